@@ -8,8 +8,8 @@ function(add_objects name)
 endfunction()
 
 add_objects(checkmill_host
-  base/cpu.c base/element.c base/error.c base/memory.c base/pool.c base/resources.c base/sized.c
-  base/thread.c
+  base/builds.c base/cpu.c base/element.c base/error.c base/memory.c base/pool.c base/resources.c
+  base/sized.c base/thread.c
   hash/blake2b.c hash/keccak.c hash/sha256.c
   format/encoding.c format/input_file.c format/lines.c format/npy.c format/npy_rows.c
   format/output_file.c
@@ -25,8 +25,9 @@ add_objects(checkmill_host
   bittensor/ss58.c
   quadrature/exact_sum.c quadrature/gpu.c quadrature/integrate.c quadrature/reference.c
   quadrature/rules.c quadrature/selftest.c quadrature/weighted_sum.c
-  plaid/assign.c plaid/assign_files.c plaid/codebook.c plaid/gpu_assign.c plaid/gpu_codebook.c
-  plaid/gpu_scoring.c plaid/reference.c plaid/row_source.c plaid/selftest.c
+  plaid/assign.c plaid/assign_files.c plaid/codebook.c plaid/find_codes.c plaid/gpu_assign.c
+  plaid/gpu_codebook.c plaid/gpu_scoring.c plaid/groups.c plaid/quantise.c plaid/reference.c
+  plaid/row_source.c plaid/selftest.c
   selftest/selftest.c)
 
 # A back end whose headers are missing compiles to its name and the reason.
@@ -73,22 +74,8 @@ embed_gpu_kernel(plaid_rank_scores plaid/gpu_layout.h plaid/ranking.gpu plaid/ra
 embed_gpu_kernel(plaid_residuals plaid/gpu_layout.h plaid/residuals.gpu)
 add_objects(checkmill_gpu_kernels ${embedded})
 
-# Each CPU kernel is compiled once for each instruction set, and chosen at run time.
-set(kernels webcash/kernel.c ergo/kernel.c bittensor/kernel.c quadrature/kernel.c plaid/kernel.c)
-add_objects(checkmill_portable ${kernels})
-
-include(CheckSymbolExists)
-check_symbol_exists(__x86_64__ "" CHECKMILL_X86_64)
-if(CHECKMILL_X86_64)
-  set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
-  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
-  add_objects(checkmill_avx2 ${kernels})
-  target_compile_options(checkmill_avx2 PRIVATE -DLANES_AVX2 ${avx2})
-  add_objects(checkmill_avx512 ${kernels})
-  target_compile_options(checkmill_avx512 PRIVATE -DLANES_AVX512 ${avx512})
-  add_objects(checkmill_avx512_vnni plaid/kernel.c)
-  target_compile_options(checkmill_avx512_vnni PRIVATE -DLANES_AVX512 ${avx512} -mavx512vnni)
-endif()
+add_cpu_kernels(checkmill ${CMAKE_CURRENT_SOURCE_DIR} WORKLOADS ${workloads})
+list(APPEND objects ${kernel_objects})
 
 add_library(checkmill_static STATIC ${objects})
 add_library(checkmill_shared SHARED ${objects})

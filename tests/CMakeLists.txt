@@ -25,8 +25,21 @@ endfunction()
 
 add_unit_test(base SOURCES unit/test_base.c LIBRARIES checkmill_static)
 add_unit_test(references SOURCES unit/test_references.c LIBRARIES checkmill_static PkgConfig::ORACLES)
-add_unit_test(kernels LIBRARIES checkmill_static SOURCES
+set(kernel_checks
   unit/kernels/main.c unit/kernels/plaid.c unit/kernels/quadrature.c unit/kernels/searches.c)
+add_unit_test(kernels SOURCES ${kernel_checks} LIBRARIES checkmill_static)
+if(CHECKMILL_X86_64 AND CHECKMILL_EMULATED_TESTS)
+  add_library(emulation INTERFACE)
+  target_include_directories(emulation SYSTEM INTERFACE unit/emulated)
+  target_compile_options(emulation INTERFACE ${avx2_flags} -O1 -Wno-psabi)
+  # Its lists of builds take the place of the library's.
+  add_cpu_kernels(emulated ${PROJECT_SOURCE_DIR}/src WORKLOADS ${workloads}
+    MATCHING "avx512|avxvnni" EMULATED emulation)
+  add_test_program(emulated_kernels SOURCES ${kernel_checks} ${kernel_objects}
+    LIBRARIES checkmill_static)
+  target_compile_definitions(test_emulated_kernels PRIVATE EMULATED)
+  add_test(NAME emulated_kernels COMMAND test_emulated_kernels "*: avx*")
+endif()
 add_unit_test(checking SOURCES unit/test_checking.c LIBRARIES checkmill_static)
 add_unit_test(devices SOURCES unit/test_devices.c LIBRARIES checkmill_static)
 add_unit_test(scheduler THREADED SOURCES unit/test_scheduler.c LIBRARIES checkmill_static)

@@ -19,19 +19,29 @@ static uint32_t saved_registers(void) {
     return low;
 }
 
-cpu_isa cmill_cpu_best_isa(void) {
-    enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6 };
-    unsigned a, b, c, d;
-    if (!__get_cpuid(1, &a, &b, &c, &d) || !has_all(c, bit_OSXSAVE | bit_AVX | bit_FMA))
-        return ISA_PORTABLE;
-    const uint32_t saved = saved_registers();
-    if (!__get_cpuid_count(7, 0, &a, &b, &c, &d) || !has_all(saved, SAVES_YMM) ||
-        !has_all(b, bit_AVX2 | bit_BMI | bit_BMI2))
-        return ISA_PORTABLE;
-    if (!has_all(saved, SAVES_ZMM) ||
-        !has_all(b, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | (unsigned)bit_AVX512VL))
-        return ISA_AVX2;
-    return has_all(c, bit_AVX512VNNI) ? ISA_AVX512_VNNI : ISA_AVX512;
+cpu_features cmill_cpu_features(void) {
+    enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6, HAS_AVXVNNI = 1 << 4 };
+    unsigned last_leaf, basic, last_part, extended, more, unused;
+    __cpuid(0, last_leaf, unused, unused, unused);
+    if (last_leaf < 7) return CPU_PORTABLE;
+    __cpuid(1, unused, unused, basic, unused);
+    __cpuid_count(7, 0, last_part, extended, more, unused);
+    cpu_features features = basic & bit_SSE4_1 && extended & bit_SHA ? CPU_SHA256 : CPU_PORTABLE;
+
+    const uint32_t saved = basic & bit_OSXSAVE ? saved_registers() : 0;
+    if (!has_all(saved, SAVES_YMM) || !has_all(basic, bit_AVX | bit_FMA | bit_POPCNT) ||
+        !has_all(extended, bit_AVX2 | bit_BMI | bit_BMI2))
+        return features;
+    features |= CPU_AVX2;
+    if (last_part >= 1) {
+        unsigned newer;
+        __cpuid_count(7, 1, newer, unused, unused, unused);
+        if (newer & HAS_AVXVNNI) features |= CPU_AVXVNNI;
+    }
+    if (has_all(saved, SAVES_ZMM) &&
+        has_all(extended, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | (unsigned)bit_AVX512VL))
+        features |= CPU_AVX512 | (more & bit_AVX512VNNI ? CPU_VNNI : 0);
+    return features;
 }
 
 cpu_identity cmill_cpu_identify(void) {
@@ -54,9 +64,28 @@ cpu_identity cmill_cpu_identify(void) {
 #else
 #include <sys/utsname.h>
 
-cpu_isa cmill_cpu_best_isa(void) {
-    return ISA_PORTABLE;
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+
+cpu_features cmill_cpu_features(void) {
+    const unsigned long has = getauxval(AT_HWCAP);
+    return CPU_NEON | (has & HWCAP_SHA2 ? CPU_SHA256 : 0) | (has & HWCAP_SHA3 ? CPU_SHA3 : 0) |
+           (has & HWCAP_ASIMDDP ? CPU_DOTPROD : 0);
 }
+#elif defined(__aarch64__) && defined(__APPLE__)
+/* Every Arm Mac has these. */
+cpu_features cmill_cpu_features(void) {
+    return CPU_NEON | CPU_SHA256 | CPU_SHA3 | CPU_DOTPROD;
+}
+#elif defined(__aarch64__)
+cpu_features cmill_cpu_features(void) {
+    return CPU_NEON;
+}
+#else
+cpu_features cmill_cpu_features(void) {
+    return CPU_PORTABLE;
+}
+#endif
 
 cpu_identity cmill_cpu_identify(void) {
     cpu_identity identity = {"CPU", "unknown"};
@@ -67,23 +96,28 @@ cpu_identity cmill_cpu_identify(void) {
 }
 #endif
 
-bool cmill_cpu_cap_isa(cpu_isa *isa, const char *name) {
-    /* On Arm the portable kernels compile to NEON, and there is nothing above them. */
-    static const struct {
-        const char *name;
-        cpu_isa cap;
-    } caps[] = {{"portable", ISA_PORTABLE},
-                {"neon", ISA_PORTABLE},
-                {"avx2", ISA_AVX2},
-                {"avx512", ISA_AVX512_VNNI}};
-    for (size_t i = 0; i < COUNT_OF(caps); i++) {
-        if (strcmp(name, caps[i].name) != 0) continue;
-        if (*isa > caps[i].cap) *isa = caps[i].cap;
+/* Best first. Each comes with the extensions that work in its registers. */
+static const struct {
+    const char *name;
+    cpu_features needs, allows;
+} instruction_sets[] = {
+    {"avx512", CPU_AVX512, ~(cpu_features)0},
+    {"avx2", CPU_AVX2, ~(cpu_features)(CPU_AVX512 | CPU_VNNI)},
+    {"neon", CPU_NEON, CPU_NEON | CPU_SHA256 | CPU_SHA3 | CPU_DOTPROD},
+    {"portable", CPU_PORTABLE, CPU_PORTABLE},
+};
+
+bool cmill_cpu_cap_features(cpu_features *features, const char *name) {
+    for (size_t i = 0; i < COUNT_OF(instruction_sets); i++) {
+        if (strcmp(name, instruction_sets[i].name) != 0) continue;
+        *features &= instruction_sets[i].allows;
         return true;
     }
     return false;
 }
 
-const char *cmill_cpu_isa_name(cpu_isa isa) {
-    return isa >= ISA_AVX512 ? "avx512" : isa == ISA_AVX2 ? "avx2" : "portable";
+const char *cmill_cpu_isa_name(cpu_features features) {
+    size_t i = 0;
+    while (instruction_sets[i].needs & ~features) i++;
+    return instruction_sets[i].name;
 }

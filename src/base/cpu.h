@@ -1,23 +1,32 @@
-/* Which instruction sets the CPU and the operating system offer. */
+/* What the CPU and the operating system offer. */
 #ifndef CMILL_BASE_CPU_H
 #define CMILL_BASE_CPU_H
 
 #include "checkmill/core.h"
 
-/* Each includes those before it. */
-typedef enum {
-    ISA_PORTABLE,
-    ISA_AVX2,        /* with FMA and BMI2 */
-    ISA_AVX512,      /* F, BW, DQ and VL */
-    ISA_AVX512_VNNI, /* users know it as avx512 too */
-} cpu_isa;
+typedef uint32_t cpu_features;
 
-cpu_isa cmill_cpu_best_isa(void);
+enum {
+    CPU_PORTABLE = 0,
+    CPU_SHA256 = 1 << 0, /* instructions for its rounds, on x86 or Arm */
 
-/* Lowers *isa to what `name` allows; false if that names no instruction set. */
-bool cmill_cpu_cap_isa(cpu_isa *isa, const char *name);
+    CPU_AVX2 = 1 << 1,    /* with FMA and BMI2 */
+    CPU_AVXVNNI = 1 << 2, /* byte products in AVX2's registers */
+    CPU_AVX512 = 1 << 3,  /* F, BW, DQ and VL, and all of CPU_AVX2 */
+    CPU_VNNI = 1 << 4,    /* byte products in AVX-512's */
 
-const char *cmill_cpu_isa_name(cpu_isa isa);
+    CPU_NEON = 1 << 5,
+    CPU_SHA3 = 1 << 6,    /* three-input logic and rotations */
+    CPU_DOTPROD = 1 << 7, /* byte products */
+};
+
+cpu_features cmill_cpu_features(void);
+
+/* Takes away what the instruction set `name` does not allow; false if there is no such set. */
+bool cmill_cpu_cap_features(cpu_features *features, const char *name);
+
+/* The best instruction set among them, as users name it. */
+const char *cmill_cpu_isa_name(cpu_features features);
 
 typedef struct {
     char name[64];
@@ -25,16 +34,5 @@ typedef struct {
 } cpu_identity;
 
 cpu_identity cmill_cpu_identify(void);
-
-/* A kernel file is compiled once for each instruction set, and names its table with KERNEL_NAME.
- * The host code declares every build and picks one. */
-#ifdef __x86_64__
-#define DECLARE_KERNEL(type, name) extern const type name##_portable, name##_avx2, name##_avx512
-#define PICK_KERNEL(name, isa)                                                                     \
-    ((isa) >= ISA_AVX512 ? &name##_avx512 : (isa) >= ISA_AVX2 ? &name##_avx2 : &name##_portable)
-#else
-#define DECLARE_KERNEL(type, name) extern const type name##_portable
-#define PICK_KERNEL(name, isa) ((void)(isa), &name##_portable)
-#endif
 
 #endif

@@ -78,10 +78,14 @@ static cmill_status collect_lease(void *state, const work_lease *lease) {
     return CMILL_OK;
 }
 
+static void try_kernel(const void *kernel) {
+    static const uint8_t prefix[CMILL_BITTENSOR_PREFIX_SIZE];
+    ((const bittensor_kernel *)kernel)->scan(prefix, 0, 192, 0);
+}
+
 static cmill_status scan(api_call *call, const cmill_bittensor_job *job,
                          cmill_bittensor_find *find) {
-    bittensor_search search = {.kernel = PICK_KERNEL(cmill_bittensor_kernel, call->context->isa),
-                               .first_winner = find};
+    bittensor_search search = {.first_winner = find};
     TRY(SIZED_READ(&search.job, job, call->error));
     TRY(check_prefix(search.job.prefix, call->error));
     TRY(check_difficulty(search.job.difficulty, call->error));
@@ -89,7 +93,10 @@ static cmill_status scan(api_call *call, const cmill_bittensor_job *job,
     REQUIRE_POINTER(find, call->error);
     memset(find, 0, sizeof *find);
     const double tries = (double)min_u64(search.job.count, search.job.difficulty);
-    TRY(cmill_crew_gather(call, &cmill_bittensor_self_test, tries / HASHES_PER_THREAD_SECOND));
+    const double seconds = tries / HASHES_PER_THREAD_SECOND;
+    TRY(cmill_crew_gather(call, &cmill_bittensor_self_test, seconds));
+    search.kernel =
+        cmill_race_kernels(cmill_bittensor_builds, call->context->features, try_kernel, seconds);
 
     const work_stage stage = {.name = "scanning",
                               .unit = "hashes",

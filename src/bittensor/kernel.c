@@ -4,9 +4,22 @@
 #include "bittensor/plan.h"
 #include "hash/keccak_lanes.h"
 #include "hash/sha256_lanes.h"
+#include "simd/sha_streams.h"
 
 /* Tiles are aligned, so within one only the nonce's lowest byte varies. */
 #define TILE (SHA256_DEPTH * LANES32)
+
+#ifdef WITH_SHA256
+#define FIRST_ROUND ((size_t)FIXED_ROUNDS / SHA_STEP * SHA_STEP)
+#else
+#define FIRST_ROUND FIXED_ROUNDS
+#endif
+
+/* A tile's digests as Keccak's words. Which nonce a lane has, nonce_in_tile says. */
+#define KECCAK_VECTORS (TILE / LANES64)
+typedef struct {
+    u64v words[KECCAK_VECTORS][4];
+} tile_digests;
 
 ALWAYS_INLINE void expand_second_block(u32v keyed_words[64], const struct span_plan *plan,
                                        uint64_t first) {
@@ -16,71 +29,126 @@ ALWAYS_INLINE void expand_second_block(u32v keyed_words[64], const struct span_p
     w[14] = u32v_iota() + (plan->second_words[14] | (uint8_t)first);
     w[15] = u32v_splat(__builtin_bswap32((uint32_t)(first >> 8)));
     UNROLL
-    for (size_t i = FIXED_ROUNDS; i < 64; i++)
+    for (size_t i = FIRST_ROUND; i < 64; i++)
         keyed_words[i] = (i < 16 ? w[i] : sha256_lanes_expand(w, i)) + SHA256_K[i];
 }
 
-NEVER_INLINE void sha256_tile(u32v digests[SHA256_DEPTH][8], const struct span_plan *plan,
-                              uint64_t first) {
-    u32v keyed_words[SHA256_DEPTH][64], state[SHA256_DEPTH][8];
+#ifdef WITH_SHA256
+static size_t nonce_in_tile(size_t vector, size_t lane) {
+    return vector * LANES64 + lane;
+}
+
+NEVER_INLINE void run_streams(tile_digests *digests, const struct span_plan *plan,
+                              const u32v *keys) {
+    sha_streams_begin();
+    const sha_stream midstate = sha_stream_open(plan->midstate);
+    sha_stream start = sha_stream_open(plan->second_state);
+    if (FIRST_ROUND != FIXED_ROUNDS) {
+        start = midstate;
+        for (size_t i = 0; i < FIRST_ROUND; i += SHA_STEP) {
+            uint32_t words[SHA_STEP];
+            for (size_t k = 0; k < SHA_STEP; k++)
+                words[k] = plan->second_words[i + k] + SHA256_K[i + k];
+            sha_stream_step(&start, words);
+        }
+    }
+    UNROLL_BY(1)
+    for (size_t first = 0; first < TILE; first += SHA_STREAMS) {
+        sha_stream streams[SHA_STREAMS] = {start, start, start, start}, chained[SHA_STREAMS];
+        sha_streams_run(streams, keys + first / LANES32 * 64, first % LANES32, FIRST_ROUND);
+        UNROLL
+        for (size_t i = 0; i < SHA_STREAMS; i++)
+            chained[i] = streams[i] = sha_stream_add(streams[i], midstate);
+        UNROLL
+        for (size_t round = 0; round < 64; round += SHA_STEP) {
+            UNROLL
+            for (size_t i = 0; i < SHA_STREAMS; i++)
+                sha_stream_step(&streams[i], plan->third_keyed_words + round);
+        }
+        UNROLL
+        for (size_t i = 0; i < SHA_STREAMS; i++) {
+            uint64_t digest[4];
+            sha_stream_digest(digest, sha_stream_add(streams[i], chained[i]));
+            UNROLL
+            for (size_t k = 0; k < 4; k++)
+                memcpy((uint64_t *)&digests->words[(first + i) / LANES64][k] +
+                           (first + i) % LANES64,
+                       &digest[k], sizeof *digest);
+        }
+    }
+}
+
+NEVER_INLINE void sha256_tile(tile_digests *digests, const struct span_plan *plan, uint64_t first) {
+    u32v keyed_words[SHA256_DEPTH * 64];
+    UNROLL_BY(1)
+    for (size_t deep = 0; deep < SHA256_DEPTH; deep++) {
+        expand_second_block(keyed_words + deep * 64, plan, first + deep * LANES32);
+        sha_keys_arrange(keyed_words + deep * 64, FIRST_ROUND);
+    }
+    run_streams(digests, plan, keyed_words);
+}
+
+#else
+/* The even 32-bit lanes make one vector, and the odd ones the next. */
+static size_t nonce_in_tile(size_t vector, size_t lane) {
+    return vector / 2 * LANES32 + 2 * lane + vector % 2;
+}
+
+NEVER_INLINE void sha256_tile(tile_digests *digests, const struct span_plan *plan, uint64_t first) {
+    u32v keyed_words[SHA256_DEPTH * 64], state[SHA256_DEPTH][8], chained[SHA256_DEPTH][8];
     for (size_t deep = 0; deep < SHA256_DEPTH; deep++)
-        expand_second_block(keyed_words[deep], plan, first + deep * LANES32);
+        expand_second_block(keyed_words + deep * 64, plan, first + deep * LANES32);
 
     UNROLL
     for (size_t i = 0; i < 8 * SHA256_DEPTH; i++)
         state[i / 8][i % 8] = u32v_splat(plan->second_state[i % 8]);
-    UNROLL_BY(8)
-    for (size_t i = FIXED_ROUNDS; i < 64; i++) {
-        UNROLL
-        for (size_t deep = 0; deep < SHA256_DEPTH; deep++)
-            sha256_lanes_round(state[deep], keyed_words[deep][i]);
-    }
+    sha256_lanes_rounds(state, keyed_words, NULL, FIXED_ROUNDS);
 
     UNROLL
     for (size_t i = 0; i < 8 * SHA256_DEPTH; i++)
-        digests[i / 8][i % 8] = state[i / 8][i % 8] += plan->midstate[i % 8];
-    UNROLL_BY(8)
-    for (size_t i = 0; i < 64; i++) {
-        UNROLL
-        for (size_t deep = 0; deep < SHA256_DEPTH; deep++)
-            sha256_lanes_round(state[deep], u32v_splat(plan->third_keyed_words[i]));
-    }
+        chained[i / 8][i % 8] = state[i / 8][i % 8] += plan->midstate[i % 8];
+    sha256_lanes_rounds(state, NULL, plan->third_keyed_words, 0);
     UNROLL
-    for (size_t i = 0; i < 8 * SHA256_DEPTH; i++) digests[i / 8][i % 8] += state[i / 8][i % 8];
+    for (size_t i = 0; i < 4 * SHA256_DEPTH; i++) {
+        const size_t deep = i / 4, k = i % 4;
+        const u64v low = (u64v)u32v_swap_bytes(state[deep][2 * k] + chained[deep][2 * k]);
+        const u64v high = (u64v)u32v_swap_bytes(state[deep][2 * k + 1] + chained[deep][2 * k + 1]);
+        digests->words[2 * deep][k] = u64v_join_low(low, high);
+        digests->words[2 * deep + 1][k] = u64v_join_high(low, high);
+    }
 }
+#endif
 
-/* The top word of the seals of the digests in the even 32-bit lanes, or in the odd ones. */
-NEVER_INLINE u64v top_words(const u32v digest[8], bool odd) {
-    u64v state[25] = {[4] = u64v_splat(KECCAK_ORIGINAL_PAD),
+/* The top word of each digest's seal. */
+NEVER_INLINE u64v top_words(const u64v digest[4]) {
+    u64v state[25] = {digest[0],
+                      digest[1],
+                      digest[2],
+                      digest[3],
+                      u64v_splat(KECCAK_ORIGINAL_PAD),
                       [KECCAK256_RATE / 8 - 1] = u64v_splat(1ULL << 63)};
-    UNROLL
-    for (size_t i = 0; i < 4; i++) {
-        const u64v low = (u64v)u32v_swap_bytes(digest[2 * i]),
-                   high = (u64v)u32v_swap_bytes(digest[2 * i + 1]);
-        state[i] =
-            odd ? low >> 32 | (high & ~(uint64_t)UINT32_MAX) : (low & UINT32_MAX) | high << 32;
-    }
     /* The first and last rounds stand apart so that the compiler drops what is zero or unused. */
     keccak_lanes_round(state, KECCAK_IOTA[0]);
-    UNROLL_BY(2)
-    for (size_t round = 1; round < KECCAK_ROUNDS - 1; round++)
+    UNROLL_BY(1)
+    for (size_t round = 1; round < KECCAK_ROUNDS - 1; round += 2) {
         keccak_lanes_round(state, KECCAK_IOTA[round]);
+        keccak_lanes_round(state, KECCAK_IOTA[round + 1]);
+    }
     keccak_lanes_round(state, KECCAK_IOTA[KECCAK_ROUNDS - 1]);
     return state[3];
 }
 
 /* A bit for each nonce of the tile that passes. */
 static uint64_t scan_tile(const struct span_plan *plan, uint64_t first, uint64_t top_limit) {
-    u32v digests[SHA256_DEPTH][8];
-    sha256_tile(digests, plan, first);
+    tile_digests digests;
+    sha256_tile(&digests, plan, first);
     uint64_t passed = 0;
-    for (size_t deep = 0; deep < SHA256_DEPTH; deep++)
-        for (size_t odd = 0; odd < 2; odd++) {
-            const u64v tops = top_words(digests[deep], odd);
-            for (size_t lane = 0; lane < LANES64; lane++)
-                if (UNLIKELY(tops[lane] <= top_limit))
-                    passed |= (uint64_t)1 << (deep * LANES32 + 2 * lane + odd);
-        }
+    for (size_t vector = 0; vector < KECCAK_VECTORS; vector++) {
+        const u64v tops = top_words(digests.words[vector]);
+        for (size_t lane = 0; lane < LANES64; lane++)
+            if (UNLIKELY(tops[lane] <= top_limit))
+                passed |= (uint64_t)1 << nonce_in_tile(vector, lane);
+    }
     return passed;
 }
 

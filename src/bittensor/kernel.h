@@ -2,7 +2,7 @@
 #ifndef CMILL_BITTENSOR_KERNEL_H
 #define CMILL_BITTENSOR_KERNEL_H
 
-#include "base/cpu.h"
+#include "base/builds.h"
 #include "checkmill/bittensor.h"
 
 typedef struct {
@@ -12,6 +12,6 @@ typedef struct {
                      uint64_t count, uint64_t top_limit);
 } bittensor_kernel;
 
-DECLARE_KERNEL(bittensor_kernel, cmill_bittensor_kernel);
+extern const kernel_build cmill_bittensor_builds[];
 
 #endif

@@ -17,10 +17,10 @@ static const char *environment(const char *name) {
     return value && *value ? value : NULL;
 }
 
-static cmill_status choose_isa(cpu_isa *isa, const char *option, cmill_error *error) {
-    *isa = cmill_cpu_best_isa();
+static cmill_status choose_isa(cpu_features *features, const char *option, cmill_error *error) {
+    *features = cmill_cpu_features();
     const char *name = option ? option : environment("CHECKMILL_ISA");
-    if (name && !cmill_cpu_cap_isa(isa, name))
+    if (name && !cmill_cpu_cap_features(features, name))
         return FAIL_INPUT(error,
                           "%sunknown instruction set " QUOTED_FORMAT
                           "; give portable, avx2, avx512 or neon",
@@ -62,7 +62,7 @@ cmill_status cmill_context_create(const cmill_options *options, cmill_context **
         .warn = wanted.warn,
         .warn_user = wanted.warn_user,
     };
-    TRY(choose_isa(&settings.isa, wanted.isa, error));
+    TRY(choose_isa(&settings.features, wanted.isa, error));
     TRY(choose_devices(&settings.selection, wanted.devices, error));
     TRY(choose_tuning(&settings.tuning, wanted.tuning, error));
     settings.pool = cmill_pool_create(settings.threads - 1);

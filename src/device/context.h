@@ -10,8 +10,8 @@ struct cmill_context {
     thread_pool *pool;
     gpu_roster *roster;
     uint32_t threads;
-    cpu_isa isa;
-    uint64_t budget; /* UINT64_MAX if the user set none */
+    cpu_features features; /* those that may be used */
+    uint64_t budget;       /* UINT64_MAX if the user set none */
     bool check_all;
     cpu_identity identity;
     device_selection selection;

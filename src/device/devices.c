@@ -32,7 +32,7 @@ static cmill_device_info describe_cpu(const cmill_context *context) {
     return (cmill_device_info){.id = "cpu",
                                .name = context->identity.name,
                                .vendor = context->identity.vendor,
-                               .isa = cmill_cpu_isa_name(context->isa),
+                               .isa = cmill_cpu_isa_name(context->features),
                                .memory = cmill_physical_memory(),
                                .threads = context->threads};
 }

@@ -3,11 +3,11 @@
 
 #include "hash/blake2b_lanes.h"
 
-/* Vectors hashed side by side, so that one's latency hides behind the other's work. On Ice Lake two
- * build the table 5% faster than one with AVX-512, and 15% faster with AVX2. A scan waits on memory
- * instead, and there batches of 8 tries are 20% faster than batches of 16. */
+/* Vectors hashed side by side, so that one's latency hides behind the other's work. Two build the
+ * table 5% faster than one with AVX-512 (Ice Lake), and 12% with AVX2 (Zen 3). A scan waits on
+ * memory instead, and there one is 8 to 20% faster. */
 #define ROW_DEPTH ((size_t)2)
-#define TRY_DEPTH ((size_t)(LANES64 < 8 ? 2 : 1))
+#define TRY_DEPTH ((size_t)(LANES64 < 4 ? 2 : 1))
 #define ROW_BATCH (ROW_DEPTH * LANES64)
 #define TRY_BATCH (TRY_DEPTH * LANES64)
 _Static_assert(ERGO_GRAIN % ROW_BATCH == 0 && TRY_DEPTH <= ROW_DEPTH, "batches must fit");
@@ -22,18 +22,34 @@ typedef struct {
     u64v words[ROW_DEPTH][8];
 } hash_state;
 
-/* Table rows to prefetch. A burst would fill the CPU's miss buffers and stall it, so they go out in
- * pairs all through the arithmetic: 18 a try among its hashes, 8 as its rows are picked and 8 as
- * they are summed. */
+/* Table rows to prefetch. A burst would fill the CPU's miss buffers and stall it, so they go out
+ * one at a time, all through the arithmetic. That is 20% faster than pairs on Zen 3. */
 typedef struct {
     const u256 *table;
-    const uint64_t *next, *end;
+    const uint64_t *next; /* offsets, of a whole batch's summed rows */
 } prefetch_queue;
 
-ALWAYS_INLINE void prefetch_pair(prefetch_queue *queue) {
-    if (queue->next == queue->end) return;
-    prefetch_to_l2(&queue->table[*queue->next++], 0);
-    prefetch_to_l2(&queue->table[*queue->next++], 0);
+static const uint64_t NO_ROWS[SUMMED_ROWS * TRY_BATCH];
+
+/* How many of a try's rows each step fetches: the share of the time that it takes. */
+enum {
+    FETCHED_IN_HASH = LANES64 < 8 ? 9 : 6,
+    FETCHED_IN_PICKING = LANES64 < 8 ? 2 : 6,
+    FETCHED_IN_SUM = SUMMED_ROWS - 3 * FETCHED_IN_HASH - FETCHED_IN_PICKING,
+};
+_Static_assert(FETCHED_IN_HASH *TRY_BATCH % BLAKE2B_ROUNDS == 0 &&
+                   FETCHED_IN_PICKING * LANES64 % 4 == 0,
+               "a loop's turns must fetch alike");
+
+/* Spreads `rows` prefetches evenly over the `steps` of an unrolled loop. */
+ALWAYS_INLINE void prefetch_share(prefetch_queue *queue, size_t rows, size_t step, size_t steps) {
+    UNROLL
+    for (size_t i = step * rows / steps; i < (step + 1) * rows / steps; i++)
+        prefetch_to_l2(queue->table, *queue->next++);
+}
+
+ALWAYS_INLINE const u256 *row_at(const u256 *table, uint64_t offset) {
+    return (const void *)((const char *)table + offset);
 }
 
 ALWAYS_INLINE void compress(size_t depth, hash_state *state, const message_block *block,
@@ -47,7 +63,8 @@ ALWAYS_INLINE void compress(size_t depth, hash_state *state, const message_block
         UNROLL
         for (size_t mix = 0; mix < 8 * depth; mix++) {
             const size_t deep = mix / 4 % depth, index = mix / (4 * depth) * 4 + mix % 4;
-            if (queue && mix % (32 / LANES64) == 0) prefetch_pair(queue);
+            if (queue)
+                prefetch_share(queue, FETCHED_IN_HASH * TRY_BATCH / BLAKE2B_ROUNDS, mix, 8 * depth);
             blake2b_lanes_mix(v[deep], block->words[deep], round, index);
         }
     }
@@ -110,9 +127,9 @@ NEVER_INLINE void hash_block(hash_state *digest, const message_block *block, uin
 }
 
 typedef struct {
-    message_block work; /* msg and nonce */
-    uint64_t first_indexes[TRY_BATCH];
-    uint64_t indexes[SUMMED_ROWS][TRY_BATCH];
+    message_block work;                /* msg and nonce */
+    uint64_t first_offsets[TRY_BATCH]; /* of rows in the table, in bytes */
+    uint64_t offsets[SUMMED_ROWS][TRY_BATCH];
 } try_batch;
 
 static void pick_first_rows(try_batch *batch, const cmill_ergo_job *job, uint64_t first,
@@ -125,7 +142,8 @@ static void pick_first_rows(try_batch *batch, const cmill_ergo_job *job, uint64_
     hash_state digest;
     hash_block(&digest, &batch->work, 40, queue);
     for (size_t item = 0; item < TRY_BATCH; item++)
-        batch->first_indexes[item] = __builtin_bswap64(WORD_OF(digest, item, 3)) % job->rows;
+        batch->first_offsets[item] =
+            __builtin_bswap64(WORD_OF(digest, item, 3)) % job->rows * sizeof(u256);
 }
 
 /* Each lane's low 32 bits, modulo `rows`. The estimated quotient is at most one too small. */
@@ -139,14 +157,17 @@ ALWAYS_INLINE void pick_summed_rows(try_batch *batch, uint32_t rows, const u256 
                                     prefetch_queue *queue) {
     message_block block;
     for (size_t item = 0; item < TRY_BATCH; item++) {
-        const u256 *row = &table[batch->first_indexes[item]];
+        const u256 *row = row_at(table, batch->first_offsets[item]);
         for (size_t i = 0; i < 4; i++)
             WORD_OF(block, item, i) = __builtin_bswap64(row->limb[3 - i]);
     }
     for (size_t deep = 0; deep < TRY_DEPTH; deep++) {
         u64v *words = block.words[deep];
-        memcpy(words + 4, batch->work.words[deep], 12 * sizeof *words);
+        UNROLL
+        for (size_t i = 4; i < 16; i++)
+            words[i] = i < 9 ? batch->work.words[deep][i - 4] : u64v_splat(0);
         /* The row's zero byte is not hashed, so everything moves down by one. */
+        UNROLL
         for (size_t i = 0; i < 9; i++) words[i] = words[i] >> 8 | words[i + 1] << 56;
     }
     hash_state seed;
@@ -157,11 +178,11 @@ ALWAYS_INLINE void pick_summed_rows(try_batch *batch, uint32_t rows, const u256 
             const u64v here = seed.words[deep][i], next = seed.words[deep][(i + 1) % 4];
             UNROLL
             for (size_t byte = 0; byte < 8; byte++) {
-                if (byte % (8 / LANES64) == 0) prefetch_pair(queue);
+                prefetch_share(queue, FETCHED_IN_PICKING * LANES64 / 4, byte, 8);
                 const u64v window =
                     byte <= 4 ? here >> 8 * byte : here >> 8 * byte | next << (64 - 8 * byte);
-                u64v_store(&batch->indexes[8 * i + byte][deep * LANES64],
-                           modulo((u64v)u32v_swap_bytes((u32v)window), rows));
+                u64v_store(&batch->offsets[8 * i + byte][deep * LANES64],
+                           modulo((u64v)u32v_swap_bytes((u32v)window), rows) * sizeof(u256));
             }
         }
 }
@@ -174,11 +195,11 @@ ALWAYS_INLINE u256 sum_rows(const try_batch *batch, size_t item, const u256 *tab
     row_part wrapped[PARTS] = {0}, upper[PARTS] = {0};
     UNROLL
     for (size_t k = 0; k < SUMMED_ROWS; k++) {
-        if (k % 8 == 0) prefetch_pair(queue);
+        prefetch_share(queue, FETCHED_IN_SUM, k, SUMMED_ROWS);
         UNROLL
         for (size_t i = 0; i < PARTS; i++) {
             row_part limbs;
-            memcpy(&limbs, (const char *)&table[batch->indexes[k][item]] + i * PART_BYTES,
+            memcpy(&limbs, (const char *)row_at(table, batch->offsets[k][item]) + i * PART_BYTES,
                    PART_BYTES);
             wrapped[i] += limbs;
             upper[i] += limbs >> 32;
@@ -224,16 +245,13 @@ static void hits_from_table(uint8_t (*hits)[32], const cmill_ergo_job *job, cons
     for (size_t step = 0; step < batches + IN_FLIGHT - 1; step++) {
         /* These wrap to huge numbers while the pipeline fills. */
         const size_t seeding = step - 1, fetching = step - 2, finishing = step - 3;
-        prefetch_queue queue = {.table = table};
-        if (fetching < batches) {
-            queue.next = (const uint64_t *)ring[fetching % IN_FLIGHT].indexes;
-            queue.end = queue.next + SUMMED_ROWS * TRY_BATCH;
-        }
+        prefetch_queue queue = {table, NO_ROWS};
+        if (fetching < batches) queue.next = (const uint64_t *)ring[fetching % IN_FLIGHT].offsets;
         if (step < batches) {
             try_batch *batch = &ring[step % IN_FLIGHT];
             pick_first_rows(batch, job, first + step * TRY_BATCH, &queue);
             for (size_t item = 0; item < TRY_BATCH; item++)
-                prefetch_to_l2(&table[batch->first_indexes[item]], 0);
+                prefetch_to_l2(table, batch->first_offsets[item]);
         }
         if (seeding < batches)
             pick_summed_rows(&ring[seeding % IN_FLIGHT], job->rows, table, &queue);
@@ -244,10 +262,11 @@ static void hits_from_table(uint8_t (*hits)[32], const cmill_ergo_job *job, cons
     }
 }
 
-/* Hashes the rows that `indexes` name into a table of their own, and points them there. */
-static void make_private_table(u256 *table, uint32_t height, uint64_t *indexes, size_t count) {
+/* Hashes the rows that `offsets` name into a table of their own, and points them there. */
+static void make_private_table(u256 *table, uint32_t height, uint64_t *offsets, size_t count) {
     uint32_t wanted[SUMMED_ROWS * TRY_BATCH];
-    for (size_t i = 0; i < count; i++) wanted[i] = (uint32_t)indexes[i], indexes[i] = i;
+    for (size_t i = 0; i < count; i++)
+        wanted[i] = (uint32_t)(offsets[i] / sizeof *table), offsets[i] = i * sizeof *table;
     compute_rows(table, height, wanted, count);
 }
 
@@ -256,11 +275,11 @@ static void hits_without_table(uint8_t (*hits)[32], const cmill_ergo_job *job, u
     for (size_t done = 0; done < count; done += TRY_BATCH) {
         u256 table[SUMMED_ROWS * TRY_BATCH];
         try_batch batch;
-        prefetch_queue nothing = {0};
+        prefetch_queue nothing = {table, NO_ROWS};
         pick_first_rows(&batch, job, first + done, &nothing);
-        make_private_table(table, job->height, batch.first_indexes, TRY_BATCH);
+        make_private_table(table, job->height, batch.first_offsets, TRY_BATCH);
         pick_summed_rows(&batch, job->rows, table, &nothing);
-        make_private_table(table, job->height, (uint64_t *)batch.indexes, SUMMED_ROWS * TRY_BATCH);
+        make_private_table(table, job->height, (uint64_t *)batch.offsets, SUMMED_ROWS * TRY_BATCH);
         finish_hits(hits + done, min_u64(TRY_BATCH, count - done), &batch, table, &nothing);
     }
 }

@@ -2,7 +2,7 @@
 #ifndef CMILL_ERGO_KERNEL_H
 #define CMILL_ERGO_KERNEL_H
 
-#include "base/cpu.h"
+#include "base/builds.h"
 #include "base/u256.h"
 #include "checkmill/ergo.h"
 
@@ -17,6 +17,6 @@ typedef struct {
                  size_t count);
 } ergo_kernel;
 
-DECLARE_KERNEL(ergo_kernel, cmill_ergo_kernel);
+extern const kernel_build cmill_ergo_builds[];
 
 #endif

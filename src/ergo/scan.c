@@ -177,7 +177,7 @@ static cmill_status run_range(api_call *call, ergo_search *search, work_stage st
     cmill_ergo_table *own = NULL;
     cmill_status status = provide_table(call, search, &own);
     if (status == CMILL_OK) {
-        search->kernel = PICK_KERNEL(cmill_ergo_kernel, call->context->isa);
+        search->kernel = pick_kernel(cmill_ergo_builds, call->context->features);
         search->host_rows = host_rows(search->table);
         stage.name = "scanning";
         stage.unit = "hashes";

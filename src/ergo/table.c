@@ -55,7 +55,8 @@ static u256 *rows_in(const host_copy *host) {
 void cmill_ergo_hash_rows(u256 *to, const cmill_ergo_table *table, uint64_t first, size_t count) {
     uint32_t indexes[ERGO_BUILD_CHUNK];
     for (size_t i = 0; i < ERGO_BUILD_CHUNK; i++) indexes[i] = (uint32_t)(first + i);
-    PICK_KERNEL(cmill_ergo_kernel, table->context->isa)->rows(to, table->height, indexes, count);
+    const ergo_kernel *kernel = pick_kernel(cmill_ergo_builds, table->context->features);
+    kernel->rows(to, table->height, indexes, count);
 }
 
 static cmill_status build_lease(const void *state, work_lease *lease) {

@@ -69,6 +69,10 @@ bool cmill_input_map(const input_file *file, file_window *window, uint64_t size,
         mmap(NULL, lead + size, PROT_READ, MAP_SHARED, file->descriptor, (off_t)(offset - lead));
     if (base == MAP_FAILED) return false;
     *window = (file_window){(const uint8_t *)base + lead, base, lead + size};
+    /* Linux maps this much for a fault. A prefetch from a page not yet mapped would be dropped. */
+    enum { FAULT_AROUND = 64 * 1024 };
+    for (uint64_t at = 0; at < size; at += FAULT_AROUND)
+        (void)((const volatile uint8_t *)window->data)[at];
     return true;
 }
 

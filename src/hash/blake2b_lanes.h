@@ -24,10 +24,10 @@ ALWAYS_INLINE void blake2b_lanes_begin(u64v v[16], const u64v state[8], uint64_t
 ALWAYS_INLINE void blake2b_lanes_mix(u64v v[16], const u64v block[16], size_t round, size_t index) {
     const uint8_t *words = BLAKE2B_MIXES[index], *order = &BLAKE2B_SIGMA[round][2 * index];
     u64v a = v[words[0]], b = v[words[1]], c = v[words[2]], d = v[words[3]];
-    a += block[order[0]] + b, d = u64v_ror(d ^ a, 32);
-    c += d, b = u64v_ror(b ^ c, 24);
-    a += block[order[1]] + b, d = u64v_ror(d ^ a, 16);
-    c += d, b = u64v_ror(b ^ c, 63);
+    a += block[order[0]] + b, d = u64v_xor_ror(d, a, 32);
+    c += d, b = u64v_xor_ror(b, c, 24);
+    a += block[order[1]] + b, d = u64v_xor_ror(d, a, 16);
+    c += d, b = u64v_xor_ror(b, c, 63);
     v[words[0]] = a, v[words[1]] = b, v[words[2]] = c, v[words[3]] = d;
 }
 

@@ -29,4 +29,29 @@ ALWAYS_INLINE void sha256_lanes_round(u32v state[8], u32v keyed_word) {
     state[4] = d + t1, state[5] = e, state[6] = f, state[7] = g;
 }
 
+/* A round for each of SHA256_DEPTH states. They have 64 `keyed_words` each, or else share
+ * `shared_words` in every lane. */
+ALWAYS_INLINE void sha256_lanes_deep_round(u32v state[SHA256_DEPTH][8], const u32v *keyed_words,
+                                           const uint32_t *shared_words, size_t round) {
+    UNROLL
+    for (size_t deep = 0; deep < SHA256_DEPTH; deep++)
+        sha256_lanes_round(state[deep], keyed_words ? keyed_words[64 * deep + round]
+                                                    : u32v_splat(shared_words[round]));
+}
+
+/* The same from round `first` to the last. */
+ALWAYS_INLINE void sha256_lanes_rounds(u32v state[SHA256_DEPTH][8], const u32v *keyed_words,
+                                       const uint32_t *shared_words, size_t first) {
+    UNROLL
+    for (size_t round = first; round % 8; round++)
+        sha256_lanes_deep_round(state, keyed_words, shared_words, round);
+    /* After eight rounds each word is back in its register. */
+    UNROLL_BY(1)
+    for (size_t eight = round_up(first, 8); eight < 64; eight += 8) {
+        UNROLL
+        for (size_t i = 0; i < 8; i++)
+            sha256_lanes_deep_round(state, keyed_words, shared_words, eight + i);
+    }
+}
+
 #endif

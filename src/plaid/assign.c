@@ -10,9 +10,6 @@ enum {
     /* A batch shares one pass over the centroids. At 256 rows that pass is a few percent. */
     MOST_BATCH_ROWS = 256,
     MOST_BATCH_ELEMENTS = 1024 * 1024,
-    /* Scoring one row in full costs about what screening this many does, in each kind. */
-    BYTE_SCREEN_ROWS = 32,
-    FLOAT_SCREEN_ROWS = 8,
 };
 
 /* Roughly: what a CPU thread screens, and what the one thread that serves a GPU reads and writes.
@@ -26,9 +23,12 @@ uint64_t cmill_batch_lay_out(batch_buffers *buffers, uint8_t *base, const assign
     buffers->rows = carve(&memory, rows * width * sizeof(float));
     buffers->staging = carve(&memory, rows * self->vectors->staging_row_size);
     buffers->codes = carve(&memory, rows * sizeof(int64_t));
-    buffers->pending = carve(&memory, rows * sizeof(uint32_t));
     buffers->origins = carve(&memory, rows * sizeof(uint32_t));
-    buffers->kernel_scratch =
+    buffers->search = (code_search){.rows = buffers->rows, .codes = buffers->codes};
+    buffers->search.group_codes = carve(&memory, rows * sizeof(int64_t));
+    buffers->search.contenders = carve(&memory, rows * sizeof(uint64_t));
+    buffers->search.pending = carve(&memory, rows * sizeof(uint32_t));
+    buffers->search.kernel_scratch =
         carve(&memory, self->kernel->scratch_size(width, self->centroids, rows));
     return memory.size;
 }
@@ -38,22 +38,10 @@ static uint64_t scratch_size(const assignment *self) {
     return cmill_batch_lay_out(&unused, NULL, self);
 }
 
-static cmill_status find_codes(const plaid_kernel *kernel, plaid_batch *batch) {
-    if (kernel->screen_bytes && batch->pending_count * BYTE_SCREEN_ROWS > kernel->tile_rows)
-        TRY(kernel->screen_bytes(batch));
-    if (batch->pending_count * FLOAT_SCREEN_ROWS > kernel->tile_rows)
-        TRY(kernel->screen_floats(batch));
-    return kernel->score_all(batch);
-}
-
 cmill_status cmill_batch_assign(const assignment *self, const work_lease *lease,
                                 const batch_buffers *buffers, size_t count) {
     const cmill_plaid_codebook *codebook = self->codebook;
-    for (size_t row = 0; row < count; row++)
-        buffers->pending[row] = (uint32_t)row, buffers->codes[row] = 0;
-    plaid_batch batch = {codebook, buffers->rows,           buffers->codes, buffers->pending,
-                         count,    buffers->kernel_scratch, lease};
-    if (codebook->slot_count > 0) TRY(find_codes(self->kernel, &batch));
+    TRY(cmill_find_codes(codebook, &buffers->search, count, self->record, lease));
     for (size_t row = 0; row < count; row++) {
         if ((uint64_t)buffers->codes[row] >= self->centroids)
             return FAIL_WRONG_ANSWER(lease->error, "code");
@@ -64,9 +52,13 @@ cmill_status cmill_batch_assign(const assignment *self, const work_lease *lease,
 }
 
 static cmill_status assign_batch(const assignment *self, const work_lease *lease,
-                                 const batch_buffers *buffers, uint64_t first, size_t count) {
-    TRY(cmill_row_source_read(self->vectors, first, count, buffers->rows, buffers->staging,
-                              lease->error));
+                                 batch_buffers *buffers, uint64_t first, size_t count) {
+    const float *view =
+        self->sink->wants_residuals ? NULL : cmill_row_source_view(self->vectors, first);
+    buffers->search.rows = view ? view : buffers->rows;
+    if (!view)
+        TRY(cmill_row_source_read(self->vectors, first, count, buffers->rows, buffers->staging,
+                                  lease->error));
     TRY(cmill_batch_assign(self, lease, buffers, count));
     const assignment_sink *sink = self->sink;
     return sink->write(sink->state, first, count, buffers->codes,
@@ -96,7 +88,7 @@ cmill_status cmill_assign_check_width(const row_source *vectors, size_t centroid
 
 uint64_t cmill_assign_scratch_size(const cmill_context *context, const row_source *vectors,
                                    size_t centroids) {
-    const plaid_kernel *kernel = pick_plaid_kernel(context->isa);
+    const plaid_kernel *kernel = pick_kernel(cmill_plaid_builds, context->features);
     return scratch_size(&(assignment){.kernel = kernel,
                                       .vectors = vectors,
                                       .centroids = centroids,
@@ -123,11 +115,13 @@ cmill_status cmill_assign_gather(api_call *call, const row_source *vectors, size
 
 cmill_status cmill_assign_rows(api_call *call, const cmill_plaid_codebook *codebook,
                                const row_source *vectors, const assignment_sink *sink) {
+    screen_record record = {0};
     assignment self = {.kernel = codebook->kernel,
                        .vectors = vectors,
                        .centroids = codebook->count,
                        .codebook = codebook,
-                       .sink = sink};
+                       .sink = sink,
+                       .record = &record};
     const uint64_t held =
         cmill_codebook_size(&(row_source){.rows = codebook->count, .columns = codebook->width});
     choose_batch_rows(&self, call->context, held);
@@ -137,6 +131,7 @@ cmill_status cmill_assign_rows(api_call *call, const cmill_plaid_codebook *codeb
                               .length = vectors->rows,
                               .grain = self.batch_rows,
                               .scratch_size = scratch_size(&self),
+                              .takes_any_scratch = true,
                               .shared_size = held,
                               .state = &self,
                               .work = assign_lease,

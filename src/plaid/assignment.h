@@ -3,6 +3,7 @@
 #define CMILL_PLAID_ASSIGNMENT_H
 
 #include "plaid/assign.h"
+#include "plaid/find_codes.h"
 
 typedef struct {
     const plaid_kernel *kernel;
@@ -10,6 +11,7 @@ typedef struct {
     size_t centroids, batch_rows;
     const cmill_plaid_codebook *codebook;
     const assignment_sink *sink;
+    screen_record *record;
 } assignment;
 
 /* A worker's scratch, for batch_rows rows. */
@@ -17,9 +19,8 @@ typedef struct {
     float *rows;
     void *staging;
     int64_t *codes;
-    uint32_t *pending;
-    uint32_t *origins; /* for a GPU's worker: where in its lease each row came from */
-    void *kernel_scratch;
+    uint32_t *origins;  /* for a GPU's worker: where in its lease each row came from */
+    code_search search; /* of `rows`, for `codes` */
 } batch_buffers;
 
 /* Returns the size. `base` may be NULL. */
@@ -32,7 +33,7 @@ cmill_status cmill_batch_assign(const assignment *self, const work_lease *lease,
 
 static inline void subtract_centroid(float *restrict row, const cmill_plaid_codebook *codebook,
                                      int64_t code) {
-    const float *centroid = codebook->centroids + (size_t)code * codebook->width;
+    const float *centroid = centroid_of(codebook, (size_t)code);
     for (size_t i = 0; i < codebook->width; i++) row[i] -= centroid[i];
 }
 

@@ -9,8 +9,9 @@
  * are not finite never get here: none of their scores is finite.
  *
  * Centring. Token vectors are bunched, and quantising what they have in common would waste the
- * bits. The codebook picks a power of two g that brings the longest centroid near 2^40, a centre m,
- * and a direction u with |u| <= 1 + eps. Any m and u keep the proof; good ones keep r small.
+ * bits. The codebook picks a power of two g that brings the longest centroid near 2^40, and for
+ * each group a centre m and a direction u with |u| <= 1 + eps. Any m and u keep the proof; good
+ * ones keep r small.
  *
  *     z = g c - m,    b = u.z                                   (as computed in float32)
  *
@@ -24,14 +25,12 @@
  *
  *     |T - (L b + Y.z)| <= 8 eps |X| |z| + 1.01 d 2^-53 |X| |g c|.
  *
- * The byte screen rounds Y = q + e and z = t p + f to the nearest whole q and p, and sums q.p
- * exactly (255 x 127 x d < 2^31). With S = L b + t q.p, by Cauchy-Schwarz,
+ * The byte and word screens round Y = q + e and z = t p + f to the nearest whole q and p, and sum
+ * q.p exactly, as shown at the end. With S = L b + t q.p, by Cauchy-Schwarz,
  *
  *     |Y.z - t q.p| = |Y.f + e.(t p)| <= |Y| |f| + |e| (|z| + |f|).
  *
  * The float screen sums Y.z in float32, in any order, fused or not, to within 1.01 d eps |Y| |z|.
- * So the same line holds for it with |f| as it is and 1.01 d eps |Y| in place of |e|, even
- * without the term |Y| |f|.
  *
  * Zero is on both grids, so |q| <= 2 |Y| and |t p| <= 2 |z|, and no partial sum of S passes
  * 5.1 |X| |z|. Computing f, S + r and S - r in float32 therefore adds under 32 eps |X| |z|, plus a
@@ -40,46 +39,61 @@
  *     E = |e| + 2^-18 |X|                                       (2^-18 = 64 eps)
  *     W = |z| + |f| + 2^18 (d 2^-53 |g c| + 2^-100)
  *
- * the whole error is at most 1.01 (|Y| |f| + E W). For any balance k > 0 that is at most
+ * the byte screen's whole error is at most 1.01 (|Y| |f| + E W). For any balance k > 0 that is at
+ * most
  *
- *     1.01 max(|Y|, E / k) (|f| + k W),
+ *     1.01 max(|Y|, E / k) (|f| + k W).
  *
- * or 1.01 (E / k) (|f| + k W) for the float screen. G is the last factor and R the rest, with 1.02
- * for 1.01 to cover the float32 norms (each within 0.3%) and the roundings of r itself.
+ * G is the last factor and R the rest, with 1.02 for 1.01 to cover the float32 norms (each within
+ * 0.3%) and the roundings of r itself.
+ *
+ * The other screens keep that G, which is at least k W, and have R = 1.02 (E + s |Y|) / k, where
+ * s |Y| W bounds their error apart from E. For floats s = 1.01 d eps, and e is zero. For words
+ * t = max(|z|, 2^-100) / 32000, so their own |f| is at most 0.51 sqrt(d) t, which is below W / 240;
+ * s = 0.51 sqrt(d) / 32000, and RADIUS_MARGIN has room for |e| |f| too.
+ *
+ * Exact sums. Additions wrap, so only a final sum has to fit.
+ *
+ * Words have |Y| <= 32100 and |z| <= 32001 t. Rounding adds at most sqrt(d) / 2 <= 128 to a norm,
+ * so every element fits 16 bits and |q.p| <= |q| |p| < 2^31.
+ *
+ * Bytes are at most 127, and 127^2 d < 2^31. Without byte-product instructions a lane sums in two
+ * halves of 16 bits, which is twice as fast as widening each product. Within a segment of 128
+ * elements, one half takes the first two of every four and the other the rest. Both vectors are
+ * scaled so that no half's 64 elements have a norm above 176.6, or 180.6 once rounded. So each
+ * half's sum is at most 180.6^2 < 2^15, and the halves are widened at the segment's end.
  */
 #ifndef CMILL_PLAID_BOUND_H
 #define CMILL_PLAID_BOUND_H
 
-#include <math.h>
-#include <stddef.h>
+#include "plaid/kernel.h"
 
-enum { CENTROID_EXPONENT = 40, CENTROID_LEVELS = 127 };
+#include <math.h>
+
+enum { CENTROID_EXPONENT = 40, SEGMENT = 128 };
+
+#define ROW_LEVELS 127.0F
+#define HALF_NORM_LIMIT 176.5F
+#define WORD_NORM 32000.0F
+#define LEAST_LENGTH 0x1p-100F
+#define ROUNDING_SLACK 0x1p-18F
+#define RADIUS_MARGIN 1.02F
 
 /* Adding this rounds a small float to the nearest whole number, left in the low bits. */
 #define ROUNDING_SHIFT 0x1.8p23F
 
-/* k. The bound is tightest where it equals |e| / |Y|: elements reach about 2.8 standard
- * deviations, and a rounding error has a deviation of 0.29 steps. */
-static inline double bound_balance(int row_levels) {
-    return 0.8 / row_levels;
-}
-
-/* G, from |g c|, |z| and |f|. */
+/* G, from |g c|, |z|, |f| and k. */
 static inline float centroid_radius(double scaled, double centred, double lost, size_t width,
-                                    int row_levels) {
-    const double w = centred + lost + 0x1p18 * ((double)width * 0x1p-53 * scaled + 0x1p-100);
-    return (float)(lost + bound_balance(row_levels) * w);
+                                    double balance) {
+    const double w =
+        centred + lost + ((double)width * 0x1p-53 * scaled + LEAST_LENGTH) / ROUNDING_SLACK;
+    return (float)(lost + balance * w);
 }
 
-/* R for the byte screen, from |X|, |Y| and |e|. */
-static inline float byte_row_radius(float whole, float across, float lost, int row_levels) {
-    const float balanced = (lost + 0x1p-18F * whole) * (float)(1 / bound_balance(row_levels));
-    return 1.02F * (across > balanced ? across : balanced);
-}
-
-/* R for the float screen, from |X| and |Y|. */
-static inline float float_row_radius(float whole, float across, size_t width, int row_levels) {
-    return byte_row_radius(whole, 0, 1.01F * 0x1p-24F * (float)width * across, row_levels);
+/* s. */
+static inline float screen_error(size_t width, screen_kind kind) {
+    if (kind == SCREEN_WORDS) return 0.51F * sqrtf((float)width) / WORD_NORM;
+    return kind == SCREEN_FLOATS ? 1.01F * 0x1p-24F * (float)width : 0;
 }
 
 /* Two scores summed in float64 in any order rank as the rule's do if they are further apart than

@@ -2,16 +2,14 @@
 
 #include "base/bytes.h"
 #include "plaid/bound.h"
-#include "plaid/gpu_bound.h"
+#include "plaid/groups.h"
+#include "plaid/plain_bound.h"
+#include "plaid/quantise.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    /* Enough to place the centre within a sixteenth of the centroids' spread. */
-    CENTRE_SAMPLE = 256,
-    /* A centroid this many times the median length would drag the centre away from the rest. */
-    OUTLIER_LENGTH = 8,
     /* A repeat that is missed costs only time, so colliding hashes cannot make this slow. */
     MOST_PROBES = 16,
     LOAD_BYTES = 64 * 1024,
@@ -25,25 +23,32 @@ typedef struct {
     const row_source *source;
     uint32_t *hashes; /* of each centroid */
     uint32_t *seen;   /* an open-addressed set of codes plus one, twice as long */
-    double *centre_sums;
+    group_memory groups;
+    centroid_terms *terms; /* for all groups' slots */
+    uint8_t *bytes;
+    float *panels;
 } codebook_build;
 
 static uint64_t lay_out(codebook_build *build, uint8_t *base) {
     cmill_plaid_codebook *codebook = build->codebook;
     const size_t count = codebook->count, width = codebook->width;
-    const size_t slots = round_up(count, CENTROID_GRAIN);
+    const size_t groups = cmill_most_groups(count), slots = count + groups * (CENTROID_GRAIN - 1);
     carver memory = {base, 0};
     codebook->centroids = carve(&memory, count * width * sizeof(float));
     codebook->norms = carve(&memory, count * sizeof(double));
-    codebook->codes = carve(&memory, slots * sizeof(uint32_t));
-    codebook->terms = carve(&memory, slots * sizeof(centroid_terms));
-    codebook->bytes = carve(&memory, slots * padded_width(width));
-    codebook->gpu_radii = carve(&memory, slots * sizeof(float));
-    codebook->centre = carve(&memory, width * sizeof(float));
-    codebook->direction = carve(&memory, width * sizeof(float));
+    codebook->codes = carve(&memory, count * sizeof(uint32_t));
+    codebook->plain_radii = carve(&memory, max_u64(count, FEW_CENTROIDS) * sizeof(float));
+    build->panels =
+        carve(&memory,
+              count <= FEW_CENTROIDS ? round_up(count, MOST_TILE_ROWS) * width * sizeof(float) : 0);
+    build->terms = carve(&memory, slots * sizeof(centroid_terms));
+    build->bytes = carve(&memory, slots * padded_width(width));
+    build->groups.codes = carve(&memory, slots * sizeof(uint32_t));
+    build->groups.frames = carve(&memory, (groups + 1) * group_frame_size(width) * sizeof(float));
+    build->groups.labels = carve(&memory, count);
+    build->groups.sums = carve(&memory, width * sizeof(double));
     build->hashes = carve(&memory, count * sizeof(uint32_t));
     build->seen = carve(&memory, 2 * count * sizeof(uint32_t));
-    build->centre_sums = carve(&memory, width * sizeof(double));
     return memory.size;
 }
 
@@ -72,7 +77,7 @@ static size_t rows_per_load(const row_source *centroids) {
 
 uint64_t cmill_codebook_scratch_size(const row_source *centroids) {
     return round_up(max_u64(rows_per_load(centroids) * centroids->staging_row_size,
-                            centroids->columns * sizeof(float)),
+                            padded_width(centroids->columns) * sizeof(float)),
                     CACHE_LINE);
 }
 
@@ -132,86 +137,59 @@ static cmill_status fill_slots(api_call *call, const codebook_build *build) {
         codebook->codes[slots++] = (uint32_t)code;
         longest = fmax(longest, codebook->norms[code]);
     }
-    for (; slots % CENTROID_GRAIN; slots++) codebook->codes[slots] = codebook->codes[slots - 1];
     codebook->slot_count = slots;
     codebook->scale =
         longest > 0 ? (float)fmin(ldexp(1, CENTROID_EXPONENT - ilogb(longest)), 0x1p126) : 1;
     return CMILL_OK;
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static void choose_centre(const codebook_build *build) {
+/* Returns the number of the groups' slots. */
+static size_t place_groups(const codebook_build *build) {
     cmill_plaid_codebook *codebook = build->codebook;
-    const size_t width = codebook->width, sample = min_u64(CENTRE_SAMPLE, codebook->slot_count);
-    uint32_t codes[CENTRE_SAMPLE];
-    double norms[CENTRE_SAMPLE];
-    for (size_t i = 0; i < sample; i++) {
-        codes[i] = codebook->codes[i * codebook->slot_count / sample];
-        norms[i] = codebook->norms[codes[i]];
+    size_t slots = 0;
+    for (size_t i = 0; i < codebook->group_count; i++) {
+        codebook->groups[i].terms = build->terms + slots;
+        codebook->groups[i].bytes = build->bytes + slots * padded_width(codebook->width);
+        slots += codebook->groups[i].slot_count;
     }
-    qsort(norms, sample, sizeof *norms, by_value);
-
-    double members = 0;
-    for (size_t i = 0; i < sample; i++) {
-        if (codebook->norms[codes[i]] > (double)OUTLIER_LENGTH * norms[sample / 2]) continue;
-        for (size_t k = 0; k < width; k++)
-            build->centre_sums[k] += codebook->centroids[codes[i] * width + k];
-        members++;
-    }
-    for (size_t k = 0; k < width; k++)
-        codebook->centre[k] = (float)(build->centre_sums[k] / members * codebook->scale);
-    const double length = sqrt(codebook->kernel->dot(codebook->centre, codebook->centre, width));
-    for (size_t k = 0; k < width; k++)
-        codebook->direction[k] = length > 0 ? (float)(codebook->centre[k] / length) : 0;
+    return slots;
 }
 
-static float largest_magnitude(const float *values, size_t count) {
-    int32_t largest = 0; /* as integers, which order alike and which the compiler will vectorise */
-    for (size_t i = 0; i < count; i++) {
-        const int32_t magnitude = (int32_t)(load_le32(values + i) & INT32_MAX);
-        largest = magnitude > largest ? magnitude : largest;
+/* `centred_norm` is about the centre of the slot's group, which serves if that is the only one. */
+static void set_plain_radius(const cmill_plaid_codebook *codebook, size_t slot, double centred_norm,
+                             float *scratch) {
+    const uint32_t code = codebook->codes[slot];
+    if (codebook->group_count > 1) {
+        centre_centroid(scratch, codebook, code, codebook->centre);
+        centred_norm = sqrt(codebook->kernel->dot(scratch, scratch, codebook->width));
     }
-    float value;
-    memcpy(&value, &largest, sizeof value);
-    return value;
-}
-
-static void quantise(const cmill_plaid_codebook *codebook, size_t slot, float *restrict values) {
-    const plaid_kernel *kernel = codebook->kernel;
-    const size_t width = codebook->width;
-    centre_centroid(values, codebook, slot);
-    const double centred_norm = sqrt(kernel->dot(values, values, width));
-    const double along = kernel->dot(values, codebook->direction, width);
-
-    const float step = fmaxf(largest_magnitude(values, width), 0x1p-100F) / (float)CENTROID_LEVELS;
-    const float steps_per_unit = 1 / step;
-    int8_t *restrict bytes = codebook->bytes + slot * padded_width(width);
-    int32_t byte_sum = 0;
-    for (size_t i = 0; i < width; i++) {
-        const float rounded = values[i] * steps_per_unit + ROUNDING_SHIFT - ROUNDING_SHIFT;
-        bytes[i] = (int8_t)rounded;
-        byte_sum += (int32_t)rounded;
-        values[i] -= rounded * step;
-    }
-    const double scaled_norm = codebook->scale * codebook->norms[codebook->codes[slot]];
-    const double lost_norm = sqrt(kernel->dot(values, values, width));
-    codebook->gpu_radii[slot] =
-        gpu_centroid_radius(codebook->scale, scaled_norm, centred_norm, width);
-    codebook->terms[slot] = (centroid_terms){
-        .step = step,
-        .along = (float)along,
-        .radius = centroid_radius(scaled_norm, centred_norm, lost_norm, width, kernel->row_levels),
-        .byte_offset = -(kernel->row_levels + 1) * byte_sum};
+    codebook->plain_radii[slot] = plain_centroid_radius(
+        codebook->scale, codebook->scale * codebook->norms[code], centred_norm, codebook->width);
 }
 
 static cmill_status quantise_lease(const void *state, work_lease *lease) {
-    const codebook_build *build = state;
-    for (size_t i = 0; i < lease->count; i++)
-        quantise(build->codebook, lease->first + i, lease->scratch);
+    const cmill_plaid_codebook *codebook = ((const codebook_build *)state)->codebook;
+    const centroid_group *group = codebook->groups;
+    for (size_t i = lease->first, slot = i; i < lease->first + lease->count; i++, slot++) {
+        for (; slot >= group->slot_count; group++) slot -= group->slot_count;
+        const double centred_norm = cmill_quantise_slot(codebook, group, slot, lease->scratch);
+        if (i < codebook->slot_count) set_plain_radius(codebook, i, centred_norm, lease->scratch);
+    }
     return CMILL_OK;
+}
+
+static void fill_panels(const codebook_build *build) {
+    cmill_plaid_codebook *codebook = build->codebook;
+    const size_t width = codebook->width, lanes = codebook->kernel->tile_rows;
+    codebook->panels = build->panels;
+    for (size_t slot = 0; slot < round_up(codebook->slot_count, lanes); slot++) {
+        const size_t source = min_u64(slot, codebook->slot_count - 1);
+        const float *centroid = centroid_of(codebook, codebook->codes[source]);
+        float *to = codebook->panels + slot / lanes * lanes * width + slot % lanes;
+        for (size_t i = 0; i < width; i++)
+            to[i * lanes] = codebook->scale * centroid[i] - codebook->centre[i];
+        codebook->plain_radii[slot] = codebook->plain_radii[source];
+    }
 }
 
 static cmill_status fill_codebook(api_call *call, codebook_build *build) {
@@ -232,13 +210,14 @@ static cmill_status fill_codebook(api_call *call, codebook_build *build) {
 
     TRY(fill_slots(call, build));
     if (codebook->slot_count == 0) return CMILL_OK;
-    choose_centre(build);
+    TRY(cmill_groups_form(call, codebook, &build->groups));
     stage.name = "preparing centroids";
-    stage.length = codebook->slot_count;
+    stage.length = place_groups(build);
     stage.work = quantise_lease;
     const uint64_t loaded = call->run.done;
     const cmill_status status = cmill_stage_run(call, &stage);
     call->run.done = loaded; /* each centroid counts once */
+    if (codebook->count <= FEW_CENTROIDS && codebook->group_count == 1) fill_panels(build);
     return status;
 }
 
@@ -251,11 +230,12 @@ cmill_status cmill_codebook_build(api_call *call, const row_source *centroids,
         *codebook = NULL;
         return FAIL_MEMORY(call->error, "a codebook");
     }
-    **codebook = (cmill_plaid_codebook){.context = call->context,
-                                        .kernel = pick_plaid_kernel(call->context->isa),
-                                        .count = centroids->rows,
-                                        .width = centroids->columns,
-                                        .copies = copies};
+    **codebook =
+        (cmill_plaid_codebook){.context = call->context,
+                               .kernel = pick_kernel(cmill_plaid_builds, call->context->features),
+                               .count = centroids->rows,
+                               .width = centroids->columns,
+                               .copies = copies};
     const cmill_status status =
         fill_codebook(call, &(codebook_build){.codebook = *codebook, .source = centroids});
     if (status != CMILL_OK) {

@@ -7,11 +7,27 @@
 #include "plaid/row_source.h"
 
 typedef struct {
-    float step;          /* t */
-    float along;         /* b */
-    float radius;        /* G */
-    int32_t byte_offset; /* undoes the shift that makes a row's bytes unsigned */
+    float byte_step, word_step; /* t */
+    float along;                /* b */
+    float radius;               /* G */
 } centroid_terms;
+
+/* Centroids that are screened together, in ascending order. The last is repeated up to a multiple
+ * of CENTROID_GRAIN. */
+struct centroid_group {
+    size_t slot_count;
+    const uint32_t *codes;
+    centroid_terms *terms;
+    uint8_t *bytes;         /* p. A tile has four bytes of each of its centroids in turn. */
+    const float *centre;    /* m */
+    const float *direction; /* u, to the padded width */
+
+    /* Of a cluster: no member is further than `extent` from the member `anchor`. */
+    uint32_t anchor;
+    double extent;
+};
+
+enum { MOST_GROUPS = 64 };
 
 struct cmill_plaid_codebook {
     cmill_context *context;
@@ -22,17 +38,22 @@ struct cmill_plaid_codebook {
     double *norms;
 
     /* The centroids that can win have slots, in order: those that are finite and repeat no earlier
-     * one. The last is repeated up to a multiple of CENTROID_GRAIN. */
+     * one. */
     size_t slot_count;
     uint32_t *codes;
-    centroid_terms *terms;
-    int8_t *bytes;    /* p, each padded_width long */
-    float *gpu_radii; /* the G of gpu_bound.h */
+    float scale; /* g */
 
-    float scale;      /* g */
-    float *centre;    /* m */
-    float *direction; /* u */
+    /* The same centroids as the CPU screens them: first those in no cluster, which may be none,
+     * then each cluster of near-duplicates. */
+    centroid_group groups[MOST_GROUPS];
+    size_t group_count;
 
+    /* A GPU takes them all as one, and so does the screen for few. */
+    float *centre;      /* m */
+    float *plain_radii; /* the G of plain_bound.h */
+    /* z, or NULL if they are not few. Each panel has the kernel's tile_rows slots, an element of
+     * each in turn. It is filled up with the last slot, as are the radii. */
+    float *panels;
     gpu_copies *copies; /* of the slots, made when an assignment first needs them */
 };
 
@@ -41,12 +62,15 @@ static inline size_t padded_width(size_t width) {
     return round_up(width, 4);
 }
 
+static inline const float *centroid_of(const cmill_plaid_codebook *codebook, size_t code) {
+    return codebook->centroids + code * codebook->width;
+}
+
 /* z. */
 static inline void centre_centroid(float *restrict centred, const cmill_plaid_codebook *codebook,
-                                   size_t slot) {
+                                   size_t code, const float *centre) {
     const size_t width = codebook->width;
-    const float *centroid = codebook->centroids + codebook->codes[slot] * width;
-    const float *centre = codebook->centre, scale = codebook->scale;
+    const float *centroid = centroid_of(codebook, code), scale = codebook->scale;
     for (size_t i = 0; i < width; i++) centred[i] = scale * centroid[i] - centre[i];
 }
 

@@ -14,8 +14,8 @@ static double dot(const float *a, const float *b, size_t width) {
     for (; i + CHAINS * LANES64 <= width; i += CHAINS * LANES64) {
         UNROLL
         for (size_t chain = 0; chain < CHAINS; chain++)
-            sums[chain] +=
-                f64v_load_f32(a + i + chain * LANES64) * f64v_load_f32(b + i + chain * LANES64);
+            sums[chain] = f64v_multiply_add(f64v_load_f32(a + i + chain * LANES64),
+                                            f64v_load_f32(b + i + chain * LANES64), sums[chain]);
     }
     f64v lanes = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     for (; i + LANES64 <= width; i += LANES64) lanes += f64v_load_f32(a + i) * f64v_load_f32(b + i);
@@ -32,7 +32,8 @@ static double dot(const float *a, const float *b, size_t width) {
 typedef struct {
     const float *row;
     uint32_t leader;
-    double row_norm, quick_score, rule_score;
+    double row_norm; /* or a little more; set by whoever opens the contest */
+    double quick_score, rule_score;
 } contest;
 
 static inline contest open_contest(const float *row) {
@@ -45,12 +46,9 @@ static inline void enter_contest(contest *self, const cmill_plaid_codebook *code
     if (self->leader == NO_LEADER) self->leader = code;
     if (self->leader == code) return;
     const size_t width = codebook->width;
-    const float *leader = codebook->centroids + self->leader * width;
-    const float *challenger = codebook->centroids + code * width;
-    if (isnan(self->row_norm)) {
-        self->row_norm = sqrt(dot(self->row, self->row, width));
-        self->quick_score = dot(self->row, leader, width);
-    }
+    const float *leader = centroid_of(codebook, self->leader);
+    const float *challenger = centroid_of(codebook, code);
+    if (isnan(self->quick_score)) self->quick_score = dot(self->row, leader, width);
 
     const double quick_score = dot(self->row, challenger, width),
                  lead = quick_score - self->quick_score;

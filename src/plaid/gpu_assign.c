@@ -1,7 +1,7 @@
 /* Assignment on a GPU: its launches, and what the host makes of each row's best four. The letters
- * are those of gpu_bound.h. */
-#include "plaid/gpu_bound.h"
+ * are those of plain_bound.h. */
 #include "plaid/gpu_scoring.h"
+#include "plaid/plain_bound.h"
 #include "plaid/reference.h"
 #include "search/sample.h"
 
@@ -55,7 +55,7 @@ static cmill_status stage_rows(const assignment *self, const gpu_slot *slot,
                                       buffers.staging, lease->error));
         }
         const double norm = sqrt(self->kernel->dot(rows, rows, width));
-        radii[row] = gpu_can_bound(norm) ? (float)norm : 0;
+        radii[row] = plain_bound_holds(norm) ? (float)norm : 0;
     }
     return CMILL_OK;
 }
@@ -120,7 +120,7 @@ static bool leader_is_within_bound(const settlement *self, size_t row) {
     double score = 0;
     for (size_t i = 0; i < self->width; i++)
         score += x[i] * ((double)codebook->scale * c[i] - codebook->centre[i]);
-    const double radius = (double)self->radii[row] * codebook->gpu_radii[slot];
+    const double radius = (double)self->radii[row] * codebook->plain_radii[slot];
     return fabs(self->fours[row].ceilings[0] - radius - score) <= radius;
 }
 
@@ -129,7 +129,7 @@ static int64_t settle_code(const settlement *self, size_t row) {
     const cmill_plaid_codebook *codebook = self->job->codebook;
     const struct best_four *four = &self->fours[row];
     const double floor =
-        four->ceilings[0] - 2.0 * self->radii[row] * codebook->gpu_radii[four->slots[0]];
+        four->ceilings[0] - 2.0 * self->radii[row] * codebook->plain_radii[four->slots[0]];
     size_t close = 1;
     while (close < min_u64(4, self->slot_count) && four->ceilings[close] >= floor) close++;
     if (close == 1) return codebook->codes[four->slots[0]];

@@ -10,13 +10,6 @@ static size_t stride_of(const cmill_plaid_codebook *codebook) {
     return round_up(codebook->width + 1, 8);
 }
 
-/* Without the repeats that pad the CPU's tiles. */
-static size_t distinct_slots(const cmill_plaid_codebook *codebook) {
-    size_t count = codebook->slot_count;
-    while (count > 1 && codebook->codes[count - 1] == codebook->codes[count - 2]) count--;
-    return count;
-}
-
 static void stage_centroids(const void *state, uint64_t first, uint64_t count, void *to) {
     const cmill_plaid_codebook *codebook = state;
     const size_t width = codebook->width, stride = stride_of(codebook);
@@ -24,14 +17,13 @@ static void stage_centroids(const void *state, uint64_t first, uint64_t count, v
     for (size_t slot = first; slot < first + count; slot++, centroid += stride) {
         memcpy(centroid, codebook->centroids + codebook->codes[slot] * width,
                width * sizeof(float));
-        centroid[width] = codebook->gpu_radii[slot];
+        centroid[width] = codebook->plain_radii[slot];
     }
 }
 
 static cmill_status make_copy(api_call *solo, gpu_link *link, const void *state) {
     const cmill_plaid_codebook *codebook = state;
-    const uint64_t items = distinct_slots(codebook),
-                   item_size = stride_of(codebook) * sizeof(float);
+    const uint64_t items = codebook->slot_count, item_size = stride_of(codebook) * sizeof(float);
     const uint64_t tiles = MOST_TILE_STEPS / divide_up(codebook->width, TILE_DEPTH);
     const uint64_t shard_size = min_u64(tiles * TILE_CENTROIDS * item_size,
                                         max_u64(solo->context->tuning.shard, item_size));
@@ -47,6 +39,6 @@ static cmill_status make_copy(api_call *solo, gpu_link *link, const void *state)
 
 cmill_status cmill_codebook_supply(api_call *call, const cmill_plaid_codebook *codebook) {
     return cmill_crew_supply(call, codebook->copies,
-                             &(gpu_errand){"uploading centroids", "centroids",
-                                           distinct_slots(codebook), make_copy, codebook});
+                             &(gpu_errand){"uploading centroids", "centroids", codebook->slot_count,
+                                           make_copy, codebook});
 }

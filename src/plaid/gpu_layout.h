@@ -1,4 +1,4 @@
-/* Shared by the host and the GPU kernels. The letters are those of gpu_bound.h.
+/* Shared by the host and the GPU kernels. The letters are those of plain_bound.h.
  *
  * On a GPU a centroid takes `stride` floats: its elements, then its radius G, then zeros.
  */

@@ -1,5 +1,5 @@
 /* Finding each row's best four on a GPU: by the vendor's matrix library if the device has one, and
- * else by the fused kernel. Both stay within gpu_bound.h, so the codes are the same. */
+ * else by the fused kernel. Both stay within plain_bound.h, so the codes are the same. */
 #ifndef CMILL_PLAID_GPU_SCORING_H
 #define CMILL_PLAID_GPU_SCORING_H
 

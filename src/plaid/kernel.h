@@ -1,15 +1,25 @@
-/* The CPU kernel of assignment: three ways to the same codes, each for what the last one left. */
+/* The CPU kernel of assignment: several ways to the same codes, each for what the last one left. */
 #ifndef CMILL_PLAID_KERNEL_H
 #define CMILL_PLAID_KERNEL_H
 
+#include "base/builds.h"
 #include "checkmill/plaid.h"
 #include "search/scheduler.h"
 
-/* Every kernel's tile of centroids divides this. */
-enum { CENTROID_GRAIN = 12 };
+/* The centroids of a tile, in every kernel. */
+enum { CENTROID_GRAIN = 6 };
+
+/* Up to here screen_few is the fastest way. */
+enum { FEW_CENTROIDS = 128 };
+
+/* Every kernel's tile_rows divides this, which divides FEW_CENTROIDS. */
+enum { MOST_TILE_ROWS = 64 };
+
+typedef struct centroid_group centroid_group;
 
 typedef struct {
-    const cmill_plaid_codebook *codebook; /* with at least one slot */
+    const cmill_plaid_codebook *codebook;
+    const centroid_group *group; /* with at least one slot */
     const float *rows;
     int64_t *codes;
     uint32_t *pending; /* the rows that have no code yet */
@@ -18,31 +28,34 @@ typedef struct {
     const work_lease *lease; /* polled; may be NULL */
 } plaid_batch;
 
-/* Gives pending rows their codes and takes them off the list. */
+/* Gives pending rows the code of the group's winner, and takes them off the list. */
 typedef cmill_status plaid_method(plaid_batch *batch);
+
+/* Each screen is about half as fast as the one before, and far sharper. */
+typedef enum { SCREEN_BYTES, SCREEN_WORDS, SCREEN_FLOATS, SCREEN_KINDS } screen_kind;
+
+/* What the byte screen's instructions ask of centroids. The letters are those of bound.h. */
+typedef struct {
+    int levels;     /* the largest element of p */
+    int shift;      /* added to each when it is stored */
+    bool in_halves; /* whether HALF_NORM_LIMIT applies */
+    double balance; /* k */
+} byte_format;
 
 typedef struct {
     size_t tile_rows; /* a screen of fewer rows costs as much */
-    int row_levels;   /* the byte screen rounds rows to this many steps either side of zero */
+    byte_format bytes;
     uint64_t (*scratch_size)(size_t width, size_t centroids, size_t rows);
     /* In float64, in any order. */
     double (*dot)(const float *a, const float *b, size_t width);
 
-    plaid_method *screen_bytes;  /* may be NULL; leaves the rows that it cannot narrow down */
-    plaid_method *screen_floats; /* leaves none */
-    plaid_method *score_all;     /* leaves none; for too few rows to fill a tile */
+    /* A screen leaves the rows that it cannot narrow down. Any may be NULL. */
+    plaid_method *screens[SCREEN_KINDS];
+    plaid_method *screen_few; /* only for a codebook that has panels */
+    /* These score every centroid and leave no row: by tiles, or for too few rows to fill one. */
+    plaid_method *score_tiles, *score_rows;
 } plaid_kernel;
 
-DECLARE_KERNEL(plaid_kernel, cmill_plaid_kernel);
-#ifdef __x86_64__
-extern const plaid_kernel cmill_plaid_kernel_avx512_vnni;
-#endif
-
-static inline const plaid_kernel *pick_plaid_kernel(cpu_isa isa) {
-#ifdef __x86_64__
-    if (isa >= ISA_AVX512_VNNI) return &cmill_plaid_kernel_avx512_vnni;
-#endif
-    return PICK_KERNEL(cmill_plaid_kernel, isa);
-}
+extern const kernel_build cmill_plaid_builds[];
 
 #endif

@@ -37,6 +37,15 @@ bool cmill_row_source_overlaps(const row_source *source, const void *start, uint
     return start && size > 0 && (uintptr_t)start < high && (uintptr_t)start + size > low;
 }
 
+const float *cmill_row_source_view(const row_source *source, uint64_t first) {
+    const cmill_matrix *matrix = &source->matrix;
+    const bool is_dense = !source->files && matrix->type == CMILL_F32 &&
+                          matrix->column_stride == sizeof(float) &&
+                          (uint64_t)matrix->row_stride == matrix->columns * sizeof(float);
+    if (!is_dense || (uintptr_t)matrix->data % _Alignof(float)) return NULL;
+    return (const float *)matrix->data + first * matrix->columns;
+}
+
 cmill_status cmill_row_source_read(const row_source *source, uint64_t first, size_t count,
                                    float *to, void *staging, cmill_error *error) {
     if (source->files) return cmill_npy_rows_read(source->files, first, count, to, staging, error);

@@ -26,4 +26,7 @@ bool cmill_row_source_overlaps(const row_source *source, const void *start, uint
 cmill_status cmill_row_source_read(const row_source *source, uint64_t first, size_t count,
                                    float *to, void *staging, cmill_error *error);
 
+/* The rows from `first` on, if they already lie in memory as they would be read; else NULL. */
+const float *cmill_row_source_view(const row_source *source, uint64_t first);
+
 #endif

@@ -1,72 +1,45 @@
-/* A vector of rows, one a lane, on its way through a screen: how it is prepared, and how its
- * candidates are kept. The letters are those of bound.h. */
+/* Makes a vector of rows, one a lane, ready for a screen. The letters are those of bound.h. */
 #ifndef CMILL_PLAID_ROWS_LANES_H
 #define CMILL_PLAID_ROWS_LANES_H
 
-#include "plaid/contest_lanes.h"
+#include "plaid/candidates_lanes.h"
 
-#ifdef DOT_BYTE_LEVELS
-#define ROW_LEVELS DOT_BYTE_LEVELS
+/* k. The bound is tightest where it equals |e| / |Y|, and a rounding error has a deviation of 0.29
+ * steps. Elements have one of about 45 steps, or of 21 where halves limit them. */
+#ifdef DOT_IN_HALVES
+#define BALANCE (0.29 / 21)
 #else
-#define ROW_LEVELS CENTROID_LEVELS
+#define BALANCE (0.29 / 45)
 #endif
 
-typedef enum { SCREEN_BYTES, SCREEN_FLOATS } screen_kind;
-
-static inline size_t screen_steps(size_t width, screen_kind kind) {
-    return padded_width(width) / (kind == SCREEN_BYTES ? 4 : 1);
+/* A step of a screen multiplies 32 bits of a row by as many of a centroid. */
+ALWAYS_INLINE size_t step_elements(screen_kind kind) {
+    return kind == SCREEN_BYTES ? 4 : kind == SCREEN_WORDS ? 2 : 1;
 }
 
-typedef struct {
-    f32v along;  /* L */
-    f32v radius; /* R */
-    f32v floor;  /* max(S - r) so far; infinite in lanes that need no screening */
+/* Each segment of bytes opens with the sum that undoes the centroids' shift. */
+ALWAYS_INLINE size_t packed_steps(size_t width, screen_kind kind) {
+    return padded_width(width) / step_elements(kind) +
+           (kind == SCREEN_BYTES ? divide_up(width, SEGMENT) : 0);
+}
 
-    /* The centroids whose S + r reached the floor in some lane when they were seen. Most fall
-     * below it later, and are dropped unscored. */
-    f32v *ceilings;
-    uint32_t *slots;
-    size_t logged, log_capacity;
-
-    size_t scored; /* candidates of all lanes, so far */
-    bool given_up;
-    contest contests[LANES32];
-} row_lanes;
-
-/* ---- Preparation ---- */
-
-/* Transposes the rows into `columns` and returns the bits of each one's largest magnitude. */
+/* Transposes 1 to LANES32 rows into `columns`, to the padded width. Spare lanes repeat the first.
+ * Returns the bits of each one's largest magnitude. */
 static inline i32v gather_rows(f32v *columns, const plaid_batch *batch, const uint32_t *rows,
                                size_t count) {
     const size_t width = batch->codebook->width;
-    if (count < LANES32) memset(columns, 0, width * sizeof *columns);
-    for (size_t lane = 0; lane < count; lane++) {
-        const float *row = batch->rows + rows[lane] * width;
-        UNROLL_BY(8)
-        for (size_t i = 0; i < width; i++)
-            memcpy((float *)&columns[i] + lane, row + i, sizeof *row);
-    }
+    const float *starts[LANES32];
+    for (size_t lane = 0; lane < LANES32; lane++)
+        starts[lane] = batch->rows + rows[lane < count ? lane : 0] * width;
+    for (size_t at = 0; at + 4 <= width; at += 4) f32v_load_columns(columns + at, starts, at);
+    for (size_t at = width / 4 * 4; at < padded_width(width); at++)
+        for (size_t lane = 0; lane < LANES32; lane++)
+            columns[at][lane] = at < width ? starts[lane][at] : 0;
     i32v largest = {0};
-    for (size_t i = 0; i < width; i++) {
-        const i32v magnitude = (i32v)f32v_abs(columns[i]);
-        largest = (i32v)u32v_choose((u32v)(magnitude > largest), (u32v)magnitude, (u32v)largest);
-    }
+    for (size_t at = 0; at < width; at += 2)
+        largest = i32v_max(largest,
+                           i32v_max((i32v)f32v_abs(columns[at]), (i32v)f32v_abs(columns[at + 1])));
     return largest;
-}
-
-/* Rows that are zero or not finite have their codes already. Returns which lanes have not. */
-static inline u32v open_contests(row_lanes *self, const plaid_batch *batch, const uint32_t *rows,
-                                 size_t count, i32v largest) {
-    const i32v finite = largest < (i32v)f32v_splat(INFINITY), live = finite & (largest > 0);
-    for (size_t lane = 0; lane < count; lane++) {
-        self->contests[lane] = open_contest(batch->rows + rows[lane] * batch->codebook->width);
-        if (!live[lane]) self->contests[lane].leader = finite[lane] ? batch->codebook->codes[0] : 0;
-    }
-    self->floor =
-        (f32v)u32v_choose((u32v)live, (u32v)f32v_splat(-INFINITY), (u32v)f32v_splat(INFINITY));
-    self->logged = self->scored = 0;
-    self->given_up = false;
-    return (u32v)live;
 }
 
 /* The power of two that brings a magnitude near 1, as far as normal floats reach. */
@@ -76,123 +49,126 @@ static inline f32v normalising_scale(i32v magnitude) {
     return (f32v)((254U << 23) - ((u32v)clamped & 0x7f800000));
 }
 
-static inline f32v square_roots(f32v squares) {
-    for (size_t lane = 0; lane < LANES32; lane++) squares[lane] = sqrtf(squares[lane]);
-    return squares;
+/* Of the rows as they are once scaled by a power of two, before they are stretched to X. */
+typedef struct {
+    f32v norm, along;
+    f32v across, longest_half, reach; /* the norms and the largest element of what is left */
+} row_measures;
+
+ALWAYS_INLINE f32v sum_of_four(const f32v sums[4]) {
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-/* Turns `columns` from rows into Y, sets L, and returns |X|. */
-static inline f32v centre_rows(row_lanes *self, f32v *columns, const cmill_plaid_codebook *codebook,
-                               i32v largest, u32v live) {
-    const size_t width = codebook->width;
-    const f32v scale = normalising_scale(largest & (i32v)live);
-    f32v along = {0}, squares = {0}, reach = {0};
-    for (size_t i = 0; i < width; i++) {
-        const f32v x = columns[i] = (f32v)((u32v)columns[i] & live) * scale;
-        along = f32v_multiply_add(x, f32v_splat(codebook->direction[i]), along);
-        squares = f32v_multiply_add(x, x, squares);
-    }
-    for (size_t i = 0; i < width; i++) {
-        columns[i] -= along * codebook->direction[i];
-        reach = f32v_max(reach, f32v_abs(columns[i]));
-    }
-    /* The floors keep |X| in range for a row that lies along u, and finite in an idle lane. */
-    const f32v norm = square_roots(squares);
-    const f32v stretch =
-        (float)ROW_LEVELS / f32v_max(reach, f32v_max(norm * 0x1p-20F, f32v_splat(0x1p-60F)));
-    for (size_t i = 0; i < width; i++) columns[i] *= stretch;
-    self->along = along * stretch;
-    return norm * stretch;
-}
-
-/* Prepares up to LANES32 rows. Step i of the screen reads packed[i * stride]: element i as floats,
- * or elements 4i to 4i + 3 as unsigned bytes. `columns` has room for the padded width. */
-static inline void prepare_rows(row_lanes *self, u32v *packed, size_t stride, f32v *columns,
-                                const plaid_batch *batch, const uint32_t *rows, size_t count,
-                                screen_kind kind) {
-    const size_t width = batch->codebook->width;
-    const i32v largest = gather_rows(columns, batch, rows, count);
-    const u32v live = open_contests(self, batch, rows, count, largest);
-    const f32v whole = centre_rows(self, columns, batch->codebook, largest, live);
-    for (size_t i = width; i < padded_width(width); i++) columns[i] = f32v_splat(0);
-
-    f32v across = {0}, lost = {0};
-    for (size_t first = 0; first < width; first += 4) {
-        u32v bytes = {0};
+/* Scales the live rows and clears the others, then takes out their parts along u. Sums are kept in
+ * fours so that their latencies overlap. */
+static inline row_measures centre_rows(f32v *columns, const float *direction, size_t width,
+                                       f32v scale, u32v live) {
+    f32v alongs[4] = {0}, squares[4] = {0};
+    for (size_t at = 0; at < width; at += 4) {
         UNROLL
         for (size_t i = 0; i < 4; i++) {
-            const f32v y = columns[first + i],
-                       shifted = y + (ROUNDING_SHIFT + (float)(ROW_LEVELS + 1));
-            const f32v error = y - (shifted - (ROUNDING_SHIFT + (float)(ROW_LEVELS + 1)));
-            across = f32v_multiply_add(y, y, across);
-            lost = f32v_multiply_add(error, error, lost);
-            bytes |= ((u32v)shifted & 0xff) << 8 * i;
-            if (kind == SCREEN_FLOATS) packed[(first + i) * stride] = (u32v)y;
+            const f32v x = columns[at + i] = (f32v)((u32v)columns[at + i] & live) * scale;
+            alongs[i] = f32v_multiply_add(x, f32v_splat(direction[at + i]), alongs[i]);
+            squares[i] = f32v_multiply_add(x, x, squares[i]);
         }
-        if (kind == SCREEN_BYTES) packed[first / 4 * stride] = bytes;
     }
-    across = square_roots(across);
-    lost = square_roots(lost);
-    for (size_t lane = 0; lane < LANES32; lane++)
-        self->radius[lane] =
-            kind == SCREEN_BYTES
-                ? byte_row_radius(whole[lane], across[lane], lost[lane], ROW_LEVELS)
-                : float_row_radius(whole[lane], across[lane], width, ROW_LEVELS);
+    const f32v along = sum_of_four(alongs), back = -along;
+    f32v across = {0}, half = {0};
+    i32v reach = {0};
+    for (size_t first = 0; first < width; first += SEGMENT) {
+        f32v parts[4] = {0};
+        for (size_t at = first; at < min_u64(first + SEGMENT, width); at += 4) {
+            UNROLL
+            for (size_t i = 0; i < 4; i++) {
+                const f32v y = columns[at + i] =
+                    f32v_multiply_add(back, f32v_splat(direction[at + i]), columns[at + i]);
+                parts[i] = f32v_multiply_add(y, y, parts[i]);
+                reach = i32v_max(reach, (i32v)f32v_abs(y));
+            }
+        }
+        across += sum_of_four(parts);
+        half = f32v_max(half, f32v_max(parts[0] + parts[1], parts[2] + parts[3]));
+    }
+    return (row_measures){f32v_sqrt(sum_of_four(squares)), along, f32v_sqrt(across),
+                          f32v_sqrt(half), (f32v)reach};
 }
 
-/* ---- Candidates ---- */
-
-/* Whether another tile of centroids might not fit. */
-ALWAYS_INLINE bool log_is_full(const row_lanes *self) {
-    return self->logged + CENTROID_GRAIN > self->log_capacity;
+/* As far as the screen's numbers allow. The floors keep |X| in range for a row that lies along u,
+ * and finite in an idle lane. */
+ALWAYS_INLINE f32v choose_stretch(const row_measures *row, screen_kind kind) {
+    f32v unit =
+        kind == SCREEN_WORDS ? row->across * (1 / WORD_NORM) : row->reach * (1 / ROW_LEVELS);
+#ifdef DOT_IN_HALVES
+    if (kind == SCREEN_BYTES) unit = f32v_max(unit, row->longest_half * (1 / HALF_NORM_LIMIT));
+#endif
+    return 1 / f32v_max(unit, f32v_max(row->norm * 0x1p-27F, f32v_splat(0x1p-60F)));
 }
 
-/* Drops what has fallen below the floor in every lane, and counts the candidates left. */
-static inline size_t prune_log(row_lanes *self) {
-    const f32v floor = self->floor;
-    size_t kept = 0, candidates = 0;
-    for (size_t i = 0; i < self->logged; i++) {
-        const uint32_t reaching = f32v_at_least(self->ceilings[i], floor);
-        self->ceilings[kept] = self->ceilings[i];
-        self->slots[kept] = self->slots[i];
-        kept += reaching != 0;
-        candidates += (size_t)__builtin_popcount(reaching);
+/* Rounds a step's elements of Y to q, and adds the squares of e to `lost`. */
+ALWAYS_INLINE u32v round_step(const f32v *columns, f32v stretch, f32v lost[2], screen_kind kind) {
+    const unsigned bits = 32 / (unsigned)step_elements(kind);
+    u32v packed = {0};
+    UNROLL
+    for (unsigned i = 0; i < step_elements(kind); i++) {
+        const f32v y = columns[i] * stretch, shifted = y + ROUNDING_SHIFT;
+        const f32v error = y - (shifted - ROUNDING_SHIFT);
+        lost[i % 2] = f32v_multiply_add(error, error, lost[i % 2]);
+        packed |= ((u32v)shifted & (UINT32_MAX >> (32 - bits))) << bits * i;
     }
-    self->logged = kept;
-    return candidates;
+    return packed;
 }
 
-static inline void score_log(row_lanes *self, const cmill_plaid_codebook *codebook) {
-    enum { AHEAD = 4, MOST_PREFETCHED_BYTES = 1024 };
-    const size_t prefetched = min_u64(codebook->width * sizeof(float), MOST_PREFETCHED_BYTES);
-    for (size_t i = 0; i < self->logged; i++) {
-        if (i + AHEAD < self->logged)
-            for (size_t at = 0; at < prefetched; at += CACHE_LINE)
-                prefetch_to_l2(codebook->centroids +
-                                   codebook->codes[self->slots[i + AHEAD]] * codebook->width,
-                               at);
-        for (uint32_t lanes = f32v_at_least(self->ceilings[i], self->floor); lanes;
-             lanes &= lanes - 1)
-            enter_contest(&self->contests[__builtin_ctz(lanes)], codebook,
-                          codebook->codes[self->slots[i]]);
+/* Writes packed_steps vectors, `stride` apart, and returns |e|. */
+ALWAYS_INLINE f32v pack_rows(u32v *packed, size_t stride, const f32v *columns, size_t width,
+                             f32v stretch, screen_kind kind) {
+    f32v lost[2] = {0};
+#ifdef DOT_BYTE_LEVELS
+    for (size_t first = 0; first < width && kind == SCREEN_BYTES; first += SEGMENT) {
+        u32v *opening = packed;
+        byte_sums shifted_sum = {0};
+        packed += stride;
+        for (size_t at = first; at < min_u64(first + SEGMENT, width); at += 4, packed += stride) {
+            *packed = round_step(columns + at, stretch, lost, kind);
+            shifted_sum = dot_bytes(shifted_sum, u32v_splat(DOT_BYTE_SHIFT * 0x01010101U), *packed);
+        }
+        *opening = (u32v)(-shifted_sum);
     }
-    self->logged = 0;
+#endif
+    for (size_t at = 0; at < width && kind != SCREEN_BYTES;
+         at += step_elements(kind), packed += stride)
+        *packed = kind == SCREEN_WORDS ? round_step(columns + at, stretch, lost, kind)
+                                       : (u32v)(columns[at] * stretch);
+    return f32v_sqrt(lost[0] + lost[1]);
 }
 
-/* Makes room in the log, or empties it if `seen`, the slots screened so far, is all of them. */
-NEVER_INLINE void relieve_log(row_lanes *self, const cmill_plaid_codebook *codebook, size_t seen,
-                              screen_kind kind) {
-    /* Scoring a candidate costs about what the float screen spends on this many centroids. */
-    enum { SCORING_COST = 20, FREE_CANDIDATES = 12 };
-    const size_t candidates = prune_log(self);
-    if (seen < codebook->slot_count && self->logged <= self->log_capacity / 2) return;
-    self->scored += candidates;
-    if (kind == SCREEN_BYTES && self->scored > LANES32 * (FREE_CANDIDATES + seen / SCORING_COST)) {
-        self->given_up = true;
-        self->floor = f32v_splat(INFINITY);
-        self->logged = 0;
+/* R. */
+ALWAYS_INLINE f32v row_radius(f32v whole, f32v across, f32v lost, size_t width, screen_kind kind) {
+    const f32v error = lost + across * screen_error(width, kind) + whole * ROUNDING_SLACK;
+    const f32v balanced = error * (float)(1 / BALANCE);
+    return RADIUS_MARGIN * (kind == SCREEN_BYTES ? f32v_max(across, balanced) : balanced);
+}
+
+/* Prepares up to LANES32 rows. `columns` has room for the padded width. */
+ALWAYS_INLINE void prepare_rows(row_lanes *self, u32v *packed, size_t stride, f32v *columns,
+                                const plaid_batch *batch, const uint32_t *rows, size_t count,
+                                screen_kind kind) {
+    const size_t width = batch->codebook->width, padded = padded_width(width);
+    if (count == 0) {
+        open_contests(self, batch, rows, count, (i32v){0});
+        self->along = self->radius = f32v_splat(0);
+        for (size_t i = 0; i < packed_steps(width, kind); i++) packed[i * stride] = u32v_splat(0);
+        return;
     }
-    score_log(self, codebook);
+    const i32v largest = gather_rows(columns, batch, rows, count);
+    const u32v live = open_contests(self, batch, rows, count, largest);
+    const f32v scale = normalising_scale(largest & (i32v)live);
+    const row_measures row = centre_rows(columns, batch->group->direction, padded, scale, live);
+    const f32v stretch = choose_stretch(&row, kind);
+    const f32v lost = pack_rows(packed, stride, columns, padded, stretch, kind);
+    self->along = row.along * stretch;
+    self->radius = row_radius(row.norm * stretch, row.across * stretch, lost, width, kind);
+    for (size_t lane = 0; lane < count; lane++)
+        self->contests[lane].row_norm = (double)(RADIUS_MARGIN * row.norm[lane]) / scale[lane];
 }
 
 #endif

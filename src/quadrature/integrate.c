@@ -68,7 +68,7 @@ static cmill_status read_job(integration *self, const cmill_integrate_job *job,
 static cmill_status run_integration(api_call *call, integration *self, cmill_integral *integral) {
     /* Only float32 is work for a GPU, and sending it there never saves time. */
     if (self->job.type == CMILL_F32) TRY(cmill_crew_gather(call, &cmill_quadrature_self_test, -1));
-    self->layout.kernel = PICK_KERNEL(cmill_quadrature_kernel, call->context->isa);
+    self->layout.kernel = pick_kernel(cmill_quadrature_builds, call->context->features);
     self->total = EMPTY_WEIGHTED_SUM;
     const work_stage stage = {.name = "integrating",
                               .unit = "samples",
@@ -76,6 +76,7 @@ static cmill_status run_integration(api_call *call, integration *self, cmill_int
                               .length = self->layout.count,
                               .grain = (uint64_t)4 * BLOCK_SAMPLES,
                               .scratch_size = sizeof(integration_scratch),
+                              .takes_any_scratch = true,
                               .state = self,
                               .work = sum_lease,
                               .collect = collect_lease,

@@ -9,7 +9,7 @@
 #ifndef CMILL_QUADRATURE_KERNEL_H
 #define CMILL_QUADRATURE_KERNEL_H
 
-#include "base/cpu.h"
+#include "base/builds.h"
 
 enum {
     ACCUMULATORS = 24, /* whole vectors of any width, and whole periods of every rule */
@@ -25,6 +25,6 @@ typedef struct {
     block_summer *sum_f32, *sum_f64;
 } quadrature_kernel;
 
-DECLARE_KERNEL(quadrature_kernel, cmill_quadrature_kernel);
+extern const kernel_build cmill_quadrature_builds[];
 
 #endif

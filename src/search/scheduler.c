@@ -224,10 +224,14 @@ static void run_round(schedule *self, uint64_t devices) {
     self->gpus = calloc((size_t)__builtin_popcountll(devices), sizeof *self->gpus);
     pages scratch = {0};
     const uint64_t scratch_size = self->threads * round_up(stage->scratch_size, CACHE_LINE);
-    if (!self->gpus || (scratch_size && !cmill_pages_allocate(&scratch, scratch_size, false))) {
+    /* The heap's pages are mapped already, which is most of the time of a small call. */
+    void *heap =
+        scratch_size && stage->takes_any_scratch ? aligned_alloc(CACHE_LINE, scratch_size) : NULL;
+    if (!self->gpus ||
+        (scratch_size && !heap && !cmill_pages_allocate(&scratch, scratch_size, false))) {
         lock_and_end_early(self, CMILL_ERROR_MEMORY, "out of memory for working buffers");
     } else {
-        self->scratch = scratch.data;
+        self->scratch = heap ? heap : scratch.data;
         self->help_asked = true; /* not before the GPUs are ready */
         start_gpus(self, GPUS_OF(devices));
         self->help_asked = self->threads == 0;
@@ -237,6 +241,7 @@ static void run_round(schedule *self, uint64_t devices) {
         finish_gpus(self);
     }
     cmill_pages_release(&scratch);
+    free(heap);
     free(self->gpus);
 }
 

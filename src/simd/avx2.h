@@ -1,4 +1,4 @@
-/* Lane operations in AVX2 and FMA. portable.h says what they do. */
+/* Lane operations in AVX2 and FMA, with or without AVX-VNNI. portable.h says what they do. */
 #ifndef CMILL_SIMD_AVX2_H
 #define CMILL_SIMD_AVX2_H
 
@@ -6,7 +6,6 @@
 
 #include <immintrin.h>
 
-#define KERNEL_NAME(name) name##_avx2
 #define VECTOR_REGISTERS 16
 
 /* `order` lists the source byte for each place in a 64-bit lane, lowest first. */
@@ -44,6 +43,30 @@ ALWAYS_INLINE f32v f32v_max(f32v a, f32v b) {
     return _mm256_max_ps(a, b);
 }
 
+ALWAYS_INLINE i32v i32v_max(i32v a, i32v b) {
+    return (i32v)_mm256_max_epi32((__m256i)a, (__m256i)b);
+}
+
+ALWAYS_INLINE float f32v_sum(f32v x) {
+    __m128 quad = _mm_add_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
+    quad = _mm_add_ps(quad, _mm_movehl_ps(quad, quad));
+    return _mm_cvtss_f32(_mm_add_ss(quad, _mm_movehdup_ps(quad)));
+}
+
+ALWAYS_INLINE float f32v_highest(f32v x) {
+    __m128 quad = _mm_max_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
+    quad = _mm_max_ps(quad, _mm_movehl_ps(quad, quad));
+    return _mm_cvtss_f32(_mm_max_ss(quad, _mm_movehdup_ps(quad)));
+}
+
+ALWAYS_INLINE f32v f32v_sqrt(f32v x) {
+    return _mm256_sqrt_ps(x);
+}
+
+ALWAYS_INLINE f64v f64v_multiply_add(f64v a, f64v b, f64v c) {
+    return _mm256_fmadd_pd(a, b, c);
+}
+
 ALWAYS_INLINE f32v f32v_multiply_add(f32v a, f32v b, f32v c) {
     return _mm256_fmadd_ps(a, b, c);
 }
@@ -52,12 +75,56 @@ ALWAYS_INLINE f64v f64v_load_f32(const void *from) {
     return _mm256_cvtps_pd(_mm_loadu_ps(from));
 }
 
-/* Pairs of products saturate at 16 bits, so the unsigned bytes keep to 7. */
-#define DOT_BYTE_LEVELS 63
-
-ALWAYS_INLINE i32v i32v_dot_bytes(i32v sums, u32v unsigned_bytes, u32v signed_bytes) {
-    const __m256i pairs = _mm256_maddubs_epi16((__m256i)unsigned_bytes, (__m256i)signed_bytes);
-    return sums + (i32v)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+ALWAYS_INLINE f32v f32v_load_quads(const float *const rows[], size_t at) {
+    return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(rows[0] + at)),
+                                _mm_loadu_ps(rows[4] + at), 1);
 }
+
+ALWAYS_INLINE f32v f32v_zip_low(f32v a, f32v b) {
+    return _mm256_unpacklo_ps(a, b);
+}
+
+ALWAYS_INLINE f32v f32v_zip_high(f32v a, f32v b) {
+    return _mm256_unpackhi_ps(a, b);
+}
+
+#define DOT_WORDS
+#ifdef WITH_AVXVNNI
+#define DOT_BYTE_LEVELS 127
+#define DOT_BYTE_SHIFT 128
+
+typedef i32v byte_sums;
+
+ALWAYS_INLINE byte_sums dot_bytes(byte_sums sums, u32v shifted_bytes, u32v signed_bytes) {
+    return (i32v)_mm256_dpbusd_avx_epi32((__m256i)sums, (__m256i)shifted_bytes,
+                                         (__m256i)signed_bytes);
+}
+
+ALWAYS_INLINE i32v i32v_dot_words(i32v sums, u32v a, u32v b) {
+    return (i32v)_mm256_dpwssd_avx_epi32((__m256i)sums, (__m256i)a, (__m256i)b);
+}
+#else
+/* A pair of products saturates at 16 bits, so the shifted bytes keep to 7. */
+#define DOT_BYTE_LEVELS 63
+#define DOT_BYTE_SHIFT 64
+#define DOT_IN_HALVES
+
+typedef u16v byte_sums;
+
+ALWAYS_INLINE byte_sums dot_bytes(byte_sums sums, u32v shifted_bytes, u32v signed_bytes) {
+    ADD_IN_PLACE("w", sums,
+                 (u16v)_mm256_maddubs_epi16((__m256i)shifted_bytes, (__m256i)signed_bytes));
+    return sums;
+}
+
+ALWAYS_INLINE i32v dot_total(byte_sums sums) {
+    return (i32v)_mm256_madd_epi16((__m256i)sums, _mm256_set1_epi16(1));
+}
+
+ALWAYS_INLINE i32v i32v_dot_words(i32v sums, u32v a, u32v b) {
+    ADD_IN_PLACE("d", sums, (i32v)_mm256_madd_epi16((__m256i)a, (__m256i)b));
+    return sums;
+}
+#endif
 
 #endif

@@ -4,31 +4,32 @@
 
 #include <immintrin.h>
 
-#ifdef __AVX512VNNI__
-#define KERNEL_NAME(name) name##_avx512_vnni
-#else
-#define KERNEL_NAME(name) name##_avx512
-#endif
 #define VECTOR_REGISTERS 32
 
-#define TERNARY_LOGIC(a, b, c, truth_table)                                                        \
-    _mm512_ternarylogic_epi32((__m512i)(a), (__m512i)(b), (__m512i)(c), truth_table)
+/* The lane size changes no bit. But gcc keeps a value that is used at both sizes twice, which cost
+ * Keccak 25 stores a round. */
+#define TERNARY_LOGIC(lane_bits, a, b, c, truth_table)                                             \
+    _mm512_ternarylogic_epi##lane_bits((__m512i)(a), (__m512i)(b), (__m512i)(c), truth_table)
 
 ALWAYS_INLINE u32v u32v_xor3(u32v a, u32v b, u32v c) {
-    return (u32v)TERNARY_LOGIC(a, b, c, 0x96);
+    return (u32v)TERNARY_LOGIC(32, a, b, c, 0x96);
 }
 
 /* The instruction overwrites its first operand, so that is the one SHA-256 is done with soonest. */
 ALWAYS_INLINE u32v u32v_choose(u32v mask, u32v ones, u32v zeros) {
-    return (u32v)TERNARY_LOGIC(zeros, ones, mask, 0xd8);
+    return (u32v)TERNARY_LOGIC(32, zeros, ones, mask, 0xd8);
 }
 
 ALWAYS_INLINE u32v u32v_majority(u32v a, u32v b, u32v c) {
-    return (u32v)TERNARY_LOGIC(c, b, a, 0xe8);
+    return (u32v)TERNARY_LOGIC(32, c, b, a, 0xe8);
+}
+
+ALWAYS_INLINE u64v u64v_xor3(u64v a, u64v b, u64v c) {
+    return (u64v)TERNARY_LOGIC(64, a, b, c, 0x96);
 }
 
 ALWAYS_INLINE u64v u64v_xor_andnot(u64v a, u64v inverted, u64v c) {
-    return (u64v)TERNARY_LOGIC(a, inverted, c, 0xd2);
+    return (u64v)TERNARY_LOGIC(64, a, inverted, c, 0xd2);
 }
 
 ALWAYS_INLINE u64v u64v_ror(u64v x, unsigned bits) {
@@ -56,6 +57,26 @@ ALWAYS_INLINE f32v f32v_max(f32v a, f32v b) {
     return _mm512_max_ps(a, b);
 }
 
+ALWAYS_INLINE i32v i32v_max(i32v a, i32v b) {
+    return (i32v)_mm512_max_epi32((__m512i)a, (__m512i)b);
+}
+
+ALWAYS_INLINE float f32v_sum(f32v x) {
+    return _mm512_reduce_add_ps(x);
+}
+
+ALWAYS_INLINE float f32v_highest(f32v x) {
+    return _mm512_reduce_max_ps(x);
+}
+
+ALWAYS_INLINE f32v f32v_sqrt(f32v x) {
+    return _mm512_sqrt_ps(x);
+}
+
+ALWAYS_INLINE f64v f64v_multiply_add(f64v a, f64v b, f64v c) {
+    return _mm512_fmadd_pd(a, b, c);
+}
+
 ALWAYS_INLINE f32v f32v_multiply_add(f32v a, f32v b, f32v c) {
     return _mm512_fmadd_ps(a, b, c);
 }
@@ -64,19 +85,56 @@ ALWAYS_INLINE f64v f64v_load_f32(const void *from) {
     return _mm512_cvtps_pd(_mm256_loadu_ps(from));
 }
 
-#ifdef __AVX512VNNI__
-#define DOT_BYTE_LEVELS 127
+ALWAYS_INLINE f32v f32v_load_quads(const float *const rows[], size_t at) {
+    __m512 quads = _mm512_castps128_ps512(_mm_loadu_ps(rows[0] + at));
+    quads = _mm512_insertf32x4(quads, _mm_loadu_ps(rows[4] + at), 1);
+    quads = _mm512_insertf32x4(quads, _mm_loadu_ps(rows[8] + at), 2);
+    return _mm512_insertf32x4(quads, _mm_loadu_ps(rows[12] + at), 3);
+}
 
-ALWAYS_INLINE i32v i32v_dot_bytes(i32v sums, u32v unsigned_bytes, u32v signed_bytes) {
-    return (i32v)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)unsigned_bytes, (__m512i)signed_bytes);
+ALWAYS_INLINE f32v f32v_zip_low(f32v a, f32v b) {
+    return _mm512_unpacklo_ps(a, b);
+}
+
+ALWAYS_INLINE f32v f32v_zip_high(f32v a, f32v b) {
+    return _mm512_unpackhi_ps(a, b);
+}
+
+#define DOT_WORDS
+#ifdef WITH_VNNI
+#define DOT_BYTE_LEVELS 127
+#define DOT_BYTE_SHIFT 128
+
+typedef i32v byte_sums;
+
+ALWAYS_INLINE byte_sums dot_bytes(byte_sums sums, u32v shifted_bytes, u32v signed_bytes) {
+    return (i32v)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)shifted_bytes, (__m512i)signed_bytes);
+}
+
+ALWAYS_INLINE i32v i32v_dot_words(i32v sums, u32v a, u32v b) {
+    return (i32v)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b);
 }
 #else
-/* Pairs of products saturate at 16 bits, so the unsigned bytes keep to 7. */
+/* A pair of products saturates at 16 bits, so the shifted bytes keep to 7. */
 #define DOT_BYTE_LEVELS 63
+#define DOT_BYTE_SHIFT 64
+#define DOT_IN_HALVES
 
-ALWAYS_INLINE i32v i32v_dot_bytes(i32v sums, u32v unsigned_bytes, u32v signed_bytes) {
-    const __m512i pairs = _mm512_maddubs_epi16((__m512i)unsigned_bytes, (__m512i)signed_bytes);
-    return sums + (i32v)_mm512_madd_epi16(pairs, _mm512_set1_epi16(1));
+typedef u16v byte_sums;
+
+ALWAYS_INLINE byte_sums dot_bytes(byte_sums sums, u32v shifted_bytes, u32v signed_bytes) {
+    ADD_IN_PLACE("w", sums,
+                 (u16v)_mm512_maddubs_epi16((__m512i)shifted_bytes, (__m512i)signed_bytes));
+    return sums;
+}
+
+ALWAYS_INLINE i32v dot_total(byte_sums sums) {
+    return (i32v)_mm512_madd_epi16((__m512i)sums, _mm512_set1_epi16(1));
+}
+
+ALWAYS_INLINE i32v i32v_dot_words(i32v sums, u32v a, u32v b) {
+    ADD_IN_PLACE("d", sums, (i32v)_mm512_madd_epi16((__m512i)a, (__m512i)b));
+    return sums;
 }
 #endif
 

@@ -3,7 +3,11 @@
 #define CMILL_SIMD_BITWISE_H
 
 ALWAYS_INLINE u32v u32v_xor3(u32v a, u32v b, u32v c) {
-    return a ^ (b ^ c); /* Keccak has one b ^ c for five words */
+    return a ^ b ^ c;
+}
+
+ALWAYS_INLINE u64v u64v_xor3(u64v a, u64v b, u64v c) {
+    return a ^ b ^ c;
 }
 
 /* Each bit from `ones` where `mask` has a one, else from `zeros`. */

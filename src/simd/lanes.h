@@ -11,17 +11,26 @@
 #include <stdbool.h>
 #include <string.h>
 
-#if defined(LANES_AVX512)
+/* What a build calls its kernel: cmill_ergo_kernel_avx2, for one. */
+#define JOIN_NAME(name, build) name##_##build
+#define NAME_IN_BUILD(name, build) JOIN_NAME(name, build)
+#define KERNEL_NAME(name) NAME_IN_BUILD(name, BUILD)
+
+#if defined(WITH_AVX512)
 #define VECTOR_BYTES 64
 #define LANES_HEADER "simd/avx512.h"
-#elif defined(LANES_AVX2)
+#elif defined(WITH_AVX2)
 #define VECTOR_BYTES 32
 #define LANES_HEADER "simd/avx2.h"
+#elif defined(WITH_NEON)
+#define VECTOR_BYTES 16
+#define LANES_HEADER "simd/neon.h"
 #else
 #define VECTOR_BYTES 16
 #define LANES_HEADER "simd/portable.h"
 #endif
 
+typedef uint16_t u16v __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t u32v __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t i32v __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t u64v __attribute__((vector_size(VECTOR_BYTES)));
@@ -52,6 +61,16 @@ DEFINE_LANE_BASICS(u64v, uint64_t)
 DEFINE_LANE_BASICS(f32v, float)
 DEFINE_LANE_BASICS(f64v, double)
 
+/* A sum stays in its register, and additions in their written order. Left to itself, gcc starts a
+ * whole tile's products at once, spills its sums, and runs at half the speed. `size` is x86's
+ * letter for the lanes. Tests emulate 64-byte vectors without their instructions. */
+#if defined(__x86_64__) && (VECTOR_BYTES < 64 || defined(__AVX512F__))
+#define ADD_IN_PLACE(size, sum, addend)                                                            \
+    __asm__ volatile("vpadd" size " %1, %0, %0" : "+v"(sum) : "v"(addend))
+#else
+#define ADD_IN_PLACE(size, sum, addend) ((sum) += (addend))
+#endif
+
 /* 0, 1, 2 and so on. */
 ALWAYS_INLINE u32v u32v_iota(void) {
     static const uint32_t counting[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -68,8 +87,35 @@ ALWAYS_INLINE f32v f32v_abs(f32v x) {
 
 #include LANES_HEADER
 
-ALWAYS_INLINE u64v u64v_xor3(u64v a, u64v b, u64v c) {
-    return (u64v)u32v_xor3((u32v)a, (u32v)b, (u32v)c);
+#ifndef WITH_NEON
+ALWAYS_INLINE u64v u64v_xor_ror(u64v a, u64v b, unsigned bits) {
+    return u64v_ror(a ^ b, bits);
 }
+#endif
+
+/* Each lane gets the low halves of a's and b's, a's below; or their high halves. */
+ALWAYS_INLINE u64v u64v_join_low(u64v a, u64v b) {
+    return (a & UINT32_MAX) | b << 32;
+}
+
+ALWAYS_INLINE u64v u64v_join_high(u64v a, u64v b) {
+    return a >> 32 | (b & ~(uint64_t)UINT32_MAX);
+}
+
+/* Elements `at` to `at` + 3 of LANES32 rows, each as a vector with a row in each lane. */
+ALWAYS_INLINE void f32v_load_columns(f32v columns[4], const float *const rows[LANES32], size_t at) {
+    const f32v a = f32v_load_quads(rows, at), b = f32v_load_quads(rows + 1, at);
+    const f32v c = f32v_load_quads(rows + 2, at), d = f32v_load_quads(rows + 3, at);
+    const f32v low_ac = f32v_zip_low(a, c), high_ac = f32v_zip_high(a, c);
+    const f32v low_bd = f32v_zip_low(b, d), high_bd = f32v_zip_high(b, d);
+    columns[0] = f32v_zip_low(low_ac, low_bd), columns[1] = f32v_zip_high(low_ac, low_bd);
+    columns[2] = f32v_zip_low(high_ac, high_bd), columns[3] = f32v_zip_high(high_ac, high_bd);
+}
+
+#if defined(DOT_BYTE_LEVELS) && !defined(DOT_IN_HALVES)
+ALWAYS_INLINE i32v dot_total(byte_sums sums) {
+    return sums;
+}
+#endif
 
 #endif

@@ -4,9 +4,15 @@
 #include "webcash/kernel.h"
 
 #include "hash/sha256_lanes.h"
+#include "simd/sha_streams.h"
 #include "webcash/reference.h"
 
-#define TILE (SHA256_DEPTH * LANES32)
+#ifdef WITH_SHA256
+#define TILE_VECTORS (WEBCASH_GRAIN / LANES32)
+#else
+#define TILE_VECTORS SHA256_DEPTH
+#endif
+#define TILE (TILE_VECTORS * LANES32)
 _Static_assert(WEBCASH_GRAIN % TILE == 0, "leases should hold whole tiles");
 
 /* The base64 of three decimal digits, as a message word. */
@@ -27,50 +33,67 @@ static const uint32_t digit_words[] = {HUNDRED(0), HUNDRED(1), HUNDRED(2), HUNDR
                                        HUNDRED(4), HUNDRED(5), HUNDRED(6), HUNDRED(7),
                                        HUNDRED(8), HUNDRED(9), TEN(0, 0),  TEN(0, 1)};
 
+/* For each vector of nonces, in its lanes or as sha_keys_arrange leaves them. */
 typedef struct {
-    u32v keyed_words[64][SHA256_DEPTH];
+    u32v keyed_words[TILE_VECTORS * 64];
 } tile_schedule;
 
-ALWAYS_INLINE void expand_schedule(tile_schedule *schedule, uint32_t first, uint64_t prefix_size) {
+ALWAYS_INLINE void expand_vector(u32v keyed_words[64], size_t nonce, uint64_t prefix_size) {
     enum { CLOSING_BRACE = 0x66513d3d }; /* "fQ==" */
     const uint64_t bits = (prefix_size + CMILL_WEBCASH_TAIL_SIZE) * 8;
-    for (size_t deep = 0; deep < SHA256_DEPTH; deep++) {
-        const size_t nonce = first + deep * LANES32, high = nonce / 1000, low = nonce % 1000;
-        const u32v past_thousand = (u32v)(u32v_iota() + (uint32_t)low >= 1000);
-        u32v w[16] = {
-            u32v_choose(past_thousand, u32v_splat(digit_words[high + 1]),
-                        u32v_splat(digit_words[high])),
-            u32v_load(&digit_words[low]),
-            u32v_splat(CLOSING_BRACE),
-            u32v_splat(0x80000000),
-            [14] = u32v_splat((uint32_t)(bits >> 32)),
-            [15] = u32v_splat((uint32_t)bits),
-        };
-        UNROLL
-        for (size_t i = 0; i < 64; i++)
-            schedule->keyed_words[i][deep] =
-                (i < 16 ? w[i] : sha256_lanes_expand(w, i)) + SHA256_K[i];
+    const size_t high = nonce / 1000, low = nonce % 1000;
+    const u32v past_thousand = (u32v)(u32v_iota() + (uint32_t)low >= 1000);
+    u32v w[16] = {
+        u32v_choose(past_thousand, u32v_splat(digit_words[high + 1]),
+                    u32v_splat(digit_words[high])),
+        u32v_load(&digit_words[low]),
+        u32v_splat(CLOSING_BRACE),
+        u32v_splat(0x80000000),
+        [14] = u32v_splat((uint32_t)(bits >> 32)),
+        [15] = u32v_splat((uint32_t)bits),
+    };
+    UNROLL
+    for (size_t i = 0; i < 64; i++)
+        keyed_words[i] = (i < 16 ? w[i] : sha256_lanes_expand(w, i)) + SHA256_K[i];
+}
+
+NEVER_INLINE void expand_schedule(tile_schedule *schedule, uint32_t first, uint64_t prefix_size) {
+    UNROLL_BY(1)
+    for (size_t v = 0; v < TILE_VECTORS; v++) {
+        expand_vector(schedule->keyed_words + 64 * v, first + v * LANES32, prefix_size);
+#ifdef WITH_SHA256
+        sha_keys_arrange(schedule->keyed_words + 64 * v, 0);
+#endif
     }
 }
 
-/* Only the digest's first word: it rejects all but one try in 2^32. */
-ALWAYS_INLINE void first_words(u32v words[SHA256_DEPTH], const tile_schedule *schedule,
-                               const uint32_t midstate[8]) {
-    u32v state[SHA256_DEPTH][8];
-    UNROLL
-    for (size_t deep = 0; deep < SHA256_DEPTH; deep++) {
+/* first_words gives only each digest's first word, less the midstate's: that rejects all but one
+ * try in 2^32. */
+#ifdef WITH_SHA256
+NEVER_INLINE void first_words(uint32_t words[TILE], const tile_schedule *schedule,
+                              const uint32_t midstate[8]) {
+    sha_streams_begin();
+    const sha_stream start = sha_stream_open(midstate);
+    UNROLL_BY(1)
+    for (size_t first = 0; first < TILE; first += SHA_STREAMS) {
+        sha_stream streams[SHA_STREAMS] = {start, start, start, start};
+        sha_streams_run(streams, schedule->keyed_words + first / LANES32 * 64, first % LANES32, 0);
         UNROLL
-        for (size_t i = 0; i < 8; i++) state[deep][i] = u32v_splat(midstate[i]);
+        for (size_t i = 0; i < SHA_STREAMS; i++)
+            words[first + i] = sha_stream_first_word(streams[i]);
     }
-    UNROLL_BY(8)
-    for (size_t i = 0; i < 64; i++) {
-        UNROLL
-        for (size_t deep = 0; deep < SHA256_DEPTH; deep++)
-            sha256_lanes_round(state[deep], schedule->keyed_words[i][deep]);
-    }
-    UNROLL
-    for (size_t deep = 0; deep < SHA256_DEPTH; deep++) words[deep] = state[deep][0] + midstate[0];
 }
+#else
+ALWAYS_INLINE void first_words(uint32_t words[TILE], const tile_schedule *schedule,
+                               const uint32_t midstate[8]) {
+    u32v state[TILE_VECTORS][8];
+    UNROLL
+    for (size_t i = 0; i < 8 * TILE_VECTORS; i++) state[i / 8][i % 8] = u32v_splat(midstate[i % 8]);
+    sha256_lanes_rounds(state, schedule->keyed_words, NULL, 0);
+    UNROLL
+    for (size_t v = 0; v < TILE_VECTORS; v++) u32v_store(words + v * LANES32, state[v][0]);
+}
+#endif
 
 NEVER_INLINE void keep_best(webcash_best *best, u32v words, uint32_t first, uint32_t end) {
     for (uint32_t lane = 0; lane < LANES32 && first + lane < end; lane++) {
@@ -87,13 +110,15 @@ static void scan(webcash_best *bests, size_t unit_count, uint32_t first, uint32_
         tile_schedule schedule;
         expand_schedule(&schedule, first, bests->unit->prefix_size);
         for (webcash_best *best = bests; best < bests + unit_count; best++) {
-            u32v words[SHA256_DEPTH];
-            first_words(words, &schedule, best->unit->midstate);
+            const uint32_t *midstate = best->unit->midstate;
+            uint32_t words[TILE];
+            first_words(words, &schedule, midstate);
             const u32v limit = u32v_splat(best->zeros < 32 ? UINT32_MAX >> best->zeros : 0);
             UNROLL
-            for (size_t deep = 0; deep < SHA256_DEPTH; deep++)
-                if (UNLIKELY(u32v_at_most(words[deep], limit)))
-                    keep_best(best, words[deep], first + (uint32_t)(deep * LANES32), end);
+            for (uint32_t at = 0; at < TILE; at += LANES32) {
+                const u32v firsts = u32v_load(words + at) + midstate[0];
+                if (UNLIKELY(u32v_at_most(firsts, limit))) keep_best(best, firsts, first + at, end);
+            }
         }
     }
 }

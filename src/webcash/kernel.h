@@ -2,7 +2,7 @@
 #ifndef CMILL_WEBCASH_KERNEL_H
 #define CMILL_WEBCASH_KERNEL_H
 
-#include "base/cpu.h"
+#include "base/builds.h"
 #include "checkmill/webcash.h"
 
 /* Every kernel's tile of nonces divides this. */
@@ -22,6 +22,6 @@ typedef struct {
     void (*scan)(webcash_best *bests, size_t unit_count, uint32_t first, uint32_t count);
 } webcash_kernel;
 
-DECLARE_KERNEL(webcash_kernel, cmill_webcash_kernel);
+extern const kernel_build cmill_webcash_builds[];
 
 #endif

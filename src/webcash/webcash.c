@@ -153,13 +153,25 @@ static cmill_status run_search(api_call *call, webcash_search *search, cmill_web
     return status;
 }
 
+/* A mining batch in small. */
+static void try_kernel(const void *kernel) {
+    static const cmill_webcash_unit unit = {.prefix_size = SHA256_BLOCK};
+    webcash_best bests[64];
+    for (size_t i = 0; i < COUNT_OF(bests); i++)
+        bests[i] = (webcash_best){&unit, 32, WEBCASH_NO_NONCE};
+    ((const webcash_kernel *)kernel)->scan(bests, COUNT_OF(bests), 0, WEBCASH_GRAIN);
+}
+
 static cmill_status scan(api_call *call, const cmill_webcash_job *job, cmill_webcash_find *finds) {
-    webcash_search search = {.kernel = PICK_KERNEL(cmill_webcash_kernel, call->context->isa)};
+    webcash_search search = {0};
     TRY(read_job(&search.job, job, call->error));
     REQUIRE_POINTER(finds, call->error);
     const double hashes = (double)search.job.count * (double)search.job.unit_count;
     memset(finds, 0, search.job.unit_count * sizeof *finds);
-    TRY(cmill_crew_gather(call, &cmill_webcash_self_test, hashes / HASHES_PER_THREAD_SECOND));
+    const double seconds = hashes / HASHES_PER_THREAD_SECOND;
+    TRY(cmill_crew_gather(call, &cmill_webcash_self_test, seconds));
+    search.kernel =
+        cmill_race_kernels(cmill_webcash_builds, call->context->features, try_kernel, seconds);
     search.bests = calloc(search.job.unit_count, sizeof *search.bests);
     search.group_starts = calloc(search.job.unit_count + 1, sizeof *search.group_starts);
     const cmill_status status = search.bests && search.group_starts

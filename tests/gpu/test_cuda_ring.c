@@ -68,7 +68,8 @@ static buffer_set *post(uint32_t count) {
     cmill_webcash_unit unit = {.prefix_size = 64};
     random_bytes(unit.midstate, sizeof unit.midstate, &seed);
     webcash_best best = {&unit, 0, WEBCASH_NO_NONCE};
-    PICK_KERNEL(cmill_webcash_kernel, cmill_cpu_best_isa())->scan(&best, 1, 0, count);
+    const webcash_kernel *kernel = pick_kernel(cmill_webcash_builds, cmill_cpu_features());
+    kernel->scan(&best, 1, 0, count);
     set->expected = (best.zeros + 1) << WEBCASH_NONCE_BITS | best.nonce;
     set->is_withdrawn = false;
     set->number = ring.posted + 1;

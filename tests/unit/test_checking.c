@@ -109,8 +109,12 @@ const webcash_kernel cmill_webcash_kernel_portable = {scan_webcash};
 const ergo_kernel cmill_ergo_kernel_portable = {ergo_rows, ergo_hits};
 const bittensor_kernel cmill_bittensor_kernel_portable = {scan_bittensor};
 const quadrature_kernel cmill_quadrature_kernel_portable = {sum_f32, sum_f64};
-const plaid_kernel cmill_plaid_kernel_portable = {8,    127,         no_scratch, cmill_plaid_score,
-                                                  NULL, assign_rows, assign_rows};
+const plaid_kernel cmill_plaid_kernel_portable = {.tile_rows = 8,
+                                                  .bytes = {.levels = 127, .balance = 0.01},
+                                                  .scratch_size = no_scratch,
+                                                  .dot = cmill_plaid_score,
+                                                  .score_tiles = assign_rows,
+                                                  .score_rows = assign_rows};
 
 TEST(each_fault_is_caught_by_the_check_meant_for_it) {
     static const struct {
@@ -154,7 +158,7 @@ int main(void) {
         cmocka_unit_test(a_true_find_outside_its_lease_is_refused),
     };
     context = make_context(1, 0);
-    context->isa = ISA_PORTABLE;
+    context->features = CPU_PORTABLE;
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     cmill_context_destroy(context);
     return failures;

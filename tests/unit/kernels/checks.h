@@ -6,7 +6,7 @@
 
 #include "device/context.h"
 
-/* The context has one thread, and the instruction set under test. */
+/* The context has one thread, and just the features of the build under test. */
 typedef void kernel_check(cmill_context *context, uint64_t seed);
 
 kernel_check check_webcash_ranges, check_webcash_past_32_zeros;
@@ -14,6 +14,6 @@ kernel_check check_ergo_rows, check_ergo_hits, check_ergo_past_4_gib;
 kernel_check check_bittensor_ranges;
 kernel_check check_quadrature_blocks, check_quadrature_rules, check_quadrature_extremes;
 kernel_check check_plaid_shapes, check_plaid_hard_data, check_plaid_handover,
-    check_plaid_tight_bounds;
+    check_plaid_tight_bounds, check_plaid_full_halves, check_plaid_clusters;
 
 #endif

@@ -1,59 +1,78 @@
-/* Every kernel, on every instruction set that this CPU has, against its reference. */
+/* Every build of every kernel that this CPU can run, against its reference. */
 #include "checks.h"
+
+#include "bittensor/kernel.h"
+#include "ergo/kernel.h"
+#include "plaid/kernel.h"
+#include "quadrature/kernel.h"
+#include "webcash/kernel.h"
 
 static const struct {
     const char *name;
     kernel_check *run;
+    const kernel_build *builds;
 } checks[] = {
-    {"webcash ranges", check_webcash_ranges},
-    {"webcash past 32 zeros", check_webcash_past_32_zeros},
-    {"ergo rows", check_ergo_rows},
-    {"ergo hits", check_ergo_hits},
-    {"ergo past 4 GiB", check_ergo_past_4_gib},
-    {"bittensor ranges", check_bittensor_ranges},
-    {"quadrature blocks", check_quadrature_blocks},
-    {"quadrature rules", check_quadrature_rules},
-    {"quadrature extremes", check_quadrature_extremes},
-    {"plaid shapes", check_plaid_shapes},
-    {"plaid hard data", check_plaid_hard_data},
-    {"plaid tight bounds", check_plaid_tight_bounds},
-    {"plaid handover", check_plaid_handover},
+    {"webcash ranges", check_webcash_ranges, cmill_webcash_builds},
+    {"webcash past 32 zeros", check_webcash_past_32_zeros, cmill_webcash_builds},
+    {"ergo rows", check_ergo_rows, cmill_ergo_builds},
+    {"ergo hits", check_ergo_hits, cmill_ergo_builds},
+    {"ergo past 4 GiB", check_ergo_past_4_gib, cmill_ergo_builds},
+    {"bittensor ranges", check_bittensor_ranges, cmill_bittensor_builds},
+    {"quadrature blocks", check_quadrature_blocks, cmill_quadrature_builds},
+    {"quadrature rules", check_quadrature_rules, cmill_quadrature_builds},
+    {"quadrature extremes", check_quadrature_extremes, cmill_quadrature_builds},
+    {"plaid shapes", check_plaid_shapes, cmill_plaid_builds},
+    {"plaid hard data", check_plaid_hard_data, cmill_plaid_builds},
+    {"plaid tight bounds", check_plaid_tight_bounds, cmill_plaid_builds},
+    {"plaid full halves", check_plaid_full_halves, cmill_plaid_builds},
+    {"plaid handover", check_plaid_handover, cmill_plaid_builds},
+    {"plaid clusters", check_plaid_clusters, cmill_plaid_builds},
 };
 
-static const char *const variants[] = {
-    [ISA_PORTABLE] = "portable",
-    [ISA_AVX2] = "avx2",
-    [ISA_AVX512] = "avx512",
-    [ISA_AVX512_VNNI] = "avx512 with VNNI",
-};
+enum { MOST_BUILDS = 8 };
 
 typedef struct {
     char name[64];
     kernel_check *run;
-    cpu_isa isa;
+    const kernel_build *build, *list;
     uint64_t seed;
 } kernel_case;
 
+static bool can_run(const kernel_build *build) {
+#ifdef EMULATED
+    (void)build;
+    return cmill_cpu_features() & CPU_AVX2;
+#else
+    return build_runs_on(build, cmill_cpu_features());
+#endif
+}
+
 static void run_case(void **state) {
     const kernel_case *self = *state;
-    if (self->isa > cmill_cpu_best_isa()) skip();
+    if (!can_run(self->build)) skip();
     cmill_context *context = make_context(1, 0);
-    context->isa = self->isa;
+    context->features = self->build->needs;
+    assert_ptr_equal(pick_kernel(self->list, context->features), self->build->kernel);
     self->run(context, self->seed);
     cmill_context_destroy(context);
 }
 
-int main(void) {
+/* An argument is a pattern, such as "*: neon*", for the cases to run. */
+int main(int argc, char **argv) {
     const uint64_t seed = test_seed();
-    static kernel_case cases[COUNT_OF(checks) * COUNT_OF(variants)];
+    static kernel_case cases[COUNT_OF(checks) * MOST_BUILDS];
     struct CMUnitTest tests[COUNT_OF(cases)];
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const size_t check = i / COUNT_OF(variants), variant = i % COUNT_OF(variants);
-        cases[i] = (kernel_case){.run = checks[check].run, .isa = (cpu_isa)variant, .seed = seed};
-        snprintf(cases[i].name, sizeof cases[i].name, "%s: %s", checks[check].name,
-                 variants[variant]);
-        tests[i] = (struct CMUnitTest){
-            .name = cases[i].name, .test_func = run_case, .initial_state = &cases[i]};
-    }
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(checks); i++)
+        for (const kernel_build *build = checks[i].builds; build->kernel; build++, count++) {
+            if (count == COUNT_OF(cases)) abort();
+            kernel_case *each = &cases[count];
+            *each = (kernel_case){
+                .run = checks[i].run, .build = build, .list = checks[i].builds, .seed = seed};
+            snprintf(each->name, sizeof each->name, "%s: %s", checks[i].name, build->name);
+            tests[count] = (struct CMUnitTest){
+                .name = each->name, .test_func = run_case, .initial_state = each};
+        }
+    if (argc > 1) cmocka_set_test_filter(argv[1]);
+    return _cmocka_run_group_tests("kernels", tests, count, NULL, NULL);
 }

@@ -8,20 +8,38 @@ typedef struct {
     size_t rows, centroids, width;
 } problem_shape;
 
-/* Returns how many rows the method left for the next. */
-static size_t compare_method(plaid_method *method, const cmill_plaid_codebook *codebook,
-                             const float *x, size_t rows, const int64_t *expected) {
-    plaid_batch batch = {.codebook = codebook,
-                         .rows = x,
-                         .codes = allocate(rows * sizeof *batch.codes),
-                         .pending = allocate(rows * sizeof *batch.pending),
-                         .pending_count = rows,
-                         .scratch = allocate(codebook->kernel->scratch_size(
-                             codebook->width, codebook->count, rows))};
+/* What became of a problem. */
+typedef struct {
+    size_t groups;
+    size_t left[SCREEN_KINDS]; /* rows, of the first group that has slots */
+} outcome;
+
+static int64_t winner_of(const cmill_plaid_codebook *codebook, const centroid_group *group,
+                         const float *row) {
+    int64_t code = 0;
+    double best = -INFINITY;
+    for (size_t slot = 0; slot < group->slot_count; slot++) {
+        const double score =
+            cmill_plaid_score(row, centroid_of(codebook, group->codes[slot]), codebook->width);
+        if (isfinite(score) && score > best) best = score, code = group->codes[slot];
+    }
+    return code;
+}
+
+/* `batch` has its codebook, group and rows. Returns how many rows the method left for the next. */
+static size_t compare_method(plaid_method *method, plaid_batch batch, size_t rows,
+                             const int64_t *expected) {
+    if (!method) return 0;
+    const cmill_plaid_codebook *codebook = batch.codebook;
+    batch.codes = allocate(rows * sizeof *batch.codes);
+    batch.pending = allocate(rows * sizeof *batch.pending);
+    batch.pending_count = rows;
+    batch.scratch =
+        allocate(codebook->kernel->scratch_size(codebook->width, codebook->count, rows));
     for (size_t row = 0; row < rows; row++) batch.pending[row] = (uint32_t)(rows - 1 - row);
     assert_ok(method(&batch));
     const size_t left = batch.pending_count;
-    if (left) assert_ok(codebook->kernel->screen_floats(&batch));
+    for (size_t i = 0; i < left; i++) batch.codes[batch.pending[i]] = expected[batch.pending[i]];
     assert_memory_equal(batch.codes, expected, rows * sizeof *expected);
     free(batch.codes);
     free(batch.pending);
@@ -29,34 +47,52 @@ static size_t compare_method(plaid_method *method, const cmill_plaid_codebook *c
     return left;
 }
 
-/* Runs each method alone, and frees both matrices. Returns how many rows the byte screen left. */
-static size_t compare_on(cmill_context *context, problem_shape shape, float *x, float *c) {
-    int64_t *expected = allocate(shape.rows * sizeof *expected);
-    for (size_t row = 0; row < shape.rows; row++)
-        expected[row] =
-            cmill_plaid_reference(x + row * shape.width, c, shape.centroids, shape.width);
+static void compare_methods(plaid_batch batch, size_t rows, size_t left[SCREEN_KINDS]) {
+    const cmill_plaid_codebook *codebook = batch.codebook;
+    const plaid_kernel *kernel = codebook->kernel;
+    int64_t *expected = allocate(rows * sizeof *expected);
+    for (size_t row = 0; row < rows; row++)
+        expected[row] = winner_of(codebook, batch.group, batch.rows + row * codebook->width);
+    for (screen_kind kind = 0; kind < SCREEN_KINDS; kind++)
+        left[kind] = compare_method(kernel->screens[kind], batch, rows, expected);
+    if (codebook->panels) compare_method(kernel->screen_few, batch, rows, expected);
+    assert_int_equal(compare_method(kernel->score_tiles, batch, rows, expected), 0);
+    assert_int_equal(compare_method(kernel->score_rows, batch, rows, expected), 0);
+    free(expected);
+}
 
-    const cmill_matrix centroids = {.struct_size = sizeof centroids,
-                                    .data = c,
-                                    .rows = shape.centroids,
-                                    .columns = shape.width};
+static cmill_matrix matrix_of(const float *data, size_t rows, size_t width) {
+    return (cmill_matrix){
+        .struct_size = sizeof(cmill_matrix), .data = data, .rows = rows, .columns = width};
+}
+
+/* Runs each method alone on each group, then the whole call, and frees both matrices. */
+static outcome compare_on(cmill_context *context, problem_shape shape, float *x, float *c) {
+    const cmill_matrix vectors = matrix_of(x, shape.rows, shape.width);
+    const cmill_matrix centroids = matrix_of(c, shape.centroids, shape.width);
     cmill_plaid_codebook *codebook;
     assert_ok(cmill_plaid_codebook_create(context, &centroids, &codebook, NULL, &last_error));
-    const plaid_kernel *kernel = codebook->kernel;
-    const size_t left = kernel->screen_bytes ? compare_method(kernel->screen_bytes, codebook, x,
-                                                              shape.rows, expected)
-                                             : 0;
-    assert_int_equal(compare_method(kernel->screen_floats, codebook, x, shape.rows, expected), 0);
-    assert_int_equal(compare_method(kernel->score_all, codebook, x, shape.rows, expected), 0);
+    outcome result = {.groups = codebook->group_count};
+    for (size_t i = codebook->group_count; i-- > 0;)
+        if (codebook->groups[i].slot_count > 0)
+            compare_methods(
+                (plaid_batch){.codebook = codebook, .group = &codebook->groups[i], .rows = x},
+                shape.rows, result.left);
+
+    int64_t *codes = allocate(shape.rows * sizeof *codes);
+    assert_ok(cmill_plaid_assign(codebook, &vectors, codes, NULL, NULL, &last_error));
+    for (size_t row = 0; row < shape.rows; row++)
+        assert_int_equal(codes[row], cmill_plaid_reference(x + row * shape.width, c,
+                                                           shape.centroids, shape.width));
     cmill_plaid_codebook_destroy(codebook);
     free(x);
     free(c);
-    free(expected);
-    return left;
+    free(codes);
+    return result;
 }
 
-static size_t compare(cmill_context *context, problem_shape shape, element_maker *make_row,
-                      element_maker *make_centroid, uint64_t *seed) {
+static outcome compare(cmill_context *context, problem_shape shape, element_maker *make_row,
+                       element_maker *make_centroid, uint64_t *seed) {
     float *x = make_matrix(make_row, shape.rows, shape.width, seed);
     return compare_on(context, shape, x,
                       make_matrix(make_centroid, shape.centroids, shape.width, seed));
@@ -72,9 +108,13 @@ void check_plaid_tight_bounds(cmill_context *context, uint64_t seed) {
 }
 
 void check_plaid_shapes(cmill_context *context, uint64_t seed) {
-    static const problem_shape shapes[] = {{1, 1, 1},      {64, 12, 4},
-                                           {65, 13, 5},    {256, 900, 128},
-                                           {9, 130, 1031}, {3, 14, CMILL_PLAID_MAX_WIDTH}};
+    static const problem_shape shapes[] = {{1, 1, 1},
+                                           {64, 12, 4},
+                                           {65, 13, 5},
+                                           {256, 900, 128},
+                                           {9, 130, 1031},
+                                           {30, 128, 129},
+                                           {3, 14, CMILL_PLAID_MAX_WIDTH}};
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
         compare(context, shapes[i], bunched, bunched, &seed);
     compare(context, shapes[COUNT_OF(shapes) - 1], signs, signs, &seed); /* the largest byte sums */
@@ -93,15 +133,86 @@ void check_plaid_hard_data(cmill_context *context, uint64_t seed) {
         }
 }
 
-/* The byte screen must do the work on ordinary data, and give way where it cannot help. There are
- * enough centroids here to fill the log of candidates several times. */
+/* Each row is a centroid, with all its length in one half of one segment. So its product with
+ * itself is as large as a 16-bit sum may be, and rounding pushes every element further out. */
+void check_plaid_full_halves(cmill_context *context, uint64_t seed) {
+    enum { COUNT = 48, WIDTH = 2 * 128 };
+    for (size_t filled = 40; filled <= 64; filled++) {
+        float *c = allocate((size_t)COUNT * WIDTH * sizeof *c),
+              *x = allocate((size_t)COUNT * WIDTH * sizeof *x);
+        for (size_t i = 0; i < (size_t)COUNT * WIDTH; i++) {
+            const size_t row = i / WIDTH, column = i % WIDTH;
+            const size_t half = column / 128 * 2 + column / 2 % 2,
+                         place = column % 128 / 4 * 2 + column % 2;
+            const float sign = random_below(&seed, 2) ? 1 : -1;
+            /* With their opposites the centre is zero. */
+            x[i] = c[i] = row % 2                                 ? -c[i - WIDTH]
+                          : half == row / 2 % 4 && place < filled ? sign
+                                                                  : 0;
+        }
+        compare_on(context, (problem_shape){COUNT, COUNT, WIDTH}, x, c);
+    }
+}
+
+/* Centroids that differ only where the rows are `faint` times as large as elsewhere. */
+static outcome compare_faint(cmill_context *context, problem_shape shape, float faint,
+                             uint64_t *seed) {
+    float *x = make_matrix(uniform, shape.rows, shape.width, seed);
+    float *c = make_matrix(uniform, shape.centroids, shape.width, seed);
+    for (size_t i = 0; i < shape.rows * shape.width; i++) x[i] *= i % shape.width ? faint : 1;
+    for (size_t i = 0; i < shape.centroids; i++) c[i * shape.width] = 0;
+    return compare_on(context, shape, x, c);
+}
+
+/* Each screen must do the work that it can, and give way where it cannot help. There are enough
+ * centroids here to fill the log of candidates several times. */
 void check_plaid_handover(cmill_context *context, uint64_t seed) {
     const problem_shape shape = {80, 5000, 32};
-    assert_int_equal(compare(context, shape, bunched, bunched, &seed), 0);
-    assert_int_equal(compare(context, shape, huge, subnormal, &seed), 0);
-    assert_int_equal(compare(context, shape, bunched, with_outlier, &seed), 0);
-    assert_int_equal(compare(context, shape, uniform, exact_duplicates, &seed), 0);
-    const size_t all = pick_plaid_kernel(context->isa)->screen_bytes ? shape.rows : 0;
-    assert_int_equal(compare(context, shape, uniform, near_duplicates, &seed), all);
-    assert_int_equal(compare(context, shape, uniform, last_bit_apart, &seed), all);
+    element_maker *const easy[][2] = {{bunched, bunched},         {huge, subnormal},
+                                      {bunched, with_outlier},    {uniform, exact_duplicates},
+                                      {uniform, near_duplicates}, {uniform, last_bit_apart}};
+    for (size_t i = 0; i < COUNT_OF(easy); i++) {
+        const outcome result = compare(context, shape, easy[i][0], easy[i][1], &seed);
+        for (screen_kind kind = 0; kind < SCREEN_KINDS; kind++)
+            assert_int_equal(result.left[kind], 0);
+    }
+    const plaid_kernel *kernel = pick_kernel(cmill_plaid_builds, context->features);
+    const float too_faint_for[SCREEN_KINDS] = {2e-3F, 2e-5F, 1e-8F};
+    for (screen_kind beaten = 0; beaten < SCREEN_KINDS; beaten++) {
+        const outcome result = compare_faint(context, shape, too_faint_for[beaten], &seed);
+        for (screen_kind kind = 0; kind < SCREEN_KINDS; kind++)
+            assert_int_equal(result.left[kind],
+                             kernel->screens[kind] && kind <= beaten ? shape.rows : 0);
+    }
+}
+
+/* Every third centroid is loose, and the others lie in `clusters` of this `spread`. */
+static float *make_clusters(problem_shape shape, size_t clusters, float spread, uint64_t *seed) {
+    float *anchors = make_matrix(uniform, clusters, shape.width, seed);
+    float *c = make_matrix(uniform, shape.centroids, shape.width, seed);
+    for (size_t row = 0; row < shape.centroids; row++) {
+        const float *anchor = anchors + random_below(seed, clusters) * shape.width;
+        for (size_t i = 0; i < shape.width && row % 3; i++)
+            c[row * shape.width + i] = anchor[i] + spread * c[row * shape.width + i];
+    }
+    free(anchors);
+    return c;
+}
+
+/* Rows of every kind must meet each cluster that can hold their winner, in ties too. */
+void check_plaid_clusters(cmill_context *context, uint64_t seed) {
+    const problem_shape shape = {70, 400, 6};
+    for (size_t i = 0; i < ELEMENT_MAKERS; i++) {
+        float *x = make_matrix(element_makers[i], shape.rows, shape.width, &seed);
+        float *c = make_clusters(shape, 4, i % 2 ? 1e-2F : 1e-6F, &seed);
+        /* Rows along the first axis tie across groups. */
+        for (size_t row = 0; row < shape.centroids; row++) c[row * shape.width] = 1;
+        assert_in_range(compare_on(context, shape, x, c).groups, 4, 5);
+    }
+    /* Clusters that touch each other, all along a line. */
+    const problem_shape crowded = {40, 3000, 1};
+    float *x = make_matrix(uniform, crowded.rows, crowded.width, &seed);
+    assert_true(
+        compare_on(context, crowded, x, make_matrix(uniform, crowded.centroids, 1, &seed)).groups >
+        20);
 }

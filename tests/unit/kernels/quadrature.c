@@ -11,7 +11,7 @@ static float wide_ranging(uint64_t *seed) {
 
 /* The same bits as the order that kernel.h lays down, from any alignment. */
 void check_quadrature_blocks(cmill_context *context, uint64_t seed) {
-    const quadrature_kernel *kernel = PICK_KERNEL(cmill_quadrature_kernel, context->isa);
+    const quadrature_kernel *kernel = pick_kernel(cmill_quadrature_builds, context->features);
     for (size_t strips = 1; strips <= BLOCK_STRIPS; strips++) {
         const size_t count = strips * STRIP_SAMPLES, shift = strips % 8;
         char *narrow = allocate(shift + count * sizeof(float)),

@@ -8,12 +8,14 @@
 #include "webcash/kernel.h"
 #include "webcash/reference.h"
 
-static void compare_webcash(cpu_isa isa, const cmill_webcash_unit *units, size_t unit_count,
-                            uint32_t difficulty, uint32_t first, uint32_t count) {
+static void compare_webcash(cpu_features features, const cmill_webcash_unit *units,
+                            size_t unit_count, uint32_t difficulty, uint32_t first,
+                            uint32_t count) {
     webcash_best *bests = allocate(unit_count * sizeof *bests);
     for (size_t i = 0; i < unit_count; i++)
         bests[i] = (webcash_best){&units[i], difficulty, WEBCASH_NO_NONCE};
-    PICK_KERNEL(cmill_webcash_kernel, isa)->scan(bests, unit_count, first, count);
+    const webcash_kernel *kernel = pick_kernel(cmill_webcash_builds, features);
+    kernel->scan(bests, unit_count, first, count);
     for (size_t i = 0; i < unit_count; i++) {
         webcash_best expected = {&units[i], difficulty, WEBCASH_NO_NONCE};
         for (uint32_t nonce = first; nonce < first + count; nonce++) {
@@ -36,7 +38,7 @@ void check_webcash_ranges(cmill_context *context, uint64_t seed) {
         const uint32_t count = 1 + (uint32_t)random_below(&seed, trial % 50 ? 70 : 2500);
         /* Every thousand in turn, often straddling the next, and then the very end. */
         const uint64_t wanted = trial * 1000ULL + 999 - random_below(&seed, trial % 2 ? 40 : 1000);
-        compare_webcash(context->isa, units, 1 + trial % COUNT_OF(units),
+        compare_webcash(context->features, units, 1 + trial % COUNT_OF(units),
                         (uint32_t)random_below(&seed, 6),
                         (uint32_t)min_u64(wanted, CMILL_WEBCASH_NONCES - count), count);
     }
@@ -51,7 +53,7 @@ void check_webcash_past_32_zeros(cmill_context *context, uint64_t seed) {
     assert_ok(cmill_webcash_prepare(prefix, 64, &unit, &last_error));
     assert_int_equal(cmill_webcash_reference(&unit, NONCE).zeros, ZEROS);
     for (uint32_t difficulty = 30; difficulty <= ZEROS + 1; difficulty++)
-        compare_webcash(context->isa, &unit, 1, difficulty,
+        compare_webcash(context->features, &unit, 1, difficulty,
                         NONCE - (uint32_t)random_below(&seed, 100), 100);
 }
 
@@ -61,7 +63,8 @@ void check_ergo_rows(cmill_context *context, uint64_t seed) {
         uint32_t *indexes = allocate(count * sizeof *indexes);
         u256 *rows = allocate(count * sizeof *rows);
         random_bytes(indexes, count * sizeof *indexes, &seed);
-        PICK_KERNEL(cmill_ergo_kernel, context->isa)->rows(rows, height, indexes, count);
+        const ergo_kernel *kernel = pick_kernel(cmill_ergo_builds, context->features);
+        kernel->rows(rows, height, indexes, count);
         for (size_t i = 0; i < count; i++) {
             uint8_t got[32], expected[32];
             u256_store_be(got, rows[i]);
@@ -75,10 +78,11 @@ void check_ergo_rows(cmill_context *context, uint64_t seed) {
 
 enum { MEMO_SLOTS = 4096 };
 
-static void compare_hits(cpu_isa isa, const cmill_ergo_job *job, const u256 *table,
+static void compare_hits(cpu_features features, const cmill_ergo_job *job, const u256 *table,
                          ergo_memo_slot *memo) {
     uint8_t(*hits)[32] = allocate(job->count * sizeof *hits);
-    PICK_KERNEL(cmill_ergo_kernel, isa)->hits(hits, job, table, job->start, job->count);
+    const ergo_kernel *kernel = pick_kernel(cmill_ergo_builds, features);
+    kernel->hits(hits, job, table, job->start, job->count);
     for (size_t i = 0; i < job->count; i++) {
         uint8_t expected[32];
         cmill_ergo_reference_hit(expected, job, job->start + i, memo, MEMO_SLOTS);
@@ -98,7 +102,7 @@ void check_ergo_hits(cmill_context *context, uint64_t seed) {
         random_bytes(job.msg, sizeof job.msg, &seed);
         ergo_memo_slot *memo = calloc(MEMO_SLOTS, sizeof *memo);
         assert_non_null(memo);
-        compare_hits(context->isa, &job, NULL, memo);
+        compare_hits(context->features, &job, NULL, memo);
         if (job.rows <= MEMO_SLOTS) {
             /* Made-up rows, in the table and the memo alike, with limbs that make carries ripple.
              */
@@ -115,7 +119,7 @@ void check_ergo_hits(cmill_context *context, uint64_t seed) {
                 job.count = counts[i];
                 job.start = (i % 2 ? 1ULL << 32 : 0) -
                             (i % 2 ? 5 : job.count); /* across 2^32, or up to 2^64 */
-                compare_hits(context->isa, &job, table, memo);
+                compare_hits(context->features, &job, table, memo);
             }
             free(table);
         }
@@ -147,14 +151,14 @@ void check_ergo_past_4_gib(cmill_context *context, uint64_t seed) {
         }
     }
     assert_true(passed_4_gib);
-    compare_hits(context->isa, &job, table, memo);
+    compare_hits(context->features, &job, table, memo);
     free(memo);
     cmill_pages_release(&memory);
 }
 
 void check_bittensor_ranges(cmill_context *context, uint64_t seed) {
     enum { COUNT = 150 };
-    const bittensor_kernel *kernel = PICK_KERNEL(cmill_bittensor_kernel, context->isa);
+    const bittensor_kernel *kernel = pick_kernel(cmill_bittensor_builds, context->features);
     const uint64_t edges[] = {1 << 8, 1ULL << 32, 1ULL << 40, 7ULL << 48, 0, next_random(&seed)};
     for (size_t edge = 0; edge < COUNT_OF(edges); edge++) {
         uint8_t prefix[CMILL_BITTENSOR_PREFIX_SIZE], seal[32];

@@ -1,0 +1,92 @@
+# A CPU kernel is compiled once for each of its builds, and one is chosen at run time. A build's
+# name joins the features that it uses with "_". Its source sees WITH_<FEATURE> for each, and it is
+# run only where base/cpu.h finds CPU_<FEATURE>.
+
+include(CheckCCompilerFlag)
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ "" CHECKMILL_X86_64)
+check_symbol_exists(__aarch64__ "" CHECKMILL_AARCH64)
+
+# Each workload's builds, the likeliest to be fastest first. "portable" follows them all.
+if(CHECKMILL_X86_64)
+  set(webcash_builds avx512 avx2_sha256 avx2 sha256)
+  set(bittensor_builds avx512 avx2_sha256 avx2)
+  set(ergo_builds avx512 avx2)
+  set(quadrature_builds avx512 avx2)
+  set(plaid_builds avx512_vnni avx512 avx2_avxvnni avx2)
+
+  set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  set(vnni_flags -mavx512vnni)
+  set(avxvnni_flags -mavxvnni)
+  set(sha256_flags -msha -msse4.1)
+  check_c_compiler_flag(-mavxvnni CHECKMILL_HAS_AVXVNNI) # gcc 11, clang 12
+  if(NOT CHECKMILL_HAS_AVXVNNI)
+    list(REMOVE_ITEM plaid_builds avx2_avxvnni)
+  endif()
+elseif(CHECKMILL_AARCH64)
+  set(webcash_builds neon_sha256 neon)
+  set(bittensor_builds neon_sha256_sha3 neon_sha256 neon)
+  set(ergo_builds neon_sha3 neon)
+  set(quadrature_builds neon)
+  set(plaid_builds neon_dotprod neon)
+
+  # Arm has one flag for all. Only version 8.2 and later can have the last two.
+  set(neon_sha256_flags -march=armv8-a+crypto)
+  set(neon_sha3_flags -march=armv8.2-a+sha3)
+  set(neon_sha256_sha3_flags -march=armv8.2-a+crypto+sha3)
+  set(neon_dotprod_flags -march=armv8.2-a+dotprod)
+endif()
+
+set(workloads webcash bittensor ergo quadrature plaid)
+
+# add_cpu_kernels(PREFIX FOLDER WORKLOADS name... [MATCHING regex] [EMULATED target])
+#
+# Compiles FOLDER/<name>/kernel.c for each of the workload's builds, or for those that match, and
+# lists them for base/builds.h. EMULATED takes the options of `target` for the builds' own. Sets
+# `kernel_objects`.
+function(add_cpu_kernels prefix folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "MATCHING;EMULATED" "WORKLOADS")
+  set(targets ${prefix}_builds)
+  set(text "/* Made by CpuKernels.cmake. */\n")
+  foreach(workload IN LISTS arg_WORKLOADS)
+    set(builds ${${workload}_builds})
+    if(arg_MATCHING)
+      list(FILTER builds INCLUDE REGEX "${arg_MATCHING}")
+    endif()
+    string(APPEND text "\n#include \"${workload}/kernel.h\"\n")
+    set(rows "")
+    foreach(build IN LISTS builds ITEMS portable)
+      string(REPLACE "_" ";" features ${build})
+      string(TOUPPER "${features}" names)
+      if(NOT TARGET ${prefix}_${build})
+        add_library(${prefix}_${build} OBJECT)
+        list(APPEND targets ${prefix}_${build})
+        list(TRANSFORM names PREPEND WITH_ OUTPUT_VARIABLE definitions)
+        target_compile_definitions(${prefix}_${build} PRIVATE BUILD=${build} ${definitions})
+        if(arg_EMULATED)
+          target_link_libraries(${prefix}_${build} PRIVATE ${arg_EMULATED})
+        else()
+          foreach(feature IN LISTS features ITEMS ${build})
+            target_compile_options(${prefix}_${build} PRIVATE ${${feature}_flags})
+          endforeach()
+        endif()
+      endif()
+      target_sources(${prefix}_${build} PRIVATE ${folder}/${workload}/kernel.c)
+      list(JOIN names " | CPU_" needs)
+      string(APPEND text "extern const ${workload}_kernel cmill_${workload}_kernel_${build};\n")
+      string(APPEND rows "    {\"${build}\", CPU_${needs}, &cmill_${workload}_kernel_${build}},\n")
+    endforeach()
+    string(APPEND text "const kernel_build cmill_${workload}_builds[] = {\n${rows}    {0}};\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${prefix}_builds.c CONTENT "${text}")
+  add_library(${prefix}_builds OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${prefix}_builds.c)
+
+  set(kernel_objects "")
+  foreach(target IN LISTS targets)
+    target_include_directories(${target} PRIVATE
+      ${folder} ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+    list(APPEND kernel_objects $<TARGET_OBJECTS:${target}>)
+  endforeach()
+  set(kernel_objects ${kernel_objects} PARENT_SCOPE)
+endfunction()

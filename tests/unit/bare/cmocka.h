@@ -1,0 +1,49 @@
+/* The little of cmocka that the kernel checks use, for cross builds, which have no copy of it. The
+ * first failure ends the program, and so does a skip: the emulated CPU has every feature. */
+#ifndef CMILL_TESTS_BARE_CMOCKA_H
+#define CMILL_TESTS_BARE_CMOCKA_H
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct CMUnitTest {
+    const char *name;
+    void (*test_func)(void **state);
+    void *initial_state;
+};
+
+#define print_message printf
+#define print_error(...) fprintf(stderr, __VA_ARGS__)
+#define _fail(file, line) (print_error("%s:%d: failed\n", file, line), exit(1))
+#define skip() _fail(__FILE__, __LINE__)
+
+#define assert_true(claim) ((claim) ? (void)0 : _fail(__FILE__, __LINE__))
+#define assert_non_null(pointer) assert_true(pointer)
+#define assert_ptr_equal(a, b) assert_true((a) == (b))
+#define assert_int_equal(a, b) assert_true((uint64_t)(a) == (uint64_t)(b))
+#define assert_in_range(value, least, most)                                                        \
+    assert_true((uint64_t)(value) - (least) <= (most) - (least))
+#define assert_memory_equal(a, b, size) assert_true(memcmp(a, b, size) == 0)
+
+static const char *test_filter __attribute__((unused)) = "*";
+#define cmocka_set_test_filter(pattern) (test_filter = (pattern))
+
+/* Fails if the filter leaves no test. */
+static inline int _cmocka_run_group_tests(const char *group, struct CMUnitTest *tests, size_t count,
+                                          void *set_up, void *tear_down) {
+    (void)set_up, (void)tear_down;
+    size_t passed = 0;
+    for (struct CMUnitTest *test = tests; test < tests + count; test++) {
+        if (fnmatch(test_filter, test->name, 0) != 0) continue;
+        printf("%s\n", test->name);
+        fflush(stdout);
+        test->test_func(&test->initial_state);
+        passed++;
+    }
+    printf("%s: %zu passed\n", group, passed);
+    return passed == 0;
+}
+
+#endif
