@@ -15,7 +15,7 @@ test:
 
 test-full:
 	@.ci/run
-	@scripts/test-cross
+	@scripts/test-macos
 
 test-gpu:
 	@scripts/setup --test --runtimes
@@ -33,8 +33,7 @@ bench:
 	@scripts/setup --bench
 	@cmake --preset release -G "Unix Makefiles" -DCHECKMILL_BENCH=ON >/dev/null
 	@$(MAKE) >/dev/null
-	@.deps/venv/bin/python bench/peers.py
-	@.deps/venv/bin/python bench/hashcat.py
+	@.deps/venv/bin/python bench/run.py $(PARTS)
 
 lint:
 	@scripts/lint
