@@ -4,7 +4,7 @@
 #include "hash/blake2b_lanes.h"
 
 /* Vectors hashed side by side, so that one's latency hides behind the other's work. Two build the
- * table 5% faster than one with AVX-512 (Ice Lake), and 12% with AVX2 (Zen 3). A scan waits on
+ * table 5% faster than one with AVX-512 (Ice Lake), and 6% with AVX2 (Zen 3). A scan waits on
  * memory instead, and there one is 8 to 20% faster. */
 #define ROW_DEPTH ((size_t)2)
 #define TRY_DEPTH ((size_t)(LANES64 < 4 ? 2 : 1))
@@ -61,11 +61,12 @@ ALWAYS_INLINE void compress(size_t depth, hash_state *state, const message_block
     UNROLL_BY(1)
     for (size_t round = 0; round < BLAKE2B_ROUNDS; round++) {
         UNROLL
-        for (size_t mix = 0; mix < 8 * depth; mix++) {
+        for (size_t mix = 0; mix < 8 * depth; mix += 2) {
             const size_t deep = mix / 4 % depth, index = mix / (4 * depth) * 4 + mix % 4;
             if (queue)
-                prefetch_share(queue, FETCHED_IN_HASH * TRY_BATCH / BLAKE2B_ROUNDS, mix, 8 * depth);
-            blake2b_lanes_mix(v[deep], block->words[deep], round, index);
+                prefetch_share(queue, FETCHED_IN_HASH * TRY_BATCH / BLAKE2B_ROUNDS, mix / 2,
+                               4 * depth);
+            blake2b_lanes_mix_pair(v[deep], block->words[deep], round, index);
         }
     }
     UNROLL

@@ -20,15 +20,35 @@ ALWAYS_INLINE void blake2b_lanes_begin(u64v v[16], const u64v state[8], uint64_t
     v[14] = u64v_splat(last ? ~BLAKE2B_IV[6] : BLAKE2B_IV[6]);
 }
 
-/* Mix `index` of a round's eight. */
-ALWAYS_INLINE void blake2b_lanes_mix(u64v v[16], const u64v block[16], size_t round, size_t index) {
-    const uint8_t *words = BLAKE2B_MIXES[index], *order = &BLAKE2B_SIGMA[round][2 * index];
-    u64v a = v[words[0]], b = v[words[1]], c = v[words[2]], d = v[words[3]];
-    a += block[order[0]] + b, d = u64v_xor_ror(d, a, 32);
-    c += d, b = u64v_xor_ror(b, c, 24);
-    a += block[order[1]] + b, d = u64v_xor_ror(d, a, 16);
-    c += d, b = u64v_xor_ror(b, c, 63);
-    v[words[0]] = a, v[words[1]] = b, v[words[2]] = c, v[words[3]] = d;
+/* A step of each of two mixes. */
+#define BOTH(word, value)                                                                          \
+    UNROLL                                                                                         \
+    for (size_t i = 0; i < 2; i++) {                                                               \
+        (word)[i] = (value);                                                                       \
+        IN_ORDER((word)[i]);                                                                       \
+    }
+
+/* Mixes `first` and the next of a round's eight, a step of each in turn. One mix is a chain of
+ * dependent steps, and a core's scheduler sees too few whole ones to keep its units busy: pairs
+ * are 17% faster on Zen 3. */
+ALWAYS_INLINE void blake2b_lanes_mix_pair(u64v v[16], const u64v block[16], size_t round,
+                                          size_t first) {
+    const uint8_t(*words)[4] = &BLAKE2B_MIXES[first];
+    const uint8_t *order = &BLAKE2B_SIGMA[round][2 * first];
+    u64v a[2], b[2], c[2], d[2];
+    BOTH(a, v[words[i][0]] + block[order[2 * i]])
+    BOTH(a, a[i] + v[words[i][1]])
+    BOTH(d, u64v_xor_ror(v[words[i][3]], a[i], 32))
+    BOTH(c, v[words[i][2]] + d[i])
+    BOTH(a, a[i] + block[order[2 * i + 1]])
+    BOTH(b, u64v_xor_ror(v[words[i][1]], c[i], 24))
+    BOTH(a, a[i] + b[i])
+    BOTH(d, u64v_xor_ror(d[i], a[i], 16))
+    BOTH(c, c[i] + d[i])
+    BOTH(b, u64v_xor_ror(b[i], c[i], 63))
+    UNROLL
+    for (size_t i = 0; i < 2; i++)
+        v[words[i][0]] = a[i], v[words[i][1]] = b[i], v[words[i][2]] = c[i], v[words[i][3]] = d[i];
 }
 
 ALWAYS_INLINE void blake2b_lanes_end(u64v state[8], const u64v v[16]) {

@@ -71,6 +71,14 @@ DEFINE_LANE_BASICS(f64v, double)
 #define ADD_IN_PLACE(size, sum, addend) ((sum) += (addend))
 #endif
 
+/* The vector is made here, after the last one so marked. With 16 registers the compiler would
+ * otherwise undo any interleaving, to save some. */
+#if defined(WITH_AVX2)
+#define IN_ORDER(vector) __asm__ volatile("" : "+x"(vector))
+#else
+#define IN_ORDER(vector) ((void)0)
+#endif
+
 /* 0, 1, 2 and so on. */
 ALWAYS_INLINE u32v u32v_iota(void) {
     static const uint32_t counting[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
