@@ -119,7 +119,7 @@ static void write_flat(float *to, flat_vector vector, size_t width, float factor
 }
 
 tight_problem make_tight_problem(size_t which) {
-    const float lost = sqrtf(0.9F * 0x1p-25F); /* its square vanishes when it is added to 1 */
+    const float lost = sqrtf(0.99F * 0x1p-24F); /* its square vanishes when it is added to 1 */
     const struct {
         size_t width;
         flat_vector row, winner, rival;
@@ -127,10 +127,12 @@ tight_problem make_tight_problem(size_t which) {
         /* The row rounds down in every element, on either grid. */
         {64, {63, 0.499F, 0.499F}, {0, 1, 1}, {126.0F / 127, -1, -1}},
         {128, {127, 0.499F, 0.499F}, {0, 1, 1}, {126.0F / 127, -1, -1}},
-        /* The winner rounds down in every element, and its rival up. */
+        /* The winner rounds down in every element, and its rival up, on each grid. */
+        {65, {0, 1, 1}, {63, 0.499F, 0.499F}, {63, 0, 0.501F}},
+        {65, {0, 1, 1}, {32000, 0.499F, 0.499F}, {32000, 0, 0.501F}},
         {65, {0, 1, 1}, {127, 0.499F, 0.499F}, {127, 0, 0.501F}},
         /* A float32 sum loses every term but the first. */
-        {4096, {1, lost, lost}, {1, lost, lost}, {1 + 0x1p-14F, 0, 0}},
+        {4096, {1, lost, lost}, {1, lost, lost}, {1 + 0.95F * 0x1p-12F, 0, 0}},
     };
     const size_t width = cases[which / 2].width, winner_at = which % 2;
     const tight_problem problem = {width, allocate(width * sizeof(float)),

@@ -209,6 +209,16 @@ void check_plaid_clusters(cmill_context *context, uint64_t seed) {
         for (size_t row = 0; row < shape.centroids; row++) c[row * shape.width] = 1;
         assert_in_range(compare_on(context, shape, x, c).groups, 4, 5);
     }
+    /* Along the first axis the clusters overlap, so an anchor says little of who wins. */
+    for (size_t trial = 0; trial < 20; trial++) {
+        const problem_shape flat = {8, 200, 2};
+        float *x = make_matrix(uniform, flat.rows, 2, &seed),
+              *c = make_clusters(flat, 4, 1e-4F, &seed);
+        for (size_t row = 0; row < flat.rows; row++) x[2 * row + 1] = 0;
+        for (size_t row = 0; row < flat.centroids; row++)
+            c[2 * row] = 1e-3F * next_random_float(&seed);
+        assert_true(compare_on(context, flat, x, c).groups > 1);
+    }
     /* Clusters that touch each other, all along a line. */
     const problem_shape crowded = {40, 3000, 1};
     float *x = make_matrix(uniform, crowded.rows, crowded.width, &seed);
