@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from harness import BUILD, best_turns, print_table, shown, timed
@@ -81,25 +82,42 @@ def scaled(factor: float, where: tuple[slice | int, ...] = ()) -> Maker:
     return make
 
 
-# What is special, the centroids' count and width, their maker, and the vectors a call (0: many).
-CASES: list[tuple[str, int, int, Maker, int]] = [
-    *(("", count, 128, bunched, 0) for count in (64, 256, 1024, 16384, 262144)),
-    *(("", count, width, bunched, 0) for width in (48, 96, 768, 4096) for count in (64, 16384)),
-    *(
-        (f"calls of {rows}", count, 128, bunched, rows)
-        for rows in (1, 32)
-        for count in (1024, 16384)
-    ),
-    ("2 clusters, 1e-7 wide", 16384, 128, near_duplicates(2, 1e-7), 0),
-    ("50 clusters, 1e-6 wide", 16384, 128, near_duplicates(50, 1e-6), 0),
-    ("200 clusters, 1e-7 wide", 16384, 128, near_duplicates(200, 1e-7), 0),
-    ("200 clusters, 1e-2 wide", 16384, 128, near_duplicates(200, 1e-2), 0),
-    ("80 clusters, 1e-7 wide", 1024, 128, near_duplicates(80, 1e-7), 0),
-    ("8 clusters, 1e-7 wide", 64, 128, near_duplicates(8, 1e-7), 0),
-    ("all times 1e30", 16384, 128, scaled(1e30), 0),
-    ("all times 1e-30", 16384, 128, scaled(1e-30), 0),
-    ("one centroid times -1e20", 16384, 128, scaled(-1e20, (7,)), 0),
-    ("one dimension times 1,000", 16384, 128, scaled(1e3, (slice(None), 7)), 0),
+def one_hot(rng: np.random.Generator, count: int, width: int) -> Matrix:
+    return np.eye(width, dtype=np.float32)[rng.integers(width, size=count)]
+
+
+def signs(rng: np.random.Generator, count: int, width: int) -> Matrix:
+    return np.sign(rng.standard_normal((count, width), np.float32))
+
+
+class Case(NamedTuple):
+    centroids: int
+    width: int
+    special: str = ""
+    make_centroids: Maker = bunched
+    make_vectors: Maker = bunched
+    vectors_a_call: int = 0  # or else many
+
+
+LONG_DIMENSION = scaled(1e3, (slice(None), 7))
+CASES = [
+    *(Case(count, 128) for count in (64, 256, 1024, 16384, 262144)),
+    *(Case(count, width) for width in (48, 96, 768, 4096) for count in (64, 16384)),
+    Case(1024, 128, "one vector a call", vectors_a_call=1),
+    Case(16384, 128, "one vector a call", vectors_a_call=1),
+    Case(1024, 128, "32 vectors a call", vectors_a_call=32),
+    Case(16384, 128, "2 clusters, 1e-7 wide", near_duplicates(2, 1e-7)),
+    Case(16384, 768, "50 clusters, 1e-6 wide", near_duplicates(50, 1e-6)),
+    Case(16384, 128, "200 clusters, 1e-7 wide", near_duplicates(200, 1e-7)),
+    Case(16384, 48, "200 clusters, 1e-2 wide", near_duplicates(200, 1e-2)),
+    Case(1024, 128, "80 clusters, 1e-7 wide", near_duplicates(80, 1e-7)),
+    Case(64, 128, "3 clusters, 1e-7 wide", near_duplicates(3, 1e-7)),
+    Case(16384, 128, "centroids times 1e30", scaled(1e30)),
+    Case(16384, 128, "vectors times 1e-30", bunched, scaled(1e-30)),
+    Case(64, 128, "vectors times 1e30", bunched, scaled(1e30)),
+    Case(16384, 128, "one centroid times -1e20", scaled(-1e20, (7,))),
+    Case(16384, 128, "one dimension of both times 1,000", LONG_DIMENSION, LONG_DIMENSION),
+    Case(4096, 128, "half the scores tie", signs, one_hot),
 ]
 
 
@@ -108,10 +126,11 @@ def repeated(times: int, action: Callable[[], object]) -> None:
         action()
 
 
-def measure(special: str, count: int, width: int, make: Maker, rows: int) -> list[str]:
+def measure(case: Case) -> list[str]:
+    count, width, special, make_centroids, make_vectors, rows = case
     rng = np.random.default_rng(1)
     many = int(np.clip(PRODUCTS_A_TURN // (count * width), 512, 2**25 // width))
-    centroids, vectors = make(rng, count, width), bunched(rng, rows or many, width)
+    centroids, vectors = make_centroids(rng, count, width), make_vectors(rng, rows or many, width)
     calls = max(1, min(many // len(vectors), 100))
     started = time.perf_counter()
     with assigner(centroids) as assign:
@@ -139,5 +158,5 @@ def measure(special: str, count: int, width: int, make: Maker, rows: int) -> lis
 
 
 def main() -> None:
-    columns = ["Centroids", "Width", "Special", "Vectors a second", "Times NumPy", "Codebook"]
-    print_table("Assignment", columns, (measure(*case) for case in CASES))
+    columns = ["Centroids", "Width", "Special", "Vectors a second", "Ratio to NumPy", "Codebook"]
+    print_table("Assignment", columns, (measure(case) for case in CASES))

@@ -2,7 +2,7 @@
 # name joins the features that it uses with "_". Its source sees WITH_<FEATURE> for each, and it is
 # run only where base/cpu.h finds CPU_<FEATURE>.
 
-include(CheckCCompilerFlag)
+include(CheckCSourceCompiles)
 include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ "" CHECKMILL_X86_64)
 check_symbol_exists(__aarch64__ "" CHECKMILL_AARCH64)
@@ -20,7 +20,13 @@ if(CHECKMILL_X86_64)
   set(vnni_flags -mavx512vnni)
   set(avxvnni_flags -mavxvnni)
   set(sha256_flags -msha -msse4.1)
-  check_c_compiler_flag(-mavxvnni CHECKMILL_HAS_AVXVNNI) # gcc 11, clang 12
+  # It takes gcc 11 with binutils 2.36, or clang 12.
+  check_c_source_compiles([[
+    #include <immintrin.h>
+    __attribute__((target("avxvnni"))) __m256i f(__m256i x) {
+        return _mm256_dpbusd_avx_epi32(x, x, x);
+    }
+    int main(void) { return 0; }]] CHECKMILL_HAS_AVXVNNI)
   if(NOT CHECKMILL_HAS_AVXVNNI)
     list(REMOVE_ITEM plaid_builds avx2_avxvnni)
   endif()

@@ -43,9 +43,9 @@ _Static_assert(FETCHED_IN_HASH *TRY_BATCH % BLAKE2B_ROUNDS == 0 &&
 
 /* Spreads `rows` prefetches evenly over the `steps` of an unrolled loop. */
 ALWAYS_INLINE void prefetch_share(prefetch_queue *queue, size_t rows, size_t step, size_t steps) {
+    const size_t count = (step + 1) * rows / steps - step * rows / steps;
     UNROLL
-    for (size_t i = step * rows / steps; i < (step + 1) * rows / steps; i++)
-        prefetch_to_l2(queue->table, *queue->next++);
+    for (size_t i = 0; i < count; i++) prefetch_to_l2(queue->table, *queue->next++);
 }
 
 ALWAYS_INLINE const u256 *row_at(const u256 *table, uint64_t offset) {

@@ -7,8 +7,12 @@
 #include "plaid/plain_bound.h"
 #include "plaid/products_lanes.h"
 
-/* Rows that meet one panel before the next is fetched. */
-enum { BLOCK_ROWS = 4 * CENTROID_GRAIN };
+enum {
+    /* Rows that meet one panel before the next is fetched. */
+    BLOCK_ROWS = 4 * CENTROID_GRAIN,
+    /* Scoring more of them costs more than scoring all by tiles. */
+    MOST_CANDIDATES = 12,
+};
 
 typedef struct {
     f32v vectors[BLOCK_ROWS][FEW_CENTROIDS / LANES32];
@@ -49,7 +53,7 @@ static inline float rough_norm(const float *row, size_t width) {
     return sqrtf(sum);
 }
 
-/* `radius` is R, or a little more. */
+/* `radius` is R, or a little more. Returns NO_LEADER if too many come close. */
 static inline uint32_t pick_winner(const cmill_plaid_codebook *codebook, const float *row,
                                    const f32v *scores, float radius) {
     const size_t vectors = divide_up(codebook->slot_count, LANES32);
@@ -65,17 +69,24 @@ static inline uint32_t pick_winner(const cmill_plaid_codebook *codebook, const f
             f32v_multiply_add(f32v_splat(radius), f32v_load(radii + v * LANES32), scores[v]);
         reaching[v * LANES32 / 64] |= (uint64_t)f32v_at_least(ceiling, floor) << v * LANES32 % 64;
     }
+    int candidates = 0;
+    for (size_t word = 0; word < COUNT_OF(reaching); word++) {
+        const size_t slots = codebook->slot_count - min_u64(codebook->slot_count, word * 64);
+        if (slots < 64) reaching[word] &= ((uint64_t)1 << slots) - 1;
+        candidates += __builtin_popcountll(reaching[word]);
+    }
+    if (candidates > MOST_CANDIDATES) return NO_LEADER;
     contest best = open_contest(row);
     best.row_norm = radius;
-    for (size_t word = 0; word * 64 < codebook->slot_count; word++)
+    for (size_t word = 0; word < COUNT_OF(reaching); word++)
         for (uint64_t bits = reaching[word]; bits; bits &= bits - 1) {
             const size_t slot = word * 64 + (size_t)__builtin_ctzll(bits);
-            if (slot < codebook->slot_count) enter_contest(&best, codebook, codebook->codes[slot]);
+            enter_contest(&best, codebook, codebook->codes[slot]);
         }
     return best.leader;
 }
 
-/* Leaves the rows that are too long or short for the bound. */
+/* Leaves the rows that are too long or short for the bound, and those it cannot narrow down. */
 static cmill_status screen_few(plaid_batch *batch) {
     const cmill_plaid_codebook *codebook = batch->codebook;
     const size_t width = codebook->width, count = batch->pending_count;
@@ -94,9 +105,12 @@ static cmill_status screen_few(plaid_batch *batch) {
                             (const void *)(codebook->panels + slot * width), width);
         for (size_t r = 0; r < taken; r++) {
             const uint32_t row = batch->pending[first + r];
-            if (plain_bound_holds(norms[r] / 2) && plain_bound_holds(norms[r] * 2))
-                batch->codes[row] =
-                    pick_winner(codebook, rows[r], scores->vectors[r], RADIUS_MARGIN * norms[r]);
+            const uint32_t code =
+                plain_bound_holds(norms[r] / 2) && plain_bound_holds(norms[r] * 2)
+                    ? pick_winner(codebook, rows[r], scores->vectors[r], RADIUS_MARGIN * norms[r])
+                    : NO_LEADER;
+            if (code != NO_LEADER)
+                batch->codes[row] = code;
             else
                 batch->pending[batch->pending_count++] = row;
         }

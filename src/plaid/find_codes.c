@@ -11,23 +11,24 @@ enum { RESTING_BATCHES = 15, NO_CODE = -1 };
 static const size_t SCREENED_PER_SCORED[SCREEN_KINDS] = {128, 16, 8};
 enum { TILED_PER_SCORED = 3 };
 
-static bool is_resting(atomic_int *rest) {
-    return atomic_load_explicit(rest, memory_order_relaxed) > 0 &&
-           atomic_fetch_sub_explicit(rest, 1, memory_order_relaxed) > 0;
+static cmill_status screen_unless_resting(plaid_method *screen, plaid_batch *batch,
+                                          atomic_int *rest) {
+    if (atomic_load_explicit(rest, memory_order_relaxed) > 0 &&
+        atomic_fetch_sub_explicit(rest, 1, memory_order_relaxed) > 0)
+        return CMILL_OK;
+    const size_t before = batch->pending_count;
+    TRY(screen(batch));
+    if (batch->pending_count > before / 2)
+        atomic_store_explicit(rest, RESTING_BATCHES, memory_order_relaxed);
+    return CMILL_OK;
 }
 
 static cmill_status search_group(plaid_batch *batch, atomic_int rests[SCREEN_KINDS]) {
     const plaid_kernel *kernel = batch->codebook->kernel;
-    if (batch->codebook->panels && kernel->screen_few) TRY(kernel->screen_few(batch));
-    for (screen_kind kind = 0; kind < SCREEN_KINDS; kind++) {
-        const size_t before = batch->pending_count;
-        if (!kernel->screens[kind] || before * SCREENED_PER_SCORED[kind] <= kernel->tile_rows ||
-            is_resting(&rests[kind]))
-            continue;
-        TRY(kernel->screens[kind](batch));
-        if (batch->pending_count > before / 2)
-            atomic_store_explicit(&rests[kind], RESTING_BATCHES, memory_order_relaxed);
-    }
+    for (screen_kind kind = 0; kind < SCREEN_KINDS; kind++)
+        if (kernel->screens[kind] &&
+            batch->pending_count * SCREENED_PER_SCORED[kind] > kernel->tile_rows)
+            TRY(screen_unless_resting(kernel->screens[kind], batch, &rests[kind]));
     return batch->pending_count * TILED_PER_SCORED > kernel->tile_rows ? kernel->score_tiles(batch)
                                                                        : kernel->score_rows(batch);
 }
@@ -104,6 +105,8 @@ cmill_status cmill_find_codes(const cmill_plaid_codebook *codebook, const code_s
                          .lease = lease};
     if (batch.group->slot_count > 0) {
         batch.pending_count = count;
+        if (codebook->panels && codebook->kernel->screen_few)
+            TRY(screen_unless_resting(codebook->kernel->screen_few, &batch, &record->few_rest));
         TRY(search_group(&batch, record->rests[0]));
     }
     return codebook->group_count > 1 ? search_clusters(&batch, search, count, record) : CMILL_OK;

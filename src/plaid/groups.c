@@ -11,8 +11,6 @@ enum {
      * hold a sixtieth of the centroids. Smaller ones cost little to score. */
     SAMPLE = 256,
     LEAST_SAMPLED = 3,
-    /* Each cluster costs every row a score. */
-    LEAST_MEMBERS = 24,
     /* A centroid this many times the median length would drag a centre away from the rest. */
     OUTLIER_LENGTH = 8,
     /* A cluster's radius is at most its distance from the codebook's centre over this. */
@@ -20,8 +18,13 @@ enum {
     CENTROIDS_PER_POLL = 1024,
 };
 
+/* Each cluster costs every row a score. With few centroids that is still the cheaper way. */
+static size_t least_members(size_t count) {
+    return count <= FEW_CENTROIDS ? 12 : 24;
+}
+
 size_t cmill_most_groups(size_t count) {
-    return min_u64(1 + count / LEAST_MEMBERS, MOST_GROUPS);
+    return min_u64(1 + count / least_members(count), MOST_GROUPS);
 }
 
 static size_t draw_sample(uint32_t sample[SAMPLE], const uint32_t *codes, size_t count) {
@@ -66,8 +69,13 @@ static void choose_frame(float *frame, const cmill_plaid_codebook *codebook, con
 typedef struct {
     uint32_t anchor;
     double limit, farthest; /* squared distances from it */
-    size_t members;
+    size_t members, core;   /* the core lies within a quarter of the limit's radius */
 } cluster;
+
+/* A piece cut from a line or a sheet of centroids is no cluster: it has little core. */
+static bool deserves_group(const cluster *self, const cmill_plaid_codebook *codebook) {
+    return self->members >= least_members(codebook->count) && 3 * self->core >= 2 * self->members;
+}
 
 /* Or, sooner, any number above `limit` if the distance is. */
 static double squared_distance(const float *a, const float *b, size_t width, double limit) {
@@ -87,6 +95,7 @@ static size_t join_cluster(cluster *clusters, size_t count, const cmill_plaid_co
         if (distance > each->limit) continue;
         each->farthest = fmax(each->farthest, distance);
         each->members++;
+        each->core += 16 * distance <= each->limit;
         return (size_t)(each - clusters) + 1;
     }
     return 0;
@@ -106,12 +115,13 @@ static size_t spot_clusters(cluster clusters[SAMPLE], const cmill_plaid_codebook
             offset += element * element;
         }
         const double unit = (double)codebook->scale * TIGHTNESS;
-        clusters[count++] = (cluster){sample[i], offset / (unit * unit), 0, 1};
+        clusters[count++] =
+            (cluster){.anchor = sample[i], .limit = offset / (unit * unit), .members = 1};
     }
     for (size_t i = 0; i < count && kept + 1 < cmill_most_groups(codebook->count); i++)
         if (clusters[i].members >= LEAST_SAMPLED &&
-            clusters[i].members * codebook->slot_count >= LEAST_MEMBERS * size)
-            clusters[kept++] = (cluster){clusters[i].anchor, clusters[i].limit, 0, 0};
+            clusters[i].members * codebook->slot_count >= least_members(codebook->count) * size)
+            clusters[kept++] = (cluster){.anchor = clusters[i].anchor, .limit = clusters[i].limit};
     return kept;
 }
 
@@ -150,12 +160,12 @@ cmill_status cmill_groups_form(api_call *call, cmill_plaid_codebook *codebook,
 
     for (size_t slot = 0; slot < codebook->slot_count; slot++) {
         uint8_t *label = &memory->labels[slot];
-        if (*label && clusters[*label - 1].members < LEAST_MEMBERS) *label = 0;
+        if (*label && !deserves_group(&clusters[*label - 1], codebook)) *label = 0;
     }
 
     uint32_t *codes = memory->codes;
     for (size_t label = 0; label <= count; label++) {
-        if (label && clusters[label - 1].members < LEAST_MEMBERS) continue;
+        if (label && !deserves_group(&clusters[label - 1], codebook)) continue;
         centroid_group *group = &codebook->groups[codebook->group_count++];
         codes += gather_group(group, codes, memory->frames + label * frame_size, codebook, memory,
                               label);

@@ -9,7 +9,7 @@
 /* The centroids of a tile, in every kernel. */
 enum { CENTROID_GRAIN = 6 };
 
-/* Up to here screen_few is the fastest way. */
+/* screen_few is the fastest way for 64 centroids, and about level with the others here. */
 enum { FEW_CENTROIDS = 128 };
 
 /* Every kernel's tile_rows divides this, which divides FEW_CENTROIDS. */

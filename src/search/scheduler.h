@@ -17,7 +17,7 @@ typedef struct {
     uint64_t first;     /* counted from the start of the job's range */
     uint64_t count;     /* the worker may lower it to what it really did */
     bool is_last;       /* set by the worker when nothing after this lease matters */
-    void *scratch;      /* the worker's own: aligned to a cache line, and at first zeros */
+    void *scratch;      /* the worker's own: aligned to a cache line */
     cmill_error *error; /* the worker's own */
 
     schedule *owner;
@@ -30,7 +30,7 @@ typedef struct {
     uint64_t length;
     uint64_t grain; /* a thread's leases are multiples of this: a few milliseconds at most */
     uint64_t scratch_size;
-    bool takes_any_scratch; /* the scratch need not start as zeros */
+    bool takes_any_scratch; /* otherwise it starts as zeros */
     uint64_t shared_size;   /* what the call already holds against the memory budget */
     void *state;
 

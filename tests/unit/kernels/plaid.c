@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     size_t groups;
     size_t left[SCREEN_KINDS]; /* rows, of the first group that has slots */
+    size_t left_by_few;
 } outcome;
 
 static int64_t winner_of(const cmill_plaid_codebook *codebook, const centroid_group *group,
@@ -47,15 +48,16 @@ static size_t compare_method(plaid_method *method, plaid_batch batch, size_t row
     return left;
 }
 
-static void compare_methods(plaid_batch batch, size_t rows, size_t left[SCREEN_KINDS]) {
+static void compare_methods(plaid_batch batch, size_t rows, outcome *result) {
     const cmill_plaid_codebook *codebook = batch.codebook;
     const plaid_kernel *kernel = codebook->kernel;
     int64_t *expected = allocate(rows * sizeof *expected);
     for (size_t row = 0; row < rows; row++)
         expected[row] = winner_of(codebook, batch.group, batch.rows + row * codebook->width);
     for (screen_kind kind = 0; kind < SCREEN_KINDS; kind++)
-        left[kind] = compare_method(kernel->screens[kind], batch, rows, expected);
-    if (codebook->panels) compare_method(kernel->screen_few, batch, rows, expected);
+        result->left[kind] = compare_method(kernel->screens[kind], batch, rows, expected);
+    if (codebook->panels)
+        result->left_by_few = compare_method(kernel->screen_few, batch, rows, expected);
     assert_int_equal(compare_method(kernel->score_tiles, batch, rows, expected), 0);
     assert_int_equal(compare_method(kernel->score_rows, batch, rows, expected), 0);
     free(expected);
@@ -77,7 +79,7 @@ static outcome compare_on(cmill_context *context, problem_shape shape, float *x,
         if (codebook->groups[i].slot_count > 0)
             compare_methods(
                 (plaid_batch){.codebook = codebook, .group = &codebook->groups[i], .rows = x},
-                shape.rows, result.left);
+                shape.rows, &result);
 
     int64_t *codes = allocate(shape.rows * sizeof *codes);
     assert_ok(cmill_plaid_assign(codebook, &vectors, codes, NULL, NULL, &last_error));
@@ -176,6 +178,11 @@ void check_plaid_handover(cmill_context *context, uint64_t seed) {
         for (screen_kind kind = 0; kind < SCREEN_KINDS; kind++)
             assert_int_equal(result.left[kind], 0);
     }
+    const problem_shape few = {80, 70, 32};
+    assert_int_equal(compare(context, few, bunched, bunched, &seed).left_by_few, 0);
+    assert_int_equal(compare(context, few, subnormal, bunched, &seed).left_by_few, few.rows);
+    assert_int_equal(compare(context, few, huge, bunched, &seed).left_by_few, few.rows);
+
     const plaid_kernel *kernel = pick_kernel(cmill_plaid_builds, context->features);
     const float too_faint_for[SCREEN_KINDS] = {2e-3F, 2e-5F, 1e-8F};
     for (screen_kind beaten = 0; beaten < SCREEN_KINDS; beaten++) {
@@ -204,7 +211,7 @@ void check_plaid_clusters(cmill_context *context, uint64_t seed) {
     const problem_shape shape = {70, 400, 6};
     for (size_t i = 0; i < ELEMENT_MAKERS; i++) {
         float *x = make_matrix(element_makers[i], shape.rows, shape.width, &seed);
-        float *c = make_clusters(shape, 4, i % 2 ? 1e-2F : 1e-6F, &seed);
+        float *c = make_clusters(shape, 4, i % 2 ? 5e-3F : 1e-6F, &seed);
         /* Rows along the first axis tie across groups. */
         for (size_t row = 0; row < shape.centroids; row++) c[row * shape.width] = 1;
         assert_in_range(compare_on(context, shape, x, c).groups, 4, 5);
@@ -219,10 +226,10 @@ void check_plaid_clusters(cmill_context *context, uint64_t seed) {
             c[2 * row] = 1e-3F * next_random_float(&seed);
         assert_true(compare_on(context, flat, x, c).groups > 1);
     }
-    /* Clusters that touch each other, all along a line. */
+    /* Centroids along a line are close to their neighbours, but are not clusters. */
     const problem_shape crowded = {40, 3000, 1};
     float *x = make_matrix(uniform, crowded.rows, crowded.width, &seed);
     assert_true(
-        compare_on(context, crowded, x, make_matrix(uniform, crowded.centroids, 1, &seed)).groups >
-        20);
+        compare_on(context, crowded, x, make_matrix(uniform, crowded.centroids, 1, &seed)).groups <
+        8);
 }
