@@ -18,9 +18,10 @@ enum {
     CENTROIDS_PER_POLL = 1024,
 };
 
-/* Each cluster costs every row a score. With few centroids that is still the cheaper way. */
+/* A cluster costs every row a score, and saves the rows near it one for each member. Among fewer
+ * centroids more rows are near it. These sizes broke even on Zen 3. */
 static size_t least_members(size_t count) {
-    return count <= FEW_CENTROIDS ? 12 : 24;
+    return count <= 512 ? 6 : 12;
 }
 
 size_t cmill_most_groups(size_t count) {
