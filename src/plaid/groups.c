@@ -74,8 +74,19 @@ typedef struct {
 } cluster;
 
 /* A piece cut from a line or a sheet of centroids is no cluster: it has little core. */
-static bool deserves_group(const cluster *self, const cmill_plaid_codebook *codebook) {
-    return self->members >= least_members(codebook->count) && 3 * self->core >= 2 * self->members;
+static bool deserves_group(const cluster *self, size_t least) {
+    return self->members >= least && 3 * self->core >= 2 * self->members;
+}
+
+/* The size from which clusters get groups. Small ones pay only if they leave few centroids loose,
+ * since every row meets those as well. */
+static size_t choose_least(const cluster *clusters, size_t count,
+                           const cmill_plaid_codebook *codebook) {
+    const size_t least = least_members(codebook->count);
+    size_t grouped = 0;
+    for (size_t i = 0; i < count; i++)
+        if (deserves_group(&clusters[i], least)) grouped += clusters[i].members;
+    return 4 * grouped >= 3 * codebook->slot_count ? least : 2 * least;
 }
 
 /* Or, sooner, any number above `limit` if the distance is. */
@@ -159,14 +170,15 @@ cmill_status cmill_groups_form(api_call *call, cmill_plaid_codebook *codebook,
             (uint8_t)join_cluster(clusters, count, codebook, codebook->codes[slot]);
     }
 
+    const size_t least = choose_least(clusters, count, codebook);
     for (size_t slot = 0; slot < codebook->slot_count; slot++) {
         uint8_t *label = &memory->labels[slot];
-        if (*label && !deserves_group(&clusters[*label - 1], codebook)) *label = 0;
+        if (*label && !deserves_group(&clusters[*label - 1], least)) *label = 0;
     }
 
     uint32_t *codes = memory->codes;
     for (size_t label = 0; label <= count; label++) {
-        if (label && !deserves_group(&clusters[label - 1], codebook)) continue;
+        if (label && !deserves_group(&clusters[label - 1], least)) continue;
         centroid_group *group = &codebook->groups[codebook->group_count++];
         codes += gather_group(group, codes, memory->frames + label * frame_size, codebook, memory,
                               label);
