@@ -103,4 +103,16 @@ static inline double reordering_margin(double row_norm, double centroid_norms, s
     return (double)width * 0x1p-51 * row_norm * centroid_norms;
 }
 
+/* A float32 sum of products, in any order and with one more rounding in a factor of each, is within
+ * this of the truth. `magnitude` is the sum of their sizes or more, give or take 0.5%. The second
+ * term is for underflows; an overflow leaves the sum or the magnitude not finite. */
+static inline double rough_margin(double magnitude, size_t width) {
+    return ((double)width + 2) * (1.02 * 0x1p-24 * magnitude + 0x1p-126);
+}
+
+/* Whether the products of two such vectors keep well inside float32's normal range. */
+static inline bool suits_float32(double norm, double other_norm) {
+    return norm * other_norm > 0x1p-60 && norm * other_norm < 0x1p120;
+}
+
 #endif

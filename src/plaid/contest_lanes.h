@@ -26,6 +26,39 @@ static double dot(const float *a, const float *b, size_t width) {
     return total + other;
 }
 
+static float rough_dot(const float *a, const float *b, size_t width) {
+    f32v sums[2] = {0};
+    size_t i = 0;
+    for (; i + 2 * LANES32 <= width; i += 2 * LANES32) {
+        UNROLL
+        for (size_t k = 0; k < 2; k++)
+            sums[k] = f32v_multiply_add(f32v_load(a + i + k * LANES32),
+                                        f32v_load(b + i + k * LANES32), sums[k]);
+    }
+    float sum = f32v_sum(sums[0] + sums[1]);
+    for (; i < width; i++) sum += a[i] * b[i];
+    return sum;
+}
+
+/* How far one centroid's score lies above another's, or 0 if float32 cannot say that it is by more
+ * than `margin`. Their difference is taken first, so near-duplicates lose no precision. */
+static inline float clear_lead(const float *row, const float *a, const float *b, size_t width,
+                               double margin) {
+    f32v leads = {0}, magnitudes = {0};
+    size_t i = 0;
+    for (; i + LANES32 <= width; i += LANES32) {
+        const f32v terms = f32v_load(row + i) * (f32v_load(a + i) - f32v_load(b + i));
+        leads += terms;
+        magnitudes += f32v_abs(terms);
+    }
+    float lead = f32v_sum(leads), magnitude = f32v_sum(magnitudes);
+    for (; i < width; i++) {
+        const float term = row[i] * (a[i] - b[i]);
+        lead += term, magnitude += fabsf(term);
+    }
+    return isfinite(lead) && fabsf(lead) > margin + rough_margin(magnitude, width) ? lead : 0;
+}
+
 #define NO_LEADER UINT32_MAX
 
 /* Scores are NaN until they are needed: a lone candidate wins unscored. */
@@ -48,12 +81,17 @@ static inline void enter_contest(contest *self, const cmill_plaid_codebook *code
     const size_t width = codebook->width;
     const float *leader = centroid_of(codebook, self->leader);
     const float *challenger = centroid_of(codebook, code);
-    if (isnan(self->quick_score)) self->quick_score = dot(self->row, leader, width);
+    const double norms = codebook->norms[self->leader] + codebook->norms[code];
+    const double margin = reordering_margin(self->row_norm, norms, width);
+    const float rough_lead = suits_float32(self->row_norm, norms)
+                                 ? clear_lead(self->row, challenger, leader, width, margin)
+                                 : 0;
+    if (rough_lead > 0) *self = (contest){self->row, code, self->row_norm, NAN, NAN};
+    if (rough_lead != 0) return;
 
+    if (isnan(self->quick_score)) self->quick_score = dot(self->row, leader, width);
     const double quick_score = dot(self->row, challenger, width),
                  lead = quick_score - self->quick_score;
-    const double margin = reordering_margin(
-        self->row_norm, codebook->norms[self->leader] + codebook->norms[code], width);
     if (lead < -margin) return;
     double rule_score = NAN;
     if (lead <= margin) {

@@ -40,19 +40,6 @@ NEVER_INLINE void score_panel(f32v (*scores)[FEW_CENTROIDS / LANES32], size_t fi
             sums[k / TILE_VECTORS][k % TILE_VECTORS];
 }
 
-/* Within 0.3%, unless it is outside what the bound allows. */
-static inline float rough_norm(const float *row, size_t width) {
-    f32v sums[2] = {0};
-    size_t i = 0;
-    for (; i + 2 * LANES32 <= width; i += 2 * LANES32) {
-        const f32v a = f32v_load(row + i), b = f32v_load(row + i + LANES32);
-        sums[0] = f32v_multiply_add(a, a, sums[0]), sums[1] = f32v_multiply_add(b, b, sums[1]);
-    }
-    float sum = f32v_sum(sums[0] + sums[1]);
-    for (; i < width; i++) sum += row[i] * row[i];
-    return sqrtf(sum);
-}
-
 /* `radius` is R, or a little more. Returns NO_LEADER if too many come close. */
 static inline uint32_t pick_winner(const cmill_plaid_codebook *codebook, const float *row,
                                    const f32v *scores, float radius) {
@@ -95,10 +82,10 @@ static cmill_status screen_few(plaid_batch *batch) {
     for (size_t first = 0; first < count; first += BLOCK_ROWS) {
         const size_t taken = min_u64(BLOCK_ROWS, count - first);
         const float *rows[BLOCK_ROWS];
-        float norms[BLOCK_ROWS];
+        float norms[BLOCK_ROWS]; /* within 0.3%, unless they are outside what the bound allows */
         for (size_t r = 0; r < BLOCK_ROWS; r++)
             rows[r] = batch->rows + batch->pending[first + (r < taken ? r : 0)] * width;
-        for (size_t r = 0; r < taken; r++) norms[r] = rough_norm(rows[r], width);
+        for (size_t r = 0; r < taken; r++) norms[r] = sqrtf(rough_dot(rows[r], rows[r], width));
         for (size_t slot = 0; slot < codebook->slot_count; slot += TILE_ROWS)
             for (size_t r = 0; r < taken; r += CENTROID_GRAIN)
                 score_panel(scores->vectors + r, slot / LANES32, rows + r,

@@ -45,9 +45,13 @@ static uint64_t find_contenders(const cmill_plaid_codebook *codebook, const floa
     for (size_t i = first; i < codebook->group_count; i++) {
         const centroid_group *group = &codebook->groups[i];
         const size_t code = i ? group->anchor : (size_t)loose_code;
-        const double score = kernel->dot(row, centroid_of(codebook, code), width);
-        const double margin =
-            reordering_margin(row_norm, codebook->norms[code] + group->extent, width);
+        const float *centroid = centroid_of(codebook, code);
+        const double norm = codebook->norms[code];
+        const bool is_rough = suits_float32(row_norm, norm);
+        const double score =
+            is_rough ? kernel->rough_dot(row, centroid, width) : kernel->dot(row, centroid, width);
+        const double margin = reordering_margin(row_norm, norm + group->extent, width) +
+                              (is_rough ? rough_margin(row_norm * norm, width) : 0);
         ceilings[i] = score + 1.01 * row_norm * group->extent + margin;
         floor = score - margin > floor ? score - margin : floor;
     }

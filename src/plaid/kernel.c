@@ -340,6 +340,7 @@ const plaid_kernel KERNEL_NAME(cmill_plaid_kernel) = {
     .screen_few = screen_few,
     .scratch_size = scratch_size,
     .dot = dot,
+    .rough_dot = rough_dot,
     .score_tiles = score_tiles,
     .score_rows = score_rows,
 };

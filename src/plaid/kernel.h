@@ -48,6 +48,8 @@ typedef struct {
     uint64_t (*scratch_size)(size_t width, size_t centroids, size_t rows);
     /* In float64, in any order. */
     double (*dot)(const float *a, const float *b, size_t width);
+    /* In float32. */
+    float (*rough_dot)(const float *a, const float *b, size_t width);
 
     /* A screen leaves the rows that it cannot narrow down. Any may be NULL. */
     plaid_method *screens[SCREEN_KINDS];

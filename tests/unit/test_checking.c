@@ -105,6 +105,10 @@ static cmill_status assign_rows(plaid_batch *batch) {
     return CMILL_OK;
 }
 
+static float rough_score(const float *a, const float *b, size_t width) {
+    return (float)cmill_plaid_score(a, b, width);
+}
+
 const webcash_kernel cmill_webcash_kernel_portable = {scan_webcash};
 const ergo_kernel cmill_ergo_kernel_portable = {ergo_rows, ergo_hits};
 const bittensor_kernel cmill_bittensor_kernel_portable = {scan_bittensor};
@@ -113,6 +117,7 @@ const plaid_kernel cmill_plaid_kernel_portable = {.tile_rows = 8,
                                                   .bytes = {.levels = 127, .balance = 0.01},
                                                   .scratch_size = no_scratch,
                                                   .dot = cmill_plaid_score,
+                                                  .rough_dot = rough_score,
                                                   .score_tiles = assign_rows,
                                                   .score_rows = assign_rows};
 
