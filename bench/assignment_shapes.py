@@ -116,7 +116,7 @@ CASES = [
     Case(16384, 48, "200 clusters, 1e-2 wide", near_duplicates(200, 1e-2)),
     Case(1024, 128, "80 clusters, 1e-7 wide", near_duplicates(80, 1e-7)),
     Case(64, 128, "3 clusters, 1e-7 wide", near_duplicates(3, 1e-7)),
-    Case(64, 128, "20 clusters, 1e-7 wide", near_duplicates(20, 1e-7)),
+    Case(64, 128, "12 clusters, 1e-7 wide", near_duplicates(12, 1e-7)),
     Case(16384, 128, "centroids times 1e30", scaled(1e30)),
     Case(16384, 128, "vectors times 1e-30", bunched, scaled(1e-30)),
     Case(64, 128, "vectors times 1e30", bunched, scaled(1e30)),

@@ -21,7 +21,7 @@ enum {
 /* A cluster costs every row a score, and saves the rows near it one for each member. Among fewer
  * centroids more rows are near it. These sizes broke even on Zen 3. */
 static size_t least_members(size_t count) {
-    return count <= 512 ? 5 : 8;
+    return count <= 512 ? 6 : 8;
 }
 
 size_t cmill_most_groups(size_t count) {

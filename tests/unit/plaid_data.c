@@ -133,6 +133,8 @@ tight_problem make_tight_problem(size_t which) {
         {65, {0, 1, 1}, {127, 0.499F, 0.499F}, {127, 0, 0.501F}},
         /* A float32 sum loses every term but the first. */
         {4096, {1, lost, lost}, {1, lost, lost}, {1 + 0.95F * 0x1p-12F, 0, 0}},
+        /* A float32 sum of the difference loses enough of them to change its sign. */
+        {4096, {1, 1, 1}, {1, 0, 0.9F * 0x1p-24F}, {0, 1 + 3500 * 0x1p-24F, 0}},
     };
     const size_t width = cases[which / 2].width, winner_at = which % 2;
     const tight_problem problem = {width, allocate(width * sizeof(float)),

@@ -18,7 +18,7 @@ extern element_maker *const element_makers[ELEMENT_MAKERS];
 float *make_matrix(element_maker *maker, size_t rows, size_t width, uint64_t *seed);
 
 /* One row whose winner a screen underrates by nearly the whole of one term of its bound. */
-enum { TIGHT_PROBLEMS = 12, TIGHT_CENTROIDS = 12 };
+enum { TIGHT_PROBLEMS = 14, TIGHT_CENTROIDS = 12 };
 typedef struct {
     size_t width;
     float *row, *centroids; /* for the caller to free */

@@ -206,6 +206,23 @@ static float *make_clusters(problem_shape shape, size_t clusters, float spread, 
     return c;
 }
 
+/* Two clusters mirror each other, and so do the halves of each row. Only a last, tiny element tells
+ * their scores apart, and rounding in float32 is far larger. */
+static void compare_mirrored_clusters(cmill_context *context, uint64_t *seed) {
+    enum { MIRRORED = 64, WIDTH = MIRRORED + 1 };
+    const problem_shape shape = {40, 60, WIDTH};
+    float *x = make_matrix(uniform, shape.rows, WIDTH, seed);
+    float *c = make_matrix(uniform, shape.centroids, WIDTH, seed);
+    for (float *row = x; row < x + shape.rows * WIDTH; row += WIDTH)
+        for (size_t i = 0; i < MIRRORED / 2; i++) row[i] = row[MIRRORED - 1 - i];
+    for (size_t code = 0; code < shape.centroids; code++) {
+        for (size_t i = 0; i < MIRRORED; i++)
+            c[code * WIDTH + i] = c[code % 2 ? MIRRORED - 1 - i : i];
+        c[code * WIDTH + MIRRORED] *= 1e-10F;
+    }
+    assert_int_equal(compare_on(context, shape, x, c).groups, 3);
+}
+
 /* Rows of every kind must meet each cluster that can hold their winner, in ties too. */
 void check_plaid_clusters(cmill_context *context, uint64_t seed) {
     const problem_shape shape = {70, 400, 6};
@@ -226,6 +243,7 @@ void check_plaid_clusters(cmill_context *context, uint64_t seed) {
             c[2 * row] = 1e-3F * next_random_float(&seed);
         assert_true(compare_on(context, flat, x, c).groups > 1);
     }
+    compare_mirrored_clusters(context, &seed);
     /* Centroids along a line are close to their neighbours, but are not clusters. */
     const problem_shape crowded = {40, 3000, 1};
     float *x = make_matrix(uniform, crowded.rows, crowded.width, &seed);
