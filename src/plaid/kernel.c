@@ -63,6 +63,7 @@ static uint64_t lay_out(workspace *space, uint8_t *base, size_t width, size_t ce
 }
 
 static workspace open_workspace(const plaid_batch *batch) {
+    if (!batch->scratch) __builtin_unreachable(); /* only scratch_size lays out without memory */
     workspace space;
     lay_out(&space, batch->scratch, batch->codebook->width, batch->codebook->count,
             batch->pending_count);
