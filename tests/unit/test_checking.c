@@ -92,7 +92,8 @@ static uint64_t no_scratch(size_t width, size_t centroids, size_t rows) {
 
 static cmill_status assign_rows(plaid_batch *batch) {
     const cmill_plaid_codebook *codebook = batch->codebook;
-    for (size_t row = 0; row < batch->pending_count; row++) {
+    for (size_t i = 0; i < batch->pending_count; i++) {
+        const size_t row = batch->pending[i];
         batch->codes[row] =
             cmill_plaid_reference(batch->rows + row * codebook->width, codebook->centroids,
                                   codebook->count, codebook->width);
