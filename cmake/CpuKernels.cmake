@@ -37,11 +37,13 @@ elseif(CHECKMILL_AARCH64)
   set(quadrature_builds neon)
   set(plaid_builds neon_dotprod neon)
 
-  # Arm has one flag for all. Only version 8.2 and later can have the last two.
-  set(neon_sha256_flags -march=armv8-a+crypto)
-  set(neon_sha3_flags -march=armv8.2-a+sha3)
-  set(neon_sha256_sha3_flags -march=armv8.2-a+crypto+sha3)
-  set(neon_dotprod_flags -march=armv8.2-a+dotprod)
+  # Arm has one flag for all, and Apple's compilers need none. SHA-3 and dot products came with 8.2.
+  if(NOT APPLE)
+    set(neon_sha256_flags -march=armv8-a+crypto)
+    set(neon_sha3_flags -march=armv8.2-a+sha3)
+    set(neon_sha256_sha3_flags -march=armv8.2-a+crypto+sha3)
+    set(neon_dotprod_flags -march=armv8.2-a+dotprod)
+  endif()
 endif()
 
 set(workloads webcash bittensor ergo quadrature plaid)

@@ -126,7 +126,7 @@ static size_t spot_clusters(cluster clusters[SAMPLE], const cmill_plaid_codebook
             const double element = (double)codebook->scale * centroid[k] - codebook->centre[k];
             offset += element * element;
         }
-        const double unit = (double)codebook->scale * TIGHTNESS;
+        const double unit = codebook->scale * (double)TIGHTNESS;
         clusters[count++] =
             (cluster){.anchor = sample[i], .limit = offset / (unit * unit), .members = 1};
     }
