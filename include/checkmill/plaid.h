@@ -32,7 +32,7 @@ typedef struct cmill_matrix {
 typedef struct cmill_plaid_codebook cmill_plaid_codebook;
 
 /* `centroids` has at least one row and one column. The codebook takes about 5 bytes an element
- * (up to 11 for a small one), which count against the context's memory budget. A GPU gets a copy
+ * and up to 1.4 KiB a column, which count against the context's memory budget. A GPU gets a copy
  * when it first assigns. */
 CMILL_API cmill_status cmill_plaid_codebook_create(cmill_context *context,
                                                    const cmill_matrix *centroids,

@@ -23,7 +23,8 @@ typedef struct {
 } hash_state;
 
 /* Table rows to prefetch. A burst would fill the CPU's miss buffers and stall it, so they go out
- * one at a time, all through the arithmetic. That is 20% faster than pairs on Zen 3. */
+ * one at a time, all through the arithmetic. With these shares that is 13% faster than pairs on
+ * Zen 3. */
 typedef struct {
     const u256 *table;
     const uint64_t *next; /* offsets, of a whole batch's summed rows */

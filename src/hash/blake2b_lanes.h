@@ -30,7 +30,7 @@ ALWAYS_INLINE void blake2b_lanes_begin(u64v v[16], const u64v state[8], uint64_t
 
 /* Mixes `first` and the next of a round's eight, a step of each in turn. One mix is a chain of
  * dependent steps, and a core's scheduler sees too few whole ones to keep its units busy: pairs
- * are 17% faster on Zen 3. */
+ * are 6 to 17% faster on Zen 3. */
 ALWAYS_INLINE void blake2b_lanes_mix_pair(u64v v[16], const u64v block[16], size_t round,
                                           size_t first) {
     const uint8_t(*words)[4] = &BLAKE2B_MIXES[first];

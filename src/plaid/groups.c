@@ -19,7 +19,7 @@ enum {
 };
 
 /* A cluster costs every row a score, and saves the rows near it one for each member. Among fewer
- * centroids more rows are near it. These sizes broke even on Zen 3. */
+ * centroids more rows are near it. These sizes about break even on Zen 3. */
 static size_t least_members(size_t count) {
     return count <= 512 ? 6 : 8;
 }

@@ -62,7 +62,7 @@ DEFINE_LANE_BASICS(f32v, float)
 DEFINE_LANE_BASICS(f64v, double)
 
 /* A sum stays in its register, and additions in their written order. Left to itself, gcc starts a
- * whole tile's products at once, spills its sums, and runs at half the speed. `size` is x86's
+ * whole tile's products at once, spills its sums, and loses a third of the speed. `size` is x86's
  * letter for the lanes. Tests emulate 64-byte vectors without their instructions. */
 #if defined(__x86_64__) && (VECTOR_BYTES < 64 || defined(__AVX512F__))
 #define ADD_IN_PLACE(size, sum, addend)                                                            \
