@@ -1,14 +1,34 @@
 find_path(JANSSON_INCLUDE_DIR jansson.h)
 find_library(JANSSON_LIBRARY jansson)
-if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY)
-  message(FATAL_ERROR "The checkmill command needs Jansson. Run scripts/setup, or install "
-                      "libjansson-dev (Debian, Ubuntu), jansson-devel (Fedora) or jansson (Homebrew).")
+find_package(SQLite3 QUIET)
+find_path(CURL_INCLUDE_DIR curl/curl.h) # the library is loaded at run time
+find_package(Threads REQUIRED)
+if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY OR NOT SQLite3_FOUND OR NOT CURL_INCLUDE_DIR)
+  message(FATAL_ERROR "The checkmill command needs Jansson, SQLite and libcurl. Run scripts/setup, "
+    "or install libjansson-dev libsqlite3-dev libcurl4-openssl-dev (Debian, Ubuntu), "
+    "jansson-devel sqlite-devel libcurl-devel (Fedora) or jansson (Homebrew).")
 endif()
 
+# What reads a server's words, apart from any socket or thread. The tests link it too.
+add_library(checkmill_protocols STATIC
+  mine/net/json_reader.c mine/webcash/claim.c mine/webcash/work.c
+  mine/ergo/address.c mine/ergo/nonces.c mine/ergo/stratum.c)
+set_target_properties(checkmill_protocols PROPERTIES
+  ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(checkmill_protocols PUBLIC . ../src)
+target_include_directories(checkmill_protocols SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
+target_link_libraries(checkmill_protocols PUBLIC checkmill_static ${JANSSON_LIBRARY} m)
+
 add_executable(checkmill
-  main.c arguments.c help.c output.c patterns.c progress.c signals.c
-  bench.c bench_jobs.c bittensor.c devices.c ergo.c integrate.c plaid.c webcash.c)
+  main.c arguments.c config_file.c help.c output.c patterns.c progress.c signals.c
+  bench.c bench_jobs.c bittensor.c devices.c ergo.c integrate.c plaid.c webcash.c
+  mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/run.c mine/status.c mine/workers.c
+  mine/net/channel.c mine/net/curl.c mine/net/http.c mine/net/stream.c mine/net/url.c
+  mine/webcash/export.c mine/webcash/finds.c mine/webcash/hashing.c mine/webcash/mine.c
+  mine/webcash/server.c mine/webcash/settle.c mine/webcash/target.c
+  mine/ergo/board.c mine/ergo/hashing.c mine/ergo/mine.c mine/ergo/node.c mine/ergo/pool_options.c
+  mine/ergo/pools.c mine/ergo/tables.c
+  mine/bittensor/chain.c mine/bittensor/mine.c)
 set_target_properties(checkmill PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_include_directories(checkmill PRIVATE ../src)
-target_include_directories(checkmill SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
-target_link_libraries(checkmill PRIVATE checkmill_static ${JANSSON_LIBRARY} m)
+target_include_directories(checkmill SYSTEM PRIVATE ${CURL_INCLUDE_DIR})
+target_link_libraries(checkmill PRIVATE checkmill_protocols SQLite::SQLite3 Threads::Threads)

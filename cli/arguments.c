@@ -1,6 +1,5 @@
 #include "arguments.h"
 
-#include "base/u256.h"
 #include "format/encoding.h"
 
 #include <inttypes.h>
@@ -11,11 +10,17 @@
 
 #define SEE_HELP "; see checkmill %s --help"
 
-static const option *find_option(const option *options, const char *word, size_t length) {
+static const option *find_in(const option *options, const char *word, size_t length) {
     for (; options && options->name; options++)
         if (strlen(options->name) == length && strncmp(options->name, word, length) == 0)
             return options;
     return NULL;
+}
+
+const option *find_option(const command *cmd, const char *word, size_t length) {
+    const option *known = find_in(cmd->options, word, length);
+    if (!known) known = find_in(cmd->family_options, word, length);
+    return known ? known : find_in(common_options, word, length);
 }
 
 static size_t position_given(const invocation *use, const char *name) {
@@ -29,13 +34,27 @@ const char *option_value(const invocation *use, const char *name) {
     return i < use->given_count ? use->given[i].value : NULL;
 }
 
-/* Takes `--name value`, `--name=value` or a switch from *words. The last of a repeat counts. */
+cmill_status note_option(invocation *use, given_option given) {
+    const option *known = given.option;
+    const size_t i =
+        known->flags & OPTION_IN_ORDER ? use->given_count : position_given(use, known->name);
+    if (i < use->given_count && known->flags & OPTION_ONCE)
+        return FAIL_INPUT(use->error, "%s is given twice; give it once" SEE_HELP, known->name,
+                          use->command->name);
+    if (i == MAX_OPTIONS)
+        return FAIL_INPUT(use->error, "there are more than %d options" SEE_HELP, MAX_OPTIONS,
+                          use->command->name);
+    use->given[i] = given;
+    use->given_count += i == use->given_count;
+    return CMILL_OK;
+}
+
+/* Takes `--name value`, `--name=value` or a switch from *words. */
 static cmill_status take_option(invocation *use, char *const **words) {
     const char *word = *(*words)++;
     if (strcmp(word, "-h") == 0) word = "--help";
     const size_t length = strcspn(word, "=");
-    const option *known = find_option(use->command->options, word, length);
-    if (!known) known = find_option(common_options, word, length);
+    const option *known = find_option(use->command, word, length);
     if (!known)
         return FAIL_INPUT(use->error, "unknown option '%.*s'" SEE_HELP, (int)min_u64(length, 100),
                           word, use->command->name);
@@ -50,19 +69,10 @@ static cmill_status take_option(invocation *use, char *const **words) {
                               known->value_name);
         value = *(*words)++;
     }
-    const size_t i = position_given(use, known->name);
-    if (i < use->given_count && known->flags & OPTION_ONCE)
-        return FAIL_INPUT(use->error, "%s is given twice; give it once" SEE_HELP, known->name,
-                          use->command->name);
-    if (i == MAX_OPTIONS)
-        return FAIL_INPUT(use->error, "too many options" SEE_HELP, use->command->name);
-    use->given[i].option = known;
-    use->given[i].value = value;
-    use->given_count += i == use->given_count;
-    return CMILL_OK;
+    return note_option(use, (given_option){known, value, NULL});
 }
 
-static cmill_status check_required(const invocation *use) {
+cmill_status check_required(const invocation *use) {
     const command *cmd = use->command;
     for (size_t i = 0; i < MAX_OPERANDS; i++)
         if (cmd->operands[i] && cmd->operands[i][0] != '[' && !use->operands[i])
@@ -92,7 +102,7 @@ cmill_status split_arguments(invocation *use, char *const *words) {
                               cmd->name);
         }
     }
-    return check_required(use);
+    return CMILL_OK;
 }
 
 static cmill_status fail_value(const invocation *use, const char *name, const char *wanted) {
@@ -100,23 +110,9 @@ static cmill_status fail_value(const invocation *use, const char *name, const ch
                       option_value(use, name), wanted);
 }
 
-/* Returns what follows the digits, or NULL if there are none or the number passes 256 bits. */
-static const char *parse_digits(const char *text, int base, u256 *number) {
-    *number = (u256){0};
-    const char *at = text;
-    for (int digit; (digit = cmill_hex_digit(*at)) >= 0 && digit < base; at++)
-        if (!u256_multiply_add(number, (uint64_t)base, (uint64_t)digit)) return NULL;
-    return at == text ? NULL : at;
-}
-
 static bool parse_integer(const char *text, int default_base, u256 *number) {
     const char *digits = cmill_hex_skip_prefix(text);
-    const char *rest = parse_digits(digits, digits == text ? default_base : 16, number);
-    return rest && !*rest;
-}
-
-static bool fits_64_bits(u256 number) {
-    return !(number.limb[1] | number.limb[2] | number.limb[3]);
+    return cmill_digits_decode(number, digits, digits == text ? default_base : 16);
 }
 
 cmill_status read_integer(const invocation *use, const char *name, uint64_t least, uint64_t most,
@@ -124,7 +120,7 @@ cmill_status read_integer(const invocation *use, const char *name, uint64_t leas
     const char *text = option_value(use, name);
     if (!text) return CMILL_OK;
     u256 number;
-    if (parse_integer(text, 10, &number) && fits_64_bits(number) && number.limb[0] >= least &&
+    if (parse_integer(text, 10, &number) && u256_fits_64_bits(number) && number.limb[0] >= least &&
         number.limb[0] <= most) {
         *value = number.limb[0];
         return CMILL_OK;
@@ -149,7 +145,7 @@ cmill_status read_hex_integer(const invocation *use, const char *name, uint64_t 
     const char *text = option_value(use, name);
     if (!text) return CMILL_OK;
     u256 number;
-    if (!parse_integer(text, 16, &number) || !fits_64_bits(number))
+    if (!parse_integer(text, 16, &number) || !u256_fits_64_bits(number))
         return fail_value(use, name, "up to 16 hex digits");
     *value = number.limb[0];
     return CMILL_OK;
@@ -193,6 +189,16 @@ cmill_status read_real(const invocation *use, const char *name, double *value) {
     *value = strtod(text, &rest);
     if (*rest || !isfinite(*value) || *value == 0)
         return fail_value(use, name, "a finite number that is not zero, such as 0.5");
+    return CMILL_OK;
+}
+
+cmill_status read_seconds(const invocation *use, const char *name, double *seconds) {
+    const char *text = option_value(use, name);
+    if (!text) return CMILL_OK;
+    char *rest;
+    *seconds = strtod(text, &rest);
+    if (*rest || !(*seconds > 0 && *seconds <= 1e9))
+        return fail_value(use, name, "a number of seconds above 0, such as 30 or 0.5");
     return CMILL_OK;
 }
 

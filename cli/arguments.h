@@ -8,6 +8,14 @@
  * and asks for nothing more. */
 cmill_status split_arguments(invocation *use, char *const *words);
 
+cmill_status check_required(const invocation *use);
+
+/* The option whose name is the first `length` characters of `word`, or NULL. */
+const option *find_option(const command *cmd, const char *word, size_t length);
+
+/* The last of a repeat counts, unless the option's flags say otherwise. */
+cmill_status note_option(invocation *use, given_option given);
+
 /* NULL if the option was not given; "" for a switch. */
 const char *option_value(const invocation *use, const char *name);
 
@@ -24,6 +32,7 @@ cmill_status read_hex_32_bytes(const invocation *use, const char *name, uint8_t 
 cmill_status read_size(const invocation *use, const char *name, uint64_t *bytes);
 /* Finite and not zero. */
 cmill_status read_real(const invocation *use, const char *name, double *value);
+cmill_status read_seconds(const invocation *use, const char *name, double *seconds);
 /* The position of the value among `choices`, which end with NULL. */
 cmill_status read_choice(const invocation *use, const char *name, const char *const *choices,
                          size_t *index);

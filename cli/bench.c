@@ -108,7 +108,7 @@ static void print_table(const json_t *results) {
     print_text(layout, "workload", "device", "rate", "job");
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
-        const rate_text rate =
+        const figure_text rate =
             format_rate(json_real_value(json_object_get(result, "rate")), text_of(result, "unit"));
         print_text(layout, text_of(result, "workload"), text_of(result, "device"), rate.text,
                    text_of(result, "job"));

@@ -1,34 +1,22 @@
 /* bittensor scan and bittensor verify. */
 #include "arguments.h"
 #include "output.h"
+#include "registration.h"
 
-#include <inttypes.h>
-
-#define NETUID_OPTION                                                                              \
-    { "--netuid", "N", "the subnet, 1 to 65535", OPTION_REQUIRED }
 #define BLOCK_HASH_OPTION                                                                          \
     { "--block-hash", "HEX", "the hash of the work block", OPTION_REQUIRED }
-#define KEY_OPTION(name)                                                                           \
-    { name, "KEY", "a public SS58 address, or 32 bytes of hex", OPTION_REQUIRED }
 #define DIFFICULTY_OPTION(flags)                                                                   \
     { "--difficulty", "D", "the tries that a win takes on average", flags }
-
-static cmill_status read_key(const invocation *use, const char *name, uint8_t key[32]) {
-    return cmill_fail_in(use->error,
-                         cmill_bittensor_parse_key(option_value(use, name), key, use->error), name);
-}
 
 static cmill_status read_job(const invocation *use, cmill_bittensor_job *job,
                              uint8_t prefix[CMILL_BITTENSOR_PREFIX_SIZE]) {
     *job = (cmill_bittensor_job){.struct_size = sizeof *job, .prefix = prefix};
-    uint64_t netuid = 0;
-    uint8_t block_hash[32], hotkey[32], coldkey[32];
-    TRY(read_integer(use, "--netuid", 1, UINT16_MAX, &netuid));
+    registration wanted;
+    uint8_t block_hash[32];
+    TRY(read_registration(use, &wanted));
     TRY(read_hex_32_bytes(use, "--block-hash", block_hash));
-    TRY(read_key(use, "--hotkey", hotkey));
-    TRY(read_key(use, "--coldkey", coldkey));
     TRY(read_integer(use, "--difficulty", 1, UINT64_MAX, &job->difficulty));
-    return cmill_bittensor_prepare((uint16_t)netuid, block_hash, hotkey, coldkey, prefix,
+    return cmill_bittensor_prepare(wanted.netuid, block_hash, wanted.hotkey, wanted.coldkey, prefix,
                                    use->error);
 }
 
@@ -42,16 +30,15 @@ static cmill_status scan(invocation *use) {
     TRY(cmill_bittensor_scan(use->context, &job, &find, &use->run, use->error));
     use->answer_is_no = !find.found;
 
-    char nonce[24];
-    snprintf(nonce, sizeof nonce, "%" PRIu64, find.nonce);
+    const short_text nonce = format_whole(find.nonce);
     const short_text seal = format_hex_32_bytes(find.seal);
     if (use->json)
-        return print_json(
-            use, with_account(use, find.found
-                                       ? json_pack("{s:s, s:s}", "nonce", nonce, "seal", seal.text)
-                                       : json_pack("{s:n, s:n}", "nonce", "seal")));
+        return print_json(use,
+                          with_account(use, find.found ? json_pack("{s:s, s:s}", "nonce",
+                                                                   nonce.text, "seal", seal.text)
+                                                       : json_pack("{s:n, s:n}", "nonce", "seal")));
     if (find.found)
-        print_text("nonce %s  seal %s\n", nonce, seal.text);
+        print_text("nonce %s  seal %s\n", nonce.text, seal.text);
     else
         print_text("nothing found\n");
     return CMILL_OK;

@@ -8,6 +8,7 @@
 enum {
     OPTION_REQUIRED = 1,
     OPTION_ONCE = 2, /* a second one would be more work, not a change of mind, so it is refused */
+    OPTION_IN_ORDER = 4, /* every one is kept, since its place among the others has a meaning */
 };
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
     unsigned flags;
 } option;
 
-enum { MAX_OPERANDS = 2, MAX_OPTIONS = 24 };
+enum { MAX_OPERANDS = 2, MAX_OPTIONS = 128 };
 
 typedef struct invocation invocation;
 
@@ -26,17 +27,21 @@ typedef struct {
     const char *summary;
     const char *operands[MAX_OPERANDS]; /* optional ones are in brackets */
     const option *options;              /* ended by an empty one; may be NULL */
+    const option *family_options;       /* more, shared with similar commands */
     bool ignores_device;
     cmill_status (*run)(invocation *use);
 } command;
 
+typedef struct {
+    const option *option;
+    const char *value;
+    char *from_file; /* owns `value`; NULL if that is from the command line */
+} given_option;
+
 struct invocation {
     const command *command;
     const char *operands[MAX_OPERANDS];
-    struct {
-        const option *option;
-        const char *value;
-    } given[MAX_OPTIONS];
+    given_option given[MAX_OPTIONS];
     size_t given_count;
 
     bool json;
@@ -50,8 +55,9 @@ struct invocation {
 /* Every command takes these. */
 extern const option common_options[];
 
-extern const command webcash_scan_command, webcash_verify_command, ergo_scan_command,
-    ergo_verify_command, bittensor_scan_command, bittensor_verify_command, integrate_command,
+extern const command webcash_mine_command, webcash_export_command, webcash_scan_command,
+    webcash_verify_command, ergo_mine_command, ergo_scan_command, ergo_verify_command,
+    bittensor_mine_command, bittensor_scan_command, bittensor_verify_command, integrate_command,
     plaid_assign_command, devices_command, selftest_command, bench_command;
 
 #endif

@@ -25,12 +25,6 @@ static cmill_status read_job(const invocation *use, cmill_ergo_job *job) {
     return read_wide_integer(use, "--target", job->target);
 }
 
-static short_text format_nonce(uint64_t nonce) {
-    short_text hex;
-    snprintf(hex.text, sizeof hex.text, "%016" PRIx64, nonce);
-    return hex;
-}
-
 static json_t *solution_as_json(const void *solutions, size_t index) {
     const cmill_ergo_solution *solution = (const cmill_ergo_solution *)solutions + index;
     return json_pack("{s:s, s:s}", "nonce", format_nonce(solution->nonce).text, "hit",

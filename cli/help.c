@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { HELP_COLUMN = 24 };
+enum { HELP_COLUMN = 26 };
 
 static void print_entry(const char *name, const char *value_name, const char *help) {
     const int used = printf("  %s %s", name, value_name ? value_name : "");
@@ -28,8 +28,8 @@ void print_overview(const command *const *commands, const char *family) {
     print_options("Options of every command", common_options);
     printf("\nCHECKMILL_ISA=portable|avx2|avx512|neon caps the CPU's instruction set.\n"
            "CHECKMILL_TUNING overrides a GPU's launch sizes and time limits (docs/devices.md).\n"
-           "Exit status: 0 done, 1 the answer is no, 2 bad usage or input, 3 a device or disk\n"
-           "failed, 130 interrupted.\n");
+           "Exit status: 0 done, 1 the answer is no, 2 bad usage or input, 3 a device,\n"
+           "server or disk failed, 130 interrupted.\n");
 }
 
 void print_command_help(const command *cmd) {
@@ -39,5 +39,6 @@ void print_command_help(const command *cmd) {
         if (each->flags & OPTION_REQUIRED) printf(" %s %s", each->name, each->value_name);
     printf(" [OPTIONS]\n");
     print_options("Options", cmd->options);
+    print_options("Options of every miner", cmd->family_options);
     print_options("Options of every command", common_options);
 }

@@ -1,5 +1,6 @@
 /* Finds the command, sets up what all commands share, and turns the outcome into an exit status. */
 #include "arguments.h"
+#include "config_file.h"
 #include "help.h"
 #include "output.h"
 #include "progress.h"
@@ -12,9 +13,14 @@
 #include <unistd.h>
 
 static const command *const commands[] = {
-    &webcash_scan_command,   &webcash_verify_command,   &ergo_scan_command, &ergo_verify_command,
-    &bittensor_scan_command, &bittensor_verify_command, &integrate_command, &plaid_assign_command,
-    &devices_command,        &selftest_command,         &bench_command,     NULL,
+    &webcash_mine_command,   &webcash_export_command,
+    &webcash_scan_command,   &webcash_verify_command,
+    &ergo_mine_command,      &ergo_scan_command,
+    &ergo_verify_command,    &bittensor_mine_command,
+    &bittensor_scan_command, &bittensor_verify_command,
+    &integrate_command,      &plaid_assign_command,
+    &devices_command,        &selftest_command,
+    &bench_command,          NULL,
 };
 
 const option common_options[] = {
@@ -22,7 +28,7 @@ const option common_options[] = {
     {"--threads", "N", "CPU threads (default: all that the process may use)", 0},
     {"--memory", "SIZE", "budget for working buffers, the Ergo table aside, such as 512M", 0},
     {"--check", "sample|all", "how much of a GPU's integrals and codes the CPU recomputes", 0},
-    {"--json", NULL, "print the result as one JSON object", 0},
+    {"--json", NULL, "print the result as one JSON object (mine: one event a line)", 0},
     {"--quiet", NULL, "show no progress", 0},
     {"--help", NULL, "describe the command", 0},
     {0},
@@ -97,6 +103,8 @@ static cmill_status run_command_line(invocation *use, char *const *words) {
         if (option_value(use, "--help")) {
             print_command_help(use->command);
         } else {
+            TRY(read_config_file(use));
+            TRY(check_required(use));
             TRY(apply_common_options(use));
             TRY(use->command->run(use));
         }
@@ -135,5 +143,6 @@ int main(int argc, char **argv) {
     if (status == CMILL_CANCELLED || status == CMILL_ERROR_DEVICE || use.lost_a_device)
         _exit(exit_status);
     cmill_context_destroy(use.context);
+    forget_config_file(&use);
     return exit_status;
 }

@@ -3,6 +3,7 @@
 #include "format/encoding.h"
 #include "progress.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -98,6 +99,18 @@ short_text format_hex_32_bytes(const uint8_t bytes[32]) {
     short_text hex;
     cmill_hex_encode(hex.text, bytes, 32);
     return hex;
+}
+
+short_text format_nonce(uint64_t nonce) {
+    short_text hex;
+    snprintf(hex.text, sizeof hex.text, "%016" PRIx64, nonce);
+    return hex;
+}
+
+short_text format_whole(uint64_t number) {
+    short_text decimal;
+    snprintf(decimal.text, sizeof decimal.text, "%" PRIu64, number);
+    return decimal;
 }
 
 short_text format_double(double value) {

@@ -44,6 +44,11 @@ typedef struct {
 
 short_text format_hex_32_bytes(const uint8_t bytes[32]);
 
+/* 16 hex digits. */
+short_text format_nonce(uint64_t nonce);
+
+short_text format_whole(uint64_t number);
+
 /* The shortest decimal that reads back as the same double; or nan, inf, -inf. */
 short_text format_double(double value);
 

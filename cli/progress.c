@@ -15,44 +15,52 @@
 #define FIRST_LINE 1.0
 #define LINE_PERIOD 10.0
 
-enum { WIDEST_BAR = 30, NARROWEST_BAR = 8, USUAL_COLUMNS = 80 };
+enum { WIDEST_BAR = 30, NARROWEST_BAR = 8, USUAL_COLUMNS = 80, USUAL_ROWS = 24 };
 
 static struct {
     bool quiet, on_terminal, bar_visible;
     double due;
 } display;
 
-rate_text format_rate(double per_second, const char *unit) {
+figure_text format_rate(double per_second, const char *unit) {
     static const char *const prefixes[] = {"", "k ", "M ", "G ", "T "};
     size_t prefix = 0;
     for (; per_second >= 999.5 && prefix + 1 < COUNT_OF(prefixes); prefix++) per_second /= 1000;
-    rate_text rate;
+    figure_text rate;
     snprintf(rate.text, sizeof rate.text, "%.3g %s%s/s", per_second, prefixes[prefix], unit);
     return rate;
 }
 
-static void format_duration(char *text, size_t size, double seconds) {
+figure_text format_duration(double seconds) {
     enum { MINUTE = 60, HOUR = 3600, DAY = 86400, YEAR = 365 * DAY };
-    if (seconds >= (double)YEAR) {
-        snprintf(text, size, "over a year");
-        return;
-    }
+    figure_text time = {"over a year"};
+    if (!(seconds < (double)YEAR)) return time;
     const int whole = (int)seconds + 1;
     if (whole < MINUTE)
-        snprintf(text, size, "%ds", whole);
+        snprintf(time.text, sizeof time.text, "%ds", whole);
     else if (whole < HOUR)
-        snprintf(text, size, "%dm %02ds", whole / MINUTE, whole % MINUTE);
+        snprintf(time.text, sizeof time.text, "%dm %02ds", whole / MINUTE, whole % MINUTE);
     else if (whole < DAY)
-        snprintf(text, size, "%dh %02dm", whole / HOUR, whole % HOUR / MINUTE);
+        snprintf(time.text, sizeof time.text, "%dh %02dm", whole / HOUR, whole % HOUR / MINUTE);
     else
-        snprintf(text, size, "%dd %02dh", whole / DAY, whole % DAY / HOUR);
+        snprintf(time.text, sizeof time.text, "%dd %02dh", whole / DAY, whole % DAY / HOUR);
+    return time;
+}
+
+bool can_redraw(void) {
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+terminal_size measure_terminal(void) {
+    struct winsize window;
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0) window = (struct winsize){0};
+    return (terminal_size){window.ws_col ? window.ws_col : USUAL_COLUMNS,
+                           window.ws_row ? window.ws_row : USUAL_ROWS};
 }
 
 static void draw_bar(const char *stage, double fraction, const char *figures) {
-    struct winsize window;
-    const int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col
-                            ? window.ws_col
-                            : USUAL_COLUMNS;
+    const int columns = measure_terminal().columns;
     int width = columns - (int)(strlen(stage) + strlen(figures) + sizeof " []  ");
     if (width > WIDEST_BAR) width = WIDEST_BAR;
 
@@ -78,10 +86,10 @@ static bool show_progress(const cmill_progress *progress, void *unused) {
 
     const double fraction = (double)progress->done / (double)progress->total;
     const double rate = (double)progress->done / progress->seconds;
-    char left[32], figures[128];
-    format_duration(left, sizeof left, (double)(progress->total - progress->done) / rate);
+    const figure_text left = format_duration((double)(progress->total - progress->done) / rate);
+    char figures[128];
     snprintf(figures, sizeof figures, "%d%%, %s, %s left", (int)(100 * fraction),
-             format_rate(rate, progress->unit).text, left);
+             format_rate(rate, progress->unit).text, left.text);
     if (display.on_terminal)
         draw_bar(progress->stage, fraction, figures);
     else
@@ -90,9 +98,8 @@ static bool show_progress(const cmill_progress *progress, void *unused) {
 }
 
 void attach_progress(cmill_run *run, bool quiet) {
-    const char *terminal = getenv("TERM");
     display.quiet = quiet;
-    display.on_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+    display.on_terminal = can_redraw();
     display.due = monotonic_seconds() + (display.on_terminal ? FIRST_BAR : FIRST_LINE);
     run->progress = show_progress;
 }

@@ -13,9 +13,21 @@ void clear_progress(void);
 
 typedef struct {
     char text[48];
-} rate_text;
+} figure_text;
 
 /* Such as "93.1 M hashes/s". */
-rate_text format_rate(double per_second, const char *unit);
+figure_text format_rate(double per_second, const char *unit);
+
+/* Such as "2m 05s", rounded up. */
+figure_text format_duration(double seconds);
+
+/* Whether standard error is a terminal that can move its cursor. */
+bool can_redraw(void);
+
+typedef struct {
+    int columns, rows;
+} terminal_size;
+
+terminal_size measure_terminal(void);
 
 #endif

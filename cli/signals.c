@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 static atomic_int stop_signal;
-static atomic_bool deferring, bar_visible;
+static atomic_bool deferring, yielding, bar_visible;
+static _Atomic double first_signal_time;
 static atomic_flag bus_error_reported = ATOMIC_FLAG_INIT;
 static cmill_error bus_error;
 
@@ -18,8 +19,12 @@ static void say(const char *text) {
 }
 
 static void on_stop(int number) {
+    const double now = monotonic_seconds();
+    if (!stop_signal) first_signal_time = now;
     stop_signal = number;
-    if (deferring) return;
+    /* Shells and timeout(1) may deliver one request twice. */
+    const bool insists = yielding && now - first_signal_time >= 1;
+    if (deferring && !insists) return;
     if (bar_visible) say(WIPE_LINE);
     _exit(EXIT_SIGNALLED + number);
 }
@@ -51,6 +56,11 @@ void handle_signals(void) {
 
 void defer_stop_signals(void) {
     deferring = true;
+}
+
+void defer_first_stop_signal(void) {
+    deferring = yielding = true;
+    set_handler(SIGPIPE, SIG_IGN);
 }
 
 int pending_stop_signal(void) {

@@ -12,6 +12,10 @@ void handle_signals(void);
 /* For a command with output files to clean up: from now on those signals are only noted. */
 void defer_stop_signals(void);
 
+/* For a command that winds down: the same, but one that comes a second or more after the first ends
+ * the process. A closed pipe becomes a failed write. */
+void defer_first_stop_signal(void);
+
 /* The signal that was noted, or 0. */
 int pending_stop_signal(void);
 

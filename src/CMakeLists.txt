@@ -8,12 +8,12 @@ function(add_objects name)
 endfunction()
 
 add_objects(checkmill_host
-  base/builds.c base/cpu.c base/element.c base/error.c base/memory.c base/pool.c base/resources.c
-  base/sized.c base/thread.c
+  base/builds.c base/cpu.c base/element.c base/error.c base/library.c base/memory.c base/pool.c
+  base/resources.c base/sized.c base/thread.c
   hash/blake2b.c hash/keccak.c hash/sha256.c
   format/encoding.c format/input_file.c format/lines.c format/npy.c format/npy_rows.c
   format/output_file.c
-  device/backend.c device/call.c device/context.c device/crew.c device/devices.c device/library.c
+  device/backend.c device/call.c device/context.c device/crew.c device/devices.c
   device/link.c device/link_thread.c device/roster.c device/runtime.c device/selection.c
   device/shards.c device/tuning.c device/twins.c
   search/gpu_work.c search/gpu_worker.c search/ledger.c search/scheduler.c search/upload.c

@@ -17,7 +17,8 @@ static size_t printable_length(const unsigned char *text) {
     }
     static const uint32_t least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
     const bool surrogate = code >= 0xd800 && code < 0xe000;
-    const bool breaks_or_reorders_line = code >= 0x2028 && code <= 0x202e;
+    const bool breaks_or_reorders_line =
+        (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
     if (code < least[length] || code > 0x10ffff || surrogate || breaks_or_reorders_line) return 0;
     return length;
 }

@@ -32,6 +32,16 @@ static inline bool u256_is_zero(u256 number) {
     return !(number.limb[0] | number.limb[1] | number.limb[2] | number.limb[3]);
 }
 
+static inline bool u256_fits_64_bits(u256 number) {
+    return !(number.limb[1] | number.limb[2] | number.limb[3]);
+}
+
+static inline double u256_to_double(u256 number) {
+    double value = 0;
+    for (size_t i = 4; i-- > 0;) value = value * 0x1p64 + (double)number.limb[i];
+    return value;
+}
+
 /* Modulo 2^256. */
 static inline u256 u256_add(u256 a, u256 b) {
     u128 carry = 0;
@@ -52,6 +62,17 @@ static inline bool u256_multiply_add(u256 *number, uint64_t factor, uint64_t add
         carry >>= 64;
     }
     return carry == 0;
+}
+
+/* Returns the remainder. */
+static inline uint64_t u256_divide(u256 *number, uint64_t divisor) {
+    u128 rest = 0;
+    for (size_t i = 4; i-- > 0;) {
+        rest = rest << 64 | number->limb[i];
+        number->limb[i] = (uint64_t)(rest / divisor);
+        rest %= divisor;
+    }
+    return (uint64_t)rest;
 }
 
 #endif

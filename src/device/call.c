@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 
-#define PROGRESS_SECONDS 0.05
+/* Under the length of a lease, so that a miner leaves a stale job after the lease in hand. */
+#define PROGRESS_SECONDS 0.01
 
 cmill_status cmill_call_begin(api_call *call, cmill_context *context, cmill_run *run,
                               cmill_error *error) {

@@ -35,6 +35,23 @@ void cmill_hex_encode(char *text, const uint8_t *bytes, size_t size) {
     *text = '\0';
 }
 
+bool cmill_digits_decode(u256 *number, const char *text, int base) {
+    *number = (u256){0};
+    const char *at = text;
+    for (int digit; (digit = cmill_hex_digit(*at)) >= 0 && digit < base; at++)
+        if (!u256_multiply_add(number, (uint64_t)base, (uint64_t)digit)) return false;
+    return at > text && !*at;
+}
+
+void cmill_decimal_encode(char text[MOST_DECIMAL_DIGITS + 1], u256 number) {
+    char *const end = text + MOST_DECIMAL_DIGITS;
+    char *first = end;
+    *end = '\0';
+    do *--first = DECIMAL_DIGITS[u256_divide(&number, 10)];
+    while (!u256_is_zero(number));
+    memmove(text, first, (size_t)(end - first) + 1);
+}
+
 size_t cmill_base58_decode(uint8_t *bytes, size_t capacity, const char *text) {
     static const char alphabet[] = BASE58_ALPHABET;
     memset(bytes, 0, capacity);

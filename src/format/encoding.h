@@ -1,11 +1,14 @@
-/* Bytes as text: hex, base58 and base64. */
+/* Bytes and numbers as text: decimal, hex, base58 and base64. */
 #ifndef CMILL_FORMAT_ENCODING_H
 #define CMILL_FORMAT_ENCODING_H
+
+#include "base/u256.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#define DECIMAL_DIGITS "0123456789"
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 #define BASE58_ALPHABET "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 
@@ -22,6 +25,12 @@ bool cmill_hex_equals(const uint8_t bytes[32], const char *text);
 
 /* Writes 2 * size lower-case digits and a terminator. */
 void cmill_hex_encode(char *text, const uint8_t *bytes, size_t size);
+
+/* True if `text` is one or more digits of the base, up to 16, and their number fits. */
+bool cmill_digits_decode(u256 *number, const char *text, int base);
+
+enum { MOST_DECIMAL_DIGITS = 78 };
+void cmill_decimal_encode(char text[MOST_DECIMAL_DIGITS + 1], u256 number);
 
 /* Returns the number of bytes, or SIZE_MAX if `text` is not base58 or needs more than `capacity`.
  */

@@ -1,5 +1,5 @@
 /* Registers the kernel whose text has just been included. */
-#include "device/library.h"
+#include "base/library.h"
 
 #ifdef RESIDENT
 #define ENTRY_PARAMS struct ring_params

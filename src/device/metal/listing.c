@@ -1,5 +1,5 @@
 /* Loading Metal, and asking it for its devices. */
-#include "device/library.h"
+#include "base/library.h"
 #include "device/metal/objc.h"
 
 #include <stdlib.h>

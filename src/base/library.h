@@ -1,6 +1,6 @@
-/* Loading a GPU runtime's library. It is never unloaded: drivers do not survive that. */
-#ifndef CMILL_DEVICE_LIBRARY_H
-#define CMILL_DEVICE_LIBRARY_H
+/* Loading a library at run time. It is never unloaded: GPU drivers do not survive that. */
+#ifndef CMILL_BASE_LIBRARY_H
+#define CMILL_BASE_LIBRARY_H
 
 #include "checkmill/core.h"
 

@@ -1,4 +1,4 @@
-#include "device/library.h"
+#include "base/library.h"
 
 #include "base/error.h"
 

@@ -1,0 +1,30 @@
+/* Reading a Subtensor node over JSON-RPC. These run without the lock. */
+#ifndef CMILL_CLI_MINE_BITTENSOR_CHAIN_H
+#define CMILL_CLI_MINE_BITTENSOR_CHAIN_H
+
+#include "mine/net/channel.h"
+#include "registration.h"
+
+typedef struct {
+    uint64_t number;
+    uint8_t hash[32];
+} chain_block;
+
+/* What the chain says of one registration, with the defaults of absent values filled in. */
+typedef struct {
+    bool exists, allows_pow, is_registered, has_other_owner;
+    uint64_t difficulty;      /* within its bounds */
+    uint64_t last_work_block; /* the hotkey's; 0 for none */
+    uint64_t registrations_in_block, most_in_a_block;
+} subnet_state;
+
+cmill_status fetch_head_number(channel *node, uint64_t *number, cmill_error *error);
+
+/* Fills in the hash of block->number. */
+cmill_status fetch_block_hash(channel *node, chain_block *block, cmill_error *error);
+
+/* In one call. */
+cmill_status fetch_subnet(channel *node, const registration *wanted, const chain_block *block,
+                          subnet_state *state, cmill_error *error);
+
+#endif

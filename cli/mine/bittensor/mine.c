@@ -1,0 +1,280 @@
+/* bittensor mine: follows the chain's head until one proof is found and still fresh. */
+#include "format/encoding.h"
+#include "mine/bittensor/chain.h"
+#include "mine/events.h"
+#include "mine/run.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Work on block W can be executed in blocks W + 1 to W + 5. */
+enum { PROOF_LIFE_BLOCKS = 5 };
+enum { SUBTENSOR_PALLET = 7, POW_REGISTER_CALL = 152 };
+
+#define BLOCK_SECONDS 12.0
+/* The head is polled faster on a development chain, whose blocks take 0.25 s. */
+#define SLOWEST_POLL_SECONDS 2.0
+#define FASTEST_POLL_SECONDS 0.1
+/* A scan ends at its first winner, so a long one delays nothing. */
+#define BATCH_SECONDS 1.0
+
+typedef struct {
+    chain_block block;
+    uint8_t prefix[CMILL_BITTENSOR_PREFIX_SIZE];
+    uint64_t difficulty;
+} challenge;
+
+typedef struct {
+    miner *miner;
+    registration wanted;
+    server_url url;
+    channel node;
+
+    chain_block head;
+    subnet_state subnet; /* at the head */
+    double head_read, poll_seconds;
+
+    bool has_challenge;
+    challenge challenge;
+    uint64_t next_nonce;
+
+    bool has_proof;
+    challenge proven;
+    cmill_bittensor_find proof;
+} bittensor_miner;
+
+static cmill_status hash_bittensor(worker *device, void *state) {
+    bittensor_miner *self = state;
+    while (worker_may_go_on(device)) {
+        if (!self->has_challenge || self->has_proof) {
+            worker_idle(device);
+            continue;
+        }
+        const challenge taken = self->challenge;
+        const cmill_bittensor_job job = {sizeof job, taken.prefix, taken.difficulty,
+                                         self->next_nonce, worker_tries_in(device, BATCH_SECONDS)};
+        self->next_nonce += job.count;
+        cmill_bittensor_find find;
+        worker_begin_batch(device);
+        TRY(worker_end_batch(device, cmill_bittensor_scan(device->context, &job, &find,
+                                                          &device->run, &device->error)));
+        if (!find.found || self->has_proof) continue;
+        self->has_proof = true;
+        self->proven = taken;
+        self->proof = find;
+        miner_announce(self->miner);
+    }
+    return CMILL_OK;
+}
+
+/* Why no proof at all could be accepted, or NULL. */
+static const char *find_obstacle(const subnet_state *subnet) {
+    if (!subnet->exists) return "there is no such subnet";
+    if (subnet->is_registered) return "the hotkey is already registered there";
+    if (!subnet->allows_pow)
+        return "proof-of-work (PoW) registration is off; its owner can turn it on";
+    if (subnet->has_other_owner) return "the hotkey belongs to another coldkey";
+    return subnet->most_in_a_block ? NULL : "its limit of registrations in a block is 0";
+}
+
+/* Why none could just now, or NULL. */
+static const char *find_delay(const bittensor_miner *self) {
+    if (self->subnet.registrations_in_block >= self->subnet.most_in_a_block)
+        return "the block's registrations are used up";
+    if (self->head.number == 0) return "the chain has no block to work on yet";
+    return self->head.number <= self->subnet.last_work_block
+               ? "the hotkey has used this block's work already"
+               : NULL;
+}
+
+static void withdraw_challenge(bittensor_miner *self) {
+    self->has_challenge = false;
+    miner_change_job(self->miner, 0);
+}
+
+static void post_challenge(bittensor_miner *self, bool is_new_head) {
+    const char *delay = find_delay(self);
+    if (delay) {
+        if (self->has_challenge || is_new_head)
+            emit(self->miner, EVENT_NEWS, "note", NULL, "waiting: %s", delay);
+        withdraw_challenge(self);
+        return;
+    }
+    challenge *posted = &self->challenge;
+    if (self->has_challenge && !is_new_head && posted->difficulty == self->subnet.difficulty)
+        return;
+    *posted = (challenge){self->head, .difficulty = self->subnet.difficulty};
+    cmill_bittensor_prepare(self->wanted.netuid, self->head.hash, self->wanted.hotkey,
+                            self->wanted.coldkey, posted->prefix, NULL);
+    self->has_challenge = true;
+    miner_change_job(self->miner, (double)posted->difficulty);
+    emit(self->miner, EVENT_NEWS, "job",
+         json_pack("{s:I, s:s}", "work_block", (json_int_t)self->head.number, "difficulty",
+                   format_whole(posted->difficulty).text),
+         "block %" PRIu64 ", difficulty %" PRIu64, self->head.number, posted->difficulty);
+}
+
+/* One call while the head stays, unless `insists`; three when it moves. */
+static cmill_status follow_head(bittensor_miner *self, bool insists, cmill_error *error) {
+    const double now = monotonic_seconds(), since = now - self->head_read;
+    chain_block head;
+    TRY(fetch_head_number(&self->node, &head.number, error));
+    note_server_up(self->miner, self->url.name);
+    if (!insists && self->has_challenge && head.number == self->head.number &&
+        since < BLOCK_SECONDS) {
+        self->poll_seconds = fmin(1.5 * self->poll_seconds, SLOWEST_POLL_SECONDS);
+        return CMILL_OK;
+    }
+    subnet_state subnet;
+    TRY(fetch_block_hash(&self->node, &head, error));
+    TRY(fetch_subnet(&self->node, &self->wanted, &head, &subnet, error));
+    if (head.number > self->head.number + 1 && self->head_read > 0)
+        self->poll_seconds =
+            fmin(fmax(since / (double)(head.number - self->head.number), FASTEST_POLL_SECONDS),
+                 SLOWEST_POLL_SECONDS);
+    const bool is_new_head = memcmp(&head, &self->head, sizeof head) != 0;
+    self->head = head;
+    self->head_read = now;
+    self->subnet = subnet;
+    const char *obstacle = find_obstacle(&subnet);
+    if (obstacle) {
+        cmill_error_format(error, "subnet %u takes no proof for this hotkey: %s",
+                           self->wanted.netuid, obstacle);
+        miner_check(self->miner, CMILL_ERROR_IO, error);
+        return CMILL_ERROR_IO;
+    }
+    post_challenge(self, is_new_head);
+    return CMILL_OK;
+}
+
+static void print_solution(bittensor_miner *self) {
+    const registration *wanted = &self->wanted;
+    const uint64_t block = self->proven.block.number;
+    uint8_t call[2 + 2 + 8 + 8 + 32 + 32] = {SUBTENSOR_PALLET, POW_REGISTER_CALL,
+                                             (uint8_t)wanted->netuid,
+                                             (uint8_t)(wanted->netuid >> 8)};
+    store_le64(call + 4, block);
+    store_le64(call + 12, self->proof.nonce);
+    memcpy(call + 20, self->proof.seal, 32);
+    memcpy(call + 52, wanted->hotkey, 32);
+    char call_hex[2 * sizeof call + 1];
+    cmill_hex_encode(call_hex, call, sizeof call);
+    const short_text nonce = format_whole(self->proof.nonce),
+                     work = format_hex_32_bytes(self->proof.seal);
+    emit(self->miner, EVENT_RESULT, "solution",
+         json_pack("{s:i, s:I, s:I, s:s, s:s, s:s, s:s, s:s}", "netuid", (int)wanted->netuid,
+                   "work_block", (json_int_t)block, "expires_block",
+                   (json_int_t)block + PROOF_LIFE_BLOCKS, "nonce", nonce.text, "work", work.text,
+                   "call", call_hex, "hotkey", format_hex_32_bytes(wanted->hotkey).text, "coldkey",
+                   format_hex_32_bytes(wanted->coldkey).text),
+         "solution for netuid %u: work_block %" PRIu64
+         ", nonce %s, work %s, call %s; submit it by block %" PRIu64,
+         wanted->netuid, block, nonce.text, work.text, call_hex, block + PROOF_LIFE_BLOCKS);
+    self->miner->verdicts[ACCEPTED]++;
+    miner_count_solution(self->miner);
+}
+
+/* Leaves in *flaw why the chain would now refuse the proof, or NULL. */
+static cmill_status recheck_proof(bittensor_miner *self, const char **flaw, cmill_error *error) {
+    TRY(follow_head(self, true, error));
+    const challenge *proven = &self->proven;
+    chain_block work = {.number = proven->block.number};
+    *flaw = "its block is too old, or no longer in the chain";
+    if (self->head.number - work.number >= PROOF_LIFE_BLOCKS ||
+        work.number <= self->subnet.last_work_block)
+        return CMILL_OK;
+    if (work.number == self->head.number)
+        work = self->head;
+    else
+        TRY(fetch_block_hash(&self->node, &work, error));
+    if (memcmp(work.hash, proven->block.hash, sizeof work.hash) != 0) return CMILL_OK;
+    if (monotonic_seconds() > self->head_read + BLOCK_SECONDS)
+        return FAIL(error, CMILL_ERROR_IO,
+                    "it answered too slowly to show that the proof is fresh");
+    uint8_t seal[32];
+    bool wins = false;
+    TRY(cmill_bittensor_verify(&(cmill_bittensor_job){sizeof(cmill_bittensor_job), proven->prefix,
+                                                      .difficulty = self->subnet.difficulty},
+                               self->proof.nonce, seal, &wins, error));
+    *flaw = wins ? NULL : "the difficulty has risen";
+    return CMILL_OK;
+}
+
+static cmill_status hand_over_proof(bittensor_miner *self, cmill_error *error) {
+    const char *flaw;
+    TRY(recheck_proof(self, &flaw, error));
+    if (flaw)
+        emit_verdict(self->miner, STALE,
+                     json_pack("{s:I}", "work_block", (json_int_t)self->proven.block.number),
+                     "a proof is", flaw);
+    else
+        print_solution(self);
+    self->has_proof = false;
+    return CMILL_OK;
+}
+
+static void follow_chain(void *state) {
+    bittensor_miner *self = state;
+    miner *owner = self->miner;
+    double due = 0;
+    for (unsigned failures = 0; !miner_is_stopping(owner);) {
+        if (!self->has_proof && monotonic_seconds() < due) {
+            miner_wait(owner, due - monotonic_seconds());
+            continue;
+        }
+        cmill_error error;
+        if ((self->has_proof ? hand_over_proof(self, &error) : follow_head(self, false, &error)) ==
+            CMILL_OK) {
+            failures = 0;
+            due = monotonic_seconds() + self->poll_seconds;
+        } else if (!miner_is_stopping(owner)) {
+            if (monotonic_seconds() > self->head_read + PROOF_LIFE_BLOCKS * BLOCK_SECONDS)
+                withdraw_challenge(self);
+            miner_sleep(owner, note_server_down(owner, self->url.name, error.message, &failures));
+        }
+    }
+}
+
+static cmill_status open_bittensor(miner *owner, void *state) {
+    bittensor_miner *self = state;
+    const invocation *use = owner->use;
+    self->miner = owner;
+    self->poll_seconds = SLOWEST_POLL_SECONDS;
+    if (owner->wanted_solutions > 1)
+        return FAIL_INPUT(use->error, "a hotkey registers once, so --solutions can only be 1");
+    owner->wanted_solutions = 1;
+    TRY(read_registration(use, &self->wanted));
+    TRY(parse_url(&self->url, "--rpc", option_value(use, "--rpc"), URL_RPC, use->error));
+    TRY(draw_random(&self->next_nonce, sizeof self->next_nonce, use->error));
+    return channel_open(&self->node, owner, &self->url, use->error);
+}
+
+static void connect_bittensor(void *state) {
+    miner_spawn(((bittensor_miner *)state)->miner, follow_chain, state);
+}
+
+static void close_bittensor(void *state) {
+    channel_close(&((bittensor_miner *)state)->node);
+}
+
+static cmill_status mine(invocation *use) {
+    static const mining_plan plan = {"bittensor",    open_bittensor,  connect_bittensor,
+                                     hash_bittensor, close_bittensor, sizeof(bittensor_miner)};
+    return run_miner(use, &plan);
+}
+
+const command bittensor_mine_command = {
+    .name = "bittensor mine",
+    .summary = "Follow the chain until there is one fresh registration proof",
+    .options =
+        (const option[]){
+            {"--rpc", "URL", "a Subtensor node: http(s)://, or ws(s):// read over HTTP",
+             OPTION_REQUIRED | OPTION_ONCE},
+            NETUID_OPTION,
+            KEY_OPTION("--hotkey"),
+            KEY_OPTION("--coldkey"),
+            {0},
+        },
+    .family_options = miner_options,
+    .run = mine,
+};

@@ -1,0 +1,10 @@
+/* The payout address in a pool login. */
+#ifndef CMILL_CLI_MINE_ERGO_ADDRESS_H
+#define CMILL_CLI_MINE_ERGO_ADDRESS_H
+
+#include "checkmill/core.h"
+
+/* Fails unless the login, up to its first dot and after any "solo:", is an Ergo address. */
+cmill_status check_payout_address(const char *login, cmill_error *error);
+
+#endif

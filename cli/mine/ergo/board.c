@@ -1,0 +1,173 @@
+#include "mine/ergo/board.h"
+
+#include "format/encoding.h"
+#include "mine/events.h"
+
+#include <inttypes.h>
+
+#define REMEMBERED_FINDS "10000"
+
+/* A range this wide may be every rig's, as a node's is, so each run starts somewhere of its own. */
+#define SHARED_RANGE ((uint64_t)1 << 47)
+
+static const char *const versions[] = {
+    "CREATE TABLE finds ("
+    "  id INTEGER PRIMARY KEY,"
+    "  time INTEGER NOT NULL,"
+    "  height INTEGER NOT NULL,"
+    "  msg TEXT NOT NULL,"
+    "  nonce TEXT NOT NULL,"
+    "  state TEXT NOT NULL,"
+    "  UNIQUE (msg, nonce));"
+    "CREATE TRIGGER forget_old_finds AFTER INSERT ON finds BEGIN"
+    "  DELETE FROM finds WHERE id <= new.id - " REMEMBERED_FINDS "; END",
+};
+
+/* A share must not wait for the disk. It would be stale after a power cut anyway. */
+static const journal_format format = {"ergo", 0x434d4552 /* CMER */,
+                                      "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL",
+                                      versions, COUNT_OF(versions)};
+
+cmill_status board_open(ergo_board *self, const char *folder, cmill_error *error) {
+    TRY(draw_random(&self->salt, sizeof self->salt, error));
+    return journal_open(&self->sent, folder, &format, error);
+}
+
+uint32_t board_rows(const ergo_board *self, uint32_t height) {
+    return self->rows ? self->rows : cmill_ergo_rows(height);
+}
+
+bool board_post(ergo_board *self, const ergo_work *job, bool voids_older) {
+    const ergo_work *old = &self->job;
+    const bool is_in_step = self->has_job && job->height == old->height &&
+                            memcmp(&job->nonces, &old->nonces, sizeof job->nonces) == 0;
+    const bool is_same = is_in_step && strcmp(job->id, old->id) == 0 &&
+                         memcmp(job->msg, old->msg, sizeof job->msg) == 0;
+    if (is_same && memcmp(job->target, old->target, sizeof job->target) == 0) return false;
+    if (!is_in_step || (voids_older && !is_same)) self->era++;
+    self->job = *job;
+    self->has_job = self->has_height = true;
+    self->is_used_up = false;
+    const double tries = 0x1p256 / u256_to_double(u256_load_be(job->target));
+    miner_change_job(self->miner, tries);
+    emit(self->miner, EVENT_NEWS, "job",
+         json_pack("{s:o, s:I, s:s, s:f}", "id", json_escaped(job->id), "height",
+                   (json_int_t)job->height, "msg", format_hex_32_bytes(job->msg).text,
+                   "tries_per_find", tries),
+         "job %.40s%sat height %" PRIu32 "; a find takes %.3g tries", job->id, *job->id ? " " : "",
+         job->height, tries);
+    return true;
+}
+
+void board_withdraw(ergo_board *self) {
+    if (!self->has_job) return;
+    self->has_job = false;
+    self->era++;
+    miner_change_job(self->miner, 0);
+}
+
+static cmill_ergo_job present_scan(const ergo_board *self) {
+    cmill_ergo_job scan = {
+        .struct_size = sizeof scan, .height = self->job.height, .rows = self->rows};
+    memcpy(scan.msg, self->job.msg, sizeof scan.msg);
+    memcpy(scan.target, self->job.target, sizeof scan.target);
+    return scan;
+}
+
+bool board_claim(ergo_board *self, uint64_t tries, cmill_ergo_job *scan) {
+    nonce_range range = self->job.nonces;
+    const uint64_t half = (range.last - range.first) / 2 + 1;
+    if (half >= SHARED_RANGE) range.first += self->salt % half;
+    *scan = present_scan(self);
+    scan->count = claim_nonces(&self->nonces, scan->msg, range, tries, &scan->start);
+    if (scan->count == 0 && !self->is_used_up)
+        emit(self->miner, EVENT_WARNING, "warning", NULL,
+             "every nonce that the pool's prefix leaves has been tried; waiting for the next job");
+    self->is_used_up = scan->count == 0;
+    return scan->count > 0;
+}
+
+static void tell_verdict(ergo_board *self, const ergo_find *find, verdict outcome,
+                         const char *reason) {
+    const short_text nonce = format_nonce(find->solution.nonce);
+    char what[128];
+    snprintf(what, sizeof what, "nonce %s at height %" PRIu32, nonce.text, find->job.height);
+    emit_verdict(self->miner, outcome,
+                 json_pack("{s:o, s:I, s:s, s:s}", "job", json_escaped(find->job.id), "height",
+                           (json_int_t)find->job.height, "nonce", nonce.text, "hit",
+                           format_hex_32_bytes(find->solution.hit).text),
+                 what, reason);
+}
+
+void board_add_find(ergo_board *self, const ergo_find *find) {
+    if (self->find_count == MOST_WAITING_FINDS) {
+        tell_verdict(self, find, STALE, "too many finds are waiting to be sent");
+        return;
+    }
+    self->finds[(self->first_find + self->find_count++) % MOST_WAITING_FINDS] = *find;
+    if (self->wake_sender) self->wake_sender(self->sender);
+    miner_announce(self->miner);
+}
+
+static bool record(ergo_board *self, const char *sql, const ergo_find *find, const char *state) {
+    const short_text msg = format_hex_32_bytes(find->job.msg),
+                     nonce = format_nonce(find->solution.nonce);
+    cmill_error error;
+    return miner_check(
+        self->miner,
+        journal_run(&self->sent, sql,
+                    SQL_VALUES(SQL_TEXT(msg.text), SQL_TEXT(nonce.text), SQL_TEXT(state),
+                               SQL_NUMBER(find->job.height), SQL_NUMBER(time(NULL))),
+                    NULL, NULL, &error),
+        &error);
+}
+
+bool board_take_find(ergo_board *self, ergo_find *find) {
+    while (self->find_count > 0 && self->miner->failure == CMILL_OK) {
+        *find = self->finds[self->first_find];
+        self->first_find = (self->first_find + 1) % MOST_WAITING_FINDS;
+        self->find_count--;
+        miner_announce(self->miner);
+        if (find->era != self->era)
+            tell_verdict(self, find, STALE, "its job ended before it could be sent");
+        else if (memcmp(find->solution.hit, self->job.target, sizeof self->job.target) >= 0)
+            tell_verdict(self, find, STALE, "the difficulty rose before it could be sent");
+        else if (record(self,
+                        "INSERT OR IGNORE INTO finds (msg, nonce, state, height, time) "
+                        "VALUES (?, ?, ?, ?, ?)",
+                        find, "sent") &&
+                 sqlite3_changes(self->sent.database) > 0)
+            return true;
+    }
+    return false;
+}
+
+void board_settle(ergo_board *self, const ergo_find *find, verdict outcome, const char *reason) {
+    record(self, "UPDATE finds SET state = ?3 WHERE msg = ?1 AND nonce = ?2", find,
+           verdict_names[outcome]);
+    tell_verdict(self, find, outcome, reason);
+    if (outcome == ACCEPTED) miner_count_solution(self->miner);
+}
+
+static cmill_status take_nonce(void *nonce, sqlite3_stmt *row, cmill_error *error) {
+    (void)error;
+    cmill_digits_decode(nonce, column_text(row, 0), 16);
+    return CMILL_OK;
+}
+
+bool board_recall_find(ergo_board *self, ergo_find *find) {
+    const short_text msg = format_hex_32_bytes(self->job.msg);
+    u256 nonce = {{0, 1}}; /* too long for one */
+    cmill_error error;
+    miner_check(self->miner,
+                journal_run(&self->sent,
+                            "SELECT nonce FROM finds WHERE msg = ? AND state = 'sent' LIMIT 1",
+                            SQL_VALUES(SQL_TEXT(msg.text)), take_nonce, &nonce, &error),
+                &error);
+    if (!u256_fits_64_bits(nonce)) return false;
+    *find = (ergo_find){self->job, self->era, .solution.nonce = nonce.limb[0]};
+    const cmill_ergo_job scan = present_scan(self);
+    bool wins = false;
+    cmill_ergo_verify(&scan, find->solution.nonce, find->solution.hit, &wins, NULL);
+    return wins;
+}

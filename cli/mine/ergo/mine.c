@@ -1,0 +1,88 @@
+/* ergo mine. */
+#include "arguments.h"
+#include "mine/ergo/hashing.h"
+#include "mine/ergo/node.h"
+#include "mine/ergo/pool_options.h"
+#include "mine/run.h"
+
+typedef struct {
+    ergo_board board; /* first, as the state of hash_ergo */
+    pool_list pools;
+    ergo_node node;
+} ergo_miner;
+
+static cmill_status open_source(ergo_miner *self, const invocation *use) {
+    const char *node = option_value(use, "--node"), *api_key = option_value(use, "--api-key");
+    const bool has_pool = option_value(use, "--pool");
+    if (has_pool == (node != NULL))
+        return FAIL_INPUT(use->error, "give either --pool URL with --user LOGIN, or --node URL%s",
+                          node ? ", not both" : "");
+    if (node && option_value(use, "--user"))
+        return FAIL_INPUT(use->error, "--user is for pools; a node pays its own mining key");
+    if (node) return node_open(&self->node, node, api_key, use->error);
+    if (api_key) return FAIL_INPUT(use->error, "--api-key is for --node; a pool takes --password");
+    TRY(read_pools(use, &self->pools));
+    for (pool_link *pool = self->pools.pools; pool < self->pools.pools + self->pools.count; pool++)
+        TRY(channel_open(&pool->stream, self->board.miner, &pool->url, use->error));
+    return CMILL_OK;
+}
+
+static cmill_status open_ergo(miner *owner, void *state) {
+    ergo_miner *self = state;
+    const invocation *use = owner->use;
+    self->pools.board = self->node.board = &self->board;
+    self->board.miner = owner;
+    self->board.builds_ahead = !option_value(use, "--no-build-ahead");
+    uint64_t rows = 0;
+    TRY(read_integer(use, "--rows", 1, UINT32_MAX, &rows));
+    self->board.rows = (uint32_t)rows;
+    TRY(open_source(self, use));
+    return board_open(&self->board, option_value(use, "--state"), use->error);
+}
+
+static void connect_ergo(void *state) {
+    ergo_miner *self = state;
+    if (self->pools.count > 0)
+        pools_connect(&self->pools);
+    else
+        miner_spawn(self->board.miner, serve_node, &self->node);
+}
+
+static void close_ergo(void *state) {
+    ergo_miner *self = state;
+    for (size_t i = 0; i < self->pools.count; i++) channel_close(&self->pools.pools[i].stream);
+    channel_close(&self->node.http);
+    journal_close(&self->board.sent);
+}
+
+static cmill_status mine(invocation *use) {
+    static const mining_plan plan = {"ergo",    open_ergo,  connect_ergo,
+                                     hash_ergo, close_ergo, sizeof(ergo_miner)};
+    return run_miner(use, &plan);
+}
+
+const command ergo_mine_command = {
+    .name = "ergo mine",
+    .summary = "Mine Ergo for a pool, or solo with a node",
+    .options =
+        (const option[]){
+            {"--pool", "URL", "stratum+tcp:// or stratum+ssl://HOST:PORT; repeat it to fail over",
+             OPTION_IN_ORDER},
+            {"--user", "LOGIN", "ADDRESS.WORKER, for the pool before it and those after",
+             OPTION_IN_ORDER},
+            {"--password", "P", "likewise (default: x)", OPTION_IN_ORDER},
+            {"--no-address-check", NULL, "logins are account names, not addresses", 0},
+            {"--multiply-target", NULL, "the pool before it means target times difficulty",
+             OPTION_IN_ORDER},
+            {"--extranonce-subscribe", NULL, "ask the pool before it for new prefixes (NiceHash)",
+             OPTION_IN_ORDER},
+            {"--node", "URL", "or a node's HTTP API", OPTION_ONCE},
+            {"--api-key", "KEY", "the node's, if it wants one", 0},
+            {"--state", "DIR", "the folder of the journal of finds", OPTION_REQUIRED | OPTION_ONCE},
+            {"--no-build-ahead", NULL, "keep one table on each device, even if two fit", 0},
+            {"--rows", "N", "the table's size (default: mainnet's at each height)", 0},
+            {0},
+        },
+    .family_options = miner_options,
+    .run = mine,
+};

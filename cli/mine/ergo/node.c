@@ -1,0 +1,141 @@
+#include "mine/ergo/node.h"
+
+#include "mine/events.h"
+#include "mine/net/http.h"
+
+#include <math.h>
+
+/* A node pushes nothing. */
+#define POLL_SECONDS 0.1
+/* Hashing goes on this long while the node does not answer. */
+#define CANDIDATE_LIFE_SECONDS 60.0
+
+enum { HTTP_BAD_REQUEST = 400, HTTP_FORBIDDEN = 403, HTTP_SERVER_ERROR = 500 };
+
+cmill_status node_open(ergo_node *self, const char *url, const char *api_key, cmill_error *error) {
+    TRY(parse_url(&self->url, "--node", url, URL_WEB, error));
+    if (api_key && (strpbrk(api_key, "\r\n") ||
+                    (size_t)snprintf(self->key_header, sizeof self->key_header, "api_key: %s",
+                                     api_key) >= sizeof self->key_header))
+        return FAIL_INPUT(error, "--api-key is not one line of at most 240 bytes");
+    return channel_open(&self->http, self->board->miner, &self->url, error);
+}
+
+static cmill_status call(ergo_node *self, http_request request, http_reply *reply,
+                         cmill_error *error) {
+    request.header = *self->key_header ? self->key_header : NULL;
+    return http_call(&self->http, request, reply, error);
+}
+
+static cmill_status read_candidate(const http_reply *reply, ergo_work *job, cmill_error *error) {
+    TRY(http_require_json(reply, error));
+    *job = (ergo_work){.nonces = {0, UINT64_MAX}};
+    uint64_t height;
+    u256 target;
+    if (!json_read_hex(json_object_get(reply->json, "msg"), job->msg, sizeof job->msg))
+        return FAIL_SERVER(error, "its candidate has no message of 32 bytes");
+    if (!json_read_whole(json_object_get(reply->json, "h"), UINT32_MAX, &height))
+        return FAIL_SERVER(error,
+                           "its candidate has no height, which Autolykos v2 needs; is it in sync?");
+    if (!json_read_wide(json_object_get(reply->json, "b"), &target) || u256_is_zero(target))
+        return FAIL_SERVER(error, "its candidate has no target above zero and below 2^256");
+    job->height = (uint32_t)height;
+    u256_store_be(job->target, target);
+    return CMILL_OK;
+}
+
+static void post_candidate(ergo_node *self, const ergo_work *job) {
+    ergo_board *board = self->board;
+    const bool is_first = !board->has_height;
+    if (self->has_answered) self->has_previous = false;
+    if (board->has_height && memcmp(job->msg, board->job.msg, sizeof job->msg) != 0) {
+        self->has_previous = !self->has_answered && job->height == board->job.height;
+        memcpy(self->previous_msg, board->job.msg, sizeof self->previous_msg);
+    }
+    self->has_answered = false;
+    self->last_candidate = monotonic_seconds();
+    note_server_up(board->miner, self->url.name);
+    board_post(board, job, false);
+    if (is_first) self->has_find = board_recall_find(board, &self->find);
+}
+
+static cmill_status fetch_candidate(ergo_node *self, cmill_error *error) {
+    miner *owner = self->board->miner;
+    http_reply reply;
+    TRY(call(self, (http_request){"/mining/candidate", .patience = 0.5}, &reply, error));
+    ergo_work job;
+    const cmill_status status = read_candidate(&reply, &job, error);
+    const bool wants_key = reply.status == HTTP_FORBIDDEN && http_complaint(&reply);
+    json_decref(reply.json);
+    if (status == CMILL_OK) post_candidate(self, &job);
+    if (wants_key)
+        miner_check(owner,
+                    FAIL_SERVER(error, "%s: %s; check --api-key", self->url.name, error->message),
+                    error);
+    return status;
+}
+
+/* A nonce for anything else could make the node drop its candidates. */
+static bool is_for_candidate(const ergo_node *self, const ergo_find *find) {
+    return memcmp(find->job.msg, self->board->job.msg, sizeof find->job.msg) == 0 ||
+           (self->has_previous &&
+            memcmp(find->job.msg, self->previous_msg, sizeof find->job.msg) == 0);
+}
+
+static bool has_live_find(ergo_node *self) {
+    while (self->has_find || (self->has_find = board_take_find(self->board, &self->find))) {
+        if (is_for_candidate(self, &self->find)) return true;
+        board_settle(self->board, &self->find, STALE,
+                     "the node has moved on, perhaps by taking it");
+        self->has_find = false;
+    }
+    return false;
+}
+
+/* The find is kept for another try unless the node itself has answered. */
+static cmill_status send_find(ergo_node *self, cmill_error *error) {
+    char body[96];
+    snprintf(body, sizeof body, "{\"n\":\"%s\"}", format_nonce(self->find.solution.nonce).text);
+    http_reply reply;
+    TRY(call(self, (http_request){"/mining/solution", body, .patience = INFINITY}, &reply, error));
+    const bool is_accepted = reply.status == HTTP_OK;
+    const bool is_refused =
+        (reply.status == HTTP_BAD_REQUEST || reply.status == HTTP_SERVER_ERROR) && reply.json;
+    const cmill_status status = is_accepted ? CMILL_OK : http_require_json(&reply, error);
+    json_decref(reply.json);
+    if (!is_accepted && !is_refused) return status;
+    self->has_find = false;
+    self->has_answered = true;
+    board_settle(self->board, &self->find, is_accepted ? ACCEPTED : REJECTED,
+                 is_accepted ? NULL : error->message);
+    return CMILL_OK;
+}
+
+void serve_node(void *state) {
+    ergo_node *self = state;
+    ergo_board *board = self->board;
+    miner *owner = board->miner;
+    unsigned failures = 0;
+    while (miner_has_business(owner, failures == 0 && (self->has_find || board->find_count > 0))) {
+        cmill_error error;
+        cmill_status status = fetch_candidate(self, &error);
+        const double next_poll = monotonic_seconds() + POLL_SECONDS;
+        while (status == CMILL_OK && !self->has_answered && monotonic_seconds() < next_poll) {
+            if (miner_has_business(owner, true) && has_live_find(self))
+                status = send_find(self, &error);
+            else
+                miner_wait(owner, next_poll - monotonic_seconds());
+        }
+        if (status == CMILL_OK) {
+            failures = 0;
+        } else if (miner_is_stopping(owner)) {
+            return;
+        } else {
+            if (monotonic_seconds() > self->last_candidate + CANDIDATE_LIFE_SECONDS)
+                board_withdraw(board);
+            /* A node is the miner's own, and a block may be waiting for it. */
+            failures = (unsigned)min_u64(failures, 3);
+            miner_sleep(owner, note_server_down(owner, self->url.name, error.message, &failures));
+        }
+    }
+}

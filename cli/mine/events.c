@@ -1,0 +1,148 @@
+#include "mine/events.h"
+
+#include "arguments.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The second half is kept for results. */
+enum { QUEUE_SIZE = 4096 };
+
+typedef struct {
+    FILE *stream;
+    char *text;
+} queued_line;
+
+struct event_queue {
+    queued_line lines[QUEUE_SIZE];
+    size_t first, count;
+    uint64_t dropped;
+};
+
+event_queue *events_create(void) {
+    return calloc(1, sizeof(event_queue));
+}
+
+void events_destroy(event_queue *queue) {
+    for (size_t i = 0; queue && i < queue->count; i++)
+        free(queue->lines[(queue->first + i) % QUEUE_SIZE].text);
+    free(queue);
+}
+
+static void enqueue(event_queue *queue, event_kind kind, FILE *stream, char *text) {
+    if (text && queue->count < (kind == EVENT_RESULT ? QUEUE_SIZE : QUEUE_SIZE / 2)) {
+        queue->lines[(queue->first + queue->count++) % QUEUE_SIZE] = (queued_line){stream, text};
+    } else {
+        free(text);
+        queue->dropped++;
+    }
+}
+
+static short_text format_now(void) {
+    struct timespec now;
+    struct tm parts;
+    clock_gettime(CLOCK_REALTIME, &now);
+    short_text stamp;
+    const size_t used =
+        strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &parts));
+    snprintf(stamp.text + used, sizeof stamp.text - used, ".%03dZ", (int)(now.tv_nsec / 1000000));
+    return stamp;
+}
+
+static char *as_json(const char *name, const char *time, json_t *fields, const char *message) {
+    json_t *event = json_pack("{s:s, s:s}", "event", name, "time", time);
+    if (fields) json_object_update(event, fields);
+    event = with_member(event, "message", json_string(message));
+    char *text = json_dumps(event, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    json_decref(event);
+    return text;
+}
+
+void emit(miner *self, event_kind kind, const char *name, json_t *fields, const char *format, ...) {
+    cmill_error said;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(said.message, sizeof said.message, format, arguments);
+    va_end(arguments);
+    cmill_error_format(&said, "%s", said.message);
+
+    const short_text now = format_now();
+    const bool json = self->use->json;
+    if (json) enqueue(self->events, kind, stdout, as_json(name, now.text, fields, said.message));
+    json_decref(fields);
+    const bool is_hushed = kind == EVENT_NEWS && option_value(self->use, "--quiet");
+    if (kind == EVENT_WARNING || (!json && !is_hushed)) {
+        char line[sizeof now + sizeof said + sizeof " warning: "];
+        snprintf(line, sizeof line, "%s %s%s", now.text, kind == EVENT_WARNING ? "warning: " : "",
+                 said.message);
+        enqueue(self->events, kind, kind == EVENT_RESULT ? stdout : stderr, strdup(line));
+    }
+    miner_announce(self);
+}
+
+json_t *json_escaped(const char *text) {
+    cmill_error escaped;
+    cmill_error_format(&escaped, "%s", text);
+    return json_string(escaped.message);
+}
+
+void emit_verdict(miner *self, verdict outcome, json_t *fields, const char *what,
+                  const char *reason) {
+    static const event_kind kinds[] = {
+        [ACCEPTED] = EVENT_RESULT, [REJECTED] = EVENT_WARNING, [STALE] = EVENT_NEWS};
+    self->verdicts[outcome]++;
+    if (reason) fields = with_member(fields, "reason", json_escaped(reason));
+    emit(self, kinds[outcome], verdict_names[outcome], fields, "%s %s%s%s", what,
+         verdict_names[outcome], reason ? ": " : "", reason ? reason : "");
+}
+
+void note_server_up(miner *self, const char *server) {
+    if (self->server == server) return;
+    self->server = server;
+    emit(self, EVENT_NEWS, "connected", json_pack("{s:o}", "server", json_escaped(server)),
+         "connected to %s", server);
+}
+
+double note_server_error(miner *self, const char *server, const char *reason, double pause) {
+    if (self->server == server) self->server = NULL;
+    emit(self, EVENT_WARNING, "server_error",
+         json_pack("{s:o, s:o, s:f}", "server", json_escaped(server), "reason",
+                   json_escaped(reason), "retry_seconds", pause),
+         "%s: %s; trying again in %.*f s", server, reason, pause < 10, pause);
+    return pause;
+}
+
+double note_server_down(miner *self, const char *server, const char *reason, unsigned *failures) {
+    return note_server_error(self, server, reason, backoff_seconds(++*failures, 0.25, 30));
+}
+
+bool events_are_waiting(const miner *self) {
+    return self->events->count > 0;
+}
+
+void events_print(miner *self) {
+    event_queue *queue = self->events;
+    for (size_t left = queue->count; left > 0; left--) {
+        const queued_line line = queue->lines[queue->first];
+        queue->first = (queue->first + 1) % QUEUE_SIZE;
+        queue->count--;
+        miner_unlock(self);
+        const bool failed = fprintf(line.stream, "%s\n", line.text) < 0 || fflush(line.stream) != 0;
+        const int code = errno;
+        free(line.text);
+        miner_lock(self);
+        if (failed && line.stream == stdout) {
+            cmill_error error;
+            cmill_fail_errno(&error, code, "write", "events to standard output");
+            miner_check(self, CMILL_ERROR_IO, &error);
+        }
+    }
+    const uint64_t dropped = queue->dropped;
+    if (dropped == 0 || queue->count >= QUEUE_SIZE / 2) return;
+    queue->dropped = 0;
+    emit(self, EVENT_WARNING, "warning", NULL,
+         "%" PRIu64 " lines were left out, since the output was not read in time", dropped);
+}

@@ -1,0 +1,206 @@
+#include "mine/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { BUSY_MILLISECONDS = 30000 };
+
+#define KEEP_IT "keep it, since it may hold finds, and give another --state"
+
+static cmill_status fail_in_sqlite(const journal *self, int code, cmill_error *error) {
+    const int kind = code & 0xff;
+    if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB || kind == SQLITE_ERROR)
+        return FAIL_INPUT(error, PATH_FORMAT " is damaged or is not a journal (%s); " KEEP_IT,
+                          self->path, sqlite3_errmsg(self->database));
+    const char *cause = code == SQLITE_READONLY_DBMOVED ? "it was moved or deleted"
+                        : kind == SQLITE_FULL           ? "the disk is full; make room"
+                        : kind == SQLITE_IOERR          ? "the disk is full or failing"
+                                                        : sqlite3_errstr(code);
+    return FAIL(error, CMILL_ERROR_IO, "cannot use the journal " PATH_FORMAT ": %s", self->path,
+                cause);
+}
+
+static cmill_status run_script(journal *self, const char *sql, cmill_error *error) {
+    const int code = sqlite3_exec(self->database, sql, NULL, NULL, NULL);
+    return code == SQLITE_OK ? CMILL_OK : fail_in_sqlite(self, code, error);
+}
+
+cmill_status journal_run(journal *self, const char *sql, const sql_value *values,
+                         row_visitor *visit, void *state, cmill_error *error) {
+    sqlite3_stmt *statement;
+    int code = sqlite3_prepare_v2(self->database, sql, -1, &statement, NULL);
+    for (int i = 0; values && code == SQLITE_OK && i < sqlite3_bind_parameter_count(statement); i++)
+        code = values[i].text
+                   ? sqlite3_bind_text(statement, i + 1, values[i].text, -1, SQLITE_STATIC)
+                   : sqlite3_bind_int64(statement, i + 1, values[i].number);
+    cmill_status status = CMILL_OK;
+    while (status == CMILL_OK && (code == SQLITE_OK || code == SQLITE_ROW)) {
+        code = sqlite3_step(statement);
+        if (code == SQLITE_ROW && visit) status = visit(state, statement, error);
+    }
+    if (status == CMILL_OK && code != SQLITE_DONE)
+        status = fail_in_sqlite(self, code, error);
+    else
+        cmill_fail_in(error, status, self->path);
+    sqlite3_finalize(statement);
+    return status;
+}
+
+static cmill_status take_number(void *number, sqlite3_stmt *row, cmill_error *error) {
+    (void)error;
+    *(int64_t *)number = sqlite3_column_int64(row, 0);
+    return CMILL_OK;
+}
+
+cmill_status journal_number(journal *self, const char *sql, const sql_value *values,
+                            int64_t *number, cmill_error *error) {
+    return journal_run(self, sql, values, take_number, number, error);
+}
+
+cmill_status journal_begin(journal *self, cmill_error *error) {
+    return run_script(self, "BEGIN IMMEDIATE", error);
+}
+
+cmill_status journal_commit(journal *self, cmill_status status, cmill_error *error) {
+    if (status == CMILL_OK) status = run_script(self, "COMMIT", error);
+    if (!sqlite3_get_autocommit(self->database)) run_script(self, "ROLLBACK", NULL);
+    return status;
+}
+
+const char *column_text(sqlite3_stmt *row, int column) {
+    const unsigned char *text = sqlite3_column_text(row, column);
+    return text ? (const char *)text : "";
+}
+
+static cmill_status name_file(char path[PATH_MAX], const char *folder, const char *name,
+                              const char *extension, cmill_error *error) {
+    if (!*folder) return FAIL_INPUT(error, "--state is empty; give a folder");
+    /* SQLite would take a path that starts with "file:" for a URI. */
+    const char *dot = strncmp(folder, "file:", strlen("file:")) == 0 ? "./" : "";
+    if (snprintf(path, PATH_MAX, "%s%s/%s.%s", dot, folder, name, extension) < PATH_MAX)
+        return CMILL_OK;
+    return cmill_fail_errno(error, ENAMETOOLONG, "use", folder);
+}
+
+/* Makes each missing folder on the way to a file, and syncs its name into its parent. */
+static cmill_status make_folders(char *path, cmill_error *error) {
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(path, S_IRWXU) == 0) {
+            const int made = open(path, O_RDONLY | O_CLOEXEC);
+            const int parent = made < 0 ? -1 : openat(made, "..", O_RDONLY | O_CLOEXEC);
+            if (parent >= 0) fsync(parent), close(parent);
+            if (made >= 0) close(made);
+        } else if (errno != EEXIST) {
+            return cmill_fail_errno(error, errno, "create", path);
+        }
+        *slash = '/';
+    }
+    return CMILL_OK;
+}
+
+static cmill_status open_private(const char *path, int *descriptor, cmill_error *error) {
+    const int opened = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (opened < 0) return cmill_fail_errno(error, errno, "open", path);
+    struct stat about;
+    if (fchmod(opened, S_IRUSR | S_IWUSR) != 0 || fstat(opened, &about) != 0 ||
+        about.st_mode & (S_IRWXG | S_IRWXO)) {
+        close(opened);
+        return FAIL_INPUT(error,
+                          "cannot make " PATH_FORMAT " private; give a --state that you own, "
+                          "on a file system with permissions",
+                          path);
+    }
+    *descriptor = opened;
+    return CMILL_OK;
+}
+
+static cmill_status take_lock(journal *self, const char *folder, const char *name,
+                              cmill_error *error) {
+    char path[PATH_MAX];
+    TRY(name_file(path, folder, name, "lock", error));
+    TRY(make_folders(path, error));
+    TRY(open_private(path, &self->lock, error));
+    if (flock(self->lock, LOCK_EX | LOCK_NB) == 0) return CMILL_OK;
+    if (errno != EWOULDBLOCK) return cmill_fail_errno(error, errno, "lock", path);
+    return FAIL_INPUT(error,
+                      PATH_FORMAT " is in use by another miner; stop that, or give another --state",
+                      folder);
+}
+
+static cmill_status take_check(void *unused, sqlite3_stmt *row, cmill_error *error) {
+    (void)unused;
+    if (strcmp(column_text(row, 0), "ok") == 0) return CMILL_OK;
+    return FAIL_INPUT(error, "the file is damaged; " KEEP_IT);
+}
+
+static cmill_status read_version(journal *self, const journal_format *format, cmill_error *error) {
+    int64_t id = 0, version = 0, tables = 0;
+    TRY(journal_number(self, "PRAGMA application_id", NULL, &id, error));
+    TRY(journal_number(self, "PRAGMA user_version", NULL, &version, error));
+    TRY(journal_number(self, "SELECT count(*) FROM sqlite_master", NULL, &tables, error));
+    const bool is_new = id == 0 && version == 0 && tables == 0;
+    if (!is_new && (id != format->application_id || version < 1))
+        return FAIL_INPUT(error,
+                          PATH_FORMAT " is not a journal of checkmill's; give another --state",
+                          self->path);
+    if (version > format->version_count)
+        return FAIL_INPUT(error, PATH_FORMAT " has format %d, from a later checkmill; upgrade",
+                          self->path, (int)version);
+    self->version = (int)version;
+    return journal_run(self, "PRAGMA quick_check(1)", NULL, take_check, NULL, error);
+}
+
+/* Always for writing if that is allowed: only a writer can undo a write that was cut short. */
+static cmill_status open_database(journal *self, const journal_format *format, cmill_error *error) {
+    const int code = sqlite3_open_v2(self->path, &self->database, SQLITE_OPEN_READWRITE, NULL);
+    if (code != SQLITE_OK) return fail_in_sqlite(self, code, error);
+    sqlite3_extended_result_codes(self->database, 1);
+    sqlite3_busy_timeout(self->database, BUSY_MILLISECONDS);
+    TRY(run_script(self, "PRAGMA cache_size = -256; BEGIN", error));
+    return journal_commit(self, read_version(self, format, error), error);
+}
+
+static cmill_status upgrade(journal *self, const journal_format *format, cmill_error *error) {
+    for (int i = self->version; i < format->version_count; i++)
+        TRY(run_script(self, format->versions[i], error));
+    char marks[96];
+    snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+             (int)format->application_id, format->version_count);
+    self->version = format->version_count;
+    return run_script(self, marks, error);
+}
+
+cmill_status journal_open(journal *self, const char *folder, const journal_format *format,
+                          cmill_error *error) {
+    TRY(take_lock(self, folder, format->name, error));
+    TRY(name_file(self->path, folder, format->name, "sqlite", error));
+    /* SQLite gives its side files the same permissions. */
+    int descriptor = -1;
+    TRY(open_private(self->path, &descriptor, error));
+    if (descriptor >= 0) close(descriptor);
+    TRY(open_database(self, format, error));
+    TRY(run_script(self, format->durability, error));
+    /* Written even if up to date, so that a disk that takes nothing is found out now. */
+    TRY(journal_begin(self, error));
+    return journal_commit(self, upgrade(self, format, error), error);
+}
+
+cmill_status journal_open_to_read(journal *self, const char *folder, const journal_format *format,
+                                  cmill_error *error) {
+    TRY(name_file(self->path, folder, format->name, "sqlite", error));
+    if (access(self->path, R_OK) != 0) return cmill_fail_errno(error, errno, "read", self->path);
+    TRY(open_database(self, format, error));
+    return run_script(self, "PRAGMA query_only = ON", error);
+}
+
+void journal_close(journal *self) {
+    sqlite3_close(self->database);
+    if (self->lock > 0) close(self->lock);
+    *self = (journal){0};
+}

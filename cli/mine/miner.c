@@ -1,0 +1,135 @@
+#include "mine/miner.h"
+
+#include "base/thread.h"
+#include "signals.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* How long after a stop the finds in hand may still be sent. */
+#define LAST_CALL_SECONDS 1.0
+
+const char *const verdict_names[] = {"accepted", "rejected", "stale"};
+
+struct miner_thread {
+    miner *owner;
+    void (*task)(void *state);
+    void *state;
+    pthread_t handle;
+    miner_thread *next;
+};
+
+void miner_lock(miner *self) {
+    pthread_mutex_lock(&self->lock);
+}
+
+void miner_unlock(miner *self) {
+    pthread_mutex_unlock(&self->lock);
+}
+
+void miner_announce(miner *self) {
+    pthread_cond_broadcast(&self->changed);
+}
+
+void miner_wait(miner *self, double seconds) {
+    cmill_condition_wait(&self->changed, &self->lock, fmax(seconds, 0));
+}
+
+void miner_sleep(miner *self, double seconds) {
+    const double until = monotonic_seconds() + seconds;
+    const bool was_stopping = self->stopping;
+    while (monotonic_seconds() < until && self->stopping == was_stopping)
+        miner_wait(self, until - monotonic_seconds());
+}
+
+static void *run_thread(void *state) {
+    const miner_thread *thread = state;
+    miner *self = thread->owner;
+    miner_lock(self);
+    thread->task(thread->state);
+    self->threads_running--;
+    miner_announce(self);
+    miner_unlock(self);
+    return NULL;
+}
+
+void miner_spawn(miner *self, void (*task)(void *state), void *state) {
+    miner_thread *thread = malloc(sizeof *thread);
+    if (thread) *thread = (miner_thread){self, task, state, .next = self->threads};
+    if (thread && cmill_thread_start(&thread->handle, DRIVER_STACK_SIZE, run_thread, thread)) {
+        self->threads = thread;
+        self->threads_running++;
+        return;
+    }
+    free(thread);
+    cmill_error error;
+    miner_check(self, FAIL_MEMORY(&error, "a thread"), &error);
+}
+
+void miner_join_all(miner *self) {
+    while (self->threads) {
+        miner_thread *thread = self->threads;
+        self->threads = thread->next;
+        miner_unlock(self);
+        pthread_join(thread->handle, NULL);
+        miner_lock(self);
+        free(thread);
+    }
+}
+
+void miner_stop(miner *self) {
+    if (self->stopping) return;
+    self->stopped_at = monotonic_seconds();
+    self->stopping = true;
+    miner_announce(self);
+}
+
+bool miner_is_stopping(miner *self) {
+    if (pending_stop_signal() || monotonic_seconds() >= self->deadline) miner_stop(self);
+    return self->stopping;
+}
+
+bool miner_check(miner *self, cmill_status status, const cmill_error *error) {
+    if (status == CMILL_OK) return true;
+    if (self->failure == CMILL_OK)
+        self->failure = FAIL(self->use->error, status, "%s", error->message);
+    miner_stop(self);
+    return false;
+}
+
+static bool has_enough(const miner *self) {
+    return self->wanted_solutions && self->solutions >= self->wanted_solutions;
+}
+
+bool miner_has_business(miner *self, bool has_more) {
+    if (!miner_is_stopping(self)) return true;
+    return self->failure == CMILL_OK && !has_enough(self) &&
+           (has_more || self->workers_running > 0) &&
+           monotonic_seconds() < self->stopped_at + LAST_CALL_SECONDS;
+}
+
+void miner_count_solution(miner *self) {
+    self->solutions++;
+    if (has_enough(self)) miner_stop(self);
+}
+
+void miner_change_job(miner *self, double tries_per_find) {
+    self->tries_per_find = tries_per_find;
+    self->job_serial++;
+    miner_announce(self);
+}
+
+double backoff_seconds(unsigned failures, double first, double most) {
+    uint64_t seed = fresh_seed();
+    const double spread = 1 + 0.1 * (double)next_random_float(&seed);
+    return spread * fmin(first * exp2((double)failures - 1), most);
+}
+
+cmill_status draw_random(void *bytes, size_t size, cmill_error *error) {
+    if (getentropy(bytes, size) == 0) return CMILL_OK;
+    cmill_fail_errno(error, errno, "read", "the system's random source");
+    return CMILL_ERROR_IO;
+}

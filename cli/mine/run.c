@@ -1,0 +1,211 @@
+#include "mine/run.h"
+
+#include "arguments.h"
+#include "format/output_file.h"
+#include "mine/events.h"
+#include "mine/status.h"
+#include "progress.h"
+#include "signals.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Seconds. */
+#define SIGNAL_POLL 0.05
+#define PANEL_PERIOD 0.5
+#define METRICS_PERIOD 5.0
+#define STATUS_PERIOD 10.0
+
+const option miner_options[] = {
+    {"--seconds", "S", "stop after this long", 0},
+    {"--solutions", "N", "stop after this many accepted finds", 0},
+    {"--config", "FILE", "more options, a NAME = VALUE on each line", OPTION_ONCE},
+    {"--metrics-file", "FILE", "keep Prometheus metrics in this file", 0},
+    TIMEOUT_OPTION,
+    CA_FILE_OPTION,
+    {0},
+};
+
+typedef struct {
+    miner *miner;
+    const char *metrics_path;
+    bool has_panel, metrics_are_failing;
+    int panel_lines; /* on the terminal now */
+    double sample_due, panel_due, status_due, metrics_due;
+} display;
+
+/* For the caller to free; NULL if memory ran out. */
+static char *compose(miner *self, void (*write_text)(miner *, FILE *)) {
+    char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream) return NULL;
+    write_text(self, stream);
+    fclose(stream);
+    return text;
+}
+
+static void wipe_panel(display *self) {
+    if (self->panel_lines == 0) return;
+    miner_unlock(self->miner);
+    fprintf(stderr, "\r\033[%dA\033[J", self->panel_lines);
+    miner_lock(self->miner);
+    self->panel_lines = 0;
+}
+
+/* A line that wrapped, or scrolled off the top, could not be redrawn. */
+static void draw_panel(display *self) {
+    char *text = compose(self->miner, write_panel);
+    if (!text) return;
+    miner_unlock(self->miner);
+    const terminal_size size = measure_terminal();
+    if (self->panel_lines > 0) fprintf(stderr, "\r\033[%dA", self->panel_lines);
+    self->panel_lines = 0;
+    for (const char *line = text; *line && self->panel_lines < size.rows - 1; self->panel_lines++) {
+        const size_t length = strcspn(line, "\n");
+        fprintf(stderr, "%.*s\033[K\n", (int)min_u64(length, (uint64_t)size.columns - 1), line);
+        line += length + 1;
+    }
+    free(text);
+    miner_lock(self->miner);
+}
+
+static cmill_status save_metrics(const display *self, cmill_error *error) {
+    if (!self->metrics_path) return CMILL_OK;
+    char *text = compose(self->miner, write_metrics);
+    if (!text) return FAIL_MEMORY(error, "the metrics");
+    miner_unlock(self->miner);
+    output_file file;
+    cmill_status status = cmill_output_open(&file, self->metrics_path, error);
+    if (status == CMILL_OK) status = cmill_output_write(&file, text, strlen(text), 0, error);
+    if (status == CMILL_OK) status = cmill_outputs_commit(&file, 1, error);
+    cmill_output_close(&file);
+    free(text);
+    miner_lock(self->miner);
+    return cmill_fail_in(error, status, "--metrics-file");
+}
+
+static void update_metrics(display *self) {
+    cmill_error error;
+    const bool failed = save_metrics(self, &error) != CMILL_OK;
+    if (failed && !self->metrics_are_failing)
+        emit(self->miner, EVENT_WARNING, "warning", NULL, "%s", error.message);
+    self->metrics_are_failing = failed;
+}
+
+static bool is_due(double *due, double period) {
+    const double now = monotonic_seconds();
+    if (now < *due) return false;
+    *due = now + period;
+    return true;
+}
+
+static void refresh(display *self) {
+    miner *owner = self->miner;
+    if (is_due(&self->sample_due, 1)) sample_rates(owner);
+    if (!self->has_panel && is_due(&self->status_due, STATUS_PERIOD)) emit_status(owner);
+    if (is_due(&self->metrics_due, METRICS_PERIOD)) update_metrics(self);
+    if (events_are_waiting(owner)) {
+        wipe_panel(self);
+        events_print(owner);
+    }
+    if (self->has_panel && (is_due(&self->panel_due, PANEL_PERIOD) || self->panel_lines == 0))
+        draw_panel(self);
+}
+
+static void emit_start(miner *self) {
+    json_t *ids = json_array();
+    char list[700] = "";
+    for (const worker *each = self->workers; each < self->workers + self->worker_count; each++) {
+        if (each->is_standby) continue;
+        ids = with_item(ids, json_string(each->info.id));
+        const size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%s (%s)", used ? ", " : "", each->info.id,
+                 each->info.name);
+    }
+    emit(self, EVENT_NEWS, "started",
+         json_pack("{s:s, s:s, s:o}", "workload", self->workload, "version", cmill_version(),
+                   "devices", ids),
+         "checkmill %s mines %s on %s", cmill_version(), self->workload, list);
+}
+
+static void oversee(display *self) {
+    miner *owner = self->miner;
+    for (bool said_stopping = false; owner->threads_running > 0;) {
+        if (miner_is_stopping(owner) && !said_stopping && pending_stop_signal() &&
+            monotonic_seconds() > owner->stopped_at + 1.5) {
+            said_stopping = true;
+            emit(owner, EVENT_NEWS, "stopping", NULL,
+                 "waiting for the server's last answers; a second Ctrl-C ends this at once");
+        }
+        refresh(self);
+        if (owner->threads_running > 0 && !events_are_waiting(owner))
+            miner_wait(owner, SIGNAL_POLL);
+    }
+    miner_join_all(owner);
+}
+
+static cmill_status mine(miner *owner, const mining_plan *plan, void *state) {
+    invocation *use = owner->use;
+    double seconds = INFINITY;
+    TRY(read_seconds(use, "--seconds", &seconds));
+    TRY(read_integer(use, "--solutions", 1, UINT64_MAX, &owner->wanted_solutions));
+    TRY(plan->open(owner, state));
+    TRY(workers_create(owner));
+    owner->started = monotonic_seconds();
+    owner->deadline = owner->started + seconds;
+    display shown = {owner, option_value(use, "--metrics-file"),
+                     .has_panel = can_redraw() && !use->json && !option_value(use, "--quiet"),
+                     .status_due = owner->started + STATUS_PERIOD,
+                     .metrics_due = owner->started + 1};
+    TRY(save_metrics(&shown, use->error));
+
+    emit_start(owner);
+    plan->connect(state);
+    workers_start(owner, plan->hash, state);
+    oversee(&shown);
+
+    use->answer_is_no = owner->solutions < owner->wanted_solutions;
+    if (use->answer_is_no || !owner->wanted_solutions) workers_require_one(owner);
+    update_metrics(&shown);
+    emit_summary(owner);
+    wipe_panel(&shown);
+    while (events_are_waiting(owner)) events_print(owner);
+    return owner->failure;
+}
+
+cmill_status miner_open(miner *self, invocation *use, const char *workload) {
+    *self = (miner){use,
+                    workload,
+                    .timeout = 10,
+                    .deadline = INFINITY,
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .changed = PTHREAD_COND_INITIALIZER,
+                    .events = events_create()};
+    miner_lock(self);
+    if (!self->events) return FAIL_MEMORY(use->error, "the events");
+    return read_seconds(use, "--timeout", &self->timeout);
+}
+
+void miner_close(miner *self) {
+    miner_unlock(self);
+    workers_destroy(self);
+    events_destroy(self->events);
+    pthread_cond_destroy(&self->changed);
+    pthread_mutex_destroy(&self->lock);
+}
+
+cmill_status run_miner(invocation *use, const mining_plan *plan) {
+    defer_first_stop_signal();
+    json_object_seed(0); /* before there are threads to race for it */
+    void *state = calloc(1, plan->state_size);
+    if (!state) return FAIL_MEMORY(use->error, "the miner");
+    miner owner;
+    cmill_status status = miner_open(&owner, use, plan->name);
+    if (status == CMILL_OK) status = mine(&owner, plan, state);
+    plan->close(state);
+    miner_close(&owner);
+    free(state);
+    return status;
+}

@@ -1,0 +1,127 @@
+/* webcash export: the only place where a secret is shown. */
+#include "arguments.h"
+#include "mine/run.h"
+#include "mine/webcash/finds.h"
+#include "mine/webcash/server.h"
+#include "output.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    bool asks_server;
+    claim_code *codes;
+    coin_query *queries; /* one for each code */
+    size_t count, capacity;
+    size_t unsettled;
+} coin_list;
+
+static cmill_status add_coin(coin_list *list, const claim_code *code, const public_claim *claim,
+                             cmill_error *error) {
+    if (list->count == list->capacity) {
+        list->capacity = 2 * list->capacity + 64;
+        void *codes = realloc(list->codes, list->capacity * sizeof *list->codes);
+        if (codes) list->codes = codes;
+        void *queries = realloc(list->queries, list->capacity * sizeof *list->queries);
+        if (queries) list->queries = queries;
+        if (!codes || !queries) return FAIL_MEMORY(error, "the claim codes");
+    }
+    list->codes[list->count] = *code;
+    list->queries[list->count++] = (coin_query){.claim = *claim};
+    return CMILL_OK;
+}
+
+/* A server is asked about every secret that could hold a coin, whatever the journal believes. */
+static cmill_status take_find(void *state, const webcash_find *find, cmill_error *error) {
+    coin_list *list = state;
+    list->unsettled += find->state == FIND_SENT || find->state == FIND_ACCEPTED;
+    const bool is_replaced = find->state == FIND_REPLACED;
+    if (find->state == FIND_ACCEPTED || (list->asks_server && !is_replaced))
+        TRY(add_coin(list, &find->revealed_code, &find->revealed, error));
+    if (is_replaced || list->asks_server)
+        TRY(add_coin(list, &find->private_code, &find->private, error));
+    return CMILL_OK;
+}
+
+/* The journal is let go before anything slow, since a miner waits for its readers. */
+static cmill_status read_coins(const invocation *use, const char *server, coin_list *list) {
+    journal finds = {0};
+    cmill_status status =
+        finds_open_to_read(&finds, option_value(use, "--state"), server, use->error);
+    if (status == CMILL_OK) status = finds_visit_reported(&finds, take_find, list, use->error);
+    journal_close(&finds);
+    return status;
+}
+
+static cmill_status ask_server(invocation *use, const server_url *url, coin_list *list) {
+    miner asker;
+    channel server = {0};
+    cmill_status status = miner_open(&asker, use, "webcash");
+    if (status == CMILL_OK) status = channel_open(&server, &asker, url, use->error);
+    if (status == CMILL_OK)
+        status = cmill_fail_in(
+            use->error, check_coins(&server, list->queries, list->count, use->error), url->name);
+    channel_close(&server);
+    miner_close(&asker);
+    return status;
+}
+
+static void keep_live_coins(coin_list *list) {
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->queries[i].health != LIVE) continue;
+        const claim_code ours = list->codes[i];
+        snprintf(list->codes[kept++].text, sizeof ours.text, "e%s%s",
+                 format_amount(list->queries[i].claim.amount).text, strchr(ours.text, ':'));
+    }
+    list->count = kept;
+}
+
+static json_t *code_as_json(const void *codes, size_t index) {
+    return json_string(((const claim_code *)codes)[index].text);
+}
+
+static cmill_status export_into(invocation *use, coin_list *list) {
+    const char *server = option_value(use, "--server");
+    server_url url;
+    list->asks_server = server;
+    if (server) TRY(parse_url(&url, "--server", server, URL_WEB, use->error));
+    TRY(read_coins(use, server ? url.identity : NULL, list));
+    if (server) {
+        TRY(ask_server(use, &url, list));
+        keep_live_coins(list);
+    }
+    if (list->unsettled > 0)
+        print_warning(server ? "a find is not settled, so webcash mine may yet change its code"
+                             : "a find is not settled, so its code may be missing or spent; add "
+                               "--server, or let webcash mine finish");
+    if (use->json)
+        return print_json_with_list(use,
+                                    json_pack("{s:I}", "unsettled", (json_int_t)list->unsettled),
+                                    "codes", list->codes, list->count, code_as_json);
+    for (size_t i = 0; i < list->count; i++) print_text("%s\n", list->codes[i].text);
+    return CMILL_OK;
+}
+
+static cmill_status export_coins(invocation *use) {
+    coin_list list = {0};
+    const cmill_status status = export_into(use, &list);
+    free(list.codes);
+    free(list.queries);
+    return status;
+}
+
+const command webcash_export_command = {
+    .name = "webcash export",
+    .summary = "Print the claim codes of mined coins, for a wallet to insert",
+    .options =
+        (const option[]){
+            {"--state", "DIR", "the folder that webcash mine was given",
+             OPTION_REQUIRED | OPTION_ONCE},
+            {"--server", "URL", "print only those still unspent there", OPTION_ONCE},
+            TIMEOUT_OPTION,
+            CA_FILE_OPTION,
+            {0},
+        },
+    .ignores_device = true,
+    .run = export_coins,
+};

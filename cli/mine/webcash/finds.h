@@ -1,0 +1,64 @@
+/* The journal of Webcash finds. No find is ever deleted from it.
+ *
+ *     found -> sent -> accepted -> replaced
+ *       |       |         `-> taken
+ *       `-------+-> stale
+ *               `-> refused
+ *
+ * A find is saved with the secret that will replace it, so once it is reported nothing more has to
+ * reach the disk for the coin to be safe: the server can say which of the two holds it.
+ */
+#ifndef CMILL_CLI_MINE_WEBCASH_FINDS_H
+#define CMILL_CLI_MINE_WEBCASH_FINDS_H
+
+#include "mine/journal.h"
+#include "mine/webcash/work.h"
+
+typedef enum {
+    FIND_FOUND,
+    FIND_SENT,     /* the server may have seen it */
+    FIND_ACCEPTED, /* its replacement may have been sent */
+    FIND_REPLACED,
+    FIND_TAKEN, /* spent with the revealed code, but not by this miner */
+    FIND_STALE,
+    FIND_REFUSED,
+} find_state;
+
+typedef struct {
+    int64_t id; /* 0 for no find */
+    find_state state;
+    work_terms terms;
+    preimage_text preimage;
+    claim_code revealed_code, private_code; /* the preimage holds the first */
+    public_claim revealed, private;         /* filled in when a find is read */
+} webcash_find;
+
+/* How far a timestamp may lie from the server's clock. */
+enum { TIMESTAMP_WINDOW_SECONDS = 7200 };
+
+/* Each fails if the journal has finds of another server than `server`, which for the second may be
+ * NULL. */
+cmill_status finds_open(journal *self, const char *folder, const char *server, cmill_error *error);
+cmill_status finds_open_to_read(journal *self, const char *folder, const char *server,
+                                cmill_error *error);
+
+/* Between journal_begin and journal_commit. */
+cmill_status finds_add(journal *self, const webcash_find *find, cmill_error *error);
+
+cmill_status finds_mark(journal *self, const webcash_find *find, cmill_error *error);
+
+/* Whether a server that now offers `present` would refuse work done on `terms`. */
+bool is_outdated(const work_terms *terms, const work_terms *present);
+
+/* The oldest find in a state whose id is above `after`. */
+cmill_status finds_next(journal *self, find_state state, int64_t after, webcash_find *find,
+                        cmill_error *error);
+
+cmill_status finds_count(journal *self, find_state state, int64_t *count, cmill_error *error);
+
+/* Visits, oldest first, each find that a server may have seen. */
+typedef cmill_status find_visitor(void *state, const webcash_find *find, cmill_error *error);
+cmill_status finds_visit_reported(journal *self, find_visitor *visit, void *state,
+                                  cmill_error *error);
+
+#endif

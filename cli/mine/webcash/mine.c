@@ -1,0 +1,61 @@
+/* webcash mine. */
+#include "mine/webcash/mine.h"
+
+#include "arguments.h"
+#include "mine/events.h"
+#include "mine/run.h"
+
+static cmill_status open_webcash(miner *owner, void *state) {
+    webcash_miner *self = state;
+    const invocation *use = owner->use;
+    self->miner = owner;
+    TRY(parse_url(&self->url, "--server", option_value(use, "--server"), URL_WEB, use->error));
+    if (!option_value(use, "--accept-terms"))
+        return FAIL_INPUT(use->error,
+                          "each report says that you accept the server's terms; read them at "
+                          "%.400s/terms/text, then add --accept-terms",
+                          self->url.identity);
+    TRY(channel_open(&self->polling, owner, &self->url, use->error));
+    TRY(channel_open(&self->settling, owner, &self->url, use->error));
+    TRY(finds_open(&self->finds, option_value(use, "--state"), self->url.identity, use->error));
+    TRY(finds_count(&self->finds, FIND_FOUND, &self->backlog, use->error));
+    return finds_count(&self->finds, FIND_ACCEPTED, &self->accepted, use->error);
+}
+
+static void connect_webcash(void *state) {
+    webcash_miner *self = state;
+    if (!self->url.is_secure && !self->url.is_loopback)
+        emit(self->miner, EVENT_WARNING, "warning", NULL,
+             "%s is not https, so anyone on the way can take the coins", self->url.name);
+    miner_spawn(self->miner, settle_finds, self);
+    miner_spawn(self->miner, poll_target, self);
+}
+
+static void close_webcash(void *state) {
+    webcash_miner *self = state;
+    channel_close(&self->polling);
+    channel_close(&self->settling);
+    journal_close(&self->finds);
+}
+
+static cmill_status mine(invocation *use) {
+    static const mining_plan plan = {"webcash",    open_webcash,  connect_webcash,
+                                     hash_webcash, close_webcash, sizeof(webcash_miner)};
+    return run_miner(use, &plan);
+}
+
+const command webcash_mine_command = {
+    .name = "webcash mine",
+    .summary = "Mine Webcash, and keep the coins in a journal",
+    .options =
+        (const option[]){
+            {"--server", "URL", "the Webcash server; there is no default",
+             OPTION_REQUIRED | OPTION_ONCE},
+            {"--state", "DIR", "the folder of the journal, which holds the coins",
+             OPTION_REQUIRED | OPTION_ONCE},
+            {"--accept-terms", NULL, "you accept the terms at URL/terms/text", 0},
+            {0},
+        },
+    .family_options = miner_options,
+    .run = mine,
+};

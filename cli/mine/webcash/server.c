@@ -1,0 +1,159 @@
+#include "mine/webcash/server.h"
+
+#include "format/encoding.h"
+#include "hash/sha256.h"
+#include "output.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { COINS_IN_A_CHECK = 25, HIGHEST_DIFFICULTY = 256 };
+
+/* Of the miner's timeout. webcash.org has been seen to take 6 s over a report, and 27 s to refuse
+ * one. */
+#define REPORT_TIMEOUT_FACTOR 3.5
+#define REPORT_PATIENCE_FACTOR 1.5
+
+#define TERMS "\"legalese\": {\"terms\": true}"
+
+static cmill_status without_secrets(cmill_status status, cmill_error *error) {
+    if (status != CMILL_OK) hide_secrets(error->message);
+    return status;
+}
+
+static bool read_amount(const json_t *value, int64_t *amount) {
+    number_buffer buffer;
+    const char *text = json_number_text(value, &buffer);
+    return text && parse_amount(text, amount);
+}
+
+static bool read_difficulty(const json_t *value, int64_t *difficulty) {
+    uint64_t bits;
+    if (!json_read_whole(value, HIGHEST_DIFFICULTY, &bits)) return false;
+    *difficulty = (int64_t)bits;
+    return true;
+}
+
+static cmill_status read_target(const http_reply *reply, webcash_target *target,
+                                cmill_error *error) {
+    TRY(without_secrets(http_require_json(reply, error), error));
+    if (!read_difficulty(json_object_get(reply->json, "difficulty_target_bits"),
+                         &target->difficulty))
+        return FAIL_SERVER(error, "its target has no difficulty from 0 to %d", HIGHEST_DIFFICULTY);
+    if (!read_amount(json_object_get(reply->json, "mining_amount"), &target->reward) ||
+        !read_amount(json_object_get(reply->json, "mining_subsidy_amount"), &target->subsidy) ||
+        target->reward <= target->subsidy)
+        return FAIL_SERVER(error, "its target has no reward that is more than the subsidy");
+    return CMILL_OK;
+}
+
+cmill_status fetch_target(channel *server, webcash_target *target, time_t *date,
+                          cmill_error *error) {
+    http_reply reply;
+    TRY(http_call(server, (http_request){.path = "/api/v1/target"}, &reply, error));
+    *date = reply.date;
+    const cmill_status status = read_target(&reply, target, error);
+    json_decref(reply.json);
+    return status;
+}
+
+static server_answer judge(const http_reply *reply, cmill_error *error) {
+    const char *status = json_string_value(json_object_get(reply->json, "status"));
+    const char *complaint = http_complaint(reply);
+    if (reply->status == HTTP_OK && status && strcmp(status, "success") == 0) return DONE;
+    if (!complaint || reply->status == HTTP_TOO_MANY_REQUESTS || reply->status > 500) {
+        if (without_secrets(http_require_json(reply, error), error) == CMILL_OK)
+            cmill_error_format(error, "its reply says neither success nor why not");
+        return UNANSWERED;
+    }
+    cmill_error_format(error, "'%.600s'", complaint);
+    hide_secrets(error->message);
+    /* Those words mean that an earlier try got through, which may take a moment to show. */
+    return reply->status / 100 == 4 && !strstr(complaint, "new secret") ? REFUSED : FAILED;
+}
+
+static server_answer post(channel *server, http_request request, int64_t *difficulty,
+                          cmill_error *error) {
+    http_reply reply;
+    if (http_call(server, request, &reply, error) != CMILL_OK) return UNANSWERED;
+    const server_answer answer = judge(&reply, error);
+    if (difficulty) read_difficulty(json_object_get(reply.json, "difficulty_target"), difficulty);
+    json_decref(reply.json);
+    return answer;
+}
+
+server_answer send_report(channel *server, const char *preimage, int64_t *difficulty,
+                          cmill_error *error) {
+    uint8_t hash[32];
+    cmill_sha256(hash, preimage, strlen(preimage));
+    char work[MOST_DECIMAL_DIGITS + 1], body[sizeof(preimage_text) + sizeof work + 80];
+    cmill_decimal_encode(work, u256_load_be(hash));
+    /* By hand, since Jansson cannot write so long an integer. */
+    snprintf(body, sizeof body, "{\"preimage\": \"%s\", \"work\": %s, " TERMS "}", preimage, work);
+    const double timeout = server->miner->timeout;
+    return post(server,
+                (http_request){"/api/v1/mining_report", body,
+                               .timeout = REPORT_TIMEOUT_FACTOR * timeout,
+                               .patience = REPORT_PATIENCE_FACTOR * timeout},
+                difficulty, error);
+}
+
+server_answer send_replacement(channel *server, const char *old_code, const char *new_code,
+                               cmill_error *error) {
+    char body[2 * sizeof(claim_code) + 80];
+    snprintf(body, sizeof body, "{\"webcashes\": [\"%s\"], \"new_webcashes\": [\"%s\"], " TERMS "}",
+             old_code, new_code);
+    return post(server, (http_request){"/api/v1/replace", body, .patience = INFINITY}, NULL, error);
+}
+
+/* By hash, since a server may write the amount in a key another way. */
+static const json_t *find_result(json_t *results, const public_claim *wanted) {
+    const char *key;
+    const json_t *result;
+    json_object_foreach(results, key, result) {
+        public_claim claim;
+        if (parse_claim(key, &claim) && memcmp(claim.hash, wanted->hash, sizeof claim.hash) == 0)
+            return result;
+    }
+    return NULL;
+}
+
+static cmill_status read_health(const http_reply *reply, coin_query *coins, size_t count,
+                                cmill_error *error) {
+    TRY(without_secrets(http_require_json(reply, error), error));
+    for (coin_query *coin = coins; coin < coins + count; coin++) {
+        const json_t *result = find_result(json_object_get(reply->json, "results"), &coin->claim);
+        const json_t *spent = json_object_get(result, "spent");
+        if (!json_is_boolean(spent) && !json_is_null(spent))
+            return FAIL_SERVER(error, "its health check leaves out a coin that was asked about");
+        coin->health = json_is_null(spent) ? NEVER_SEEN : json_is_true(spent) ? SPENT : LIVE;
+        int64_t amount;
+        if (coin->health == LIVE && read_amount(json_object_get(result, "amount"), &amount) &&
+            amount)
+            coin->claim.amount = amount;
+    }
+    return CMILL_OK;
+}
+
+static cmill_status check_some(channel *server, coin_query *coins, size_t count,
+                               cmill_error *error) {
+    json_t *codes = json_array();
+    for (size_t i = 0; i < count; i++)
+        codes = with_item(codes, json_string(format_public_claim(&coins[i].claim).text));
+    char *body = json_dumps(codes, 0);
+    json_decref(codes);
+    if (!body) return FAIL_MEMORY(error, "a health check");
+    http_reply reply;
+    cmill_status status = http_call(
+        server, (http_request){"/api/v1/health_check", body, .patience = INFINITY}, &reply, error);
+    if (status == CMILL_OK) status = read_health(&reply, coins, count, error);
+    json_decref(reply.json);
+    free(body);
+    return status;
+}
+
+cmill_status check_coins(channel *server, coin_query *coins, size_t count, cmill_error *error) {
+    for (size_t first = 0; first < count; first += COINS_IN_A_CHECK)
+        TRY(check_some(server, coins + first, min_u64(COINS_IN_A_CHECK, count - first), error));
+    return CMILL_OK;
+}

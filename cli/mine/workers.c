@@ -1,0 +1,193 @@
+#include "mine/workers.h"
+
+#include "mine/events.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A miner gives up when every device has failed this often in a row. */
+enum { CHANCES = 3 };
+/* A device that has worked this long since it failed starts afresh. */
+#define PROBATION_SECONDS 60.0
+/* Tries a second, until one is measured. */
+#define FIRST_PACE 1e5
+
+static bool is_needed(const worker *self) {
+    const miner *owner = self->miner;
+    if (!self->is_standby) return true;
+    for (const worker *each = owner->workers; each < owner->workers + owner->worker_count; each++)
+        if (each != self && !each->is_down) return false;
+    return true;
+}
+
+bool worker_may_go_on(worker *self) {
+    return !miner_is_stopping(self->miner) && is_needed(self);
+}
+
+void worker_idle(worker *self) {
+    self->is_hashing = false;
+    miner_wait(self->miner, 1);
+}
+
+uint64_t worker_tries_in(const worker *self, double seconds) {
+    return (uint64_t)(self->pace * seconds) + 1;
+}
+
+static bool follow_scan(const cmill_progress *progress, void *state) {
+    worker *self = state;
+    if (strcmp(progress->unit, "hashes") == 0)
+        self->hashes = max_u64(self->hashes, self->hashes_before_batch + progress->done);
+    if (self->meanwhile && !self->info.isa) self->meanwhile(self->meanwhile_state);
+    return !self->miner->stopping && self->miner->job_serial == self->batch_serial;
+}
+
+void worker_begin_batch(worker *self) {
+    self->run = (cmill_run){.struct_size = sizeof self->run, .progress = follow_scan, .user = self};
+    self->batch_serial = self->miner->job_serial;
+    self->hashes_before_batch = self->hashes;
+    self->is_hashing = true;
+    miner_unlock(self->miner);
+}
+
+cmill_status worker_end_batch(worker *self, cmill_status status) {
+    miner_lock(self->miner);
+    if (status != CMILL_OK && status != CMILL_CANCELLED) return status;
+    if (self->run.done == 0) return CMILL_OK;
+    self->hashes = max_u64(self->hashes, self->hashes_before_batch + self->run.done);
+    self->pace = (double)self->run.done / fmax(self->run.seconds, 1e-4);
+    if (self->is_down) {
+        self->is_down = false;
+        self->sound_since = monotonic_seconds();
+        emit(self->miner, EVENT_NEWS, "device_back", json_pack("{s:s}", "device", self->info.id),
+             "%s has passed its test and is mining again", self->info.id);
+    }
+    if (monotonic_seconds() - self->sound_since >= PROBATION_SECONDS) self->failures_in_a_row = 0;
+    return CMILL_OK;
+}
+
+static void fail_if_all_are_down(miner *owner, unsigned chances) {
+    if (owner->worker_count == 0) return;
+    for (const worker *each = owner->workers; each < owner->workers + owner->worker_count; each++)
+        if (!each->is_down || each->failures_in_a_row < chances) return;
+    cmill_error error;
+    miner_check(
+        owner,
+        FAIL(&error, CMILL_ERROR_DEVICE, "every device has failed; the warnings above say how"),
+        &error);
+}
+
+void workers_require_one(miner *owner) {
+    fail_if_all_are_down(owner, 1);
+}
+
+/* Its number in the worker's context, which has listed the device's back end by now. */
+static void clear_broken_mark(const worker *self) {
+    cmill_device_info info = {.struct_size = sizeof info};
+    for (uint32_t i = 0; cmill_device_describe(self->context, i, &info, NULL) == CMILL_OK; i++)
+        if (strcmp(info.id, self->info.id) == 0) {
+            cmill_device_clear_broken(self->context, i, NULL);
+            return;
+        }
+}
+
+static void drop_for_a_while(worker *self, cmill_status status) {
+    miner *owner = self->miner;
+    /* The library's advice is for a command that ends here. */
+    char *advice = strstr(self->error.message, "; use another device");
+    if (advice) *advice = '\0';
+    const bool is_misfit = status == CMILL_ERROR_BUDGET || status == CMILL_ERROR_TOO_LARGE;
+    if (is_misfit && owner->worker_count == 1 && self->hashes == 0) {
+        miner_check(owner, status, &self->error);
+        return;
+    }
+    self->is_down = true;
+    self->failures++;
+    owner->use->lost_a_device |= status == CMILL_ERROR_DEVICE;
+    const double pause = backoff_seconds(++self->failures_in_a_row, 1, 600);
+    emit(owner, EVENT_WARNING, "device_failed",
+         json_pack("{s:s, s:s, s:f}", "device", self->info.id, "reason", self->error.message,
+                   "retry_seconds", pause),
+         "%s is dropped, and will be tested again in %.0f s: %s", self->info.id, pause,
+         self->error.message);
+    fail_if_all_are_down(owner, CHANCES);
+    if (!miner_is_stopping(owner)) miner_sleep(owner, pause);
+    miner_unlock(owner);
+    clear_broken_mark(self);
+    miner_lock(owner);
+}
+
+static void run_worker(void *state) {
+    worker *self = state;
+    miner *owner = self->miner;
+    owner->workers_running++;
+    while (!miner_is_stopping(owner)) {
+        if (!is_needed(self)) {
+            worker_idle(self);
+            continue;
+        }
+        if (self->is_standby)
+            emit(owner, EVENT_WARNING, "warning", NULL,
+                 "every GPU has failed; the CPU mines until one is back");
+        self->pace = FIRST_PACE;
+        const cmill_status status = self->hash(self, self->state);
+        self->is_hashing = false;
+        if (status != CMILL_OK) drop_for_a_while(self, status);
+    }
+    owner->workers_running--;
+}
+
+void workers_start(miner *owner, hashing_loop *hash, void *state) {
+    for (worker *each = owner->workers; each < owner->workers + owner->worker_count; each++) {
+        each->hash = hash;
+        each->state = state;
+        miner_spawn(owner, run_worker, each);
+    }
+}
+
+/* Called during a scan or a build, so without the lock. */
+static void pass_warning_on(const char *message, void *owner) {
+    miner_lock(owner);
+    emit(owner, EVENT_WARNING, "warning", NULL, "%s", message);
+    miner_unlock(owner);
+}
+
+static cmill_status add_worker(miner *owner, cmill_device_info info, const char *devices) {
+    worker *added = &owner->workers[owner->worker_count++];
+    added->miner = owner;
+    added->info = info;
+    cmill_options settings = owner->use->settings;
+    settings.devices = devices;
+    settings.warn = pass_warning_on;
+    settings.warn_user = owner;
+    return cmill_context_create(&settings, &added->context, owner->use->error);
+}
+
+cmill_status workers_create(miner *owner) {
+    const invocation *use = owner->use;
+    TRY(cmill_devices_require(use->context, use->error));
+    const char *list = use->settings.devices ? use->settings.devices : getenv("CHECKMILL_DEVICE");
+    const bool is_auto = !list || !*list || strcmp(list, "auto") == 0;
+    /* Counting would load every GPU runtime. */
+    const uint32_t count =
+        !is_auto && strcmp(list, "cpu") == 0 ? 1 : cmill_device_count(use->context);
+    owner->workers = calloc(count, sizeof *owner->workers);
+    if (!owner->workers) return FAIL_MEMORY(use->error, "the devices");
+    for (uint32_t device = 1; device < count; device++) {
+        const cmill_device_info gpu = describe_device(use, device);
+        if (gpu.selected) TRY(add_worker(owner, gpu, gpu.id));
+    }
+    const cmill_device_info cpu = describe_device(use, 0);
+    if (!cpu.selected) return CMILL_OK;
+    const bool has_gpus = owner->worker_count > 0;
+    owner->workers[owner->worker_count].is_standby = is_auto && has_gpus;
+    /* Left to `auto`, the library warns of a card that a broken driver hides. */
+    return add_worker(owner, cpu, is_auto && !has_gpus ? "auto" : "cpu");
+}
+
+void workers_destroy(miner *owner) {
+    /* A broken driver could hang or crash here, and the process is about to end. */
+    for (size_t i = 0; i < owner->worker_count && !owner->use->lost_a_device; i++)
+        cmill_context_destroy(owner->workers[i].context);
+    free(owner->workers);
+}
