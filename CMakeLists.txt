@@ -8,6 +8,7 @@ option(CHECKMILL_CLI "Build the checkmill command (needs Jansson, SQLite and lib
 option(CHECKMILL_EXAMPLES "Build the example programs" ${PROJECT_IS_TOP_LEVEL})
 option(CHECKMILL_TESTS "Build the tests (needs cmocka, OpenSSL and libsodium)" OFF)
 option(CHECKMILL_EMULATED_TESTS "Also test the AVX-512 and VNNI kernels emulated (needs SIMDe)" OFF)
+option(CHECKMILL_FUZZERS "Also build the fuzzers, and test with them (needs clang)" OFF)
 option(CHECKMILL_BENCH "Build the benchmark's peers (needs OpenSSL)" OFF)
 option(CHECKMILL_CUDA "Build the CUDA back end, if nvcc is found" ON)
 set(CHECKMILL_CUDA_ARCHITECTURES "75;80;90;100;120" CACHE STRING "Compute capabilities to build for")

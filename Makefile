@@ -16,6 +16,8 @@ test:
 test-full:
 	@.ci/run
 	@scripts/test-macos
+	@scripts/setup --wallets
+	@.deps/venv/bin/python -m pytest --quiet tests/cli/mining/against_wallets.py
 
 test-gpu:
 	@scripts/setup --test --runtimes

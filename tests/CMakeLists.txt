@@ -45,9 +45,21 @@ add_unit_test(devices SOURCES unit/test_devices.c LIBRARIES checkmill_static)
 add_unit_test(scheduler THREADED SOURCES unit/test_scheduler.c LIBRARIES checkmill_static)
 add_unit_test(api_searches THREADED SOURCES unit/test_api_searches.c LIBRARIES checkmill_shared)
 add_unit_test(api_arrays THREADED SOURCES unit/test_api_arrays.c LIBRARIES checkmill_shared)
+if(CHECKMILL_CLI)
+  add_unit_test(protocols SOURCES unit/test_protocols.c LIBRARIES checkmill_protocols)
+endif()
 
 add_executable(run_selftest run_selftest.c)
 target_link_libraries(run_selftest PRIVATE checkmill_shared)
 add_test(NAME selftest COMMAND run_selftest)
 
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_library(mishaps SHARED cli/mining/mishaps.c)
+  set_target_properties(mishaps PROPERTIES
+    C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()
+
 add_subdirectory(gpu)
+if(CHECKMILL_FUZZERS)
+  add_subdirectory(fuzz)
+endif()

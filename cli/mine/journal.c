@@ -186,7 +186,7 @@ cmill_status journal_open(journal *self, const char *folder, const journal_forma
     if (descriptor >= 0) close(descriptor);
     TRY(open_database(self, format, error));
     TRY(run_script(self, format->durability, error));
-    /* Written even if up to date, so that a disk that takes nothing is found out now. */
+    if (self->version == format->version_count) return CMILL_OK;
     TRY(journal_begin(self, error));
     return journal_commit(self, upgrade(self, format, error), error);
 }

@@ -151,8 +151,8 @@ static cmill_status mine(miner *owner, const mining_plan *plan, void *state) {
     double seconds = INFINITY;
     TRY(read_seconds(use, "--seconds", &seconds));
     TRY(read_integer(use, "--solutions", 1, UINT64_MAX, &owner->wanted_solutions));
-    TRY(plan->open(owner, state));
     TRY(workers_create(owner));
+    TRY(plan->open(owner, state));
     owner->started = monotonic_seconds();
     owner->deadline = owner->started + seconds;
     display shown = {owner, option_value(use, "--metrics-file"),

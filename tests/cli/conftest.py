@@ -68,6 +68,16 @@ class Checkmill:
         return np.load(self.folder / name)
 
 
+def require(present, what):
+    if not present:
+        give_up = pytest.fail if "CHECKMILL_REQUIRE_RUNTIMES" in os.environ else pytest.skip
+        give_up(f"needs {what}: scripts/setup --runtimes")
+
+
+def listed(checkmill):
+    return {device["id"]: device for device in checkmill.json("devices")["devices"]}
+
+
 @pytest.fixture
 def build(request):
     return request.config.getoption("--build").resolve()
@@ -76,6 +86,23 @@ def build(request):
 @pytest.fixture
 def checkmill(build, tmp_path):
     return Checkmill(build / "checkmill", tmp_path)
+
+
+@pytest.fixture
+def faulty(checkmill, build):
+    """Sets a fault of tests/gpu/faulty/plan.h on a card that auto uses for any job."""
+    del checkmill.env["OCL_ICD_VENDORS"]
+    checkmill.env |= {
+        "LD_LIBRARY_PATH": str(build / "tests" / "faulty"),
+        "CHECKMILL_TUNING": "start_ms=0",
+    }
+    require(listed(checkmill).get("opencl:0", {}).get("pci") == "0000:0a:00.0", "PoCL")
+
+    def set_fault(fault, tuning=""):
+        checkmill.env["FAULTY_DRIVER"] = fault
+        checkmill.env["CHECKMILL_TUNING"] += f",{tuning}"
+
+    return set_fault
 
 
 @pytest.fixture

@@ -8,20 +8,10 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import NO_DRIVERS
+from conftest import NO_DRIVERS, listed, require
 
 SCAN = "webcash", "scan", "--prefix", "A" * 64, "--difficulty", 4, "--count", 5000
 ASSIGN = "plaid", "assign", "x.npy", "c.npy", "--codes", "codes.npy", "--residuals", "r.npy"
-
-
-def require(present, what):
-    if not present:
-        give_up = pytest.fail if "CHECKMILL_REQUIRE_RUNTIMES" in os.environ else pytest.skip
-        give_up(f"needs {what}: scripts/setup --runtimes")
-
-
-def listed(checkmill):
-    return {device["id"]: device for device in checkmill.json("devices")["devices"]}
 
 
 def reasons(checkmill):
@@ -38,23 +28,6 @@ def device(request, checkmill):
     show_drivers(checkmill)
     require(request.param in listed(checkmill), request.param)
     return request.param
-
-
-@pytest.fixture
-def faulty(checkmill, build):
-    """Sets a fault of tests/gpu/faulty/plan.h on a card that auto uses for any job."""
-    del checkmill.env["OCL_ICD_VENDORS"]
-    checkmill.env |= {
-        "LD_LIBRARY_PATH": str(build / "tests" / "faulty"),
-        "CHECKMILL_TUNING": "start_ms=0",
-    }
-    require(listed(checkmill).get("opencl:0", {}).get("pci") == "0000:0a:00.0", "PoCL")
-
-    def set_fault(fault, tuning=""):
-        checkmill.env["FAULTY_DRIVER"] = fault
-        checkmill.env["CHECKMILL_TUNING"] += f",{tuning}"
-
-    return set_fault
 
 
 @pytest.fixture

@@ -39,6 +39,7 @@ __attribute__((constructor)) static void start(void) {
         if (strncmp(wanted, faults[i], strlen(faults[i])) != 0) continue;
         plan.fault = (fault_kind)i;
         plan.spared = strtol(wanted + strlen(faults[i]), NULL, 10);
+        if (strstr(wanted, "once")) plan.extent = MIDDLE_ONE_ONCE;
     }
 }
 

@@ -2,7 +2,7 @@
  * the first device misbehave as its plan says.
  *
  * A test that loads it finds the plan with dlsym. Another program can be given one in the
- * environment, as FAULTY_DRIVER="NAME SPARED".
+ * environment, as FAULTY_DRIVER="NAME SPARED", with " once" after it for a fault that passes.
  */
 #ifndef CMILL_TESTS_FAULTY_PLAN_H
 #define CMILL_TESTS_FAULTY_PLAN_H

@@ -1,0 +1,101 @@
+"""Each mine command beside its scan, and how soon a new Ergo job takes effect."""
+
+import json
+import os
+import random
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+
+import jobs
+import servers
+from harness import Rate, Words, best_turns, checkmill, command_line, print_table, shown, timed
+
+SECONDS = 5
+ROWS = 2**20
+
+
+def mining_rate(words: Words, threads: int) -> Rate:
+    """Over the whole run, from before it connects, less the time of any table."""
+
+    def rate() -> float:
+        lines = subprocess.run(
+            command_line((*words, "--seconds", SECONDS + 2 * (words[0] == "ergo")), threads),
+            stdout=subprocess.PIPE,
+            check=False,
+        ).stdout.splitlines()
+        events = [json.loads(line) for line in lines]
+        building = sum(event["seconds"] for event in events if event["event"] == "table")
+        hashes = int(events[-1]["devices"][0]["hashes"])
+        return float(hashes / (hashes / events[-1]["rate"] - building))
+
+    return rate
+
+
+def scanning_rates(threads: int) -> dict[str, Rate]:
+    units, tries = 256 * threads, 25_000_000 * threads
+    webcash = jobs.webcash(units)
+    return {
+        "Webcash": timed(units * 1e6, lambda: checkmill(webcash, threads)),
+        "Ergo": lambda: tries / 2 / checkmill(jobs.ergo(ROWS, tries // 2), threads)["scan_seconds"],
+        "Bittensor": timed(tries, lambda: checkmill(jobs.bittensor(tries), threads)),
+    }
+
+
+def rate_rows() -> Iterator[list[str]]:
+    pool = servers.Pool(ROWS, tries=2_000_000)
+
+    def keep_sending_jobs() -> None:
+        while pool.new_job():
+            time.sleep(1)
+
+    servers.in_background(keep_sending_jobs)
+    miners = {
+        "Webcash": servers.webcash(lambda: 27, report_seconds=2),
+        "Ergo": (*pool.words, "--no-build-ahead"),
+        "Bittensor": servers.bittensor(block_seconds=1),
+    }
+    for threads in sorted({1, os.cpu_count() or 1}):
+        for name, scan in scanning_rates(threads).items():
+            best = best_turns({"mine": mining_rate(miners[name], threads), "scan": scan})
+            share = f"{best['mine'] / best['scan']:.0%}"
+            yield [name, str(threads), shown(best["mine"]), shown(best["scan"]), share]
+
+
+def switch_times(new_height: bool) -> list[float]:
+    """From a job that almost any nonce wins, sent in the middle of a hard one, to its first share."""
+    pool = servers.Pool(rows=2**15, tries=2**60)
+    times = []
+    with subprocess.Popen(
+        command_line(pool.words, os.cpu_count() or 1), stdout=subprocess.DEVNULL
+    ) as miner:
+        time.sleep(1)
+        for _ in range(100):
+            time.sleep(random.uniform(0.3, 0.5))
+            pool.tries, pool.height = 2, pool.height + new_height
+            started, name = time.perf_counter(), pool.new_job()
+            while pool.shares.get(timeout=10) != name:
+                pass
+            times.append(time.perf_counter() - started)
+            pool.tries = 2**60
+            pool.new_job()
+        miner.terminate()
+    return times
+
+
+def main() -> None:
+    print_table(
+        "mine beside scan, in hashes a second",
+        ["Workload", "Threads", "mine", "scan", "Share"],
+        rate_rows(),
+    )
+    times = {"Same height": switch_times(False), "Next height, built ahead": switch_times(True)}
+    print_table(
+        "From a new Ergo job to its first share",
+        ["Job", "Median", "Longest of 100"],
+        (
+            [name, *(f"{1e3 * pick(each):.0f} ms" for pick in (statistics.median, max))]
+            for name, each in times.items()
+        ),
+    )

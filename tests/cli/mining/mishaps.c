@@ -1,0 +1,74 @@
+/* Preloaded into a miner, this gives it one mishap at a chosen step.
+ *
+ *     MISHAP="kill N"   SIGKILL at the Nth step: before or after a sync, an unlink or a send
+ *     MISHAP="full N"   the disk is full from the Nth sync on
+ *
+ * It also copies the Webcash journal to "synced" whenever that is synced, to show what a power cut
+ * would leave. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static atomic_long steps, syncs;
+
+static bool is_due(const char *kind, long count) {
+    const char *plan = getenv("MISHAP");
+    return plan && strncmp(plan, kind, strlen(kind)) == 0 &&
+           count >= strtol(plan + strlen(kind), NULL, 10);
+}
+
+static long step(long result) {
+    if (is_due("kill", ++steps)) kill(getpid(), SIGKILL);
+    return result;
+}
+
+static void keep_if_journal(int descriptor) {
+    char bytes[4096];
+    if (pread(descriptor, bytes, 72, 0) != 72 || memcmp(bytes + 68, "CMWC", 4) != 0) return;
+    FILE *copy = fopen("syncing", "w");
+    if (!copy) return;
+    for (ssize_t size, at = 0; (size = pread(descriptor, bytes, sizeof bytes, at)) > 0; at += size)
+        fwrite(bytes, 1, (size_t)size, copy);
+    fclose(copy);
+    rename("syncing", "synced");
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+/* No test cuts the power, so the copy stands for the real thing. */
+int fsync(int descriptor) {
+    step(0);
+    syncs++;
+    keep_if_journal(descriptor);
+    return 0;
+}
+
+int fdatasync(int descriptor) {
+    return fsync(descriptor);
+}
+
+int unlink(const char *path) {
+    return (int)step(unlinkat(AT_FDCWD, path, 0));
+}
+
+ssize_t send(int socket, const void *bytes, size_t size, int flags) {
+    step(0);
+    return step(sendto(socket, bytes, size, flags, NULL, 0));
+}
+
+ssize_t pwrite64(int descriptor, const void *bytes, size_t size, off64_t offset) {
+    if (!is_due("full", syncs)) return syscall(SYS_pwrite64, descriptor, bytes, size, offset);
+    errno = ENOSPC;
+    return -1;
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,24 @@
+# The readers are compiled again here, so that the fuzzers can follow their branches.
+set(instruments -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+get_target_property(protocols checkmill_protocols SOURCES)
+list(TRANSFORM protocols PREPEND ${PROJECT_SOURCE_DIR}/cli/)
+set(helpers base/error.c bittensor/ss58.c format/encoding.c hash/blake2b.c hash/sha256.c)
+list(TRANSFORM helpers PREPEND ${PROJECT_SOURCE_DIR}/src/)
+
+add_library(fuzzed_readers OBJECT ${protocols} ${helpers})
+set_target_properties(fuzzed_readers PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # lint them once
+target_include_directories(fuzzed_readers PUBLIC ../../cli ../../src ../../include)
+target_include_directories(fuzzed_readers SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
+target_compile_options(fuzzed_readers PUBLIC -O1 -g -fsanitize=fuzzer-no-link ${instruments})
+target_link_options(fuzzed_readers PUBLIC -fsanitize=fuzzer ${instruments})
+target_link_libraries(fuzzed_readers PUBLIC ${JANSSON_LIBRARY} m)
+
+foreach(reader base58 claim json stratum)
+  add_executable(fuzz_${reader} ${reader}.c)
+  target_link_libraries(fuzz_${reader} PRIVATE fuzzed_readers)
+  # New inputs go to the first folder.
+  set(corpus ${CMAKE_CURRENT_BINARY_DIR}/corpus/${reader})
+  file(MAKE_DIRECTORY ${corpus})
+  add_test(NAME fuzz_${reader} COMMAND fuzz_${reader} -max_total_time=5 -timeout=10 ${corpus}
+           ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${reader})
+endforeach()

@@ -1,0 +1,36 @@
+#include "mine/ergo/stratum.h"
+
+#include "fuzz.h"
+
+typedef struct {
+    stratum_session session;
+    uint64_t story; /* a digest of what was heard */
+} transcript;
+
+static cmill_status listen_in(void *state, const stratum_news *news, cmill_error *error) {
+    transcript *self = state;
+    const ergo_work *job = &self->session.job;
+    self->story = 31 * self->story + news->kind + news->id + (news->text ? strlen(news->text) : 0);
+    if (news->kind != STRATUM_JOB) return CMILL_OK;
+    const uint64_t free_bits = job->nonces.last - job->nonces.first;
+    expect(self->session.is_authorized && !u256_is_zero(u256_load_be(job->target)));
+    expect(free_bits >= 0xff && !(free_bits & (free_bits + 1)) && !(job->nonces.first & free_bits));
+    return stratum_submit(&self->session, FIRST_SHARE_ID, job, job->nonces.last, error);
+}
+
+static uint64_t hear(const char *bytes, size_t size, size_t piece) {
+    static transcript heard;
+    const pool_login login = {"user", "x", size % 2, size % 3};
+    cmill_error error;
+    heard.story = 0;
+    cmill_status status = stratum_begin(&heard.session, &login, listen_in, &heard, &error);
+    for (size_t at = 0; at < size && status == CMILL_OK; at += piece)
+        status = stratum_feed(&heard.session, bytes + at, min_u64(piece, size - at), &error);
+    return heard.story + (uint64_t)status;
+}
+
+/* How the bytes are split makes no difference. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    expect(hear((const char *)data, size, size) == hear((const char *)data, size, 7));
+    return 0;
+}
