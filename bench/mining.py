@@ -64,7 +64,7 @@ def rate_rows() -> Iterator[list[str]]:
 
 
 def switch_times(new_height: bool) -> list[float]:
-    """From a job that almost any nonce wins, sent in the middle of a hard one, to its first share."""
+    """From a very easy job, sent in the middle of a hard one, to its first share."""
     pool = servers.Pool(rows=2**15, tries=2**60)
     times = []
     with subprocess.Popen(

@@ -7,7 +7,7 @@
 /* A find waits for the end of its batch. */
 #define BATCH_SECONDS 0.2
 /* However easy the target, a batch should not bring more than this. */
-#define FINDS_IN_A_BATCH 32.0
+#define FINDS_IN_A_BATCH 8.0
 
 static cmill_status scan_batch(ergo_board *board, worker *device, table_slot *slot) {
     const double tries = fmin((double)worker_tries_in(device, BATCH_SECONDS),

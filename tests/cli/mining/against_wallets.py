@@ -44,6 +44,9 @@ class Chain:
     async def block_number(self):
         return self.head
 
+    async def query_map(self, *what, **where):
+        return []
+
     async def compose(self, call):
         return call
 

@@ -23,20 +23,16 @@ def pool():
     assert running.bad_shares == []
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("pool = {url}\nuser = {user}\npassword = é#=1\nsolutions = 1\n", "utf-8"),
-        (
-            "# rig\r\n\r\n--pool {url} # main\r\nUSER:{user}\r\n\tpassword='é#=1' #\r\n--solutions=1",
-            "utf-16",
-        ),
-        (
-            'password\xa0=\xa0"é#=1"\rpool\t{url}\ruser {user} \rsolutions=1\rno_build_ahead\rquiet=No',
-            "utf-8-sig",
-        ),
-    ],
-)
+SAVED_FILES = {
+    "utf-8": "pool = {url}\nuser = {user}\npassword = é#=1\nsolutions = 1\n",
+    "utf-16": "# rig\r\n\r\n--pool {url} # main\r\nUSER:{user}\r\n"
+    "\tpassword='é#=1' #\r\n--solutions=1",
+    "utf-8-sig": 'password\xa0=\xa0"é#=1"\rpool\t{url}\ruser {user} \rsolutions=1\r'
+    "no_build_ahead\rquiet=No",
+}
+
+
+@pytest.mark.parametrize(("encoding", "text"), SAVED_FILES.items())
 def test_options_come_from_a_file(checkmill, pool, text, encoding):
     checkmill.save("rig.conf", text.format(url=pool.url, user=ADDRESS).encode(encoding))
     mine(checkmill, *COMMAND, "--config", "rig.conf")
