@@ -150,7 +150,7 @@ static cmill_status hear_difficulty(stratum_session *self, const json_t *params,
     number_buffer buffer;
     const char *text = json_number_text(json_array_get(params, 0), &buffer);
     char *rest = NULL;
-    const double difficulty = text ? strtod(text, &rest) : -1;
+    const double difficulty = strtod(text ? text : "none", &rest);
     if (!(difficulty >= 0 && isfinite(difficulty)) || *rest)
         return FAIL_SERVER(error, "its difficulty is not a number of 0 or more");
     self->difficulty = difficulty > 0 ? difficulty : 1; /* 0 stands for the block's own target */

@@ -13,8 +13,8 @@ faulty_plan plan;
 
 static opencl_api real;
 static cl_int (*real_kernel_info)(cl_kernel, cl_kernel_info, size_t, void *, size_t *);
-static cl_device_id cards[FAULTY_DEVICES];
-static cl_platform_id real_platform;
+static _Atomic cl_device_id cards[FAULTY_DEVICES];
+static _Atomic cl_platform_id real_platform;
 static char extra_platform; /* its address stands for one */
 
 static _Thread_local struct {
