@@ -25,7 +25,7 @@ add_executable(checkmill
   mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/run.c mine/status.c mine/workers.c
   mine/net/channel.c mine/net/curl.c mine/net/http.c mine/net/stream.c mine/net/url.c
   mine/webcash/export.c mine/webcash/finds.c mine/webcash/hashing.c mine/webcash/mine.c
-  mine/webcash/server.c mine/webcash/settle.c mine/webcash/target.c
+  mine/webcash/queue.c mine/webcash/server.c mine/webcash/settle.c mine/webcash/target.c
   mine/ergo/board.c mine/ergo/hashing.c mine/ergo/mine.c mine/ergo/node.c mine/ergo/pool_options.c
   mine/ergo/pools.c mine/ergo/tables.c
   mine/bittensor/chain.c mine/bittensor/mine.c)

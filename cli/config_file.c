@@ -24,6 +24,10 @@ static char *skip_blanks(char *text) {
     return text;
 }
 
+static bool starts_comment(const char *text) {
+    return *text == '#' || *text == ';';
+}
+
 /* Takes a name, with or without its dashes, in either case and with _ for -. */
 static const option *take_name(const command *cmd, char **text) {
     char name[LONGEST_NAME] = "--";
@@ -43,17 +47,18 @@ static cmill_status take_value(char **text, cmill_error *error) {
     char *value = *text, *end = value;
     if (strncmp(value, "\xe2\x80\x9c", 3) == 0 || strncmp(value, "\xe2\x80\x98", 3) == 0)
         return FAIL_INPUT(error, "the value starts with a curly quote; use a straight one, \"");
-    if (*value == '#')
-        return FAIL_INPUT(error, "# may start a comment or the value; remove it, or use quotes");
+    if (starts_comment(value))
+        return FAIL_INPUT(error, "%c may start a comment or the value; remove it, or use quotes",
+                          *value);
     if (*value == '"' || *value == '\'') {
         end = strchr(value + 1, *value);
         const char *rest = end ? skip_blanks(end + 1) : NULL;
-        if (!rest || (*rest && *rest != '#'))
+        if (!rest || (*rest && !starts_comment(rest)))
             return FAIL_INPUT(error, "the value's quotes do not enclose all of it; if it holds "
                                      "one kind of quote, put it in the other");
         ++*text;
     } else {
-        while (*end && (skip_blanks(end) == end || *skip_blanks(end) != '#')) end++;
+        while (*end && (skip_blanks(end) == end || !starts_comment(skip_blanks(end)))) end++;
     }
     *end = '\0';
     return CMILL_OK;
@@ -79,7 +84,7 @@ static cmill_status parse_line(const invocation *use, given_option *given) {
                           "the line does not start with an option of %s; write NAME = VALUE, with "
                           "a name that --help lists",
                           use->command->name);
-    if (!known->value_name && *text == '#') *text = '\0';
+    if (!known->value_name && starts_comment(text)) *text = '\0';
     TRY(take_value(&text, use->error));
     if (known->value_name && !*text && text[-1] != '"' && text[-1] != '\'')
         return FAIL_INPUT(use->error, "%s has no value; write %s = %s", known->name + 2,
@@ -102,7 +107,7 @@ static cmill_status take_line(void *state, const char *line, size_t size, cmill_
                           "this is not text of at most %d lines of %d bytes; check that it is the "
                           "right file",
                           MOST_LINES, LONGEST_LINE);
-    if (*line == '#' || *line == ';') return CMILL_OK;
+    if (starts_comment(line)) return CMILL_OK;
     given_option given = {.from_file = strndup(line, size)};
     if (!given.from_file) return FAIL_MEMORY(error, "an option");
     cmill_status status = parse_line(reader->use, &given);

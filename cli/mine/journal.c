@@ -10,7 +10,7 @@
 
 enum { BUSY_MILLISECONDS = 30000 };
 
-#define KEEP_IT "keep it, since it may hold finds, and give another --state"
+#define KEEP_IT "keep it, since the .recover command of sqlite3 may get its finds out"
 
 static cmill_status fail_in_sqlite(const journal *self, int code, cmill_error *error) {
     const int kind = code & 0xff;
@@ -80,6 +80,11 @@ const char *column_text(sqlite3_stmt *row, int column) {
 static cmill_status name_file(char path[PATH_MAX], const char *folder, const char *name,
                               const char *extension, cmill_error *error) {
     if (!*folder) return FAIL_INPUT(error, "--state is empty; give a folder");
+    if (*folder == '~' || *folder == '$')
+        return FAIL_INPUT(error,
+                          "--state " QUOTED_FORMAT
+                          " starts with %c, which no shell has expanded; give the whole path",
+                          folder, *folder);
     /* SQLite would take a path that starts with "file:" for a URI. */
     const char *dot = strncmp(folder, "file:", strlen("file:")) == 0 ? "./" : "";
     if (snprintf(path, PATH_MAX, "%s%s/%s.%s", dot, folder, name, extension) < PATH_MAX)

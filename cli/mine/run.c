@@ -32,7 +32,7 @@ typedef struct {
     const char *metrics_path;
     bool has_panel, metrics_are_failing;
     int panel_lines; /* on the terminal now */
-    double sample_due, panel_due, status_due, metrics_due;
+    double panel_due, status_due;
 } display;
 
 /* For the caller to free; NULL if memory ran out. */
@@ -101,11 +101,19 @@ static bool is_due(double *due, double period) {
     return true;
 }
 
+/* Apart from the main thread, which may be stuck in a write. */
+static void keep_figures(void *state) {
+    display *self = state;
+    for (double metrics_due = self->miner->started + 1; !miner_is_stopping(self->miner);) {
+        sample_rates(self->miner);
+        miner_sleep(self->miner, 1);
+        if (is_due(&metrics_due, METRICS_PERIOD) || self->miner->stopping) update_metrics(self);
+    }
+}
+
 static void refresh(display *self) {
     miner *owner = self->miner;
-    if (is_due(&self->sample_due, 1)) sample_rates(owner);
     if (!self->has_panel && is_due(&self->status_due, STATUS_PERIOD)) emit_status(owner);
-    if (is_due(&self->metrics_due, METRICS_PERIOD)) update_metrics(self);
     if (events_are_waiting(owner)) {
         wipe_panel(self);
         events_print(owner);
@@ -157,13 +165,13 @@ static cmill_status mine(miner *owner, const mining_plan *plan, void *state) {
     owner->deadline = owner->started + seconds;
     display shown = {owner, option_value(use, "--metrics-file"),
                      .has_panel = can_redraw() && !use->json && !option_value(use, "--quiet"),
-                     .status_due = owner->started + STATUS_PERIOD,
-                     .metrics_due = owner->started + 1};
+                     .status_due = owner->started + STATUS_PERIOD};
     TRY(save_metrics(&shown, use->error));
 
     emit_start(owner);
     plan->connect(state);
     workers_start(owner, plan->hash, state);
+    miner_spawn(owner, keep_figures, &shown);
     oversee(&shown);
 
     use->answer_is_no = owner->solutions < owner->wanted_solutions;

@@ -22,7 +22,7 @@ double seconds_to_find(const miner *self);
 void emit_status(miner *self);
 void emit_summary(miner *self);
 
-/* These write a text, which the main thread then puts in place without the lock. */
+/* These write a text, which is then put in place without the lock. */
 void write_panel(miner *self, FILE *text);
 void write_metrics(miner *self, FILE *text);
 

@@ -37,13 +37,14 @@ uint32_t board_rows(const ergo_board *self, uint32_t height) {
     return self->rows ? self->rows : cmill_ergo_rows(height);
 }
 
-bool board_post(ergo_board *self, const ergo_work *job, bool voids_older) {
+void board_post(ergo_board *self, const ergo_work *job, bool voids_older) {
     const ergo_work *old = &self->job;
-    const bool is_in_step = self->has_job && job->height == old->height &&
+    const bool is_in_step = self->has_height && job->height == old->height &&
                             memcmp(&job->nonces, &old->nonces, sizeof job->nonces) == 0;
     const bool is_same = is_in_step && strcmp(job->id, old->id) == 0 &&
                          memcmp(job->msg, old->msg, sizeof job->msg) == 0;
-    if (is_same && memcmp(job->target, old->target, sizeof job->target) == 0) return false;
+    if (is_same && self->has_job && memcmp(job->target, old->target, sizeof job->target) == 0)
+        return;
     if (!is_in_step || (voids_older && !is_same)) self->era++;
     self->job = *job;
     self->has_job = self->has_height = true;
@@ -56,13 +57,11 @@ bool board_post(ergo_board *self, const ergo_work *job, bool voids_older) {
                    "tries_per_find", tries),
          "job %.40s%sat height %" PRIu32 "; a find takes %.3g tries", job->id, *job->id ? " " : "",
          job->height, tries);
-    return true;
 }
 
-void board_withdraw(ergo_board *self) {
-    if (!self->has_job) return;
+void board_withdraw(ergo_board *self, bool voids_finds) {
+    self->era += voids_finds;
     self->has_job = false;
-    self->era++;
     miner_change_job(self->miner, 0);
 }
 

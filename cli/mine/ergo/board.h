@@ -35,9 +35,9 @@ typedef struct {
 
 cmill_status board_open(ergo_board *self, const char *folder, cmill_error *error);
 
-/* A new height or prefix voids older jobs whatever is said. Returns whether the job is new. */
-bool board_post(ergo_board *self, const ergo_work *job, bool voids_older);
-void board_withdraw(ergo_board *self);
+/* A new height or prefix voids older jobs whatever is said. */
+void board_post(ergo_board *self, const ergo_work *job, bool voids_older);
+void board_withdraw(ergo_board *self, bool voids_finds);
 
 /* Fills in a scan of at most `tries` unused nonces. False if the job has none left. */
 bool board_claim(ergo_board *self, uint64_t tries, cmill_ergo_job *scan);

@@ -10,8 +10,6 @@
 /* Hashing goes on this long while the node does not answer. */
 #define CANDIDATE_LIFE_SECONDS 60.0
 
-enum { HTTP_BAD_REQUEST = 400, HTTP_FORBIDDEN = 403, HTTP_SERVER_ERROR = 500 };
-
 cmill_status node_open(ergo_node *self, const char *url, const char *api_key, cmill_error *error) {
     TRY(parse_url(&self->url, "--node", url, URL_WEB, error));
     if (api_key && (strpbrk(api_key, "\r\n") ||
@@ -111,31 +109,37 @@ static cmill_status send_find(ergo_node *self, cmill_error *error) {
     return CMILL_OK;
 }
 
+static bool has_business(ergo_node *self) {
+    return miner_has_business(self->board->miner, self->has_find || self->board->find_count > 0);
+}
+
+/* Returns when to go on. A node is the miner's own and a block may be waiting, so that is soon. */
+static double back_off(ergo_node *self, const cmill_error *error) {
+    miner *owner = self->board->miner;
+    const double now = monotonic_seconds();
+    if (miner_is_stopping(owner)) return now + POLL_SECONDS;
+    if (now > self->last_candidate + CANDIDATE_LIFE_SECONDS) board_withdraw(self->board, false);
+    return now + note_server_error(owner, self->url.name, error->message,
+                                   backoff_seconds(++self->failures, 0.25, 2));
+}
+
+/* A find is sent even while no candidate can be had, but once for each poll at most. */
 void serve_node(void *state) {
     ergo_node *self = state;
-    ergo_board *board = self->board;
-    miner *owner = board->miner;
-    unsigned failures = 0;
-    while (miner_has_business(owner, failures == 0 && (self->has_find || board->find_count > 0))) {
+    while (has_business(self)) {
         cmill_error error;
-        cmill_status status = fetch_candidate(self, &error);
-        const double next_poll = monotonic_seconds() + POLL_SECONDS;
-        while (status == CMILL_OK && !self->has_answered && monotonic_seconds() < next_poll) {
-            if (miner_has_business(owner, true) && has_live_find(self))
-                status = send_find(self, &error);
-            else
-                miner_wait(owner, next_poll - monotonic_seconds());
+        bool is_sound = fetch_candidate(self, &error) == CMILL_OK, may_send = !self->has_answered;
+        double next_poll = is_sound ? monotonic_seconds() + POLL_SECONDS : back_off(self, &error);
+        while (has_business(self) && monotonic_seconds() < next_poll) {
+            if (!has_live_find(self) || !may_send) {
+                miner_wait(self->board->miner, fmin(next_poll - monotonic_seconds(), POLL_SECONDS));
+            } else if (send_find(self, &error) == CMILL_OK) {
+                break;
+            } else {
+                is_sound = may_send = false;
+                next_poll = back_off(self, &error);
+            }
         }
-        if (status == CMILL_OK) {
-            failures = 0;
-        } else if (miner_is_stopping(owner)) {
-            return;
-        } else {
-            if (monotonic_seconds() > self->last_candidate + CANDIDATE_LIFE_SECONDS)
-                board_withdraw(board);
-            /* A node is the miner's own, and a block may be waiting for it. */
-            failures = (unsigned)min_u64(failures, 3);
-            miner_sleep(owner, note_server_down(owner, self->url.name, error.message, &failures));
-        }
+        if (is_sound) self->failures = 0;
     }
 }

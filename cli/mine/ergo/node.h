@@ -11,6 +11,7 @@ typedef struct {
     channel http;
     char key_header[256]; /* empty for none */
 
+    unsigned failures;
     double last_candidate;
     bool has_previous; /* a node still takes a nonce for the candidate before the present one */
     uint8_t previous_msg[32];

@@ -11,6 +11,8 @@
 #define VERDICT_PATIENCE 2.0
 #define NEXT_JOB_PATIENCE 90.0
 
+enum { TOO_MANY_UNANSWERED = 3 };
+
 /* A connection that lasted this long was no failure to come back. */
 #define STEADY_SECONDS 60.0
 /* Pools ban a login that keeps failing. */
@@ -32,7 +34,7 @@ static void choose_active(pool_list *self) {
     if (first == self->pools + self->count) first = NULL;
     if (first == self->active) return;
     self->active = first;
-    board_withdraw(self->board);
+    board_withdraw(self->board, true);
     self->board->miner->server = NULL;
     if (!first) return;
     note_server_up(self->board->miner, first->url.name);
@@ -83,6 +85,7 @@ static void hear_verdict(pool_link *self, const stratum_news *news) {
     sent_share *share = find_share(self, news->id);
     if (!share) return;
     share->id = 0;
+    self->unanswered_in_a_row = 0;
     if (news->is_accepted) self->failures = 0;
     board_settle(self->list->board, &share->find,
                  news->is_accepted ? ACCEPTED
@@ -162,6 +165,7 @@ static double give_up_on_shares(pool_link *self, double sent_before) {
     for (sent_share *share = self->shares; share < self->shares + MOST_UNANSWERED_SHARES; share++) {
         if (!share->id || share->sent >= sent_before) continue;
         share->id = 0;
+        self->unanswered_in_a_row++;
         newest = fmax(newest, share->sent);
         board_settle(self->list->board, &share->find, STALE, "the pool did not answer");
     }
@@ -184,8 +188,9 @@ static cmill_status check_clock(pool_link *self, cmill_error *error) {
                             : now > self->last_job + NEXT_JOB_PATIENCE * timeout)
         return FAIL_SERVER(error, "it has sent no job for %.3g s",
                            now - fmax(self->connected, self->last_job));
-    if (give_up_on_shares(self, now - VERDICT_PATIENCE * timeout) > self->last_heard)
-        return FAIL_SERVER(error, "it has stopped answering");
+    if (give_up_on_shares(self, now - VERDICT_PATIENCE * timeout) > self->last_heard ||
+        self->unanswered_in_a_row >= TOO_MANY_UNANSWERED)
+        return FAIL_SERVER(error, "it has stopped answering shares");
     return CMILL_OK;
 }
 
@@ -201,6 +206,7 @@ static cmill_status converse(pool_link *self, cmill_error *error) {
     TRY(stream_connect(&self->stream, error));
     self->connected = self->last_heard = monotonic_seconds();
     self->last_job = 0;
+    self->unanswered_in_a_row = 0;
     self->next_id = FIRST_SHARE_ID;
     TRY(stratum_begin(&self->session, &self->login, listen_to_pool, self, error));
     while (has_business(self)) {

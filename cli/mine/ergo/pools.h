@@ -31,6 +31,7 @@ typedef struct {
     bool has_news, voids_older_jobs; /* the board hears only the last job of a burst */
     double connected, last_heard, last_job, last_notice;
     uint64_t next_id;
+    unsigned unanswered_in_a_row;
     sent_share shares[MOST_UNANSWERED_SHARES];
 } pool_link;
 

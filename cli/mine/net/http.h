@@ -6,7 +6,14 @@
 #include "mine/net/json_reader.h"
 
 enum { LARGEST_REPLY = 1 << 20 }; /* bytes, headers included */
-enum { HTTP_OK = 200, HTTP_TOO_MANY_REQUESTS = 429 };
+enum {
+    HTTP_OK = 200,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_FORBIDDEN = 403,
+    HTTP_REQUEST_TIMEOUT = 408,
+    HTTP_TOO_MANY_REQUESTS = 429,
+    HTTP_SERVER_ERROR = 500
+};
 
 typedef struct {
     const char *path;

@@ -30,7 +30,8 @@ static cmill_status add_coin(coin_list *list, const claim_code *code, const publ
     return CMILL_OK;
 }
 
-/* A server is asked about every secret that could hold a coin, whatever the journal believes. */
+/* A server is asked about every secret that could hold a coin, whatever the journal believes:
+ * this one may be a backup. */
 static cmill_status take_find(void *state, const webcash_find *find, cmill_error *error) {
     coin_list *list = state;
     list->unsettled += find->state == FIND_SENT || find->state == FIND_ACCEPTED;
@@ -47,9 +48,25 @@ static cmill_status read_coins(const invocation *use, const char *server, coin_l
     journal finds = {0};
     cmill_status status =
         finds_open_to_read(&finds, option_value(use, "--state"), server, use->error);
-    if (status == CMILL_OK) status = finds_visit_reported(&finds, take_find, list, use->error);
+    if (status == CMILL_OK) status = finds_visit_all(&finds, take_find, list, use->error);
     journal_close(&finds);
     return status;
+}
+
+static cmill_status check_all(channel *server, coin_list *list, cmill_error *error) {
+    enum { TRIES = 4 };
+    unsigned failures = 0;
+    for (size_t done = 0; done < list->count;) {
+        const size_t count = min_u64(COINS_IN_A_CHECK, list->count - done);
+        const cmill_status status = check_coins(server, list->queries + done, count, error);
+        if (status == CMILL_OK)
+            done += count, failures = 0;
+        else if (++failures < TRIES)
+            miner_sleep(server->miner, backoff_seconds(failures, 0.25, 1));
+        else
+            return cmill_fail_in(error, status, server->url->name);
+    }
+    return CMILL_OK;
 }
 
 static cmill_status ask_server(invocation *use, const server_url *url, coin_list *list) {
@@ -57,9 +74,7 @@ static cmill_status ask_server(invocation *use, const server_url *url, coin_list
     channel server = {0};
     cmill_status status = miner_open(&asker, use, "webcash");
     if (status == CMILL_OK) status = channel_open(&server, &asker, url, use->error);
-    if (status == CMILL_OK)
-        status = cmill_fail_in(
-            use->error, check_coins(&server, list->queries, list->count, use->error), url->name);
+    if (status == CMILL_OK) status = check_all(&server, list, use->error);
     channel_close(&server);
     miner_close(&asker);
     return status;

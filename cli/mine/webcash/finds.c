@@ -3,7 +3,6 @@
 #include "format/encoding.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const versions[] = {
@@ -88,14 +87,6 @@ cmill_status finds_mark(journal *self, const webcash_find *find, cmill_error *er
                        NULL, NULL, error);
 }
 
-bool is_outdated(const work_terms *terms, const work_terms *present) {
-    return terms->target.difficulty < present->target.difficulty ||
-           terms->target.reward != present->target.reward ||
-           terms->target.subsidy != present->target.subsidy ||
-           terms->timestamp < present->timestamp - TIMESTAMP_WINDOW_SECONDS ||
-           terms->timestamp > present->timestamp + TIMESTAMP_WINDOW_SECONDS;
-}
-
 /* These texts go into JSON as they are. */
 static bool copy_text(char *to, size_t capacity, const char *text) {
     for (const char *at = text; *at; at++)
@@ -138,6 +129,17 @@ cmill_status finds_next(journal *self, find_state state, int64_t after, webcash_
                        error);
 }
 
+cmill_status finds_next_young(journal *self, int64_t since, webcash_find *find,
+                              cmill_error *error) {
+    int64_t id = 0;
+    TRY(journal_number(
+        self,
+        "SELECT coalesce((SELECT id FROM finds WHERE state = 'found' AND timestamp >= ?"
+        " ORDER BY id LIMIT 1), max(id)) FROM finds WHERE state = 'found'",
+        SQL_VALUES(SQL_NUMBER(since)), &id, error));
+    return finds_next(self, FIND_FOUND, id - 1, find, error);
+}
+
 cmill_status finds_count(journal *self, find_state state, int64_t *count, cmill_error *error) {
     return journal_number(self, "SELECT count(*) FROM finds WHERE state = ?",
                           SQL_VALUES(SQL_TEXT(state_names[state])), count, error);
@@ -155,9 +157,16 @@ static cmill_status visit_row(void *state, sqlite3_stmt *row, cmill_error *error
     return tour->visit(tour->state, &find, error);
 }
 
-cmill_status finds_visit_reported(journal *self, find_visitor *visit, void *state,
-                                  cmill_error *error) {
+cmill_status finds_visit_all(journal *self, find_visitor *visit, void *state, cmill_error *error) {
     if (self->version == 0) return CMILL_OK;
-    return journal_run(self, SELECT_FINDS "WHERE was_sent ORDER BY id", NULL, visit_row,
+    return journal_run(self, SELECT_FINDS "ORDER BY id", NULL, visit_row,
                        &(find_tour){visit, state}, error);
+}
+
+cmill_status finds_visit_lost(journal *self, int64_t most, find_visitor *visit, void *state,
+                              cmill_error *error) {
+    return journal_run(self,
+                       SELECT_FINDS
+                       "WHERE state IN ('stale', 'refused') AND was_sent ORDER BY id DESC LIMIT ?",
+                       SQL_VALUES(SQL_NUMBER(most)), visit_row, &(find_tour){visit, state}, error);
 }

@@ -5,6 +5,8 @@
  *       `-------+-> stale
  *               `-> refused
  *
+ * The last two become "sent" again if the server turns out to have the coin.
+ *
  * A find is saved with the secret that will replace it, so once it is reported nothing more has to
  * reach the disk for the coin to be safe: the server can say which of the two holds it.
  */
@@ -33,9 +35,6 @@ typedef struct {
     public_claim revealed, private;         /* filled in when a find is read */
 } webcash_find;
 
-/* How far a timestamp may lie from the server's clock. */
-enum { TIMESTAMP_WINDOW_SECONDS = 7200 };
-
 /* Each fails if the journal has finds of another server than `server`, which for the second may be
  * NULL. */
 cmill_status finds_open(journal *self, const char *folder, const char *server, cmill_error *error);
@@ -47,18 +46,22 @@ cmill_status finds_add(journal *self, const webcash_find *find, cmill_error *err
 
 cmill_status finds_mark(journal *self, const webcash_find *find, cmill_error *error);
 
-/* Whether a server that now offers `present` would refuse work done on `terms`. */
-bool is_outdated(const work_terms *terms, const work_terms *present);
-
 /* The oldest find in a state whose id is above `after`. */
 cmill_status finds_next(journal *self, find_state state, int64_t after, webcash_find *find,
                         cmill_error *error);
 
+/* Of those not yet sent, the oldest stamped `since` or later, else the newest. */
+cmill_status finds_next_young(journal *self, int64_t since, webcash_find *find, cmill_error *error);
+
 cmill_status finds_count(journal *self, find_state state, int64_t *count, cmill_error *error);
 
-/* Visits, oldest first, each find that a server may have seen. */
 typedef cmill_status find_visitor(void *state, const webcash_find *find, cmill_error *error);
-cmill_status finds_visit_reported(journal *self, find_visitor *visit, void *state,
-                                  cmill_error *error);
+
+/* Oldest first. */
+cmill_status finds_visit_all(journal *self, find_visitor *visit, void *state, cmill_error *error);
+
+/* The latest that were sent and came to nothing. */
+cmill_status finds_visit_lost(journal *self, int64_t most, find_visitor *visit, void *state,
+                              cmill_error *error);
 
 #endif

@@ -17,8 +17,9 @@ typedef struct {
     double target_heard;    /* monotonic */
     double clock_offset;    /* the server's clock, less the monotonic one */
 
-    int64_t backlog;  /* finds not yet reported */
-    int64_t accepted; /* reports, with those that an earlier run left unreplaced */
+    int64_t backlog;     /* finds not yet reported */
+    int64_t accepted;    /* reports, with those that an earlier run left unreplaced */
+    bool has_unanswered; /* a report whose fate this run gave up learning */
 } webcash_miner;
 
 /* ---- target.c ---- */
@@ -31,13 +32,21 @@ void adopt_target(webcash_miner *self, webcash_target target);
 bool has_target(const webcash_miner *self);
 work_terms present_terms(const webcash_miner *self);
 
+/* Whether the server would now refuse the find. */
+bool is_overtaken(const webcash_miner *self, const webcash_find *find);
+
 /* ---- hashing.c ---- */
 
 hashing_loop hash_webcash;
 
 /* ---- settle.c ---- */
 
-/* Takes each find of the journal to a coin with a private secret. */
+/* Takes a find to a coin with a private secret, or as far as it can go before a stop. */
+void settle_find(webcash_miner *self, webcash_find *find);
+bool wants_reports(const webcash_miner *self);
+
+/* ---- queue.c ---- */
+
 void settle_finds(void *state);
 
 #endif

@@ -7,11 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { COINS_IN_A_CHECK = 25, HIGHEST_DIFFICULTY = 256 };
+enum { HIGHEST_DIFFICULTY = 256 };
 
-/* Of the miner's timeout. webcash.org has been seen to take 6 s over a report, and 27 s to refuse
- * one. */
-#define REPORT_TIMEOUT_FACTOR 3.5
+/* How long after a stop a report is waited for, in the miner's timeouts. */
 #define REPORT_PATIENCE_FACTOR 1.5
 
 #define TERMS "\"legalese\": {\"terms\": true}"
@@ -61,15 +59,18 @@ static server_answer judge(const http_reply *reply, cmill_error *error) {
     const char *status = json_string_value(json_object_get(reply->json, "status"));
     const char *complaint = http_complaint(reply);
     if (reply->status == HTTP_OK && status && strcmp(status, "success") == 0) return DONE;
-    if (!complaint || reply->status == HTTP_TOO_MANY_REQUESTS || reply->status > 500) {
+    const bool is_busy = reply->status == HTTP_REQUEST_TIMEOUT ||
+                         reply->status == HTTP_TOO_MANY_REQUESTS ||
+                         reply->status > HTTP_SERVER_ERROR;
+    if (!complaint || is_busy) {
         if (without_secrets(http_require_json(reply, error), error) == CMILL_OK)
             cmill_error_format(error, "its reply says neither success nor why not");
         return UNANSWERED;
     }
     cmill_error_format(error, "'%.600s'", complaint);
     hide_secrets(error->message);
-    /* Those words mean that an earlier try got through, which may take a moment to show. */
-    return reply->status / 100 == 4 && !strstr(complaint, "new secret") ? REFUSED : FAILED;
+    if (strstr(complaint, "new secret")) return REPEATED;
+    return reply->status == HTTP_BAD_REQUEST ? REFUSED : FAILED;
 }
 
 static server_answer post(channel *server, http_request request, int64_t *difficulty,
@@ -135,8 +136,8 @@ static cmill_status read_health(const http_reply *reply, coin_query *coins, size
     return CMILL_OK;
 }
 
-static cmill_status check_some(channel *server, coin_query *coins, size_t count,
-                               cmill_error *error) {
+cmill_status check_coins(channel *server, coin_query *coins, size_t count, cmill_error *error) {
+    if (count == 0) return CMILL_OK;
     json_t *codes = json_array();
     for (size_t i = 0; i < count; i++)
         codes = with_item(codes, json_string(format_public_claim(&coins[i].claim).text));
@@ -150,10 +151,4 @@ static cmill_status check_some(channel *server, coin_query *coins, size_t count,
     json_decref(reply.json);
     free(body);
     return status;
-}
-
-cmill_status check_coins(channel *server, coin_query *coins, size_t count, cmill_error *error) {
-    for (size_t first = 0; first < count; first += COINS_IN_A_CHECK)
-        TRY(check_some(server, coins + first, min_u64(COINS_IN_A_CHECK, count - first), error));
-    return CMILL_OK;
 }

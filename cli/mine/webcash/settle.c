@@ -1,4 +1,4 @@
-/* From a find in the journal to a coin that only this miner can spend.
+/* From one find in the journal to a coin that only this miner can spend.
  *
  * A find's state is on disk before the request that it stands for is sent. Whenever an answer is
  * anything but success, and for every find that an earlier run left, the server is asked what it
@@ -10,18 +10,20 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { REPORT_REFUSALS = 3, REPLACEMENT_REFUSALS = 6 };
+/* Failures, about 8 s of them, that are believed as a refusal would be. */
+enum { CONVINCING_FAILURES = 6 };
 
 /* How long a find is tried for after a stop, in timeouts. */
 #define ACCEPTED_PATIENCE 3.0
 #define SENT_PATIENCE 0.3
-/* How soon a find that was set aside is taken up again. */
-#define SWEEP_SECONDS 600.0
+/* Shorter than for other requests, since a coin may be lying open. */
+#define LONGEST_PAUSE_SECONDS 5.0
 
 typedef struct {
     webcash_miner *shared;
     webcash_find find;
     unsigned failures, refusals;
+    double may_land_until; /* a report that got no answer may be in the server's queue */
     bool seemed_taken;
     cmill_error trouble; /* the last answer that was not a success */
 } settlement;
@@ -66,24 +68,26 @@ static void note_taken(settlement *self) {
          self->find.id);
 }
 
-static bool wants_reports(const webcash_miner *self) {
+bool wants_reports(const webcash_miner *self) {
     const uint64_t wanted = self->miner->wanted_solutions;
-    return wanted == 0 || (uint64_t)self->accepted < wanted;
+    return !self->has_unanswered && (wanted == 0 || (uint64_t)self->accepted < wanted);
 }
 
 static bool is_open(const webcash_find *find) {
     return find->state == FIND_SENT || find->state == FIND_ACCEPTED;
 }
 
-static bool is_overtaken(const webcash_miner *self, const webcash_find *find) {
-    const work_terms present = present_terms(self);
-    return has_target(self) && is_outdated(&find->terms, &present);
+static void allow_for_late_landing(settlement *self) {
+    self->may_land_until =
+        monotonic_seconds() + REPORT_TIMEOUT_FACTOR * self->shared->miner->timeout;
 }
 
 static cmill_status ask_server(settlement *self, cmill_error *error) {
     const webcash_find *find = &self->find;
     /* Judged first: a report that is unknown after it was overtaken cannot still be on its way. */
     const bool was_overtaken = is_overtaken(self->shared, find);
+    const bool was_refused =
+        self->refusals >= CONVINCING_FAILURES && monotonic_seconds() >= self->may_land_until;
     coin_query coins[] = {{.claim = find->revealed}, {.claim = find->private}};
     TRY(check_coins(&self->shared->settling, coins, COUNT_OF(coins), error));
     const coin_query *revealed = &coins[0], *private = &coins[1];
@@ -93,8 +97,11 @@ static cmill_status ask_server(settlement *self, cmill_error *error) {
             conclude(self, FIND_ACCEPTED, ACCEPTED, NULL);
         else if (was_overtaken)
             conclude(self, FIND_STALE, STALE, "the target or the time has moved on");
-        else if (self->refusals >= REPORT_REFUSALS)
+        else if (was_refused)
             conclude(self, FIND_REFUSED, REJECTED, self->trouble.message);
+    } else if (revealed->health == NEVER_SEEN && private->health == NEVER_SEEN &&
+               self->refusals >= CONVINCING_FAILURES) {
+        conclude(self, FIND_REFUSED, REJECTED, "the server accepted it, but no longer knows of it");
     }
     if (private->health != NEVER_SEEN) {
         note_replaced(self);
@@ -115,8 +122,10 @@ static server_answer report(settlement *self) {
     if (answer == DONE && difficulty >= 0)
         adopt_target(shared,
                      (webcash_target){difficulty, shared->target.reward, shared->target.subsidy});
-    if (answer == REFUSED || answer == FAILED) {
-        self->refusals += answer == REFUSED ? REPORT_REFUSALS : 1;
+    if (answer == UNANSWERED || (answer == REPEATED && self->may_land_until == 0))
+        allow_for_late_landing(self);
+    if (answer != DONE && answer != UNANSWERED) {
+        self->refusals += answer == REFUSED ? CONVINCING_FAILURES : 1;
         cmill_error ignored; /* the poll will tell of a server that is down */
         refresh_target(shared, &shared->settling, &ignored);
     }
@@ -128,7 +137,7 @@ static server_answer replace(settlement *self) {
         send_replacement(&self->shared->settling, self->find.revealed_code.text,
                          self->find.private_code.text, &self->trouble);
     if (answer == DONE) note_replaced(self);
-    self->refusals += answer == REFUSED || answer == FAILED;
+    self->refusals += answer != DONE && answer != UNANSWERED;
     return answer;
 }
 
@@ -141,14 +150,13 @@ static bool pause_to_retry(settlement *self, const char *step, const cmill_error
         miner_is_stopping(owner) ? owner->stopped_at + patience - monotonic_seconds() : INFINITY;
     cmill_error reason;
     cmill_error_format(&reason, "%s find %" PRId64 ": %s", step, self->find.id, trouble->message);
-    if (left <= 0 || self->refusals >= REPLACEMENT_REFUSALS) {
+    if (left <= 0) {
         emit(owner, EVENT_WARNING, "postponed", describe(&self->find),
-             "%s; it stays in the journal, to be tried again", reason.message);
+             "%s; it stays in the journal, for the next run", reason.message);
         return false;
     }
-    miner_sleep(owner, fmin(note_server_down(owner, self->shared->url.name, reason.message,
-                                             &self->failures),
-                            left));
+    const double pause = fmin(backoff_seconds(++self->failures, 0.25, LONGEST_PAUSE_SECONDS), left);
+    miner_sleep(owner, note_server_error(owner, self->shared->url.name, reason.message, pause));
     return true;
 }
 
@@ -168,6 +176,7 @@ static bool resolve_doubt(settlement *self) {
 static void settle(settlement *self) {
     webcash_miner *shared = self->shared;
     const webcash_find *find = &self->find;
+    if (find->state == FIND_SENT) allow_for_late_landing(self);
     if (find->state == FIND_FOUND ? !advance(self, FIND_SENT) : !resolve_doubt(self)) return;
     for (bool is_first = true; is_open(find); is_first = false) {
         const find_state before = find->state;
@@ -182,87 +191,9 @@ static void settle(settlement *self) {
     }
 }
 
-/* Leaves in `find` the oldest that is still worth a report, and closes those before it. */
-static cmill_status skip_overtaken(webcash_miner *self, webcash_find *find, cmill_error *error) {
-    int64_t skipped = 0;
-    TRY(journal_begin(&self->finds, error));
-    cmill_status status;
-    while ((status = finds_next(&self->finds, FIND_FOUND, 0, find, error)) == CMILL_OK &&
-           find->id && is_overtaken(self, find)) {
-        find->state = FIND_STALE;
-        if ((status = finds_mark(&self->finds, find, error)) != CMILL_OK) break;
-        skipped++;
-    }
-    TRY(journal_commit(&self->finds, status, error));
-    self->backlog = find->id ? self->backlog - skipped - 1 : 0;
-    self->miner->verdicts[STALE] += (uint64_t)skipped;
-    if (skipped > 0)
-        emit(self->miner, EVENT_NEWS, "stale", json_pack("{s:I}", "count", (json_int_t)skipped),
-             "%" PRId64 " unreported find%s stale: the target or the time has moved on", skipped,
-             skipped == 1 ? " is" : "s are");
-    miner_announce(self->miner);
-    return CMILL_OK;
-}
-
-/* Settles what an earlier run left, or this one set aside. */
-static cmill_status sweep(webcash_miner *self, cmill_error *error) {
-    static const find_state states[] = {FIND_ACCEPTED, FIND_SENT};
-    for (size_t i = 0; i < COUNT_OF(states); i++) {
-        for (int64_t after = 0;;) {
-            settlement each = {.shared = self};
-            TRY(finds_next(&self->finds, states[i], after, &each.find, error));
-            if (!each.find.id) break;
-            after = each.find.id;
-            settle(&each);
-        }
-    }
-    return CMILL_OK;
-}
-
-static cmill_status settle_until_stopped(webcash_miner *self, cmill_error *error) {
-    miner *owner = self->miner;
-    TRY(sweep(self, error));
-    double sweep_due = monotonic_seconds() + SWEEP_SECONDS;
-    while (wants_reports(self) &&
-           miner_has_business(owner, self->backlog > 0 && has_target(self))) {
-        if (monotonic_seconds() >= sweep_due) {
-            TRY(sweep(self, error));
-            sweep_due = monotonic_seconds() + SWEEP_SECONDS;
-        } else if (self->backlog > 0 && has_target(self)) {
-            settlement next = {.shared = self};
-            TRY(skip_overtaken(self, &next.find, error));
-            if (next.find.id) settle(&next);
-        } else {
-            miner_wait(owner, 1);
-        }
-    }
-    return CMILL_OK;
-}
-
-static cmill_status account_for_rest(webcash_miner *self, cmill_error *error) {
-    int64_t sent = 0, accepted = 0;
-    TRY(finds_count(&self->finds, FIND_SENT, &sent, error));
-    TRY(finds_count(&self->finds, FIND_ACCEPTED, &accepted, error));
-    if (sent + self->backlog > 0)
-        emit(self->miner, sent ? EVENT_WARNING : EVENT_NEWS, "unsettled",
-             json_pack("{s:I, s:I}", "unanswered", (json_int_t)sent, "unreported",
-                       (json_int_t)self->backlog),
-             "the journal has %" PRId64 " unanswered and %" PRId64 " unreported finds, which the "
-             "next run takes up; unreported ones last two hours",
-             sent, self->backlog);
-    if (accepted == 0) return CMILL_OK;
-    return FAIL_SERVER(error,
-                       "%s has not replaced %" PRId64 " accepted find%s; the secrets are safe "
-                       "in the journal, so run this again soon",
-                       self->url.name, accepted, accepted == 1 ? "" : "s");
-}
-
-void settle_finds(void *state) {
-    webcash_miner *self = state;
-    cmill_error error;
-    if (!miner_check(self->miner, settle_until_stopped(self, &error), &error)) return;
-    miner_stop(self->miner);
-    while (self->miner->workers_running > 0) miner_wait(self->miner, 1);
-    if (self->miner->failure == CMILL_OK)
-        miner_check(self->miner, account_for_rest(self, &error), &error);
+void settle_find(webcash_miner *self, webcash_find *find) {
+    settlement work = {self, *find, .failures = 0};
+    settle(&work);
+    find->state = work.find.state;
+    self->has_unanswered |= find->state == FIND_SENT;
 }

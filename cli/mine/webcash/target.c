@@ -6,9 +6,11 @@
 #include <math.h>
 
 #define POLL_SECONDS 10.0
+/* How far a timestamp may lie from the server's clock. */
+#define TIMESTAMP_WINDOW_SECONDS 7200.0
 /* Work done while the server is down still counts if it is reported within the timestamp's window.
  */
-#define TARGET_LIFE_SECONDS (TIMESTAMP_WINDOW_SECONDS / 2.0)
+#define TARGET_LIFE_SECONDS (TIMESTAMP_WINDOW_SECONDS / 2)
 #define NOTABLE_SKEW_SECONDS 120.0
 
 bool has_target(const webcash_miner *self) {
@@ -18,6 +20,14 @@ bool has_target(const webcash_miner *self) {
 
 work_terms present_terms(const webcash_miner *self) {
     return (work_terms){self->target, (int64_t)(monotonic_seconds() + self->clock_offset)};
+}
+
+bool is_overtaken(const webcash_miner *self, const webcash_find *find) {
+    const webcash_target *then = &find->terms.target, *now = &self->target;
+    const double age = (double)present_terms(self).timestamp - (double)find->terms.timestamp;
+    return has_target(self) &&
+           (then->difficulty < now->difficulty || then->reward != now->reward ||
+            then->subsidy != now->subsidy || fabs(age) > TIMESTAMP_WINDOW_SECONDS);
 }
 
 static void restart_work(webcash_miner *self) {

@@ -44,6 +44,13 @@ def test_a_block_that_was_taken_unanswered_is_not_sent_again(checkmill, node):
     assert len(node.blocks) == 2
 
 
+def test_a_block_is_sent_while_no_candidate_can_be_had(checkmill, node):
+    node.job = Job(tries=2_000_000)
+    node.once("candidate", lambda usual: usual(), *[instead(503, b"")] * 999)
+    mine(checkmill, *node.command("--solutions", 1))
+    assert len(node.blocks) == 1
+
+
 def test_a_block_outlives_kill_9(checkmill, node):
     node.once("solution", *[lose_request] * 99)
     with Miner(checkmill, *node.command()) as miner:

@@ -245,8 +245,10 @@ def test_a_device_that_blocks_outrun_is_named(checkmill, pool):
 
 
 def test_a_table_that_cannot_fit(checkmill, pool):
-    miner = mine(checkmill, *pool.command("--rows", 2**32 - 1, "--memory", 1), status=2)
-    assert "memory" in miner.errors
+    if checkmill.json("devices")["devices"][0]["memory"] > 2**37:
+        pytest.skip("the largest table may fit")
+    miner = mine(checkmill, *pool.command("--rows", 2**32 - 1), status=2)
+    assert "needs 128 GiB" in miner.errors
 
 
 @pytest.mark.parametrize(
@@ -304,6 +306,12 @@ def test_a_silent_pool_is_left(checkmill, pool, step, words):
         miner.awaits("server_error", words)
         delattr(pool, step)
         miner.end()
+
+
+def test_a_pool_that_talks_but_answers_no_share_is_left(checkmill, pool, backup):
+    pool.submit = lambda request: [notice("mining.set_difficulty", 1)]
+    miner = mine(checkmill, *pool.command("--pool", backup.url, "--timeout", 0.3, "--solutions", 1))
+    assert miner.named("server_error", "stopped answering shares")
 
 
 def test_a_zero_target_is_refused_aloud(checkmill, pool):

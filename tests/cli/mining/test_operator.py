@@ -27,7 +27,7 @@ SAVED_FILES = {
     "utf-8": "pool = {url}\nuser = {user}\npassword = é#=1\nsolutions = 1\n",
     "utf-16": "# rig\r\n\r\n--pool {url} # main\r\nUSER:{user}\r\n"
     "\tpassword='é#=1' #\r\n--solutions=1",
-    "utf-8-sig": 'password\xa0=\xa0"é#=1"\rpool\t{url}\ruser {user} \rsolutions=1\r'
+    "utf-8-sig": 'password\xa0=\xa0"é#=1"\rpool\t{url}\ruser {user} ; me\rsolutions=1\r'
     "no_build_ahead\rquiet=No",
 }
 

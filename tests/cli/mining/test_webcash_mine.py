@@ -109,7 +109,66 @@ def test_a_report_that_lands_after_the_question_is_still_found(checkmill, server
     server.check_all_are_private(checkmill)
 
 
-@pytest.mark.parametrize(("status", "tries"), [(400, 1), (500, 3)])
+def test_a_refusal_is_not_believed_while_an_earlier_try_may_land(checkmill, server):
+    late = []
+    refuse = instead(400, {"error": "Busy"})
+    server.once("mining_report", lambda usual: late.append(usual) or (504, b""), refuse, refuse)
+    server.once("health_check", *[lambda usual: usual()] * 2, lambda usual: (late[0](), usual())[1])
+    assert not mine(checkmill, *server.command("--solutions", 1)).named("rejected")
+    server.check_all_are_private(checkmill)
+
+
+def test_a_coin_that_was_given_up_for_lost_is_taken_up_again(checkmill, server):
+    late = []
+    server.once("mining_report", lambda usual: late.append(usual) or (400, {"error": "No"}))
+    mine(checkmill, *server.command("--solutions", 1))
+    late[0]()
+    assert mine(checkmill, *server.command("--solutions", 1)).named("replaced")[0]["find"] == 1
+    server.check_all_are_private(checkmill)
+
+
+def test_no_report_follows_an_unanswered_one(checkmill, server):
+    server.once("mining_report", *[late_gateway_error] * 99)
+    server.once("health_check", *[lose_request] * 999)
+    with Miner(checkmill, *server.command("--timeout", 0.5)) as miner:
+        miner.awaits("server_error", "asking after")
+        miner.awaits("found", count=2)
+        assert miner.stop().named("unsettled")[0]["unanswered"] == len(server.reports) == 1
+
+
+def test_a_replacement_is_tried_until_it_succeeds(checkmill, server):
+    server.once("replace", *[instead(500, {"error": "sql error"})] * 7)
+    with Miner(checkmill, *server.command()) as miner:
+        miner.awaits("accepted")
+        miner.stop()
+    assert len(server.reports) == 1
+    server.check_all_are_private(checkmill)
+
+
+def test_a_coin_that_the_server_forgets_does_not_hold_up_the_rest(checkmill, server):
+    server.once("replace", lambda usual: server.live.clear() or usual())
+    with Miner(checkmill, *server.command()) as miner:
+        miner.awaits("rejected", "no longer knows")
+        miner.awaits("replaced")
+
+
+def test_young_finds_go_first(checkmill, server):
+    mine(checkmill, *server.command("--solutions", 1))
+    server.clock_error = 1000
+    columns = "difficulty, reward, subsidy, timestamp, preimage, revealed_code, private_code"
+    copy = f"INSERT INTO finds (state, {columns}) SELECT 'found', {columns} FROM finds LIMIT 1"
+    for _ in range(3):
+        query(checkmill, copy)
+    query(checkmill, "UPDATE finds SET state = 'sent' WHERE id = 1")  # asked about first
+    release = hold(server, "health_check")
+    with Miner(checkmill, *server.command("--solutions", 3)) as miner:
+        miner.awaits("found", count=3)
+        release.set()
+        miner.end()
+    assert (len(server.reports), server.refusals) == (3, [])
+
+
+@pytest.mark.parametrize(("status", "tries"), [(400, 1), (500, 6)])
 def test_a_refusal_is_quoted_without_secrets_and_mining_goes_on(checkmill, server, status, tries):
     def refuse(usual):
         preimage, code = query(checkmill, "SELECT preimage, revealed_code FROM finds")[0]
@@ -243,11 +302,26 @@ def test_export_asks_which_coins_are_left_and_changes_nothing(checkmill, server)
     server.spend(codes[3])
     assert server.export(checkmill, "--server", server.url.upper() + "/") == codes[:3] + codes[4:]
     assert checkmill.json("webcash", "export", "--state", "state")["codes"] == codes
-    server.once("health_check", instead(200, {"results": {}}))
+    server.once("health_check", lose_request)
+    assert len(server.export(checkmill, "--server", server.url)) == 26
+    server.once("health_check", *[instead(200, {"results": {}})] * 4)
     export = "webcash", "export", "--state", "state", "--server"
     assert "leaves out" in checkmill.refuses(*export, server.url, status=3)
     assert "belong to" in checkmill.refuses(*export, server.url + "/other")
     assert files == {path: path.read_bytes() for path in (checkmill.folder / "state").iterdir()}
+
+
+def test_a_backup_exports_the_coins_of_finds_that_it_had_not_reported(checkmill, server):
+    path = checkmill.folder / "state" / "webcash.sqlite"
+    release = hold(server, "replace")
+    with Miner(checkmill, *server.command("--solutions", 1)) as miner:
+        miner.awaits("found", count=3)
+        release.set()
+        miner.end()
+    backup = path.read_bytes()
+    mine(checkmill, *server.command("--solutions", 2))
+    path.write_bytes(backup)
+    server.check_nothing_is_lost(server.export(checkmill, "--server", server.url))
 
 
 def test_a_state_folder_belongs_to_the_server_of_its_finds(checkmill, server):
@@ -286,5 +360,6 @@ def test_a_journal_that_cannot_be_read_is_left_alone(checkmill, server, damage, 
 def test_nothing_happens_without_the_terms_or_a_journal(checkmill, server):
     words = [word for word in server.command() if word != "--accept-terms"]
     assert f"{server.url}/terms/text" in checkmill.refuses(*words)
+    assert "no shell has expanded" in checkmill.refuses("webcash", "export", "--state=~/coins")
     assert "check the path" in checkmill.refuses("webcash", "export", "--state", "state")
     assert server.requests == []

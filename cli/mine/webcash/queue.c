@@ -1,0 +1,138 @@
+/* The order in which the journal's finds are settled, one at a time. */
+#include "mine/events.h"
+#include "mine/webcash/mine.h"
+
+#include <inttypes.h>
+
+/* Some servers take a timestamp for five minutes only. */
+enum { YOUNG_SECONDS = 240 };
+/* How often, and about how many lost finds, the server is asked again. */
+#define SWEEP_SECONDS 600.0
+enum { RECHECKED_FINDS = COINS_IN_A_CHECK };
+
+/* The oldest young find, else the newest. Always taking the oldest would leave a rig that outruns
+ * the server reporting only what is about to expire. Those overtaken are closed on the way. */
+static cmill_status choose_find(webcash_miner *self, webcash_find *find, int64_t *closed,
+                                cmill_error *error) {
+    for (;; ++*closed) {
+        TRY(finds_next(&self->finds, FIND_FOUND, 0, find, error));
+        if (find->id && !is_overtaken(self, find))
+            TRY(finds_next_young(&self->finds, present_terms(self).timestamp - YOUNG_SECONDS, find,
+                                 error));
+        if (!find->id || !is_overtaken(self, find)) return CMILL_OK;
+        find->state = FIND_STALE;
+        TRY(finds_mark(&self->finds, find, error));
+    }
+}
+
+static cmill_status take_from_backlog(webcash_miner *self, webcash_find *find, cmill_error *error) {
+    int64_t closed = 0;
+    TRY(journal_begin(&self->finds, error));
+    TRY(journal_commit(&self->finds, choose_find(self, find, &closed, error), error));
+    self->backlog = find->id ? self->backlog - closed - 1 : 0;
+    self->miner->verdicts[STALE] += (uint64_t)closed;
+    if (closed > 0)
+        emit(self->miner, EVENT_NEWS, "stale", json_pack("{s:I}", "count", (json_int_t)closed),
+             "%" PRId64 " unreported find%s stale: the target or the time has moved on", closed,
+             closed == 1 ? " is" : "s are");
+    miner_announce(self->miner);
+    return CMILL_OK;
+}
+
+typedef struct {
+    int64_t ids[RECHECKED_FINDS];
+    coin_query coins[RECHECKED_FINDS];
+    size_t count;
+} lost_finds;
+
+static cmill_status note_lost(void *state, const webcash_find *find, cmill_error *error) {
+    (void)error;
+    lost_finds *lost = state;
+    lost->ids[lost->count] = find->id;
+    lost->coins[lost->count++] = (coin_query){.claim = find->revealed};
+    return CMILL_OK;
+}
+
+/* A server that was slow beyond all waiting may have a coin that was given up for lost. */
+static cmill_status reopen_lost(webcash_miner *self, cmill_error *error) {
+    lost_finds lost = {0};
+    TRY(finds_visit_lost(&self->finds, RECHECKED_FINDS, note_lost, &lost, error));
+    if (check_coins(&self->settling, lost.coins, lost.count, error) != CMILL_OK) return CMILL_OK;
+    for (size_t i = 0; i < lost.count; i++)
+        if (lost.coins[i].health != NEVER_SEEN)
+            TRY(finds_mark(&self->finds, &(webcash_find){.id = lost.ids[i], .state = FIND_SENT},
+                           error));
+    return CMILL_OK;
+}
+
+static cmill_status settle_each(webcash_miner *self, find_state state, cmill_error *error) {
+    for (webcash_find find = {0};;) {
+        TRY(finds_next(&self->finds, state, find.id, &find, error));
+        if (!find.id) return CMILL_OK;
+        settle_find(self, &find);
+    }
+}
+
+static cmill_status sweep(webcash_miner *self, cmill_error *error) {
+    TRY(settle_each(self, FIND_ACCEPTED, error));
+    TRY(reopen_lost(self, error));
+    return settle_each(self, FIND_SENT, error);
+}
+
+static bool can_report(const webcash_miner *self) {
+    return self->backlog > 0 && has_target(self);
+}
+
+static cmill_status settle_until_stopped(webcash_miner *self, cmill_error *error) {
+    miner *owner = self->miner;
+    TRY(sweep(self, error));
+    double sweep_due = monotonic_seconds() + SWEEP_SECONDS;
+    unsigned refusals = 0;
+    while (wants_reports(self) && miner_has_business(owner, can_report(self))) {
+        if (monotonic_seconds() >= sweep_due) {
+            TRY(sweep(self, error));
+            sweep_due = monotonic_seconds() + SWEEP_SECONDS;
+        } else if (can_report(self)) {
+            webcash_find find;
+            TRY(take_from_backlog(self, &find, error));
+            if (!find.id) continue;
+            settle_find(self, &find);
+            /* A server that refuses everything for a while must not use up the backlog. */
+            refusals = find.state == FIND_REFUSED ? refusals + 1 : 0;
+            if (refusals > 0)
+                miner_sleep(owner,
+                            miner_is_stopping(owner) ? 0.25 : backoff_seconds(refusals, 0.25, 30));
+        } else {
+            miner_wait(owner, 1);
+        }
+    }
+    return CMILL_OK;
+}
+
+static cmill_status account_for_rest(webcash_miner *self, cmill_error *error) {
+    int64_t sent = 0, accepted = 0;
+    TRY(finds_count(&self->finds, FIND_SENT, &sent, error));
+    TRY(finds_count(&self->finds, FIND_ACCEPTED, &accepted, error));
+    if (sent + self->backlog > 0)
+        emit(self->miner, sent ? EVENT_WARNING : EVENT_NEWS, "unsettled",
+             json_pack("{s:I, s:I}", "unanswered", (json_int_t)sent, "unreported",
+                       (json_int_t)self->backlog),
+             "the journal has %" PRId64 " unanswered and %" PRId64 " unreported finds, which the "
+             "next run takes up; unreported ones last two hours",
+             sent, self->backlog);
+    if (accepted == 0) return CMILL_OK;
+    return FAIL_SERVER(error,
+                       "%s has not replaced %" PRId64 " accepted find%s; the secrets are safe "
+                       "in the journal, so run this again soon",
+                       self->url.name, accepted, accepted == 1 ? "" : "s");
+}
+
+void settle_finds(void *state) {
+    webcash_miner *self = state;
+    cmill_error error;
+    if (!miner_check(self->miner, settle_until_stopped(self, &error), &error)) return;
+    miner_stop(self->miner);
+    while (self->miner->workers_running > 0) miner_wait(self->miner, 1);
+    if (self->miner->failure == CMILL_OK)
+        miner_check(self->miner, account_for_rest(self, &error), &error);
+}
