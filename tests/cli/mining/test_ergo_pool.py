@@ -1,4 +1,7 @@
+import resource
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 from ergo_servers import ADDRESS, COMMAND, Job, Pool, notice
@@ -126,6 +129,38 @@ def test_tls_needs_a_trusted_certificate(checkmill, tmp_path):
         assert pool.heard == []
         mine(checkmill, *pool.command("--ca-file", authority, "--solutions", 3))
     assert len(pool.shares) >= 3
+
+
+class BehindProxy(Pool):
+    def serve(self, connection, lines):
+        self.asked_for = next(lines)
+        while next(lines).strip():
+            pass
+        connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+        super().serve(connection, lines)
+
+
+def test_a_proxy_is_tunnelled_through(checkmill):
+    with BehindProxy().running() as pool:
+        checkmill.env |= {
+            "http_proxy": pool.url.replace("stratum+tcp", "http"),
+            "no_proxy": "",
+            "NO_PROXY": "",
+        }
+        pool.url = "stratum+tcp://pool.invalid:5555"
+        mine(checkmill, *pool.command("--solutions", 1))
+    assert pool.asked_for.startswith(b"CONNECT pool.invalid:5555 ")
+
+
+def test_no_share_is_sent_that_the_disk_did_not_take(checkmill, pool):
+    with Miner(checkmill, *pool.command()) as miner:
+        miner.awaits("accepted")
+        resource.prlimit(miner.process.pid, resource.RLIMIT_FSIZE, (4096, 4096))
+        assert "disk is full" in miner.end(3).errors
+    with closing(sqlite3.connect(checkmill.folder / "state" / "ergo.sqlite")) as journal:
+        assert {share[1:] for share in pool.shares} <= set(
+            journal.execute("SELECT nonce FROM finds")
+        )
 
 
 def test_a_small_range_is_searched_once_even_across_connections_and_runs(checkmill, pool):
