@@ -22,8 +22,8 @@ static cmill_status read_settings(const invocation *use, measurement *settings) 
                           "; give webcash, ergo, bittensor, integrate or plaid",
                           use->operands[0]);
     *settings = (measurement){.error = use->error, .seconds = 1};
-    TRY(read_real(use, "--seconds", &settings->seconds));
-    if (settings->seconds < 0 || settings->seconds > (double)MOST_SECONDS)
+    TRY(read_seconds(use, "--seconds", &settings->seconds));
+    if (settings->seconds > (double)MOST_SECONDS)
         return FAIL_INPUT(use->error, "--seconds is out of range; give more than 0 and at most %d",
                           MOST_SECONDS);
     uint64_t rows = 0;

@@ -194,7 +194,7 @@ typedef struct cmill_progress {
     double seconds; /* since the stage began */
 } cmill_progress;
 
-/* Called on the thread that made the call: as each stage begins, then 30 to 100 times a second.
+/* Called on the thread that made the call: as each stage begins, then up to 100 times a second.
  * Return true to go on, or false to have the call end with CMILL_CANCELLED. */
 typedef bool (*cmill_progress_fn)(const cmill_progress *progress, void *user);
 
