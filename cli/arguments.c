@@ -105,6 +105,13 @@ cmill_status split_arguments(invocation *use, char *const *words) {
     return CMILL_OK;
 }
 
+cmill_status read_output_path(const invocation *use, const char *name, const char **path) {
+    *path = option_value(use, name);
+    if (!*path || strcmp(*path, "-") != 0) return CMILL_OK;
+    return FAIL_INPUT(use->error,
+                      "%s cannot go to standard output; name a file (./- for one called -)", name);
+}
+
 static cmill_status fail_value(const invocation *use, const char *name, const char *wanted) {
     return FAIL_INPUT(use->error, "%s " QUOTED_FORMAT " is not valid; give %s", name,
                       option_value(use, name), wanted);

@@ -19,6 +19,9 @@ cmill_status note_option(invocation *use, given_option given);
 /* NULL if the option was not given; "" for a switch. */
 const char *option_value(const invocation *use, const char *name);
 
+/* The path of an output, or NULL. "-" is refused. */
+cmill_status read_output_path(const invocation *use, const char *name, const char **path);
+
 /* Each of these leaves its output alone if the option was not given. */
 
 /* Decimal, or hex after 0x. */

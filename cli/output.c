@@ -46,6 +46,10 @@ cmill_status print_json_with_list(const invocation *use, json_t *object, const c
         }
     }
     print_text("], ");
+    return print_json_rest(use, object);
+}
+
+cmill_status print_json_rest(const invocation *use, json_t *object) {
     TRY(print_value(use, object, strlen("{")));
     print_text("\n");
     return CMILL_OK;
@@ -122,12 +126,26 @@ short_text format_double(double value) {
                               : "-inf");
         return number;
     }
-    int decimals = -1;
+    /* Of a normal double's 15 digits, all but the last zeros are needed. */
+    int decimals = isnormal(value) ? 13 : -1;
     do snprintf(number.text, sizeof number.text, "%.*e", ++decimals, value);
-    while (strtod(number.text, NULL) != value);
+    while (decimals < 16 && strtod(number.text, NULL) != value);
+    const int tried = decimals;
+    for (const char *digit = strchr(number.text, 'e') - 1; decimals > 0 && *digit == '0'; digit--)
+        decimals--;
+    if (decimals < tried) snprintf(number.text, sizeof number.text, "%.*e", decimals, value);
     const int exponent = (int)strtol(strchr(number.text, 'e') + 1, NULL, 10);
     if (exponent >= -4 && exponent < 16)
         snprintf(number.text, sizeof number.text, "%.*f",
                  decimals > exponent ? decimals - exponent : 0, value);
     return number;
+}
+
+short_text format_json_double(double value) {
+    const short_text plain = format_double(value);
+    const char *quote = isfinite(value) ? "" : "\"";
+    short_text json;
+    snprintf(json.text, sizeof json.text, "%s%.32s%s", quote, plain.text,
+             *quote || strpbrk(plain.text, ".e") ? quote : ".0");
+    return json;
 }

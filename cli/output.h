@@ -18,6 +18,10 @@ typedef json_t *json_item_maker(const void *items, size_t index);
 cmill_status print_json_with_list(const invocation *use, json_t *object, const char *key,
                                   const void *items, size_t count, json_item_maker *make_item);
 
+/* Prints the members of an object that is not empty, its closing brace and a line end, and releases
+ * it. This ends an object whose large members were printed as they were made. */
+cmill_status print_json_rest(const invocation *use, json_t *object);
+
 /* Sets a member and returns `object`; or, if either is NULL, releases both and returns NULL. */
 json_t *with_member(json_t *object, const char *key, json_t *value);
 
@@ -51,5 +55,8 @@ short_text format_whole(uint64_t number);
 
 /* The shortest decimal that reads back as the same double; or nan, inf, -inf. */
 short_text format_double(double value);
+
+/* The same for JSON, where the last three are strings and a whole number is still a float. */
+short_text format_json_double(double value);
 
 #endif

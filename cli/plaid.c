@@ -5,23 +5,14 @@
 #include "signals.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-static bool is_dash(const char *path) {
-    return path && strcmp(path, "-") == 0;
-}
 
 static cmill_status assign_paths(invocation *use, const path_list *vectors) {
-    const cmill_plaid_files files = {.struct_size = sizeof files,
-                                     .vectors = vectors->paths,
-                                     .vector_file_count = vectors->count,
-                                     .centroids = use->operands[1],
-                                     .codes = option_value(use, "--codes"),
-                                     .residuals = option_value(use, "--residuals")};
-    if (is_dash(files.codes) || is_dash(files.residuals))
-        return FAIL_INPUT(
-            use->error,
-            "an NPY file cannot go to standard output; name a file (./- for one called -)");
+    cmill_plaid_files files = {.struct_size = sizeof files,
+                               .vectors = vectors->paths,
+                               .vector_file_count = vectors->count,
+                               .centroids = use->operands[1]};
+    TRY(read_output_path(use, "--codes", &files.codes));
+    TRY(read_output_path(use, "--residuals", &files.residuals));
     defer_stop_signals();
     TRY(cmill_plaid_assign_files(use->context, &files, &use->run, use->error));
     if (use->json)

@@ -84,12 +84,14 @@ static bool show_progress(const cmill_progress *progress, void *unused) {
     if (display.quiet || now < display.due || progress->done == 0) return true;
     display.due = now + (display.on_terminal ? BAR_PERIOD : LINE_PERIOD);
 
-    const double fraction = (double)progress->done / (double)progress->total;
+    const double fraction = progress->total ? (double)progress->done / (double)progress->total : 0;
     const double rate = (double)progress->done / progress->seconds;
     const figure_text left = format_duration((double)(progress->total - progress->done) / rate);
     char figures[128];
     snprintf(figures, sizeof figures, "%d%%, %s, %s left", (int)(100 * fraction),
              format_rate(rate, progress->unit).text, left.text);
+    if (progress->total == 0)
+        snprintf(figures, sizeof figures, "%s", format_rate(rate, progress->unit).text);
     if (display.on_terminal)
         draw_bar(progress->stage, fraction, figures);
     else

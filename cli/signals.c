@@ -58,6 +58,10 @@ void defer_stop_signals(void) {
     deferring = true;
 }
 
+void stop_deferring_signals(void) {
+    deferring = false;
+}
+
 void defer_first_stop_signal(void) {
     deferring = yielding = true;
     set_handler(SIGPIPE, SIG_IGN);
@@ -71,11 +75,11 @@ void note_progress_bar(bool visible) {
     bar_visible = visible;
 }
 
-void expect_mapped_file(const char *path) {
+void expect_mapped_files(const char *path, const char *other) {
     cmill_error_format(&bus_error,
-                       "checkmill: " PATH_FORMAT
+                       "checkmill: " PATH_FORMAT "%s" PATH_FORMAT
                        " was cut short, or its disk failed, while it was read; "
                        "try again when nothing is writing it",
-                       path);
+                       path, other ? " or " : "", other ? other : "");
     set_handler(SIGBUS, on_bus_error);
 }

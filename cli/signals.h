@@ -12,6 +12,9 @@ void handle_signals(void);
 /* For a command with output files to clean up: from now on those signals are only noted. */
 void defer_stop_signals(void);
 
+/* Once those files are in place, before a long result is printed. */
+void stop_deferring_signals(void);
+
 /* For a command that winds down: the same, but one that comes a second or more after the first ends
  * the process. A closed pipe becomes a failed write. */
 void defer_first_stop_signal(void);
@@ -24,7 +27,8 @@ void note_progress_bar(bool visible);
 
 #define WIPE_LINE "\r\033[K"
 
-/* A mapped file that is cut short raises SIGBUS; makes that a message and EXIT_FAULT. */
-void expect_mapped_file(const char *path);
+/* A mapped file that is cut short raises SIGBUS; makes that a message and EXIT_FAULT. `other` may
+ * be NULL. */
+void expect_mapped_files(const char *path, const char *other);
 
 #endif

@@ -7,6 +7,7 @@
 #include "checkmill/ergo.h"
 #include "checkmill/plaid.h"
 #include "checkmill/quadrature.h"
+#include "checkmill/quin.h"
 #include "checkmill/webcash.h"
 
 #endif

@@ -11,8 +11,11 @@ add_objects(checkmill_host
   base/builds.c base/cpu.c base/element.c base/error.c base/library.c base/memory.c base/pool.c
   base/resources.c base/sized.c base/thread.c
   hash/blake2b.c hash/keccak.c hash/sha256.c
-  format/encoding.c format/input_file.c format/lines.c format/npy.c format/npy_rows.c
-  format/output_file.c
+  format/byte_stream.c format/column_name.c format/encoding.c format/input_file.c format/lines.c
+  format/npy.c format/npy_rows.c format/number_text.c format/output_file.c format/sample_file.c
+  format/sample_reading.c format/table.c format/table_header.c format/table_layout.c
+  format/table_row.c format/table_shape.c format/table_words.c format/text_stream.c
+  format/time_text.c
   device/backend.c device/call.c device/context.c device/crew.c device/devices.c
   device/link.c device/link_thread.c device/roster.c device/runtime.c device/selection.c
   device/shards.c device/tuning.c device/twins.c
@@ -23,8 +26,11 @@ add_objects(checkmill_host
   ergo/table_read.c
   bittensor/bittensor.c bittensor/gpu.c bittensor/plan.c bittensor/reference.c bittensor/selftest.c
   bittensor/ss58.c
-  quadrature/exact_sum.c quadrature/gpu.c quadrature/integrate.c quadrature/reference.c
-  quadrature/rules.c quadrature/selftest.c quadrature/weighted_sum.c
+  quadrature/arrays.c quadrature/exact_sum.c quadrature/file_pass.c quadrature/file_results.c
+  quadrature/files.c quadrature/gpu.c quadrature/integrator.c quadrature/line_set.c
+  quadrature/plan.c quadrature/quin.c quadrature/reference.c quadrature/rules.c
+  quadrature/selftest.c quadrature/shared_lines.c quadrature/spacing.c quadrature/sweep.c
+  quadrature/walk.c quadrature/weighted_sum.c
   plaid/assign.c plaid/assign_files.c plaid/codebook.c plaid/find_codes.c plaid/gpu_assign.c
   plaid/gpu_codebook.c plaid/gpu_scoring.c plaid/groups.c plaid/quantise.c plaid/reference.c
   plaid/row_source.c plaid/selftest.c

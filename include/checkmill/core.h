@@ -93,8 +93,8 @@ typedef struct cmill_context cmill_context;
 /* How much of a result was recomputed on the CPU. */
 enum { CMILL_CHECKED_NONE = 0, CMILL_CHECKED_SAMPLE = 1, CMILL_CHECKED_ALL = 2 };
 
-/* Told why a device is left out of a job that goes on without it. Called on the thread that made
- * the call, with one line like those of cmill_error. */
+/* Told why a device is left out of a job that goes on without it, or what is doubtful about a job's
+ * input. Called on the thread that made the call, with one line like those of cmill_error. */
 typedef void (*cmill_warning_fn)(const char *message, void *user);
 
 typedef struct cmill_options {
@@ -190,7 +190,7 @@ typedef struct cmill_progress {
     const char *stage; /* such as "building the table"; a call may have several */
     const char *unit;  /* what is counted, such as "rows" */
     uint64_t done;
-    uint64_t total;
+    uint64_t total; /* 0 if it is not known, as with a pipe */
     double seconds; /* since the stage began */
 } cmill_progress;
 

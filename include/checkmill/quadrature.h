@@ -1,8 +1,14 @@
-/* Integrals of evenly spaced samples.
+/* Integrals of sampled data: arrays in memory, files, and samples pushed in pieces.
  *
- * Samples of every type are summed in float64, to within 1e-14 x sum|terms| of the exact sum. NaN
- * and infinite samples carry through to the value. A GPU is used only if it is named, and only for
- * float32 samples, which it sums to within 1e-6 x sum|terms|.
+ * An array is integrated along one axis, each line of it alone. Samples of every type are summed in
+ * float64, to within 1e-14 x sum|terms| of the exact sum, and with the same bits however they are
+ * stored or delivered. NaN and infinite samples carry through to the value.
+ *
+ * A GPU is used only if it is named, and only for plain integrals of evenly spaced float32 samples,
+ * which it sums to within 1e-6 x sum|terms|.
+ *
+ * The context's `warn` hears of each thing that a cmill_integral gives a position for, and of rows
+ * of text that were judged not to be data.
  */
 #ifndef CHECKMILL_QUADRATURE_H
 #define CHECKMILL_QUADRATURE_H
@@ -16,51 +22,154 @@ extern "C" {
 typedef int32_t cmill_rule;
 enum {
     /* Any count, as SciPy's simpson: an even count ends with a parabola through the last three
-     * samples, two samples make a trapezoid, and one gives 0. */
+     * samples, two samples make a trapezoid, and one gives 0. x must rise or fall throughout. */
     CMILL_RULE_SIMPSON = 0,
-    CMILL_RULE_SIMPSON13 = 1, /* an odd count, at least 3 */
-    CMILL_RULE_SIMPSON38 = 2, /* a count of 3k + 1, at least 4 */
-    CMILL_RULE_TRAPEZOID = 3  /* any count; one sample gives 0 */
+    CMILL_RULE_SIMPSON13 = 1, /* the same for an odd count, at least 3 */
+    CMILL_RULE_SIMPSON38 = 2, /* a count of 3k + 1, at least 4, evenly spaced */
+    CMILL_RULE_TRAPEZOID = 3, /* any count, and x in any order; one sample gives 0 */
+    CMILL_RULE_ROMBERG = 4    /* a count of 2^k + 1, evenly spaced */
 };
 
 typedef struct cmill_integrate_job {
     size_t struct_size;
     cmill_rule rule;
-    cmill_type type; /* of the samples; no default */
-    double dx;       /* the step: finite and not zero; no default */
+    int32_t axis; /* a negative one counts from the end */
+    double dx;    /* the step, finite and not zero; or 0 if x is given */
 } cmill_integrate_job;
 
 typedef struct cmill_integral {
     size_t struct_size;
-    double value;
-    uint64_t samples;
-    int64_t first_nonfinite; /* the position of the first NaN or infinite sample, or -1 */
+    double value; /* NaN if there is more than one line */
+    /* The largest of any line, from the same rule at twice the step. NaN if there is none: it takes
+     * an even step, the CPU, and a count that suits the rule at both steps. */
+    double error_estimate;
+    uint64_t samples; /* in each line */
+
+    /* Positions among all the samples, in C order or in the order of their file; or -1. */
+    int64_t first_nonfinite;
+    int64_t first_negative_weight; /* Simpson's, where x is very uneven */
+    int64_t first_unordered;       /* where x repeats or turns back, under the trapezoid rule */
 } cmill_integral;
 
-/* Headerless little-endian samples in a regular file. */
-typedef struct cmill_raw_file {
-    size_t struct_size;
-    const char *path;
-    uint64_t offset; /* bytes before the first sample: a whole number of samples */
-    uint64_t size;   /* bytes of samples; default: to the end of the file */
-    /* Map the file instead of reading it. That is faster, but the process gets SIGBUS if the file
-     * is cut short or its disk fails meanwhile. */
-    bool map;
-    uint8_t reserved[7];
-} cmill_raw_file;
+/* ---- Arrays in memory ---- */
 
-/* Integrates `count` samples, at least 1, in the host's byte order and at any alignment. `stride`
- * is the distance in bytes from one to the next: it may be negative, and 0 means adjacent. */
+#define CMILL_MAX_DIMENSIONS 64
+
+/* In the host's byte order, at any alignment. */
+typedef struct cmill_array {
+    size_t struct_size;
+    const void *data; /* the element whose indices are all 0 */
+    cmill_type type;
+    uint32_t dimensions;
+    const uint64_t *shape;
+    const int64_t *strides; /* bytes, of any sign or 0; NULL for adjacent elements in C order */
+} cmill_array;
+
+/* Where results go, as adjacent elements in C order. Any may be NULL, and none may overlap an
+ * input.
+ */
+typedef struct cmill_integral_buffers {
+    size_t struct_size;
+    double *values;          /* shaped like y without the axis */
+    double *error_estimates; /* likewise */
+    /* Shaped like y, starting at 0 and ending at the value. For CMILL_RULE_SIMPSON and
+     * CMILL_RULE_TRAPEZOID. */
+    double *running;
+} cmill_integral_buffers;
+
+/* `x` is NULL for an even step. Otherwise it is finite, and either 1-D or shaped like `y`; the
+ * steps between integers are taken exactly. `buffers` may be NULL. */
 CMILL_API cmill_status cmill_integrate(cmill_context *context, const cmill_integrate_job *job,
-                                       const void *samples, uint64_t count, int64_t stride,
+                                       const cmill_array *y, const cmill_array *x,
+                                       const cmill_integral_buffers *buffers,
                                        cmill_integral *integral, cmill_run *run,
                                        cmill_error *error);
 
-/* Integrates a file of any size in one pass. On the CPU the value has the same bits as from memory.
- */
+/* ---- Samples pushed in pieces ---- */
+
+/* One thread at a time may use an integrator. After any failure it can only be destroyed. */
+typedef struct cmill_integrator cmill_integrator;
+
+/* Starts `lines` integrals side by side, at most 128 for CMILL_RULE_ROMBERG. The job's axis must be
+ * 0. `running` says whether running integrals are wanted. */
+CMILL_API cmill_status cmill_integrator_create(cmill_context *context,
+                                               const cmill_integrate_job *job, uint64_t lines,
+                                               bool running, cmill_integrator **integrator,
+                                               cmill_error *error);
+
+/* `y` has any number of rows, each with a sample for every line; for one line it may be 1-D. `x` is
+ * given if the job's dx is 0, with the same type each time.
+ *
+ * If running integrals are wanted, `running` gets the next *running_rows rows of them, and needs
+ * room for one more than `y` has: Simpson's rule holds a row back until it has seen the next.
+ * Otherwise both may be NULL. */
+CMILL_API cmill_status cmill_integrator_push(cmill_integrator *integrator, const cmill_array *y,
+                                             const cmill_array *x, double *running,
+                                             uint64_t *running_rows, cmill_error *error);
+
+/* Gives the integrals of what has been pushed so far. More may be pushed afterwards. `buffers` may
+ * be NULL, and its `running` must be: a row that is still held back equals the values. */
+CMILL_API cmill_status cmill_integrator_result(cmill_integrator *integrator,
+                                               const cmill_integral_buffers *buffers,
+                                               cmill_integral *integral, cmill_error *error);
+
+/* `integrator` may be NULL. */
+CMILL_API void cmill_integrator_destroy(cmill_integrator *integrator);
+
+/* ---- Files ---- */
+
+#define CMILL_MAX_Y_COLUMNS 128
+
+/* A file is raw little-endian samples if its type is given or is its extension (f32, i16 and so
+ * on). Otherwise it is NPY or delimited text, by its content. It may be a pipe, and "-" is standard
+ * input. The manual says how text is read. Messages call these members by the command's options. */
+typedef struct cmill_integrate_files {
+    size_t struct_size;
+    const char *y;
+    const char *x; /* 1-D or shaped like y; may be NULL */
+
+    /* Columns of text or of a 2-D array: a header's name, or a number from 1. Several make an array
+     * with a line for each. */
+    const char *const *y_columns;
+    size_t y_column_count;
+    const char *x_column; /* may be NULL */
+
+    /* NPY files of float64 to write, in the order of y's file. Either may be NULL. They appear
+     * whole, and only if the call succeeds. */
+    const char *values, *running;
+
+    /* Of a raw y. */
+    uint64_t offset; /* bytes before the first sample */
+    uint64_t size;   /* bytes of samples; default: to the end */
+    cmill_type type;
+
+    /* Of text; by default each is found from the first MiB. The lines are those of y's file. */
+    char delimiter; /* ' ' for any run of spaces and tabs */
+    char decimal;   /* '.' or ',' */
+    /* Map files instead of reading them. That is faster, but the process gets SIGBUS if one is cut
+     * short or its disk fails meanwhile. */
+    bool map;
+    uint8_t reserved;
+    const char *comment;            /* what begins a comment; "" for nothing */
+    uint64_t first_line, last_line; /* of the data, counting from 1 */
+} cmill_integrate_files;
+
+/* One allocation, for cmill_free. The arrays are in C order. */
+typedef struct cmill_integral_array {
+    size_t struct_size;
+    uint64_t dimensions; /* those of y, less the axis */
+    const uint64_t *shape;
+    const double *values;
+    const double *error_estimates;
+} cmill_integral_array;
+
+/* Integrates a file of any size in one pass, in under 64 MiB and 128 bytes for each line that is
+ * under way. `results` may be NULL; otherwise it gets every line's. */
 CMILL_API cmill_status cmill_integrate_file(cmill_context *context, const cmill_integrate_job *job,
-                                            const cmill_raw_file *file, cmill_integral *integral,
-                                            cmill_run *run, cmill_error *error);
+                                            const cmill_integrate_files *files,
+                                            cmill_integral_array **results,
+                                            cmill_integral *integral, cmill_run *run,
+                                            cmill_error *error);
 
 #ifdef __cplusplus
 }

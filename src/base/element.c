@@ -88,12 +88,19 @@ void cmill_elements_to_f32(float *restrict to, const void *restrict from, cmill_
     }
 }
 
+#define SWAP_LOOP(word, swap)                                                                      \
+    for (size_t i = 0; i < count; i++) {                                                           \
+        word element;                                                                              \
+        memcpy(&element, (char *)elements + i * sizeof element, sizeof element);                   \
+        element = swap(element);                                                                   \
+        memcpy((char *)elements + i * sizeof element, &element, sizeof element);                   \
+    }
+
 void cmill_elements_swap_bytes(void *elements, size_t size, size_t count) {
-    uint8_t *element = elements;
-    for (size_t i = 0; i < count; i++, element += size)
-        for (size_t low = 0, high = size - 1; low < high; low++, high--) {
-            const uint8_t byte = element[low];
-            element[low] = element[high];
-            element[high] = byte;
-        }
+    switch (size) {
+    case 2: SWAP_LOOP(uint16_t, __builtin_bswap16) break;
+    case 4: SWAP_LOOP(uint32_t, __builtin_bswap32) break;
+    case 8: SWAP_LOOP(uint64_t, __builtin_bswap64) break;
+    default: break;
+    }
 }

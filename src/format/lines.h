@@ -5,8 +5,6 @@
 
 #include "checkmill/core.h"
 
-enum { MAX_LINE_SIZE = 1 << 20 };
-
 /* `line` is UTF-8, not empty, not terminated, and has no space at either end. */
 typedef cmill_status line_visitor(void *state, const char *line, size_t size, cmill_error *error);
 

@@ -74,8 +74,11 @@ static cmill_status parse_type(const char *descr, npy_header *header, cmill_erro
     const char *what = kind[0] == 'O'   ? "pickled objects"
                        : kind[0] == 'c' ? "complex numbers"
                        : kind[0] == 'b' ? "booleans"
-                       : kind[0] == 'V' ? "raw bytes, perhaps bfloat16"
-                                        : "an unsupported type";
+                       : kind[0] == 'M' || kind[0] == 'm'
+                           ? "times, which astype('int64') makes numbers"
+                       : kind[0] == 'U' || kind[0] == 'S' ? "strings"
+                       : kind[0] == 'V'                   ? "raw bytes, perhaps bfloat16"
+                                                          : "an unsupported type";
     return FAIL_INPUT(error, "the array holds %s ('%s'); save a plain float array", what, descr);
 }
 
@@ -107,83 +110,115 @@ static cmill_status parse_dict(const char *at, npy_header *header, cmill_error *
     return has_type && has_order && has_shape ? CMILL_OK : fail_malformed(error);
 }
 
-/* Finds the dict from the file's first 12 bytes. */
-static cmill_status locate_dict(const uint8_t *start, uint64_t file_size, uint64_t *offset,
-                                uint64_t *size, cmill_error *error) {
-    if (file_size == 0) return FAIL_INPUT(error, "the file is empty; give an NPY file");
+static cmill_status take_bytes(byte_stream *stream, void *to, size_t size, cmill_error *error) {
+    size_t got;
+    TRY(cmill_stream_read(stream, to, size, &got, error));
+    if (got == size) return CMILL_OK;
+    return FAIL_INPUT(error, "the file is cut short inside its header; save or copy it again");
+}
+
+static cmill_status take_dict_size(byte_stream *stream, size_t *size, cmill_error *error) {
+    uint8_t start[LENGTH_AT + 4] = {0};
+    size_t got;
+    TRY(cmill_stream_read(stream, start, MAGIC_SIZE, &got, error));
+    if (got == 0) return FAIL_INPUT(error, "the file is empty; give an NPY file");
     if (memcmp(start, "PK", 2) == 0)
         return FAIL_INPUT(
             error,
             "this is a zip archive (.npz or .pt), not an NPY file; save one array with numpy.save");
-    if (!cmill_npy_has_magic(start, file_size))
+    if (!cmill_npy_has_magic(start, got))
         return FAIL_INPUT(error, "this is not an NPY file; save the array with numpy.save");
+    TRY(take_bytes(stream, start + MAGIC_SIZE, LENGTH_AT - MAGIC_SIZE, error));
     const uint8_t version = start[MAGIC_SIZE];
-    *offset = LENGTH_AT + (version == 1 ? 2 : 4);
-    *size = load_le32(start + LENGTH_AT) & (version == 1 ? 0xffff : UINT32_MAX);
-    if (file_size > MAGIC_SIZE && (version < 1 || version > 3))
+    if (version < 1 || version > 3)
         return FAIL_INPUT(error, "NPY version %d is unknown; save it as version 1, 2 or 3",
                           version);
-    if (*size > NPY_MAX_HEADER)
-        return FAIL_INPUT(error,
-                          "the NPY header is longer than the limit of %d bytes; save a plain array",
-                          NPY_MAX_HEADER);
-    if (file_size < *offset + *size)
-        return FAIL_INPUT(error, "the file is cut short inside its header; save or copy it again");
-    return CMILL_OK;
+    TRY(take_bytes(stream, start + LENGTH_AT, version == 1 ? 2 : 4, error));
+    *size = load_le32(start + LENGTH_AT);
+    if (*size <= NPY_MAX_HEADER) return CMILL_OK;
+    return FAIL_INPUT(error,
+                      "the NPY header is longer than the limit of %d bytes; save a plain array",
+                      NPY_MAX_HEADER);
 }
 
-static cmill_status check_data_size(const npy_header *header, uint64_t file_size,
-                                    cmill_error *error) {
-    uint64_t promised = cmill_element_size(header->type);
-    for (size_t i = 0; i < header->dimensions; i++)
-        if (__builtin_mul_overflow(promised, header->shape[i], &promised))
-            return fail_malformed(error);
-    const uint64_t present = file_size - header->data_offset;
-    if (present < promised)
+/* UNKNOWN_COUNT if no file could hold it. */
+static uint64_t promised_size(const npy_header *header) {
+    uint64_t size = cmill_element_size(header->type);
+    bool is_empty = false;
+    for (size_t i = 0; i < header->dimensions; i++) {
+        is_empty |= header->shape[i] == 0;
+        if (__builtin_mul_overflow(size, max_u64(header->shape[i], 1), &size) || size >> 60)
+            return UNKNOWN_COUNT;
+    }
+    return is_empty ? 0 : size;
+}
+
+cmill_status cmill_npy_check_data_size(const npy_header *header, uint64_t size,
+                                       cmill_error *error) {
+    const uint64_t promised = promised_size(header);
+    if (size < promised)
         return FAIL_INPUT(error,
                           "the file is cut short: it has %" PRIu64 " of %" PRIu64
                           " bytes of data; save or copy it again",
-                          present, promised);
+                          size, promised);
     /* Saving batch after batch to one open file does this; reading the first would lose the rest.
      */
-    if (present > promised)
+    if (size > promised)
         return FAIL_INPUT(
             error,
-            "%" PRIu64
-            " bytes follow the array, perhaps more arrays; save each to a file of its own",
-            present - promised);
+            "more bytes follow the array, perhaps more arrays; save each to a file of its own");
     return CMILL_OK;
 }
 
-cmill_status cmill_npy_read_header(const input_file *file, npy_header *header, cmill_error *error) {
-    uint8_t start[LENGTH_AT + 4] = {0};
-    uint64_t offset = 0, size = 0;
-    TRY(cmill_input_read(file, start, min_u64(sizeof start, file->size), 0, error));
-    TRY(cmill_fail_in(error, locate_dict(start, file->size, &offset, &size, error), file->path));
-
-    *header = (npy_header){.data_offset = offset + size};
+static cmill_status take_header(byte_stream *stream, npy_header *header, cmill_error *error) {
+    size_t size = 0;
+    TRY(take_dict_size(stream, &size, error));
+    *header = (npy_header){.data_offset = stream->position + size};
     char *dict = calloc(size + 1, 1);
     if (!dict) return FAIL_MEMORY(error, "an NPY header");
-    cmill_status status = cmill_input_read(file, dict, size, offset, error);
-    if (status == CMILL_OK)
-        status = cmill_fail_in(error, parse_dict(dict, header, error), file->path);
+    cmill_status status = take_bytes(stream, dict, size, error);
+    if (status == CMILL_OK) status = parse_dict(dict, header, error);
     free(dict);
     TRY(status);
-    return cmill_fail_in(error, check_data_size(header, file->size, error), file->path);
+    if (promised_size(header) == UNKNOWN_COUNT) return fail_malformed(error);
+    if (!stream->is_regular) return CMILL_OK;
+    return cmill_npy_check_data_size(header, stream->file.size - header->data_offset, error);
 }
 
-void cmill_npy_format_header(char text[NPY_WRITTEN_HEADER], cmill_type type, size_t dimensions,
-                             const uint64_t *shape) {
-    enum { DICT_AT = LENGTH_AT + 2, DICT_SIZE = NPY_WRITTEN_HEADER - DICT_AT };
-    char columns[24] = "";
-    if (dimensions == 2) snprintf(columns, sizeof columns, " %" PRIu64, shape[1]);
+cmill_status cmill_npy_take_header(byte_stream *stream, npy_header *header, cmill_error *error) {
+    return cmill_stream_blame(stream, take_header(stream, header, error), error);
+}
+
+cmill_status cmill_npy_read_header(const input_file *file, npy_header *header, cmill_error *error) {
+    return cmill_npy_take_header(&(byte_stream){.file = *file, .is_regular = true}, header, error);
+}
+
+size_t cmill_npy_format_header(char text[NPY_MAX_WRITTEN_HEADER], cmill_type type,
+                               bool fortran_order, size_t dimensions, const uint64_t *shape) {
+    enum { DICT_AT = LENGTH_AT + 2, ALIGNMENT = 64 };
     const size_t size = cmill_element_size(type);
-    const size_t length = (size_t)snprintf(
-        text + DICT_AT, DICT_SIZE,
-        "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%" PRIu64 ",%s), }",
-        size == 1 ? '|' : '<', cmill_element_name(type)[0], (int)size, shape[0], columns);
-    memset(text + DICT_AT + length, ' ', DICT_SIZE - length);
-    text[NPY_WRITTEN_HEADER - 1] = '\n';
-    static const uint8_t lead[DICT_AT] = {0x93, 'N', 'U', 'M', 'P', 'Y', 1, 0, DICT_SIZE, 0};
+    size_t used = DICT_AT;
+    used += (size_t)snprintf(text + used, NPY_MAX_WRITTEN_HEADER - used,
+                             "{'descr': '%c%c%d', 'fortran_order': %s, 'shape': (",
+                             size == 1 ? '|' : '<', cmill_element_name(type)[0], (int)size,
+                             fortran_order ? "True" : "False");
+    for (size_t i = 0; i < dimensions; i++)
+        used += (size_t)snprintf(text + used, NPY_MAX_WRITTEN_HEADER - used, "%s%" PRIu64 "%s",
+                                 i ? " " : "", shape[i], i && i + 1 == dimensions ? "" : ",");
+    used += (size_t)snprintf(text + used, NPY_MAX_WRITTEN_HEADER - used, "), }");
+    const size_t total = max_u64(round_up(used + 1, ALIGNMENT), NPY_WRITTEN_HEADER);
+    memset(text + used, ' ', total - used);
+    text[total - 1] = '\n';
+    const uint8_t lead[DICT_AT] = {0x93,
+                                   'N',
+                                   'U',
+                                   'M',
+                                   'P',
+                                   'Y',
+                                   1,
+                                   0,
+                                   (uint8_t)(total - DICT_AT),
+                                   (uint8_t)((total - DICT_AT) >> 8)};
     memcpy(text, lead, sizeof lead);
+    return total;
 }

@@ -137,6 +137,13 @@ cmill_status cmill_output_open(output_file *file, const char *path, cmill_error 
     return CMILL_OK;
 }
 
+cmill_status cmill_output_spare_input(const output_file *file, file_identity input,
+                                      cmill_error *error) {
+    if (!file->replaces || !same_file(file->replaced, input)) return CMILL_OK;
+    return FAIL_INPUT(error, PATH_FORMAT " is both an input and an output; write to another file",
+                      file->path);
+}
+
 /* Starts the disk on what is behind us, so that the final sync, which cannot be interrupted, is
  * short. */
 static void write_behind(const output_file *file, uint64_t from, uint64_t to) {

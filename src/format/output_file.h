@@ -22,6 +22,10 @@ typedef struct {
  * not even kill -9 leaves anything behind. */
 cmill_status cmill_output_open(output_file *file, const char *path, cmill_error *error);
 
+/* Fails if the file would replace this input. */
+cmill_status cmill_output_spare_input(const output_file *file, file_identity input,
+                                      cmill_error *error);
+
 /* From any thread. */
 cmill_status cmill_output_write(const output_file *file, const void *from, uint64_t size,
                                 uint64_t offset, cmill_error *error);

@@ -30,18 +30,17 @@ static cmill_status start_output(file_assignment *self, const char *path, cmill_
                                  size_t dimensions, cmill_error *error) {
     output_file *output = &self->outputs[self->output_count++];
     TRY(cmill_output_open(output, path, error));
-    if (output->replaces && (cmill_npy_rows_use_file(&self->vectors, output->replaced) ||
-                             cmill_npy_rows_use_file(&self->centroids, output->replaced)))
-        return FAIL_INPUT(
-            error, PATH_FORMAT " is both an input and an output; write to another file", path);
+    if (cmill_npy_rows_use_file(&self->vectors, output->replaced) ||
+        cmill_npy_rows_use_file(&self->centroids, output->replaced))
+        TRY(cmill_output_spare_input(output, output->replaced, error));
     if (output != self->outputs && !output->is_device &&
         strcmp(output->target, self->outputs->target) == 0)
         return FAIL_INPUT(
             error, PATH_FORMAT " is named for both codes and residuals; give two files", path);
-    char header[NPY_WRITTEN_HEADER];
-    cmill_npy_format_header(header, type, dimensions,
+    char header[NPY_MAX_WRITTEN_HEADER];
+    cmill_npy_format_header(header, type, false, dimensions,
                             (uint64_t[]){self->vectors.rows, self->vectors.columns});
-    return cmill_output_write(output, header, sizeof header, 0, error);
+    return cmill_output_write(output, header, NPY_WRITTEN_HEADER, 0, error);
 }
 
 static cmill_status assign_files(api_call *call, const cmill_plaid_files *files,

@@ -15,8 +15,7 @@ static void carry(exact_sum *sum) {
     sum->terms_since_carry = 0;
 }
 
-void cmill_exact_sum_add(exact_sum *sum, double term, uint8_t weight) {
-    if (weight == 0) return;
+void cmill_exact_sum_add(exact_sum *sum, double term) {
     if (!isfinite(term)) {
         sum->nonfinite += term;
         return;
@@ -24,18 +23,20 @@ void cmill_exact_sum_add(exact_sum *sum, double term, uint8_t weight) {
     const uint64_t bits = load_le64(&term), exponent = bits >> 52 & 0x7ff;
     const uint64_t mantissa = (bits & UINT64_MAX >> 12) | (uint64_t)(exponent > 0) << 52;
     const uint64_t position = exponent > 0 ? exponent - 1 : 0;
-    u128 shifted = (u128)(mantissa * weight) << position % DIGIT_BITS;
+    u128 shifted = (u128)mantissa << position % DIGIT_BITS;
     for (size_t i = 0; i < 3; i++, shifted >>= DIGIT_BITS) {
         const int64_t digit = (uint32_t)shifted;
         sum->digits[position / DIGIT_BITS + i] += bits >> 63 ? -digit : digit;
     }
-    if (++sum->terms_since_carry == TERMS_PER_CARRY) carry(sum);
+    if (++sum->terms_since_carry >= TERMS_PER_CARRY) carry(sum);
 }
 
-void cmill_exact_sum_merge(exact_sum *sum, const exact_sum *other) {
-    for (size_t i = 0; i < EXACT_SUM_DIGITS; i++) sum->digits[i] += other->digits[i];
+void cmill_exact_sum_merge(exact_sum *sum, const exact_sum *other, uint8_t weight) {
+    if (weight == 0) return;
+    for (size_t i = 0; i < EXACT_SUM_DIGITS; i++) sum->digits[i] += other->digits[i] * weight;
     sum->nonfinite += other->nonfinite;
-    carry(sum);
+    sum->terms_since_carry += (other->terms_since_carry + 1) * weight;
+    if (sum->terms_since_carry >= TERMS_PER_CARRY) carry(sum);
 }
 
 double cmill_exact_sum_scaled(const exact_sum *sum, double divisor, double factor) {

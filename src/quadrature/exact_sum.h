@@ -14,10 +14,10 @@ typedef struct {
     double nonfinite; /* the sum of the NaN and infinite terms */
 } exact_sum;
 
-/* Adds weight * term. A zero weight drops even a NaN. */
-void cmill_exact_sum_add(exact_sum *sum, double term, uint8_t weight);
+void cmill_exact_sum_add(exact_sum *sum, double term);
 
-void cmill_exact_sum_merge(exact_sum *sum, const exact_sum *other);
+/* Adds weight * other. A zero weight drops even a NaN. */
+void cmill_exact_sum_merge(exact_sum *sum, const exact_sum *other, uint8_t weight);
 
 /* sum / divisor * factor, after three roundings, and with no overflow on the way. */
 double cmill_exact_sum_scaled(const exact_sum *sum, double divisor, double factor);

@@ -2,7 +2,7 @@
 #include "base/bytes.h"
 #include "base/element.h"
 #include "quadrature/gpu_layout.h"
-#include "quadrature/integration.h"
+#include "quadrature/shared_lines.h"
 #include "search/sample.h"
 
 extern const gpu_kernel cmill_quadrature_sum_gpu;
@@ -33,13 +33,13 @@ static cmill_status start(const void *state, gpu_session *session) {
     return cmill_session_equip(session, shape, needs, COUNT_OF(needs), 0);
 }
 
-static cmill_status read_samples(const integration *self, float *to, uint64_t first, uint64_t count,
-                                 cmill_error *error) {
+static cmill_status read_samples(const shared_lines *self, const work_lease *lease, float *to,
+                                 uint64_t first, uint64_t count) {
     if (self->file)
-        return cmill_input_read(self->file, to, count * sizeof *to,
-                                self->offset + first * sizeof *to, error);
-    cmill_elements_to_f32(to, self->memory + (int64_t)first * self->layout.stride, CMILL_F32,
-                          self->layout.stride, count);
+        return cmill_shared_lines_read(self, lease->job, first, count, to, lease->error);
+    cmill_elements_to_f32(
+        to, self->memory + (self->offsets[lease->job] + (int64_t)first * self->layout.stride),
+        CMILL_F32, self->layout.stride, count);
     return CMILL_OK;
 }
 
@@ -50,21 +50,22 @@ static uint64_t next_end(const sample_layout *layout, uint64_t position) {
 
 static cmill_status submit(const void *state, gpu_session *session, gpu_slot *slot,
                            work_lease *lease) {
-    const integration *self = state;
+    const shared_lines *self = state;
     const sample_layout *layout = &self->layout;
     const uint64_t first = lease->first, count = lease->count;
     const uint64_t tiles = divide_up(count, tile_size(session)),
                    padded = tiles * tile_size(session);
     float *samples = slot->buffers[SAMPLES]->host;
-    TRY(read_samples(self, samples, first, count, lease->error));
+    TRY(read_samples(self, lease, samples, first, count));
     memset(samples + count, 0, (padded - count) * sizeof *samples);
     for (uint64_t end = next_end(layout, first); end < first + count;
          end = next_end(layout, end + 1))
         samples[end - first] = 0;
 
+    const rule_weights weights = cmill_rule_weights(layout->rule, layout->count);
     struct quadrature_params params = {0};
     for (uint32_t i = 0; i < RULE_PERIOD; i++)
-        params.weights |= (uint32_t)layout->weights.inner[i] << i * WEIGHT_BITS;
+        params.weights |= (uint32_t)weights.inner[i] << i * WEIGHT_BITS;
     const gpu_launch launch = {&cmill_quadrature_sum_gpu, (uint32_t)tiles,
                                .buffers = {slot->buffers[SAMPLES], slot->buffers[TILES]}};
     cmill_link_upload(session->link, slot->buffers[SAMPLES], padded * sizeof *samples);
@@ -76,6 +77,7 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
 /* A launch's samples and what the device made of them. */
 typedef struct {
     const sample_layout *layout;
+    rule_weights weights;
     const float *samples;
     const struct tile_sum *sums;
     uint64_t first, count, tile_size;
@@ -93,8 +95,7 @@ typedef struct {
 static recomputed_tile recompute(const tiled_samples *tiled, uint64_t tile) {
     recomputed_tile result = {0};
     for (uint64_t i = tile * tiled->tile_size; i < (tile + 1) * tiled->tile_size; i++) {
-        const double term =
-            (double)tiled->samples[i] * tiled->layout->weights.inner[i % RULE_PERIOD];
+        const double term = (double)tiled->samples[i] * tiled->weights.inner[i % RULE_PERIOD];
         result.sum += term;
         result.magnitude += fabs(term);
         result.largest =
@@ -118,7 +119,7 @@ static cmill_status add_tile(weighted_sum *total, const tiled_samples *tiled, ui
     if (suits_float32(claim) && !isfinite(claim.sum)) return FAIL_GPU_ANSWER(error, "partial sum");
     const double sum = suits_float32(claim) ? claim.sum : recompute(tiled, tile).sum;
     if (isfinite(sum)) {
-        cmill_exact_sum_add(&total->sum, sum, 1);
+        cmill_exact_sum_add(&total->from_gpus, sum);
         return CMILL_OK;
     }
     const uint64_t end = min_u64((tile + 1) * tiled->tile_size, tiled->count);
@@ -130,16 +131,17 @@ static cmill_status add_tile(weighted_sum *total, const tiled_samples *tiled, ui
 
 static cmill_status finish(const void *state, gpu_session *session, gpu_slot *slot,
                            work_lease *lease) {
-    const integration *self = state;
+    const shared_lines *self = state;
     const sample_layout *layout = &self->layout;
     const tiled_samples tiled = {layout,
+                                 cmill_rule_weights(layout->rule, layout->count),
                                  slot->buffers[SAMPLES]->host,
                                  slot->buffers[TILES]->host,
                                  lease->first,
                                  lease->count,
                                  tile_size(session)};
     weighted_sum *total = &((integration_scratch *)lease->scratch)->total;
-    *total = EMPTY_WEIGHTED_SUM;
+    cmill_weighted_sum_clear(total);
     const uint64_t tiles = divide_up(lease->count, tiled.tile_size);
     check_sample sample = start_sample(session, tiles, RANDOM_TILES_CHECKED);
     for (uint64_t tile = 0; tile < tiles; tile++) {
@@ -149,7 +151,7 @@ static cmill_status finish(const void *state, gpu_session *session, gpu_slot *sl
     for (uint64_t end = next_end(layout, lease->first); end < lease->first + lease->count;
          end = next_end(layout, end + 1)) {
         float value;
-        TRY(read_samples(self, &value, end, 1, lease->error));
+        TRY(read_samples(self, lease, &value, end, 1));
         cmill_weighted_sum_add_one(total, layout, value, end);
     }
     return CMILL_OK;

@@ -1,15 +1,20 @@
-/* The CPU kernel of quadrature: plain sums of a block of samples.
+/* The CPU kernels of quadrature: plain sums of a block of samples, and sums of a rule's panels.
+ * The order of additions is fixed by sample position, so every instruction set gives the same bits.
  *
- * Blocks and accumulators are fixed by sample position, so every instruction set gives the same
- * bits. A sample goes to accumulator (position modulo 24) of its strip, and the strips of a block
+ * Blocks. A sample goes to accumulator (position modulo 24) of its strip, and the strips of a block
  * are added in order. That is at most 15 + 31 roundings; with 3 to fold the accumulators, 1 to read
  * a 64-bit integer and 3 to scale, the error is below 54 x 2^-53 = 6e-15 of sum|terms|. Blocks are
  * added exactly.
+ *
+ * Panels. A strip of 16 is summed in order, and strips are added with their rounding errors kept.
+ * With up to 12 roundings in a panel, the error of any running sum is below 30 x 2^-53 of its
+ * sum|terms|.
  */
 #ifndef CMILL_QUADRATURE_KERNEL_H
 #define CMILL_QUADRATURE_KERNEL_H
 
 #include "base/builds.h"
+#include "checkmill/quadrature.h"
 
 enum {
     ACCUMULATORS = 24, /* whole vectors of any width, and whole periods of every rule */
@@ -21,8 +26,37 @@ enum {
 /* The samples may have any alignment. */
 typedef void block_summer(double sums[ACCUMULATORS], const void *samples, size_t strips);
 
+enum { STRIP_PANELS = 16, TILE_SAMPLES = 2048 };
+
+/* Consecutive panels of `width` lines. Each array is rows of that many. */
+typedef struct {
+    cmill_rule rule;
+    bool is_coarse; /* takes every other row */
+    uint64_t first; /* the first panel's number */
+    size_t count, width;
+    const double *y;     /* from the first panel's first row */
+    const double *steps; /* likewise, each from the row before; or NULL for `dx` */
+    double dx;
+    const double *level_weights; /* for Romberg's rule */
+    double *running;             /* from the first panel's second row; may be NULL */
+} panel_run;
+
+/* A line's integral so far is (high + low) + strip. */
+typedef struct {
+    double *high, *low, *strip;
+} panel_sums;
+
+typedef struct {
+    double whole[TILE_SAMPLES], halves[TILE_SAMPLES];
+} panel_terms;
+
 typedef struct {
     block_summer *sum_f32, *sum_f64;
+    void (*sum_panels)(const panel_run *run, panel_terms *scratch, panel_sums sums);
+    /* Of `count` elements, each against the one `width` before it. Steps are alike if they have one
+     * sign and, if asked, are within a factor of two. That may be denied wrongly. */
+    void (*take_steps)(double *steps, const double *x, size_t width, size_t count);
+    bool (*steps_are_alike)(const double *steps, size_t width, size_t count, bool in_size);
 } quadrature_kernel;
 
 extern const kernel_build cmill_quadrature_builds[];

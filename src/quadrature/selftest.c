@@ -1,5 +1,5 @@
-#include "quadrature/integration.h"
 #include "quadrature/reference.h"
+#include "quadrature/shared_lines.h"
 
 #include <stdlib.h>
 
@@ -14,10 +14,11 @@ static cmill_status integrate_by_every_rule(cmill_context *context, const sample
                                             cmill_run *run, cmill_error *error) {
     const double tolerance = context->pinned_link ? 1e-6 : 1e-14;
     for (cmill_rule rule = CMILL_RULE_SIMPSON; rule <= CMILL_RULE_TRAPEZOID; rule++) {
-        const cmill_integrate_job job = {sizeof job, rule, CMILL_F32, 0.25};
-        const size_t count = SAMPLES - (rule == CMILL_RULE_SIMPSON);
+        const cmill_integrate_job job = {sizeof job, rule, .dx = 0.25};
+        const uint64_t count = SAMPLES - (rule == CMILL_RULE_SIMPSON);
         cmill_integral integral = {.struct_size = sizeof integral};
-        TRY(cmill_integrate(context, &job, y->narrow, count, 0, &integral, run, error));
+        const cmill_array samples = {sizeof samples, y->narrow, CMILL_F32, 1, &count, NULL};
+        TRY(cmill_integrate(context, &job, &samples, NULL, NULL, &integral, run, error));
         const double expected = cmill_quadrature_reference(rule, y->wide, count, job.dx);
         TRY(cmill_expect(context, fabs(integral.value - expected) <= tolerance * expected,
                          "integral", error));

@@ -2,7 +2,7 @@
 #include "bittensor/search.h"
 #include "ergo/table.h"
 #include "plaid/assign.h"
-#include "quadrature/integration.h"
+#include "quadrature/shared_lines.h"
 #include "webcash/search.h"
 
 static cmill_status run_every_test(const cmill_context *context, gpu_link *link,

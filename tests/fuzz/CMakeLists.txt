@@ -2,10 +2,11 @@
 set(instruments -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 get_target_property(protocols checkmill_protocols SOURCES)
 list(TRANSFORM protocols PREPEND ${PROJECT_SOURCE_DIR}/cli/)
-set(helpers base/error.c bittensor/ss58.c format/encoding.c hash/blake2b.c hash/sha256.c)
+set(helpers base/element.c base/error.c bittensor/ss58.c hash/blake2b.c hash/sha256.c)
 list(TRANSFORM helpers PREPEND ${PROJECT_SOURCE_DIR}/src/)
+file(GLOB formats CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/format/*.c)
 
-add_library(fuzzed_readers OBJECT ${protocols} ${helpers})
+add_library(fuzzed_readers OBJECT ${protocols} ${helpers} ${formats})
 set_target_properties(fuzzed_readers PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # lint them once
 target_include_directories(fuzzed_readers PUBLIC ../../cli ../../src ../../include)
 target_include_directories(fuzzed_readers SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
@@ -13,7 +14,7 @@ target_compile_options(fuzzed_readers PUBLIC -O1 -g -fsanitize=fuzzer-no-link ${
 target_link_options(fuzzed_readers PUBLIC -fsanitize=fuzzer ${instruments})
 target_link_libraries(fuzzed_readers PUBLIC ${JANSSON_LIBRARY} m)
 
-foreach(reader base58 claim json stratum)
+foreach(reader base58 claim json npy number stratum table)
   add_executable(fuzz_${reader} ${reader}.c)
   target_link_libraries(fuzz_${reader} PRIVATE fuzzed_readers)
   # New inputs go to the first folder.

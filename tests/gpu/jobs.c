@@ -93,11 +93,16 @@ cmill_status integrate_job(cmill_context *context, const test_job *job, outcome 
     /* No rule's weight is below 1/3. */
     for (size_t i = 0; i < job->count; i++)
         result->tolerance += 1e-6 / 3 * fabs((double)samples[i * width]);
-    const cmill_integrate_job integral = {sizeof integral, job->rule, CMILL_F32, 1};
+    const cmill_integrate_job integral = {sizeof integral, job->rule, .dx = 1};
+    const cmill_array y = {sizeof y,
+                           samples,
+                           CMILL_F32,
+                           1,
+                           (const uint64_t[]){job->count},
+                           (const int64_t[]){(int64_t)(width * sizeof *samples)}};
     result->integral.struct_size = sizeof result->integral;
-    const cmill_status status =
-        cmill_integrate(context, &integral, samples, job->count, (int64_t)(width * sizeof *samples),
-                        &result->integral, &result->run, &last_error);
+    const cmill_status status = cmill_integrate(context, &integral, &y, NULL, NULL,
+                                                &result->integral, &result->run, &last_error);
     free(samples);
     return status;
 }

@@ -1,89 +1,9 @@
-/* Quadrature, assignment and the API's own rules, through the shared library. */
+/* Assignment and the API's own rules, through the shared library. */
 #include "plaid_data.h"
 
 #include <unistd.h>
 
 static cmill_context *alone, *crowd;
-
-static double integrate(cmill_context *context, cmill_type type, const void *samples,
-                        uint64_t count, int64_t stride) {
-    const cmill_integrate_job job = {sizeof job, CMILL_RULE_SIMPSON13, type, 0.1};
-    cmill_integral integral = {.struct_size = sizeof integral};
-    assert_ok(cmill_integrate(context, &job, samples, count, stride, &integral, NULL, &last_error));
-    return integral.value;
-}
-
-enum { SAMPLES = 2000001 };
-
-TEST(integral_has_the_same_bits_by_every_route) {
-    uint64_t seed = test_seed();
-    float *y = allocate(SAMPLES * sizeof *y);
-    double *reversed_pairs = allocate((size_t)2 * SAMPLES * sizeof *reversed_pairs);
-    for (size_t i = 0; i < SAMPLES; i++)
-        reversed_pairs[2 * (SAMPLES - 1 - i)] = y[i] =
-            ldexpf(next_random_float(&seed), (int)random_below(&seed, 80));
-    const double value = integrate(alone, CMILL_F32, y, SAMPLES, 0);
-    assert_true(integrate(crowd, CMILL_F32, y, SAMPLES, 0) == value);
-    assert_true(integrate(crowd, CMILL_F64, &reversed_pairs[(size_t)2 * (SAMPLES - 1)], SAMPLES,
-                          -16) == value);
-
-    char path[] = "samples-XXXXXX";
-    const int descriptor = mkstemp(path);
-    assert_int_equal(pwrite(descriptor, y, SAMPLES * sizeof *y, 12), SAMPLES * sizeof *y);
-    close(descriptor);
-    for (int map = 0; map < 2; map++) {
-        const cmill_integrate_job job = {sizeof job, CMILL_RULE_SIMPSON13, CMILL_F32, 0.1};
-        const cmill_raw_file file = {
-            .struct_size = sizeof file, .path = path, .offset = 12, .map = map};
-        cmill_integral integral = {.struct_size = sizeof integral};
-        assert_ok(cmill_integrate_file(crowd, &job, &file, &integral, NULL, &last_error));
-        assert_true(integral.value == value && integral.samples == SAMPLES);
-    }
-    unlink(path);
-    free(y);
-    free(reversed_pairs);
-}
-
-static bool cut_file(const cmill_progress *progress, void *path) {
-    (void)progress;
-    return truncate(path, 399990) == 0;
-}
-
-/* The cut leaves the last page, so that a mapping raises no signal and reads zeros. */
-TEST(a_file_that_shrinks_is_an_error) {
-    for (int map = 0; map < 2; map++) {
-        char path[] = "samples-XXXXXX";
-        const int descriptor = mkstemp(path);
-        assert_int_equal(ftruncate(descriptor, 400000), 0);
-        close(descriptor);
-        const cmill_integrate_job job = {sizeof job, CMILL_RULE_TRAPEZOID, CMILL_F64, 1};
-        const cmill_raw_file file = {
-            .struct_size = sizeof file, .path = path, .offset = 80000, .map = map};
-        cmill_integral integral = {.struct_size = sizeof integral};
-        cmill_run run = {.struct_size = sizeof run, .progress = cut_file, .user = path};
-        assert_fails(cmill_integrate_file(alone, &job, &file, &integral, &run, &last_error),
-                     CMILL_ERROR_IO, "cut short");
-        unlink(path);
-    }
-}
-
-TEST(integrate_refuses_bad_jobs) {
-    const float y[3] = {0};
-    cmill_integral integral = {.struct_size = sizeof integral};
-    static const struct {
-        cmill_integrate_job job;
-        const char *words;
-    } cases[] = {
-        {{sizeof(cmill_integrate_job), CMILL_RULE_SIMPSON, CMILL_F32, 0}, "dx"},
-        {{sizeof(cmill_integrate_job), CMILL_RULE_SIMPSON, 0, 1}, "type"},
-        {{sizeof(cmill_integrate_job), CMILL_RULE_SIMPSON, -1, 1}, "type"},
-        {{sizeof(cmill_integrate_job), 99, CMILL_F32, 1}, "rule 99"},
-        {{sizeof(cmill_integrate_job), CMILL_RULE_SIMPSON38, CMILL_F32, 1}, "3k + 1"},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_refused(cmill_integrate(alone, &cases[i].job, y, 3, 0, &integral, NULL, &last_error),
-                       cases[i].words);
-}
 
 enum { ROWS = 1500, CENTROIDS = 300, WIDTH = 20 };
 
@@ -243,7 +163,7 @@ TEST(null_is_an_error_and_not_a_crash) {
     assert_refused(cmill_ergo_table_build(NULL, 0, 0, NULL, &last_error), "NULL");
     assert_refused(cmill_ergo_scan(alone, NULL, NULL, NULL, NULL, NULL, &last_error), "NULL");
     assert_refused(cmill_bittensor_scan(alone, NULL, NULL, NULL, &last_error), "NULL");
-    assert_refused(cmill_integrate_file(alone, NULL, NULL, NULL, NULL, &last_error), "NULL");
+    assert_refused(cmill_integrate_file(alone, NULL, NULL, NULL, NULL, NULL, &last_error), "NULL");
     assert_refused(cmill_plaid_assign(NULL, NULL, NULL, NULL, NULL, &last_error), "NULL");
     assert_int_equal(cmill_plaid_assign_files(alone, NULL, NULL, NULL), CMILL_ERROR_INPUT);
 }
@@ -255,9 +175,6 @@ TEST(selftest_passes_and_knows_its_devices) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(integral_has_the_same_bits_by_every_route),
-        cmocka_unit_test(a_file_that_shrinks_is_an_error),
-        cmocka_unit_test(integrate_refuses_bad_jobs),
         cmocka_unit_test(assignment_is_the_same_for_any_layout_threads_and_budget),
         cmocka_unit_test(assignment_with_no_finite_centroid_gives_zero),
         cmocka_unit_test(assignment_can_be_cancelled_inside_a_slow_batch),

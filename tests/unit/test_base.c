@@ -55,18 +55,19 @@ TEST(base58_keeps_leading_zeros_and_respects_capacity) {
 TEST(exact_sum_loses_nothing_between_huge_terms) {
     uint64_t seed = test_seed();
     for (int trial = 0; trial < 200; trial++) {
-        exact_sum ups = {0}, downs = {0};
+        exact_sum ups = {0}, downs = {0}, all = {0};
         const double kept = ldexp(next_random_float(&seed), (int)random_below(&seed, 2090) - 1070);
-        cmill_exact_sum_add(&ups, kept, 3);
+        cmill_exact_sum_add(&ups, kept);
         for (int i = 0; i < 50; i++) {
             const double term =
                 ldexp(next_random_float(&seed) / 3.0, (int)random_below(&seed, 2098) - 1074);
-            cmill_exact_sum_add(&ups, term, 16);
-            cmill_exact_sum_add(&downs, -term, 7);
-            cmill_exact_sum_add(&downs, -term, 9);
+            cmill_exact_sum_add(&ups, term);
+            cmill_exact_sum_add(&downs, -term);
         }
-        cmill_exact_sum_merge(&ups, &downs);
-        assert_true(cmill_exact_sum_scaled(&ups, 3, 1) == kept);
+        cmill_exact_sum_merge(&all, &ups, 16);
+        cmill_exact_sum_merge(&all, &downs, 7);
+        cmill_exact_sum_merge(&all, &downs, 9);
+        assert_true(cmill_exact_sum_scaled(&all, 16, 1) == kept);
     }
 }
 

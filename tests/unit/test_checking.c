@@ -113,7 +113,7 @@ static float rough_score(const float *a, const float *b, size_t width) {
 const webcash_kernel cmill_webcash_kernel_portable = {scan_webcash};
 const ergo_kernel cmill_ergo_kernel_portable = {ergo_rows, ergo_hits};
 const bittensor_kernel cmill_bittensor_kernel_portable = {scan_bittensor};
-const quadrature_kernel cmill_quadrature_kernel_portable = {sum_f32, sum_f64};
+const quadrature_kernel cmill_quadrature_kernel_portable = {.sum_f32 = sum_f32, .sum_f64 = sum_f64};
 const plaid_kernel cmill_plaid_kernel_portable = {.tile_rows = 8,
                                                   .bytes = {.levels = 127, .balance = 0.01},
                                                   .scratch_size = no_scratch,

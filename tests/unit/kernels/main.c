@@ -20,6 +20,7 @@ static const struct {
     {"bittensor ranges", check_bittensor_ranges, cmill_bittensor_builds},
     {"quadrature blocks", check_quadrature_blocks, cmill_quadrature_builds},
     {"quadrature rules", check_quadrature_rules, cmill_quadrature_builds},
+    {"quadrature panels", check_quadrature_panels, cmill_quadrature_builds},
     {"quadrature extremes", check_quadrature_extremes, cmill_quadrature_builds},
     {"plaid shapes", check_plaid_shapes, cmill_plaid_builds},
     {"plaid hard data", check_plaid_hard_data, cmill_plaid_builds},

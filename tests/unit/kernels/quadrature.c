@@ -1,6 +1,7 @@
 #include "checks.h"
 
 #include "quadrature/kernel.h"
+#include "quadrature/panels.h"
 #include "quadrature/reference.h"
 
 #include <float.h>
@@ -38,9 +39,10 @@ void check_quadrature_blocks(cmill_context *context, uint64_t seed) {
 
 static cmill_integral integrate(cmill_context *context, cmill_rule rule, const double *y,
                                 size_t count, double dx) {
-    const cmill_integrate_job job = {sizeof job, rule, CMILL_F64, dx};
+    const cmill_integrate_job job = {sizeof job, rule, .dx = dx};
+    const cmill_array samples = {sizeof samples, y, CMILL_F64, 1, (const uint64_t[]){count}, NULL};
     cmill_integral integral = {.struct_size = sizeof integral};
-    assert_ok(cmill_integrate(context, &job, y, count, 0, &integral, NULL, &last_error));
+    assert_ok(cmill_integrate(context, &job, &samples, NULL, NULL, &integral, NULL, &last_error));
     return integral;
 }
 
@@ -71,6 +73,55 @@ void check_quadrature_rules(cmill_context *context, uint64_t seed) {
             free(y);
             free(magnitudes);
         }
+}
+
+/* Simpson's running integral of one line, in the order that kernel.h lays down. */
+static void expect_running(const double *running, const double *y, const double *x, size_t count,
+                           size_t width) {
+    double high = 0, low = 0, strip = 0;
+    for (size_t panel = 0; 2 * panel + 2 < count; panel++) {
+        if (panel % STRIP_PANELS == 0) {
+            const double sum = high + strip;
+            low += fabs(high) >= fabs(strip) ? high - sum + strip : strip - sum + high;
+            high = sum, strip = 0;
+        }
+        const size_t at = 2 * panel * width;
+        const double u = y[at], v = y[at + width], w = y[at + 2 * width];
+        const double a = x[at + width] - x[at], b = x[at + 2 * width] - x[at + width];
+        assert_true(running[at + width] ==
+                    high + low + (strip + weigh_three(uneven_half_weights(a, b), u, v, w)));
+        strip += weigh_three(uneven_panel_weights(a, b), u, v, w);
+        assert_true(running[at + 2 * width] == high + low + strip);
+    }
+}
+
+void check_quadrature_panels(cmill_context *context, uint64_t seed) {
+    static const uint64_t shapes[][2] = {{1301, 1}, {700, 3}, {131, 7}, {37, 133}, {5, 300}};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        const size_t count = shapes[i][0], width = shapes[i][1], size = count * width;
+        double *y = allocate(3 * size * sizeof *y), *x = y + size, *running = x + size;
+        for (size_t k = 0; k < size; k++) {
+            y[k] = wide_ranging(&seed);
+            x[k] = (k < width ? 0 : x[k - width]) + 3.1 + next_random_float(&seed);
+        }
+        const cmill_array samples = {sizeof samples, y, CMILL_F64, 2, shapes[i], NULL};
+        const cmill_array places = {sizeof places, x, CMILL_F64, 2, shapes[i], NULL};
+        const cmill_integrate_job job = {.struct_size = sizeof job};
+        const cmill_integral_buffers buffers = {sizeof buffers, .running = running};
+        cmill_integral integral = {.struct_size = sizeof integral};
+        assert_ok(cmill_integrate(context, &job, &samples, &places, &buffers, &integral, NULL,
+                                  &last_error));
+        for (size_t line = 0; line < width; line++)
+            expect_running(running + line, y + line, x + line, count, width);
+        assert_true(integral.first_negative_weight == -1);
+
+        const size_t place = width + random_below(&seed, size - width);
+        x[place] = x[place - width];
+        assert_refused(
+            cmill_integrate(context, &job, &samples, &places, NULL, &integral, NULL, &last_error),
+            "repeats");
+        free(y);
+    }
 }
 
 void check_quadrature_extremes(cmill_context *context, uint64_t seed) {

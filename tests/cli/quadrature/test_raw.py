@@ -1,5 +1,4 @@
 import math
-import os
 
 import numpy as np
 import pytest
@@ -76,7 +75,7 @@ def test_nonfinite_samples_carry_through_with_a_warning(checkmill, text):
     [
         (("--rule", "simpson13"), "odd"),
         (("--rule", "simpson38"), "3k + 1"),
-        (("--rule", "midpoint"), "simpson38 or trapezoid"),
+        (("--rule", "midpoint"), "trapezoid or romberg"),
         (("--dx", 0), "--dx"),
         (("--dx", "inf"), "--dx"),
         (("--dx", "0,5"), "--dx"),
@@ -91,15 +90,23 @@ def test_nonfinite_samples_carry_through_with_a_warning(checkmill, text):
 )
 def test_bad_options_are_refused(checkmill, options, words):
     assert words in checkmill.refuses("integrate", checkmill.save("y.f32", bytes(24)), *options)
+    assert words in checkmill.refuses("integrate", "-", "--dtype=f32", *options, feed=bytes(24))
+
+
+@pytest.mark.parametrize("count", [1, 4, 12_290, 12_291, 12_292, 32_768, 100_001])
+def test_a_pipe_gives_the_bits_of_a_file(checkmill, rng, count):
+    data = rng.standard_normal(count + 2000, "f4").tobytes()
+    for part in (("--offset", 8000), ("--offset", 4, "--size", 4 * count)):
+        expected = checkmill.json("integrate", checkmill.save("y.f32", data), *part)
+        assert checkmill.json("integrate", "-", "--dtype=f32", *part, feed=data) == expected
+    assert "whole number" in checkmill.refuses("integrate", "-", "--dtype=f32", feed=data[1:])
 
 
 def test_files_that_are_not_raw_samples_are_refused(checkmill):
-    os.mkfifo(checkmill.folder / "pipe.f32")
     array = checkmill.save("y.npy", np.ones(3, "f4"))
-    assert "pipe" in checkmill.refuses("integrate", "pipe.f32")
     assert "absent.f32" in checkmill.refuses("integrate", "absent.f32")
     assert "whole number" in checkmill.refuses("integrate", checkmill.save("y.f32", bytes(13)))
-    assert "--dtype" in checkmill.refuses("integrate", checkmill.save("y.csv", b"1\n2\n3\n4\n"))
+    assert "--dtype" in checkmill.refuses("integrate", checkmill.save("y.bin", bytes(16)))
     assert "NPY" in checkmill.refuses("integrate", array, "--dtype", "f32")
     assert "--offset 128" in checkmill.refuses("integrate", array, "--dtype", "f32", "--offset", 64)
     assert checkmill.run("integrate", array, "--dtype", "f32", "--offset", 128)[0] == "2\n"

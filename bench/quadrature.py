@@ -1,0 +1,229 @@
+"""Integrals beside NumPy and SciPy, on one thread, and how they grow with the file."""
+
+import ctypes
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harness import BUILD, Words, best_turns, checkmill, command_line, print_table, shown, timed
+from numpy.typing import NDArray
+from scaling import peak_mib
+from scipy import integrate
+
+Samples = NDArray[Any]
+RULES = {"simpson": 0, "trapezoid": 3}
+TYPES = {"float32": 2, "float64": 3}
+COUNT = 2**24 + 1
+MEMORY_LIMIT = 64 * 2**20
+
+
+def sized(*fields: tuple[Any, object]) -> Any:
+    """A pointer to a struct of the C API that has these members after its size."""
+    members = [(f"m{i}", kind) for i, (kind, _) in enumerate([(ctypes.c_size_t, 0), *fields])]
+    struct = type("Sized", (ctypes.Structure,), {"_fields_": members})
+    return ctypes.byref(struct(ctypes.sizeof(struct), *(value for _, value in fields)))
+
+
+def described(array: Samples) -> Any:
+    pointer, small = ctypes.c_void_p, ctypes.c_int32
+    sizes = ctypes.POINTER(ctypes.c_ssize_t)
+    return sized(
+        (pointer, array.ctypes.data),
+        (small, TYPES[array.dtype.name]),
+        (small, array.ndim),
+        (sizes, array.ctypes.shape),
+        (sizes, array.ctypes.strides),
+    )
+
+
+class Library:
+    def __init__(self) -> None:
+        self.library, self.context = ctypes.CDLL(str(BUILD / "libcheckmill.so")), ctypes.c_void_p()
+        text, number = ctypes.c_char_p, ctypes.c_uint64
+        options = sized((text, b"cpu"), (text, None), (number, 0), (number, 1))
+        if self.library.cmill_context_create(options, ctypes.byref(self.context), None):
+            sys.exit("checkmill could not start")
+
+    def integrate(self, function: str, y: Samples, x: Samples | None, axis: int) -> Samples:
+        """As SciPy's function does, a new array for the result included."""
+        rule = function.removeprefix("cumulative_")
+        result = np.empty(y.shape if rule != function else np.delete(y.shape, axis))
+        outputs = (None, None, result.ctypes.data) if rule != function else (result.ctypes.data,)
+        small = ctypes.c_int32
+        if self.library.cmill_integrate(
+            self.context,
+            sized((small, RULES[rule]), (small, axis), (ctypes.c_double, x is None)),
+            described(y),
+            None if x is None else described(x),
+            sized(*((ctypes.c_void_p, output) for output in outputs)),
+            sized((ctypes.c_double, 0)),
+            None,
+            None,
+        ):
+            sys.exit(f"checkmill's {function} failed")
+        return result
+
+
+def by_scipy(function: str, y: Samples, x: Samples | None, axis: int = -1) -> Any:
+    start = {"initial": 0} if function.startswith("cumulative_") else {}
+    return getattr(integrate, function)(y, x=x, axis=axis, **start)
+
+
+def race(job: str, count: int, ours: Callable[[], Any], theirs: Callable[[], Any]) -> list[str]:
+    if not np.allclose(ours(), theirs(), rtol=1e-4):
+        sys.exit(f"{job}: the results differ")
+    best = best_turns({"ours": timed(count, ours), "theirs": timed(count, theirs)})
+    return [job, shown(best["ours"]), shown(best["theirs"]), f"{best['ours'] / best['theirs']:.1f}"]
+
+
+def in_memory(y: Samples, x: Samples) -> Iterator[list[str]]:
+    library = Library()
+    jobs: list[tuple[str, str, Samples, Samples | None, int]] = [
+        (function, "uneven x" if steps is not None else "even step", y, steps, 0)
+        for function in (*RULES, *(f"cumulative_{rule}" for rule in RULES))
+        for steps in (x, None)
+    ]
+    for shape, axis in (((4096, 4096), 0), ((4096, 4096), 1), ((2**21, 8), 1), ((2**22, 4), 0)):
+        jobs.append(("simpson", f"{shape}, axis {axis}", y[1:].reshape(shape), None, axis))
+    for function, remark, *job in jobs:
+        ours, theirs = partial(library.integrate, function, *job), partial(by_scipy, function, *job)
+        yield race(f"`{function}`, {remark}", COUNT, ours, theirs)
+
+
+def value_of(*words: object) -> Any:
+    return checkmill(("integrate", *words))["value"]
+
+
+def scipy_on_files(function: str, x_file: str | None, out: str | None) -> Any:
+    result = by_scipy(function, np.load("y.npy"), np.load(x_file) if x_file else None)
+    if out is None:
+        return result
+    with open(out, "wb") as file:
+        np.save(file, result)
+        if Path(out).is_file():
+            file.flush()
+            os.fsync(file.fileno())
+    return result[-1]
+
+
+def on_files(y: Samples, x: Samples) -> Iterator[list[str]]:
+    np.save("y.npy", y)
+    np.save("x.npy", x)
+    os.sync()
+    for rule in RULES:
+        for x_file, out in (("x.npy", None), (None, "/dev/null"), (None, "running.npy")):
+            words = [
+                "y.npy",
+                "--rule",
+                rule,
+                *(["--x-file", x_file] if x_file else ["--cumulative", out]),
+            ]
+            function = rule if x_file else f"cumulative_{rule}"
+            remark = "uneven x" if x_file else "to disk" if out == "running.npy" else "discarded"
+            yield race(
+                f"`{function}`, {remark}",
+                COUNT,
+                partial(value_of, *words),
+                partial(scipy_on_files, function, x_file, out),
+            )
+
+
+def by_loadtxt(delimiter: str) -> Any:
+    table = np.loadtxt("t.txt", delimiter=delimiter.strip() or None, ndmin=2)
+    return table[1:-1, -1].sum() + table[[0, -1], -1].sum() / 2
+
+
+def on_text(rng: np.random.Generator) -> Iterator[list[str]]:
+    rows = 10**6
+    forms = {
+        "One column, `%.18e`": (1, "%.18e", " "),
+        "One column, `%d`": (1, "%d", " "),
+        "Two columns, `%.6f`, commas": (2, "%.6f", ","),
+        "Two columns, `%.17g`, commas": (2, "%.17g", ","),
+        "Five aligned columns, `%12.4f`": (5, "%12.4f", " "),
+    }
+    for name, (columns, form, delimiter) in forms.items():
+        np.savetxt("t.txt", rng.normal(100, 1000, (rows, columns)), form, delimiter)
+        os.sync()
+        every = [word for column in range(columns) for word in ("--y", column + 1)]
+        ours = partial(value_of, "t.txt", "--rule", "trapezoid", *every)
+        yield race(
+            name,
+            rows * columns,
+            lambda ours=ours: np.ravel(ours())[-1],
+            partial(by_loadtxt, delimiter),
+        )  # type: ignore[misc]
+
+
+def growth(rng: np.random.Generator) -> Iterator[list[str]]:
+    def text(size: int) -> Words:
+        rows = np.column_stack((np.arange(400_000 * size), rng.random(400_000 * size)))
+        np.savetxt(f"{size}.csv", rows, "%.6f", ",")
+        return f"{size}.csv", "--x", 1, "--y", 2
+
+    def uneven(size: int) -> Words:
+        np.save(f"x{size}.npy", np.cumsum(rng.uniform(1, 2, 2**23 * size)))
+        return f"x{size}.npy", "--x-file", f"x{size}.npy", "--cumulative", "/dev/null"
+
+    def columns(size: int) -> Words:
+        np.save(f"{size}.npy", rng.random((2000 * size, 10_000), np.float32))
+        return f"{size}.npy", "--axis", 0, "--out", "/dev/null"
+
+    jobs = {
+        "Text, 7 MB": text,
+        "Running, uneven x, 64 MiB": uneven,
+        "Axis 0 of 10,000 lines, 76 MiB": columns,
+    }
+    for name, job in jobs.items():
+        small, large = ("integrate", *job(1)), ("integrate", *job(10))
+        os.sync()
+        best = best_turns(
+            {
+                "small": timed(1, partial(checkmill, small)),
+                "large": timed(1, partial(checkmill, large)),
+            }
+        )
+        yield [
+            name,
+            f"{best['small'] / best['large']:.1f}",
+            f"{peak_mib(small):.1f} to {peak_mib(large):.1f} MiB",
+        ]
+
+
+def beyond_memory() -> Iterator[list[str]]:
+    """Sparse, so that the disk plays no part, and a quarter larger than the machine's memory."""
+    size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 5 // 4
+    with open("large.f32", "wb") as file:
+        file.seek(size - 12)
+        file.write(np.array([0, 6, 0], np.float32).tobytes())
+    jobs: dict[str, Words] = {"Total": (), "Running": ("--cumulative", "/dev/null")}
+    for name, more in jobs.items():
+        words = "integrate", "large.f32", "--rule", "trapezoid", *more
+        limited = ["prlimit", f"--as={MEMORY_LIMIT}", *command_line(words)]
+        started = time.perf_counter()
+        printed = subprocess.check_output(
+            ["/usr/bin/time", "--format=%M", "--output=peak", *limited]
+        )
+        seconds = time.perf_counter() - started
+        if json.loads(printed)["value"] != 6:
+            sys.exit("checkmill's integral is wrong")
+        peak = int(Path("peak").read_text()) / 1024
+        yield [f"{name}, {size / 2**30:.0f} GiB", f"{seconds:.0f} s", f"{peak:.1f} MiB"]
+
+
+def main() -> None:
+    rng = np.random.default_rng(1)
+    y, x = rng.random(COUNT), np.cumsum(rng.uniform(1, 2, COUNT))
+    columns = ["Job", "Samples a second", "SciPy", "Ratio"]
+    print_table("Integrals in memory", columns, in_memory(y, x))
+    print_table("Integrals of NPY files", columns, on_files(y, x))
+    print_table("Text", ["Table", "Numbers a second", "`loadtxt`", "Ratio"], on_text(rng))
+    print_table("Growth", ["Job", "Time at ten times the size", "Peak memory"], growth(rng))
+    print_table("Within 64 MiB of address space", ["Job", "Time", "Peak memory"], beyond_memory())

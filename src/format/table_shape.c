@@ -1,0 +1,223 @@
+/* The delimiter and the columns of a table, by a vote of its last rows in the sample. */
+#include "base/util.h"
+#include "format/table_layout.h"
+#include "format/time_text.h"
+
+#include <string.h>
+
+/* The rarer a character is inside a cell, the sooner it is believed. */
+static const int delimiters[] = {';', '|', '\t', ',', SPACES};
+
+bool cmill_shape_is_value(const table_layout *layout, text_span cell) {
+    double number;
+    moment time;
+    return cell.size > 0 &&
+           (cmill_number_read(&layout->powers, cell, '.', &number) ||
+            cmill_number_read(&layout->powers, cell, ',', &number) || cmill_time_read(cell, &time));
+}
+
+/* 0 if there is no digit, or a character that is not among `others`. */
+static size_t count_digits(text_span text, const char *others) {
+    size_t digits = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        digits += is_digit(text.text[i]);
+        if (!is_digit(text.text[i]) && !strchr(others, text.text[i])) return 0;
+    }
+    return digits;
+}
+
+bool cmill_shape_is_all_figures(const char *line) {
+    const text_span text = {line, (size_t)(find_line_end(line) - line)};
+    return count_digits(cmill_text_trim(text), "+-.,;|:/eEdDTZ\"' \t") > 0;
+}
+
+bool cmill_shape_split(table_layout *layout, text_window window, const char *start, int delimiter) {
+    row_format format;
+    cmill_row_format_make(&format, delimiter, layout->request->comment);
+    layout->row.start = window.at = start;
+    return cmill_row_split(&format, &window, &layout->row) == ROW_SPLIT;
+}
+
+/* Splits a line, and tells whether that gave a value and, with a delimiter, several cells. */
+static bool splits_into_values(table_layout *layout, const char *line, int delimiter) {
+    if (!cmill_shape_split(layout, layout->sample, line, delimiter)) return false;
+    if (delimiter != NO_DELIMITER && layout->row.count < 2) return false;
+    for (size_t i = 0; i < layout->row.filled; i++)
+        if (cmill_shape_is_value(layout, layout->row.cells[i])) return true;
+    return false;
+}
+
+static bool has_a_value(table_layout *layout, const char *line) {
+    if (splits_into_values(layout, line, NO_DELIMITER)) return true;
+    if (layout->request->delimiter)
+        return splits_into_values(layout, line, layout->request->delimiter);
+    for (size_t i = 0; i < COUNT_OF(delimiters); i++)
+        if (splits_into_values(layout, line, delimiters[i])) return true;
+    return false;
+}
+
+static const char *start_of_line(const text_window *sample, uint64_t number) {
+    const char *at = sample->at;
+    for (; number > 1 && at && at < sample->end; number--)
+        at = past_line_end(sample, find_line_end(at));
+    return at ? at : sample->end;
+}
+
+static const char *line_above(const char *line, const char *top) {
+    do line--;
+    while (line > top && line[-1] != '\n' && line[-1] != '\r');
+    return line;
+}
+
+/* The line's last quote, if it has an odd number of them. */
+static const char *lone_quote(const char *line) {
+    const char *last = NULL;
+    bool is_odd = false;
+    for (const char *end = find_line_end(line); line < end; line++)
+        if (*line == '"') last = line, is_odd = !is_odd;
+    return is_odd ? last : NULL;
+}
+
+static bool opens_a_cell(const char *line) {
+    for (const char *at = line, *last = lone_quote(line); at <= last; at++)
+        if (*at == '"' && (at == line || strchr(",;|\t ", at[-1])) && !strchr(",;|\t\r\n", at[1]))
+            return true;
+    return false;
+}
+
+/* The row may begin further up, if a quoted cell spans lines. */
+static const char *row_above(const char *line, const char *top) {
+    enum { LINES_TRIED = 64 };
+    line = line_above(line, top);
+    if (!lone_quote(line)) return line;
+    const char *start = line;
+    for (size_t tried = 0; start > top && tried < LINES_TRIED; tried++)
+        if (lone_quote(start = line_above(start, top))) return opens_a_cell(start) ? start : line;
+    return line;
+}
+
+/* Lines of figures alone are trusted first, since "Rate: 1000" also has a number. */
+void cmill_shape_find_voters(table_layout *layout) {
+    enum { LINES_TRIED = 256, WORDY_VOTERS = 3 };
+    const table_request *request = layout->request;
+    const char *top = start_of_line(&layout->sample, request->first_line), *wordy[WORDY_VOTERS];
+    const char *line = request->last_line ? start_of_line(&layout->sample, request->last_line + 1)
+                                          : layout->sample.end;
+    size_t wordy_count = 0, plain_count = 0;
+    cmill_row_format_make(&layout->format, NO_DELIMITER, request->comment);
+    for (size_t tried = 0; line > top && plain_count < MAX_VOTERS && tried < LINES_TRIED;) {
+        line = row_above(line, top);
+        if (cmill_row_comment(&layout->format, line) || !has_a_value(layout, line)) continue;
+        tried++;
+        if (cmill_shape_is_all_figures(line)) layout->voters[plain_count++] = line;
+        if (wordy_count < WORDY_VOTERS) wordy[wordy_count++] = line;
+    }
+    const bool plain_win = plain_count > 1 || (plain_count == 1 && layout->voters[0] == wordy[0]);
+    layout->voter_count = plain_win ? plain_count : wordy_count;
+    if (!plain_win) memcpy(layout->voters, wordy, wordy_count * sizeof *wordy);
+}
+
+typedef struct {
+    bool divides;  /* at least half of the voters */
+    bool is_even;  /* into the same number of cells */
+    size_t clumps; /* cells such as "5;2", which look like numbers run together */
+} ballot;
+
+static ballot poll_voters(table_layout *layout, int delimiter) {
+    ballot result = {.is_even = true};
+    size_t votes = 0, count = 0;
+    for (size_t voter = 0; voter < layout->voter_count; voter++) {
+        if (!splits_into_values(layout, layout->voters[voter], delimiter)) continue;
+        if (votes++ > 0 && layout->row.count != count) result.is_even = false;
+        count = layout->row.count;
+        for (size_t i = 0; i < count; i++)
+            result.clumps += count_digits(layout->row.cells[i], "+-.,;|eE \t") > 0 &&
+                             !cmill_shape_is_value(layout, layout->row.cells[i]);
+    }
+    result.divides = votes > 0 && 2 * votes >= layout->voter_count;
+    return result;
+}
+
+int cmill_shape_choose_delimiter(table_layout *layout) {
+    const ballot tabs = poll_voters(layout, '\t'), commas = poll_voters(layout, ',');
+    const ballot spaces = poll_voters(layout, SPACES), wide = poll_voters(layout, WIDE_SPACES);
+    if (poll_voters(layout, ';').divides) return ';';
+    if (poll_voters(layout, '|').divides) return '|';
+    if (tabs.divides && !(commas.divides && commas.clumps < tabs.clumps))
+        return !tabs.is_even && spaces.divides && spaces.is_even ? SPACES : '\t';
+    if (commas.divides && !(spaces.divides && spaces.clumps < commas.clumps)) return ',';
+    if (!spaces.divides) return NO_DELIMITER;
+    return !spaces.is_even && wide.divides && wide.is_even && !wide.clumps ? WIDE_SPACES : SPACES;
+}
+
+/* Of two, the larger. */
+static size_t median(const size_t *values, size_t count) {
+    for (size_t i = 0;; i++) {
+        size_t below = 0, at_most = 0;
+        for (size_t j = 0; j < count; j++)
+            below += values[j] < values[i], at_most += values[j] <= values[i];
+        if (below <= count / 2 && at_most > count / 2) return values[i];
+    }
+}
+
+bool cmill_shape_measure(table_layout *layout, int delimiter) {
+    size_t counts[MAX_VOTERS], filled[MAX_VOTERS], votes = 0;
+    const char *voters[MAX_VOTERS];
+    const bool is_given = delimiter == layout->request->delimiter; /* even for one column */
+    for (size_t i = 0; i < layout->voter_count; i++) {
+        if (!splits_into_values(layout, layout->voters[i], delimiter) &&
+            !(is_given && splits_into_values(layout, layout->voters[i], NO_DELIMITER)))
+            continue;
+        voters[votes] = layout->voters[i];
+        counts[votes] = layout->row.count, filled[votes++] = layout->row.filled;
+    }
+    if (votes == 0) return false;
+    cmill_row_format_make(&layout->format, delimiter, layout->request->comment);
+    layout->usual_count = median(counts, votes);
+    layout->width = median(filled, votes);
+
+    memset(layout->is_numeric, 0, sizeof layout->is_numeric);
+    for (size_t voter = 0; voter < votes; voter++) {
+        cmill_shape_split(layout, layout->sample, voters[voter], delimiter);
+        for (size_t i = 0; i < layout->width; i++)
+            layout->is_numeric[i] += cmill_shape_is_value(layout, cell_at(&layout->row, i));
+    }
+    size_t numeric_count = layout->least_count = 0;
+    for (size_t i = 0; i < layout->width; i++) {
+        layout->is_numeric[i] = 2 * (size_t)layout->is_numeric[i] >= votes;
+        if (layout->is_numeric[i]) layout->least_count = i + 1, numeric_count++;
+    }
+    layout->ends_in_words = delimiter > NO_DELIMITER && numeric_count == layout->least_count &&
+                            numeric_count < layout->width;
+    return true;
+}
+
+/* A row that is short or long has lost no cell and split none if its numbers are where they belong.
+ */
+static bool has_numbers_in_place(const table_layout *layout) {
+    const text_row *row = &layout->row;
+    if (row->count < layout->least_count) return false;
+    for (size_t i = 0; i < layout->least_count; i++)
+        if (layout->is_numeric[i] && row->cells[i].size > 0 &&
+            !cmill_shape_is_value(layout, row->cells[i]))
+            return false;
+    return true;
+}
+
+bool cmill_shape_fits(table_layout *layout, const text_window *window) {
+    const text_row *row = &layout->row;
+    if (row->count >= layout->width && row->filled <= layout->width) return true;
+    if (layout->ends_in_words) return has_numbers_in_place(layout);
+    if (layout->format.delimiter > NO_DELIMITER) {
+        if (row->count < layout->width) return has_numbers_in_place(layout);
+        if (cmill_shape_split(layout, *window, row->start, WIDE_SPACES) &&
+            row->count == layout->width)
+            return true;
+        cmill_shape_split(layout, *window, row->start, layout->format.delimiter);
+        return false;
+    }
+    if (row->filled > layout->usual_count && row->filled > layout->width) return false;
+    for (size_t i = layout->width; i < row->filled; i++)
+        if (cmill_shape_is_value(layout, row->cells[i])) return false;
+    return has_numbers_in_place(layout);
+}

@@ -1,0 +1,116 @@
+#include "checkmill/quin.h"
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/sized.h"
+#include "checkmill/quadrature.h"
+#include "format/input_file.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+_Static_assert(sizeof(cmill_quin) == 48, "a record is stored as it lies in memory");
+
+uint64_t cmill_q_hash(const void *bytes, size_t size) {
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t i = 0; i < size; i++) hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
+    return hash & UINT64_MAX >> 4;
+}
+
+static uint64_t parity_of_four(const cmill_quin *record) {
+    return record->subject ^ record->predicate ^ record->object ^ record->context;
+}
+
+cmill_quin_parity cmill_quin_check_parity(const cmill_quin *record) {
+    if (record->parity == (parity_of_four(record) ^ record->metadata))
+        return CMILL_QUIN_PARITY_FIVE;
+    if (record->parity == parity_of_four(record)) return CMILL_QUIN_PARITY_FOUR;
+    return record->parity == 0 ? CMILL_QUIN_PARITY_UNSET : CMILL_QUIN_PARITY_BAD;
+}
+
+void cmill_quin_pack_result(cmill_quin *record, double result) {
+    record->metadata = load_le64(&result);
+    record->parity = parity_of_four(record) ^ record->metadata;
+}
+
+double cmill_quin_extract_result(const cmill_quin *record) {
+    double result;
+    store_le64(&result, record->metadata);
+    return result;
+}
+
+static cmill_status check_step(float dx, cmill_error *error) {
+    if (isfinite(dx) && dx != 0) return CMILL_OK;
+    return FAIL_INPUT(error, "the step is %g as a float32; it must be finite and not zero", dx);
+}
+
+cmill_status cmill_quin_pack_job(const cmill_quin_job *job, cmill_quin *record,
+                                 cmill_error *error) {
+    static const char path[] = "calculus:gpu";
+    cmill_quin_job given;
+    TRY(SIZED_READ(&given, job, error));
+    REQUIRE_POINTER(record, error);
+    TRY(check_step(given.dx, error));
+    if (given.opcode > UINT8_MAX)
+        return FAIL_INPUT(error, "opcode 0x%" PRIx32 " does not fit a byte", given.opcode);
+    *record = (cmill_quin){.subject = given.id,
+                           .predicate = cmill_q_hash(path, strlen(path)) << 8 | given.opcode,
+                           .object = given.offset,
+                           .context = load_le32(&given.dx)};
+    record->parity = parity_of_four(record);
+    return CMILL_OK;
+}
+
+cmill_status cmill_quin_extract_job(const cmill_quin *record, cmill_quin_job *job,
+                                    cmill_error *error) {
+    REQUIRE_POINTER(record, error);
+    TRY(cmill_sized_check(job, "job", error));
+    if (cmill_quin_check_parity(record) == CMILL_QUIN_PARITY_BAD)
+        return FAIL_INPUT(error, "its parity is bad, so it is damaged; make the record again");
+    /* QualiaDB's CPU jobs have their step there, and a remainder where we would look for it. */
+    if (record->context >> 32)
+        return FAIL_INPUT(error, "the high half of its context is not zero, so the step is not "
+                                 "where a GPU job has it; make the record again");
+    cmill_quin_job found = {
+        .id = record->subject, .offset = record->object, .opcode = (uint8_t)record->predicate};
+    memcpy(&found.dx, &record->context, sizeof found.dx);
+    TRY(check_step(found.dx, error));
+    cmill_sized_write(job, &found, sizeof found);
+    return CMILL_OK;
+}
+
+/* A pipe would give each job what the one before had left. */
+static cmill_status require_regular_file(const char *path, cmill_error *error) {
+    REQUIRE_POINTER(path, error);
+    if (strcmp(path, "-") == 0)
+        return FAIL_INPUT(error, "the samples cannot come from standard input; give a file");
+    input_file file;
+    TRY(cmill_input_open(&file, path, error));
+    cmill_input_close(&file);
+    return CMILL_OK;
+}
+
+cmill_status cmill_quin_run(cmill_context *context, cmill_quin *record, const char *path,
+                            uint64_t size, cmill_run *run, cmill_error *error) {
+    cmill_quin_job packed = {.struct_size = sizeof packed};
+    TRY(cmill_quin_extract_job(record, &packed, error));
+    const bool is_simpson =
+        packed.opcode == CMILL_QUIN_SIMPSON || packed.opcode == CMILL_QUIN_GPU_INTEGRATION;
+    if (!is_simpson && packed.opcode != CMILL_QUIN_TRAPEZOID)
+        return FAIL_INPUT(error, "opcode 0x%02" PRIx32 " is no integral; 0x50, 0x51 and 0x54 are",
+                          packed.opcode);
+    TRY(require_regular_file(path, error));
+    const cmill_integrate_job job = {.struct_size = sizeof job,
+                                     .rule =
+                                         is_simpson ? CMILL_RULE_SIMPSON13 : CMILL_RULE_TRAPEZOID,
+                                     .dx = packed.dx};
+    const cmill_integrate_files files = {.struct_size = sizeof files,
+                                         .y = path,
+                                         .offset = packed.offset,
+                                         .size = size,
+                                         .type = CMILL_F32};
+    cmill_integral integral = {.struct_size = sizeof integral};
+    TRY(cmill_integrate_file(context, &job, &files, NULL, &integral, run, error));
+    cmill_quin_pack_result(record, integral.value);
+    return CMILL_OK;
+}

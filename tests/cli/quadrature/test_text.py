@@ -1,0 +1,244 @@
+"""Tables of text, as people save them."""
+
+import json
+import os
+from datetime import UTC, datetime, timedelta, timezone
+
+import numpy as np
+import pytest
+from scipy import integrate
+
+NAMED = "--x", "t", "--y", "y"
+NUMBERED = "--x", "1", "--y", "2"
+
+
+def run(checkmill, text, *options):
+    data = text if isinstance(text, bytes) else text.encode()
+    out, err = checkmill.run("integrate", checkmill.save("t.csv", data), "--json", *options)
+    return json.loads(out), err
+
+
+def refusal(checkmill, text, *options):
+    data = text if isinstance(text, bytes) else text.encode()
+    return checkmill.refuses("integrate", checkmill.save("t.csv", data), *options)
+
+
+def pick(rng, *choices):
+    return choices[rng.integers(len(choices))]
+
+
+def write_table(rng, columns):
+    """The named columns, and others, in a form drawn at random."""
+    delimiter, mark = pick(rng, ",", ", ", ";", "; ", "\t", " ", "   ", "|"), pick(rng, ".", ",")
+    quoted = rng.random() < 0.2 or (mark == "," and "," in delimiter)
+    spell = pick(rng, repr, "{:.17e}".format, lambda v: f"{v:+.17E}".replace("E", "D"))
+    cells = {
+        name: [spell(v).replace(".", mark) for v in values] for name, values in columns.items()
+    }
+    count = len(cells["t"])
+    if rng.random() < 0.5:
+        notes = ["ok", "café", "x7"] + ["a, b; c", 'say ""hi""', "two\nlines", ""] * quoted
+        cells["note"] = [pick(rng, *notes) for _ in range(count)]
+    if rng.random() < 0.3:
+        cells["index"] = [str(i) for i in range(count)]
+    names = list(rng.permutation(list(cells)))
+    end = delimiter.strip() if rng.random() < 0.2 else ""
+
+    def line(row):
+        return delimiter.join(f'"{cell}"' if quoted else cell for cell in row) + end
+
+    case = pick(rng, str, str.upper, str.title)
+    lines = [line(row) for row in zip(*(cells[name] for name in names), strict=True)]
+    for _ in range(rng.integers(3)):
+        filler = pick(rng, "", "  ", "# checked", "% 5 V supply", delimiter * (len(names) - 1))
+        lines.insert(rng.integers(len(lines) + 1), filler)
+    above = pick(
+        rng, [], ["Bench run 7"], ["Bench run 7", ""], ["# exported", "Rate: 1000 Hz", "By: me"]
+    )
+    text = pick(rng, "\n", "\r\n", "\r").join(
+        [*above, line(map(case, names)), *lines] + [""] * rng.integers(3)
+    )
+    return text.encode(pick(rng, "utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"))
+
+
+@pytest.mark.parametrize("count", [2, 3, 10, 300])
+def test_every_form_gives_the_bits_of_the_array(checkmill, rng, count):
+    t, y = np.cumsum(rng.uniform(1, 2, count)), rng.standard_normal(count) * 1e3
+    expected = checkmill.json(
+        "integrate", checkmill.save("y.npy", y), "--x-file", checkmill.save("t.npy", t)
+    )
+    for _ in range(int(os.environ.get("CHECKMILL_TABLES", "60"))):
+        text = write_table(rng, {"t": t.tolist(), "Stärke": y.tolist()})
+        assert run(checkmill, text, "--x", "t", "--y", "stärke") == (expected, ""), text
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("0,0\n0.5,0.25\n1,1\n", NUMBERED),
+        ("0,0 0,0\n0,5 0,25\n1,0 1,0\n", NUMBERED),
+        ("0\t\t0\n0.5\t0.25\n1\t\t1\n", NUMBERED),
+        ("Run 7\n\n0 0\n0.5 0.25\n1 1\n", NUMBERED),
+        ("Bench run 7,\n,\ntime,power\n0,0\n0.5,0.25\n1,1\n", NUMBERED),
+        ("Channel 1,Channel 2\n0,0\n0.5,0.25\n1,1\n", NUMBERED),
+        ("# t y\n0,0\n0.5,0.25\n1,1\n", NAMED),
+        ("# made today\n## t,y\n0 0\n0.5 0.25\n1 1\n", NAMED),
+        ("sep=;\nt;y\n0;0\n0,5;0,25\n1;1\n\x1a", NAMED),
+        ("Rate,1000\nOperator,me\nt,y\n0,0\n0.5,0.25\n1,1\n", NAMED),
+        ("t,y\n0,0 # start, at rest\n0.5,0.25\n1,1\n", NAMED),
+        ("t y\n0 0 # start\n0.5 0.25\n1 1\n", NAMED),
+        ("t y what\n0 0 at rest\n0.5 0.25\n1 1 full on now\n", NAMED),
+        ('t,y,note\n0,0\n0.5,0.25,5" disk\n1,1\n', NAMED),
+        ("t,other,y\n0,,0\n0.5,n/a,0.25\n1,3,1\n", NAMED),
+        ("'t','y'\n'0','0'\n\xa00.5 ,0.25\xa0\n1,1\n", NAMED),
+        ('"t" "y"\n"1" 0 0\n"2" 0.5 0.25\n"3" 1 1\n', NAMED),
+        (",t,y\n0,0,0\n1,0.5,0.25\n2,1,1\n", NAMED),
+        (
+            "site        t     y\nNew York    0     0\nOslo        0.5   0.25\nRome        1     1\n",
+            NAMED,
+        ),
+        ("t y\n2024-01-01 10:00:00 0\n2024-01-01 10:00:00.5 0.25\n2024-01-01 10:00:01 1\n", NAMED),
+        ("t,y\n23:59:58,0\n23:59:58.5,0.25\n23:59:59,1\n", NAMED),
+        ("Time (s) Power (W)\n0 0\n0.5 0.25\n1 1\n", ("--x", "time (s)", "--y", "Power (W)")),
+        ("ВРЕМЯ,µA\n0,0\n0.5,0.25\n1,1\n", ("--x", "время", "--y", "\u03bca")),
+        ("t,Y,y\n0,9,0\n0.5,9,0.25\n1,9,1\n", NAMED),
+        ("t,400,500\n0,9,0\n0.5,9,0.25\n1,9,1\n", ("--x", "t", "--y", "500")),
+        ("t,3,2\n0,0,9\n0.5,0.25,9\n1,1,9\n", ("--x", "t", "--y", "#2")),
+        ("0\n0.25\n1", ("--dx", 0.5)),
+        ("Bench run\n\npower;\n0;\n0,25;\n1;\n", ("--dx", 0.5)),
+        ("y\n0,00\n0,25\n1,00\n", ("--dx", 0.5, "--y", "y")),
+        ("0\n0,25\n1\n", ("--dx", 0.5)),
+        ("0,000\n0,250\n1,000\n", ("--dx", 0.5, "--decimal", "comma")),
+        ("t:y\n0:0\n0.5:0.25\n1:1\n", (*NAMED, "--delimiter", ":")),
+        ("id,t,y\n#1,0,0\n#2,0.5,0.25\n#3,1,1\n", (*NAMED, "--comment", "none")),
+        ("t,y\n0,0\n; paused\n0.5,0.25\n1,1\n", (*NAMED, "--comment", ";")),
+        ("t,y\n7,7\n0,0\n0.5,0.25\n1,1\nEnd: 3 rows", (*NAMED, "--first-line=3", "--last-line=5")),
+    ],
+)
+def test_ordinary_tables_are_read_without_a_word(checkmill, text, options):
+    got, err = run(checkmill, text, *options)
+    assert (got["value"], got["samples"], err) == (pytest.approx(1 / 3, rel=1e-15), 3, "")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("t,y\n(s),mV\n0,0\n0.5,0.25\n1,1\n", NAMED, "line 2 is taken as units"),
+        ("t,y\ns,V\n0,0\n0.5,0.25\n1,1\n", NUMBERED, "line 2 is taken as units"),
+        ("5,6\n7,8\nt,y\n0,0\n0.5,0.25\n1,1\n", NAMED, "line 1 has numbers"),
+        ("Bench run\npower\n0\n0.25\n1\n", ("--dx", 0.5), "line 1 is taken as a title"),
+        ("power\n0,00\n0,25\n1,00\n", ("--dx", 0.5), "is taken as one number"),
+    ],
+)
+def test_a_judgement_is_told(checkmill, text, options, words):
+    got, err = run(checkmill, text, *options)
+    assert got["value"] == pytest.approx(1 / 3, rel=1e-15)
+    assert words in err
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("1,234\n2,345\n3,456\n", (), "--decimal"),
+        ("1,5\n2,5\n3,5\n", ("--y", 1), "--delimiter"),
+        ("y\n1,234\n2,345\n", ("--y", "y"), "--decimal"),
+        ("t;y\n0;1,234\n1;2,345\n", NAMED, "--decimal"),
+        ("t;y\n0;950\n1;1.234\n", NAMED, "--decimal"),
+        ('t,y\n0,"1,234"\n1,"950"\n', NAMED, "--decimal"),
+        ("t\ty\n0.5\t0.5\n1\t1,234\n", NAMED, "line 3"),
+        ("t;y\n0;0,5\n1;0.25\n", NAMED, "line 3"),
+        ("t,y\n0,1,5\n1,2,5\n", NUMBERED, "more cells than the header"),
+        ("t,y\n0,1\n1,2,5\n2,3\n", NAMED, "line 3"),
+        ("t,y,\n0,1,\n1,2,5\n2,3,\n", NAMED, "line 3"),
+        ("t,a,y,note\n0,1,2,x\n1,2,x\n2,1,2,x\n", ("--y", "a"), "line 3"),
+        ("t a y\n0 1 2\n1   2\n2 1 2\n", ("--y", "a"), "line 3"),
+        ("t,y\n0,1\n1,\n2,3\n", NAMED, "line 3, column 2: '' is empty"),
+        ("t,y\n0,1\n1,2\n2", NAMED, "line 4"),
+        ("t,y\n0,1\n#N/A,2\n2,3\n", NAMED, "line 3"),
+        ("1\n#DIV/0!\n3\n", (), "line 2"),
+        ("t,y\noops,oops\n1,2\n2,3\n", NAMED, "line 2"),
+        ("t,y\nn/a,n/a\n1,2\n2,3\n", NUMBERED, "line 2"),
+        ("y\noops\n2\n3\n", (), "line 2"),
+        ("n/a\n2\n3\n", (), "line 1"),
+        ("1.2.3\n2\n3\n", (), "line 1"),
+        ("0,oops\n1,2\n2,3\n", NUMBERED, "line 1"),
+        ("0\n1,2.5\n2,3.5\n", NUMBERED, "line 1"),
+        (",0,1\n0,1.5,2\n1,2.5,3\n", ("--y", 2), "--first-line"),
+        ("t,y\n0,1\n1,2\nt,y\n2,3\n", NAMED, "line 4"),
+        ("t,y\n0,1\n1,2\nTotal,3\n", ("--y", "y"), "--last-line 3"),
+        ("id,y\na,1\n#2,2\nb,3\n", ("--y", "y"), "--comment"),
+        ('t,y,n\n0,1,"a\n1,2,b\n2,3,c\n', NAMED, "line 2: a quote"),
+        ('t,y,n\n0,1,a\n1,2,"\n2,3,"\n3,4,b\n', NAMED, "line 3: a quote"),
+        ('t,y,n\r\n0,1,"a\r\nb"\r\n\r\n1,x,c\r\n', NAMED, "line 5"),
+        ("y\n1\n2\0\0\0\n" + "3\n" * 99, (), "line 3"),
+        ("t,y\n1,1\n3,3\n\n2,2\n", NAMED, "line 5 is where x repeats or turns back"),
+        ("t,y\n01/02/2024,1\n02/02/2024,2\n", NAMED, "ISO 8601"),
+        ("t,y\n2024-01-01T00:00Z,1\n2024-01-01T01:00,2\n", NAMED, "line 3"),
+        ("t,y\n0,1\n1,2\n", (), "1 't', 2 'y'"),
+        ("t,y\n0,1\n1,2\n", ("--x", "t"), "--y"),
+        ("t,y\n0,1\n1,2\n", ("--y", "z"), "1 't', 2 'y'"),
+        ("t,y,y\n0,1,2\n", NAMED, "2 columns are named"),
+        ("t,Ab,aB\n0,1,2\n", ("--y", "ab"), "2 columns are named"),
+        ("t,3,2\n0,1,2\n1,2,3\n", ("--x", "t", "--y", 2), "both the number"),
+        ("t,\x1b[2Jy\n0,1\n", (), "\\x1b[2Jy"),
+        ("t,y\n", NAMED, "no samples"),
+        ("", (), "no samples"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_refused(checkmill, text, options, words):
+    assert words in refusal(checkmill, text, *options)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        (("1,234.5", "2,000", "999.5"), ()),
+        (("1.234,5", "2.000", "999,5"), ()),
+        (("1\xa0234,5", "2\u202f000", "999,5"), ()),
+        (("1,117", "2,000", "1,117"), ("--decimal", "point")),
+    ],
+)
+def test_thousands_are_read_when_there_is_no_doubt(checkmill, cells, options):
+    text = "t;y\n" + "".join(f"{t};{y}\n" for t, y in enumerate(cells))
+    assert run(checkmill, text, *NAMED, "--rule=trapezoid", *options)[0]["value"] == 3117
+
+
+def test_times_and_large_integers_lose_no_digit(checkmill, rng):
+    micros, y = np.cumsum(rng.integers(10, 20, 50)), rng.random(50)
+    start = datetime(2024, 2, 29, 23, 59, 59, 999_900, UTC)
+    zones = [timezone(timedelta(minutes=int(m))) for m in rng.integers(-700, 700, 50)]
+    times = [
+        (start + timedelta(microseconds=int(m))).astimezone(zone).isoformat()
+        for m, zone in zip(micros, zones, strict=True)
+    ]
+    for x, scale in ((times, 1e-6), (micros + 1_700_000_000_000_000_000, 1)):
+        text = "t,y\n" + "".join(f"{a},{b!r}\n" for a, b in zip(x, y.tolist(), strict=True))
+        expected = integrate.simpson(y, x=micros * scale)
+        assert run(checkmill, text, *NAMED)[0]["value"] == pytest.approx(expected, rel=1e-11)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_long_table_is_streamed_with_its_lines_counted(checkmill, rng, encoding):
+    y = rng.standard_normal((60_001, 2))
+    y[55_000, 1] = np.inf
+    rows = [f'{a!r};"😀;\r\n";{b!r}\r\n' for a, b in y.tolist()]
+    options = "--y", "a", "--y", "b"
+    text = "a;note;b\r\n" + "".join(rows)
+    expected = checkmill.json("integrate", checkmill.save("y.npy", y), "--axis", 0)
+    got, err = run(checkmill, text.encode(encoding), *options)
+    assert got == expected
+    assert "line 110002 is the first that is NaN or infinite" in err
+    checkmill.run("integrate", "-", *options, "--cumulative", "r.npy", feed=text.encode(encoding))
+    assert checkmill.load("r.npy").shape == y.shape
+    for late in ("1,5;x;2", "1,234;x;2", "1,x,2", "1;x;2;3"):
+        assert "line 120004" in refusal(checkmill, (text + late).encode(encoding), *options)
+
+
+@pytest.mark.parametrize("start", [b"", b"1\n2\n", b"1\n" * 600_000, b'y\n1\n"\n'], ids=len)
+def test_an_endless_line_is_refused_quickly(checkmill, start):
+    with checkmill.start("integrate", "-", "--quiet", bufsize=0) as process:
+        with pytest.raises(BrokenPipeError):
+            for chunk in [start] + [b"1" * 2**16] * 48:
+                process.stdin.write(chunk)
+        assert process.wait(60) == 2
+        assert (b"quote" if b'"' in start else b"limit of 1 MiB") in process.stderr.read()

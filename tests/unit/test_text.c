@@ -1,0 +1,149 @@
+/* Numbers, times and names as text has them. */
+#include "format/column_name.h"
+#include "format/number_text.h"
+#include "format/time_text.h"
+#include "support.h"
+
+static powers_of_ten powers;
+
+static text_span span_of(const char *text) {
+    return (text_span){text, strlen(text)};
+}
+
+static number_form read_number(const char *text, char mark, double *value) {
+    char padded[1200] = "";
+    snprintf(padded, sizeof padded, "%s", text);
+    return cmill_number_read(&powers, span_of(padded), mark, value);
+}
+
+static void expect_as_strtod(const char *text) {
+    double ours;
+    const double theirs = strtod(text, NULL);
+    if (read_number(text, '.', &ours) != A_NUMBER || load_le64(&ours) != load_le64(&theirs))
+        fail_msg("%s was read as %a, not %a", text, ours, theirs);
+}
+
+TEST(numbers_round_as_strtod_does) {
+    uint64_t seed = test_seed();
+    char text[1100];
+    for (int i = 0; i < 60000; i++) {
+        double value;
+        store_le64(&value, next_random(&seed));
+        if (!isfinite(value) || !isfinite(nextafter(fabs(value), INFINITY))) continue;
+        if (i % 2) value = ldexp(frexp(value, &(int){0}), (int)random_below(&seed, 140) - 70);
+        snprintf(text, sizeof text, i % 4 == 1 ? "%.*f" : "%.*e", (int)random_below(&seed, 24),
+                 value);
+        expect_as_strtod(text);
+        /* Halfway to the next double, and as near to that as so many digits come. */
+        const long double tie = ((long double)value + nextafter(value, 2 * value)) / 2;
+        snprintf(text, sizeof text, "%.*Le", i % 50 ? 16 + i % 7 : 1000, tie);
+        expect_as_strtod(text);
+        if (i % 50) continue;
+        strchr(text, 'e')[-1] = '1';
+        expect_as_strtod(text);
+    }
+    static const char *const edges[] = {"-0",
+                                        "0e999999999999",
+                                        "1e999999999999",
+                                        "1e-999999999999",
+                                        "9007199254740993",
+                                        "4.9e-324",
+                                        "2.4e-324",
+                                        "1.7976931348623158e308",
+                                        "1.7976931348623159e308",
+                                        "18446744073709551616",
+                                        "9999999999999999999",
+                                        "000000000000000000000001.5",
+                                        "+.5",
+                                        "5."};
+    for (size_t i = 0; i < COUNT_OF(edges); i++) expect_as_strtod(edges[i]);
+}
+
+TEST(numbers_have_other_spellings) {
+    static const struct {
+        const char *text;
+        char mark;
+        number_form form;
+        double value;
+    } cases[] = {
+        {"1.5D+03", '.', A_NUMBER, 1500},
+        {"1,5d-1", ',', A_NUMBER, 0.15},
+        {"0.25-100", '.', A_NUMBER, 0.25e-100},
+        {"\xe2\x88\x92"
+         "2",
+         0, A_NUMBER, -2},
+        {"1,234.5", '.', A_NUMBER, 1234.5},
+        {"1.234.567", ',', A_NUMBER, 1234567},
+        {"1\xc2\xa0"
+         "234,5",
+         ',', A_NUMBER, 1234.5},
+        {"12'345", 0, A_NUMBER, 12345},
+        {"1,234", '.', A_NUMBER_IF_GROUPED, 1234},
+        {"1,234", ',', A_NUMBER, 1.234},
+        {"-Infinity", 0, A_NUMBER, -INFINITY},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        double value;
+        assert_int_equal(read_number(cases[i].text, cases[i].mark, &value), cases[i].form);
+        assert_true(value == cases[i].value);
+    }
+    static const char *const others[] = {
+        "",      "-",      ".",    "e5",    "1e",     "1e+",      "1.2.3",
+        "0x10",  "1 2",    "1,5",  "0,234", "1,2345", "1234,567", "1,234,56",
+        "1-100", "1.5-10", "12 V", "5%",    "--1",    "nano",     "1_000"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_int_equal(read_number(others[i], '.', &(double){0}), NOT_A_NUMBER);
+}
+
+static double seconds_of(const char *text) {
+    moment time, epoch;
+    assert_true(cmill_time_read(span_of(text), &time));
+    assert_true(cmill_time_read(span_of("1970-01-01"), &epoch));
+    return (double)(time.seconds - epoch.seconds) + time.fraction;
+}
+
+TEST(times_agree_with_the_calendar) {
+    uint64_t seed = test_seed();
+    for (int i = 0; i < 5000; i++) {
+        const time_t time = (time_t)random_below(&seed, 30000000000) - 15000000000;
+        char text[40];
+        strftime(text, sizeof text, i % 2 ? "%Y-%m-%d %H:%M:%S" : "%Y%m%dT%H%M%SZ",
+                 gmtime_r(&time, &(struct tm){0}));
+        assert_true(seconds_of(text) == (double)time);
+    }
+    assert_true(seconds_of("1970-01-01T05:30:01,25+05:30") == 1.25);
+    assert_true(seconds_of("1969-12-31T23:00 -0100") == 0);
+    assert_true(seconds_of("1970-02") == 31 * 86400);
+    static const char *const others[] = {"2023-02-29",
+                                         "1900-02-29",
+                                         "2024-13-01",
+                                         "01/02/2024",
+                                         "10:30",
+                                         "2024-01-01T",
+                                         "2024-01-01 25:00",
+                                         "2024-01-01 10:00:00 PM",
+                                         "2024-01-01T10:00+1",
+                                         "2024"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_false(cmill_time_read(span_of(others[i]), &(moment){0}));
+}
+
+TEST(names_match_across_encodings_and_cases) {
+    const text_span utf8 = span_of("Temp\xc3\xa9rature \xe2\x82\xac");
+    assert_true(cmill_names_equal(utf8, span_of("Temp\xe9rature\xa0\x80")));
+    assert_true(cmill_names_equal(utf8, span_of("Tempe\xcc\x81rature \xe2\x82\xac")));
+    assert_false(cmill_names_equal(utf8, span_of("Temperature \xe2\x82\xac")));
+    assert_false(cmill_names_equal(utf8, span_of("TEMP\xc9RATURE \x80")));
+    assert_true(cmill_names_equal_in_any_case(utf8, span_of("TEMP\xc9RATURE \x80"), (locale_t)0));
+}
+
+int main(void) {
+    cmill_powers_of_ten_fill(&powers);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_round_as_strtod_does),
+        cmocka_unit_test(numbers_have_other_spellings),
+        cmocka_unit_test(times_agree_with_the_calendar),
+        cmocka_unit_test(names_match_across_encodings_and_cases),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
