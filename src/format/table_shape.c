@@ -174,7 +174,7 @@ bool cmill_shape_measure(table_layout *layout, int delimiter) {
     if (votes == 0) return false;
     cmill_row_format_make(&layout->format, delimiter, layout->request->comment);
     layout->usual_count = median(counts, votes);
-    layout->width = median(filled, votes);
+    layout->width = median(delimiter > NO_DELIMITER ? counts : filled, votes);
 
     memset(layout->is_numeric, 0, sizeof layout->is_numeric);
     for (size_t voter = 0; voter < votes; voter++) {

@@ -6,8 +6,8 @@
  * a 64-bit integer and 3 to scale, the error is below 54 x 2^-53 = 6e-15 of sum|terms|. Blocks are
  * added exactly.
  *
- * Panels. A strip of 16 is summed in order, and strips are added with their rounding errors kept.
- * With up to 12 roundings in a panel, the error of any running sum is below 30 x 2^-53 of its
+ * Panels. A strip of 32 is summed in order, and strips are added with their rounding errors kept.
+ * With up to 12 roundings in a panel, the error of any running sum is below 46 x 2^-53 of its
  * sum|terms|.
  */
 #ifndef CMILL_QUADRATURE_KERNEL_H
@@ -26,7 +26,7 @@ enum {
 /* The samples may have any alignment. */
 typedef void block_summer(double sums[ACCUMULATORS], const void *samples, size_t strips);
 
-enum { STRIP_PANELS = 16, TILE_SAMPLES = 2048 };
+enum { STRIP_PANELS = 32, TILE_SAMPLES = 2048 };
 
 /* Consecutive panels of `width` lines. Each array is rows of that many. */
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
     bool is_coarse; /* takes every other row */
     uint64_t first; /* the first panel's number */
     size_t count, width;
-    const double *y;     /* from the first panel's first row */
+    const double *y, *x; /* from the first panel's first row; x may be NULL */
     const double *steps; /* likewise, each from the row before; or NULL for `dx` */
     double dx;
     const double *level_weights; /* for Romberg's rule */
@@ -51,7 +51,16 @@ typedef struct {
 } panel_terms;
 
 typedef struct {
+    size_t panels;
+    /* Of their steps, and the two before. Either may be false wrongly. */
+    bool is_ordered, is_within_twice;
+} strips_done;
+
+typedef struct {
     block_summer *sum_f32, *sum_f64;
+    /* Takes as many of the panels as suit it, and needs no steps. The run has one line, starts a
+     * strip, and is of the trapezoid rule or Simpson's 1/3. Two rows of x above it may be read. */
+    strips_done (*sum_strips)(const panel_run *run, panel_sums sums);
     void (*sum_panels)(const panel_run *run, panel_terms *scratch, panel_sums sums);
     /* Of `count` elements, each against the one `width` before it. Steps are alike if they have one
      * sign and, if asked, are within a factor of two. That may be denied wrongly. */

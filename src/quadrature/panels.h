@@ -1,46 +1,37 @@
 /* The integral over one panel of a rule: a few neighbouring samples u, v, w, with steps a and b.
  *
- * Samples are scaled down by a power of two, which is exact, so that their sum cannot overflow.
+ * They are macros so that they serve doubles and vectors alike. Samples are scaled down by a power
+ * of two, which is exact, so that their sum cannot overflow.
  */
 #ifndef CMILL_QUADRATURE_PANELS_H
 #define CMILL_QUADRATURE_PANELS_H
 
-#include "base/util.h"
+#define TRAPEZOID_PANEL(u, v, a) ((a) * (0.5 * (u) + 0.5 * (v)))
 
-ALWAYS_INLINE double trapezoid_panel(double u, double v, double a) {
-    return a * (0.5 * u + 0.5 * v);
-}
+#define SIMPSON_PANEL(u, v, w, dx) ((dx) * (8.0 / 3) * (0.125 * (u) + 0.5 * (v) + 0.125 * (w)))
 
-ALWAYS_INLINE double simpson_panel(double u, double v, double w, double dx) {
-    return dx * (8.0 / 3) * (0.125 * u + 0.5 * v + 0.125 * w);
-}
-
-ALWAYS_INLINE double simpson38_panel(double u, double v, double w, double z, double dx) {
-    return dx * 3 * (0.125 * u + 0.375 * v + 0.375 * w + 0.125 * z);
-}
+#define SIMPSON38_PANEL(u, v, w, z, dx)                                                            \
+    ((dx)*3 * (0.125 * (u) + 0.375 * (v) + 0.375 * (w) + 0.125 * (z)))
 
 /* The parabola through the three, from u to v. */
-ALWAYS_INLINE double simpson_half(double u, double v, double w, double dx) {
-    return dx * (4.0 / 3) * (0.3125 * u + 0.5 * v - 0.0625 * w);
-}
+#define SIMPSON_HALF(u, v, w, dx) ((dx) * (4.0 / 3) * (0.3125 * (u) + 0.5 * (v)-0.0625 * (w)))
 
-/* The integral is scale x (the sum of each weight times its sample). */
-typedef struct {
-    double scale, u, v, w;
-} parabola_weights;
+#define EIGHTH(above, below) (0.125 * ((above) / (below)))
 
-ALWAYS_INLINE parabola_weights uneven_panel_weights(double a, double b) {
-    const double rise = 0.125 * (b / a), fall = 0.125 * (a / b);
-    return (parabola_weights){(a + b) * (4.0 / 3), 0.25 - rise, 0.25 + rise + fall, 0.25 - fall};
-}
+#define UNEVEN_PANEL(u, v, w, a, b)                                                                \
+    (((a) + (b)) * (4.0 / 3) *                                                                     \
+     ((0.25 - EIGHTH(b, a)) * (u) + (0.25 + EIGHTH(b, a) + EIGHTH(a, b)) * (v) +                   \
+      (0.25 - EIGHTH(a, b)) * (w)))
 
-ALWAYS_INLINE parabola_weights uneven_half_weights(double a, double b) {
-    const double share = 0.125 * (a / (a + b)), far = share * (a / b);
-    return (parabola_weights){a * (4.0 / 3), 0.375 - share, 0.375 + share + far, -far};
-}
+#define FAR_WEIGHT(a, b) (EIGHTH(a, (a) + (b)) * ((a) / (b)))
 
-ALWAYS_INLINE double weigh_three(parabola_weights weights, double u, double v, double w) {
-    return weights.scale * (weights.u * u + weights.v * v + weights.w * w);
-}
+#define UNEVEN_HALF(u, v, w, a, b)                                                                 \
+    ((a) * (4.0 / 3) *                                                                             \
+     ((0.375 - EIGHTH(a, (a) + (b))) * (u) +                                                       \
+      (0.375 + EIGHTH(a, (a) + (b)) + FAR_WEIGHT(a, b)) * (v)-FAR_WEIGHT(a, b) * (w)))
+
+/* Rounding and underflow can only make these false. */
+#define HAVE_ONE_SIGN(a, b) ((a) * (b) > 0)
+#define ARE_WITHIN_TWICE(a, b) (((a) + (a) - (b)) * ((b) + (b) - (a)) > 0)
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef CMILL_QUADRATURE_PANELS_LANES_H
 #define CMILL_QUADRATURE_PANELS_LANES_H
 
+#include "base/util.h"
 #include "quadrature/kernel.h"
 #include "quadrature/panels.h"
 #include "quadrature/rules.h"
@@ -23,10 +24,10 @@ ALWAYS_INLINE void fill_even_terms(const panel_run *run, double *restrict terms,
     const size_t count = run->count, next = spacing * width;
     const double dx = run->dx;
     if (run->rule == CMILL_RULE_TRAPEZOID) {
-        FILL_TERMS(terms, 1, trapezoid_panel(y[at], y[at + next], dx))
+        FILL_TERMS(terms, 1, TRAPEZOID_PANEL(y[at], y[at + next], dx))
     } else if (run->rule == CMILL_RULE_SIMPSON38) {
         FILL_TERMS(terms, 3,
-                   simpson38_panel(y[at], y[at + next], y[at + 2 * next], y[at + 3 * next], dx))
+                   SIMPSON38_PANEL(y[at], y[at + next], y[at + 2 * next], y[at + 3 * next], dx))
     } else if (run->rule == CMILL_RULE_ROMBERG) {
         const double *weights = run->level_weights;
         const uint64_t first = run->first;
@@ -34,7 +35,7 @@ ALWAYS_INLINE void fill_even_terms(const panel_run *run, double *restrict terms,
                    dx * (0.5 * weights[romberg_level(first + panel)] * y[at] +
                          0.5 * weights[romberg_level(first + panel + 1)] * y[at + next]))
     } else {
-        FILL_TERMS(terms, 2, simpson_panel(y[at], y[at + next], y[at + 2 * next], dx))
+        FILL_TERMS(terms, 2, SIMPSON_PANEL(y[at], y[at + next], y[at + 2 * next], dx))
     }
 }
 
@@ -43,11 +44,11 @@ ALWAYS_INLINE void fill_uneven_terms(const panel_run *run, double *restrict term
                                      size_t width) {
     const size_t count = run->count, next = width;
     if (run->rule == CMILL_RULE_TRAPEZOID) {
-        FILL_TERMS(terms, 1, trapezoid_panel(y[at], y[at + next], steps[at + next]))
+        FILL_TERMS(terms, 1, TRAPEZOID_PANEL(y[at], y[at + next], steps[at + next]))
     } else {
         FILL_TERMS(terms, 2,
-                   weigh_three(uneven_panel_weights(steps[at + next], steps[at + 2 * next]), y[at],
-                               y[at + next], y[at + 2 * next]))
+                   UNEVEN_PANEL(y[at], y[at + next], y[at + 2 * next], steps[at + next],
+                                steps[at + 2 * next]))
     }
 }
 
@@ -58,10 +59,10 @@ ALWAYS_INLINE void fill_halves(const panel_run *run, double *restrict halves,
     const double dx = run->dx;
     if (steps) {
         FILL_TERMS(halves, 2,
-                   weigh_three(uneven_half_weights(steps[at + next], steps[at + 2 * next]), y[at],
-                               y[at + next], y[at + 2 * next]))
+                   UNEVEN_HALF(y[at], y[at + next], y[at + 2 * next], steps[at + next],
+                               steps[at + 2 * next]))
     } else {
-        FILL_TERMS(halves, 2, simpson_half(y[at], y[at + next], y[at + 2 * next], dx))
+        FILL_TERMS(halves, 2, SIMPSON_HALF(y[at], y[at + next], y[at + 2 * next], dx))
     }
 }
 
@@ -95,19 +96,11 @@ ALWAYS_INLINE void add_terms(const panel_run *run, const panel_terms *made, pane
     const size_t count = run->count;
     double *running = run->running;
     const uint64_t first = run->first;
-    for (size_t panel = 0; panel < count;) {
-        const bool opens_strip = (first + panel) % STRIP_PANELS == 0;
-        if (opens_strip) close_strip(sums.high, sums.low, sums.strip, width);
-        if (width == 1 && opens_strip && count - panel >= STRIP_PANELS) {
-            UNROLL
-            for (size_t i = 0; i < STRIP_PANELS; i++)
-                add_to_strip(sums.high, sums.low, sums.strip, made->whole, made->halves, running,
-                             panel + i, 1, outputs);
-            panel += STRIP_PANELS;
-        } else {
-            add_to_strip(sums.high, sums.low, sums.strip, made->whole, made->halves, running,
-                         panel++, width, outputs);
-        }
+    for (size_t panel = 0; panel < count; panel++) {
+        if ((first + panel) % STRIP_PANELS == 0)
+            close_strip(sums.high, sums.low, sums.strip, width);
+        add_to_strip(sums.high, sums.low, sums.strip, made->whole, made->halves, running, panel,
+                     width, outputs);
     }
 }
 
@@ -146,15 +139,13 @@ static void take_steps(double *restrict steps, const double *restrict x, size_t 
     for (size_t i = 0; i < count; i++) steps[i] = x[i] - before[i];
 }
 
-/* Rounding and underflow can only make a pair fail. */
 static bool steps_are_alike(const double *steps, size_t width, size_t count, bool in_size) {
     const double *before = steps - width;
     uint64_t failures = 0;
     if (in_size) {
-        for (size_t i = 0; i < count; i++)
-            failures += !((2 * steps[i] - before[i]) * (2 * before[i] - steps[i]) > 0);
+        for (size_t i = 0; i < count; i++) failures += !ARE_WITHIN_TWICE(before[i], steps[i]);
     } else {
-        for (size_t i = 0; i < count; i++) failures += !(steps[i] * before[i] > 0);
+        for (size_t i = 0; i < count; i++) failures += !HAVE_ONE_SIGN(before[i], steps[i]);
     }
     return failures == 0;
 }

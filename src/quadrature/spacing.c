@@ -18,9 +18,26 @@ static void check_weight(const line_piece *tile, int64_t row, size_t line, doubl
     if (weight / span < -1e-9) note_finding(found, NEGATIVE_WEIGHT, position_in(tile, row, line));
 }
 
-/* The panel whose last step is at `step`. */
-static parabola_weights panel_ending(const double *step, size_t width) {
-    return uneven_panel_weights(*(step - width), *step);
+/* What the panel whose last step is at `step` makes of three samples. */
+static double panel_ending(const double *step, size_t width, double u, double v, double w) {
+    return UNEVEN_PANEL(u, v, w, *(step - width), *step);
+}
+
+static bool seeks_order(const line_piece *tile, const findings *found) {
+    return found->first[UNORDERED_X] >= tile->position;
+}
+
+static bool seeks_weights(const integral_plan *plan, const line_piece *tile,
+                          const findings *found) {
+    return plan->rule != CMILL_RULE_TRAPEZOID &&
+           found->first[NEGATIVE_WEIGHT] >= position_in(tile, tile->first_row > 1 ? -2 : 0, 0);
+}
+
+/* Steps within a factor of two of their neighbours give no negative weight. */
+bool cmill_spacing_is_clear(const integral_plan *plan, const line_piece *tile, strips_done done,
+                            const findings *found) {
+    return done.panels > 0 && (done.is_ordered || !seeks_order(tile, found)) &&
+           (done.is_within_twice || !seeks_weights(plan, tile, found));
 }
 
 static void check_line(const line_piece *tile, const double *steps, size_t line, bool weighs,
@@ -35,11 +52,9 @@ static void check_line(const line_piece *tile, const double *steps, size_t line,
             return;
         }
         if (!weighs || index % 2) continue;
-        const parabola_weights panel = panel_ending(step, width);
-        const parabola_weights before =
-            index > 2 ? panel_ending(step - 2 * width, width) : (parabola_weights){0};
-        check_weight(tile, (int64_t)row - 2, line, before.scale * before.w + panel.scale * panel.u,
-                     panel.scale, found);
+        const double before = index > 2 ? panel_ending(step - 2 * width, width, 0, 0, 1) : 0;
+        check_weight(tile, (int64_t)row - 2, line, before + panel_ending(step, width, 1, 0, 0),
+                     *step + *(step - width), found);
     }
 }
 
@@ -51,12 +66,8 @@ void cmill_spacing_take(const integral_plan *plan, const line_piece *tile, const
         take_integer_steps(steps - above, x - above, width, above + count, tile->x.type);
     else
         plan->kernel->take_steps(steps - above, x - above, width, above + count);
-    if (tile->rows == 0 || found->first[UNORDERED_X] < tile->position) return;
-
-    /* Steps within a factor of two of their neighbours give no negative weight. */
-    const bool weighs =
-        plan->rule != CMILL_RULE_TRAPEZOID &&
-        found->first[NEGATIVE_WEIGHT] >= position_in(tile, -2 * (tile->first_row > 1), 0);
+    if (tile->rows == 0 || !seeks_order(tile, found)) return;
+    const bool weighs = seeks_weights(plan, tile, found);
     const int64_t first_pair = tile->first_row >= X_HISTORY ? -2 : 2 - (int64_t)tile->first_row;
     const int64_t pairs = (int64_t)tile->rows - first_pair;
     if (pairs > 0 && plan->kernel->steps_are_alike(steps + first_pair * (int64_t)width, width,
@@ -69,16 +80,17 @@ void cmill_spacing_check_end(const line_piece *end, const double *steps, finding
     const size_t width = end->lines;
     for (size_t line = 0; line < width && end->first_row > 2; line++) {
         const double *last = steps - width + line;
+        const double a = *(last - width), b = *last;
         if (end->first_row % 2) {
-            const parabola_weights panel = panel_ending(last, width);
-            check_weight(end, -1, line, panel.w, 1, found);
+            check_weight(end, -1, line, panel_ending(last, width, 0, 0, 1), a + b, found);
             continue;
         }
-        const parabola_weights panel = panel_ending(last - width, width);
-        const parabola_weights tail = uneven_half_weights(*last, *(last - width)); /* backwards */
-        check_weight(end, -3, line, panel.scale * panel.v + tail.scale * tail.w, panel.scale,
+        /* The last interval is half a panel, taken backwards. */
+        check_weight(end, -3, line,
+                     panel_ending(last - width, width, 0, 1, 0) + UNEVEN_HALF(0, 0, 1, b, a), a + b,
                      found);
-        check_weight(end, -2, line, panel.scale * panel.w + tail.scale * tail.v, panel.scale,
+        check_weight(end, -2, line,
+                     panel_ending(last - width, width, 0, 0, 1) + UNEVEN_HALF(0, 1, 0, b, a), a + b,
                      found);
     }
 }

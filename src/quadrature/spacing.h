@@ -17,6 +17,10 @@ static inline bool is_wide_integer(cmill_type type) {
 void cmill_spacing_take(const integral_plan *plan, const line_piece *tile, const double *x,
                         double *steps, findings *found);
 
+/* Whether strips that reach the tile's last row have left nothing to note. */
+bool cmill_spacing_is_clear(const integral_plan *plan, const line_piece *tile, strips_done done,
+                            const findings *found);
+
 /* Notes a negative weight among the last samples. The tile has no rows, and its steps are taken. */
 void cmill_spacing_check_end(const line_piece *end, const double *steps, findings *found);
 

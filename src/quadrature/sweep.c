@@ -10,7 +10,7 @@
 enum {
     MOST_HISTORY = 6, /* a panel of the 3/8 rule at twice the step */
     TILE_LINES = 128,
-    LONE_LINE_ROWS = 512, /* its tiles then stay in the first-level cache */
+    LONE_LINE_ROWS = 1024, /* its tiles then stay in the first-level cache */
     HEADROOM = MOST_HISTORY * TILE_LINES,
     SUM_PLANES = 3,
 };
@@ -106,7 +106,7 @@ static double total_of(panel_sums sums, size_t line, double more) {
 
 /* Adds the panels that end in the tile. */
 static void add_panels(const panel_sweep *sweep, const line_piece *tile, const double *y,
-                       const double *steps, double *running, bool is_coarse) {
+                       const double *x, double *running, bool is_coarse, findings *found) {
     const integral_plan *plan = sweep->plan;
     const panel_sums sums = sums_of(sweep, tile, is_coarse);
     const size_t span = intervals_of(plan->rule) << is_coarse, width = tile->lines;
@@ -114,16 +114,29 @@ static void add_panels(const panel_sweep *sweep, const line_piece *tile, const d
         sums.high[line] = sums.low[line] = sums.strip[line] = 0;
     const uint64_t first = tile->first_row ? (tile->first_row - 1) / span : 0;
     const int64_t start = (int64_t)(first * span - tile->first_row) * (int64_t)width;
-    const panel_run run = {.rule = plan->rule,
-                           .is_coarse = is_coarse,
-                           .first = first,
-                           .count = (tile->first_row + tile->rows - 1) / span - first,
-                           .width = width,
-                           .y = y + start,
-                           .steps = steps ? steps + start : NULL,
-                           .dx = is_coarse ? 2 * plan->dx : plan->dx,
-                           .level_weights = plan->level_weights[is_coarse],
-                           .running = running ? running + (start + (int64_t)width) : NULL};
+    panel_run run = {.rule = plan->rule,
+                     .is_coarse = is_coarse,
+                     .first = first,
+                     .count = (tile->first_row + tile->rows - 1) / span - first,
+                     .width = width,
+                     .y = y + start,
+                     .x = x ? x + start : NULL,
+                     .steps = x ? sweep->tile->steps + HEADROOM + start : NULL,
+                     .dx = is_coarse ? 2 * plan->dx : plan->dx,
+                     .level_weights = plan->level_weights[is_coarse],
+                     .running = running ? running + (start + (int64_t)width) : NULL};
+    strips_done done = {0};
+    if (width == 1 && first % STRIP_PANELS == 0 && !is_wide_integer(tile->x.type) &&
+        plan->rule != CMILL_RULE_SIMPSON38 && plan->rule != CMILL_RULE_ROMBERG)
+        done = plan->kernel->sum_strips(&run, sums);
+    const size_t rows = done.panels * span;
+    if (x && (start + (int64_t)rows + 1 < (int64_t)tile->rows ||
+              !cmill_spacing_is_clear(plan, tile, done, found)))
+        cmill_spacing_take(plan, tile, x, sweep->tile->steps + HEADROOM, found);
+    if (done.panels > 0 && done.panels == run.count) return;
+    run.first += done.panels, run.count -= done.panels, run.y += rows;
+    if (x) run.steps += rows;
+    if (running) run.running += rows;
     plan->kernel->sum_panels(&run, &sweep->tile->terms, sums);
 }
 
@@ -150,29 +163,39 @@ static void sweep_tile_of(panel_sweep *sweep, const line_piece *tile, bool follo
     sweep_tile *buffers = sweep->tile;
     const double *y = load_tile(sweep, tile, tile->y, sweep->y_planes, buffers->y, follows);
     const double *x = NULL;
-    double *steps = NULL, *running = NULL;
+    double *running = NULL;
     if (plan->dx == 0) {
         x = load_tile(sweep, tile, tile->x, sweep->x_planes, buffers->x, follows);
-        cmill_spacing_take(plan, tile, x, steps = buffers->steps + HEADROOM, found);
-        save_history(sweep, tile, sweep->x_planes, x);
     }
-    save_history(sweep, tile, sweep->y_planes, y);
 
     const bool runs_in_place = tile->running_row_step == (int64_t)tile->lines &&
                                (tile->lines == 1 || tile->line_step == 1);
     if (tile->running) running = runs_in_place ? tile->running : buffers->running + HEADROOM;
     if (running && tile->first_row == 0) memset(running, 0, tile->lines * sizeof *running);
-    add_panels(sweep, tile, y, steps, running, false);
-    if (plan->needs_coarse) add_panels(sweep, tile, y, NULL, NULL, true);
+    add_panels(sweep, tile, y, x, running, false, found);
+    if (plan->needs_coarse) add_panels(sweep, tile, y, NULL, NULL, true, found);
     if (running && !runs_in_place)
         store_running(
             tile, running, (int64_t)(settled_rows(plan, tile->first_row) - tile->first_row),
             (int64_t)(settled_rows(plan, tile->first_row + tile->rows) - tile->first_row));
 
+    save_history(sweep, tile, sweep->y_planes, y);
+    if (x) save_history(sweep, tile, sweep->x_planes, x);
     const panel_sums sums = sums_of(sweep, tile, false);
     for (size_t line = 0; line < tile->lines; line++)
         if (UNLIKELY(!isfinite(sums.high[line] + sums.strip[line])))
             look_for_nonfinite(sweep, tile, y, x, line, found);
+}
+
+/* Tiles end where strips of panels do, one row past a round number. */
+static void sweep_lone_line(panel_sweep *sweep, const line_piece *piece, size_t line,
+                            findings *found) {
+    for (size_t row = 0, rows; row < piece->rows; row += rows) {
+        rows = LONE_LINE_ROWS - (piece->first_row + row + LONE_LINE_ROWS - 1) % LONE_LINE_ROWS;
+        if (piece->first_row + row == 0) rows += LONE_LINE_ROWS;
+        const line_piece tile = part_of_piece(piece, row, rows, line, 1);
+        sweep_tile_of(sweep, &tile, row >= MOST_HISTORY, found);
+    }
 }
 
 /* Lines go through one at a time if they are few, or if each is long and lies apart from the next.
@@ -182,10 +205,7 @@ void cmill_sweep_feed(panel_sweep *sweep, const line_piece *piece, findings *fou
     const bool lie_apart = llabs(piece->y.row_stride) < llabs(piece->y.line_stride);
     if (piece->rows >= 64 && (piece->lines < 4 || (lie_apart && piece->rows >= 128))) {
         for (size_t line = 0; line < piece->lines; line++)
-            for (size_t row = 0; row < piece->rows; row += LONE_LINE_ROWS) {
-                const line_piece tile = part_of_piece(piece, row, LONE_LINE_ROWS, line, 1);
-                sweep_tile_of(sweep, &tile, row > 0, found);
-            }
+            sweep_lone_line(sweep, piece, line, found);
         return;
     }
     const size_t rows = TILE_SAMPLES / min_u64(piece->lines, TILE_LINES);
@@ -202,10 +222,10 @@ void cmill_sweep_feed(panel_sweep *sweep, const line_piece *piece, findings *fou
 static double last_interval(const integral_plan *plan, uint64_t count, const double *y,
                             const double *step, size_t width) {
     const double last = *y, before = *(y - width), third = *(y - 2 * width);
-    if (count == 2) return trapezoid_panel(before, last, step ? *step : plan->dx);
-    if (step) return weigh_three(uneven_half_weights(*step, *(step - width)), last, before, third);
+    if (count == 2) return TRAPEZOID_PANEL(before, last, step ? *step : plan->dx);
+    if (step) return UNEVEN_HALF(last, before, third, *step, *(step - width));
     /* The third weighs more in its panel than is taken back here, so an infinity stands. */
-    return simpson_half(last, before, isinf(third) ? 0 : third, plan->dx);
+    return SIMPSON_HALF(last, before, isinf(third) ? 0 : third, plan->dx);
 }
 
 static void finish_tile(panel_sweep *sweep, line_piece *end, line_results results,

@@ -88,6 +88,14 @@ ALWAYS_INLINE f32v f32v_zip_high(f32v a, f32v b) {
     return _mm256_unpackhi_ps(a, b);
 }
 
+ALWAYS_INLINE f64v f64v_zip_low(f64v a, f64v b) {
+    return _mm256_unpacklo_pd(a, b);
+}
+
+ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
+    return _mm256_unpackhi_pd(a, b);
+}
+
 #define DOT_WORDS
 #ifdef WITH_AVXVNNI
 #define DOT_BYTE_LEVELS 127

@@ -100,6 +100,14 @@ ALWAYS_INLINE f32v f32v_zip_high(f32v a, f32v b) {
     return _mm512_unpackhi_ps(a, b);
 }
 
+ALWAYS_INLINE f64v f64v_zip_low(f64v a, f64v b) {
+    return _mm512_unpacklo_pd(a, b);
+}
+
+ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
+    return _mm512_unpackhi_pd(a, b);
+}
+
 #define DOT_WORDS
 #ifdef WITH_VNNI
 #define DOT_BYTE_LEVELS 127

@@ -120,6 +120,25 @@ ALWAYS_INLINE void f32v_load_columns(f32v columns[4], const float *const rows[LA
     columns[2] = f32v_zip_low(high_ac, high_bd), columns[3] = f32v_zip_high(high_ac, high_bd);
 }
 
+/* Two neighbouring columns of LANES64 rows that lie `stride` elements apart, a row in each lane. */
+ALWAYS_INLINE void f64v_load_columns(f64v columns[2], const double *first, size_t stride) {
+    const float *rows[LANES32];
+    UNROLL
+    for (size_t i = 0; i < LANES32; i++) rows[i] = (const void *)(first + i / 2 * stride);
+    const f64v even = (f64v)f32v_load_quads(rows, 0), odd = (f64v)f32v_load_quads(rows + 2, 0);
+    columns[0] = f64v_zip_low(even, odd), columns[1] = f64v_zip_high(even, odd);
+}
+
+ALWAYS_INLINE void f64v_store_columns(double *first, size_t stride, f64v left, f64v right) {
+    const f64v pairs[2] = {f64v_zip_low(left, right), f64v_zip_high(left, right)};
+    UNROLL
+    for (size_t row = 0; row < LANES64; row++) {
+        typedef double pair __attribute__((vector_size(16), aligned(8)));
+        *(pair *)(first + row * stride) =
+            (pair){pairs[row % 2][row / 2 * 2], pairs[row % 2][row / 2 * 2 + 1]};
+    }
+}
+
 #if defined(DOT_BYTE_LEVELS) && !defined(DOT_IN_HALVES)
 ALWAYS_INLINE i32v dot_total(byte_sums sums) {
     return sums;

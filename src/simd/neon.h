@@ -127,6 +127,14 @@ ALWAYS_INLINE f32v f32v_zip_high(f32v a, f32v b) {
     return (f32v)vzip2q_f32((float32x4_t)a, (float32x4_t)b);
 }
 
+ALWAYS_INLINE f64v f64v_zip_low(f64v a, f64v b) {
+    return (f64v)vzip1q_f64((float64x2_t)a, (float64x2_t)b);
+}
+
+ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
+    return (f64v)vzip2q_f64((float64x2_t)a, (float64x2_t)b);
+}
+
 #ifdef WITH_DOTPROD
 #define DOT_BYTE_LEVELS 127
 #define DOT_BYTE_SHIFT 0

@@ -88,6 +88,15 @@ ALWAYS_INLINE f32v f32v_zip_high(f32v a, f32v b) {
     return (f32v){a[2], b[2], a[3], b[3]};
 }
 
+/* These work within each pair of lanes. */
+ALWAYS_INLINE f64v f64v_zip_low(f64v a, f64v b) {
+    return (f64v){a[0], b[0]};
+}
+
+ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
+    return (f64v){a[1], b[1]};
+}
+
 /* An instruction set with byte products also defines
  *
  *     byte_sums dot_bytes(byte_sums sums, u32v shifted_bytes, u32v signed_bytes)

@@ -77,7 +77,7 @@ def test_a_bad_prefix_file_is_refused_by_place(checkmill, content, words):
         (("--prefix", "A" * 64, "--count", 0), "--count"),
         (("--prefix", "A" * 64, "--start", 999_961), "from 1 to 39"),
         (("--prefix-file", "absent.txt"), "absent.txt"),
-        (("--prefix-file", "."), "directory"),
+        (("--prefix-file", "."), "folder"),
     ],
 )
 def test_bad_scans_are_refused(checkmill, options, words):

@@ -88,15 +88,14 @@ static void expect_running(const double *running, const double *y, const double 
         const size_t at = 2 * panel * width;
         const double u = y[at], v = y[at + width], w = y[at + 2 * width];
         const double a = x[at + width] - x[at], b = x[at + 2 * width] - x[at + width];
-        assert_true(running[at + width] ==
-                    high + low + (strip + weigh_three(uneven_half_weights(a, b), u, v, w)));
-        strip += weigh_three(uneven_panel_weights(a, b), u, v, w);
+        assert_true(running[at + width] == high + low + (strip + UNEVEN_HALF(u, v, w, a, b)));
+        strip += UNEVEN_PANEL(u, v, w, a, b);
         assert_true(running[at + 2 * width] == high + low + strip);
     }
 }
 
 void check_quadrature_panels(cmill_context *context, uint64_t seed) {
-    static const uint64_t shapes[][2] = {{1301, 1}, {700, 3}, {131, 7}, {37, 133}, {5, 300}};
+    static const uint64_t shapes[][2] = {{2601, 1}, {700, 3}, {131, 7}, {37, 133}, {5, 300}};
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         const size_t count = shapes[i][0], width = shapes[i][1], size = count * width;
         double *y = allocate(3 * size * sizeof *y), *x = y + size, *running = x + size;

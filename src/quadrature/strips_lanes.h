@@ -1,0 +1,129 @@
+/* The kernel for whole strips of one long line. A strip is a chain of additions, so each lane takes
+ * one, and everything happens in a single pass that memory can keep pace with. The bits are those
+ * of panels_lanes.h. */
+#ifndef CMILL_QUADRATURE_STRIPS_LANES_H
+#define CMILL_QUADRATURE_STRIPS_LANES_H
+
+#include "quadrature/panels_lanes.h"
+#include "simd/lanes.h"
+
+/* On Zen 3, half and twice this are up to 7% slower. */
+enum { PREFETCH_BYTES = 4096 };
+
+/* Constants of a build of the loop. */
+typedef struct {
+    ptrdiff_t intervals; /* of a panel */
+    ptrdiff_t spacing;
+    bool has_x, has_running;
+} strip_form;
+
+ALWAYS_INLINE ptrdiff_t strip_rows(strip_form form) {
+    return STRIP_PANELS * form.intervals * form.spacing;
+}
+
+/* The two rows after `row` of each strip. */
+ALWAYS_INLINE void load_rows(f64v rows[2], const double *first, ptrdiff_t row, strip_form form) {
+    const size_t stride = (size_t)strip_rows(form);
+    f64v others[2];
+    f64v_load_columns(rows, first + (row + 1) * form.spacing, stride);
+    if (form.spacing == 1) return;
+    f64v_load_columns(others, first + (row + 2) * form.spacing - 1, stride);
+    rows[1] = others[1];
+}
+
+/* What is known of the steps so far. */
+typedef struct {
+    f64v place, step;
+    i64v ordered, within_twice;
+} lane_steps;
+
+/* Gives the steps to the two rows after `row`. */
+ALWAYS_INLINE void step_on(lane_steps *steps, f64v *a, f64v *b, const double *x, ptrdiff_t row,
+                           strip_form form) {
+    f64v places[2];
+    load_rows(places, x, row, form);
+    *a = places[0] - steps->place, *b = places[1] - places[0];
+    steps->ordered &= HAVE_ONE_SIGN(steps->step, *a) & HAVE_ONE_SIGN(*a, *b);
+    if (form.intervals == 2) steps->within_twice &= ARE_WITHIN_TWICE(*a, *b);
+    steps->place = places[1], steps->step = *b;
+}
+
+/* Sums LANES64 strips from row `start` on, leaving each row's sum so far in `partial`. */
+ALWAYS_INLINE f64v sum_lanes(const panel_run *run, ptrdiff_t start, f64v *partial,
+                             lane_steps *steps, strip_form form) {
+    const double *y = run->y + start, *x = form.has_x ? run->x + start : y, dx = run->dx;
+    f64v sum = {0}, a = f64v_splat(dx), b = a, next[2];
+    if (form.has_x) {
+        load_rows(next, x, -3, form);
+        steps->place = next[0], steps->step = next[1] - next[0];
+        step_on(steps, &a, &b, x, -2, form);
+    }
+    f64v_load_columns(next, y, (size_t)strip_rows(form));
+    f64v u = next[0];
+    for (ptrdiff_t row = 0; row < STRIP_PANELS * form.intervals; row += 2) {
+        const size_t ahead = PREFETCH_BYTES + (size_t)row * sizeof(f64v);
+        for (size_t i = 0; form.spacing == 1 && i < 2 * sizeof(f64v); i += CACHE_LINE) {
+            prefetch_to_l1(y, ahead + i);
+            if (form.has_x) prefetch_to_l1(x, ahead + i);
+            if (form.has_running) prefetch_to_l1(run->running + start, ahead + i);
+        }
+        load_rows(next, y, row, form);
+        if (form.has_x) step_on(steps, &a, &b, x, row, form);
+        const f64v v = next[0], w = next[1];
+        f64v middle;
+        if (form.intervals == 1) {
+            middle = sum + TRAPEZOID_PANEL(u, v, a);
+            sum = middle + TRAPEZOID_PANEL(v, w, b);
+        } else {
+            middle = sum + (form.has_x ? UNEVEN_HALF(u, v, w, a, b) : SIMPSON_HALF(u, v, w, dx));
+            sum += form.has_x ? UNEVEN_PANEL(u, v, w, a, b) : SIMPSON_PANEL(u, v, w, dx);
+        }
+        if (form.has_running) partial[row] = middle, partial[row + 1] = sum;
+        u = w;
+    }
+    return sum;
+}
+
+ALWAYS_INLINE strips_done sum_strips_as(const panel_run *given, panel_sums sums, strip_form form) {
+    const panel_run run = *given; /* which no store can reach */
+    const size_t groups = run.count / (STRIP_PANELS * LANES64);
+    double high = *sums.high, low = *sums.low, strip = *sums.strip;
+    lane_steps steps = {.ordered = ~(i64v){0}, .within_twice = ~(i64v){0}};
+    for (size_t group = 0; group < groups; group++) {
+        const ptrdiff_t start = (ptrdiff_t)(group * LANES64) * strip_rows(form);
+        f64v partial[2 * STRIP_PANELS], bases = {0};
+        const f64v strips = sum_lanes(&run, start, partial, &steps, form);
+        UNROLL
+        for (size_t lane = 0; lane < LANES64; lane++) {
+            close_strip(&high, &low, &strip, 1);
+            bases[lane] = high + low, strip = strips[lane];
+        }
+        if (!form.has_running) continue;
+        for (ptrdiff_t row = 0; row < strip_rows(form); row += 2)
+            f64v_store_columns(run.running + start + row, (size_t)strip_rows(form),
+                               bases + partial[row], bases + partial[row + 1]);
+    }
+    *sums.high = high, *sums.low = low, *sums.strip = strip;
+    strips_done done = {groups * STRIP_PANELS * LANES64, true, true};
+    for (size_t lane = 0; lane < LANES64; lane++)
+        done.is_ordered &= steps.ordered[lane] != 0,
+            done.is_within_twice &= steps.within_twice[lane] != 0;
+    return done;
+}
+
+ALWAYS_INLINE strips_done sum_strips_of(const panel_run *run, panel_sums sums,
+                                        ptrdiff_t intervals) {
+    if (run->is_coarse) return sum_strips_as(run, sums, (strip_form){intervals, 2, false, false});
+    if (run->x)
+        return run->running ? sum_strips_as(run, sums, (strip_form){intervals, 1, true, true})
+                            : sum_strips_as(run, sums, (strip_form){intervals, 1, true, false});
+    return run->running ? sum_strips_as(run, sums, (strip_form){intervals, 1, false, true})
+                        : sum_strips_as(run, sums, (strip_form){intervals, 1, false, false});
+}
+
+static strips_done sum_strips(const panel_run *run, panel_sums sums) {
+    return run->rule == CMILL_RULE_TRAPEZOID ? sum_strips_of(run, sums, 1)
+                                             : sum_strips_of(run, sums, 2);
+}
+
+#endif
