@@ -5,7 +5,6 @@ index would be; the last column says how long that took.
 """
 
 import ctypes
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,60 +12,30 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from harness import BUILD, best_turns, print_table, shown, timed
+from harness import best_turns, print_table, shown, timed
 from jobs import Matrix, bunched, check_codes, numpy_codes
+from library import LIBRARY, call, one_thread, sized
 
 PRODUCTS_A_TURN = 2**32
 Maker = Callable[[np.random.Generator, int, int], Matrix]
 
 
-class Options(ctypes.Structure):
-    _fields_ = (
-        ("struct_size", ctypes.c_size_t),
-        ("devices", ctypes.c_char_p),
-        ("isa", ctypes.c_char_p),
-        ("memory", ctypes.c_uint64),
-        ("threads", ctypes.c_uint64),
-    )
-
-
-class Rows(ctypes.Structure):
-    _fields_ = (
-        ("struct_size", ctypes.c_size_t),
-        ("data", ctypes.c_void_p),
-        ("rows", ctypes.c_uint64),
-        ("columns", ctypes.c_uint64),
-    )
-
-
 def rows_of(matrix: Matrix) -> object:
-    return ctypes.byref(Rows(ctypes.sizeof(Rows), matrix.ctypes.data, *matrix.shape))
+    return sized(
+        (ctypes.c_void_p, matrix.ctypes.data), *((ctypes.c_uint64, n) for n in matrix.shape)
+    )
 
 
 @contextmanager
 def assigner(centroids: Matrix, vectors: Matrix, codes: np.ndarray) -> Iterator[Callable[[], None]]:
     """The arguments are converted once, since ctypes takes longer over them than a small call."""
-    library = ctypes.CDLL(str(next(BUILD.glob("libcheckmill.[sd][oy]*"))))
-    context, codebook = ctypes.c_void_p(), ctypes.c_void_p()
-
-    def call(name: str, *arguments: object) -> None:
-        if getattr(library, name)(*arguments, None) != 0:
-            sys.exit(f"{name} failed")
-
-    options = Options(ctypes.sizeof(Options), b"cpu", threads=1)
-    call("cmill_context_create", ctypes.byref(options), ctypes.byref(context))
-    call("cmill_plaid_codebook_create", context, rows_of(centroids), ctypes.byref(codebook), None)
-    yield partial(
-        call,
-        "cmill_plaid_assign",
-        codebook,
-        rows_of(vectors),
-        ctypes.c_void_p(codes.ctypes.data),
-        None,
-        None,
-    )
-    library.cmill_plaid_codebook_destroy(codebook)
-    library.cmill_context_destroy(context)
+    codebook, into = ctypes.c_void_p(), ctypes.c_void_p(codes.ctypes.data)
+    with one_thread() as context:
+        call(
+            "cmill_plaid_codebook_create", context, rows_of(centroids), ctypes.byref(codebook), None
+        )
+        yield partial(call, "cmill_plaid_assign", codebook, rows_of(vectors), into, None, None)
+        LIBRARY.cmill_plaid_codebook_destroy(codebook)
 
 
 def near_duplicates(clusters: int, noise: float) -> Maker:

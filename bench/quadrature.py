@@ -12,63 +12,35 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import BUILD, Words, best_turns, checkmill, command_line, print_table, shown, timed
+from harness import Words, best_turns, checkmill, command_line, print_table, shown, timed
+from library import call, one_thread, sized
 from numpy.typing import NDArray
 from scaling import peak_mib
 from scipy import integrate
 
 Samples = NDArray[Any]
 RULES = {"simpson": 0, "trapezoid": 3}
-TYPES = {"float32": 2, "float64": 3}
+FLOAT64 = 3
 COUNT = 2**24 + 1
 MEMORY_LIMIT = 64 * 2**20
 
 
-def sized(*fields: tuple[Any, object]) -> Any:
-    """A pointer to a struct of the C API that has these members after its size."""
-    members = [(f"m{i}", kind) for i, (kind, _) in enumerate([(ctypes.c_size_t, 0), *fields])]
-    struct = type("Sized", (ctypes.Structure,), {"_fields_": members})
-    return ctypes.byref(struct(ctypes.sizeof(struct), *(value for _, value in fields)))
+def described(array: Samples) -> object:
+    small, sizes = ctypes.c_int32, ctypes.POINTER(ctypes.c_ssize_t)
+    members = (ctypes.c_void_p, array.ctypes.data), (small, FLOAT64), (small, array.ndim)
+    return sized(*members, (sizes, array.ctypes.shape), (sizes, array.ctypes.strides))
 
 
-def described(array: Samples) -> Any:
-    pointer, small = ctypes.c_void_p, ctypes.c_int32
-    sizes = ctypes.POINTER(ctypes.c_ssize_t)
-    return sized(
-        (pointer, array.ctypes.data),
-        (small, TYPES[array.dtype.name]),
-        (small, array.ndim),
-        (sizes, array.ctypes.shape),
-        (sizes, array.ctypes.strides),
-    )
-
-
-class Library:
-    def __init__(self) -> None:
-        self.library, self.context = ctypes.CDLL(str(BUILD / "libcheckmill.so")), ctypes.c_void_p()
-        text, number = ctypes.c_char_p, ctypes.c_uint64
-        options = sized((text, b"cpu"), (text, None), (number, 0), (number, 1))
-        if self.library.cmill_context_create(options, ctypes.byref(self.context), None):
-            sys.exit("checkmill could not start")
-
-    def integrate(self, function: str, y: Samples, x: Samples | None, axis: int) -> Samples:
-        """As SciPy's function does, a new array for the result included."""
-        rule = function.removeprefix("cumulative_")
-        result = np.empty(y.shape if rule != function else np.delete(y.shape, axis))
-        outputs = (None, None, result.ctypes.data) if rule != function else (result.ctypes.data,)
-        small = ctypes.c_int32
-        if self.library.cmill_integrate(
-            self.context,
-            sized((small, RULES[rule]), (small, axis), (ctypes.c_double, x is None)),
-            described(y),
-            None if x is None else described(x),
-            sized(*((ctypes.c_void_p, output) for output in outputs)),
-            sized((ctypes.c_double, 0)),
-            None,
-            None,
-        ):
-            sys.exit(f"checkmill's {function} failed")
-        return result
+def by_library(context: object, function: str, y: Samples, x: Samples | None, axis: int) -> Samples:
+    """As SciPy's function does, a new array for the result included."""
+    rule, small = function.removeprefix("cumulative_"), ctypes.c_int32
+    result = np.empty(y.shape if rule != function else np.delete(y.shape, axis))
+    outputs = (None, None, result.ctypes.data) if rule != function else (result.ctypes.data,)
+    job = sized((small, RULES[rule]), (small, axis), (ctypes.c_double, x is None))
+    arrays = described(y), None if x is None else described(x)
+    buffers = sized(*((ctypes.c_void_p, output) for output in outputs))
+    call("cmill_integrate", context, job, *arrays, buffers, sized((ctypes.c_double, 0)), None)
+    return result
 
 
 def by_scipy(function: str, y: Samples, x: Samples | None, axis: int = -1) -> Any:
@@ -77,14 +49,13 @@ def by_scipy(function: str, y: Samples, x: Samples | None, axis: int = -1) -> An
 
 
 def race(job: str, count: int, ours: Callable[[], Any], theirs: Callable[[], Any]) -> list[str]:
-    if not np.allclose(ours(), theirs(), rtol=1e-4):
+    if not np.allclose(ours(), theirs(), rtol=1e-9):
         sys.exit(f"{job}: the results differ")
     best = best_turns({"ours": timed(count, ours), "theirs": timed(count, theirs)})
     return [job, shown(best["ours"]), shown(best["theirs"]), f"{best['ours'] / best['theirs']:.1f}"]
 
 
 def in_memory(y: Samples, x: Samples) -> Iterator[list[str]]:
-    library = Library()
     jobs: list[tuple[str, str, Samples, Samples | None, int]] = [
         (function, "uneven x" if steps is not None else "even step", y, steps, 0)
         for function in (*RULES, *(f"cumulative_{rule}" for rule in RULES))
@@ -92,9 +63,11 @@ def in_memory(y: Samples, x: Samples) -> Iterator[list[str]]:
     ]
     for shape, axis in (((4096, 4096), 0), ((4096, 4096), 1), ((2**21, 8), 1), ((2**22, 4), 0)):
         jobs.append(("simpson", f"{shape}, axis {axis}", y[1:].reshape(shape), None, axis))
-    for function, remark, *job in jobs:
-        ours, theirs = partial(library.integrate, function, *job), partial(by_scipy, function, *job)
-        yield race(f"`{function}`, {remark}", COUNT, ours, theirs)
+    with one_thread() as context:
+        for function, remark, samples, places, axis in jobs:
+            job = function, samples, places, axis
+            ours, theirs = partial(by_library, context, *job), partial(by_scipy, *job)
+            yield race(f"`{function}`, {remark}", COUNT, ours, theirs)
 
 
 def value_of(*words: object) -> Any:
@@ -105,39 +78,37 @@ def scipy_on_files(function: str, x_file: str | None, out: str | None) -> Any:
     result = by_scipy(function, np.load("y.npy"), np.load(x_file) if x_file else None)
     if out is None:
         return result
-    with open(out, "wb") as file:
-        np.save(file, result)
-        if Path(out).is_file():
-            file.flush()
-            os.fsync(file.fileno())
+    save(out, result)
     return result[-1]
 
 
+def save(path: str, array: Samples) -> None:
+    """Onto the disk, as checkmill's outputs are before they take their names."""
+    with open(path, "wb") as file:
+        np.save(file, array)
+        file.flush()
+        if Path(path).is_file():
+            os.fsync(file.fileno())
+
+
 def on_files(y: Samples, x: Samples) -> Iterator[list[str]]:
-    np.save("y.npy", y)
-    np.save("x.npy", x)
-    os.sync()
+    save("y.npy", y)
+    save("x.npy", x)
     for rule in RULES:
-        for x_file, out in (("x.npy", None), (None, "/dev/null"), (None, "running.npy")):
-            words = [
-                "y.npy",
-                "--rule",
-                rule,
-                *(["--x-file", x_file] if x_file else ["--cumulative", out]),
-            ]
-            function = rule if x_file else f"cumulative_{rule}"
-            remark = "uneven x" if x_file else "to disk" if out == "running.npy" else "discarded"
-            yield race(
-                f"`{function}`, {remark}",
-                COUNT,
-                partial(value_of, *words),
-                partial(scipy_on_files, function, x_file, out),
-            )
+        ours = partial(value_of, "y.npy", "--rule", rule)
+        theirs = partial(scipy_on_files, rule, "x.npy", None)
+        yield race(f"`{rule}`, uneven x", COUNT, partial(ours, "--x-file", "x.npy"), theirs)
+        for remark, out in (("discarded", "/dev/null"), ("to disk", "running.npy")):
+            theirs = partial(scipy_on_files, f"cumulative_{rule}", None, out)
+            job = f"`cumulative_{rule}`, {remark}"
+            yield race(job, COUNT, partial(ours, "--cumulative", out), theirs)
+    disk = best_turns({"disk": timed(COUNT, partial(save, "running.npy", y))})["disk"]
+    yield ["Only writing the result to disk", "", shown(disk), ""]
 
 
 def by_loadtxt(delimiter: str) -> Any:
     table = np.loadtxt("t.txt", delimiter=delimiter.strip() or None, ndmin=2)
-    return table[1:-1, -1].sum() + table[[0, -1], -1].sum() / 2
+    return table.sum(0) - (table[0] + table[-1]) / 2
 
 
 def on_text(rng: np.random.Generator) -> Iterator[list[str]]:
@@ -154,12 +125,7 @@ def on_text(rng: np.random.Generator) -> Iterator[list[str]]:
         os.sync()
         every = [word for column in range(columns) for word in ("--y", column + 1)]
         ours = partial(value_of, "t.txt", "--rule", "trapezoid", *every)
-        yield race(
-            name,
-            rows * columns,
-            lambda ours=ours: np.ravel(ours())[-1],
-            partial(by_loadtxt, delimiter),
-        )  # type: ignore[misc]
+        yield race(name, rows * columns, ours, partial(by_loadtxt, delimiter))
 
 
 def growth(rng: np.random.Generator) -> Iterator[list[str]]:

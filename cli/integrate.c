@@ -46,9 +46,12 @@ static cmill_status read_character(const invocation *use, const char *name,
                                    char *character) {
     const char *text = option_value(use, name);
     if (!text) return CMILL_OK;
+    if (strcmp(text, "\\t") == 0) text = "\t";
+    *character = *text;
+    if (strlen(text) == 1) return CMILL_OK;
     size_t index = 0;
-    if (strlen(text) != 1 && strcmp(text, "\\t") != 0) TRY(read_choice(use, name, names, &index));
-    *character = strlen(text) == 1 ? *text : *text == '\\' ? '\t' : characters[index];
+    TRY(read_choice(use, name, names, &index));
+    *character = characters[index];
     return CMILL_OK;
 }
 

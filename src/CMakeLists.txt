@@ -13,9 +13,9 @@ add_objects(checkmill_host
   hash/blake2b.c hash/keccak.c hash/sha256.c
   format/byte_stream.c format/column_name.c format/encoding.c format/input_file.c format/lines.c
   format/npy.c format/npy_rows.c format/number_text.c format/output_file.c format/sample_file.c
-  format/sample_reading.c format/table.c format/table_header.c format/table_layout.c
-  format/table_row.c format/table_shape.c format/table_words.c format/text_stream.c
-  format/time_text.c
+  format/sample_reading.c format/table.c format/table_columns.c format/table_decimal.c
+  format/table_header.c format/table_layout.c format/table_row.c format/table_shape.c
+  format/table_words.c format/text_stream.c format/time_text.c
   device/backend.c device/call.c device/context.c device/crew.c device/devices.c
   device/link.c device/link_thread.c device/roster.c device/runtime.c device/selection.c
   device/shards.c device/tuning.c device/twins.c

@@ -45,10 +45,10 @@ NEVER_INLINE cmill_status read_unusual_number(text_table *table, size_t pick, do
                                               cmill_error *error) {
     table_layout *layout = &table->layout;
     const text_span cell = cell_at(&layout->row, layout->picks[pick]);
-    const char proved = cmill_layout_mark_of(layout, cell);
+    const char proved = cmill_decimal_mark_of(layout, cell);
     const bool has_point = memchr(cell.text, '.', cell.size);
     if (!layout->decimal) layout->decimal = proved;
-    if (!layout->decimal && has_point) layout->decimal = layout_usual_mark(layout);
+    if (!layout->decimal && has_point && layout->trusts_point) layout->decimal = '.';
     const number_form form = cmill_number_read(&layout->powers, cell, layout->decimal, value);
     if (form == A_NUMBER || (form == A_NUMBER_IF_GROUPED && layout->has_groups)) return CMILL_OK;
 

@@ -14,7 +14,7 @@ enum { ROWS_REMEMBERED = 1 << 15 };
      sizeof(table_layout))
 
 /* The stream and the request must outlive the table. Close it even if this fails. */
-cmill_status cmill_table_open(text_table **table, byte_stream *bytes, const table_request *request,
+cmill_status cmill_table_open(text_table **opened, byte_stream *bytes, const table_request *request,
                               cmill_error *error);
 
 /* `table` may be NULL. */

@@ -92,49 +92,6 @@ static cmill_status try_commas(table_layout *layout, cmill_error *error) {
     return CMILL_OK;
 }
 
-/* ---- The decimal mark ---- */
-
-char cmill_layout_mark_of(const table_layout *layout, text_span cell) {
-    double value;
-    const number_form point = cmill_number_read(&layout->powers, cell, '.', &value);
-    const number_form comma = cmill_number_read(&layout->powers, cell, ',', &value);
-    if (point == A_NUMBER && comma == NOT_A_NUMBER) return '.';
-    return comma == A_NUMBER && point == NOT_A_NUMBER ? ',' : 0;
-}
-
-/* The first number that proves a mark decides, and the columns that are needed come first. */
-static void settle_decimal(table_layout *layout) {
-    layout->decimal = layout->request->decimal;
-    layout->has_groups = layout->decimal != 0;
-    if (layout->decimal) return;
-    text_window window = layout->sample;
-    window.at = layout->data_start;
-    const char comma_sign = layout->format.delimiter == ',' ? '"' : ',';
-    const bool may_have_commas = memchr(window.at, comma_sign, (size_t)(window.end - window.at));
-    const text_row *row = &layout->row;
-    char elsewhere = 0;
-    for (uint64_t line = layout->data_line; may_have_commas || !layout->decimal;) {
-        const row_outcome outcome = cmill_row_next(&layout->format, &window, &line, &layout->row);
-        if (outcome > ROW_IS_COMMENT || layout->has_groups) break;
-        for (size_t i = 0; outcome == ROW_SPLIT && i < layout->pick_count; i++) {
-            const text_span cell = cell_at(row, layout->picks[i]);
-            const char other = layout->decimal == '.' ? ',' : '.';
-            if (layout->decimal && !memchr(cell.text, other, cell.size)) continue;
-            const char mark = cmill_layout_mark_of(layout, cell);
-            if (!layout->decimal) layout->decimal = mark;
-            layout->has_groups |= mark && mark == layout->decimal &&
-                                  memchr(cell.text, mark == '.' ? ',' : '.', cell.size);
-        }
-        for (size_t i = 0;
-             outcome == ROW_SPLIT && !layout->decimal && !elsewhere && i < row->filled; i++)
-            if (layout->is_numeric[i]) elsewhere = cmill_layout_mark_of(layout, row->cells[i]);
-    }
-    if (!layout->decimal) layout->decimal = elsewhere;
-    /* Further down a single column, 4,5 would more likely be a row of two. */
-    if (!layout->decimal && layout->format.delimiter == NO_DELIMITER && !may_have_commas)
-        layout->decimal = '.';
-}
-
 /* ---- The whole ---- */
 
 static bool looks_binary(const text_window *sample) {
@@ -177,6 +134,6 @@ cmill_status cmill_layout_settle(table_layout *layout, cmill_error *error) {
     TRY(delimiter == ',' && !request->delimiter
             ? try_commas(layout, error)
             : try_until_names_are_found(layout, delimiter, error));
-    settle_decimal(layout);
+    cmill_decimal_settle(layout);
     return CMILL_OK;
 }

@@ -25,7 +25,7 @@ typedef struct {
     void *warn_user;
 } table_request;
 
-enum { NOTE_OF_TITLE, NOTE_OF_UNITS, NOTE_OF_COMMA, NOTE_COUNT };
+enum { NOTE_OF_TITLE, NOTE_OF_UNITS, NOTE_OF_COMMA, NOTE_OF_POINT, NOTE_COUNT };
 
 typedef struct {
     const table_request *request;
@@ -51,20 +51,13 @@ typedef struct {
     uint64_t data_line;
 
     char decimal;                  /* 0 while no number has shown it */
+    bool trusts_point;             /* in 1.234, until then */
     bool has_groups;               /* of thousands, beyond doubt */
     cmill_error notes[NOTE_COUNT]; /* warnings; empty if there is nothing to say */
 } table_layout;
 
 /* The request, powers, locale, sample and room for a row's cells are set. */
 cmill_status cmill_layout_settle(table_layout *layout, cmill_error *error);
-
-/* The mark that this cell proves, or 0. */
-char cmill_layout_mark_of(const table_layout *layout, text_span cell);
-
-/* The decimal mark to assume for a number such as 1.234 when nothing proves one; 0 for none. */
-static inline char layout_usual_mark(const table_layout *layout) {
-    return layout->format.delimiter == ';' ? 0 : '.';
-}
 
 /* ---- table_shape.c: the delimiter and the columns ---- */
 
@@ -90,9 +83,36 @@ static inline text_span cell_at(const text_row *row, size_t column) {
     return column < row->count ? row->cells[column] : (text_span){row->start, 0};
 }
 
+/* ---- table_columns.c: names and choices ---- */
+
+typedef struct {
+    const char *start, *next; /* `start` is NULL if there is no such row */
+    uint64_t line, next_line;
+    bool is_comment;
+} row_place;
+
+/* Splits a row as a header, and tells whether it has the table's width. */
+bool cmill_columns_split_header(table_layout *layout, row_place place);
+
+/* Whether any column is asked for by what cannot be its number. */
+bool cmill_columns_are_named(const table_layout *layout);
+
+/* Whether some are, and the row has all their names. Leaves their columns in `found`. */
+bool cmill_columns_find_names(table_layout *layout, row_place place, size_t found[MAX_PICKS]);
+
+/* Sets the picks, by the header if the layout has one. */
+cmill_status cmill_columns_pick(table_layout *layout, row_place header, cmill_error *error);
+
 /* ---- table_header.c: what stands above the data ---- */
 
 /* Picks the columns and finds the first row of data. */
 cmill_status cmill_header_settle(table_layout *layout, cmill_error *error);
+
+/* ---- table_decimal.c: the decimal mark ---- */
+
+void cmill_decimal_settle(table_layout *layout);
+
+/* The mark that this cell proves, or 0. */
+char cmill_decimal_mark_of(const table_layout *layout, text_span cell);
 
 #endif

@@ -23,11 +23,16 @@ static const sample_file *source_of(const file_job *job, finding_kind kind) {
     return kind == NONFINITE_Y || job->x_source <= X_IN_A_COLUMN ? &job->y : &job->x;
 }
 
+static uint64_t row_of(const file_job *job, uint64_t position) {
+    const uint64_t row = position / job->slab_lines;
+    return job->rows ? row % job->rows : row;
+}
+
 static place_text describe_place(const void *state, finding_kind kind, uint64_t position) {
     const file_job *job = state;
     const sample_file *source = source_of(job, kind);
     const char *name = source->bytes.file.path;
-    const uint64_t row = position / job->slab_lines % job->rows;
+    const uint64_t row = row_of(job, position);
     place_text place;
     if (source->text) {
         snprintf(place.text, sizeof place.text, "%.400s: the sample on line %" PRIu64, name,
@@ -57,7 +62,7 @@ static cmill_status take_findings(file_job *job) {
             job->text_lines[kind] =
                 cmill_table_line_of(source->text, source == &job->x && job->x_source == X_LIKE_Y
                                                       ? position / source->array.shape[1]
-                                                      : position / job->slab_lines % job->rows);
+                                                      : row_of(job, position));
     }
     job->found = job->set.found;
     return cmill_findings_check(&job->found, &job->plan, cmill_file_places(job), job->call->error);

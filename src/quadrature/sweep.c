@@ -59,8 +59,8 @@ static const double *load_tile(const panel_sweep *sweep, const line_piece *tile,
     const size_t width = tile->lines;
     const cmill_type type =
         planes == sweep->x_planes && is_wide_integer(view.type) ? CMILL_F64 : view.type;
-    if (follows && type == CMILL_F64 && width == 1 && view.row_stride == sizeof(double) &&
-        (uintptr_t)view.data % sizeof(double) == 0)
+    if (follows && view.data && type == CMILL_F64 && width == 1 &&
+        view.row_stride == sizeof(double) && (uintptr_t)view.data % sizeof(double) == 0)
         return (const void *)view.data;
     double *first = buffer + HEADROOM;
     for (size_t back = 1; back <= sweep->history; back++)

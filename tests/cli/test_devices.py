@@ -132,6 +132,17 @@ def test_only_float32_samples_go_to_a_device(checkmill, device, rng):
     assert checkmill.json(*command, "--dtype", "i32", "--device", device)["devices"] == ["cpu"]
 
 
+def test_a_device_takes_each_line_of_an_array_in_either_byte_order(checkmill, device, rng):
+    y = rng.random((3, 30_001), "f4")
+    y[2, -2] = np.inf
+    command = "integrate", checkmill.save("y.npy", y.astype(">f4"))
+    got, expected = checkmill.json(*command, "--device", device), checkmill.json(*command)
+    assert got["devices"] == [device]
+    assert got["value"] == [*(pytest.approx(v, rel=1e-6) for v in expected["value"][:2]), "inf"]
+    assert "error_estimate" in expected
+    assert "error_estimate" not in got
+
+
 def test_a_table_too_large_for_the_only_device_is_exit_2(checkmill, device):
     scan = "ergo", "scan", "--height", 1, "--msg", "00" * 32, "--target", 1, "--start", 0
     checkmill.env["CHECKMILL_TUNING"] = "shard=1048576"

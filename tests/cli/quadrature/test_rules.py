@@ -215,7 +215,7 @@ def test_x_must_be_finite(checkmill, rule, bad):
 
 @pytest.mark.parametrize("more", [(), ("--cumulative", "running.npy")])
 def test_a_lone_infinity_gives_an_infinity(checkmill, more):
-    for count, place in [(count, place) for count in (2, 5, 6) for place in range(count)]:
+    for count, place in [(n, i) for n in (2, 5, 6) for i in range(n)]:
         y = np.ones(count)
         y[place] = -np.inf
         out, err = checkmill.run("integrate", checkmill.save("y.npy", y), *more)

@@ -94,7 +94,7 @@ def test_every_form_gives_the_bits_of_the_array(checkmill, rng, count):
         ('"t" "y"\n"1" 0 0\n"2" 0.5 0.25\n"3" 1 1\n', NAMED),
         (",t,y\n0,0,0\n1,0.5,0.25\n2,1,1\n", NAMED),
         (
-            "site        t     y\nNew York    0     0\nOslo        0.5   0.25\nRome        1     1\n",
+            "site      t    y\nNew York  0    0\nOslo      0.5  0.25\nRome      1    1\n",
             NAMED,
         ),
         ("t y\n2024-01-01 10:00:00 0\n2024-01-01 10:00:00.5 0.25\n2024-01-01 10:00:01 1\n", NAMED),
@@ -127,6 +127,7 @@ def test_ordinary_tables_are_read_without_a_word(checkmill, text, options):
         ("t,y\ns,V\n0,0\n0.5,0.25\n1,1\n", NUMBERED, "line 2 is taken as units"),
         ("5,6\n7,8\nt,y\n0,0\n0.5,0.25\n1,1\n", NAMED, "line 1 has numbers"),
         ("Bench run\npower\n0\n0.25\n1\n", ("--dx", 0.5), "line 1 is taken as a title"),
+        ("0\n1.125\n1\n", ("--dx", 2 / 11), "'1.125' is taken as a fraction"),
         ("power\n0,00\n0,25\n1,00\n", ("--dx", 0.5), "is taken as one number"),
     ],
 )
@@ -159,6 +160,8 @@ def test_a_judgement_is_told(checkmill, text, options, words):
         ("t,y\noops,oops\n1,2\n2,3\n", NAMED, "line 2"),
         ("t,y\nn/a,n/a\n1,2\n2,3\n", NUMBERED, "line 2"),
         ("y\noops\n2\n3\n", (), "line 2"),
+        ("Power (W)\nabout 1\n2\n3\n", (), "line 2"),
+        ("t\ty\n0\t950\n1\t1.250\n", NAMED, "--decimal"),
         ("n/a\n2\n3\n", (), "line 1"),
         ("1.2.3\n2\n3\n", (), "line 1"),
         ("0,oops\n1,2\n2,3\n", NUMBERED, "line 1"),
@@ -238,7 +241,6 @@ def test_a_long_table_is_streamed_with_its_lines_counted(checkmill, rng, encodin
 def test_an_endless_line_is_refused_quickly(checkmill, start):
     with checkmill.start("integrate", "-", "--quiet", bufsize=0) as process:
         with pytest.raises(BrokenPipeError):
-            for chunk in [start] + [b"1" * 2**16] * 48:
-                process.stdin.write(chunk)
+            process.stdin.writelines([start] + [b"1" * 2**16] * 48)
         assert process.wait(60) == 2
         assert (b"quote" if b'"' in start else b"limit of 1 MiB") in process.stderr.read()
