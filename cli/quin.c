@@ -5,6 +5,7 @@
 #include "signals.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* ---- Files of records, taken a batch at a time ---- */
 
@@ -12,6 +13,8 @@ typedef cmill_status record_visitor(invocation *use, void *state, uint64_t index
                                     cmill_quin *record);
 
 static cmill_status open_records(const invocation *use, input_file *file) {
+    if (strcmp(use->operands[0], "-") == 0)
+        return FAIL_INPUT(use->error, "Quin records cannot come from standard input; give a file");
     TRY(cmill_input_open(file, use->operands[0], use->error));
     if (file->size % sizeof(cmill_quin) == 0) return CMILL_OK;
     cmill_input_close(file);

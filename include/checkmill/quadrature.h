@@ -33,8 +33,8 @@ enum {
 typedef struct cmill_integrate_job {
     size_t struct_size;
     cmill_rule rule;
-    int32_t axis; /* a negative one counts from the end */
-    double dx;    /* the step, finite and not zero; or 0 if x is given */
+    int32_t axis; /* 0 is the first, and -1 the last */
+    double dx;    /* the step: finite and not zero, with no default; or 0 if x is given */
 } cmill_integrate_job;
 
 typedef struct cmill_integral {

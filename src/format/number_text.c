@@ -111,10 +111,11 @@ ALWAYS_INLINE const char *take_sign(const char *at, const char *end, bool *negat
 /* Steps over groups of three digits that all follow the same separator. */
 NEVER_INLINE const char *take_groups(const char *at, const char *end, char mark) {
     static const char *const separators[] = {
-        ",", ".", "'", "\xa0", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x99"};
-    for (size_t i = mark ? 0 : 2; i < COUNT_OF(separators); i++) {
+        ",", ".", " ", "'", "\xa0", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x99"};
+    for (size_t i = mark ? 0 : 3; i < COUNT_OF(separators); i++) {
         const size_t size = strlen(separators[i]);
         const char *first = at;
+        if (separators[i][0] == ' ' && mark != ',') continue;
         while (separators[i][0] != mark && (size_t)(end - at) >= size + 3 &&
                memcmp(at, separators[i], size) == 0 && is_digit(at[size]) &&
                is_digit(at[size + 1]) && is_digit(at[size + 2]))
@@ -186,6 +187,8 @@ number_form cmill_number_read(const powers_of_ten *powers, text_span text, char 
                                                  << 63; /* signs are hard to predict */
     memcpy(value, &bits, sizeof bits);
     const bool is_bare =
-        is_grouped && end - ungrouped == 4 && (*ungrouped == '.' || *ungrouped == ',');
+        is_grouped &&
+        (*ungrouped == ' ' ? decimals == 0
+                           : end - ungrouped == 4 && (*ungrouped == '.' || *ungrouped == ','));
     return is_bare ? A_NUMBER_IF_GROUPED : A_NUMBER;
 }

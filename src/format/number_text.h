@@ -24,7 +24,8 @@ typedef enum {
 
 /* `mark` is '.' or ','; or 0, to take only what has neither. Besides C's forms this reads Fortran's
  * exponents (1D3, 1.0-300), the typographic minus, and thousands set off by the other mark, an
- * apostrophe or a no-break space. The text lies in a text_window. */
+ * apostrophe, a no-break space or, with decimal commas, a plain one. The text lies in a
+ * text_window. */
 number_form cmill_number_read(const powers_of_ten *powers, text_span text, char mark,
                               double *value);
 

@@ -5,9 +5,10 @@
 #include "format/time_text.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define CHOOSE_ROWS "choose the rows with --first-line and --last-line"
 
 typedef enum { NUMBERS, TIMES, LARGE_INTEGERS } column_kind;
 
@@ -19,10 +20,11 @@ typedef struct {
 
 struct text_table {
     text_stream text;
+    table_request request;
     table_layout layout;
     column_state columns[MAX_PICKS];
-    uint64_t next_line, rows;
-    bool watches_for_summary;
+    uint64_t first_line, next_line, rows;
+    bool watches_for_summary, watches_first_cell;
     uint64_t lines[ROWS_REMEMBERED];
     text_span cells[MAX_CELLS];
 };
@@ -31,11 +33,8 @@ static cmill_status fail_cell(const text_table *table, size_t pick, const char *
                               cmill_error *error) {
     const table_layout *layout = &table->layout;
     const text_span cell = cell_at(&layout->row, layout->picks[pick]);
-    char hint[80] = "";
-    if (table->rows == 0)
-        snprintf(hint, sizeof hint, " (if the data begin further down, give --first-line)");
-    return FAIL_INPUT(error, "line %" PRIu64 ", column %zu: '%s' %s%s", layout->row.line,
-                      layout->picks[pick] + 1, cmill_text_shown(cell).text, problem, hint);
+    return FAIL_INPUT(error, "line %" PRIu64 ", column %zu: '%s' %s", layout->row.line,
+                      layout->picks[pick] + 1, cmill_text_shown(cell).text, problem);
 }
 
 /* ---- Cells ---- */
@@ -53,7 +52,7 @@ NEVER_INLINE cmill_status read_unusual_number(text_table *table, size_t pick, do
     if (form == A_NUMBER || (form == A_NUMBER_IF_GROUPED && layout->has_groups)) return CMILL_OK;
 
     moment time;
-    const char *problem = "is not a number; mend it, or end the data above it with --last-line";
+    const char *problem = "is not a number; mend it, or " CHOOSE_ROWS;
     if (cell.size == 0)
         problem = "is empty; fill it in, write nan, or delete the row";
     else if (proved == ',')
@@ -62,17 +61,21 @@ NEVER_INLINE cmill_status read_unusual_number(text_table *table, size_t pick, do
         problem = "has a decimal point, but the mark here is a comma; mend it, or give --decimal";
     else if (cmill_time_read(cell, &time))
         problem = "is a time, which only a column of times in --x can hold";
+    else if (cmill_shape_is_value(layout, cell) && memchr(cell.text, ' ', cell.size))
+        problem = "has a space in it; give --decimal comma if that sets off thousands";
     else if (cmill_shape_is_value(layout, cell))
         problem = has_point ? "can be read two ways; give --decimal point if that is a decimal "
                               "point, or --decimal comma if it sets off thousands"
                             : "can be read two ways; give --decimal comma if that is a decimal "
                               "comma, or --decimal point if it sets off thousands";
     else if (pick + layout->request->x_count >= layout->pick_count)
-        problem = "is neither a number nor an ISO 8601 time such as 2024-01-31T09:30:00";
+        problem = "is neither a number nor an ISO 8601 time such as 2024-01-31T09:30:00; mend it, "
+                  "or " CHOOSE_ROWS;
     return fail_cell(table, pick, problem, error);
 }
 
 static bool read_integer(text_span cell, int64_t *integer) {
+    if (cell.size > 0 && *cell.text == '+') cell.text++, cell.size--;
     const bool negative = cell.size > 0 && *cell.text == '-';
     *integer = 0;
     for (size_t i = negative; i < cell.size; i++)
@@ -145,11 +148,17 @@ NEVER_INLINE cmill_status check_long_row(text_table *table, cmill_error *error) 
                       whole.line, whole.line + whole.lines - 1);
 }
 
-/* In a first column of names, #3 may be one of them. */
+/* In a first column of names, #3 may be one of them. In a lone column, ##### may be a number that
+ * was too wide. */
 NEVER_INLINE cmill_status check_comment(text_table *table, cmill_error *error) {
     const table_layout *layout = &table->layout;
     const text_row comment = layout->row;
-    if (layout->is_numeric[0] || layout->request->comment || !reads_as_a_row(table, comment.start))
+    const size_t hashes = strspn(comment.start, "#");
+    const bool is_all_hashes =
+        hashes >= 3 && comment.start + hashes == find_line_end(comment.start);
+    if (layout->request->comment) return CMILL_OK;
+    if (layout->is_numeric[0] ? !is_all_hashes || layout->width > 1 || table->rows == 0
+                              : !reads_as_a_row(table, comment.start))
         return CMILL_OK;
     return FAIL_INPUT(error,
                       "line %" PRIu64 " could be a comment or a row; give --comment '%.*s' or "
@@ -173,13 +182,30 @@ static cmill_status check_for_summary(text_table *table, cmill_error *error) {
     return CMILL_OK;
 }
 
+static void warn(const text_table *table, cmill_error *warning) {
+    cmill_fail_in(warning, CMILL_ERROR_INPUT, table->text.bytes->file.path);
+    if (table->request.warn) table->request.warn(warning->message, table->request.warn_user);
+}
+
+/* A setting such as "Rate,1000" would pass for a row if only its number is needed. */
+NEVER_INLINE void check_first_cell(text_table *table) {
+    const text_row *row = &table->layout.row;
+    if (cmill_shape_is_value(&table->layout, row->cells[0])) return;
+    cmill_error warning;
+    cmill_error_format(&warning,
+                       "line %" PRIu64 " is taken as data, though it begins with '%s' and not a "
+                                       "number; if it is none, " CHOOSE_ROWS,
+                       row->line, cmill_text_shown(row->cells[0]).text);
+    warn(table, &warning);
+    table->watches_first_cell = false;
+}
+
 NEVER_INLINE cmill_status fail_width(const text_table *table, cmill_error *error) {
     const text_row *row = &table->layout.row;
     const size_t count = row->filled > table->layout.width ? row->filled : row->count;
-    return FAIL_INPUT(error,
-                      "line %" PRIu64 " has %zu cell%s where the table has %zu; mend it, or choose "
-                      "the rows with --first-line and --last-line",
-                      row->line, count, count == 1 ? "" : "s", table->layout.width);
+    return FAIL_INPUT(
+        error, "line %" PRIu64 " has %zu cell%s where the table has %zu; mend it, or " CHOOSE_ROWS,
+        row->line, count, count == 1 ? "" : "s", table->layout.width);
 }
 
 /* ---- Rows ---- */
@@ -187,7 +213,8 @@ NEVER_INLINE cmill_status fail_width(const text_table *table, cmill_error *error
 static cmill_status read_row(text_table *table, double *values, cmill_error *error) {
     table_layout *layout = &table->layout;
     const text_row *row = &layout->row;
-    if (UNLIKELY(row->filled != layout->width) && !cmill_shape_fits(layout, &table->text.window))
+    if (UNLIKELY(row->filled != layout->width || row->count != layout->usual_count) &&
+        !cmill_shape_fits(layout, &table->text.window))
         return fail_width(table, error);
     if (table->watches_for_summary) TRY(check_for_summary(table, error));
     for (size_t i = 0; i < layout->pick_count; i++) {
@@ -199,6 +226,7 @@ static cmill_status read_row(text_table *table, double *values, cmill_error *err
         else if (cmill_number_read(&layout->powers, cell, layout->decimal, &values[i]) != A_NUMBER)
             TRY(read_unusual_number(table, i, &values[i], error));
     }
+    if (table->watches_first_cell && !is_digit(*row->cells[0].text)) check_first_cell(table);
     table->rows++;
     return UNLIKELY(row->lines > 1) ? check_long_row(table, error) : CMILL_OK;
 }
@@ -216,7 +244,7 @@ static cmill_status next_row(text_table *table, bool *found, cmill_error *error)
         if (outcome > ROW_UNFINISHED || end - layout->row.start > MAX_LINE_SIZE + 2)
             return cmill_row_fail(outcome, &layout->row, error);
         if (outcome == ROW_SPLIT)
-            *found = layout->row.filled > 0;
+            *found = layout->row.filled > 0 && layout->row.line >= table->first_line;
         else if (outcome == ROW_IS_COMMENT)
             TRY(check_comment(table, error));
         else if (window->is_last)
@@ -239,26 +267,42 @@ cmill_status cmill_table_read(text_table *table, double *values, size_t most, si
     return CMILL_OK;
 }
 
+/* If the data begin too far down to vote, the rows above them do, and are then passed over. */
+static cmill_status place_first_line(text_table *table, cmill_error *error) {
+    const text_window *sample = &table->text.window;
+    table->first_line = table->request.first_line;
+    const ptrdiff_t left = sample->end - cmill_shape_start_of_line(sample, table->first_line);
+    if (table->first_line > 1 && sample->is_last && left == 0)
+        return FAIL_INPUT(error,
+                          PATH_FORMAT " has no line %" PRIu64 "; give a smaller --first-line",
+                          table->text.bytes->file.path, table->first_line);
+    if (!sample->is_last && left < MAX_LINE_SIZE / 16) table->request.first_line = 0;
+    return CMILL_OK;
+}
+
 cmill_status cmill_table_open(text_table **opened, byte_stream *bytes, const table_request *request,
                               cmill_error *error) {
     text_table *table = *opened = calloc(1, sizeof *table);
     if (!table) return FAIL_MEMORY(error, "a table of text");
     TRY(cmill_text_open(&table->text, bytes, error));
     table_layout *layout = &table->layout;
-    layout->request = request;
+    table->request = *request;
+    layout->request = &table->request;
     layout->unicode = request->column_count ? cmill_unicode_locale() : (locale_t)0;
     layout->sample = table->text.window;
     layout->row.cells = table->cells;
     cmill_powers_of_ten_fill(&layout->powers);
+    TRY(place_first_line(table, error));
     TRY(cmill_stream_blame(table->text.bytes, cmill_layout_settle(layout, error), error));
-    for (cmill_error *note = layout->notes; note < layout->notes + NOTE_COUNT; note++) {
-        if (!note->message[0] || !request->warn) continue;
-        cmill_fail_in(note, CMILL_ERROR_INPUT, bytes->file.path);
-        request->warn(note->message, request->warn_user);
-    }
+    for (cmill_error *note = layout->notes; note < layout->notes + NOTE_COUNT; note++)
+        if (note->message[0]) warn(table, note);
     table->text.window.at = layout->data_start;
     table->next_line = layout->data_line;
     table->watches_for_summary = !request->last_line && layout->width > layout->pick_count;
+    table->watches_first_cell =
+        layout->is_numeric[0] && !request->first_line && !request->last_line;
+    for (size_t i = 0; i < layout->pick_count; i++)
+        table->watches_first_cell &= layout->picks[i] > 0;
     return CMILL_OK;
 }
 

@@ -13,7 +13,8 @@ enum { ROWS_REMEMBERED = 1 << 15 };
     (ROWS_REMEMBERED * sizeof(uint64_t) + TEXT_STREAM_MEMORY + MAX_CELLS * sizeof(text_span) +     \
      sizeof(table_layout))
 
-/* The stream and the request must outlive the table. Close it even if this fails. */
+/* The stream, and the strings of the request, must outlive the table. Close it even if this fails.
+ */
 cmill_status cmill_table_open(text_table **opened, byte_stream *bytes, const table_request *request,
                               cmill_error *error);
 

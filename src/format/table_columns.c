@@ -21,37 +21,52 @@ static void join_brackets(text_row *row) {
     row->count = row->filled = kept;
 }
 
-/* The rows begin with a quoted cell, and not every cell is quoted. */
+/* The last row begins with a quoted cell, and its numbers are not quoted. */
 static bool has_quoted_row_names(const table_layout *layout) {
-    const char *row = layout->voters[0], *close = row + 1 + strcspn(row + 1, "\"\n");
-    return *row == '"' && *close == '"' && close[2] != '"';
+    const char *row = layout->voters[0];
+    bool is_quoted = false;
+    for (const char *at = row, *end = find_line_end(row); *row == '"' && at < end; at++) {
+        is_quoted ^= *at == '"';
+        if (!is_quoted && is_digit(*at)) return true;
+    }
+    return false;
 }
 
-static bool has_a_name_for_each(table_layout *layout, const char *start, int delimiter) {
+static void drop_first_cell(text_row *row) {
+    memmove(row->cells, row->cells + 1, --row->count * sizeof *row->cells);
+    row->filled -= row->filled > 0;
+}
+
+/* With a name too few or too many, the others could stand over the wrong columns. */
+static bool has_a_name_for_each(table_layout *layout, row_place place, int delimiter) {
     text_row *row = &layout->row;
-    if (!cmill_shape_split(layout, layout->sample, start, delimiter)) return false;
+    if (!cmill_shape_split(layout, layout->sample, place.start, delimiter) || row->filled == 0)
+        return false;
     if (delimiter > NO_DELIMITER && row->count > layout->width) join_brackets(row);
-    /* R's write.table gives no name to its first column, of quoted row names. */
-    if (row->count + 1 == layout->width && row->count > 0 && *start == '"' &&
-        has_quoted_row_names(layout)) {
+    const text_span first = row->cells[0];
+    if (place.is_comment &&
+        (first.size ? delimiter > NO_DELIMITER && first.text[first.size - 1] == ':'
+                    : row->filled == layout->width + 1))
+        drop_first_cell(row);
+    /* R's write.table gives no name to its first column, of row names. */
+    if (row->count + 1 == layout->width && *place.start == '"' && has_quoted_row_names(layout)) {
         memmove(row->cells + 1, row->cells, row->count * sizeof *row->cells);
         row->cells[0].size = 0, row->filled++, row->count++;
     }
-    if (layout->ends_in_words) return row->count >= layout->least_count;
-    return delimiter > NO_DELIMITER ? row->count == layout->width
-                                    : row->count >= layout->least_count && row->filled > 0;
+    if (layout->ends_in_words && row->count == layout->least_count + 1) return true;
+    if (delimiter > NO_DELIMITER) return row->count == layout->width;
+    if (!place.is_comment) return row->count >= layout->width;
+    return row->filled == layout->width ||
+           (row->count == layout->usual_count && delimiter == layout->format.delimiter);
 }
 
 bool cmill_columns_split_header(table_layout *layout, row_place place) {
     const int delimiter = layout->format.delimiter;
-    if (delimiter > NO_DELIMITER && has_a_name_for_each(layout, place.start, WIDE_SPACES) &&
-        layout->row.count == layout->width)
-        return true;
-    if (has_a_name_for_each(layout, place.start, delimiter)) return true;
+    if (delimiter > NO_DELIMITER && has_a_name_for_each(layout, place, WIDE_SPACES)) return true;
     /* numpy.savetxt writes whatever header it is given. */
-    return place.is_comment &&
-           ((has_a_name_for_each(layout, place.start, ',') && layout->row.count == layout->width) ||
-            has_a_name_for_each(layout, place.start, SPACES));
+    return has_a_name_for_each(layout, place, delimiter) ||
+           (place.is_comment && (has_a_name_for_each(layout, place, ',') ||
+                                 has_a_name_for_each(layout, place, SPACES)));
 }
 
 /* How many of the cells in hand have the name, exactly or else in any letter case. */

@@ -25,11 +25,15 @@ static bool has(text_span cell, char c) {
     return memchr(cell.text, c, cell.size);
 }
 
+static bool has_group_mark(text_span cell, char decimal) {
+    return decimal == '.' ? has(cell, ',') : has(cell, '.') || has(cell, ' ');
+}
+
 static void look_at_cell(table_layout *layout, text_span cell, column_hints *hints) {
-    if (layout->decimal && !has(cell, layout->decimal == '.' ? ',' : '.')) return;
+    if (layout->decimal && !has_group_mark(cell, layout->decimal)) return;
     const char mark = cmill_decimal_mark_of(layout, cell);
     if (!layout->decimal) layout->decimal = mark;
-    layout->has_groups |= mark && mark == layout->decimal && has(cell, mark == '.' ? ',' : '.');
+    layout->has_groups |= mark && mark == layout->decimal && has_group_mark(cell, mark);
     double value;
     if (layout->decimal || !cmill_number_read(&layout->powers, cell, ',', &value)) return;
     hints->has_whole_number |= !has(cell, '.') && is_digit(cell.text[cell.size - 1]);

@@ -15,9 +15,10 @@ typedef struct {
     row_place heading, above;       /* the last that looks like a header, and one just above it */
     row_place comment;              /* the last comment that does */
     row_place misfit;               /* a heading with too few cells, just above the data */
-    row_place suspect;              /* the first below the heading that may be data */
-    row_place body;                 /* the first that surely is */
-    uint64_t figures_line;          /* the first that has only numbers */
+    row_place suspect;              /* the first below the heading that may be data or a title */
+    size_t misfit_count;
+    row_place body;        /* the first that is more like data */
+    uint64_t figures_line; /* the first that has numbers as a row of data would */
 } survey;
 
 /* ---- The survey ---- */
@@ -30,19 +31,18 @@ typedef struct {
 
 static tally count_kinds(const table_layout *layout) {
     tally kinds = {0};
-    for (size_t i = 0, seen = 0; i < layout->least_count; i++) {
+    for (size_t i = 0, seen = 0; i < min_u64(layout->least_count, layout->row.filled); i++) {
         if (!layout->is_numeric[i]) continue;
         const text_span cell = cell_at(&layout->row, i);
-        if (cell.size == 0)
-            kinds.empties++;
-        else if (cmill_shape_is_value(layout, cell))
+        if (cmill_shape_is_value(layout, cell))
             kinds.values++;
         else if (cmill_word_is_failed_value(cell))
             kinds.failures++;
         else
-            kinds.words++;
+            kinds.words += cell.size > 0;
         if (seen++ == 0) kinds.opens_with_value = kinds.values > 0;
     }
+    kinds.empties = layout->numeric_count - kinds.values - kinds.failures - kinds.words;
     return kinds;
 }
 
@@ -66,28 +66,63 @@ static cmill_status note_names(table_layout *layout, survey *seen, row_place pla
     return CMILL_OK;
 }
 
+static bool opens_with_a_word(const table_layout *layout) {
+    const text_span first = layout->row.cells[0];
+    return first.size > 0 && !cmill_shape_is_value(layout, first) &&
+           !cmill_word_is_failed_value(first);
+}
+
+static size_t count_values(const table_layout *layout) {
+    size_t count = 0;
+    for (size_t i = 0; i < layout->row.filled; i++)
+        count += cmill_shape_is_value(layout, layout->row.cells[i]);
+    return count;
+}
+
+/* Whether the row in hand, which fits the table, is data even if some of it is bad. A word where
+ * the first number is due makes it a setting, such as "Rate,1000". */
+static bool is_more_like_data(const table_layout *layout, tally kinds) {
+    if (opens_with_a_word(layout))
+        return !layout->is_numeric[0] && kinds.values + kinds.failures > 0 &&
+               kinds.values + kinds.failures >= kinds.words;
+    return layout->row.cells[0].size > 0 || (!layout->is_numeric[0] && kinds.values > 0);
+}
+
 static void note_other_row(table_layout *layout, survey *seen, row_place place, tally kinds,
                            bool fits) {
-    const bool opens_with_value = cmill_shape_is_value(layout, layout->row.cells[0]);
+    const size_t names = count_filled(&layout->row), count = layout->row.count;
+    const bool may_be_data =
+        cmill_shape_is_value(layout, layout->row.cells[0]) ||
+        (fits && (kinds.values + kinds.failures > 0 || !layout->is_numeric[0])) ||
+        (names > 1 && count_values(layout) >= layout->numeric_count);
     const bool has_width = cmill_columns_split_header(layout, place);
     if (has_width) kinds = count_kinds(layout);
     const bool is_wordy = !kinds.opens_with_value && kinds.words > kinds.values + kinds.failures;
-    const size_t names = count_filled(&layout->row);
     seen->misfit = (row_place){0};
     if (has_width && is_wordy && (names > 1 || kinds.empties == 0)) {
         seen->above = seen->heading.next == place.start ? seen->heading : (row_place){0};
         seen->heading = place;
         seen->suspect = (row_place){0};
-    } else if (opens_with_value || (fits && kinds.values + kinds.failures > 0)) {
+    } else if (may_be_data) {
         if (!seen->suspect.start) seen->suspect = place;
-    } else if (names > 1 && layout->format.delimiter < NO_DELIMITER) {
-        seen->misfit = place;
+    } else if (names > 1 &&
+               (layout->format.delimiter < NO_DELIMITER || cmill_columns_are_named(layout))) {
+        seen->misfit = place, seen->misfit_count = count;
     }
+}
+
+/* Such as 3, -3 or "3. */
+static bool opens_with_a_digit(const char *line) {
+    return is_digit(line[strspn(line, " \t\"+-.")]);
 }
 
 static void note_comment(table_layout *layout, survey *seen, row_place place, const char *text) {
     size_t found[MAX_PICKS];
     const char *line = place.start;
+    if (!seen->figures_line && !layout->is_numeric[0] && !layout->request->comment &&
+        cmill_shape_split(layout, layout->sample, line, layout->format.delimiter) &&
+        layout->row.filled == layout->width && count_kinds(layout).values == layout->numeric_count)
+        seen->figures_line = place.line;
     while (*text == text[-1]) text++; /* as in "## t y" */
     /* The mark may also be part of the first name, as in "%RH". */
     for (int whole = 0; whole < 2; whole++) {
@@ -110,16 +145,15 @@ static cmill_status note_row(table_layout *layout, survey *seen, row_place place
     const bool is_whole = fits && kinds.words + kinds.failures + kinds.empties == 0;
     if ((!is_whole || !may_be_data) && cmill_columns_find_names(layout, place, found))
         return note_names(layout, seen, place, found, error);
-    if (!seen->figures_line && (is_whole || cmill_shape_is_all_figures(place.start)))
+    if (!seen->figures_line && (is_whole || opens_with_a_digit(place.start)))
         seen->figures_line = place.line;
     if (seen->body.start) return CMILL_OK;
-    if (may_be_data && (is_whole || (fits && kinds.opens_with_value && kinds.values > 1) ||
-                        place.start >= layout->voters[0])) {
+    cmill_shape_split(layout, layout->sample, place.start, layout->format.delimiter);
+    if (may_be_data && (is_whole || (fits && is_more_like_data(layout, kinds)) ||
+                        place.start >= layout->voters[0]))
         seen->body = place;
-    } else {
-        cmill_shape_split(layout, layout->sample, place.start, layout->format.delimiter);
+    else
         note_other_row(layout, seen, place, kinds, fits);
-    }
     return CMILL_OK;
 }
 
@@ -146,8 +180,7 @@ static cmill_status take_survey(table_layout *layout, survey *seen, cmill_error 
             /* An empty row sets off a title, unless that begins as data would. */
             if (seen->body.start) continue;
             seen->misfit = (row_place){0};
-            if (seen->suspect.start && !cmill_shape_is_all_figures(seen->suspect.start) &&
-                !is_digit(*seen->suspect.start) && layout->is_numeric[0] && layout->width > 1)
+            if (seen->suspect.start && !opens_with_a_digit(seen->suspect.start))
                 seen->suspect = (row_place){0};
         } else if (row->filled > 1 || strncmp(row->cells[0].text, "sep=", 4) != 0) {
             TRY(note_row(layout, seen, place, error));
@@ -177,7 +210,8 @@ static void begin_below(table_layout *layout, row_place header) {
         !holds_units(layout))
         return;
     cmill_error_format(&layout->notes[NOTE_OF_UNITS],
-                       "line %" PRIu64 " is taken as units, not as data", layout->data_line);
+                       "line %" PRIu64 " is taken as units or an underline, not as data",
+                       layout->data_line);
     layout->data_start = window.at, layout->data_line = next_line;
 }
 
@@ -210,13 +244,36 @@ static cmill_status begin_below_heading(table_layout *layout, const survey *seen
     return CMILL_OK;
 }
 
+/* pandas calls nameless columns 0, 1 and so on, and gives every float a point. */
+static void doubt_column_numbers(table_layout *layout, row_place first) {
+    const text_row *row = &layout->row;
+    for (size_t i = 0; i < row->count; i++)
+        if (row->count < 2 || i > 9 || row->cells[i].size != 1 ||
+            *row->cells[i].text != (char)('0' + i))
+            return;
+    if (!cmill_shape_split(layout, layout->sample, first.next, layout->format.delimiter) ||
+        row->filled == 0)
+        return;
+    for (size_t i = 0; i < row->count; i++)
+        if (!memchr(row->cells[i].text, '.', row->cells[i].size)) return;
+    cmill_error_format(
+        &layout->notes[NOTE_OF_TITLE],
+        "line %" PRIu64
+        " is taken as data, though it may number the columns; --first-line settles that",
+        first.line);
+}
+
 static cmill_status begin_without_header(table_layout *layout, const survey *seen,
                                          cmill_error *error) {
     const row_place first = seen->suspect.start ? seen->suspect : seen->body;
     layout->data_start = first.start, layout->data_line = first.line;
-    if (!seen->suspect.start ||
+    if (!first.start ||
         !cmill_shape_split(layout, layout->sample, first.start, layout->format.delimiter))
         return CMILL_OK;
+    if (!seen->suspect.start) {
+        doubt_column_numbers(layout, first);
+        return CMILL_OK;
+    }
     const tally kinds = count_kinds(layout);
     for (size_t i = 0; i < layout->pick_count; i++)
         if (!cmill_shape_is_value(layout, cell_at(&layout->row, layout->picks[i])))
@@ -238,12 +295,14 @@ cmill_status cmill_header_settle(table_layout *layout, cmill_error *error) {
                              : seen.named_comment.start ? seen.named_comment
                              : seen.heading.start       ? seen.heading
                                                         : seen.comment;
-    if (!seen.named.start && !seen.heading.start && seen.misfit.start && !is_told) {
+    if (!seen.named.start && !seen.named_comment.start && !seen.heading.start &&
+        seen.misfit.start && !is_told) {
         layout->lacks_a_name = cmill_columns_are_named(layout);
-        return FAIL_INPUT(error,
-                          "line %" PRIu64 " has more cells than the header on line %" PRIu64
-                          "; quote any number that holds a comma, or give --first-line %" PRIu64,
-                          seen.body.line, seen.misfit.line, seen.body.line);
+        return FAIL_INPUT(
+            error,
+            "line %" PRIu64 " has %zu cells, but the header on line %" PRIu64
+            " has %zu; mend it, or give --first-line %" PRIu64 " and choose columns by number",
+            seen.body.line, layout->width, seen.misfit.line, seen.misfit_count, seen.body.line);
     }
     layout->has_header = header.start != NULL;
     TRY(cmill_columns_pick(layout, header, error));

@@ -12,16 +12,22 @@ static cmill_status try_delimiter(table_layout *layout, int delimiter, cmill_err
     return cmill_header_settle(layout, error);
 }
 
+static bool picks_only_numbers(const table_layout *layout) {
+    for (size_t i = 0; i < layout->pick_count; i++)
+        if (!layout->is_numeric[layout->picks[i]]) return false;
+    return true;
+}
+
 /* A header that has the names asked for is better evidence than the rows. */
 static cmill_status try_until_names_are_found(table_layout *layout, int likeliest,
                                               cmill_error *error) {
-    static const int others[] = {';', '\t', ',', SPACES, STAMPED_SPACES, WIDE_SPACES, NO_DELIMITER};
+    static const int others[] = {';', '\t', ',', SPACES, STAMPED_SPACES, WIDE_SPACES};
     const cmill_status status = try_delimiter(layout, likeliest, error);
     const int given = layout->request->delimiter;
     if (status == CMILL_OK || !layout->lacks_a_name) return status;
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if ((!given || (given == SPACES && others[i] > SPACES)) && others[i] != likeliest &&
-            try_delimiter(layout, others[i], NULL) == CMILL_OK)
+            try_delimiter(layout, others[i], NULL) == CMILL_OK && picks_only_numbers(layout))
             return CMILL_OK;
     return status;
 }
@@ -70,16 +76,11 @@ static cmill_status try_commas(table_layout *layout, cmill_error *error) {
     const comma_rows rows = asks_for_one_column(request) ? look_at_commas(layout) : (comma_rows){0};
     if (!rows.all_are_numbers || !rows.line) return try_until_names_are_found(layout, ',', error);
     if (request->decimal) return try_delimiter(layout, NO_DELIMITER, error);
-    cmill_error as_columns;
-    const cmill_status status = try_delimiter(layout, ',', &as_columns);
-    const bool has_names = layout->has_header;
-    if (has_names && status == CMILL_OK) return CMILL_OK;
-    if (has_names &&
-        (!layout->lacks_a_name || try_delimiter(layout, NO_DELIMITER, NULL) != CMILL_OK))
-        return FAIL(error, status, "%s", as_columns.message);
+    const cmill_status as_columns = try_delimiter(layout, ',', error);
+    if (layout->has_header) return as_columns;
     TRY(try_delimiter(layout, NO_DELIMITER, error));
     const bool is_named = request->column_count && !cmill_column_number(request->columns[0]);
-    if (is_named || !rows.all_have_commas) return CMILL_OK;
+    if (is_named || (layout->has_header && !rows.all_have_commas)) return CMILL_OK;
     if (!layout->has_header || request->column_count > 0)
         return FAIL_INPUT(error,
                           "line %" PRIu64 ": '%s' could be one number or two columns; give "

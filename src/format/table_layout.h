@@ -41,6 +41,7 @@ typedef struct {
     row_format format;
     size_t width;       /* the columns that have a name or a value */
     size_t usual_count; /* of cells, empty ones at the end included */
+    size_t numeric_count;
     size_t least_count; /* up to the last column of numbers */
     uint8_t is_numeric[MAX_CELLS];
     bool ends_in_words; /* which may have spaces between them */
@@ -60,6 +61,9 @@ typedef struct {
 cmill_status cmill_layout_settle(table_layout *layout, cmill_error *error);
 
 /* ---- table_shape.c: the delimiter and the columns ---- */
+
+/* The end of the sample, if it has no such line. */
+const char *cmill_shape_start_of_line(const text_window *sample, uint64_t number);
 
 void cmill_shape_find_voters(table_layout *layout);
 int cmill_shape_choose_delimiter(table_layout *layout);

@@ -25,14 +25,18 @@ void cmill_row_format_make(row_format *format, int delimiter, const char *commen
 
 /* Such as #N/A, #DIV/0! and #WERT!, or the ##### of a column that was too narrow. */
 static bool is_spreadsheet_error(const char *at) {
-    if (*at++ != '#') return false;
-    const char *word = at;
-    while (*at == '#') at++;
-    if (at - word >= 2) return *at == ',' || *at == ';' || (*at == '\t' && !is_line_end(at[1]));
-    while ((*at >= 'A' && *at <= 'Z') || (at > word && (*at == '/' || *at == '0'))) at++;
-    if (at - word >= 3 && (*at == '!' || *at == '?')) return true;
-    return *word == 'N' &&
-           ((at - word == 3 && word[1] == '/') || (at - word == 2 && word[1] == 'V'));
+    enum { LONGEST = 32 };
+    size_t size = 0, hashes = 0;
+    for (; size <= LONGEST && !strchr(",;| \t\r\n", at[size]); size++) hashes += at[size] == '#';
+    const char *next = at + size;
+    while (*next == ' ' && next < at + LONGEST) next++;
+    if (*at != '#' || size < 3 || size > LONGEST || (unsigned char)((*next | 0x20) - 'a') < 26)
+        return false;
+    if (hashes == size) return !is_line_end(*next) && (next == at + size || size >= 5);
+    return at[size - 1] == '!' || at[size - 1] == '?' ||
+           (size <= 6 && at[1] != '!' && memchr(at, '/', size)) ||
+           (size == 3 && memcmp(at, "#NV", size) == 0) ||
+           (size == 6 && memcmp(at, "#Error", size) == 0);
 }
 
 /* The size of the comment mark at `at`, or 0. */
@@ -41,7 +45,7 @@ static size_t mark_size(const row_format *format, const char *at) {
         return *at == '/' ? 2 * (size_t)(at[1] == '/')
                           : (*at == '#' && !is_spreadsheet_error(at)) || *at == '%' || *at == '!';
     const size_t size = strlen(format->comment);
-    return strncmp(at, format->comment, size) == 0 && !is_spreadsheet_error(at) ? size : 0;
+    return strncmp(at, format->comment, size) == 0 ? size : 0;
 }
 
 const char *cmill_row_comment(const row_format *format, const char *at) {
@@ -53,6 +57,8 @@ const char *cmill_row_comment(const row_format *format, const char *at) {
 }
 
 static bool holds_number(const char *at, const char *end) {
+    enum { LONGEST = 64 };
+    if (end - at > LONGEST) return false;
     bool has_digit = false;
     for (; at < end; at++) {
         has_digit |= is_digit(*at);

@@ -56,7 +56,7 @@ static bool has_a_value(table_layout *layout, const char *line) {
     return false;
 }
 
-static const char *start_of_line(const text_window *sample, uint64_t number) {
+const char *cmill_shape_start_of_line(const text_window *sample, uint64_t number) {
     const char *at = sample->at;
     for (; number > 1 && at && at < sample->end; number--)
         at = past_line_end(sample, find_line_end(at));
@@ -100,9 +100,11 @@ static const char *row_above(const char *line, const char *top) {
 void cmill_shape_find_voters(table_layout *layout) {
     enum { LINES_TRIED = 256, WORDY_VOTERS = 3 };
     const table_request *request = layout->request;
-    const char *top = start_of_line(&layout->sample, request->first_line), *wordy[WORDY_VOTERS];
-    const char *line = request->last_line ? start_of_line(&layout->sample, request->last_line + 1)
-                                          : layout->sample.end;
+    const char *top = cmill_shape_start_of_line(&layout->sample, request->first_line),
+               *wordy[WORDY_VOTERS];
+    const char *line = request->last_line
+                           ? cmill_shape_start_of_line(&layout->sample, request->last_line + 1)
+                           : layout->sample.end;
     size_t wordy_count = 0, plain_count = 0;
     cmill_row_format_make(&layout->format, NO_DELIMITER, request->comment);
     for (size_t tried = 0; line > top && plain_count < MAX_VOTERS && tried < LINES_TRIED;) {
@@ -120,8 +122,16 @@ void cmill_shape_find_voters(table_layout *layout) {
 typedef struct {
     bool divides;  /* at least half of the voters */
     bool is_even;  /* into the same number of cells */
-    size_t clumps; /* cells such as "5;2", which look like numbers run together */
+    size_t clumps; /* signs that cells such as 5;2 were run together, or quoted ones cut */
 } ballot;
+
+static size_t count_clumps(const table_layout *layout, text_span cell) {
+    const bool is_figures = count_digits(cell, "+-.,;|eE \t") > 0;
+    const char *signs = !is_figures ? "\"" : cmill_shape_is_value(layout, cell) ? " " : ",;| \t";
+    size_t clumps = 0;
+    for (size_t i = 0; i < cell.size; i++) clumps += cell.text[i] && strchr(signs, cell.text[i]);
+    return clumps;
+}
 
 static ballot poll_voters(table_layout *layout, int delimiter) {
     ballot result = {.is_even = true};
@@ -131,22 +141,46 @@ static ballot poll_voters(table_layout *layout, int delimiter) {
         if (votes++ > 0 && layout->row.count != count) result.is_even = false;
         count = layout->row.count;
         for (size_t i = 0; i < count; i++)
-            result.clumps += count_digits(layout->row.cells[i], "+-.,;|eE \t") > 0 &&
-                             !cmill_shape_is_value(layout, layout->row.cells[i]);
+            result.clumps += count_clumps(layout, layout->row.cells[i]);
     }
     result.divides = votes > 0 && 2 * votes >= layout->voter_count;
     return result;
 }
 
+/* Tabs may only align the columns; but if a row has more words than the voters, they mark empty
+ * cells.
+ */
+static bool tabs_only_align(table_layout *layout) {
+    enum { LINES_TRIED = 256 };
+    cmill_shape_split(layout, layout->sample, layout->voters[0], SPACES);
+    const size_t count = layout->row.count;
+    const char *line = layout->sample.at;
+    for (size_t tried = 0; tried < LINES_TRIED && line && line < layout->voters[0]; tried++) {
+        const char *end = find_line_end(line);
+        if (memchr(line, '\t', (size_t)(end - line)) &&
+            cmill_shape_split(layout, layout->sample, line, '\t')) {
+            size_t filled = 0;
+            for (size_t i = 0; i < layout->row.count; i++) filled += layout->row.cells[i].size > 0;
+            if (filled > count) return false;
+        }
+        line = past_line_end(&layout->sample, end);
+    }
+    return true;
+}
+
 int cmill_shape_choose_delimiter(table_layout *layout) {
-    const ballot tabs = poll_voters(layout, '\t'), commas = poll_voters(layout, ',');
     const ballot spaces = poll_voters(layout, SPACES), wide = poll_voters(layout, WIDE_SPACES);
-    if (poll_voters(layout, ';').divides) return ';';
-    if (poll_voters(layout, '|').divides) return '|';
-    if (tabs.divides && !(commas.divides && commas.clumps < tabs.clumps))
-        return !tabs.is_even && spaces.divides && spaces.is_even ? SPACES : '\t';
-    if (commas.divides && !(spaces.divides && spaces.clumps < commas.clumps)) return ',';
-    if (!spaces.divides) return NO_DELIMITER;
+    ballot best = {0};
+    int chosen = NO_DELIMITER;
+    for (size_t i = 0; delimiters[i] != SPACES; i++) {
+        const ballot each = poll_voters(layout, delimiters[i]);
+        if (each.divides && (!best.divides || each.clumps < best.clumps))
+            best = each, chosen = delimiters[i];
+    }
+    if (!spaces.divides) return chosen;
+    if (chosen == '\t')
+        return !best.is_even && spaces.is_even && tabs_only_align(layout) ? SPACES : chosen;
+    if (best.divides && (chosen != ',' || best.clumps <= spaces.clumps)) return chosen;
     return !spaces.is_even && wide.divides && wide.is_even && !wide.clumps ? WIDE_SPACES : SPACES;
 }
 
@@ -182,13 +216,14 @@ bool cmill_shape_measure(table_layout *layout, int delimiter) {
         for (size_t i = 0; i < layout->width; i++)
             layout->is_numeric[i] += cmill_shape_is_value(layout, cell_at(&layout->row, i));
     }
-    size_t numeric_count = layout->least_count = 0;
+    layout->numeric_count = layout->least_count = 0;
     for (size_t i = 0; i < layout->width; i++) {
         layout->is_numeric[i] = 2 * (size_t)layout->is_numeric[i] >= votes;
-        if (layout->is_numeric[i]) layout->least_count = i + 1, numeric_count++;
+        if (layout->is_numeric[i]) layout->least_count = i + 1, layout->numeric_count++;
     }
-    layout->ends_in_words = delimiter > NO_DELIMITER && numeric_count == layout->least_count &&
-                            numeric_count < layout->width;
+    layout->ends_in_words = delimiter > NO_DELIMITER &&
+                            layout->numeric_count == layout->least_count &&
+                            layout->numeric_count < layout->width;
     return true;
 }
 
@@ -206,6 +241,12 @@ static bool has_numbers_in_place(const table_layout *layout) {
 
 bool cmill_shape_fits(table_layout *layout, const text_window *window) {
     const text_row *row = &layout->row;
+    /* One cell too many, and a number after the last that is due: a comma has split one. */
+    if (layout->format.delimiter < NO_DELIMITER &&
+        row->count > max_u64(layout->usual_count, layout->width) &&
+        row->filled > layout->least_count &&
+        cmill_shape_is_value(layout, row->cells[layout->least_count]))
+        return false;
     if (row->count >= layout->width && row->filled <= layout->width) return true;
     if (layout->ends_in_words) return has_numbers_in_place(layout);
     if (layout->format.delimiter > NO_DELIMITER) {

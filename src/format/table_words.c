@@ -24,23 +24,35 @@ static bool is_listed(text_span word, const char *list, bool any_case) {
 
 bool cmill_word_is_failed_value(text_span cell) {
     if (cell.size == 0) return false;
-    if (is_listed(cell, "n/a,na,n.a.,#n/a,#nv,<na>,null,none,nil,missing,overflow,ovf,", true))
+    if (is_listed(cell,
+                  "n/a,na,n.a.,n/d,n.d.,#n/a,#nv,null,none,nil,missing,overflow,ovf,overload,ovld,",
+                  true))
         return true;
     const char first = cell.text[0], last = cell.text[cell.size - 1];
-    if (first == '#' && (last == '!' || last == '?')) return true;
+    if ((first == '#' && (last == '!' || last == '?')) || first == '>' ||
+        (first == '<' && (last != '>' || cell.size == 4)))
+        return true;
     size_t letters = 0;
-    for (size_t i = 0; i < cell.size; i++) letters += is_letter(cell.text[i]);
-    if (is_digit(first) || first == '-' || first == '+' || first == '.') return letters < 2;
+    bool has_fraction = false; /* before any letter, as in 12.5 mV and not in 2theta */
+    for (size_t i = 0; i < cell.size; i++) {
+        letters += is_letter(cell.text[i]);
+        has_fraction |= letters == 0 && (cell.text[i] == '.' || cell.text[i] == ',');
+    }
+    if (is_digit(first) || first == '-' || first == '+' || first == '.')
+        return letters < 2 || has_fraction;
+    if (first == '(') return letters == 0 && cell.size > 2 && is_digit(cell.text[1]);
     return letters == 0 && (first == '*' || first == '?' || (first == '#' && cell.size > 1));
 }
 
 bool cmill_word_is_unit(text_span cell) {
     static const char units[] = "s,sec,second,seconds,min,h,m,g,K,A,V,Volt,Volts,volts,W,Wh,Ah,J,N,"
                                 "Nm,Pa,bar,Hz,C,F,T,Ohm,\xce\xa9,L,l,mol,eV,dB,dBm,rad,deg,degC,"
-                                "rpm,psi,ppm,counts,cps,a.u.,";
+                                "rpm,psi,ppm,counts,cps,a.u.,au,arb. units,arb.u.,";
     if (cell.size == 0) return false;
     const char first = cell.text[0], last = cell.text[cell.size - 1];
-    if ((first == '(' && last == ')') || (first == '[' && last == ']')) return true;
+    if ((first == '(' && last == ')') || (first == '[' && last == ']'))
+        return !cmill_word_is_failed_value(cell);
+    if (cell.size >= 3 && strspn(cell.text, "-=") >= cell.size) return true;
     const size_t prefix = memcmp(cell.text, "\xc2\xb5", 2) == 0 ||
                                   memcmp(cell.text, "\xce\xbc", 2) == 0 /* micro and mu */
                               ? 2
@@ -58,6 +70,8 @@ bool cmill_word_is_unit(text_span cell) {
 bool cmill_word_is_summary(text_span cell) {
     if (cell.size > 0 && cell.text[cell.size - 1] == ':') cell.size--;
     return cell.size >= 3 && cell.size <= 11 && is_letter(cell.text[0]) &&
-           is_listed(cell, "total,totals,subtotal,grand total,sum,mean,average,summe,gesamt,",
+           is_listed(cell,
+                     "total,totals,subtotal,grand "
+                     "total,sum,mean,average,avg,median,min,max,stddev,summe,gesamt,",
                      true);
 }

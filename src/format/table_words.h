@@ -7,7 +7,7 @@
 /* Such as n/a, #DIV/0! or 1.2.3: a value that went wrong, and no column's name. */
 bool cmill_word_is_failed_value(text_span cell);
 
-/* Such as mV, m/s or anything in brackets. */
+/* Such as mV, m/s or anything in brackets; or an underline. */
 bool cmill_word_is_unit(text_span cell);
 
 /* Such as Total or Mean. */

@@ -1,6 +1,7 @@
 #include "checkmill/quin.h"
 
 #include "base/bytes.h"
+#include "base/element.h"
 #include "base/error.h"
 #include "base/sized.h"
 #include "checkmill/quadrature.h"
@@ -80,10 +81,15 @@ cmill_status cmill_quin_extract_job(const cmill_quin *record, cmill_quin_job *jo
 }
 
 /* A pipe would give each job what the one before had left. */
-static cmill_status require_regular_file(const char *path, cmill_error *error) {
+static cmill_status check_samples_file(const char *path, cmill_error *error) {
     REQUIRE_POINTER(path, error);
     if (strcmp(path, "-") == 0)
         return FAIL_INPUT(error, "the samples cannot come from standard input; give a file");
+    const char *dot = strrchr(path, '.');
+    const cmill_type named = cmill_element_named(dot ? dot + 1 : "");
+    if (named && named != CMILL_F32)
+        return FAIL_INPUT(error, PATH_FORMAT " is named as %s samples, but Quin jobs take f32",
+                          path, cmill_element_name(named));
     input_file file;
     TRY(cmill_input_open(&file, path, error));
     cmill_input_close(&file);
@@ -99,7 +105,7 @@ cmill_status cmill_quin_run(cmill_context *context, cmill_quin *record, const ch
     if (!is_simpson && packed.opcode != CMILL_QUIN_TRAPEZOID)
         return FAIL_INPUT(error, "opcode 0x%02" PRIx32 " is no integral; 0x50, 0x51 and 0x54 are",
                           packed.opcode);
-    TRY(require_regular_file(path, error));
+    TRY(check_samples_file(path, error));
     const cmill_integrate_job job = {.struct_size = sizeof job,
                                      .rule =
                                          is_simpson ? CMILL_RULE_SIMPSON13 : CMILL_RULE_TRAPEZOID,

@@ -84,6 +84,9 @@ def test_bad_options_are_refused(checkmill):
     data, jobs = checkmill.save("y.f32", bytes(12)), checkmill.save("jobs", record())
     assert "both" in checkmill.refuses("quin", "run", jobs, "--data", data, "--out", data)
     assert "absent" in checkmill.refuses("quin", "run", jobs, "--data", "absent", "--out", "done")
+    assert "take f32" in checkmill.refuses(
+        "quin", "run", jobs, "--data", checkmill.save("y.f64", bytes(24)), "--out", "done"
+    )
     new = "quin", "new", "--id", 1, "--offset", 0, "--out", "job"
     assert "--opcode" in checkmill.refuses(*new, "--opcode", 256, "--dx", 1)
     for step in (1e-60, 1e60):

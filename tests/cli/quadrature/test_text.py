@@ -104,6 +104,18 @@ def test_every_form_gives_the_bits_of_the_array(checkmill, rng, count):
         ("t,Y,y\n0,9,0\n0.5,9,0.25\n1,9,1\n", NAMED),
         ("t,400,500\n0,9,0\n0.5,9,0.25\n1,9,1\n", ("--x", "t", "--y", "500")),
         ("t,3,2\n0,0,9\n0.5,0.25,9\n1,1,9\n", ("--x", "t", "--y", "#2")),
+        ("#\tt\ty\tz\n0\t0\t9\n0.5\t0.25\t9\n1\t1\t9\n", NAMED),
+        ("# Columns: t y\n0 0\n0.5 0.25\n1 1\n", NAMED),
+        ('"id"\t"t"\t"y"\n"1"\t"a"\t0\t0\n"2"\t"b"\t0.5\t0.25\n"3"\t"c"\t1\t1\n', NAMED),
+        (
+            "at y z ok\n" + "".join(f"2024-01-01 10:00:00 {y} 9 y\n" for y in (0, 0.25, 1)),
+            ("--y", "y", "--dx", 0.5),
+        ),
+        ('t,y,note\n0,0,ok\n0.5,0.25,"range; 10; V"\n1,1,"range; 10; V"\n', NUMBERED),
+        ("t,y,flags\n0,0,3;4\n0.5,0.25,3;4\n1,1,3;4\n", NUMBERED),
+        ("t\ty\tflags\n0\t0\t3|4\n0.5\t0.25\t3|4\n1\t1\t3|4\n", NUMBERED),
+        ("1/1/24,OFF,0,OFF\n1/2/24,2,0.25,1\n1/3/24,1,1,1\n", ("--y", 3, "--dx", 0.5)),
+        ("########\n# y\n########\n0\n0.25\n1\n", ("--dx", 0.5)),
         ("0\n0.25\n1", ("--dx", 0.5)),
         ("Bench run\n\npower;\n0;\n0,25;\n1;\n", ("--dx", 0.5)),
         ("y\n0,00\n0,25\n1,00\n", ("--dx", 0.5, "--y", "y")),
@@ -128,6 +140,10 @@ def test_ordinary_tables_are_read_without_a_word(checkmill, text, options):
         ("5,6\n7,8\nt,y\n0,0\n0.5,0.25\n1,1\n", NAMED, "line 1 has numbers"),
         ("Bench run\npower\n0\n0.25\n1\n", ("--dx", 0.5), "line 1 is taken as a title"),
         ("0\n1.125\n1\n", ("--dx", 2 / 11), "'1.125' is taken as a fraction"),
+        ("t   y\n--- ---\n0 0\n0.5 0.25\n1 1\n", NAMED, "line 2 is taken as units or an underline"),
+        ("0,0.0\nRate,0.25\n2,1.0\n", ("--y", 2, "--dx", 0.5), "line 2 is taken as data"),
+        ("0,1\n0.5,0.0\n1.0,1.0\n", NUMBERED, "may number the columns"),
+        ("#1,5\nb,0\nc,0.25\nd,1\n", ("--y", 2, "--dx", 0.5), "line 1 has numbers"),
         ("power\n0,00\n0,25\n1,00\n", ("--dx", 0.5), "is taken as one number"),
     ],
 )
@@ -148,7 +164,7 @@ def test_a_judgement_is_told(checkmill, text, options, words):
         ('t,y\n0,"1,234"\n1,"950"\n', NAMED, "--decimal"),
         ("t\ty\n0.5\t0.5\n1\t1,234\n", NAMED, "line 3"),
         ("t;y\n0;0,5\n1;0.25\n", NAMED, "line 3"),
-        ("t,y\n0,1,5\n1,2,5\n", NUMBERED, "more cells than the header"),
+        ("t,y\n0,1,5\n1,2,5\n", NUMBERED, "line 2 has 3 cells, but the header on line 1 has 2"),
         ("t,y\n0,1\n1,2,5\n2,3\n", NAMED, "line 3"),
         ("t,y,\n0,1,\n1,2,5\n2,3,\n", NAMED, "line 3"),
         ("t,a,y,note\n0,1,2,x\n1,2,x\n2,1,2,x\n", ("--y", "a"), "line 3"),
@@ -162,6 +178,30 @@ def test_a_judgement_is_told(checkmill, text, options, words):
         ("y\noops\n2\n3\n", (), "line 2"),
         ("Power (W)\nabout 1\n2\n3\n", (), "line 2"),
         ("t\ty\n0\t950\n1\t1.250\n", NAMED, "--decimal"),
+        ("t\ty\tg\n1\t0\t10\ta\n2\t1\t20\tb\n", NAMED, "header on line 1 has 3"),
+        ("   t   y  g\n0  0  10  a\n1  1  20  b\n", NAMED, "header on line 1 has 3"),
+        ("Sample t y z ok\n0 10 100 ok\n1 20 200 ok\n", NAMED, "header on line 1 has 5"),
+        ("t,y,w,ok\n0,1,5,7,ok\n1,2,5,7,ok\n", NAMED, "header on line 1 has 4"),
+        ("d,v\n1/1/24,NA\n1/2/24,ERR\n1/4/24,20\n1/5/24,20\n", ("--y", 2), "line 2"),
+        ("d,v,w\n1/1/24,1,NA\nd,v,w\n1/3/24,10,1\n1/4/24,20,1\n", ("--y", 2), "line 3"),
+        ("1/1/2024,ERR\n1/2/2024,1\n1/3/2024,2\n", ("--y", 2), "line 1"),
+        ("A,\nB,1\nC,2\n", ("--y", 2), "line 1"),
+        ("New York 1 2\nParis 2 3\nRome 3 4\nOslo 4 5\n", ("--y", 2), "line 1"),
+        ("Voltage\nNA\nOFF\n1\n2\n", (), "line 2"),
+        ("<0.01\n1\n2\n", (), "line 1"),
+        ("12.5 mV\n1\n2\n", (), "line 1"),
+        ("id,v\nA,<LOD\nB,1\nC,2\n", ("--y", 2), "line 2"),
+        ("id,y\nA,(1.5)\nB,1\nC,2\n", ("--y", "y"), "line 2"),
+        ("-1.0,NA\r\r\n0,2\r\r\n1,3\r\r\n", ("--y", 2), "line 1"),
+        ("  1.0 ****\n\n  2.0 2\n\n  3.0 3\n", ("--y", 2), "line 1"),
+        ("v\n1\n########\n3\n", (), "line 3"),
+        ("t y\n0 1\n######## 5\n2 3\n", NAMED, "line 3"),
+        ("t;y\n0;1\n#¡VALOR!;5\n2;1\n", NAMED, "line 3"),
+        ("t,v\n0,10\n1,20\n", ("--y", "t,v"), "no column"),
+        ("1,5\n2,5\n3,5\n4", (), "--delimiter"),
+        ("t,y,note\n0,900,\n1,1,200,\n2,950,\n3,950,\n", NAMED, "line 3"),
+        ("t\ta\tb\n0\t10\n1\t\t200\n2\t30\n3\t30\n", ("--y", 2), "line 3"),
+        ("t,y\n0,1\n", (*NAMED, "--first-line", 30), "no line 30"),
         ("n/a\n2\n3\n", (), "line 1"),
         ("1.2.3\n2\n3\n", (), "line 1"),
         ("0,oops\n1,2\n2,3\n", NUMBERED, "line 1"),
@@ -198,6 +238,7 @@ def test_what_is_wrong_or_ambiguous_is_refused(checkmill, text, options, words):
         (("1,234.5", "2,000", "999.5"), ()),
         (("1.234,5", "2.000", "999,5"), ()),
         (("1\xa0234,5", "2\u202f000", "999,5"), ()),
+        (("1 234,5", "2 000", "999,5"), ()),
         (("1,117", "2,000", "1,117"), ("--decimal", "point")),
     ],
 )
@@ -235,6 +276,13 @@ def test_a_long_table_is_streamed_with_its_lines_counted(checkmill, rng, encodin
     assert checkmill.load("r.npy").shape == y.shape
     for late in ("1,5;x;2", "1,234;x;2", "1,x,2", "1;x;2;3"):
         assert "line 120004" in refusal(checkmill, (text + late).encode(encoding), *options)
+
+
+def test_rows_can_be_chosen_far_down(checkmill):
+    text = "t,y\n" + "".join(f"{i},1\n" for i in range(300_000))
+    for first in (100_000, 140_000, 250_000):
+        got, _ = run(checkmill, text, *NAMED, "--first-line", first, "--last-line", 290_000)
+        assert got["value"] == 290_000 - first
 
 
 @pytest.mark.parametrize("start", [b"", b"1\n2\n", b"1\n" * 600_000, b'y\n1\n"\n'], ids=len)
