@@ -194,7 +194,7 @@ NEVER_INLINE void check_first_cell(text_table *table) {
     cmill_error warning;
     cmill_error_format(&warning,
                        "line %" PRIu64 " is taken as data, though it begins with '%s' and not a "
-                                       "number; if it is none, " CHOOSE_ROWS,
+                       "number; if it is none, " CHOOSE_ROWS,
                        row->line, cmill_text_shown(row->cells[0]).text);
     warn(table, &warning);
     table->watches_first_cell = false;

@@ -113,7 +113,7 @@ typedef struct {
 /* The header is in hand, if there is one. */
 static column_list list_columns(const table_layout *layout) {
     column_list list = {0};
-    if (!layout->has_header) {
+    if (!layout->header_line) {
         snprintf(list.text, sizeof list.text, "there is no header, so give a number from 1 to %zu",
                  layout->width);
         return list;
@@ -130,7 +130,7 @@ static column_list list_columns(const table_layout *layout) {
 
 static cmill_status pick_column(table_layout *layout, const char *choice, size_t *column,
                                 cmill_error *error) {
-    const size_t matches = layout->has_header ? find_name(layout, choice, column) : 0;
+    const size_t matches = layout->header_line ? find_name(layout, choice, column) : 0;
     const uint64_t number = cmill_column_number(choice);
     const bool is_number = number > 0 && number <= layout->width;
     if (is_number && matches > 0 && (matches > 1 || *column + 1 != number))
@@ -150,7 +150,7 @@ static cmill_status pick_column(table_layout *layout, const char *choice, size_t
 
 cmill_status cmill_columns_pick(table_layout *layout, row_place header, cmill_error *error) {
     const table_request *request = layout->request;
-    if (layout->has_header) {
+    if (layout->header_line) {
         cmill_columns_split_header(layout, header);
         if (!header.is_comment && layout->format.delimiter < NO_DELIMITER)
             layout->width = max_u64(layout->width, layout->row.filled);

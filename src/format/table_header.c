@@ -83,9 +83,14 @@ static size_t count_values(const table_layout *layout) {
  * the first number is due makes it a setting, such as "Rate,1000". */
 static bool is_more_like_data(const table_layout *layout, tally kinds) {
     if (opens_with_a_word(layout))
-        return !layout->is_numeric[0] && kinds.values + kinds.failures > 0 &&
-               kinds.values + kinds.failures >= kinds.words;
+        return !layout->is_numeric[0] && kinds.values + kinds.failures > 0 && kinds.words == 0;
     return layout->row.cells[0].size > 0 || (!layout->is_numeric[0] && kinds.values > 0);
+}
+
+/* Such as "Operator: me". */
+static bool is_a_setting(const char *line) {
+    const char *stop = line + strcspn(line, ":,;|\t\r\n");
+    return stop[0] == ':' && stop[1] == ' ';
 }
 
 static void note_other_row(table_layout *layout, survey *seen, row_place place, tally kinds,
@@ -99,7 +104,7 @@ static void note_other_row(table_layout *layout, survey *seen, row_place place, 
     if (has_width) kinds = count_kinds(layout);
     const bool is_wordy = !kinds.opens_with_value && kinds.words > kinds.values + kinds.failures;
     seen->misfit = (row_place){0};
-    if (has_width && is_wordy && (names > 1 || kinds.empties == 0)) {
+    if (has_width && is_wordy && (names > 1 || kinds.empties == 0) && !is_a_setting(place.start)) {
         seen->above = seen->heading.next == place.start ? seen->heading : (row_place){0};
         seen->heading = place;
         seen->suspect = (row_place){0};
@@ -287,7 +292,7 @@ static cmill_status begin_without_header(table_layout *layout, const survey *see
 
 cmill_status cmill_header_settle(table_layout *layout, cmill_error *error) {
     survey seen = {0};
-    layout->has_header = layout->lacks_a_name = false;
+    layout->header_line = 0, layout->lacks_a_name = false;
     memset(layout->notes, 0, sizeof layout->notes);
     TRY(take_survey(layout, &seen, error));
     const bool is_told = layout->request->first_line > 0;
@@ -304,7 +309,7 @@ cmill_status cmill_header_settle(table_layout *layout, cmill_error *error) {
             " has %zu; mend it, or give --first-line %" PRIu64 " and choose columns by number",
             seen.body.line, layout->width, seen.misfit.line, seen.misfit_count, seen.body.line);
     }
-    layout->has_header = header.start != NULL;
+    layout->header_line = header.line;
     TRY(cmill_columns_pick(layout, header, error));
     if (is_told)
         layout->data_start = seen.body.start, layout->data_line = seen.body.line;

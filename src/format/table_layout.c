@@ -77,11 +77,15 @@ static cmill_status try_commas(table_layout *layout, cmill_error *error) {
     if (!rows.all_are_numbers || !rows.line) return try_until_names_are_found(layout, ',', error);
     if (request->decimal) return try_delimiter(layout, NO_DELIMITER, error);
     const cmill_status as_columns = try_delimiter(layout, ',', error);
-    if (layout->has_header) return as_columns;
+    const uint64_t header_line = layout->header_line;
+    /* A title may have a comma, and a lone name below it. */
+    if (header_line && (try_delimiter(layout, NO_DELIMITER, NULL) != CMILL_OK ||
+                        layout->header_line <= header_line))
+        return as_columns == CMILL_OK ? try_delimiter(layout, ',', error) : as_columns;
     TRY(try_delimiter(layout, NO_DELIMITER, error));
     const bool is_named = request->column_count && !cmill_column_number(request->columns[0]);
-    if (is_named || (layout->has_header && !rows.all_have_commas)) return CMILL_OK;
-    if (!layout->has_header || request->column_count > 0)
+    if (is_named || (layout->header_line && !rows.all_have_commas)) return CMILL_OK;
+    if (!layout->header_line || request->column_count > 0)
         return FAIL_INPUT(error,
                           "line %" PRIu64 ": '%s' could be one number or two columns; give "
                           "--decimal comma, --decimal point for thousands, or --delimiter comma",
@@ -135,6 +139,11 @@ cmill_status cmill_layout_settle(table_layout *layout, cmill_error *error) {
     TRY(delimiter == ',' && !request->delimiter
             ? try_commas(layout, error)
             : try_until_names_are_found(layout, delimiter, error));
+    /* Without a header to count the columns, two tabs may as well enclose an empty cell. */
+    if (delimiter == SPACES && !request->delimiter && !layout->header_line &&
+        cmill_shape_has_uneven_tabs(layout))
+        return FAIL_INPUT(error, "its tabs could align the columns or mark empty cells; give "
+                                 "--delimiter space or --delimiter tab");
     cmill_decimal_settle(layout);
     return CMILL_OK;
 }

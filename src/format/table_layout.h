@@ -46,7 +46,8 @@ typedef struct {
     uint8_t is_numeric[MAX_CELLS];
     bool ends_in_words; /* which may have spaces between them */
 
-    bool has_header, lacks_a_name;
+    uint64_t header_line; /* 0 if there is none */
+    bool lacks_a_name;
     size_t picks[MAX_PICKS], pick_count;
     const char *data_start;
     uint64_t data_line;
@@ -67,6 +68,7 @@ const char *cmill_shape_start_of_line(const text_window *sample, uint64_t number
 
 void cmill_shape_find_voters(table_layout *layout);
 int cmill_shape_choose_delimiter(table_layout *layout);
+bool cmill_shape_has_uneven_tabs(table_layout *layout);
 
 /* False, changing nothing that matters, if the delimiter does not divide the voters. */
 bool cmill_shape_measure(table_layout *layout, int delimiter);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "format/number_text.h"
+#include "format/table_words.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -33,10 +34,8 @@ static bool is_spreadsheet_error(const char *at) {
     if (*at != '#' || size < 3 || size > LONGEST || (unsigned char)((*next | 0x20) - 'a') < 26)
         return false;
     if (hashes == size) return !is_line_end(*next) && (next == at + size || size >= 5);
-    return at[size - 1] == '!' || at[size - 1] == '?' ||
-           (size <= 6 && at[1] != '!' && memchr(at, '/', size)) ||
-           (size == 3 && memcmp(at, "#NV", size) == 0) ||
-           (size == 6 && memcmp(at, "#Error", size) == 0);
+    return (size <= 6 && at[1] != '!' && memchr(at, '/', size)) ||
+           cmill_word_is_failed_value((text_span){at, size});
 }
 
 /* The size of the comment mark at `at`, or 0. */

@@ -168,6 +168,17 @@ static bool tabs_only_align(table_layout *layout) {
     return true;
 }
 
+bool cmill_shape_has_uneven_tabs(table_layout *layout) {
+    bool has_gap = false;
+    for (size_t i = 0; i < layout->voter_count; i++) {
+        const text_span line = cmill_text_trim((text_span){
+            layout->voters[i], (size_t)(find_line_end(layout->voters[i]) - layout->voters[i])});
+        for (size_t at = 1; at < line.size; at++)
+            has_gap |= line.text[at - 1] == '\t' && line.text[at] == '\t';
+    }
+    return has_gap && !poll_voters(layout, '\t').is_even;
+}
+
 int cmill_shape_choose_delimiter(table_layout *layout) {
     const ballot spaces = poll_voters(layout, SPACES), wide = poll_voters(layout, WIDE_SPACES);
     ballot best = {0};

@@ -25,7 +25,8 @@ static bool is_listed(text_span word, const char *list, bool any_case) {
 bool cmill_word_is_failed_value(text_span cell) {
     if (cell.size == 0) return false;
     if (is_listed(cell,
-                  "n/a,na,n.a.,n/d,n.d.,#n/a,#nv,null,none,nil,missing,overflow,ovf,overload,ovld,",
+                  "n/a,na,n.a.,n/d,n.d.,#n/"
+                  "a,#nv,#error,#getting_data,null,none,nil,missing,overflow,ovf,overload,ovld,",
                   true))
         return true;
     const char first = cell.text[0], last = cell.text[cell.size - 1];
@@ -41,7 +42,8 @@ bool cmill_word_is_failed_value(text_span cell) {
     if (is_digit(first) || first == '-' || first == '+' || first == '.')
         return letters < 2 || has_fraction;
     if (first == '(') return letters == 0 && cell.size > 2 && is_digit(cell.text[1]);
-    return letters == 0 && (first == '*' || first == '?' || (first == '#' && cell.size > 1));
+    return letters == 0 &&
+           (first == '*' || first == '?' || (cell.size > 1 && strspn(cell.text, "#") >= cell.size));
 }
 
 bool cmill_word_is_unit(text_span cell) {
