@@ -31,7 +31,7 @@ enum { STRIP_PANELS = 32, TILE_SAMPLES = 2048 };
 /* Consecutive panels of `width` lines. Each array is rows of that many. */
 typedef struct {
     cmill_rule rule;
-    bool is_coarse; /* takes every other row */
+    bool is_coarse; /* takes every other row, and half as many panels to a strip */
     uint64_t first; /* the first panel's number */
     size_t count, width;
     const double *y, *x; /* from the first panel's first row; x may be NULL */
@@ -59,8 +59,9 @@ typedef struct {
 typedef struct {
     block_summer *sum_f32, *sum_f64;
     /* Takes as many of the panels as suit it, and needs no steps. The run has one line, starts a
-     * strip, and is of the trapezoid rule or Simpson's 1/3. Two rows of x above it may be read. */
-    strips_done (*sum_strips)(const panel_run *run, panel_sums sums);
+     * strip, and is of the trapezoid rule or Simpson's 1/3. Two rows of x above it may be read.
+     * Without x it adds the same rows at twice the step to the second sums. */
+    strips_done (*sum_strips)(const panel_run *run, const panel_sums sums[2]);
     void (*sum_panels)(const panel_run *run, panel_terms *scratch, panel_sums sums);
     /* Of `count` elements, each against the one `width` before it. Steps are alike if they have one
      * sign and, if asked, are within a factor of two. That may be denied wrongly. */

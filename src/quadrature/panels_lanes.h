@@ -96,8 +96,9 @@ ALWAYS_INLINE void add_terms(const panel_run *run, const panel_terms *made, pane
     const size_t count = run->count;
     double *running = run->running;
     const uint64_t first = run->first;
+    const bool is_coarse = run->is_coarse;
     for (size_t panel = 0; panel < count; panel++) {
-        if ((first + panel) % STRIP_PANELS == 0)
+        if (((first + panel) << is_coarse) % STRIP_PANELS == 0)
             close_strip(sums.high, sums.low, sums.strip, width);
         add_to_strip(sums.high, sums.low, sums.strip, made->whole, made->halves, running, panel,
                      width, outputs);

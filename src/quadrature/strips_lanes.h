@@ -13,22 +13,16 @@ enum { PREFETCH_BYTES = 4096 };
 /* Constants of a build of the loop. */
 typedef struct {
     ptrdiff_t intervals; /* of a panel */
-    ptrdiff_t spacing;
     bool has_x, has_running;
 } strip_form;
 
 ALWAYS_INLINE ptrdiff_t strip_rows(strip_form form) {
-    return STRIP_PANELS * form.intervals * form.spacing;
+    return STRIP_PANELS * form.intervals;
 }
 
 /* The two rows after `row` of each strip. */
 ALWAYS_INLINE void load_rows(f64v rows[2], const double *first, ptrdiff_t row, strip_form form) {
-    const size_t stride = (size_t)strip_rows(form);
-    f64v others[2];
-    f64v_load_columns(rows, first + (row + 1) * form.spacing, stride);
-    if (form.spacing == 1) return;
-    f64v_load_columns(others, first + (row + 2) * form.spacing - 1, stride);
-    rows[1] = others[1];
+    f64v_load_columns(rows, first + row + 1, (size_t)strip_rows(form));
 }
 
 /* What is known of the steps so far. */
@@ -48,21 +42,25 @@ ALWAYS_INLINE void step_on(lane_steps *steps, f64v *a, f64v *b, const double *x,
     steps->place = places[1], steps->step = *b;
 }
 
+typedef struct {
+    f64v fine, coarse;
+} lane_sums;
+
 /* Sums LANES64 strips from row `start` on, leaving each row's sum so far in `partial`. */
-ALWAYS_INLINE f64v sum_lanes(const panel_run *run, ptrdiff_t start, f64v *partial,
-                             lane_steps *steps, strip_form form) {
+ALWAYS_INLINE lane_sums sum_lanes(const panel_run *run, ptrdiff_t start, f64v *partial,
+                                  lane_steps *steps, strip_form form) {
     const double *y = run->y + start, *x = form.has_x ? run->x + start : y, dx = run->dx;
-    f64v sum = {0}, a = f64v_splat(dx), b = a, next[2];
+    f64v sum = {0}, coarse = {0}, a = f64v_splat(dx), b = a, next[2];
     if (form.has_x) {
         load_rows(next, x, -3, form);
         steps->place = next[0], steps->step = next[1] - next[0];
         step_on(steps, &a, &b, x, -2, form);
     }
     f64v_load_columns(next, y, (size_t)strip_rows(form));
-    f64v u = next[0];
+    f64v u = next[0], earlier = u;
     for (ptrdiff_t row = 0; row < STRIP_PANELS * form.intervals; row += 2) {
         const size_t ahead = PREFETCH_BYTES + (size_t)row * sizeof(f64v);
-        for (size_t i = 0; form.spacing == 1 && i < 2 * sizeof(f64v); i += CACHE_LINE) {
+        for (size_t i = 0; i < 2 * sizeof(f64v); i += CACHE_LINE) {
             prefetch_to_l1(y, ahead + i);
             if (form.has_x) prefetch_to_l1(x, ahead + i);
             if (form.has_running) prefetch_to_l1(run->running + start, ahead + i);
@@ -79,49 +77,61 @@ ALWAYS_INLINE f64v sum_lanes(const panel_run *run, ptrdiff_t start, f64v *partia
             sum += form.has_x ? UNEVEN_PANEL(u, v, w, a, b) : SIMPSON_PANEL(u, v, w, dx);
         }
         if (form.has_running) partial[row] = middle, partial[row + 1] = sum;
-        u = w;
+        if (!form.has_x && form.intervals == 1) coarse += TRAPEZOID_PANEL(u, w, 2 * dx);
+        if (!form.has_x && form.intervals == 2 && row % 4)
+            coarse += SIMPSON_PANEL(earlier, u, w, 2 * dx);
+        earlier = u, u = w;
     }
-    return sum;
+    return (lane_sums){sum, coarse};
 }
 
-ALWAYS_INLINE strips_done sum_strips_as(const panel_run *given, panel_sums sums, strip_form form) {
+/* Adds the strips in order, and gives the sum before each. */
+ALWAYS_INLINE f64v add_strips(panel_sums sums, f64v strips) {
+    double high = *sums.high, low = *sums.low, strip = *sums.strip;
+    f64v bases = {0};
+    UNROLL
+    for (size_t lane = 0; lane < LANES64; lane++) {
+        close_strip(&high, &low, &strip, 1);
+        bases[lane] = high + low, strip = strips[lane];
+    }
+    *sums.high = high, *sums.low = low, *sums.strip = strip;
+    return bases;
+}
+
+ALWAYS_INLINE strips_done sum_strips_as(const panel_run *given, const panel_sums sums[2],
+                                        strip_form form) {
     const panel_run run = *given; /* which no store can reach */
     const size_t groups = run.count / (STRIP_PANELS * LANES64);
-    double high = *sums.high, low = *sums.low, strip = *sums.strip;
     lane_steps steps = {.ordered = ~(i64v){0}, .within_twice = ~(i64v){0}};
     for (size_t group = 0; group < groups; group++) {
         const ptrdiff_t start = (ptrdiff_t)(group * LANES64) * strip_rows(form);
-        f64v partial[2 * STRIP_PANELS], bases = {0};
-        const f64v strips = sum_lanes(&run, start, partial, &steps, form);
-        UNROLL
-        for (size_t lane = 0; lane < LANES64; lane++) {
-            close_strip(&high, &low, &strip, 1);
-            bases[lane] = high + low, strip = strips[lane];
-        }
+        f64v partial[2 * STRIP_PANELS];
+        const lane_sums strips = sum_lanes(&run, start, partial, &steps, form);
+        const f64v bases = add_strips(sums[0], strips.fine);
+        if (!form.has_x) add_strips(sums[1], strips.coarse);
         if (!form.has_running) continue;
         for (ptrdiff_t row = 0; row < strip_rows(form); row += 2)
             f64v_store_columns(run.running + start + row, (size_t)strip_rows(form),
                                bases + partial[row], bases + partial[row + 1]);
     }
-    *sums.high = high, *sums.low = low, *sums.strip = strip;
     strips_done done = {groups * STRIP_PANELS * LANES64, true, true};
-    for (size_t lane = 0; lane < LANES64; lane++)
-        done.is_ordered &= steps.ordered[lane] != 0,
-            done.is_within_twice &= steps.within_twice[lane] != 0;
+    for (size_t lane = 0; lane < LANES64; lane++) {
+        done.is_ordered &= steps.ordered[lane] != 0;
+        done.is_within_twice &= steps.within_twice[lane] != 0;
+    }
     return done;
 }
 
-ALWAYS_INLINE strips_done sum_strips_of(const panel_run *run, panel_sums sums,
+ALWAYS_INLINE strips_done sum_strips_of(const panel_run *run, const panel_sums sums[2],
                                         ptrdiff_t intervals) {
-    if (run->is_coarse) return sum_strips_as(run, sums, (strip_form){intervals, 2, false, false});
     if (run->x)
-        return run->running ? sum_strips_as(run, sums, (strip_form){intervals, 1, true, true})
-                            : sum_strips_as(run, sums, (strip_form){intervals, 1, true, false});
-    return run->running ? sum_strips_as(run, sums, (strip_form){intervals, 1, false, true})
-                        : sum_strips_as(run, sums, (strip_form){intervals, 1, false, false});
+        return run->running ? sum_strips_as(run, sums, (strip_form){intervals, true, true})
+                            : sum_strips_as(run, sums, (strip_form){intervals, true, false});
+    return run->running ? sum_strips_as(run, sums, (strip_form){intervals, false, true})
+                        : sum_strips_as(run, sums, (strip_form){intervals, false, false});
 }
 
-static strips_done sum_strips(const panel_run *run, panel_sums sums) {
+static strips_done sum_strips(const panel_run *run, const panel_sums sums[2]) {
     return run->rule == CMILL_RULE_TRAPEZOID ? sum_strips_of(run, sums, 1)
                                              : sum_strips_of(run, sums, 2);
 }

@@ -104,40 +104,60 @@ static double total_of(panel_sums sums, size_t line, double more) {
     return (sums.high[line] + sums.low[line]) + (sums.strip[line] + more);
 }
 
-/* Adds the panels that end in the tile. */
-static void add_panels(const panel_sweep *sweep, const line_piece *tile, const double *y,
-                       const double *x, double *running, bool is_coarse, findings *found) {
+/* The panels that end in the tile, whose first row is at `y`. */
+static panel_run panels_of(const panel_sweep *sweep, const line_piece *tile, const double *y,
+                           const double *x, double *running, bool is_coarse) {
     const integral_plan *plan = sweep->plan;
-    const panel_sums sums = sums_of(sweep, tile, is_coarse);
     const size_t span = intervals_of(plan->rule) << is_coarse, width = tile->lines;
-    for (size_t line = 0; tile->first_row == 0 && line < width; line++)
-        sums.high[line] = sums.low[line] = sums.strip[line] = 0;
     const uint64_t first = tile->first_row ? (tile->first_row - 1) / span : 0;
     const int64_t start = (int64_t)(first * span - tile->first_row) * (int64_t)width;
-    panel_run run = {.rule = plan->rule,
-                     .is_coarse = is_coarse,
-                     .first = first,
-                     .count = (tile->first_row + tile->rows - 1) / span - first,
-                     .width = width,
-                     .y = y + start,
-                     .x = x ? x + start : NULL,
-                     .steps = x ? sweep->tile->steps + HEADROOM + start : NULL,
-                     .dx = is_coarse ? 2 * plan->dx : plan->dx,
-                     .level_weights = plan->level_weights[is_coarse],
-                     .running = running ? running + (start + (int64_t)width) : NULL};
+    return (panel_run){.rule = plan->rule,
+                       .is_coarse = is_coarse,
+                       .first = first,
+                       .count = (tile->first_row + tile->rows - 1) / span - first,
+                       .width = width,
+                       .y = y + start,
+                       .x = x ? x + start : NULL,
+                       .steps = x ? sweep->tile->steps + HEADROOM + start : NULL,
+                       .dx = is_coarse ? 2 * plan->dx : plan->dx,
+                       .level_weights = plan->level_weights[is_coarse],
+                       .running = running ? running + (start + (int64_t)width) : NULL};
+}
+
+/* Sums the run but for the first rows, which the strips of a lone line have taken. */
+static void add_rest(const panel_sweep *sweep, panel_run run, size_t rows, panel_sums sums) {
+    const size_t panels = rows / (intervals_of(run.rule) << run.is_coarse);
+    if (panels == run.count) return;
+    run.first += panels, run.count -= panels, run.y += rows;
+    if (run.steps) run.steps += rows;
+    if (run.running) run.running += rows;
+    sweep->plan->kernel->sum_panels(&run, &sweep->tile->terms, sums);
+}
+
+static void add_panels(const panel_sweep *sweep, const line_piece *tile, const double *y,
+                       const double *x, double *running, findings *found) {
+    const integral_plan *plan = sweep->plan;
+    const panel_sums sums[2] = {sums_of(sweep, tile, false),
+                                sums_of(sweep, tile, plan->needs_coarse)};
+    for (size_t i = 0; tile->first_row == 0 && i < 1U + plan->needs_coarse; i++)
+        for (size_t line = 0; line < tile->lines; line++)
+            sums[i].high[line] = sums[i].low[line] = sums[i].strip[line] = 0;
+    const panel_run run = panels_of(sweep, tile, y, x, running, false);
     strips_done done = {0};
-    if (width == 1 && first % STRIP_PANELS == 0 && !is_wide_integer(tile->x.type) &&
-        plan->rule != CMILL_RULE_SIMPSON38 && plan->rule != CMILL_RULE_ROMBERG)
-        done = plan->kernel->sum_strips(&run, sums);
-    const size_t rows = done.panels * span;
-    if (x && (start + (int64_t)rows + 1 < (int64_t)tile->rows ||
-              !cmill_spacing_is_clear(plan, tile, done, found)))
+    if (tile->lines == 1 && run.first % STRIP_PANELS == 0 && !is_wide_integer(tile->x.type) &&
+        plan->rule != CMILL_RULE_SIMPSON38 && plan->rule != CMILL_RULE_ROMBERG) {
+        double unwanted[SUM_PLANES] = {0};
+        const panel_sums spare = {unwanted, unwanted + 1, unwanted + 2};
+        done = plan->kernel->sum_strips(
+            &run, (panel_sums[]){sums[0], plan->needs_coarse ? sums[1] : spare});
+    }
+    const size_t rows = done.panels * intervals_of(plan->rule);
+    if (x &&
+        (run.y + rows + 1 < y + tile->rows || !cmill_spacing_is_clear(plan, tile, done, found)))
         cmill_spacing_take(plan, tile, x, sweep->tile->steps + HEADROOM, found);
-    if (done.panels > 0 && done.panels == run.count) return;
-    run.first += done.panels, run.count -= done.panels, run.y += rows;
-    if (x) run.steps += rows;
-    if (running) run.running += rows;
-    plan->kernel->sum_panels(&run, &sweep->tile->terms, sums);
+    add_rest(sweep, run, rows, sums[0]);
+    if (plan->needs_coarse)
+        add_rest(sweep, panels_of(sweep, tile, y, NULL, NULL, true), rows, sums[1]);
 }
 
 /* Such a sample spoils its line's sum within a panel, so it is looked for only then. */
@@ -172,8 +192,7 @@ static void sweep_tile_of(panel_sweep *sweep, const line_piece *tile, bool follo
                                (tile->lines == 1 || tile->line_step == 1);
     if (tile->running) running = runs_in_place ? tile->running : buffers->running + HEADROOM;
     if (running && tile->first_row == 0) memset(running, 0, tile->lines * sizeof *running);
-    add_panels(sweep, tile, y, x, running, false, found);
-    if (plan->needs_coarse) add_panels(sweep, tile, y, NULL, NULL, true, found);
+    add_panels(sweep, tile, y, x, running, found);
     if (running && !runs_in_place)
         store_running(
             tile, running, (int64_t)(settled_rows(plan, tile->first_row) - tile->first_row),
