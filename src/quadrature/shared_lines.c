@@ -8,6 +8,9 @@
  * cold disk is far slower than the cache. */
 #define MAPPED_BYTES (128 * READ_BYTES)
 
+/* Within the 64 MiB that an integral may take. Far fewer threads already fill the memory bus. */
+#define WORKING_BYTES (32 * MIB)
+
 cmill_status cmill_shared_lines_read(const shared_lines *lines, size_t line, uint64_t first,
                                      uint64_t count, void *to, cmill_error *error) {
     const size_t size = cmill_element_size(lines->layout.type);
@@ -70,6 +73,7 @@ cmill_status cmill_shared_lines_integrate(api_call *call, shared_lines *lines, l
                               .scratch_size = sizeof(integration_scratch),
                               .takes_any_scratch = true,
                               .shared_size = (lines->line_count - 1) * sizeof *lines->totals,
+                              .most_threads = WORKING_BYTES / sizeof(integration_scratch),
                               .state = lines,
                               .work = sum_lease,
                               .collect = collect_lease,

@@ -153,6 +153,7 @@ static void work_until_done(void *state, uint32_t worker) {
 
 static uint32_t count_threads(const cmill_context *context, const work_stage *stage) {
     uint64_t threads = context->threads;
+    if (stage->most_threads) threads = min_u64(threads, stage->most_threads);
     const uint64_t grains = divide_up(stage->length, stage->grain);
     if (grains < threads) threads = min_u64(threads, grains * stage->job_count);
     if (stage->scratch_size)

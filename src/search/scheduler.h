@@ -32,6 +32,7 @@ typedef struct {
     uint64_t scratch_size;
     bool takes_any_scratch; /* otherwise it starts as zeros */
     uint64_t shared_size;   /* what the call already holds against the memory budget */
+    uint32_t most_threads;  /* 0 for no limit of its own */
     void *state;
 
     /* Optional: how many units one step of a job counts as; 1 otherwise. */
