@@ -24,8 +24,7 @@ static const sample_file *source_of(const file_job *job, finding_kind kind) {
 }
 
 static uint64_t row_of(const file_job *job, uint64_t position) {
-    const uint64_t row = position / job->slab_lines;
-    return job->rows ? row % job->rows : row;
+    return position / max_u64(job->slab_lines, 1) % max_u64(job->rows, 1);
 }
 
 static place_text describe_place(const void *state, finding_kind kind, uint64_t position) {

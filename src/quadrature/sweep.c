@@ -241,8 +241,8 @@ void cmill_sweep_feed(panel_sweep *sweep, const line_piece *piece, findings *fou
 static double last_interval(const integral_plan *plan, uint64_t count, const double *y,
                             const double *step, size_t width) {
     const double last = *y, before = *(y - width), third = *(y - 2 * width);
-    if (count == 2) return TRAPEZOID_PANEL(before, last, step ? *step : plan->dx);
-    if (step) return UNEVEN_HALF(last, before, third, *step, *(step - width));
+    if (count == 2) return TRAPEZOID_PANEL(before, last, plan->dx == 0 ? *step : plan->dx);
+    if (plan->dx == 0) return UNEVEN_HALF(last, before, third, *step, *(step - width));
     /* The third weighs more in its panel than is taken back here, so an infinity stands. */
     return SIMPSON_HALF(last, before, isinf(third) ? 0 : third, plan->dx);
 }
@@ -265,9 +265,9 @@ static void finish_tile(panel_sweep *sweep, line_piece *end, line_results result
     const bool has_estimate = plan->needs_coarse && cmill_rule_has_estimate(plan->rule, count);
     const panel_sums fine = sums_of(sweep, end, false), coarse = sums_of(sweep, end, has_estimate);
     for (size_t line = 0; line < width; line++) {
-        const double tail = has_tail ? last_interval(plan, count, y - width + line,
-                                                     x ? steps - width + line : NULL, width)
-                                     : 0;
+        const double tail =
+            has_tail ? last_interval(plan, count, y - width + line, steps - width + line, width)
+                     : 0;
         const double value = total_of(fine, line, tail);
         if (UNLIKELY(!isfinite(value) || count == 1))
             look_for_nonfinite(sweep, end, y, x, line, found);
