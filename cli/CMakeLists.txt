@@ -21,7 +21,8 @@ target_link_libraries(checkmill_protocols PUBLIC checkmill_static ${JANSSON_LIBR
 
 add_executable(checkmill
   main.c arguments.c config_file.c help.c output.c patterns.c progress.c signals.c
-  bench.c bench_jobs.c bittensor.c devices.c ergo.c integrate.c plaid.c quin.c webcash.c
+  bench.c bench_jobs.c bittensor.c devices.c ergo.c integrate.c plaid.c plaid_index.c quin.c
+  webcash.c
   mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/run.c mine/status.c mine/workers.c
   mine/net/channel.c mine/net/curl.c mine/net/http.c mine/net/stream.c mine/net/url.c
   mine/webcash/export.c mine/webcash/finds.c mine/webcash/hashing.c mine/webcash/mine.c

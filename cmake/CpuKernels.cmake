@@ -14,6 +14,7 @@ if(CHECKMILL_X86_64)
   set(ergo_builds avx512 avx2)
   set(quadrature_builds avx512 avx2)
   set(plaid_builds avx512_vnni avx512 avx2_avxvnni avx2)
+  set(index_builds avx512 avx2)
 
   set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
@@ -36,6 +37,7 @@ elseif(CHECKMILL_AARCH64)
   set(ergo_builds neon_sha3 neon)
   set(quadrature_builds neon)
   set(plaid_builds neon_dotprod neon)
+  set(index_builds neon)
 
   # Arm has one flag for all, and Apple's compilers need none. SHA-3 and dot products came with 8.2.
   if(NOT APPLE)
@@ -46,7 +48,7 @@ elseif(CHECKMILL_AARCH64)
   endif()
 endif()
 
-set(workloads webcash bittensor ergo quadrature plaid)
+set(workloads webcash bittensor ergo quadrature plaid index)
 
 # add_cpu_kernels(PREFIX FOLDER WORKLOADS name... [MATCHING regex] [EMULATED target])
 #

@@ -6,6 +6,7 @@
 #include "checkmill/core.h"
 #include "checkmill/ergo.h"
 #include "checkmill/plaid.h"
+#include "checkmill/plaid_index.h"
 #include "checkmill/quadrature.h"
 #include "checkmill/quin.h"
 #include "checkmill/webcash.h"

@@ -11,9 +11,10 @@ add_objects(checkmill_host
   base/builds.c base/cpu.c base/element.c base/error.c base/library.c base/memory.c base/pool.c
   base/resources.c base/sized.c base/thread.c
   hash/blake2b.c hash/keccak.c hash/sha256.c
-  format/byte_stream.c format/column_name.c format/encoding.c format/input_file.c format/lines.c
-  format/npy.c format/npy_rows.c format/number_text.c format/output_file.c format/sample_file.c
-  format/sample_reading.c format/table.c format/table_columns.c format/table_decimal.c
+  format/byte_stream.c format/column_name.c format/encoding.c format/input_file.c format/json.c
+  format/lines.c format/npy.c format/npy_array.c format/npy_rows.c format/number_text.c
+  format/output_file.c format/output_folder.c format/sample_file.c format/sample_reading.c
+  format/spill.c format/table.c format/table_columns.c format/table_decimal.c
   format/table_header.c format/table_layout.c format/table_row.c format/table_shape.c
   format/table_words.c format/text_stream.c format/time_text.c
   device/backend.c device/call.c device/context.c device/crew.c device/devices.c
@@ -34,6 +35,9 @@ add_objects(checkmill_host
   plaid/assign.c plaid/assign_files.c plaid/codebook.c plaid/find_codes.c plaid/gpu_assign.c
   plaid/gpu_codebook.c plaid/gpu_scoring.c plaid/groups.c plaid/quantise.c plaid/reference.c
   plaid/row_source.c plaid/selftest.c
+  index/build.c index/calibrate.c index/encode.c index/kmeans.c index/layout.c index/lists.c
+  index/open.c index/packing.c index/quantiles.c index/query.c index/search.c index/steps.c
+  index/survey.c index/tokens.c index/workshop.c index/writer.c
   selftest/selftest.c)
 
 # A back end whose headers are missing compiles to its name and the reason.

@@ -40,6 +40,16 @@ static inline uint64_t round_up(uint64_t value, uint64_t step) {
     return divide_up(value, step) * step;
 }
 
+/* The last of `count` ascending values that is at most `value`, which the first is. */
+static inline size_t last_at_most(const uint64_t *values, size_t count, uint64_t value) {
+    size_t low = 0;
+    for (size_t high = count; high - low > 1;) {
+        const size_t middle = low + (high - low) / 2;
+        *(values[middle] <= value ? &low : &high) = middle;
+    }
+    return low;
+}
+
 /* The address may lie outside any object, since a prefetch cannot fault. */
 #define PREFETCH(base, bytes, locality)                                                            \
     __builtin_prefetch((const void *)((uintptr_t)(base) + (bytes)), 0, locality)

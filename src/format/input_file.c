@@ -63,12 +63,18 @@ cmill_status cmill_input_check_size(const input_file *file, uint64_t end, cmill_
     return now.size < end ? fail_cut_short(file, error) : CMILL_OK;
 }
 
-bool cmill_input_map(const input_file *file, file_window *window, uint64_t size, uint64_t offset) {
+bool cmill_input_map_lazily(const input_file *file, file_window *window, uint64_t size,
+                            uint64_t offset) {
     const uint64_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE);
     void *base =
         mmap(NULL, lead + size, PROT_READ, MAP_SHARED, file->descriptor, (off_t)(offset - lead));
     if (base == MAP_FAILED) return false;
     *window = (file_window){(const uint8_t *)base + lead, base, lead + size};
+    return true;
+}
+
+bool cmill_input_map(const input_file *file, file_window *window, uint64_t size, uint64_t offset) {
+    if (!cmill_input_map_lazily(file, window, size, offset)) return false;
     /* Linux maps this much for a fault. A prefetch from a page not yet mapped would be dropped. */
     enum { FAULT_AROUND = 64 * 1024 };
     for (uint64_t at = 0; at < size; at += FAULT_AROUND)

@@ -40,6 +40,10 @@ typedef struct {
 /* False if the file cannot be mapped; it may still be read. */
 bool cmill_input_map(const input_file *file, file_window *window, uint64_t size, uint64_t offset);
 
+/* The same for a part that is read here and there: no page is fetched until it is touched. */
+bool cmill_input_map_lazily(const input_file *file, file_window *window, uint64_t size,
+                            uint64_t offset);
+
 void cmill_input_unmap(file_window *window);
 
 #endif

@@ -18,21 +18,45 @@ static bool needs_staging(const npy_shard *shard) {
     return shard->type != CMILL_F32 || shard->fortran_order;
 }
 
-static cmill_status add_shard(npy_rows *matrix, const char *path, cmill_error *error) {
+/* Leaves the shape as rows and columns. */
+typedef cmill_status header_check(npy_header *header, const char *path, cmill_error *error);
+
+static cmill_status check_vectors(npy_header *header, const char *path, cmill_error *error) {
+    if (!element_is_float(header->type))
+        return FAIL_INPUT(
+            error, PATH_FORMAT " holds integers (%s); save it as float16, float32 or float64", path,
+            cmill_element_name(header->type));
+    if (header->dimensions != 2)
+        return FAIL_INPUT(error,
+                          PATH_FORMAT " is a %zu-D array; reshape it to 2-D, one vector a row",
+                          path, header->dimensions);
+    return CMILL_OK;
+}
+
+static cmill_status check_integers(npy_header *header, const char *path, cmill_error *error) {
+    uint64_t count = 1, long_axes = 0;
+    for (size_t i = 0; i < header->dimensions; i++)
+        count *= header->shape[i], long_axes += header->shape[i] > 1;
+    /* NumPy saves an empty list as floats. */
+    if (element_is_float(header->type) && count > 0)
+        return FAIL_INPUT(error, PATH_FORMAT " holds floats (%s); save it as integers", path,
+                          cmill_element_name(header->type));
+    if (long_axes > 1)
+        return FAIL_INPUT(error, PATH_FORMAT " is a %zu-D array; give a 1-D list of integers", path,
+                          header->dimensions);
+    header->shape[0] = count, header->shape[1] = 1;
+    return CMILL_OK;
+}
+
+static cmill_status add_shard(npy_rows *matrix, const char *path, header_check *check,
+                              cmill_error *error) {
     input_file file;
     npy_header header;
     TRY(cmill_input_open(&file, path, error));
     const cmill_status status = cmill_npy_read_header(&file, &header, error);
     cmill_input_close(&file);
     TRY(status);
-    if (!element_is_float(header.type))
-        return FAIL_INPUT(
-            error, PATH_FORMAT " holds integers (%s); save it as float16, float32 or float64", path,
-            cmill_element_name(header.type));
-    if (header.dimensions != 2)
-        return FAIL_INPUT(error,
-                          PATH_FORMAT " is a %zu-D array; reshape it to 2-D, one vector a row",
-                          path, header.dimensions);
+    TRY(check(&header, path, error));
     if (matrix->shard_count && header.shape[1] != matrix->columns)
         return FAIL_INPUT(error,
                           PATH_FORMAT " has width %" PRIu64 " but " PATH_FORMAT
@@ -49,21 +73,32 @@ static cmill_status add_shard(npy_rows *matrix, const char *path, cmill_error *e
                          .fortran_order = header.fortran_order};
     matrix->rows += shard->rows;
     matrix->columns = header.shape[1];
+    matrix->data_size += file.size - header.data_offset;
     if (needs_staging(shard))
         matrix->staging_row_size =
             max_u64(matrix->staging_row_size, matrix->columns * cmill_element_size(shard->type));
     return CMILL_OK;
 }
 
-cmill_status cmill_npy_rows_open(npy_rows *matrix, const char *const *paths, size_t path_count,
-                                 cmill_error *error) {
+static cmill_status open_shards(npy_rows *matrix, const char *const *paths, size_t path_count,
+                                header_check *check, cmill_error *error) {
     *matrix = (npy_rows){.shards = calloc(path_count, sizeof(npy_shard))};
     if (!matrix->shards) return FAIL_MEMORY(error, "the list of files");
     for (size_t i = 0; i < path_count; i++) {
         REQUIRE_POINTER(paths[i], error);
-        TRY(add_shard(matrix, paths[i], error));
+        TRY(add_shard(matrix, paths[i], check, error));
     }
     return CMILL_OK;
+}
+
+cmill_status cmill_npy_rows_open(npy_rows *matrix, const char *const *paths, size_t path_count,
+                                 cmill_error *error) {
+    return open_shards(matrix, paths, path_count, check_vectors, error);
+}
+
+cmill_status cmill_npy_integers_open(npy_rows *list, const char *const *paths, size_t path_count,
+                                     cmill_error *error) {
+    return open_shards(list, paths, path_count, check_integers, error);
 }
 
 void cmill_npy_rows_close(npy_rows *matrix) {
@@ -133,6 +168,26 @@ cmill_status cmill_npy_rows_read(const npy_rows *matrix, uint64_t first, size_t 
         to += taken * matrix->columns;
     }
     return CMILL_OK;
+}
+
+cmill_status cmill_npy_integers_read(const npy_rows *list, uint64_t first, size_t count, double *to,
+                                     void *staging, cmill_error *error) {
+    for (size_t done = 0, taken; done < count; done += taken) {
+        const npy_shard *shard = shard_of(list, first + done);
+        const uint64_t within = first + done - shard->first_row;
+        const size_t size = cmill_element_size(shard->type);
+        taken = min_u64(count - done, shard->rows - within);
+        TRY(read_stored(shard, 1, within, taken, staging, error));
+        if (shard->big_endian) cmill_elements_swap_bytes(staging, size, taken);
+        cmill_elements_to_f64(to + done, staging, shard->type, (int64_t)size, taken);
+    }
+    return CMILL_OK;
+}
+
+const char *cmill_npy_rows_locate(const npy_rows *matrix, uint64_t *row) {
+    const npy_shard *shard = shard_of(matrix, *row);
+    *row -= shard->first_row;
+    return shard->file.path;
 }
 
 bool cmill_npy_rows_use_file(const npy_rows *matrix, file_identity identity) {

@@ -1,4 +1,4 @@
-/* One or more NPY files of floats, read as the rows of one float32 matrix. */
+/* One or more NPY files, read as the rows of one float32 matrix or as one list of integers. */
 #ifndef CMILL_FORMAT_NPY_ROWS_H
 #define CMILL_FORMAT_NPY_ROWS_H
 
@@ -9,6 +9,7 @@ typedef struct npy_shard npy_shard;
 typedef struct {
     uint64_t rows, columns;
     size_t staging_row_size; /* bytes that a read needs for each row; 0 if none is converted */
+    uint64_t data_size;      /* bytes, as stored */
     size_t shard_count;
     npy_shard *shards;
 } npy_rows;
@@ -18,11 +19,22 @@ typedef struct {
 cmill_status cmill_npy_rows_open(npy_rows *matrix, const char *const *paths, size_t path_count,
                                  cmill_error *error);
 
+/* The same for 1-D arrays of integers, which become one column. */
+cmill_status cmill_npy_integers_open(npy_rows *list, const char *const *paths, size_t path_count,
+                                     cmill_error *error);
+
 void cmill_npy_rows_close(npy_rows *matrix);
 
 /* From any thread. `staging` has room for `count` times staging_row_size. */
 cmill_status cmill_npy_rows_read(const npy_rows *matrix, uint64_t first, size_t count, float *to,
                                  void *staging, cmill_error *error);
+
+/* Those past 2^53 are rounded. `staging` has room for `count` times 8 bytes. */
+cmill_status cmill_npy_integers_read(const npy_rows *list, uint64_t first, size_t count, double *to,
+                                     void *staging, cmill_error *error);
+
+/* The path of the file that holds *row, which becomes its number in that file. */
+const char *cmill_npy_rows_locate(const npy_rows *matrix, uint64_t *row);
 
 bool cmill_npy_rows_use_file(const npy_rows *matrix, file_identity identity);
 file_identity cmill_npy_rows_first_file(const npy_rows *matrix);

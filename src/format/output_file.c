@@ -25,24 +25,24 @@ static const char *split_path(char folder[PATH_MAX], const char *path) {
     return slash ? slash + 1 : path;
 }
 
-static bool join_path(char path[PATH_MAX], const char *folder, const char *name) {
+bool cmill_join_path(char path[PATH_MAX], const char *folder, const char *name) {
     if (snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX) return true;
     errno = ENAMETOOLONG;
     return false;
 }
 
-/* Renaming over a link would replace the link, so follow it, even to a file that is not there. */
-static bool resolve_target(char target[PATH_MAX], const char *path) {
+/* Renaming over a link would replace the link. */
+bool cmill_resolve_target(char target[PATH_MAX], const char *path) {
     char folder[PATH_MAX], real_folder[PATH_MAX], link[PATH_MAX], next[PATH_MAX];
     for (int followed = 0; followed < MOST_LINKS; followed++) {
         const char *name = split_path(folder, path);
         errno = ENOENT;
-        if (!*name || !realpath(folder, real_folder) || !join_path(target, real_folder, name))
+        if (!*name || !realpath(folder, real_folder) || !cmill_join_path(target, real_folder, name))
             return false;
         const ssize_t length = readlink(target, link, sizeof link - 1);
         if (length < 0) return true;
         link[length] = '\0';
-        if (!join_path(next, link[0] == '/' ? "" : real_folder, link)) return false;
+        if (!cmill_join_path(next, link[0] == '/' ? "" : real_folder, link)) return false;
         path = next;
     }
     errno = ELOOP;
@@ -68,7 +68,7 @@ static bool take_hidden_name(output_file *file, char name[PATH_MAX],
     uint64_t seed = fresh_seed() ^ (uint64_t)getpid() << 40;
     for (int tries = 0; tries < NAMING_TRIES; tries++) {
         snprintf(leaf, sizeof leaf, ".checkmill-%016" PRIx64, next_random(&seed));
-        if (!join_path(name, folder, leaf)) break;
+        if (!cmill_join_path(name, folder, leaf)) break;
         if (claim(file, name)) return true;
         if (errno != EEXIST) break;
     }
@@ -129,7 +129,7 @@ cmill_status cmill_output_open(output_file *file, const char *path, cmill_error 
     } else if (errno != ENOENT) {
         return cmill_fail_errno(error, errno, "create", path);
     }
-    if (!resolve_target(file->target, path) || !create(file))
+    if (!cmill_resolve_target(file->target, path) || !create(file))
         return cmill_fail_errno(error, errno, "create", path);
     file->is_open = true;
     /* This fails only where the file system has no permissions to keep. */
@@ -144,34 +144,38 @@ cmill_status cmill_output_spare_input(const output_file *file, file_identity inp
                       file->path);
 }
 
-/* Starts the disk on what is behind us, so that the final sync, which cannot be interrupted, is
- * short. */
-static void write_behind(const output_file *file, uint64_t from, uint64_t to) {
+void cmill_write_behind(int descriptor, uint64_t size, uint64_t offset) {
 #ifdef SYNC_FILE_RANGE_WRITE
-    if (from / WRITE_BEHIND != to / WRITE_BEHIND)
-        (void)sync_file_range(file->descriptor, 0, (off_t)(to - to % WRITE_BEHIND),
+    const uint64_t end = offset + size;
+    if (offset / WRITE_BEHIND != end / WRITE_BEHIND)
+        (void)sync_file_range(descriptor, 0, (off_t)(end - end % WRITE_BEHIND),
                               SYNC_FILE_RANGE_WRITE);
 #else
-    (void)file, (void)from, (void)to;
+    (void)descriptor, (void)size, (void)offset;
 #endif
+}
+
+cmill_status cmill_write_at(int descriptor, const char *path, const void *from, uint64_t size,
+                            uint64_t offset, cmill_error *error) {
+    for (uint64_t done = 0; done < size;) {
+        const ssize_t put =
+            pwrite(descriptor, (const char *)from + done, size - done, (off_t)(offset + done));
+        if (put > 0)
+            done += (uint64_t)put;
+        else if (put == 0 || errno != EINTR)
+            return cmill_fail_errno(error, put ? errno : ENOSPC, "write", path);
+    }
+    return CMILL_OK;
 }
 
 cmill_status cmill_output_write(const output_file *file, const void *from, uint64_t size,
                                 uint64_t offset, cmill_error *error) {
-    for (uint64_t done = 0; done < size;) {
-        const ssize_t put = pwrite(file->descriptor, (const char *)from + done, size - done,
-                                   (off_t)(offset + done));
-        if (put > 0)
-            done += (uint64_t)put;
-        else if (put == 0 || errno != EINTR)
-            return cmill_fail_errno(error, put ? errno : ENOSPC, "write", file->path);
-    }
-    write_behind(file, offset, offset + size);
+    TRY(cmill_write_at(file->descriptor, file->path, from, size, offset, error));
+    cmill_write_behind(file->descriptor, size, offset);
     return CMILL_OK;
 }
 
-/* Makes a rename last. Some file systems cannot, and the file is whole either way. */
-static void sync_folder_of(const char *path) {
+void cmill_sync_folder_of(const char *path) {
     char folder[PATH_MAX];
     split_path(folder, path);
     const int descriptor = open(folder, O_RDONLY | O_CLOEXEC);
@@ -207,7 +211,7 @@ cmill_status cmill_outputs_commit(output_file *files, size_t count, cmill_error 
         file->temporary[0] = '\0';
     }
     for (output_file *file = files; file < end; file++)
-        if (!file->is_device) sync_folder_of(file->target);
+        if (!file->is_device) cmill_sync_folder_of(file->target);
     return CMILL_OK;
 }
 

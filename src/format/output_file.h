@@ -26,6 +26,23 @@ cmill_status cmill_output_open(output_file *file, const char *path, cmill_error 
 cmill_status cmill_output_spare_input(const output_file *file, file_identity input,
                                       cmill_error *error);
 
+/* Writes all of it. `path` is for the message. */
+cmill_status cmill_write_at(int descriptor, const char *path, const void *from, uint64_t size,
+                            uint64_t offset, cmill_error *error);
+
+/* Starts the disk on what lies before a write, so that the final sync, which cannot be interrupted,
+ * is short. */
+void cmill_write_behind(int descriptor, uint64_t size, uint64_t offset);
+
+/* Follows the links of `path`, even to something that is not there. False leaves errno set. */
+bool cmill_resolve_target(char target[PATH_MAX], const char *path);
+
+/* False leaves errno set. */
+bool cmill_join_path(char path[PATH_MAX], const char *folder, const char *name);
+
+/* Makes the creation or renaming of `path` last, where the file system can. */
+void cmill_sync_folder_of(const char *path);
+
 /* From any thread. */
 cmill_status cmill_output_write(const output_file *file, const void *from, uint64_t size,
                                 uint64_t offset, cmill_error *error);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "format/output_file.h"
 #include "format/sample_file.h"
+#include "format/spill.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -200,14 +201,8 @@ static cmill_status copy_to(sample_file *file, size_t most, const output_file *c
 }
 
 cmill_status cmill_samples_spool(sample_file *file, size_t most, cmill_error *error) {
-    const char *folder = getenv("TMPDIR");
-    output_file copy = {.path = folder && *folder ? folder : "/tmp"};
-    snprintf(copy.temporary, sizeof copy.temporary, "%s/checkmill-XXXXXX", copy.path);
-    copy.descriptor = mkstemp(copy.temporary);
-    if (copy.descriptor < 0)
-        return cmill_fail_errno(error, errno, "create a temporary file in", copy.path);
-    unlink(copy.temporary);
-    fcntl(copy.descriptor, F_SETFD, FD_CLOEXEC);
+    output_file copy = {.path = cmill_temporary_folder(NULL)};
+    TRY(cmill_temporary_open(copy.path, &copy.descriptor, error));
     uint64_t count = 0;
     const cmill_status status = copy_to(file, most, &copy, &count, error);
 

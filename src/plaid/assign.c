@@ -122,10 +122,9 @@ cmill_status cmill_assign_rows(api_call *call, const cmill_plaid_codebook *codeb
                        .codebook = codebook,
                        .sink = sink,
                        .record = &record};
-    const uint64_t held =
-        cmill_codebook_size(&(row_source){.rows = codebook->count, .columns = codebook->width});
+    const uint64_t held = codebook->budgeted + sink->held;
     choose_batch_rows(&self, call->context, held);
-    const work_stage stage = {.name = "assigning",
+    const work_stage stage = {.name = sink->stage ? sink->stage : "assigning",
                               .unit = "vectors",
                               .job_count = 1,
                               .length = vectors->rows,
@@ -168,16 +167,14 @@ static cmill_status assign_matrix(api_call *call, const cmill_plaid_codebook *co
     TRY(cmill_row_source_of_matrix(&source, vectors, "vectors", call->error));
     TRY(cmill_assign_check_width(&source, codebook->width, "the codebook", call->error));
     if (source.rows > 0) REQUIRE_POINTER(codes, call->error);
-    /* Rows are read again if a GPU is caught in a wrong answer. */
-    if (cmill_row_source_overlaps(&source, codes, source.rows * sizeof *codes) ||
-        cmill_row_source_overlaps(&source, residuals,
-                                  source.rows * source.columns * sizeof *residuals))
-        return FAIL_INPUT(call->error,
-                          "an output overlaps the vectors; give it an array of its own");
+    TRY(cmill_row_source_spare(&source, codes, source.rows * sizeof *codes, call->error));
+    TRY(cmill_row_source_spare(&source, residuals, source.rows * source.columns * sizeof *residuals,
+                               call->error));
     TRY(cmill_assign_gather(call, &source, codebook->count));
     const result_arrays arrays = {codes, residuals, codebook->width};
-    return cmill_assign_rows(call, codebook, &source,
-                             &(assignment_sink){write_arrays, &arrays, residuals != NULL});
+    return cmill_assign_rows(
+        call, codebook, &source,
+        &(assignment_sink){write_arrays, &arrays, .wants_residuals = residuals != NULL});
 }
 
 cmill_status cmill_plaid_assign(const cmill_plaid_codebook *codebook, const cmill_matrix *vectors,

@@ -4,12 +4,15 @@
 
 #include "plaid/codebook.h"
 
-/* Takes each batch's results, from any thread and in any order. */
+/* Takes each batch's results, from any thread and in any order. Those of a GPU that is later
+ * caught in a wrong answer come again. */
 typedef struct {
     cmill_status (*write)(const void *state, uint64_t first, size_t count, const int64_t *codes,
                           const float *residuals, cmill_error *error);
     const void *state;
     bool wants_residuals; /* otherwise they are NULL */
+    const char *stage;    /* for progress; NULL for the usual name */
+    uint64_t held;        /* what the caller holds against the budget, besides the codebook */
 } assignment_sink;
 
 cmill_status cmill_assign_check_width(const row_source *vectors, size_t centroid_width,

@@ -78,8 +78,9 @@ static cmill_status assign_files(api_call *call, const cmill_plaid_files *files,
     const cmill_status status = cmill_codebook_build(call, &centroids, &self->codebook);
     cmill_call_finish_setup(call);
     TRY(status);
-    TRY(cmill_assign_rows(call, self->codebook, &vectors,
-                          &(assignment_sink){write_batch, self, paths.residuals != NULL}));
+    TRY(cmill_assign_rows(
+        call, self->codebook, &vectors,
+        &(assignment_sink){write_batch, self, .wants_residuals = paths.residuals != NULL}));
     return cmill_outputs_commit(self->outputs, self->output_count, error);
 }
 

@@ -52,6 +52,11 @@
  * t = max(|z|, 2^-100) / 32000, so their own |f| is at most 0.51 sqrt(d) t, which is below W / 240;
  * s = 0.51 sqrt(d) / 32000, and RADIUS_MARGIN has room for |e| |f| too.
  *
+ * A bias. A codebook may keep the last element out of the products: u, Y, q and p are zero there,
+ * and S gains X z of that element alone. |X| and |z| still include it, so by Cauchy-Schwarz over
+ * the two parts no partial sum grows past its limit, and the three further roundings add under
+ * 8 eps |X| |z|. With the 8 and 32 above, that is within the 64 that E allows.
+ *
  * Exact sums. Additions wrap, so only a final sum has to fit.
  *
  * Words have |Y| <= 32100 and |z| <= 32001 t. Rounding adds at most sqrt(d) / 2 <= 128 to a norm,

@@ -8,6 +8,7 @@
 typedef struct {
     f32v along;  /* L */
     f32v radius; /* R */
+    f32v weight; /* the last element of X, if that is kept apart for a bias */
     f32v floor;  /* max(S - r) so far; infinite in lanes that need no screening */
 
     /* The centroids whose S + r reached the floor in some lane when they were seen. Most fall

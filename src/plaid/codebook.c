@@ -21,6 +21,8 @@ enum {
 typedef struct {
     cmill_plaid_codebook *codebook;
     const row_source *source;
+    bool borrows;
+    float *copy;      /* of the centroids, unless it borrows them */
     uint32_t *hashes; /* of each centroid */
     uint32_t *seen;   /* an open-addressed set of codes plus one, twice as long */
     group_memory groups;
@@ -34,7 +36,7 @@ static uint64_t lay_out(codebook_build *build, uint8_t *base) {
     const size_t count = codebook->count, width = codebook->width;
     const size_t groups = cmill_most_groups(count), slots = count + groups * (CENTROID_GRAIN - 1);
     carver memory = {base, 0};
-    codebook->centroids = carve(&memory, count * width * sizeof(float));
+    build->copy = carve(&memory, build->borrows ? 0 : count * width * sizeof(float));
     codebook->norms = carve(&memory, count * sizeof(double));
     codebook->codes = carve(&memory, count * sizeof(uint32_t));
     codebook->plain_radii = carve(&memory, max_u64(count, FEW_CENTROIDS) * sizeof(float));
@@ -96,8 +98,9 @@ static cmill_status load_lease(const void *state, work_lease *lease) {
     const size_t width = codebook->width, end = lease->first + lease->count;
     for (size_t first = lease->first, count; first < end; first += count) {
         count = min_u64(rows_per_load(build->source), end - first);
-        TRY(cmill_row_source_read(build->source, first, count, codebook->centroids + first * width,
-                                  lease->scratch, lease->error));
+        if (!build->borrows)
+            TRY(cmill_row_source_read(build->source, first, count, build->copy + first * width,
+                                      lease->scratch, lease->error));
         for (size_t code = first; code < first + count; code++) {
             const float *centroid = codebook->centroids + code * width;
             codebook->norms[code] = sqrt(codebook->kernel->dot(centroid, centroid, width));
@@ -149,7 +152,7 @@ static size_t place_groups(const codebook_build *build) {
     size_t slots = 0;
     for (size_t i = 0; i < codebook->group_count; i++) {
         codebook->groups[i].terms = build->terms + slots;
-        codebook->groups[i].bytes = build->bytes + slots * padded_width(codebook->width);
+        codebook->groups[i].bytes = build->bytes + slots * padded_width(codebook->screened);
         slots += codebook->groups[i].slot_count;
     }
     return slots;
@@ -160,7 +163,7 @@ static void set_plain_radius(const cmill_plaid_codebook *codebook, size_t slot, 
                              float *scratch) {
     const uint32_t code = codebook->codes[slot];
     if (codebook->group_count > 1) {
-        centre_centroid(scratch, codebook, code, codebook->centre);
+        centre_centroid(scratch, codebook, code, codebook->centre, codebook->width);
         centred_norm = sqrt(codebook->kernel->dot(scratch, scratch, codebook->width));
     }
     codebook->plain_radii[slot] = plain_centroid_radius(
@@ -194,18 +197,21 @@ static void fill_panels(const codebook_build *build) {
 
 static cmill_status fill_codebook(api_call *call, codebook_build *build) {
     cmill_plaid_codebook *codebook = build->codebook;
+    const uint64_t size = lay_out(build, NULL);
+    codebook->budgeted = build->borrows ? 0 : size;
     work_stage stage = {.name = "reading centroids",
                         .unit = "centroids",
                         .job_count = 1,
                         .length = codebook->count,
                         .grain = rows_per_load(build->source),
                         .scratch_size = cmill_codebook_scratch_size(build->source),
-                        .shared_size = lay_out(build, NULL),
+                        .shared_size = codebook->budgeted,
                         .state = build,
                         .work = load_lease};
     TRY(cmill_require_budget(call->context, stage_least_memory(&stage), call->error));
-    TRY(cmill_pages_reserve(&codebook->memory, stage.shared_size, "the codebook", call->error));
+    TRY(cmill_pages_reserve(&codebook->memory, size, "the codebook", call->error));
     lay_out(build, codebook->memory.data);
+    codebook->centroids = build->borrows ? build->source->matrix.data : build->copy;
     TRY(cmill_stage_run(call, &stage));
 
     TRY(fill_slots(call, build));
@@ -221,8 +227,9 @@ static cmill_status fill_codebook(api_call *call, codebook_build *build) {
     return status;
 }
 
-cmill_status cmill_codebook_build(api_call *call, const row_source *centroids,
+static cmill_status make_codebook(api_call *call, codebook_build *build, size_t screened,
                                   cmill_plaid_codebook **codebook) {
+    const row_source *centroids = build->source;
     *codebook = malloc(sizeof **codebook);
     gpu_copies *copies = cmill_copies_create();
     if (!*codebook || !copies) {
@@ -235,14 +242,29 @@ cmill_status cmill_codebook_build(api_call *call, const row_source *centroids,
                                .kernel = pick_kernel(cmill_plaid_builds, call->context->features),
                                .count = centroids->rows,
                                .width = centroids->columns,
+                               .screened = screened,
                                .copies = copies};
-    const cmill_status status =
-        fill_codebook(call, &(codebook_build){.codebook = *codebook, .source = centroids});
+    build->codebook = *codebook;
+    const cmill_status status = fill_codebook(call, build);
     if (status != CMILL_OK) {
         cmill_plaid_codebook_destroy(*codebook);
         *codebook = NULL;
     }
     return status;
+}
+
+cmill_status cmill_codebook_build(api_call *call, const row_source *centroids,
+                                  cmill_plaid_codebook **codebook) {
+    return make_codebook(call, &(codebook_build){.source = centroids}, centroids->columns,
+                         codebook);
+}
+
+cmill_status cmill_codebook_borrow(api_call *call, const float *centroids, size_t count,
+                                   size_t width, bool ends_in_bias,
+                                   cmill_plaid_codebook **codebook) {
+    const row_source source = {.rows = count, .columns = width, .matrix.data = centroids};
+    return make_codebook(call, &(codebook_build){.source = &source, .borrows = true},
+                         width - ends_in_bias, codebook);
 }
 
 static cmill_status create(api_call *call, const cmill_matrix *centroids,

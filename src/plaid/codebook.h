@@ -10,6 +10,7 @@ typedef struct {
     float byte_step, word_step; /* t */
     float along;                /* b */
     float radius;               /* G */
+    float bias;                 /* the last element of z, if that is kept apart */
 } centroid_terms;
 
 /* Centroids that are screened together, in ascending order. The last is repeated up to a multiple
@@ -20,7 +21,7 @@ struct centroid_group {
     centroid_terms *terms;
     uint8_t *bytes;         /* p. A tile has four bytes of each of its centroids in turn. */
     const float *centre;    /* m */
-    const float *direction; /* u, to the padded width */
+    const float *direction; /* u, to the padded width; zero at a bias */
 
     /* Of a cluster: no member is further than `extent` from the member `anchor`. */
     uint32_t anchor;
@@ -34,7 +35,9 @@ struct cmill_plaid_codebook {
     const plaid_kernel *kernel;
     pages memory;
     size_t count, width;
-    float *centroids; /* as they were given */
+    size_t screened;        /* the width, less a last element that is a bias */
+    uint64_t budgeted;      /* of its bytes, those that count against the memory budget */
+    const float *centroids; /* as they were given */
     double *norms;
 
     /* The centroids that can win have slots, in order: those that are finite and repeat no earlier
@@ -66,10 +69,9 @@ static inline const float *centroid_of(const cmill_plaid_codebook *codebook, siz
     return codebook->centroids + code * codebook->width;
 }
 
-/* z. */
+/* The first `width` elements of z. */
 static inline void centre_centroid(float *restrict centred, const cmill_plaid_codebook *codebook,
-                                   size_t code, const float *centre) {
-    const size_t width = codebook->width;
+                                   size_t code, const float *centre, size_t width) {
     const float *centroid = centroid_of(codebook, code), scale = codebook->scale;
     for (size_t i = 0; i < width; i++) centred[i] = scale * centroid[i] - centre[i];
 }
@@ -83,5 +85,12 @@ uint64_t cmill_codebook_scratch_size(const row_source *centroids);
 
 cmill_status cmill_codebook_build(api_call *call, const row_source *centroids,
                                   cmill_plaid_codebook **codebook);
+
+/* A codebook over adjacent rows that outlive it, which is not counted against the budget. With
+ * `ends_in_bias` the screens add the last element's product unrounded. That changes no code, but
+ * keeps them sharp where that element is unlike the others; the width is then at least 2. */
+cmill_status cmill_codebook_borrow(api_call *call, const float *centroids, size_t count,
+                                   size_t width, bool ends_in_bias,
+                                   cmill_plaid_codebook **codebook);
 
 #endif

@@ -30,7 +30,8 @@ static cmill_status start(const void *state, gpu_session *session) {
     const launch_shape shape = {
         1, min_u64(session->context->tuning.launch, threads.most / THREADS_PER_TILE_ROW),
         threads.fill / THREADS_PER_TILE_ROW};
-    uint64_t held = session->shards->items * session->shards->item_size;
+    uint64_t held =
+        self->codebook->budgeted ? session->shards->items * session->shards->item_size : 0;
     TRY(cmill_scoring_start(self, session, &held));
     TRY(cmill_session_equip(session, shape, needs, COUNT_OF(needs), held));
     for (gpu_slot *slot = session->slots; slot < session->slots + GPU_SLOTS; slot++) {

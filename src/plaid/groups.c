@@ -62,8 +62,8 @@ static void choose_frame(float *frame, const cmill_plaid_codebook *codebook, con
         members++;
     }
     for (size_t k = 0; k < width; k++) frame[k] = (float)(sums[k] / members * codebook->scale);
-    const double length = sqrt(codebook->kernel->dot(frame, frame, width));
-    for (size_t k = 0; k < width; k++)
+    const double length = sqrt(codebook->kernel->dot(frame, frame, codebook->screened));
+    for (size_t k = 0; k < codebook->screened; k++)
         frame[width + k] = length > 0 ? (float)(frame[k] / length) : 0;
 }
 

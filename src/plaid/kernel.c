@@ -41,8 +41,9 @@ static uint64_t lay_out(workspace *space, uint8_t *base, size_t width, size_t ce
     const size_t log_capacity = min_u64(centroids + (size_t)3 * CENTROID_GRAIN, MOST_LOGGED);
     size_t chunk_size = CENTROID_GRAIN * width * sizeof(double);
     for (screen_kind kind = SCREEN_WORDS; kind < SCREEN_KINDS; kind++)
-        chunk_size =
-            max_u64(chunk_size, chunk_slots(width, centroids, kind) * chunk_stride(width, kind));
+        for (size_t screened = max_u64(width - 1, 1); screened <= width; screened++)
+            chunk_size = max_u64(chunk_size, chunk_slots(screened, centroids, kind) *
+                                                 chunk_stride(screened, kind));
     space->tiles = divide_up(rows, TILE_ROWS);
     const size_t vectors = space->tiles * TILE_VECTORS;
     carver memory = {base, 0};
@@ -111,8 +112,9 @@ ALWAYS_INLINE void log_candidates(row_lanes *lanes, const f32v *ceilings,
 ALWAYS_INLINE size_t screen_tile(row_lanes *lanes, const u32v *rows, const plaid_batch *batch,
                                  const uint8_t *centroids, size_t slot, size_t end,
                                  screen_kind kind, size_t vectors) {
-    const size_t width = batch->codebook->width, stride = chunk_stride(width, kind);
+    const size_t width = batch->codebook->screened, stride = chunk_stride(width, kind);
     const size_t steps = packed_steps(width, kind);
+    const bool has_bias = width < batch->codebook->width;
     const centroid_terms *terms = batch->group->terms + slot;
     for (; slot < end;
          slot += CENTROID_GRAIN, terms += CENTROID_GRAIN, centroids += CENTROID_GRAIN * stride) {
@@ -126,7 +128,7 @@ ALWAYS_INLINE size_t screen_tile(row_lanes *lanes, const u32v *rows, const plaid
         if (kind == SCREEN_FLOATS) multiply_floats(products, rows, centroids, stride, steps);
         UNROLL
         for (size_t v = 0; v < vectors; v++) {
-            f32v ceilings[CENTROID_GRAIN], highest;
+            f32v ceilings[CENTROID_GRAIN];
             UNROLL
             for (size_t c = 0; c < CENTROID_GRAIN; c++) {
                 f32v ceiling = products[c * TILE_VECTORS + v];
@@ -135,8 +137,16 @@ ALWAYS_INLINE size_t screen_tile(row_lanes *lanes, const u32v *rows, const plaid
                 ceiling = f32v_multiply_add(lanes[v].along, f32v_splat(terms[c].along), ceiling);
                 ceilings[c] =
                     f32v_multiply_add(lanes[v].radius, f32v_splat(terms[c].radius), ceiling);
-                highest = c ? f32v_max(highest, ceilings[c]) : ceilings[c];
             }
+            if (has_bias) {
+                UNROLL
+                for (size_t c = 0; c < CENTROID_GRAIN; c++)
+                    ceilings[c] =
+                        f32v_multiply_add(lanes[v].weight, f32v_splat(terms[c].bias), ceilings[c]);
+            }
+            f32v highest = ceilings[0];
+            UNROLL
+            for (size_t c = 1; c < CENTROID_GRAIN; c++) highest = f32v_max(highest, ceilings[c]);
             if (UNLIKELY(f32v_at_least(highest, lanes[v].floor))) {
                 log_candidates(&lanes[v], ceilings, terms, slot);
                 if (log_is_full(&lanes[v])) end = 0;
@@ -182,12 +192,12 @@ static void round_to_words(int16_t *restrict words, const float *restrict centre
 static const uint8_t *load_chunk(const workspace *space, const plaid_batch *batch, size_t first,
                                  size_t end, screen_kind kind) {
     const centroid_group *group = batch->group;
-    const size_t width = batch->codebook->width, stride = chunk_stride(width, kind);
+    const size_t width = batch->codebook->screened, stride = chunk_stride(width, kind);
     if (kind == SCREEN_BYTES) return group->bytes + first * stride;
     for (size_t slot = first; slot < end; slot++) {
         void *to = space->chunk + (slot - first) * stride;
         float *centred = kind == SCREEN_FLOATS ? to : (float *)space->columns;
-        centre_centroid(centred, batch->codebook, group->codes[slot], group->centre);
+        centre_centroid(centred, batch->codebook, group->codes[slot], group->centre, width);
         for (size_t i = width; i < padded_width(width); i++) centred[i] = 0;
         if (kind == SCREEN_WORDS)
             round_to_words(to, centred, padded_width(width), group->terms[slot].word_step);
@@ -199,7 +209,7 @@ static const uint8_t *load_chunk(const workspace *space, const plaid_batch *batc
 static bool screen_chunk(const workspace *space, const plaid_batch *batch, size_t first, size_t end,
                          const screen *method) {
     const screen_kind kind = method->kind;
-    const size_t width = batch->codebook->width, stride = chunk_stride(width, kind);
+    const size_t width = batch->codebook->screened, stride = chunk_stride(width, kind);
     const uint8_t *centroids = load_chunk(space, batch, first, end, kind);
     for (size_t at = 0, vectors = 0; at < space->tiles * TILE_VECTORS; at += vectors) {
         row_lanes *lanes = space->lanes + at;
@@ -222,7 +232,7 @@ static bool screen_chunk(const workspace *space, const plaid_batch *batch, size_
 
 ALWAYS_INLINE cmill_status screen_batch(plaid_batch *batch, screen method) {
     const screen_kind kind = method.kind;
-    const size_t width = batch->codebook->width, count = batch->pending_count;
+    const size_t width = batch->codebook->screened, count = batch->pending_count;
     const workspace space = open_workspace(batch);
     for (size_t i = 0; i < space.tiles * TILE_VECTORS; i++) {
         const size_t first = min_u64(i * LANES32, count), v = i % TILE_VECTORS;

@@ -4,6 +4,23 @@
 #include "base/error.h"
 #include "base/sized.h"
 
+static cmill_status read_matrix(const row_source *source, uint64_t first, size_t count, float *to,
+                                void *staging, cmill_error *error) {
+    (void)staging, (void)error;
+    const cmill_matrix *matrix = &source->matrix;
+    for (size_t row = 0; row < count; row++)
+        cmill_elements_to_f32(to + row * matrix->columns,
+                              (const char *)matrix->data +
+                                  (int64_t)(first + row) * matrix->row_stride,
+                              matrix->type, matrix->column_stride, matrix->columns);
+    return CMILL_OK;
+}
+
+static cmill_status read_files(const row_source *source, uint64_t first, size_t count, float *to,
+                               void *staging, cmill_error *error) {
+    return cmill_npy_rows_read(source->state, first, count, to, staging, error);
+}
+
 cmill_status cmill_row_source_of_matrix(row_source *source, const cmill_matrix *matrix,
                                         const char *name, cmill_error *error) {
     cmill_matrix ours;
@@ -15,8 +32,11 @@ cmill_status cmill_row_source_of_matrix(row_source *source, const cmill_matrix *
     if (ours.column_stride == 0) ours.column_stride = (int64_t)cmill_element_size(ours.type);
     if (ours.row_stride == 0)
         ours.row_stride = (int64_t)(ours.columns * (uint64_t)ours.column_stride);
-    *source =
-        (row_source){.name = name, .rows = ours.rows, .columns = ours.columns, .matrix = ours};
+    *source = (row_source){.name = name,
+                           .rows = ours.rows,
+                           .columns = ours.columns,
+                           .read = read_matrix,
+                           .matrix = ours};
     return CMILL_OK;
 }
 
@@ -25,35 +45,26 @@ row_source cmill_row_source_of_files(const npy_rows *files, const char *name) {
                         .rows = files->rows,
                         .columns = files->columns,
                         .staging_row_size = files->staging_row_size,
-                        .files = files};
+                        .read = read_files,
+                        .state = files};
 }
 
-bool cmill_row_source_overlaps(const row_source *source, const void *start, uint64_t size) {
+cmill_status cmill_row_source_spare(const row_source *source, const void *output, uint64_t size,
+                                    cmill_error *error) {
     const cmill_matrix *matrix = &source->matrix;
+    if (!output || size == 0 || !matrix->data) return CMILL_OK;
     uintptr_t low = (uintptr_t)matrix->data, high = low + cmill_element_size(matrix->type);
     *(matrix->row_stride < 0 ? &low : &high) += (matrix->rows - 1) * (uint64_t)matrix->row_stride;
     *(matrix->column_stride < 0 ? &low : &high) +=
         (matrix->columns - 1) * (uint64_t)matrix->column_stride;
-    return start && size > 0 && (uintptr_t)start < high && (uintptr_t)start + size > low;
+    if ((uintptr_t)output >= high || (uintptr_t)output + size <= low) return CMILL_OK;
+    return FAIL_INPUT(error, "an output overlaps the vectors; give it an array of its own");
 }
 
 const float *cmill_row_source_view(const row_source *source, uint64_t first) {
     const cmill_matrix *matrix = &source->matrix;
-    const bool is_dense = !source->files && matrix->type == CMILL_F32 &&
-                          matrix->column_stride == sizeof(float) &&
+    const bool is_dense = matrix->type == CMILL_F32 && matrix->column_stride == sizeof(float) &&
                           (uint64_t)matrix->row_stride == matrix->columns * sizeof(float);
     if (!is_dense || (uintptr_t)matrix->data % _Alignof(float)) return NULL;
     return (const float *)matrix->data + first * matrix->columns;
-}
-
-cmill_status cmill_row_source_read(const row_source *source, uint64_t first, size_t count,
-                                   float *to, void *staging, cmill_error *error) {
-    if (source->files) return cmill_npy_rows_read(source->files, first, count, to, staging, error);
-    const cmill_matrix *matrix = &source->matrix;
-    for (size_t row = 0; row < count; row++)
-        cmill_elements_to_f32(to + row * matrix->columns,
-                              (const char *)matrix->data +
-                                  (int64_t)(first + row) * matrix->row_stride,
-                              matrix->type, matrix->column_stride, matrix->columns);
-    return CMILL_OK;
 }

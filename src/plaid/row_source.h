@@ -1,17 +1,23 @@
-/* Where float32 rows come from: a caller's array, or files. */
+/* Where float32 rows come from: a caller's array, files, or other rows. */
 #ifndef CMILL_PLAID_ROW_SOURCE_H
 #define CMILL_PLAID_ROW_SOURCE_H
 
 #include "checkmill/plaid.h"
 #include "format/npy_rows.h"
 
-typedef struct {
+typedef struct row_source row_source;
+
+typedef cmill_status row_reader(const row_source *source, uint64_t first, size_t count, float *to,
+                                void *staging, cmill_error *error);
+
+struct row_source {
     const char *name; /* for messages */
     uint64_t rows, columns;
     uint64_t staging_row_size; /* bytes that a read needs for each row */
-    const npy_rows *files;     /* or, if NULL: */
-    cmill_matrix matrix;       /* with its defaults filled in */
-} row_source;
+    row_reader *read;
+    const void *state;   /* the reader's */
+    cmill_matrix matrix; /* if that is what is read, with its defaults filled in; else zeros */
+};
 
 cmill_status cmill_row_source_of_matrix(row_source *source, const cmill_matrix *matrix,
                                         const char *name, cmill_error *error);
@@ -19,12 +25,23 @@ cmill_status cmill_row_source_of_matrix(row_source *source, const cmill_matrix *
 /* `files` must outlive the source. */
 row_source cmill_row_source_of_files(const npy_rows *files, const char *name);
 
-/* Whether `size` bytes from `start` on reach into the span of a matrix. */
-bool cmill_row_source_overlaps(const row_source *source, const void *start, uint64_t size);
+/* Rows of the same shape that `read` makes from those of its state, `inner`. */
+static inline row_source derived_rows(const row_source *inner, row_reader *read) {
+    return (row_source){inner->name, inner->rows,   inner->columns, inner->staging_row_size,
+                        read,        .state = inner};
+}
+
+/* Fails if an output of `size` bytes reaches into the span of a matrix: rows are read again if a
+ * GPU is caught in a wrong answer. */
+cmill_status cmill_row_source_spare(const row_source *source, const void *output, uint64_t size,
+                                    cmill_error *error);
 
 /* From any thread. */
-cmill_status cmill_row_source_read(const row_source *source, uint64_t first, size_t count,
-                                   float *to, void *staging, cmill_error *error);
+static inline cmill_status cmill_row_source_read(const row_source *source, uint64_t first,
+                                                 size_t count, float *to, void *staging,
+                                                 cmill_error *error) {
+    return source->read(source, first, count, to, staging, error);
+}
 
 /* The rows from `first` on, if they already lie in memory as they would be read; else NULL. */
 const float *cmill_row_source_view(const row_source *source, uint64_t first);

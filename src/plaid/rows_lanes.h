@@ -152,20 +152,28 @@ ALWAYS_INLINE f32v row_radius(f32v whole, f32v across, f32v lost, size_t width, 
 ALWAYS_INLINE void prepare_rows(row_lanes *self, u32v *packed, size_t stride, f32v *columns,
                                 const plaid_batch *batch, const uint32_t *rows, size_t count,
                                 screen_kind kind) {
-    const size_t width = batch->codebook->width, padded = padded_width(width);
+    const size_t width = batch->codebook->screened, padded = padded_width(width);
     if (count == 0) {
         open_contests(self, batch, rows, count, (i32v){0});
-        self->along = self->radius = f32v_splat(0);
+        self->along = self->radius = self->weight = f32v_splat(0);
         for (size_t i = 0; i < packed_steps(width, kind); i++) packed[i * stride] = u32v_splat(0);
         return;
     }
     const i32v largest = gather_rows(columns, batch, rows, count);
     const u32v live = open_contests(self, batch, rows, count, largest);
     const f32v scale = normalising_scale(largest & (i32v)live);
-    const row_measures row = centre_rows(columns, batch->group->direction, padded, scale, live);
+    f32v weight = {0};
+    const bool has_bias = width < batch->codebook->width;
+    if (has_bias) {
+        weight = (f32v)((u32v)columns[width] & live) * scale;
+        columns[width] = f32v_splat(0);
+    }
+    row_measures row = centre_rows(columns, batch->group->direction, padded, scale, live);
+    if (has_bias) row.norm = f32v_sqrt(row.norm * row.norm + weight * weight);
     const f32v stretch = choose_stretch(&row, kind);
     const f32v lost = pack_rows(packed, stride, columns, padded, stretch, kind);
     self->along = row.along * stretch;
+    self->weight = weight * stretch;
     self->radius = row_radius(row.norm * stretch, row.across * stretch, lost, width, kind);
     for (size_t lane = 0; lane < count; lane++)
         self->contests[lane].row_norm = (double)(RADIUS_MARGIN * row.norm[lane]) / scale[lane];

@@ -96,6 +96,14 @@ ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
     return _mm256_unpackhi_pd(a, b);
 }
 
+#define LOOK_UP_NIBBLES
+ALWAYS_INLINE f32v f32v_look_up_nibbles(const float table[16], const uint8_t *bytes) {
+    const u32v places = u32v_splat(load_le32(bytes)) >> 4 * (u32v_iota() ^ 1);
+    return _mm256_blendv_ps(_mm256_permutevar8x32_ps(f32v_load(table), (__m256i)places),
+                            _mm256_permutevar8x32_ps(f32v_load(table + 8), (__m256i)places),
+                            (__m256)(places << 28));
+}
+
 #define DOT_WORDS
 #ifdef WITH_AVXVNNI
 #define DOT_BYTE_LEVELS 127

@@ -108,6 +108,13 @@ ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
     return _mm512_unpackhi_pd(a, b);
 }
 
+#define LOOK_UP_NIBBLES
+ALWAYS_INLINE f32v f32v_look_up_nibbles(const float table[16], const uint8_t *bytes) {
+    const u32v words = u32v_choose((u32v)(u32v_iota() < 8), u32v_splat(load_le32(bytes)),
+                                   u32v_splat(load_le32(bytes + 4)));
+    return _mm512_permutexvar_ps((__m512i)(words >> 4 * (u32v_iota() % 8 ^ 1)), f32v_load(table));
+}
+
 #define DOT_WORDS
 #ifdef WITH_VNNI
 #define DOT_BYTE_LEVELS 127

@@ -6,6 +6,7 @@
 #ifndef CMILL_SIMD_LANES_H
 #define CMILL_SIMD_LANES_H
 
+#include "base/bytes.h"
 #include "base/util.h"
 
 #include <stdbool.h>

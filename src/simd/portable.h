@@ -105,6 +105,9 @@ ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
  * most DOT_BYTE_LEVELS either side of DOT_BYTE_SHIFT. If it defines DOT_IN_HALVES, a lane is two
  * wrapping 16-bit sums of two products each, which dot_total adds.
  *
- * One with 16-bit products defines DOT_WORDS, and i32v_dot_words adds each lane's two to it. */
+ * One with 16-bit products defines DOT_WORDS, and i32v_dot_words adds each lane's two to it.
+ *
+ * One that can index registers defines LOOK_UP_NIBBLES. f32v_look_up_nibbles gives each lane the
+ * entry of a table that four bits select, the upper four of a byte first. */
 
 #endif

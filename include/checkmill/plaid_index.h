@@ -1,0 +1,172 @@
+/* Building and searching a PLAID index, in the format that fast-plaid and next-plaid open.
+ *
+ * An index keeps each token as a centroid's number, its code, and a few bits for each element of
+ * what is left. cmill_plaid_index_build does the whole job, and the steps are here too:
+ *
+ *     train -> cmill_plaid_codebook_create -> calibrate -> encode -> decode
+ *
+ * With one recipe they give the same bytes as the build, and so does any device, thread count or
+ * memory budget. The centroids, about 5.5 bytes an element, do not count against the budget of a
+ * build or of training.
+ */
+#ifndef CHECKMILL_PLAID_INDEX_H
+#define CHECKMILL_PLAID_INDEX_H
+
+#include "plaid.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CMILL_PLAID_MAX_INDEX_WIDTH 32768
+#define CMILL_PLAID_MAX_DOCUMENTS 2147483647
+
+/* The token vectors of some documents or queries, one after another. The vectors and the lengths
+ * each come from memory or from NPY files, which are read in turn as one array. */
+typedef struct cmill_plaid_tokens {
+    size_t struct_size;
+    const cmill_matrix *vectors; /* NULL if there are files */
+    const char *const *vector_files;
+    size_t vector_file_count;
+    /* Each document's number of tokens, which may be 0. They sum to the rows. The single steps do
+     * without them. */
+    const int64_t *lengths; /* NULL if there are files */
+    uint64_t length_count;
+    const char *const *length_files; /* of any integer type */
+    size_t length_file_count;
+    /* Every row must be finite. A document's must also be within 1% of unit length, unless this is
+     * set to scale them; a row of zeros then stays as it is, with a warning. */
+    bool normalize;
+    uint8_t reserved[7];
+} cmill_plaid_tokens;
+
+/* Wherever a call takes one, NULL means the defaults. */
+typedef struct cmill_plaid_recipe {
+    size_t struct_size;
+    uint64_t centroids; /* cut to the number of tokens; default: see cmill_plaid_centroid_count */
+    uint64_t seed;      /* taken as it is, 0 included; the command's is 42 */
+    uint32_t nbits;     /* for each element: 1, 2, 4 (the default) or 8. A row fills whole bytes */
+    uint32_t rounds;    /* of k-means, at most; default 4 */
+    /* The folder for what does not fit in the memory budget. The files there have no names.
+     * Default: beside the index; for a single step, the environment's TMPDIR, else /tmp. */
+    const char *temp;
+} cmill_plaid_recipe;
+
+/* ---- The steps ---- */
+
+/* The default: the largest power of two up to 16 sqrt(tokens), or `tokens` if that is less. */
+CMILL_API uint64_t cmill_plaid_centroid_count(uint64_t tokens);
+
+/* Runs k-means on a sample of at least one token. `centroids` gets adjacent rows of unit length,
+ * as many as the recipe comes to. Lengths, if there are any, cut the sample as in a build. */
+CMILL_API cmill_status cmill_plaid_train(cmill_context *context, const cmill_plaid_tokens *tokens,
+                                         const cmill_plaid_recipe *recipe, float *centroids,
+                                         cmill_run *run, cmill_error *error);
+
+/* An element of a residual is stored as the number of cutoffs below it, and read back as the weight
+ * of that number. */
+typedef struct cmill_plaid_buckets {
+    size_t struct_size;
+    uint32_t nbits;
+    float cutoffs[255]; /* the first 2^nbits - 1, ascending */
+    float weights[256]; /* the first 2^nbits */
+} cmill_plaid_buckets;
+
+/* Finds buckets that the residuals of a sample of at least one token fill equally. */
+CMILL_API cmill_status cmill_plaid_calibrate(const cmill_plaid_codebook *codebook,
+                                             const cmill_plaid_tokens *tokens,
+                                             const cmill_plaid_recipe *recipe,
+                                             cmill_plaid_buckets *buckets, cmill_run *run,
+                                             cmill_error *error);
+
+/* Writes each token's code, and its width x nbits / 8 bytes to `packed`. Neither may overlap the
+ * vectors. */
+CMILL_API cmill_status cmill_plaid_encode(const cmill_plaid_codebook *codebook,
+                                          const cmill_plaid_buckets *buckets,
+                                          const cmill_plaid_tokens *tokens, int64_t *codes,
+                                          uint8_t *packed, cmill_run *run, cmill_error *error);
+
+/* Turns `count` encoded tokens back into adjacent rows, scaled to unit length. */
+CMILL_API cmill_status cmill_plaid_decode(const cmill_plaid_codebook *codebook,
+                                          const cmill_plaid_buckets *buckets, const int64_t *codes,
+                                          const uint8_t *packed, uint64_t count, float *vectors,
+                                          cmill_run *run, cmill_error *error);
+
+/* ---- An index on disk ---- */
+
+typedef struct cmill_plaid_index_info {
+    size_t struct_size;
+    uint64_t documents, tokens, centroids;
+    uint32_t width, nbits;
+    /* Only a build gives these. */
+    uint64_t bytes;       /* of the index's files */
+    uint64_t input_bytes; /* of the vectors, in the type that they were given in */
+    double mean_cosine;   /* between a token and its decoded form, over up to 65,536 of them */
+} cmill_plaid_index_info;
+
+enum {
+    /* For a build: an index that is in the folder already may be replaced. */
+    CMILL_PLAID_REPLACE = 1,
+    /* For opening: map the large files instead of reading them into memory. One that is cut short
+     * while the index is open then raises SIGBUS. A build that replaces the index does no harm. */
+    CMILL_PLAID_MAP = 2
+};
+
+/* Builds an index of at least one token in `folder`, which must be absent or empty. It appears
+ * whole, and only once it is on disk; a folder that holds anything but an index is never replaced.
+ * `info` may be NULL. */
+CMILL_API cmill_status cmill_plaid_index_build(cmill_context *context,
+                                               const cmill_plaid_tokens *documents,
+                                               const cmill_plaid_recipe *recipe, const char *folder,
+                                               uint32_t flags, cmill_plaid_index_info *info,
+                                               cmill_run *run, cmill_error *error);
+
+typedef struct cmill_plaid_index cmill_plaid_index;
+
+/* Opens an index that checkmill, fast-plaid or next-plaid wrote, and writes nothing. Every code and
+ * document number is checked; a damaged index is CMILL_ERROR_INPUT. The centroids and 8 bytes a
+ * document are held in memory. No part of an index counts against the memory budget. */
+CMILL_API cmill_status cmill_plaid_index_open(cmill_context *context, const char *folder,
+                                              uint32_t flags, cmill_plaid_index **index,
+                                              cmill_run *run, cmill_error *error);
+
+/* `index` may be NULL. */
+CMILL_API void cmill_plaid_index_destroy(cmill_plaid_index *index);
+
+CMILL_API cmill_status cmill_plaid_index_describe(const cmill_plaid_index *index,
+                                                  cmill_plaid_index_info *info, cmill_error *error);
+
+typedef struct cmill_plaid_search_options {
+    size_t struct_size;
+    uint64_t top_k;      /* default 10 */
+    uint64_t probes;     /* centroids looked at for each token of a query; default 8 */
+    uint64_t candidates; /* documents decoded and scored in full; default 1024, at least top_k */
+} cmill_plaid_search_options;
+
+typedef struct cmill_plaid_hit {
+    int64_t id;   /* the document's place among those given to the build, from 0 */
+    double score; /* MaxSim with its decoded tokens, to the precision of a float */
+} cmill_plaid_hit;
+
+typedef struct cmill_plaid_results {
+    size_t struct_size;
+    uint64_t queries;
+    uint64_t hits_per_query; /* top_k, or the number of documents with tokens if that is less */
+    /* Each query's in turn: best first, the lower id on a tie. Any that are left over, as all are
+     * for a query with no tokens, have the id -1. Release with cmill_free. */
+    cmill_plaid_hit *hits;
+} cmill_plaid_results;
+
+/* Searches on the CPU, a query to a thread. More centroids are probed if it takes that to find
+ * top_k documents. Scores may differ by 1e-5 between instruction sets, and so may the order of
+ * documents that close. `options` may be NULL. After a failure results->hits is NULL. */
+CMILL_API cmill_status cmill_plaid_search(const cmill_plaid_index *index,
+                                          const cmill_plaid_tokens *queries,
+                                          const cmill_plaid_search_options *options,
+                                          cmill_plaid_results *results, cmill_run *run,
+                                          cmill_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

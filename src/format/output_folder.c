@@ -1,0 +1,276 @@
+#define _GNU_SOURCE /* fallocate, statx */
+#include "format/output_folder.h"
+
+#include "base/error.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <sys/syscall.h>
+#endif
+
+cmill_status cmill_folder_visit(const char *path, entry_visitor *visit, void *state,
+                                cmill_error *error) {
+    DIR *listing = opendir(path);
+    if (!listing) return cmill_fail_errno(error, errno, "read", path);
+    cmill_status status = CMILL_OK;
+    while (status == CMILL_OK) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing);
+        if (!entry && errno) status = cmill_fail_errno(error, errno, "read", path);
+        if (!entry) break;
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            status = visit(state, dirfd(listing), entry->d_name, error);
+    }
+    closedir(listing);
+    return status;
+}
+
+static cmill_status delete_entry(void *state, int folder, const char *name, cmill_error *error) {
+    (void)state, (void)error;
+    unlinkat(folder, name, 0);
+    return CMILL_OK;
+}
+
+/* Only files go, and never through a link. */
+static void delete_folder(const char *path) {
+    struct stat facts;
+    if (lstat(path, &facts) != 0 || !S_ISDIR(facts.st_mode)) return;
+    cmill_folder_visit(path, delete_entry, NULL, NULL);
+    rmdir(path);
+}
+
+/* ---- Opening ---- */
+
+static bool name_places(output_folder *folder) {
+    char trimmed[PATH_MAX], hidden[PATH_MAX];
+    errno = ENAMETOOLONG;
+    size_t length = (size_t)snprintf(trimmed, sizeof trimmed, "%s", folder->path);
+    if (length >= sizeof trimmed) return false;
+    while (length > 1 && trimmed[length - 1] == '/') trimmed[--length] = '\0';
+    if (!realpath(trimmed, folder->target) &&
+        (errno != ENOENT || !cmill_resolve_target(folder->target, trimmed)))
+        return false;
+    const char *name = strrchr(folder->target, '/') + 1;
+    errno = ENAMETOOLONG;
+    return snprintf(hidden, sizeof hidden, "%.*s.%s.checkmill", (int)(name - folder->target),
+                    folder->target, name) < PATH_MAX &&
+           cmill_join_path(folder->fresh, hidden, "new") &&
+           cmill_join_path(folder->old, hidden, "old") &&
+           cmill_join_path(folder->lock_path, hidden, "lock") &&
+           memcpy(folder->work, hidden, sizeof hidden);
+}
+
+static bool is_mount_point(const char *path, const struct stat *facts) {
+#ifdef STATX_ATTR_MOUNT_ROOT
+    struct statx more;
+    if (statx(AT_FDCWD, path, 0, 0, &more) == 0 && more.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+        return true;
+#endif
+    char parent[PATH_MAX];
+    struct stat above;
+    return cmill_join_path(parent, path, "..") && stat(parent, &above) == 0 &&
+           above.st_dev != facts->st_dev;
+}
+
+static cmill_status note_entry(void *has_entries, int folder, const char *name,
+                               cmill_error *error) {
+    (void)folder, (void)name, (void)error;
+    *(bool *)has_entries = true;
+    return CMILL_OK;
+}
+
+/* *mode gets the permissions of a folder that is there, if one is. */
+static cmill_status check_target(const output_folder *folder, bool *has_entries, mode_t *mode,
+                                 cmill_error *error) {
+    struct stat facts;
+    *has_entries = false;
+    if (stat(folder->target, &facts) != 0)
+        return errno == ENOENT ? CMILL_OK : cmill_fail_errno(error, errno, "create", folder->path);
+    if (!S_ISDIR(facts.st_mode))
+        return FAIL_INPUT(error, PATH_FORMAT " is a file; name a new folder", folder->path);
+    *mode = facts.st_mode & 07777;
+    TRY(cmill_folder_visit(folder->target, note_entry, has_entries, error));
+    if (*has_entries) TRY(folder->judge(folder->target, folder->judge_state, error));
+    if (is_mount_point(folder->target, &facts))
+        return FAIL_INPUT(error,
+                          PATH_FORMAT " is a mount point, which cannot be replaced in one step; "
+                                      "name a new folder inside it",
+                          folder->path);
+    if (*has_entries && access(folder->target, W_OK) != 0)
+        return cmill_fail_errno(error, errno, "replace", folder->path);
+    return CMILL_OK;
+}
+
+static cmill_status take_lock(output_folder *folder, cmill_error *error) {
+    struct stat named, held;
+    if ((mkdir(folder->work, 0777) != 0 && errno != EEXIST) || lstat(folder->work, &named) != 0)
+        return cmill_fail_errno(error, errno, "create a folder beside", folder->path);
+    if (!S_ISDIR(named.st_mode))
+        return FAIL_INPUT(error, PATH_FORMAT " is in the way; move it", folder->work);
+    folder->lock = open(folder->lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (folder->lock < 0) return cmill_fail_errno(error, errno, "create", folder->lock_path);
+    /* Where the file system has no locks, there is no telling. The file may also be one that its
+     * last holder has just deleted. */
+    if ((flock(folder->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
+        fstat(folder->lock, &held) != 0 || stat(folder->lock_path, &named) != 0 ||
+        held.st_ino != named.st_ino) {
+        close(folder->lock);
+        return FAIL_INPUT(error,
+                          "another process is writing " PATH_FORMAT
+                          "; wait for it, or name another folder",
+                          folder->path);
+    }
+    folder->is_open = true;
+    return CMILL_OK;
+}
+
+/* `old` is all that there is of the target if a replacement stopped between its two renames. */
+static void clear_work(const output_folder *folder) {
+    delete_folder(folder->fresh);
+    if (rename(folder->old, folder->target) != 0 && (errno == ENOTEMPTY || errno == EEXIST))
+        delete_folder(folder->old);
+}
+
+cmill_status cmill_folder_open(output_folder *folder, const char *path, folder_judge *judge,
+                               const void *state, cmill_error *error) {
+    *folder = (output_folder){.path = path, .judge = judge, .judge_state = state};
+    if (!name_places(folder)) return cmill_fail_errno(error, errno, "create", path);
+    bool has_entries;
+    mode_t mode;
+    /* With nothing to recover, a refusal touches nothing. */
+    if (access(folder->work, F_OK) != 0) TRY(check_target(folder, &has_entries, &mode, error));
+    TRY(take_lock(folder, error));
+    clear_work(folder);
+    TRY(check_target(folder, &has_entries, &mode, error));
+    if (mkdir(folder->fresh, 0777) != 0)
+        return cmill_fail_errno(error, errno, "create", folder->fresh);
+    return CMILL_OK;
+}
+
+/* ---- Files ---- */
+
+typedef struct {
+    int descriptor;
+    char shown[PATH_MAX]; /* the path that it will have */
+} folder_file;
+
+static cmill_status open_file(folder_file *file, const output_folder *folder, const char *name,
+                              int access_flags, cmill_error *error) {
+    char path[PATH_MAX];
+    file->descriptor = cmill_join_path(file->shown, folder->path, name) &&
+                               cmill_join_path(path, folder->fresh, name)
+                           ? open(path, access_flags | O_CLOEXEC, 0666)
+                           : -1;
+    if (file->descriptor >= 0) return CMILL_OK;
+    cmill_fail_errno(error, errno, "write", file->shown);
+    return CMILL_ERROR_IO; /* the folder is our own */
+}
+
+/* A network file system may report a failed write only now. */
+static cmill_status close_file(folder_file *file, cmill_status status, cmill_error *error) {
+    if (close(file->descriptor) == 0 || errno == EINTR || status != CMILL_OK) return status;
+    return cmill_fail_errno(error, errno, "write", file->shown);
+}
+
+cmill_status cmill_folder_reserve(const output_folder *folder, const char *name, uint64_t size,
+                                  cmill_error *error) {
+    folder_file file;
+    TRY(open_file(&file, folder, name, O_WRONLY | O_CREAT, error));
+    cmill_status status = CMILL_OK;
+#ifdef __linux__
+    if (fallocate(file.descriptor, 0, 0, (off_t)size) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
+        status = cmill_fail_errno(error, errno, "write", file.shown);
+#else
+    (void)size;
+#endif
+    return close_file(&file, status, error);
+}
+
+cmill_status cmill_folder_write(const output_folder *folder, const char *name, const void *from,
+                                uint64_t size, uint64_t offset, cmill_error *error) {
+    folder_file file;
+    TRY(open_file(&file, folder, name, O_WRONLY | O_CREAT, error));
+    const cmill_status status =
+        cmill_write_at(file.descriptor, file.shown, from, size, offset, error);
+    cmill_write_behind(file.descriptor, size, offset);
+    return close_file(&file, status, error);
+}
+
+cmill_status cmill_folder_read(const output_folder *folder, const char *name, void *to,
+                               uint64_t size, uint64_t offset, cmill_error *error) {
+    folder_file file;
+    TRY(open_file(&file, folder, name, O_RDONLY, error));
+    const input_file input = {.path = file.shown, .descriptor = file.descriptor};
+    return close_file(&file, cmill_input_read(&input, to, size, offset, error), error);
+}
+
+/* ---- Committing ---- */
+
+typedef struct {
+    const output_folder *folder;
+    uint64_t size;
+} folder_sync;
+
+static cmill_status sync_entry(void *state, int parent, const char *name, cmill_error *error) {
+    (void)parent;
+    folder_sync *sync = state;
+    folder_file file;
+    TRY(open_file(&file, sync->folder, name, O_WRONLY, error));
+    struct stat facts;
+    if (fsync(file.descriptor) != 0 || fstat(file.descriptor, &facts) != 0)
+        return close_file(&file, cmill_fail_errno(error, errno, "write", file.shown), error);
+    sync->size += (uint64_t)facts.st_size;
+    return close_file(&file, CMILL_OK, error);
+}
+
+static bool exchange(const char *a, const char *b) {
+#if defined(SYS_renameat2)
+    enum { EXCHANGE = 2 };
+    return syscall(SYS_renameat2, AT_FDCWD, a, AT_FDCWD, b, EXCHANGE) == 0;
+#elif defined(RENAME_SWAP)
+    return renamex_np(a, b, RENAME_SWAP) == 0;
+#else
+    (void)a, (void)b;
+    return false;
+#endif
+}
+
+cmill_status cmill_folder_commit(output_folder *folder, uint64_t *size, cmill_error *error) {
+    folder_sync sync = {folder, 0};
+    TRY(cmill_folder_visit(folder->fresh, sync_entry, &sync, error));
+    *size = sync.size;
+    char inside[PATH_MAX];
+    if (cmill_join_path(inside, folder->fresh, ".")) cmill_sync_folder_of(inside);
+
+    bool has_entries;
+    mode_t mode = 0;
+    TRY(check_target(folder, &has_entries, &mode, error));
+    /* This fails only where the file system has no permissions to keep. */
+    if (mode) (void)chmod(folder->fresh, mode | S_IRWXU);
+    /* NFS, for one, cannot exchange. */
+    const bool is_placed = (has_entries && exchange(folder->fresh, folder->target)) ||
+                           ((!has_entries || rename(folder->target, folder->old) == 0) &&
+                            rename(folder->fresh, folder->target) == 0);
+    if (!is_placed) return cmill_fail_errno(error, errno, "create", folder->path);
+    cmill_sync_folder_of(folder->target);
+    delete_folder(folder->old);
+    return CMILL_OK;
+}
+
+void cmill_folder_close(output_folder *folder) {
+    if (!folder->is_open) return;
+    clear_work(folder);
+    unlink(folder->lock_path);
+    close(folder->lock);
+    rmdir(folder->work);
+    folder->is_open = false;
+}

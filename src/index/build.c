@@ -1,0 +1,116 @@
+/* A whole build: the steps in order, into a folder that appears at the end. */
+#include "base/sized.h"
+#include "index/encode.h"
+#include "index/kmeans.h"
+#include "index/layout.h"
+#include "index/lists.h"
+#include "index/packing.h"
+#include "index/survey.h"
+
+#include <stdlib.h>
+
+enum { TRAINING, CALIBRATION, SAMPLES };
+
+typedef struct {
+    token_input tokens;
+    workshop shop;
+    replacement_rules rules;
+    output_folder folder;
+    index_writer writer;
+    token_sample samples[SAMPLES];
+    pages centroids;
+    cmill_plaid_codebook *codebook;
+    calibration tables;
+    cmill_plaid_index_info info;
+} index_build;
+
+/* All that can be refused without reading the vectors. */
+static cmill_status prepare(index_build *self, const char *folder, uint32_t flags) {
+    workshop *shop = &self->shop;
+    api_call *call = shop->call;
+    REQUIRE_POINTER(folder, call->error);
+    if (flags & ~(uint32_t)CMILL_PLAID_REPLACE)
+        return FAIL_INPUT(call->error, "a build takes no flag but CMILL_PLAID_REPLACE");
+    TRY(cmill_packing_check(shop->recipe.nbits, shop->width, call->error));
+    TRY(cmill_tokens_check_lengths(call, &self->tokens));
+    TRY(cmill_workshop_plan(shop, COSINES_MEMORY));
+    self->rules = (replacement_rules){folder,
+                                      flags & CMILL_PLAID_REPLACE,
+                                      {&self->tokens.vector_files, &self->tokens.length_files}};
+    TRY(cmill_folder_open(&self->folder, folder, cmill_judge_old_index, &self->rules, call->error));
+    /* /tmp is often memory, and small. */
+    if (!shop->recipe.temp) shop->temp = self->folder.fresh;
+    TRY(cmill_sample_open(shop, &self->samples[TRAINING], cmill_training_rows(shop),
+                          DRAW_TRAINING));
+    TRY(cmill_sample_open(shop, &self->samples[CALIBRATION], cmill_calibration_rows(shop),
+                          DRAW_CALIBRATION));
+    TRY(cmill_workshop_gather(shop, shop->recipe.rounds * self->samples[TRAINING].rows.rows +
+                                        self->tokens.rows.rows));
+    return cmill_writer_open(&self->writer, shop, &self->folder);
+}
+
+static void release_centroids(index_build *self) {
+    cmill_plaid_codebook_destroy(self->codebook);
+    self->codebook = NULL;
+    cmill_pages_release(&self->centroids);
+}
+
+static cmill_status run_steps(index_build *self) {
+    workshop *shop = &self->shop;
+    api_call *call = shop->call;
+    TRY(cmill_survey(call, (survey_plan){&self->tokens, .samples = self->samples,
+                                         .sample_count = SAMPLES, .held = shop->held}));
+    TRY(cmill_kmeans(shop, &self->samples[TRAINING].rows, &self->centroids));
+    cmill_workshop_unspill(shop, &self->samples[TRAINING].copy);
+
+    const float *centroids = (const void *)self->centroids.data;
+    TRY(cmill_codebook_borrow(call, centroids, shop->recipe.centroids, shop->width, false,
+                              &self->codebook));
+    TRY(cmill_calibrate(shop, self->codebook, &self->samples[CALIBRATION].rows, &self->tables));
+    cmill_workshop_unspill(shop, &self->samples[CALIBRATION].copy);
+    TRY(cmill_encode(shop, self->codebook, &self->tables.buckets,
+                     (encoding_sink){cmill_writer_put_tokens, &self->writer},
+                     &self->info.mean_cosine));
+    TRY(cmill_writer_put_tables(&self->writer, centroids, &self->tables));
+    release_centroids(self);
+
+    TRY(cmill_write_lists(shop, &self->writer));
+    cmill_call_begin_stage(call, "saving", "steps", 1);
+    TRY(cmill_call_report(call, 0));
+    return cmill_folder_commit(&self->folder, &self->info.bytes, call->error);
+}
+
+static cmill_status build(api_call *call, index_build *self, const cmill_plaid_tokens *documents,
+                          const cmill_plaid_recipe *recipe, const char *folder, uint32_t flags) {
+    TRY(cmill_tokens_open(&self->tokens, documents, call->error));
+    TRY(cmill_workshop_open(&self->shop, call, &self->tokens, recipe));
+    self->info = (cmill_plaid_index_info){.struct_size = sizeof self->info,
+                                          .documents = self->tokens.document_count,
+                                          .tokens = self->tokens.rows.rows,
+                                          .centroids = self->shop.recipe.centroids,
+                                          .width = (uint32_t)self->shop.width,
+                                          .nbits = self->shop.recipe.nbits,
+                                          .input_bytes = self->tokens.stored_size};
+    TRY(prepare(self, folder, flags));
+    return run_steps(self);
+}
+
+cmill_status cmill_plaid_index_build(cmill_context *context, const cmill_plaid_tokens *documents,
+                                     const cmill_plaid_recipe *recipe, const char *folder,
+                                     uint32_t flags, cmill_plaid_index_info *info, cmill_run *run,
+                                     cmill_error *error) {
+    api_call call;
+    TRY(cmill_call_begin(&call, context, run, error));
+    index_build self = {0};
+    cmill_status status = info ? cmill_sized_check(info, "info", error) : CMILL_OK;
+    if (status == CMILL_OK) status = build(&call, &self, documents, recipe, folder, flags);
+    if (status == CMILL_OK && info) cmill_sized_write(info, &self.info, sizeof self.info);
+    cmill_workshop_close(&self.shop, status);
+    release_centroids(&self);
+    free(self.tables.mean_magnitudes);
+    for (size_t i = 0; i < SAMPLES; i++) cmill_spill_close(&self.samples[i].copy);
+    cmill_writer_close(&self.writer);
+    cmill_folder_close(&self.folder);
+    cmill_tokens_close(&self.tokens);
+    return cmill_call_end(&call, status);
+}

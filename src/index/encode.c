@@ -1,0 +1,87 @@
+#include "index/encode.h"
+
+#include "index/draws.h"
+#include "index/packing.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* At least one row of any width. */
+enum { PACKED_PER_WRITE = CMILL_PLAID_MAX_INDEX_WIDTH };
+
+typedef struct {
+    const cmill_plaid_codebook *codebook;
+    const cmill_plaid_buckets *buckets;
+    encoding_sink sink;
+    /* Each drawn token's cosine has a place of its own, since a batch may come twice. */
+    draw_plan draws;
+    float *cosines;
+    unpacker table;
+} encoding;
+
+static float cosine_of(const encoding *self, int64_t code, const float *residual,
+                       const uint8_t *packed) {
+    const float *centroid = centroid_of(self->codebook, (size_t)code);
+    const size_t per_byte = 8 / self->table.nbits;
+    double product = 0, token_square = 0, decoded_square = 0;
+    for (size_t first = 0; first < self->codebook->width; first += per_byte, packed++)
+        for (size_t i = 0; i < per_byte; i++) {
+            const double token = (double)centroid[first + i] + residual[first + i];
+            const double decoded =
+                (double)centroid[first + i] + self->table.weights[*packed * per_byte + i];
+            product += token * decoded, token_square += token * token,
+                decoded_square += decoded * decoded;
+        }
+    return (float)(product / fmax(sqrt(token_square * decoded_square), SHORTEST_TOKEN));
+}
+
+static void note_cosines(const encoding *self, uint64_t first, size_t count, const int64_t *codes,
+                         const float *residuals, const uint8_t *packed) {
+    const size_t width = self->codebook->width;
+    const uint64_t end = draws_before(&self->draws, first + count);
+    for (uint64_t draw = draws_before(&self->draws, first); draw < end; draw++) {
+        const size_t row = drawn_row(&self->draws, draw) - first;
+        self->cosines[draw] = cosine_of(self, codes[row], residuals + row * width,
+                                        packed + packed_size(row * width, self->table.nbits));
+    }
+}
+
+static cmill_status pack_batch(const void *state, uint64_t first, size_t count,
+                               const int64_t *codes, const float *residuals, cmill_error *error) {
+    const encoding *self = state;
+    const size_t width = self->codebook->width;
+    const size_t most = PACKED_PER_WRITE / packed_size(width, self->buckets->nbits);
+    uint8_t packed[PACKED_PER_WRITE];
+    for (size_t row = 0; row < count; row += most) {
+        const size_t taken = min_u64(most, count - row);
+        cmill_pack(self->buckets, residuals + row * width, taken * width, packed);
+        if (self->cosines)
+            note_cosines(self, first + row, taken, codes + row, residuals + row * width, packed);
+        TRY(self->sink.write(self->sink.state, first + row, taken, codes + row, packed, error));
+    }
+    return CMILL_OK;
+}
+
+cmill_status cmill_encode(workshop *shop, const cmill_plaid_codebook *codebook,
+                          const cmill_plaid_buckets *buckets, encoding_sink sink,
+                          double *mean_cosine) {
+    const row_source *rows = &shop->tokens->rows;
+    encoding self = {codebook, buckets, sink,
+                     .draws = {rows->rows, min_u64(rows->rows, MOST_COSINES),
+                               branch_seed(shop->recipe.seed, DRAW_COSINES)}};
+    if (mean_cosine) {
+        self.cosines = calloc(MOST_COSINES, sizeof *self.cosines);
+        if (!self.cosines) return FAIL_MEMORY(shop->call->error, "the cosines");
+        cmill_unpacker_fill(&self.table, buckets->nbits, buckets->weights);
+    }
+    const cmill_status status = cmill_workshop_assign(
+        shop, codebook, rows,
+        (assignment_sink){pack_batch, &self, .wants_residuals = true, .stage = "encoding"});
+    if (mean_cosine) {
+        double sum = 0;
+        for (size_t i = 0; i < self.draws.count; i++) sum += self.cosines[i];
+        *mean_cosine = sum / (double)self.draws.count;
+    }
+    free(self.cosines);
+    return status;
+}

@@ -1,0 +1,160 @@
+#include "index/survey.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#define UNIT_TOLERANCE 0.01
+/* Keeps every score of a query far from float32's limit. */
+#define LONGEST_QUERY_ROW 1e18
+#define NO_ROW UINT64_MAX
+
+static cmill_status read_copy(const row_source *source, uint64_t first, size_t count, float *to,
+                              void *staging, cmill_error *error) {
+    (void)staging;
+    const uint64_t row_size = source->columns * sizeof *to;
+    return cmill_spill_read(source->state, to, count * row_size, first * row_size, error);
+}
+
+static bool is_everything(const token_sample *sample) {
+    return sample->draws.count == sample->draws.rows;
+}
+
+cmill_status cmill_sample_open(workshop *shop, token_sample *sample, uint64_t count,
+                               draw_purpose purpose) {
+    const row_source *all = &shop->tokens->rows;
+    *sample = (token_sample){.draws = {all->rows, count, branch_seed(shop->recipe.seed, purpose)},
+                             .rows = *all};
+    if (is_everything(sample)) return CMILL_OK;
+    sample->rows = (row_source){.name = all->name,
+                                .rows = count,
+                                .columns = all->columns,
+                                .read = read_copy,
+                                .state = &sample->copy};
+    return cmill_workshop_spill(shop, &sample->copy, count * all->columns * sizeof(float));
+}
+
+typedef struct {
+    uint64_t bad_row, zero_row; /* the first of each */
+    double bad_length;
+} findings;
+
+typedef struct {
+    survey_plan plan;
+    findings found;
+} survey;
+
+static bool check_row(const survey_plan *plan, findings *found, uint64_t row, double length) {
+    if (plan->takes_any_length ? length <= LONGEST_QUERY_ROW : fabs(length - 1) <= UNIT_TOLERANCE)
+        return true;
+    if (plan->tokens->normalizes && length == 0) {
+        found->zero_row = min_u64(found->zero_row, row);
+        return true;
+    }
+    found->bad_row = row, found->bad_length = length;
+    return false;
+}
+
+static cmill_status copy_draws(const token_sample *sample, const row_buffers *buffers,
+                               uint64_t first, size_t count, cmill_error *error) {
+    if (is_everything(sample)) return CMILL_OK;
+    const size_t width = sample->rows.columns, row_size = width * sizeof(float);
+    const uint64_t begin = draws_before(&sample->draws, first);
+    const uint64_t end = draws_before(&sample->draws, first + count);
+    for (uint64_t draw = begin; draw < end; draw++)
+        memcpy(buffers->spare + (draw - begin) * width,
+               buffers->rows + (drawn_row(&sample->draws, draw) - first) * width, row_size);
+    return cmill_spill_write(&sample->copy, buffers->spare, (end - begin) * row_size,
+                             begin * row_size, error);
+}
+
+static cmill_status survey_lease(const void *state, work_lease *lease) {
+    const survey_plan *plan = &((const survey *)state)->plan;
+    const row_source *rows = &plan->tokens->rows;
+    findings *found = lease->scratch;
+    *found = (findings){NO_ROW, NO_ROW, 0};
+    row_buffers buffers;
+    cmill_row_buffers_lay_out(&buffers, (uint8_t *)lease->scratch + CACHE_LINE, rows);
+    const uint64_t end = lease->first + lease->count;
+    for (uint64_t first = lease->first; first < end; first += buffers.capacity) {
+        const size_t count = min_u64(buffers.capacity, end - first);
+        TRY(cmill_row_source_read(rows, first, count, buffers.rows, buffers.staging, lease->error));
+        for (size_t i = 0; i < count; i++) {
+            const double length = cmill_row_length(buffers.rows + i * rows->columns, rows->columns);
+            lease->is_last = !check_row(plan, found, first + i, length);
+            if (lease->is_last) return CMILL_OK;
+        }
+        for (size_t i = 0; i < plan->sample_count; i++)
+            TRY(copy_draws(&plan->samples[i], &buffers, first, count, lease->error));
+    }
+    return CMILL_OK;
+}
+
+static cmill_status collect_findings(void *state, const work_lease *lease) {
+    findings *all = &((survey *)state)->found;
+    const findings *found = lease->scratch;
+    all->zero_row = min_u64(all->zero_row, found->zero_row);
+    if (found->bad_row < all->bad_row)
+        all->bad_row = found->bad_row, all->bad_length = found->bad_length;
+    return CMILL_OK;
+}
+
+static cmill_error name_row(const token_input *tokens, uint64_t row) {
+    cmill_error name;
+    uint64_t within = row;
+    const char *path = tokens->vector_files.shards
+                           ? cmill_npy_rows_locate(&tokens->vector_files, &within)
+                           : tokens->rows.name;
+    cmill_error_format(&name, PATH_FORMAT ": row %" PRIu64, path, within);
+    if (within != row)
+        cmill_error_format(&name, "%s (%" PRIu64 " of all the files)", name.message, row);
+    return name;
+}
+
+static cmill_status refuse_row(const survey *self, cmill_error *error) {
+    const cmill_error name = name_row(self->plan.tokens, self->found.bad_row);
+    const double length = self->found.bad_length;
+    if (!isfinite(length))
+        return FAIL_INPUT(error, "%.600s is not finite in float32; mend or remove it",
+                          name.message);
+    if (self->plan.takes_any_length)
+        return FAIL_INPUT(error, "%.600s has length %.4g; scale it to below %g", name.message,
+                          length, LONGEST_QUERY_ROW);
+    return FAIL_INPUT(error, "%.600s has length %.4g, not within 1%% of 1; %s", name.message,
+                      length,
+                      length == 0 ? "remove padding, or keep it with --normalize"
+                                  : "scale the vectors, or have --normalize do it");
+}
+
+uint64_t cmill_survey_scratch_size(const row_source *rows) {
+    row_buffers unused;
+    return CACHE_LINE + cmill_row_buffers_lay_out(&unused, NULL, rows);
+}
+
+cmill_status cmill_survey(api_call *call, survey_plan plan) {
+    survey self = {plan, {NO_ROW, NO_ROW, 0}};
+    row_buffers buffers;
+    cmill_row_buffers_lay_out(&buffers, NULL, &plan.tokens->rows);
+    TRY(cmill_stage_run(call,
+                        &(work_stage){.name = "checking vectors",
+                                      .unit = "vectors",
+                                      .job_count = 1,
+                                      .length = plan.tokens->rows.rows,
+                                      .grain = buffers.capacity,
+                                      .scratch_size = cmill_survey_scratch_size(&plan.tokens->rows),
+                                      .shared_size = plan.held,
+                                      .state = &self,
+                                      .work = survey_lease,
+                                      .collect = collect_findings}));
+    if (self.found.bad_row != NO_ROW) return refuse_row(&self, call->error);
+    if (self.found.zero_row != NO_ROW && call->context->warn) {
+        cmill_error warning = name_row(plan.tokens, self.found.zero_row);
+        cmill_error_format(&warning,
+                           "%.600s is the first that is all zeros; if it is padding, "
+                           "remove it, since it will be scored as a token",
+                           warning.message);
+        call->context->warn(warning.message, call->context->warn_user);
+    }
+    return CMILL_OK;
+}

@@ -1,0 +1,33 @@
+/* The first pass over the tokens. It refuses a bad row before any long work, and gathers samples.
+ */
+#ifndef CMILL_INDEX_SURVEY_H
+#define CMILL_INDEX_SURVEY_H
+
+#include "index/draws.h"
+#include "index/workshop.h"
+
+/* It refers to itself, so it must not be copied. */
+typedef struct {
+    draw_plan draws;
+    spill copy;      /* unused if every token is drawn */
+    row_source rows; /* readable after the survey */
+} token_sample;
+
+/* Release it with cmill_workshop_unspill on its copy. */
+cmill_status cmill_sample_open(workshop *shop, token_sample *sample, uint64_t count,
+                               draw_purpose purpose);
+
+typedef struct {
+    const token_input *tokens;
+    bool takes_any_length; /* as of queries */
+    const token_sample *samples;
+    size_t sample_count;
+    uint64_t held; /* against the budget */
+} survey_plan;
+
+uint64_t cmill_survey_scratch_size(const row_source *rows);
+
+/* The message names the first bad row. */
+cmill_status cmill_survey(api_call *call, survey_plan plan);
+
+#endif

@@ -1,0 +1,145 @@
+#include "index/tokens.h"
+
+#include "base/element.h"
+#include "base/sized.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+double cmill_row_length(const float *row, size_t width) {
+    enum { CHAINS = 8 };
+    double sums[CHAINS] = {0}, total = 0;
+    size_t at = 0;
+    for (; at + CHAINS <= width; at += CHAINS)
+        for (size_t i = 0; i < CHAINS; i++) sums[i] += (double)row[at + i] * row[at + i];
+    for (; at < width; at++) total += (double)row[at] * row[at];
+    for (size_t i = 0; i < CHAINS; i++) total += sums[i];
+    return sqrt(total);
+}
+
+static cmill_status read_normalized(const row_source *source, uint64_t first, size_t count,
+                                    float *to, void *staging, cmill_error *error) {
+    TRY(cmill_row_source_read(source->state, first, count, to, staging, error));
+    const size_t width = source->columns;
+    for (float *row = to; row < to + count * width; row += width) {
+        const double length = cmill_row_length(row, width);
+        if (length == 0 || !isfinite(length)) continue;
+        for (size_t i = 0; i < width; i++) row[i] = (float)(row[i] / length);
+    }
+    return CMILL_OK;
+}
+
+static cmill_status open_vectors(token_input *input, const cmill_plaid_tokens *given,
+                                 cmill_error *error) {
+    if (!given->vectors == (given->vector_file_count == 0))
+        return FAIL_INPUT(error, "give the vectors either as a matrix or as files");
+    if (given->vectors) {
+        TRY(cmill_row_source_of_matrix(&input->stored, given->vectors, "vectors", error));
+        input->stored_size = input->stored.rows * input->stored.columns *
+                             cmill_element_size(input->stored.matrix.type);
+    } else {
+        REQUIRE_POINTER(given->vector_files, error);
+        TRY(cmill_npy_rows_open(&input->vector_files, given->vector_files, given->vector_file_count,
+                                error));
+        input->stored = cmill_row_source_of_files(&input->vector_files, given->vector_files[0]);
+        input->stored_size = input->vector_files.data_size;
+    }
+    if (input->stored.columns == 0 || input->stored.columns > CMILL_PLAID_MAX_INDEX_WIDTH)
+        return FAIL_INPUT(error, PATH_FORMAT " has width %" PRIu64 "; give a width of 1 to %d",
+                          input->stored.name, input->stored.columns, CMILL_PLAID_MAX_INDEX_WIDTH);
+    input->normalizes = given->normalize;
+    input->rows = given->normalize ? derived_rows(&input->stored, read_normalized) : input->stored;
+    return CMILL_OK;
+}
+
+static cmill_status open_lengths(token_input *input, const cmill_plaid_tokens *given,
+                                 cmill_error *error) {
+    if (given->lengths && given->length_file_count > 0)
+        return FAIL_INPUT(error, "give the lengths either as an array or as files");
+    input->lengths = given->lengths;
+    input->document_count = given->length_count;
+    input->lengths_name = "lengths";
+    if (given->length_file_count > 0) {
+        REQUIRE_POINTER(given->length_files, error);
+        TRY(cmill_npy_integers_open(&input->length_files, given->length_files,
+                                    given->length_file_count, error));
+        input->document_count = input->length_files.rows;
+        if (given->length_file_count == 1) input->lengths_name = given->length_files[0];
+    } else if (given->length_count > 0) {
+        REQUIRE_POINTER(given->lengths, error);
+    }
+    input->has_lengths = given->lengths || given->length_file_count > 0;
+    if (input->document_count <= CMILL_PLAID_MAX_DOCUMENTS) return CMILL_OK;
+    return FAIL_INPUT(error, PATH_FORMAT " lists %" PRIu64 " documents; give at most %d",
+                      input->lengths_name, input->document_count, CMILL_PLAID_MAX_DOCUMENTS);
+}
+
+cmill_status cmill_tokens_open(token_input *input, const cmill_plaid_tokens *tokens,
+                               cmill_error *error) {
+    *input = (token_input){0};
+    cmill_plaid_tokens given;
+    TRY(SIZED_READ(&given, tokens, error));
+    TRY(open_vectors(input, &given, error));
+    return open_lengths(input, &given, error);
+}
+
+void cmill_tokens_close(token_input *input) {
+    cmill_npy_rows_close(&input->vector_files);
+    cmill_npy_rows_close(&input->length_files);
+}
+
+static cmill_status next_unchecked(length_reader *reader, double *length, cmill_error *error) {
+    const token_input *input = reader->input;
+    const uint64_t document = reader->documents++;
+    if (input->lengths) {
+        *length = (double)input->lengths[document];
+        return CMILL_OK;
+    }
+    uint64_t staging[LENGTHS_PER_READ];
+    if (document % LENGTHS_PER_READ == 0)
+        TRY(cmill_npy_integers_read(&input->length_files, document,
+                                    min_u64(LENGTHS_PER_READ, input->document_count - document),
+                                    reader->lengths, staging, error));
+    *length = reader->lengths[document % LENGTHS_PER_READ];
+    return CMILL_OK;
+}
+
+cmill_status cmill_tokens_check_lengths(api_call *call, const token_input *input) {
+    const uint64_t rows = input->rows.rows;
+    if (!input->has_lengths && rows > 0)
+        return FAIL_INPUT(call->error,
+                          "there are no lengths; give each document's number of tokens");
+    length_reader reader = {.input = input};
+    double sum = 0, length = 0;
+    cmill_call_begin_stage(call, "checking lengths", "documents", input->document_count);
+    while (reader.documents < input->document_count) {
+        if (reader.documents % LENGTHS_PER_READ == 0)
+            TRY(cmill_call_report(call, reader.documents));
+        TRY(next_unchecked(&reader, &length, call->error));
+        if (length < 0)
+            return FAIL_INPUT(call->error,
+                              PATH_FORMAT ": length %" PRIu64 " is %.0f; a length is 0 or more",
+                              input->lengths_name, reader.documents - 1, length);
+        sum += length;
+    }
+    if (sum == (double)rows) return CMILL_OK;
+    return FAIL_INPUT(call->error,
+                      PATH_FORMAT ": the lengths sum to %.0f, but the vectors have %" PRIu64
+                                  " rows; give each one's number of tokens%s",
+                      input->lengths_name, sum, rows,
+                      length == (double)rows ? ", not where it ends" : "");
+}
+
+cmill_status cmill_next_length(length_reader *reader, uint64_t *length, cmill_error *error) {
+    const token_input *input = reader->input;
+    const double left = (double)(input->rows.rows - reader->tokens);
+    double value;
+    TRY(next_unchecked(reader, &value, error));
+    if (value < 0 || value > left || (reader->documents == input->document_count && value < left))
+        return FAIL(error, CMILL_ERROR_IO,
+                    PATH_FORMAT " changed while it was read; try again when nothing is writing it",
+                    input->lengths_name);
+    *length = (uint64_t)value;
+    reader->tokens += *length;
+    return CMILL_OK;
+}

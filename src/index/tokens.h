@@ -1,0 +1,47 @@
+/* A caller's cmill_plaid_tokens, opened: rows, and the lengths of the documents that they make up.
+ */
+#ifndef CMILL_INDEX_TOKENS_H
+#define CMILL_INDEX_TOKENS_H
+
+#include "checkmill/plaid_index.h"
+#include "device/call.h"
+#include "plaid/row_source.h"
+
+/* It refers to itself, so it must not be copied. */
+typedef struct {
+    row_source rows; /* scaled if that was asked for */
+    row_source stored;
+    npy_rows vector_files, length_files;
+    bool normalizes, has_lengths;
+    uint64_t stored_size; /* bytes */
+    const int64_t *lengths;
+    uint64_t document_count;
+    const char *lengths_name;
+} token_input;
+
+/* Checks the headers and the width. Close the input even if this fails. */
+cmill_status cmill_tokens_open(token_input *input, const cmill_plaid_tokens *tokens,
+                               cmill_error *error);
+
+void cmill_tokens_close(token_input *input);
+
+/* Fails unless there are lengths, none is negative, and they sum to the rows. */
+cmill_status cmill_tokens_check_lengths(api_call *call, const token_input *input);
+
+/* In float64, in an order that does not depend on the CPU. */
+double cmill_row_length(const float *row, size_t width);
+
+enum { LENGTHS_PER_READ = 2048 };
+
+/* Starts as zeros but for `input`. */
+typedef struct {
+    const token_input *input;
+    uint64_t documents, tokens; /* so far */
+    double lengths[LENGTHS_PER_READ];
+} length_reader;
+
+/* For lengths that have been checked. Those so far never pass the rows, and the last ends on them.
+ */
+cmill_status cmill_next_length(length_reader *reader, uint64_t *length, cmill_error *error);
+
+#endif
