@@ -2,7 +2,7 @@
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all test test-full test-gpu lint bench bench-cuda clean
+.PHONY: all test test-full test-gpu lint bench bench-cuda bench-index clean
 
 all: build/Makefile
 	@cmake --build build --parallel $(JOBS)
@@ -18,6 +18,8 @@ test-full:
 	@scripts/test-macos
 	@scripts/setup --wallets
 	@.deps/venv/bin/python -m pytest --quiet tests/cli/mining/against_wallets.py
+	@scripts/setup --fast-plaid
+	@.deps/venv/bin/python -m pytest --quiet tests/cli/index/against_fast_plaid.py
 
 test-gpu:
 	@scripts/setup --test --runtimes
@@ -36,6 +38,11 @@ bench:
 	@cmake --preset release -G "Unix Makefiles" -DCHECKMILL_BENCH=ON >/dev/null
 	@$(MAKE) >/dev/null
 	@.deps/venv/bin/python bench/run.py $(PARTS)
+
+bench-index:
+	@scripts/setup --fast-plaid
+	@$(MAKE) >/dev/null
+	@.deps/venv/bin/python bench/plaid_index.py $(PARTS)
 
 lint:
 	@scripts/lint

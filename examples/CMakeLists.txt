@@ -1,4 +1,4 @@
-foreach(workload webcash ergo bittensor integrate plaid)
+foreach(workload webcash ergo bittensor integrate plaid plaid_index)
   add_executable(example_${workload} ${workload}.c)
   set_target_properties(example_${workload} PROPERTIES OUTPUT_NAME ${workload})
   target_link_libraries(example_${workload} PRIVATE checkmill_shared)

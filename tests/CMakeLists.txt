@@ -26,7 +26,8 @@ endfunction()
 add_unit_test(base SOURCES unit/test_base.c LIBRARIES checkmill_static)
 add_unit_test(references SOURCES unit/test_references.c LIBRARIES checkmill_static PkgConfig::ORACLES)
 set(kernel_checks
-  unit/kernels/main.c unit/kernels/plaid.c unit/kernels/quadrature.c unit/kernels/searches.c)
+  unit/kernels/index.c unit/kernels/main.c unit/kernels/plaid.c unit/kernels/quadrature.c
+  unit/kernels/searches.c)
 add_unit_test(kernels SOURCES ${kernel_checks} LIBRARIES checkmill_static)
 if(CHECKMILL_X86_64 AND CHECKMILL_EMULATED_TESTS)
   add_library(emulation INTERFACE)
@@ -46,6 +47,7 @@ add_unit_test(scheduler THREADED SOURCES unit/test_scheduler.c LIBRARIES checkmi
 add_unit_test(api_searches THREADED SOURCES unit/test_api_searches.c LIBRARIES checkmill_shared)
 add_unit_test(api_arrays THREADED SOURCES unit/test_api_arrays.c LIBRARIES checkmill_shared)
 add_unit_test(api_quadrature THREADED SOURCES unit/test_api_quadrature.c LIBRARIES checkmill_shared)
+add_unit_test(api_index THREADED SOURCES unit/test_api_index.c LIBRARIES checkmill_static)
 add_unit_test(text SOURCES unit/test_text.c LIBRARIES checkmill_static)
 if(CHECKMILL_CLI)
   add_unit_test(protocols SOURCES unit/test_protocols.c LIBRARIES checkmill_protocols)
@@ -56,7 +58,7 @@ target_link_libraries(run_selftest PRIVATE checkmill_shared)
 add_test(NAME selftest COMMAND run_selftest)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  add_library(mishaps SHARED cli/mining/mishaps.c)
+  add_library(mishaps SHARED cli/mishaps.c)
   set_target_properties(mishaps PROPERTIES
     C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()

@@ -1,4 +1,4 @@
-#define _GNU_SOURCE /* fallocate, statx */
+#define _GNU_SOURCE /* fallocate, renameat2, statx */
 #include "format/output_folder.h"
 
 #include "base/error.h"
@@ -12,9 +12,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <sys/syscall.h>
-#endif
 
 cmill_status cmill_folder_visit(const char *path, entry_visitor *visit, void *state,
                                 cmill_error *error) {
@@ -233,9 +230,8 @@ static cmill_status sync_entry(void *state, int parent, const char *name, cmill_
 }
 
 static bool exchange(const char *a, const char *b) {
-#if defined(SYS_renameat2)
-    enum { EXCHANGE = 2 };
-    return syscall(SYS_renameat2, AT_FDCWD, a, AT_FDCWD, b, EXCHANGE) == 0;
+#if defined(RENAME_EXCHANGE)
+    return renameat2(AT_FDCWD, a, AT_FDCWD, b, RENAME_EXCHANGE) == 0;
 #elif defined(RENAME_SWAP)
     return renamex_np(a, b, RENAME_SWAP) == 0;
 #else

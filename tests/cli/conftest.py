@@ -27,6 +27,10 @@ class Checkmill:
         unwanted = "CHECKMILL_DEVICE", "CHECKMILL_TUNING"
         self.env = {k: v for k, v in os.environ.items() if k not in unwanted} | NO_DRIVERS
 
+    def show_drivers(self):
+        self.env = {k: v for k, v in self.env.items() if k not in NO_DRIVERS}
+        self.env |= {k: os.environ[k] for k in NO_DRIVERS if k in os.environ}
+
     def start(self, *words, **how):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [str(word) for word in (self.binary, *words)]
@@ -103,6 +107,16 @@ def faulty(checkmill, build):
         checkmill.env["CHECKMILL_TUNING"] += f",{tuning}"
 
     return set_fault
+
+
+@pytest.fixture
+def with_mishaps(checkmill, build):
+    """An environment that preloads mishaps.c."""
+    library = build / "tests" / "libmishaps.so"
+    if not library.exists():
+        pytest.skip("needs Linux")
+    options = checkmill.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return checkmill.env | {"LD_PRELOAD": str(library), "ASAN_OPTIONS": options}
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ SCAN = "webcash", "scan", "--prefix", "A" * 64, "--difficulty", 0, "--count", 1
 def test_every_command_has_help(checkmill):
     listing = checkmill.run("--help")[0].split("Commands:\n")[1].split("\n\n")[0]
     names = [re.split(r"\s{2,}", line.strip())[0] for line in listing.splitlines()]
-    assert len(names) == 18
+    assert len(names) == 20
     for name in names:
         assert f"Usage: checkmill {name} " in checkmill.run(*name.split(), "--help")[0]
     assert "ergo verify" in checkmill.run("ergo", "-h")[0]
@@ -119,7 +119,9 @@ def test_the_libraries_export_only_what_they_should(build):
         ("bittensor", r"nonce \d+ in .* s\n"),
         ("integrate", r"500000000 joules\n"),
         ("plaid", r"centroid 1, residual \(0.6, -0.2\)\ncentroid 2, residual \(0.2, 0.6\)\n"),
+        ("plaid_index", r"document 1, score 0.96\ndocument 0, score 0.80\n"),
     ],
 )
-def test_examples_run(build, name, pattern):
-    assert re.fullmatch(pattern, subprocess.check_output([build / "examples" / name], text=True))
+def test_examples_run(build, tmp_path, name, pattern):
+    out = subprocess.check_output([build / "examples" / name], cwd=tmp_path, text=True)
+    assert re.fullmatch(pattern, out)

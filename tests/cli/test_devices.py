@@ -18,14 +18,9 @@ def reasons(checkmill):
     return {each["backend"]: each["reason"] for each in checkmill.json("devices")["unavailable"]}
 
 
-def show_drivers(checkmill):
-    checkmill.env = {k: v for k, v in checkmill.env.items() if k not in NO_DRIVERS}
-    checkmill.env |= {k: os.environ[k] for k in NO_DRIVERS if k in os.environ}
-
-
 @pytest.fixture(params=["opencl:0", "webgpu:0"])
 def device(request, checkmill):
-    show_drivers(checkmill)
+    checkmill.show_drivers()
     require(request.param in listed(checkmill), request.param)
     return request.param
 

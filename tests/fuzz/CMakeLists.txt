@@ -2,7 +2,8 @@
 set(instruments -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 get_target_property(protocols checkmill_protocols SOURCES)
 list(TRANSFORM protocols PREPEND ${PROJECT_SOURCE_DIR}/cli/)
-set(helpers base/element.c base/error.c bittensor/ss58.c hash/blake2b.c hash/sha256.c)
+set(helpers base/element.c base/error.c base/memory.c base/resources.c bittensor/ss58.c
+  hash/blake2b.c hash/sha256.c)
 list(TRANSFORM helpers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 file(GLOB formats CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/format/*.c)
 
@@ -14,7 +15,7 @@ target_compile_options(fuzzed_readers PUBLIC -O1 -g -fsanitize=fuzzer-no-link ${
 target_link_options(fuzzed_readers PUBLIC -fsanitize=fuzzer ${instruments})
 target_link_libraries(fuzzed_readers PUBLIC ${JANSSON_LIBRARY} m)
 
-foreach(reader base58 claim json npy number stratum table)
+foreach(reader base58 claim index_json json npy number stratum table)
   add_executable(fuzz_${reader} ${reader}.c)
   target_link_libraries(fuzz_${reader} PRIVATE fuzzed_readers)
   # New inputs go to the first folder.

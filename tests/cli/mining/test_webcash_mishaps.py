@@ -31,14 +31,8 @@ class WaryServer(WebcashServer):
 
 
 @pytest.fixture
-def suffer(checkmill, build):
-    library = build / "tests" / "libmishaps.so"
-    if not library.exists():
-        pytest.skip("needs Linux")
-    checkmill.env["LD_PRELOAD"] = str(library)
-    checkmill.env["ASAN_OPTIONS"] = (
-        checkmill.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-    )
+def suffer(checkmill, with_mishaps):
+    checkmill.env = with_mishaps
 
     def each_step(mishap, status):
         """Yields the server and miner of each run that meets it, then checks the recovery."""

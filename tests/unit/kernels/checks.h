@@ -15,6 +15,7 @@ kernel_check check_bittensor_ranges;
 kernel_check check_quadrature_blocks, check_quadrature_rules, check_quadrature_panels,
     check_quadrature_extremes;
 kernel_check check_plaid_shapes, check_plaid_hard_data, check_plaid_handover,
-    check_plaid_tight_bounds, check_plaid_full_halves, check_plaid_clusters;
+    check_plaid_tight_bounds, check_plaid_full_halves, check_plaid_clusters, check_plaid_biases;
+kernel_check check_index_scores;
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "bittensor/kernel.h"
 #include "ergo/kernel.h"
+#include "index/kernel.h"
 #include "plaid/kernel.h"
 #include "quadrature/kernel.h"
 #include "webcash/kernel.h"
@@ -28,6 +29,8 @@ static const struct {
     {"plaid full halves", check_plaid_full_halves, cmill_plaid_builds},
     {"plaid handover", check_plaid_handover, cmill_plaid_builds},
     {"plaid clusters", check_plaid_clusters, cmill_plaid_builds},
+    {"plaid biases", check_plaid_biases, cmill_plaid_builds},
+    {"index scores", check_index_scores, cmill_index_builds},
 };
 
 enum { MOST_BUILDS = 8 };

@@ -68,12 +68,10 @@ static cmill_matrix matrix_of(const float *data, size_t rows, size_t width) {
         .struct_size = sizeof(cmill_matrix), .data = data, .rows = rows, .columns = width};
 }
 
-/* Runs each method alone on each group, then the whole call, and frees both matrices. */
-static outcome compare_on(cmill_context *context, problem_shape shape, float *x, float *c) {
+/* Runs each method alone on each group, then the whole call, and frees all three. */
+static outcome compare_with(cmill_plaid_codebook *codebook, problem_shape shape, float *x,
+                            float *c) {
     const cmill_matrix vectors = matrix_of(x, shape.rows, shape.width);
-    const cmill_matrix centroids = matrix_of(c, shape.centroids, shape.width);
-    cmill_plaid_codebook *codebook;
-    assert_ok(cmill_plaid_codebook_create(context, &centroids, &codebook, NULL, &last_error));
     outcome result = {.groups = codebook->group_count};
     for (size_t i = codebook->group_count; i-- > 0;)
         if (codebook->groups[i].slot_count > 0)
@@ -91,6 +89,21 @@ static outcome compare_on(cmill_context *context, problem_shape shape, float *x,
     free(c);
     free(codes);
     return result;
+}
+
+static outcome compare_on(cmill_context *context, problem_shape shape, float *x, float *c) {
+    const cmill_matrix centroids = matrix_of(c, shape.centroids, shape.width);
+    cmill_plaid_codebook *codebook;
+    assert_ok(cmill_plaid_codebook_create(context, &centroids, &codebook, NULL, &last_error));
+    return compare_with(codebook, shape, x, c);
+}
+
+static outcome compare_with_bias(cmill_context *context, problem_shape shape, float *x, float *c) {
+    api_call call;
+    cmill_plaid_codebook *codebook;
+    assert_ok(cmill_call_begin(&call, context, NULL, &last_error));
+    assert_ok(cmill_codebook_borrow(&call, c, shape.centroids, shape.width, true, &codebook));
+    return compare_with(codebook, shape, x, c);
 }
 
 static outcome compare(cmill_context *context, problem_shape shape, element_maker *make_row,
@@ -133,6 +146,25 @@ void check_plaid_hard_data(cmill_context *context, uint64_t seed) {
                                          4 + 4 * random_below(&seed, 12)};
             compare(context, shape, element_makers[i], element_makers[j], &seed);
         }
+}
+
+/* Keeping the last element apart changes no code, whatever it holds. */
+void check_plaid_biases(cmill_context *context, uint64_t seed) {
+    for (size_t i = 0; i < (size_t)3 * ELEMENT_MAKERS; i++) {
+        const problem_shape shape = {35, 24 + random_below(&seed, 140),
+                                     2 + random_below(&seed, 48)};
+        float *x = make_matrix(element_makers[i / 3], shape.rows, shape.width, &seed);
+        element_maker *maker = element_makers[random_below(&seed, ELEMENT_MAKERS)];
+        compare_with_bias(context, shape, x,
+                          make_matrix(maker, shape.centroids, shape.width, &seed));
+    }
+    /* Rounded with the others, a last element this large would leave the screen no precision. */
+    const problem_shape shape = {64, 400, 129};
+    float *x = make_matrix(bunched, shape.rows, shape.width, &seed);
+    float *c = make_matrix(bunched, shape.centroids, shape.width, &seed);
+    for (size_t row = 1; row <= shape.rows; row++) x[row * shape.width - 1] = 100;
+    for (size_t row = 1; row <= shape.centroids; row++) c[row * shape.width - 1] *= 0.01F;
+    assert_int_equal(compare_with_bias(context, shape, x, c).left[SCREEN_BYTES], 0);
 }
 
 /* Each row is a centroid, with all its length in one half of one segment. So its product with

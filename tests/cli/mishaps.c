@@ -1,7 +1,9 @@
-/* Preloaded into a miner, this gives it one mishap at a chosen step.
+/* Preloaded into the command, this gives it one mishap at a chosen step.
  *
- *     MISHAP="kill N"   SIGKILL at the Nth step: before or after a sync, an unlink or a send
- *     MISHAP="full N"   the disk is full from the Nth sync on
+ *     MISHAP="kill N"   SIGKILL at the Nth step: around a sync, unlink, send, rename or pwrite
+ *     MISHAP="full N"   SQLite finds the disk full from the Nth sync on
+ *     MISHAP="fail N"   the disk is full for the Nth sync, rename or pwrite alone
+ *     NO_EXCHANGE=1     two names cannot be exchanged, as on NFS
  *
  * It also copies the Webcash journal to "synced" whenever that is synced, to show what a power cut
  * would leave. */
@@ -18,7 +20,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static atomic_long steps, syncs;
+static atomic_long steps, syncs, changes;
 
 static bool is_due(const char *kind, long count) {
     const char *plan = getenv("MISHAP");
@@ -31,6 +33,12 @@ static long step(long result) {
     return result;
 }
 
+static bool fails_now(void) {
+    const long change = ++changes;
+    errno = ENOSPC;
+    return is_due("fail", change) && !is_due("fail", change - 1);
+}
+
 static void keep_if_journal(int descriptor) {
     char bytes[4096];
     if (pread(descriptor, bytes, 72, 0) != 72 || memcmp(bytes + 68, "CMWC", 4) != 0) return;
@@ -39,7 +47,7 @@ static void keep_if_journal(int descriptor) {
     for (ssize_t size, at = 0; (size = pread(descriptor, bytes, sizeof bytes, at)) > 0; at += size)
         fwrite(bytes, 1, (size_t)size, copy);
     fclose(copy);
-    rename("syncing", "synced");
+    renameat(AT_FDCWD, "syncing", AT_FDCWD, "synced");
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
@@ -49,15 +57,35 @@ int fsync(int descriptor) {
     step(0);
     syncs++;
     keep_if_journal(descriptor);
-    return 0;
+    return fails_now() ? -1 : 0;
 }
 
 int fdatasync(int descriptor) {
     return fsync(descriptor);
 }
 
+int unlinkat(int folder, const char *path, int flags) {
+    return (int)step(syscall(SYS_unlinkat, folder, path, flags));
+}
+
 int unlink(const char *path) {
-    return (int)step(unlinkat(AT_FDCWD, path, 0));
+    return unlinkat(AT_FDCWD, path, 0);
+}
+
+int renameat2(int folder, const char *from, int other_folder, const char *to, unsigned flags) {
+    errno = EINVAL;
+    if (getenv("NO_EXCHANGE")) return -1;
+    return (int)step(syscall(SYS_renameat2, folder, from, other_folder, to, flags));
+}
+
+/* One that would fail anyway is no step. */
+int rename(const char *from, const char *to) {
+    if (access(from, F_OK) != 0 || fails_now()) return -1;
+    return (int)step(renameat(AT_FDCWD, from, AT_FDCWD, to));
+}
+
+ssize_t pwrite(int descriptor, const void *bytes, size_t size, off_t offset) {
+    return fails_now() ? -1 : step(syscall(SYS_pwrite64, descriptor, bytes, size, offset));
 }
 
 ssize_t send(int socket, const void *bytes, size_t size, int flags) {

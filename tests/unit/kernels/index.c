@@ -1,0 +1,127 @@
+#include "checks.h"
+
+#include "../plaid_data.h"
+#include "index/kernel.h"
+#include "plaid/reference.h"
+
+typedef struct {
+    size_t centroids, width, query_tokens, document_tokens;
+    uint32_t nbits;
+} search_shape;
+
+typedef struct {
+    const index_kernel *kernel;
+    cmill_plaid_index index;
+    const float *rows; /* the query's */
+    query_tokens query;
+    token_span document;
+    float *scores;
+} search_case;
+
+static double best_product(const float *token, const float *rows, size_t count, size_t width) {
+    double best = -INFINITY;
+    for (size_t row = 0; row < count; row++)
+        best = fmax(best, cmill_plaid_score(token, rows + row * width, width));
+    return best;
+}
+
+static void check_probes(const search_case *self, size_t probes) {
+    const size_t centroids = self->index.centroid_count, width = self->index.width;
+    scored_id *items = allocate(self->query.count * probes * sizeof *items);
+    shortlist lists[BLOCK_TOKENS];
+    for (size_t token = 0; token < self->query.count; token++)
+        lists[token] = (shortlist){items + token * probes, 0, probes};
+    self->kernel->score_centroids(&self->index, self->query, self->scores);
+    self->kernel->probe(&self->index, self->query, self->scores, lists);
+    for (size_t token = 0; token < self->query.count; token++) {
+        shortlist_sort(&lists[token]);
+        size_t as_good = 0;
+        for (size_t code = 0; code < centroids; code++) {
+            const scored_id each = {self->scores[code * self->query.padded_count + token],
+                                    (uint32_t)code};
+            const double expected = cmill_plaid_score(self->rows + token * width,
+                                                      index_centroid(&self->index, code), width);
+            assert_true(fabs(each.score - expected) < 1e-6 * (double)width);
+            as_good += !ranks_below(each, lists[token].items[probes - 1]);
+        }
+        assert_int_equal(as_good, probes);
+    }
+    free(items);
+}
+
+static void check_scores(const search_case *self) {
+    const size_t width = self->index.width, count = self->document.count;
+    float *centroids = allocate(count * width * sizeof(float)),
+          *decoded = allocate(count * width * sizeof(float));
+    for (size_t token = 0; token < count; token++) {
+        const float *centroid =
+            index_centroid(&self->index, load_le64(self->document.codes + 8 * token));
+        memcpy(centroids + token * width, centroid, width * sizeof(float));
+        cmill_decode_row(&self->index.table, centroid,
+                         self->document.packed + token * self->index.row_size, width,
+                         decoded + token * width);
+    }
+    double rough = 0, exact = 0;
+    for (size_t token = 0; token < self->query.count; token++) {
+        rough += best_product(self->rows + token * width, centroids, count, width);
+        exact += best_product(self->rows + token * width, decoded, count, width);
+    }
+    float *scratch = allocate(self->kernel->tile_tokens * width * sizeof(float));
+    float *best = allocate(self->query.padded_count * sizeof(float));
+    const double margin = 1e-6 * (double)(width * self->query.count);
+    assert_true(
+        fabs(self->kernel->rough_score(&self->index, self->query, self->scores, self->document) -
+             rough) < margin);
+    assert_true(
+        fabs(self->kernel->exact_score(&self->index, self->query, self->document, scratch, best) -
+             exact) < margin);
+    free(centroids), free(decoded), free(scratch), free(best);
+}
+
+static void check_shape(const index_kernel *kernel, search_shape shape, uint64_t *seed) {
+    const size_t width = shape.width, panel = kernel->panel_tokens,
+                 padded = round_up(shape.query_tokens, panel);
+    const size_t row_size = packed_size(width, shape.nbits);
+    float *centroids = make_matrix(uniform, shape.centroids, width, seed);
+    float *rows = make_matrix(uniform, shape.query_tokens, width, seed);
+    float *weights = make_matrix(uniform, 1, 256, seed),
+          *panels = allocate(padded * width * sizeof(float));
+    for (size_t token = 0; token < padded; token++)
+        for (size_t i = 0; i < width; i++)
+            panels[(token / panel * width + i) * panel + token % panel] =
+                token < shape.query_tokens ? rows[token * width + i] : 0;
+    int64_t *codes = allocate(shape.document_tokens * sizeof *codes);
+    for (size_t i = 0; i < shape.document_tokens; i++)
+        codes[i] = (int64_t)random_below(seed, shape.centroids);
+    uint8_t *packed = allocate(shape.document_tokens * row_size);
+    random_bytes(packed, shape.document_tokens * row_size, seed);
+
+    search_case self = {kernel,
+                        {.centroid_count = shape.centroids,
+                         .width = width,
+                         .row_size = row_size,
+                         .centroids.data = (void *)centroids},
+                        rows,
+                        {panels, shape.query_tokens, padded},
+                        {(void *)codes, packed, shape.document_tokens},
+                        allocate(shape.centroids * padded * sizeof(float))};
+    cmill_unpacker_fill(&self.index.table, shape.nbits, weights);
+    check_probes(&self, 1 + random_below(seed, shape.centroids));
+    check_scores(&self);
+    free(centroids), free(rows), free(weights), free(panels), free(codes), free(packed),
+        free(self.scores);
+}
+
+void check_index_scores(cmill_context *context, uint64_t seed) {
+    const index_kernel *kernel = pick_kernel(cmill_index_builds, context->features);
+    for (size_t tokens = 1; tokens <= BLOCK_TOKENS; tokens++) {
+        const uint32_t nbits = 1U << random_below(&seed, 4);
+        const size_t centroids = 1 + random_below(&seed, 30), length = 1 + random_below(&seed, 26);
+        check_shape(kernel,
+                    (search_shape){centroids, (1 + random_below(&seed, 12)) * 8 / nbits, tokens,
+                                   length, nbits},
+                    &seed);
+        check_shape(kernel, (search_shape){centroids, 32 + tokens % 2 * 64, tokens, length, 4},
+                    &seed);
+    }
+}

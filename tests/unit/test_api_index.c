@@ -1,0 +1,293 @@
+/* The steps of an index, and building and searching one from memory. */
+#include "plaid_data.h"
+
+#include "format/output_folder.h"
+#include "index/draws.h"
+#include "index/tokens.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static cmill_context *alone, *crowd;
+static char parent[] = "/tmp/checkmill-test-XXXXXX", folder[PATH_MAX];
+
+enum { ROWS = 6000, WIDTH = 16, CENTROIDS = 20, DOCUMENTS = 300, ROW_SIZE = WIDTH / 2 };
+
+static float x[ROWS][WIDTH];
+static int64_t lengths[DOCUMENTS];
+static const cmill_matrix matrix = {sizeof matrix, x, ROWS, .columns = WIDTH};
+static const cmill_plaid_tokens documents = {sizeof documents, &matrix, .lengths = lengths,
+                                             .length_count = DOCUMENTS};
+static const cmill_plaid_recipe recipe = {sizeof recipe, CENTROIDS, .seed = 7};
+
+static void make_documents(void) {
+    uint64_t seed = test_seed();
+    for (size_t row = 0; row < ROWS; row++) {
+        for (size_t i = 0; i < WIDTH; i++) x[row][i] = 0.5F + next_random_float(&seed);
+        const double length = cmill_row_length(x[row], WIDTH);
+        for (size_t i = 0; i < WIDTH; i++) x[row][i] = (float)(x[row][i] / length);
+    }
+    for (size_t i = 0; i < DOCUMENTS; i++) lengths[i] = ROWS / DOCUMENTS;
+}
+
+TEST(draws_are_distinct_and_counted_from_any_row) {
+    for (uint64_t rows = 1; rows < 40; rows++)
+        for (draw_plan plan = {rows, 1, rows}; plan.count <= rows; plan.count++) {
+            uint64_t draw = 0;
+            for (uint64_t row = 0; row <= rows; row++) {
+                assert_int_equal(draws_before(&plan, row), draw);
+                draw += draw < plan.count && drawn_row(&plan, draw) == row;
+            }
+            assert_int_equal(draw, plan.count);
+        }
+}
+
+TEST(the_default_centroid_count_is_colberts) {
+    const uint64_t cases[][2] = {{0, 0},          {71, 71},         {100000, 4096},
+                                 {1048575, 8192}, {1048576, 16384}, {600000000, 262144}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(cmill_plaid_centroid_count(cases[i][0]), cases[i][1]);
+}
+
+static void run_plain_round(double centres[CENTROIDS][WIDTH], size_t rows) {
+    double sums[CENTROIDS][WIDTH] = {0}, members[CENTROIDS] = {0};
+    for (size_t row = 0; row < rows; row++) {
+        size_t nearest = 0;
+        double least = INFINITY;
+        for (size_t code = 0; code < CENTROIDS; code++) {
+            double distance = 0;
+            for (size_t i = 0; i < WIDTH; i++) distance += pow(x[row][i] - centres[code][i], 2);
+            if (distance < least) least = distance, nearest = code;
+        }
+        members[nearest]++;
+        for (size_t i = 0; i < WIDTH; i++) sums[nearest][i] += x[row][i];
+    }
+    for (size_t code = 0; code < CENTROIDS; code++)
+        for (size_t i = 0; i < WIDTH; i++) centres[code][i] = sums[code][i] / members[code];
+}
+
+TEST(training_is_lloyds_by_euclidean_distance) {
+    enum { FEW = 400 };
+    double centres[CENTROIDS][WIDTH];
+    const draw_plan first = {FEW, CENTROIDS, branch_seed(recipe.seed, DRAW_FIRST_CENTROIDS)};
+    for (size_t code = 0; code < CENTROIDS; code++)
+        for (size_t i = 0; i < WIDTH; i++) centres[code][i] = x[drawn_row(&first, code)][i];
+    for (int round = 0; round < 4; round++) run_plain_round(centres, FEW);
+
+    const cmill_matrix few = {sizeof few, x, FEW, .columns = WIDTH};
+    float centroids[CENTROIDS][WIDTH];
+    assert_ok(cmill_plaid_train(crowd, &(cmill_plaid_tokens){sizeof documents, .vectors = &few},
+                                &recipe, (float *)centroids, NULL, &last_error));
+    for (size_t code = 0; code < CENTROIDS; code++) {
+        double square = 0;
+        for (size_t i = 0; i < WIDTH; i++) square += pow(centres[code][i], 2);
+        for (size_t i = 0; i < WIDTH; i++)
+            assert_true(fabs(centroids[code][i] - centres[code][i] / sqrt(square)) < 1e-6);
+    }
+}
+
+static cmill_plaid_codebook *make_codebook(const float *data, size_t rows, size_t width) {
+    cmill_plaid_codebook *codebook;
+    assert_ok(cmill_plaid_codebook_create(
+        alone, &(cmill_matrix){sizeof matrix, data, rows, .columns = width}, &codebook, NULL,
+        &last_error));
+    return codebook;
+}
+
+/* A value on a cutoff is in the lower bucket, and a bucket's lowest bit comes first. */
+TEST(bits_lie_as_in_colbert) {
+    static const struct {
+        uint32_t nbits;
+        uint8_t buckets[8], bytes[2];
+    } cases[] = {{1, {1, 0, 1, 1}, {0xb0}},
+                 {2, {0, 1, 2, 3}, {0x27}},
+                 {4, {1, 12}, {0x83}},
+                 {8, {1, 254}, {0x80, 0x7f}}};
+    const float centroid[8] = {[7] = 1};
+    cmill_plaid_codebook *codebook = make_codebook(centroid, 1, 8);
+    for (size_t c = 0; c < COUNT_OF(cases); c++) {
+        cmill_plaid_buckets buckets = {sizeof buckets, .nbits = cases[c].nbits};
+        for (size_t i = 0; i < 255; i++) buckets.cutoffs[i] = buckets.weights[i] = (float)i / 4096;
+        float token[8], decoded[8];
+        for (size_t i = 0; i < 8; i++)
+            token[i] = centroid[i] + buckets.cutoffs[cases[c].buckets[i]];
+        const cmill_matrix one = {sizeof one, token, 1, .columns = 8};
+        int64_t code;
+        uint8_t packed[8] = {0};
+        assert_ok(cmill_plaid_encode(codebook, &buckets,
+                                     &(cmill_plaid_tokens){sizeof documents, .vectors = &one},
+                                     &code, packed, NULL, &last_error));
+        assert_memory_equal(packed, cases[c].bytes, 2);
+        assert_ok(
+            cmill_plaid_decode(codebook, &buckets, &code, packed, 1, decoded, NULL, &last_error));
+        for (size_t i = 0; i < 8; i++)
+            assert_true(fabs(decoded[i] - token[i] / cmill_row_length(token, 8)) < 1e-7);
+        code = 1;
+        assert_refused(
+            cmill_plaid_decode(codebook, &buckets, &code, packed, 1, decoded, NULL, &last_error),
+            "code 0 is 1");
+        buckets.cutoffs[0] = NAN;
+        assert_refused(
+            cmill_plaid_encode(codebook, &buckets, &documents, &code, packed, NULL, &last_error),
+            "cutoff 0");
+    }
+    cmill_plaid_codebook_destroy(codebook);
+}
+
+static void assert_stored(const char *name, const void *expected, size_t size) {
+    char path[PATH_MAX];
+    assert_true(cmill_join_path(path, folder, name));
+    const int file = open(path, O_RDONLY);
+    void *stored = allocate(size + 1);
+    assert_int_equal(pread(file, stored, size + 1, 128), size);
+    assert_memory_equal(stored, expected, size);
+    free(stored);
+    close(file);
+}
+
+static void build(cmill_context *context, cmill_run *run, cmill_status expected) {
+    assert_fails(cmill_plaid_index_build(context, &documents, &recipe, folder, CMILL_PLAID_REPLACE,
+                                         NULL, run, &last_error),
+                 expected, NULL);
+}
+
+TEST(the_steps_give_the_bytes_of_a_build) {
+    static float centroids[CENTROIDS * WIDTH];
+    static int64_t codes[ROWS];
+    static uint8_t packed[ROWS * ROW_SIZE];
+    cmill_plaid_buckets buckets = {.struct_size = sizeof buckets};
+    assert_ok(cmill_plaid_train(alone, &documents, &recipe, centroids, NULL, &last_error));
+    cmill_plaid_codebook *codebook = make_codebook(centroids, CENTROIDS, WIDTH);
+    assert_ok(cmill_plaid_calibrate(codebook, &documents, &recipe, &buckets, NULL, &last_error));
+    assert_ok(cmill_plaid_encode(codebook, &buckets, &documents, codes, packed, NULL, &last_error));
+    assert_refused(cmill_plaid_encode(codebook, &buckets, &documents, codes, (uint8_t *)x[5], NULL,
+                                      &last_error),
+                   "overlaps");
+    cmill_plaid_codebook_destroy(codebook);
+
+    cmill_run run = {.struct_size = sizeof run};
+    build(crowd, &run, CMILL_OK);
+    assert_int_equal(run.done, ROWS);
+    assert_stored("centroids.npy", centroids, sizeof centroids);
+    assert_stored("bucket_cutoffs.npy", buckets.cutoffs, 15 * sizeof(float));
+    assert_stored("bucket_weights.npy", buckets.weights, 16 * sizeof(float));
+    assert_stored("0.codes.npy", codes, sizeof codes);
+    assert_stored("0.residuals.npy", packed, sizeof packed);
+}
+
+static cmill_plaid_results search(cmill_context *context, uint32_t flags) {
+    cmill_plaid_index *index;
+    assert_ok(cmill_plaid_index_open(context, folder, flags, &index, NULL, &last_error));
+    cmill_plaid_index_info info = {.struct_size = sizeof info};
+    assert_ok(cmill_plaid_index_describe(index, &info, &last_error));
+    assert_true(info.documents == DOCUMENTS && info.tokens == ROWS && info.centroids == CENTROIDS &&
+                info.width == WIDTH && info.nbits == 4);
+    build(context, NULL, CMILL_OK); /* an open index outlives its files */
+
+    cmill_plaid_results results = {.struct_size = sizeof results};
+    const cmill_plaid_search_options options = {sizeof options, .top_k = 3, .candidates = 150};
+    cmill_run run = {sizeof run, .progress = cancel_once_started};
+    assert_fails(cmill_plaid_search(index, &documents, NULL, &results, &run, &last_error),
+                 CMILL_CANCELLED, "cancelled");
+    assert_null(results.hits);
+    assert_ok(cmill_plaid_search(index, &documents, &options, &results, NULL, &last_error));
+    cmill_plaid_index_destroy(index);
+    assert_true(results.queries == DOCUMENTS && results.hits_per_query == 3);
+    return results;
+}
+
+TEST(each_document_finds_itself_mapped_or_read) {
+    build(alone, NULL, CMILL_OK);
+    const cmill_plaid_results read = search(alone, 0), mapped = search(crowd, CMILL_PLAID_MAP);
+    for (size_t i = 0; i < DOCUMENTS; i++) assert_int_equal(read.hits[3 * i].id, i);
+    assert_memory_equal(read.hits, mapped.hits, sizeof *read.hits * 3 * DOCUMENTS);
+    cmill_free(read.hits);
+    cmill_free(mapped.hits);
+}
+
+static cmill_status delete_file(void *count, int within, const char *name, cmill_error *error) {
+    (void)error;
+    ++*(size_t *)count;
+    unlinkat(within, name, 0);
+    return CMILL_OK;
+}
+
+static size_t empty_folder(const char *path) {
+    size_t count = 0;
+    cmill_folder_visit(path, delete_file, &count, NULL);
+    return count;
+}
+
+static bool cancel_at_stage(const cmill_progress *progress, void *stages_left) {
+    return progress->done > 0 || --*(int *)stages_left > 0;
+}
+
+TEST(a_build_cancelled_at_any_stage_leaves_nothing) {
+    empty_folder(folder);
+    rmdir(folder);
+    int stage = 1;
+    for (;; stage++) {
+        int left = stage;
+        cmill_run run = {sizeof run, cancel_at_stage, .user = &left};
+        const cmill_status status =
+            cmill_plaid_index_build(alone, &documents, &recipe, folder, 0, NULL, &run, &last_error);
+        if (status == CMILL_OK) break;
+        assert_fails(status, CMILL_CANCELLED, "cancelled");
+        assert_int_equal(empty_folder(parent), 0);
+    }
+    assert_true(stage > 20);
+}
+
+TEST(misuse_is_an_error) {
+    cmill_plaid_tokens tokens = documents;
+    cmill_plaid_index *index;
+    assert_refused(cmill_plaid_index_build(alone, &tokens, NULL, folder, CMILL_PLAID_MAP, NULL,
+                                           NULL, &last_error),
+                   "flag");
+    assert_refused(
+        cmill_plaid_index_open(alone, folder, CMILL_PLAID_REPLACE, &index, NULL, &last_error),
+        "flag");
+    assert_refused(cmill_plaid_index_build(alone, &tokens, NULL, NULL, 0, NULL, NULL, &last_error),
+                   "NULL");
+    tokens.lengths = NULL;
+    assert_refused(
+        cmill_plaid_index_build(alone, &tokens, NULL, folder, 0, NULL, NULL, &last_error), "NULL");
+    tokens.length_count = 0;
+    assert_refused(
+        cmill_plaid_index_build(alone, &tokens, NULL, folder, 0, NULL, NULL, &last_error),
+        "no lengths");
+    tokens.vectors = NULL;
+    assert_refused(cmill_plaid_train(alone, &tokens, NULL, x[0], NULL, &last_error),
+                   "matrix or as files");
+    assert_refused(cmill_plaid_train(alone, NULL, NULL, x[0], NULL, &last_error), "NULL");
+    assert_refused(cmill_plaid_calibrate(NULL, NULL, NULL, NULL, NULL, &last_error), "NULL");
+    assert_refused(cmill_plaid_encode(NULL, NULL, NULL, NULL, NULL, NULL, &last_error), "NULL");
+    assert_refused(cmill_plaid_decode(NULL, NULL, NULL, NULL, 0, NULL, NULL, &last_error), "NULL");
+    assert_refused(cmill_plaid_search(NULL, NULL, NULL, NULL, NULL, &last_error), "NULL");
+    assert_int_equal(cmill_plaid_index_open(alone, parent, 0, &index, NULL, NULL),
+                     CMILL_ERROR_INPUT);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(draws_are_distinct_and_counted_from_any_row),
+        cmocka_unit_test(the_default_centroid_count_is_colberts),
+        cmocka_unit_test(training_is_lloyds_by_euclidean_distance),
+        cmocka_unit_test(bits_lie_as_in_colbert),
+        cmocka_unit_test(the_steps_give_the_bytes_of_a_build),
+        cmocka_unit_test(each_document_finds_itself_mapped_or_read),
+        cmocka_unit_test(a_build_cancelled_at_any_stage_leaves_nothing),
+        cmocka_unit_test(misuse_is_an_error),
+    };
+    if (!mkdtemp(parent) || !cmill_join_path(folder, parent, "index")) return 1;
+    make_documents();
+    alone = make_context(1, 0);
+    crowd = make_context(5, 0);
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    cmill_context_destroy(alone);
+    cmill_context_destroy(crowd);
+    empty_folder(folder);
+    rmdir(folder);
+    rmdir(parent);
+    return failures;
+}
