@@ -1,6 +1,5 @@
 """The command with GPU runtimes: missing, sound and faulty."""
 
-import os
 import re
 import select
 import signal
@@ -8,7 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import NO_DRIVERS, listed, require
+from conftest import listed, require
 
 SCAN = "webcash", "scan", "--prefix", "A" * 64, "--difficulty", 4, "--count", 5000
 ASSIGN = "plaid", "assign", "x.npy", "c.npy", "--codes", "codes.npy", "--residuals", "r.npy"
