@@ -6,6 +6,7 @@
 #include "signals.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 enum { DEFAULT_SEED = 42, MOST_ROUNDS = 1000 };
 
@@ -78,7 +79,10 @@ static cmill_status build_from(invocation *use, const cmill_plaid_tokens *docume
     TRY(cmill_plaid_index_build(use->context, documents, &recipe, folder,
                                 option_value(use, "--force") ? CMILL_PLAID_REPLACE : 0, &info,
                                 &use->run, use->error));
-    return print_summary(use, &info);
+    TRY(print_summary(use, &info));
+    if (fflush(stdout) == 0) return CMILL_OK;
+    return FAIL(use->error, CMILL_ERROR_IO,
+                "the index is complete, but its summary could not be written to standard output");
 }
 
 static cmill_status build(invocation *use) {

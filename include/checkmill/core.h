@@ -191,7 +191,7 @@ typedef struct cmill_progress {
     const char *unit;  /* what is counted, such as "rows" */
     uint64_t done;
     uint64_t total; /* 0 if it is not known, as with a pipe */
-    double seconds; /* since the stage began */
+    double seconds; /* spent on those done; an index build counts on through its passes */
 } cmill_progress;
 
 /* Called on the thread that made the call: as each stage begins, then up to 100 times a second.

@@ -5,9 +5,9 @@
  *
  *     train -> cmill_plaid_codebook_create -> calibrate -> encode -> decode
  *
- * With one recipe they give the same bytes as the build, and so does any device, thread count or
- * memory budget. The centroids, about 5.5 bytes an element, do not count against the budget of a
- * build or of training.
+ * With the same tokens, lengths and recipe they give the same bytes as the build, and so does any
+ * device, thread count or memory budget. The centroids, 5 bytes an element and about 100 bytes
+ * each, do not count against the budget of a build or of training.
  */
 #ifndef CHECKMILL_PLAID_INDEX_H
 #define CHECKMILL_PLAID_INDEX_H
@@ -28,8 +28,8 @@ typedef struct cmill_plaid_tokens {
     const cmill_matrix *vectors; /* NULL if there are files */
     const char *const *vector_files;
     size_t vector_file_count;
-    /* Each document's number of tokens, which may be 0. They sum to the rows. The single steps do
-     * without them. */
+    /* Each document's number of tokens, which may be 0. They sum to the rows. The single steps may
+     * go without them. */
     const int64_t *lengths; /* NULL if there are files */
     uint64_t length_count;
     const char *const *length_files; /* of any integer type */
@@ -43,10 +43,11 @@ typedef struct cmill_plaid_tokens {
 /* Wherever a call takes one, NULL means the defaults. */
 typedef struct cmill_plaid_recipe {
     size_t struct_size;
-    uint64_t centroids; /* cut to the number of tokens; default: see cmill_plaid_centroid_count */
-    uint64_t seed;      /* taken as it is, 0 included; the command's is 42 */
-    uint32_t nbits;     /* for each element: 1, 2, 4 (the default) or 8. A row fills whole bytes */
-    uint32_t rounds;    /* of k-means, at most; default 4 */
+    /* Cut to the number of tokens. Default: the largest power of two up to 16 sqrt(tokens). */
+    uint64_t centroids;
+    uint64_t seed;   /* taken as it is, 0 included; the command's is 42 */
+    uint32_t nbits;  /* for each element: 1, 2, 4 (the default) or 8. A row fills whole bytes */
+    uint32_t rounds; /* of k-means, at most; default 4 */
     /* The folder for what does not fit in the memory budget. The files there have no names.
      * Default: beside the index; for a single step, the environment's TMPDIR, else /tmp. */
     const char *temp;
@@ -54,14 +55,18 @@ typedef struct cmill_plaid_recipe {
 
 /* ---- The steps ---- */
 
-/* The default: the largest power of two up to 16 sqrt(tokens), or `tokens` if that is less. */
-CMILL_API uint64_t cmill_plaid_centroid_count(uint64_t tokens);
+typedef struct cmill_plaid_centroids {
+    size_t struct_size;
+    uint64_t count, width;
+    float *rows; /* adjacent, and of unit length. Release with cmill_free */
+} cmill_plaid_centroids;
 
-/* Runs k-means on a sample of at least one token. `centroids` gets adjacent rows of unit length,
- * as many as the recipe comes to. Lengths, if there are any, cut the sample as in a build. */
+/* Runs k-means on a sample of at least one token: up to 256 a centroid, and fewer, as in a build,
+ * if there are lengths of many documents. After a failure centroids->rows is NULL. */
 CMILL_API cmill_status cmill_plaid_train(cmill_context *context, const cmill_plaid_tokens *tokens,
-                                         const cmill_plaid_recipe *recipe, float *centroids,
-                                         cmill_run *run, cmill_error *error);
+                                         const cmill_plaid_recipe *recipe,
+                                         cmill_plaid_centroids *centroids, cmill_run *run,
+                                         cmill_error *error);
 
 /* An element of a residual is stored as the number of cutoffs below it, and read back as the weight
  * of that number. */
@@ -79,12 +84,13 @@ CMILL_API cmill_status cmill_plaid_calibrate(const cmill_plaid_codebook *codeboo
                                              cmill_plaid_buckets *buckets, cmill_run *run,
                                              cmill_error *error);
 
-/* Writes each token's code, and its width x nbits / 8 bytes to `packed`. Neither may overlap the
- * vectors. */
+/* Writes each token's code, and its width x nbits / 8 bytes to `packed`. These have room for
+ * `count` tokens, which must be how many there are, and may not overlap the vectors. */
 CMILL_API cmill_status cmill_plaid_encode(const cmill_plaid_codebook *codebook,
                                           const cmill_plaid_buckets *buckets,
                                           const cmill_plaid_tokens *tokens, int64_t *codes,
-                                          uint8_t *packed, cmill_run *run, cmill_error *error);
+                                          uint8_t *packed, uint64_t count, cmill_run *run,
+                                          cmill_error *error);
 
 /* Turns `count` encoded tokens back into adjacent rows, scaled to unit length. */
 CMILL_API cmill_status cmill_plaid_decode(const cmill_plaid_codebook *codebook,
@@ -159,7 +165,8 @@ typedef struct cmill_plaid_results {
 
 /* Searches on the CPU, a query to a thread. More centroids are probed if it takes that to find
  * top_k documents. Scores may differ by 1e-5 between instruction sets, and so may the order of
- * documents that close. `options` may be NULL. After a failure results->hits is NULL. */
+ * documents that close. The results do not count against the memory budget.
+ * `options` may be NULL. After a failure results->hits is NULL. */
 CMILL_API cmill_status cmill_plaid_search(const cmill_plaid_index *index,
                                           const cmill_plaid_tokens *queries,
                                           const cmill_plaid_search_options *options,

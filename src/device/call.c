@@ -51,6 +51,11 @@ cmill_status cmill_call_report(api_call *call, uint64_t done) {
     call->progress_due = now + PROGRESS_SECONDS;
     call->stage.done = done;
     call->stage.seconds = now - call->stage_started;
+    if (call->stage.stage == call->series.stage) {
+        call->stage.done += call->series.done;
+        call->stage.seconds += call->series.seconds;
+        call->stage.total = call->series.total;
+    }
     return call->run.progress(&call->stage, call->run.user) ? CMILL_OK : CMILL_CANCELLED;
 }
 

@@ -17,6 +17,9 @@ typedef struct {
 
     cmill_progress stage; /* the one in hand */
     double stage_started, progress_due;
+    /* The stage of this name is reported as the next part of a longer one: so much of that was done
+     * before it, in so long, of this total. */
+    cmill_progress series;
 } api_call;
 
 cmill_status cmill_call_begin(api_call *call, cmill_context *context, cmill_run *run,

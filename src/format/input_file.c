@@ -8,6 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#endif
+
 /* macOS refuses a read of 2 GiB. */
 #define LARGEST_READ (1024 * MIB)
 
@@ -20,6 +24,7 @@ static cmill_status describe(input_file *file, cmill_error *error) {
                           S_ISDIR(facts.st_mode) ? "folder" : "pipe or device");
     file->size = (uint64_t)facts.st_size;
     file->identity = (file_identity){(uint64_t)facts.st_dev, (uint64_t)facts.st_ino};
+    file->modified = (uint64_t)facts.st_mtim.tv_sec * 1000000000 + (uint64_t)facts.st_mtim.tv_nsec;
     return CMILL_OK;
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     int descriptor;
     uint64_t size;
     file_identity identity;
+    uint64_t modified; /* in nanoseconds */
 } input_file;
 
 cmill_status cmill_input_open(input_file *file, const char *path, cmill_error *error);

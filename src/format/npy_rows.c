@@ -73,6 +73,8 @@ static cmill_status add_shard(npy_rows *matrix, const char *path, header_check *
                          .fortran_order = header.fortran_order};
     matrix->rows += shard->rows;
     matrix->columns = header.shape[1];
+    matrix->has_scattered_rows |=
+        header.fortran_order && header.shape[0] > 1 && header.shape[1] > 1;
     matrix->data_size += file.size - header.data_offset;
     if (needs_staging(shard))
         matrix->staging_row_size =
@@ -112,7 +114,8 @@ static cmill_status read_stored(const npy_shard *shard, uint64_t columns, uint64
     input_file file;
     cmill_status status = cmill_input_open(&file, shard->file.path, error);
     if (status != CMILL_OK) return CMILL_ERROR_IO; /* it was there a moment ago */
-    if (!same_file(file.identity, shard->file.identity) || file.size != shard->file.size)
+    if (!same_file(file.identity, shard->file.identity) || file.size != shard->file.size ||
+        file.modified != shard->file.modified)
         status =
             FAIL(error, CMILL_ERROR_IO,
                  PATH_FORMAT " changed while it was read; try again when nothing is writing it",

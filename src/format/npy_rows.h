@@ -10,6 +10,7 @@ typedef struct {
     uint64_t rows, columns;
     size_t staging_row_size; /* bytes that a read needs for each row; 0 if none is converted */
     uint64_t data_size;      /* bytes, as stored */
+    bool has_scattered_rows; /* in Fortran order: any read costs one for each column */
     size_t shard_count;
     npy_shard *shards;
 } npy_rows;

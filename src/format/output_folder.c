@@ -84,18 +84,22 @@ static cmill_status note_entry(void *has_entries, int folder, const char *name,
     return CMILL_OK;
 }
 
-/* *mode gets the permissions of a folder that is there, if one is. */
-static cmill_status check_target(const output_folder *folder, bool *has_entries, mode_t *mode,
+static cmill_status check_target(const output_folder *folder, bool *has_entries,
                                  cmill_error *error) {
-    struct stat facts;
+    struct stat facts, current;
     *has_entries = false;
     if (stat(folder->target, &facts) != 0)
         return errno == ENOENT ? CMILL_OK : cmill_fail_errno(error, errno, "create", folder->path);
     if (!S_ISDIR(facts.st_mode))
         return FAIL_INPUT(error, PATH_FORMAT " is a file; name a new folder", folder->path);
-    *mode = facts.st_mode & 07777;
     TRY(cmill_folder_visit(folder->target, note_entry, has_entries, error));
     if (*has_entries) TRY(folder->judge(folder->target, folder->judge_state, error));
+    if (stat(".", &current) == 0 && current.st_dev == facts.st_dev &&
+        current.st_ino == facts.st_ino)
+        return FAIL_INPUT(error,
+                          PATH_FORMAT " is the current folder, which would be replaced under "
+                                      "its user; run this from another",
+                          folder->path);
     if (is_mount_point(folder->target, &facts))
         return FAIL_INPUT(error,
                           PATH_FORMAT " is a mount point, which cannot be replaced in one step; "
@@ -129,11 +133,26 @@ static cmill_status take_lock(output_folder *folder, cmill_error *error) {
     return CMILL_OK;
 }
 
-/* `old` is all that there is of the target if a replacement stopped between its two renames. */
-static void clear_work(const output_folder *folder) {
-    delete_folder(folder->fresh);
-    if (rename(folder->old, folder->target) != 0 && (errno == ENOTEMPTY || errno == EEXIST))
+/* While `fresh` has not taken the target's place, `old` is all that there is of the target. False
+ * if it cannot be put back, and both are then kept. */
+static bool clear_work(const output_folder *folder) {
+    if (access(folder->fresh, F_OK) != 0 && errno == ENOENT)
         delete_folder(folder->old);
+    else if (rename(folder->old, folder->target) != 0 && errno != ENOENT)
+        return false;
+    delete_folder(folder->fresh);
+    return true;
+}
+
+/* Before any file is in it. These fail only where the file system has no owners or permissions, or
+ * for an owner or group that is not ours to give. */
+static void inherit_access(const output_folder *folder) {
+    struct stat facts;
+    if (stat(folder->target, &facts) != 0) return;
+    const bool is_owned = chown(folder->fresh, facts.st_uid, facts.st_gid) == 0 ||
+                          chown(folder->fresh, (uid_t)-1, facts.st_gid) == 0;
+    const mode_t kept = is_owned ? 07777 : 07707 | (facts.st_mode & S_IRWXO) << 3;
+    (void)chmod(folder->fresh, (facts.st_mode & kept) | S_IRWXU);
 }
 
 cmill_status cmill_folder_open(output_folder *folder, const char *path, folder_judge *judge,
@@ -141,14 +160,20 @@ cmill_status cmill_folder_open(output_folder *folder, const char *path, folder_j
     *folder = (output_folder){.path = path, .judge = judge, .judge_state = state};
     if (!name_places(folder)) return cmill_fail_errno(error, errno, "create", path);
     bool has_entries;
-    mode_t mode;
     /* With nothing to recover, a refusal touches nothing. */
-    if (access(folder->work, F_OK) != 0) TRY(check_target(folder, &has_entries, &mode, error));
+    if (access(folder->work, F_OK) != 0) TRY(check_target(folder, &has_entries, error));
     TRY(take_lock(folder, error));
-    clear_work(folder);
-    TRY(check_target(folder, &has_entries, &mode, error));
+    if (!clear_work(folder))
+        return FAIL_INPUT(error,
+                          PATH_FORMAT " is what an interrupted run moved aside, and its place "
+                                      "is taken; move it or delete it",
+                          folder->old);
+    TRY(check_target(folder, &has_entries, error));
     if (mkdir(folder->fresh, 0777) != 0)
-        return cmill_fail_errno(error, errno, "create", folder->fresh);
+        return errno == EEXIST
+                   ? FAIL_INPUT(error, PATH_FORMAT " is in the way; move it", folder->fresh)
+                   : cmill_fail_errno(error, errno, "create", folder->fresh);
+    inherit_access(folder);
     return CMILL_OK;
 }
 
@@ -248,17 +273,13 @@ cmill_status cmill_folder_commit(output_folder *folder, uint64_t *size, cmill_er
     if (cmill_join_path(inside, folder->fresh, ".")) cmill_sync_folder_of(inside);
 
     bool has_entries;
-    mode_t mode = 0;
-    TRY(check_target(folder, &has_entries, &mode, error));
-    /* This fails only where the file system has no permissions to keep. */
-    if (mode) (void)chmod(folder->fresh, mode | S_IRWXU);
+    TRY(check_target(folder, &has_entries, error));
     /* NFS, for one, cannot exchange. */
     const bool is_placed = (has_entries && exchange(folder->fresh, folder->target)) ||
                            ((!has_entries || rename(folder->target, folder->old) == 0) &&
                             rename(folder->fresh, folder->target) == 0);
     if (!is_placed) return cmill_fail_errno(error, errno, "create", folder->path);
     cmill_sync_folder_of(folder->target);
-    delete_folder(folder->old);
     return CMILL_OK;
 }
 

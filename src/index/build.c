@@ -7,6 +7,7 @@
 #include "index/packing.h"
 #include "index/survey.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { TRAINING, CALIBRATION, SAMPLES };
@@ -45,6 +46,7 @@ static cmill_status prepare(index_build *self, const char *folder, uint32_t flag
     TRY(cmill_sample_open(shop, &self->samples[CALIBRATION], cmill_calibration_rows(shop),
                           DRAW_CALIBRATION));
     TRY(cmill_workshop_gather(shop, shop->recipe.rounds * self->samples[TRAINING].rows.rows +
+                                        self->samples[CALIBRATION].rows.rows +
                                         self->tokens.rows.rows));
     return cmill_writer_open(&self->writer, shop, &self->folder);
 }
@@ -71,6 +73,10 @@ static cmill_status run_steps(index_build *self) {
     TRY(cmill_encode(shop, self->codebook, &self->tables.buckets,
                      (encoding_sink){cmill_writer_put_tokens, &self->writer},
                      &self->info.mean_cosine));
+    if (!isfinite(self->info.mean_cosine))
+        return FAIL(
+            call->error, CMILL_ERROR_IO,
+            "the vectors changed while they were read; try again when nothing is writing them");
     TRY(cmill_writer_put_tables(&self->writer, centroids, &self->tables));
     release_centroids(self);
 

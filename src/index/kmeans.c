@@ -218,6 +218,8 @@ static cmill_status run_rounds(training *self) {
         TRY(assign_sample(self));
         TRY(move_centroids(self));
     } while (*self->has_moved && self->round < self->shop->recipe.rounds);
+    self->shop->call->series.total -=
+        (self->shop->recipe.rounds - self->round) * self->sample->rows;
     make_unit_rows(self);
     return CMILL_OK;
 }

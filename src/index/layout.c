@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 file_name cmill_chunk_file_name(chunk_file file, uint64_t chunk) {
     static const char *const around[CHUNK_FILES][2] = {[CHUNK_CODES] = {"", "codes.npy"},
@@ -46,14 +47,29 @@ static const char *const OTHER_FILES[] = {METADATA_FILE,
                                           MERGED_RESIDUALS_FILE,
                                           "merged_residuals.manifest.json",
                                           "merged_residuals.lock",
-                                          "embeddings.npy",
                                           "embeddings_lengths.json",
-                                          "buffer.npy",
                                           "buffer_lengths.json",
                                           "buffer_info.json",
                                           "plaid.lock",
                                           ".DS_Store",
                                           NULL};
+
+/* The other builders keep copies of recent input under names that a user might pick too.
+ * next-plaid's have their lengths beside them, and fast-plaid's are pickled. */
+static bool is_kept_input(int folder, const char *name) {
+    const char *lengths = strcmp(name, "embeddings.npy") == 0 ? "embeddings_lengths.json"
+                          : strcmp(name, "buffer.npy") == 0   ? "buffer_lengths.json"
+                                                              : NULL;
+    if (!lengths) return false;
+    if (faccessat(folder, lengths, F_OK, 0) == 0) return true;
+    enum { DICT_AT = 10 };
+    char dict[64] = "";
+    const int file = openat(folder, name, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    const bool is_pickled = pread(file, dict, sizeof dict - 1, DICT_AT) > 0 && strstr(dict, "'|O'");
+    close(file);
+    return is_pickled;
+}
 
 enum { TELLING_FILES_OF_AN_INDEX = 3 };
 
@@ -71,7 +87,8 @@ static cmill_status count_entry(void *state, int folder, const char *name, cmill
     const bool is_file = fstatat(folder, name, &facts, 0) == 0 && S_ISREG(facts.st_mode);
     self->has_metadata |= strcmp(name, METADATA_FILE) == 0;
     self->telling += is_telling(name);
-    if (!is_file || !(is_telling(name) || is_among(name, OTHER_FILES)))
+    if (!is_file ||
+        !(is_telling(name) || is_among(name, OTHER_FILES) || is_kept_input(folder, name)))
         snprintf(self->foreign, sizeof self->foreign, "%s", name);
     for (size_t i = 0; is_file && i < COUNT_OF(self->rules->inputs); i++)
         if (cmill_npy_rows_use_file(
@@ -87,9 +104,9 @@ cmill_status cmill_judge_old_index(const char *path, const void *rules, cmill_er
     TRY(cmill_folder_visit(path, count_entry, &self, error));
     if (!self.has_metadata || self.telling < TELLING_FILES_OF_AN_INDEX)
         return FAIL_INPUT(error,
-                          PATH_FORMAT " is not empty and is not an index, so it is never "
+                          PATH_FORMAT " is not empty and is not an index%s, so it is never "
                                       "replaced; name a new or empty folder",
-                          shown);
+                          shown, self.has_metadata ? "" : " (it has no " METADATA_FILE ")");
     if (!self.rules->may_replace)
         return FAIL_INPUT(error,
                           PATH_FORMAT " is an index already; replace it with --force, or "

@@ -220,6 +220,10 @@ typedef struct {
     const char *path, *what, *bound_name;
     const uint8_t *items;
     uint64_t bound;
+    /* If the items make up lists, within which none may repeat. That catches a stretch of zeros,
+     * which an unfinished copy leaves. */
+    const uint64_t *list_starts;
+    size_t list_count;
 } range_check;
 
 static cmill_status check_lease(const void *state, work_lease *lease) {
@@ -230,6 +234,11 @@ static cmill_status check_lease(const void *state, work_lease *lease) {
             return FAIL_INPUT(lease->error,
                               PATH_FORMAT " holds the %s %" PRId64 ", but there are %" PRIu64 " %s",
                               self->path, self->what, (int64_t)item, self->bound, self->bound_name);
+        if (self->list_starts && at > 0 &&
+            UNLIKELY(item == load_le64(self->items + (at - 1) * sizeof item)) &&
+            self->list_starts[last_at_most(self->list_starts, self->list_count, at)] != at)
+            return FAIL_INPUT(lease->error, PATH_FORMAT " has the %s %" PRIu64 " twice in one list",
+                              self->path, self->what, item);
     }
     return CMILL_OK;
 }
@@ -251,9 +260,10 @@ static cmill_status open_chunk(index_reader *self, size_t number) {
     tokens->count = starts[index->chunk_starts[number + 1]] - starts[index->chunk_starts[number]];
     TRY(open_rows(self, number, CHUNK_RESIDUALS, &tokens->packed));
     TRY(open_rows(self, number, CHUNK_CODES, &tokens->codes));
-    return check_range(
-        self, (range_check){self->path, "code", "centroids", tokens->codes, index->centroid_count},
-        tokens->count);
+    return check_range(self,
+                       (range_check){self->path, "code", "centroids", tokens->codes,
+                                     .bound = index->centroid_count},
+                       tokens->count);
 }
 
 /* fast-plaid has a list for each centroid that its formula gave, which may be more than it trained
@@ -291,12 +301,15 @@ static cmill_status open_lists(index_reader *self) {
     cmill_npy_rows_close(&lengths);
     TRY(status);
     const uint64_t total = index->list_starts[index->centroid_count];
+    if (total < index->documents_with_tokens)
+        return FAIL_INPUT(self->error, PATH_FORMAT " has too few entries to list every document",
+                          self->path);
     TRY(open_array(self, &index->lists, LISTS_FILE,
                    (array_form){CMILL_I64, total, total, 0, "the lengths of the lists"}));
-    return check_range(
-        self,
-        (range_check){self->path, "document", "documents", index->lists.data, index->documents},
-        total);
+    return check_range(self,
+                       (range_check){self->path, "document", "documents", index->lists.data,
+                                     index->documents, index->list_starts, index->centroid_count},
+                       total);
 }
 
 /* ---- The whole ---- */
@@ -306,7 +319,9 @@ static cmill_status read_files(index_reader *self) {
                                 self->error));
     if (self->metadata[COMPRESS_ONLY].value)
         return FAIL_INPUT(self->error,
-                          "it was built with compress_only, so it has no inverted lists");
+                          PATH_FORMAT
+                          " was built with compress_only, so it has no inverted lists to search",
+                          self->folder);
     TRY(read_tables(self));
     TRY(read_lengths(self));
     for (size_t chunk = 0; chunk < self->index->chunk_count; chunk++) TRY(open_chunk(self, chunk));
@@ -327,7 +342,8 @@ static cmill_status read_index(index_reader *self) {
     if (stat(self->folder, &after) != 0 || after.st_ino != before.st_ino)
         return FAIL(self->error, CMILL_ERROR_IO,
                     PATH_FORMAT " was replaced while it was opened; try again", self->folder);
-    if (status != CMILL_ERROR_INPUT || !self->error) return status;
+    if (status != CMILL_ERROR_INPUT || !self->error || self->metadata[COMPRESS_ONLY].value)
+        return status;
     return FAIL_INPUT(self->error, "the index is damaged or incomplete: %s", self->error->message);
 }
 

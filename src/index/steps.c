@@ -38,22 +38,29 @@ static cmill_status draw_sample(single_step *self, uint64_t rows, draw_purpose p
 }
 
 static cmill_status train(single_step *self, const cmill_plaid_tokens *tokens,
-                          const cmill_plaid_recipe *recipe, float *centroids) {
+                          const cmill_plaid_recipe *recipe, cmill_plaid_centroids *centroids) {
     workshop *shop = &self->shop;
-    REQUIRE_POINTER(centroids, self->call.error);
-    TRY(cmill_tokens_open(&self->tokens, tokens, self->call.error));
+    cmill_error *error = self->call.error;
+    TRY(cmill_sized_check(centroids, "centroids", error));
+    cmill_plaid_centroids ours = {0};
+    cmill_sized_write(centroids, &ours, sizeof ours);
+    TRY(cmill_tokens_open(&self->tokens, tokens, error));
+    if (self->tokens.has_lengths) TRY(cmill_tokens_check_lengths(&self->call, &self->tokens));
     TRY(cmill_workshop_open(shop, &self->call, &self->tokens, recipe));
     TRY(cmill_workshop_plan(shop, 0));
     TRY(draw_sample(self, cmill_training_rows(shop), DRAW_TRAINING, shop->recipe.rounds));
     TRY(cmill_kmeans(shop, &self->sample.rows, &self->centroids));
-    memcpy(centroids, self->centroids.data,
-           shop->recipe.centroids * shop->width * sizeof *centroids);
+    const size_t size = shop->recipe.centroids * shop->width * sizeof(float);
+    ours = (cmill_plaid_centroids){sizeof ours, shop->recipe.centroids, shop->width, malloc(size)};
+    if (!ours.rows) return FAIL_MEMORY(error, "the centroids");
+    memcpy(ours.rows, self->centroids.data, size);
+    cmill_sized_write(centroids, &ours, sizeof ours);
     return CMILL_OK;
 }
 
 cmill_status cmill_plaid_train(cmill_context *context, const cmill_plaid_tokens *tokens,
-                               const cmill_plaid_recipe *recipe, float *centroids, cmill_run *run,
-                               cmill_error *error) {
+                               const cmill_plaid_recipe *recipe, cmill_plaid_centroids *centroids,
+                               cmill_run *run, cmill_error *error) {
     single_step self = {0};
     TRY(cmill_call_begin(&self.call, context, run, error));
     return end_step(&self, train(&self, tokens, recipe, centroids));
@@ -109,6 +116,8 @@ static cmill_status read_buckets(cmill_plaid_buckets *ours, const cmill_plaid_bu
     for (size_t i = 0; i + 1 < 1U << ours->nbits; i++)
         if (!(ours->cutoffs[i] >= (i ? ours->cutoffs[i - 1] : -INFINITY)))
             return FAIL_INPUT(error, "cutoff %zu is out of order; give them ascending", i);
+    for (size_t i = 0; i < 1U << ours->nbits; i++)
+        if (!isfinite(ours->weights[i])) return FAIL_INPUT(error, "weight %zu is not finite", i);
     return CMILL_OK;
 }
 
@@ -129,13 +138,16 @@ static cmill_status write_arrays(const void *state, uint64_t first, size_t count
 
 static cmill_status encode(single_step *self, const cmill_plaid_codebook *codebook,
                            const cmill_plaid_buckets *buckets, const cmill_plaid_tokens *tokens,
-                           int64_t *codes, uint8_t *packed) {
+                           int64_t *codes, uint8_t *packed, uint64_t count) {
     cmill_error *error = self->call.error;
     cmill_plaid_buckets ours;
     TRY(read_buckets(&ours, buckets, codebook, error));
     TRY(open_tokens(self, codebook, tokens));
     const row_source *stored = &self->tokens.stored;
-    if (stored->rows == 0) return CMILL_OK;
+    if (stored->rows != count)
+        return FAIL_INPUT(error, "count is %" PRIu64 ", but there are %" PRIu64 " tokens", count,
+                          stored->rows);
+    if (count == 0) return CMILL_OK;
     REQUIRE_POINTER(codes, error);
     REQUIRE_POINTER(packed, error);
     const encoded_arrays arrays = {codes, packed, packed_size(codebook->width, ours.nbits)};
@@ -150,10 +162,10 @@ static cmill_status encode(single_step *self, const cmill_plaid_codebook *codebo
 cmill_status cmill_plaid_encode(const cmill_plaid_codebook *codebook,
                                 const cmill_plaid_buckets *buckets,
                                 const cmill_plaid_tokens *tokens, int64_t *codes, uint8_t *packed,
-                                cmill_run *run, cmill_error *error) {
+                                uint64_t count, cmill_run *run, cmill_error *error) {
     single_step self = {0};
     TRY(cmill_call_begin(&self.call, codebook ? codebook->context : NULL, run, error));
-    return end_step(&self, encode(&self, codebook, buckets, tokens, codes, packed));
+    return end_step(&self, encode(&self, codebook, buckets, tokens, codes, packed, count));
 }
 
 typedef struct {

@@ -17,16 +17,14 @@ static cmill_status read_copy(const row_source *source, uint64_t first, size_t c
     return cmill_spill_read(source->state, to, count * row_size, first * row_size, error);
 }
 
-static bool is_everything(const token_sample *sample) {
-    return sample->draws.count == sample->draws.rows;
-}
-
 cmill_status cmill_sample_open(workshop *shop, token_sample *sample, uint64_t count,
                                draw_purpose purpose) {
     const row_source *all = &shop->tokens->rows;
     *sample = (token_sample){.draws = {all->rows, count, branch_seed(shop->recipe.seed, purpose)},
+                             .is_copied =
+                                 count < all->rows || shop->tokens->vector_files.has_scattered_rows,
                              .rows = *all};
-    if (is_everything(sample)) return CMILL_OK;
+    if (!sample->is_copied) return CMILL_OK;
     sample->rows = (row_source){.name = all->name,
                                 .rows = count,
                                 .columns = all->columns,
@@ -58,7 +56,7 @@ static bool check_row(const survey_plan *plan, findings *found, uint64_t row, do
 
 static cmill_status copy_draws(const token_sample *sample, const row_buffers *buffers,
                                uint64_t first, size_t count, cmill_error *error) {
-    if (is_everything(sample)) return CMILL_OK;
+    if (!sample->is_copied) return CMILL_OK;
     const size_t width = sample->rows.columns, row_size = width * sizeof(float);
     const uint64_t begin = draws_before(&sample->draws, first);
     const uint64_t end = draws_before(&sample->draws, first + count);

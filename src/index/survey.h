@@ -9,7 +9,8 @@
 /* It refers to itself, so it must not be copied. */
 typedef struct {
     draw_plan draws;
-    spill copy;      /* unused if every token is drawn */
+    bool is_copied; /* unless it is all of the tokens, and they are quick to read again */
+    spill copy;
     row_source rows; /* readable after the survey */
 } token_sample;
 

@@ -9,8 +9,7 @@
 
 enum { DEFAULT_BITS = 4, DEFAULT_ROUNDS = 4, BATCH_BYTES = 128 * 1024, LEAST_BATCH_ROWS = 16 };
 
-uint64_t cmill_plaid_centroid_count(uint64_t tokens) {
-    if (tokens == 0) return 0;
+uint64_t cmill_default_centroids(uint64_t tokens) {
     const int log_of_square = 8 + 63 - __builtin_clzll(tokens);
     return min_u64(min_u64((uint64_t)1 << log_of_square / 2, tokens), CMILL_PLAID_MAX_CENTROIDS);
 }
@@ -28,7 +27,7 @@ cmill_status cmill_workshop_open(workshop *shop, api_call *call, const token_inp
     if (ours->nbits == 0) ours->nbits = DEFAULT_BITS;
     if (ours->rounds == 0) ours->rounds = DEFAULT_ROUNDS;
     ours->centroids =
-        ours->centroids ? min_u64(ours->centroids, rows) : cmill_plaid_centroid_count(rows);
+        ours->centroids ? min_u64(ours->centroids, rows) : cmill_default_centroids(rows);
     if (ours->centroids > CMILL_PLAID_MAX_CENTROIDS)
         return FAIL_INPUT(error, "%" PRIu64 " centroids are too many; ask for at most %d",
                           ours->centroids, CMILL_PLAID_MAX_CENTROIDS);
@@ -97,6 +96,7 @@ void cmill_workshop_unspill(workshop *shop, spill *store) {
 
 cmill_status cmill_workshop_gather(workshop *shop, uint64_t rows) {
     const row_source widest = widest_rows(shop, rows);
+    shop->call->series.total = rows;
     return cmill_assign_gather(shop->call, &widest, shop->recipe.centroids);
 }
 
@@ -106,7 +106,11 @@ cmill_status cmill_workshop_assign(workshop *shop, const cmill_plaid_codebook *c
     const double started = call->started, setup = call->run.setup_seconds;
     sink.held = shop->held - codebook->budgeted;
     call->run.devices = 0;
+    call->series.stage = sink.stage;
     const cmill_status status = cmill_assign_rows(call, codebook, rows, &sink);
+    call->series.stage = NULL;
+    call->series.done += rows->rows;
+    call->series.seconds += monotonic_seconds() - call->stage_started;
     shop->assigners |= call->run.devices;
     /* An upload books all before it as set-up, but here it is one of many. */
     call->started = started, call->run.setup_seconds = setup;

@@ -20,6 +20,9 @@ typedef struct {
     uint64_t assigners; /* the devices that have assigned rows */
 } workshop;
 
+/* For at least one token. */
+uint64_t cmill_default_centroids(uint64_t tokens);
+
 /* `recipe` may be NULL. There must be at least one token. */
 cmill_status cmill_workshop_open(workshop *shop, api_call *call, const token_input *tokens,
                                  const cmill_plaid_recipe *recipe);
@@ -37,7 +40,8 @@ uint64_t cmill_workshop_room(const workshop *shop);
 cmill_status cmill_workshop_spill(workshop *shop, spill *store, uint64_t size);
 void cmill_workshop_unspill(workshop *shop, spill *store);
 
-/* Gathers the devices, once, for this many assignments of a row. */
+/* Gathers the devices, once, for this many assignments of a row. Progress counts them all as one
+ * stage, so that the time left is that of the whole job. */
 cmill_status cmill_workshop_gather(workshop *shop, uint64_t rows);
 
 cmill_status cmill_workshop_assign(workshop *shop, const cmill_plaid_codebook *codebook,

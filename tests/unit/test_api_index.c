@@ -3,7 +3,7 @@
 
 #include "format/output_folder.h"
 #include "index/draws.h"
-#include "index/tokens.h"
+#include "index/workshop.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -43,10 +43,10 @@ TEST(draws_are_distinct_and_counted_from_any_row) {
 }
 
 TEST(the_default_centroid_count_is_colberts) {
-    const uint64_t cases[][2] = {{0, 0},          {71, 71},         {100000, 4096},
+    const uint64_t cases[][2] = {{1, 1},          {71, 71},         {100000, 4096},
                                  {1048575, 8192}, {1048576, 16384}, {600000000, 262144}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_int_equal(cmill_plaid_centroid_count(cases[i][0]), cases[i][1]);
+        assert_int_equal(cmill_default_centroids(cases[i][0]), cases[i][1]);
 }
 
 static void run_plain_round(double centres[CENTROIDS][WIDTH], size_t rows) {
@@ -75,15 +75,18 @@ TEST(training_is_lloyds_by_euclidean_distance) {
     for (int round = 0; round < 4; round++) run_plain_round(centres, FEW);
 
     const cmill_matrix few = {sizeof few, x, FEW, .columns = WIDTH};
-    float centroids[CENTROIDS][WIDTH];
+    cmill_plaid_centroids centroids = {.struct_size = sizeof centroids};
     assert_ok(cmill_plaid_train(crowd, &(cmill_plaid_tokens){sizeof documents, .vectors = &few},
-                                &recipe, (float *)centroids, NULL, &last_error));
+                                &recipe, &centroids, NULL, &last_error));
+    assert_true(centroids.count == CENTROIDS && centroids.width == WIDTH);
     for (size_t code = 0; code < CENTROIDS; code++) {
         double square = 0;
         for (size_t i = 0; i < WIDTH; i++) square += pow(centres[code][i], 2);
         for (size_t i = 0; i < WIDTH; i++)
-            assert_true(fabs(centroids[code][i] - centres[code][i] / sqrt(square)) < 1e-6);
+            assert_true(fabs(centroids.rows[code * WIDTH + i] - centres[code][i] / sqrt(square)) <
+                        1e-6);
     }
+    cmill_free(centroids.rows);
 }
 
 static cmill_plaid_codebook *make_codebook(const float *data, size_t rows, size_t width) {
@@ -116,7 +119,7 @@ TEST(bits_lie_as_in_colbert) {
         uint8_t packed[8] = {0};
         assert_ok(cmill_plaid_encode(codebook, &buckets,
                                      &(cmill_plaid_tokens){sizeof documents, .vectors = &one},
-                                     &code, packed, NULL, &last_error));
+                                     &code, packed, 1, NULL, &last_error));
         assert_memory_equal(packed, cases[c].bytes, 2);
         assert_ok(
             cmill_plaid_decode(codebook, &buckets, &code, packed, 1, decoded, NULL, &last_error));
@@ -126,9 +129,17 @@ TEST(bits_lie_as_in_colbert) {
         assert_refused(
             cmill_plaid_decode(codebook, &buckets, &code, packed, 1, decoded, NULL, &last_error),
             "code 0 is 1");
+        assert_refused(cmill_plaid_encode(codebook, &buckets,
+                                          &(cmill_plaid_tokens){sizeof documents, .vectors = &one},
+                                          &code, packed, 0, NULL, &last_error),
+                       "there are 1");
+        buckets.weights[1] = NAN;
+        assert_refused(
+            cmill_plaid_decode(codebook, &buckets, NULL, NULL, 0, NULL, NULL, &last_error),
+            "weight 1");
         buckets.cutoffs[0] = NAN;
         assert_refused(
-            cmill_plaid_encode(codebook, &buckets, &documents, &code, packed, NULL, &last_error),
+            cmill_plaid_encode(codebook, &buckets, &documents, &code, packed, 1, NULL, &last_error),
             "cutoff 0");
     }
     cmill_plaid_codebook_destroy(codebook);
@@ -152,23 +163,25 @@ static void build(cmill_context *context, cmill_run *run, cmill_status expected)
 }
 
 TEST(the_steps_give_the_bytes_of_a_build) {
-    static float centroids[CENTROIDS * WIDTH];
+    cmill_plaid_centroids centroids = {.struct_size = sizeof centroids};
     static int64_t codes[ROWS];
     static uint8_t packed[ROWS * ROW_SIZE];
     cmill_plaid_buckets buckets = {.struct_size = sizeof buckets};
-    assert_ok(cmill_plaid_train(alone, &documents, &recipe, centroids, NULL, &last_error));
-    cmill_plaid_codebook *codebook = make_codebook(centroids, CENTROIDS, WIDTH);
+    assert_ok(cmill_plaid_train(alone, &documents, &recipe, &centroids, NULL, &last_error));
+    cmill_plaid_codebook *codebook = make_codebook(centroids.rows, CENTROIDS, WIDTH);
     assert_ok(cmill_plaid_calibrate(codebook, &documents, &recipe, &buckets, NULL, &last_error));
-    assert_ok(cmill_plaid_encode(codebook, &buckets, &documents, codes, packed, NULL, &last_error));
-    assert_refused(cmill_plaid_encode(codebook, &buckets, &documents, codes, (uint8_t *)x[5], NULL,
-                                      &last_error),
+    assert_ok(
+        cmill_plaid_encode(codebook, &buckets, &documents, codes, packed, ROWS, NULL, &last_error));
+    assert_refused(cmill_plaid_encode(codebook, &buckets, &documents, codes, (uint8_t *)x[5], ROWS,
+                                      NULL, &last_error),
                    "overlaps");
     cmill_plaid_codebook_destroy(codebook);
 
     cmill_run run = {.struct_size = sizeof run};
     build(crowd, &run, CMILL_OK);
     assert_int_equal(run.done, ROWS);
-    assert_stored("centroids.npy", centroids, sizeof centroids);
+    assert_stored("centroids.npy", centroids.rows, sizeof(float[CENTROIDS][WIDTH]));
+    cmill_free(centroids.rows);
     assert_stored("bucket_cutoffs.npy", buckets.cutoffs, 15 * sizeof(float));
     assert_stored("bucket_weights.npy", buckets.weights, 16 * sizeof(float));
     assert_stored("0.codes.npy", codes, sizeof codes);
@@ -238,6 +251,21 @@ TEST(a_build_cancelled_at_any_stage_leaves_nothing) {
     assert_true(stage > 20);
 }
 
+static bool note_passes(const cmill_progress *progress, void *latest) {
+    if (!strstr(progress->stage, "assigning") && strcmp(progress->stage, "encoding") != 0)
+        return true;
+    assert_int_equal(progress->total, 4 * 256 * CENTROIDS + 4096 + ROWS);
+    assert_in_range(progress->done, *(uint64_t *)latest, progress->total);
+    *(uint64_t *)latest = progress->done;
+    return true;
+}
+
+TEST(progress_counts_on_through_the_passes) {
+    uint64_t done = 0;
+    build(alone, &(cmill_run){sizeof(cmill_run), note_passes, .user = &done}, CMILL_OK);
+    assert_true(done >= 4 * 256 * CENTROIDS + 4096);
+}
+
 TEST(misuse_is_an_error) {
     cmill_plaid_tokens tokens = documents;
     cmill_plaid_index *index;
@@ -249,6 +277,10 @@ TEST(misuse_is_an_error) {
         "flag");
     assert_refused(cmill_plaid_index_build(alone, &tokens, NULL, NULL, 0, NULL, NULL, &last_error),
                    "NULL");
+    cmill_plaid_centroids centroids = {.struct_size = sizeof centroids};
+    tokens.length_count--;
+    assert_refused(cmill_plaid_train(alone, &tokens, NULL, &centroids, NULL, &last_error),
+                   "sum to");
     tokens.lengths = NULL;
     assert_refused(
         cmill_plaid_index_build(alone, &tokens, NULL, folder, 0, NULL, NULL, &last_error), "NULL");
@@ -257,11 +289,11 @@ TEST(misuse_is_an_error) {
         cmill_plaid_index_build(alone, &tokens, NULL, folder, 0, NULL, NULL, &last_error),
         "no lengths");
     tokens.vectors = NULL;
-    assert_refused(cmill_plaid_train(alone, &tokens, NULL, x[0], NULL, &last_error),
+    assert_refused(cmill_plaid_train(alone, &tokens, NULL, &centroids, NULL, &last_error),
                    "matrix or as files");
-    assert_refused(cmill_plaid_train(alone, NULL, NULL, x[0], NULL, &last_error), "NULL");
+    assert_refused(cmill_plaid_train(alone, NULL, NULL, &centroids, NULL, &last_error), "NULL");
     assert_refused(cmill_plaid_calibrate(NULL, NULL, NULL, NULL, NULL, &last_error), "NULL");
-    assert_refused(cmill_plaid_encode(NULL, NULL, NULL, NULL, NULL, NULL, &last_error), "NULL");
+    assert_refused(cmill_plaid_encode(NULL, NULL, NULL, NULL, NULL, 0, NULL, &last_error), "NULL");
     assert_refused(cmill_plaid_decode(NULL, NULL, NULL, NULL, 0, NULL, NULL, &last_error), "NULL");
     assert_refused(cmill_plaid_search(NULL, NULL, NULL, NULL, NULL, &last_error), "NULL");
     assert_int_equal(cmill_plaid_index_open(alone, parent, 0, &index, NULL, NULL),
@@ -277,6 +309,7 @@ int main(void) {
         cmocka_unit_test(the_steps_give_the_bytes_of_a_build),
         cmocka_unit_test(each_document_finds_itself_mapped_or_read),
         cmocka_unit_test(a_build_cancelled_at_any_stage_leaves_nothing),
+        cmocka_unit_test(progress_counts_on_through_the_passes),
         cmocka_unit_test(misuse_is_an_error),
     };
     if (!mkdtemp(parent) || !cmill_join_path(folder, parent, "index")) return 1;

@@ -110,6 +110,9 @@ def search(index, query, top_k, probes, candidates):
     centroids = index.centroids.astype("f8")
     probed = np.argsort(-(query @ centroids.T), axis=1, kind="stable")[:, :probes]
     found = np.unique(index.owners[np.isin(index.codes, probed)])
+    for code in np.argsort(-(query @ centroids.T).max(0), kind="stable"):
+        if len(found) < top_k:
+            found = np.union1d(found, index.owners[index.codes == code])
     rough = maxsim(index, query, centroids[index.codes])[found]
     kept = np.sort(found[np.argsort(-rough, kind="stable")[:candidates]])
     exact = maxsim(index, query, index.decoded)[kept]

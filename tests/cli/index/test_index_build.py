@@ -161,7 +161,7 @@ def test_a_corpus_larger_than_the_memory_allowed(checkmill, rng):
     summary = checkmill.json(
         *("plaid", "index", "x?.npy", *BUILD[3:], "--centroids", 128, "--rounds", 1),
         *("--memory", "8M", "--temp", "spill", "--threads", 2, "--device", "cpu"),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (28 << 20, 28 << 20)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (18 << 20, 18 << 20)),
     )
     assert summary["tokens"] == 60_000  # 117 MiB, of which 64 MiB are the sample
     assert os.listdir(checkmill.folder / "spill") == []
@@ -229,7 +229,7 @@ def test_a_gpu_builds_the_same_bytes(checkmill, rng, build, backend):
 
 @pytest.mark.parametrize("fault", ["WRONG_CODE 12", "WRONG_RESIDUAL 25"])
 def test_a_lying_gpu_leaves_no_trace(checkmill, rng, faulty, fault):
-    """These strike in the first round of k-means, and halfway through the encoding."""
+    """These strike during k-means, and once residuals are being made."""
     save_corpus(checkmill, bunched_tokens(rng, 1500, 16), [15] * 100)
     honest = checkmill.json(*BUILD, "--device", "cpu")
     expected = contents(checkmill.folder / "index")

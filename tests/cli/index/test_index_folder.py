@@ -29,6 +29,9 @@ def test_an_index_is_replaced_only_with_force_and_with_its_caches(checkmill, ind
     assert "--force" in checkmill.refuses(*BUILD)
     for name in "merged_codes.npy", "merged_codes.manifest.json", "plaid.lock", "17.codes.npy":
         (index / name).write_bytes(b"stale")
+    np.save(index / "embeddings.npy", np.array([None]))
+    for name in "buffer.npy", "buffer_lengths.json":
+        (index / name).write_bytes(b"next-plaid's")
     (index / "metadata.json").write_text('{"num_ch')
     index.chmod(0o750)
     checkmill.run(*BUILD, "--force")
@@ -49,7 +52,9 @@ def test_another_folder_is_never_replaced(checkmill, rng, files):
     assert contents(checkmill.folder / "index") == dict.fromkeys(files, b"{}")
 
 
-@pytest.mark.parametrize("name", ["notes.txt", "metadata.db", "0.codes.npy.bak", "01.codes.npy"])
+@pytest.mark.parametrize(
+    "name", ["notes.txt", "metadata.db", "0.codes.npy.bak", "01.codes.npy", "embeddings.npy"]
+)
 def test_an_index_that_holds_other_files_is_not_replaced(checkmill, index, name):
     (index / name).write_bytes(b"precious")
     before = contents(index)
@@ -73,10 +78,27 @@ def test_an_empty_folder_and_a_link_are_taken_but_a_file_is_not(checkmill, index
     assert "is a file" in checkmill.refuses(*BUILD, "--out", "x.npy", "--force")
 
 
+def test_the_current_folder_is_not_replaced(checkmill, index):
+    checkmill.folder = index
+    words = "plaid", "index", "../x.npy", "--lengths", "../n.npy", "--out", ".", "--force"
+    assert "current folder" in checkmill.refuses(*words)
+
+
+def test_an_index_moved_aside_is_kept_if_its_place_is_taken(checkmill, index):
+    before, work = contents(index), checkmill.folder / ".index.checkmill"
+    (work / "new").mkdir(parents=True)
+    index.rename(work / "old")
+    (index / "notes").mkdir(parents=True)
+    for _ in range(2):
+        assert "moved aside" in checkmill.run(*BUILD, "--force", status=2)[1]
+    assert contents(work / "old") == before
+
+
 @pytest.fixture
 def long_build(checkmill, rng, index):
     """A replacement that has been at work for a second."""
     save_corpus(checkmill, bunched_tokens(rng, 200_000, 8), [200_000])
+    index.chmod(0o700)
     words = *BUILD, "--force", "--threads", 1, "--centroids", 50_000, "--rounds", 1000
     with checkmill.start(*words) as process:
         assert select.select([process.stderr], [], [], 60)[0]
@@ -88,10 +110,21 @@ def test_ctrl_c_keeps_the_old_index_and_a_second_build_must_wait(checkmill, inde
     before = contents(index)
     assert b" left\n" in long_build.stderr.readline()
     assert "another process is writing" in checkmill.refuses(*BUILD, "--force")
+    assert stat.S_IMODE((checkmill.folder / ".index.checkmill/new").stat().st_mode) == 0o700
     long_build.send_signal(signal.SIGINT)
     assert long_build.wait(60) == 130
     assert contents(index) == before
     assert names(checkmill) == ["index", "n.npy", "x.npy"]
+
+
+def test_vectors_that_are_written_to_meanwhile_are_an_error(checkmill, index, long_build):
+    before = contents(index)
+    with (checkmill.folder / "x.npy").open("r+b") as file:
+        file.seek(1024)
+        file.write(b"\xff" * 1024)
+    assert b"x.npy changed while it was read" in long_build.communicate(timeout=60)[1]
+    assert long_build.returncode == 3
+    assert contents(index) == before
 
 
 def test_a_lack_of_room_shows_before_the_work(checkmill, rng, index):

@@ -36,7 +36,13 @@ def test_each_step_is_that_of_plaid(checkmill, rng, width, nbits):
     index = read_index(checkmill.folder / "index")
     lengths = [1, 7, 16, 32, 33, 64, 65, 150]
     queries = save_queries(checkmill, 3 * bunched_tokens(rng, sum(lengths), width), lengths)
-    for top_k, probes, candidates in (3, 1, 1024), (10, 8, 25), (12, 3, 1), (300, 500, 300):
+    for top_k, probes, candidates in (
+        (3, 1, 1024),
+        (10, 8, 25),
+        (12, 3, 1),
+        (60, 1, 70),
+        (300, 500, 300),
+    ):
         options = "--top-k", top_k, "--probes", probes, "--candidates", candidates
         results = checkmill.json(*SEARCH, *options)["results"]
         for hits, query in zip(results, queries, strict=True):
@@ -44,8 +50,7 @@ def test_each_step_is_that_of_plaid(checkmill, rng, width, nbits):
             exact = maxsim(index, query, index.decoded)
             assert len({hit["id"] for hit in hits}) == top_k
             assert [hit["score"] for hit in hits] == pytest.approx(exact[ids_of([hits])[0]], 1e-5)
-            if len(scores) == top_k:  # else more were probed
-                assert [hit["score"] for hit in hits] == pytest.approx(scores, 1e-5)
+            assert [hit["score"] for hit in hits] == pytest.approx(scores, 1e-5)
 
 
 def test_ties_empty_documents_and_empty_queries(checkmill, rng):
@@ -146,6 +151,8 @@ def test_a_cut_or_missing_file_is_named(checkmill, index, name):
         ("0.residuals.npy", lambda rows: rows[:, 1:], "7 bytes a token"),
         ("0.residuals.npy", np.asfortranarray, "in C order"),
         ("ivf.npy", setting(-1, 120), "the document 120, but there are 120 documents"),
+        ("ivf.npy", setting(slice(100, 200), 0), "the document 0 twice in one list"),
+        ("ivf_lengths.npy", np.zeros_like, "too few entries"),
         ("ivf.npy", lambda ids: ids[1:], "but the lengths of the lists sum to"),
         ("ivf_lengths.npy", setting(3, -1), "list 3 the impossible length -1"),
         ("ivf_lengths.npy", lambda lengths: lengths[1:], "511 lists, but there are 512"),
@@ -162,7 +169,6 @@ def test_a_cut_or_missing_file_is_named(checkmill, index, name):
         ("metadata.json", setting("nbits", None), '"nbits" is missing'),
         ("metadata.json", setting("num_chunks", 0), "num_chunks 0"),
         ("metadata.json", setting("num_chunks", 10**17), "cannot open"),
-        ("metadata.json", setting("compress_only", True), "compress_only"),
     ],
 )
 def test_damage_is_a_clear_error(checkmill, index, name, change, words):
@@ -170,6 +176,11 @@ def test_damage_is_a_clear_error(checkmill, index, name, change, words):
     message = checkmill.refuses(*SEARCH)
     assert "damaged or incomplete" in message
     assert words in message
+
+
+def test_an_index_without_lists_is_refused(checkmill, index):
+    edit_json(index / "metadata.json", setting("compress_only", True))
+    assert checkmill.refuses(*SEARCH).startswith("checkmill: index was built with compress_only")
 
 
 def test_a_stale_merged_file_is_refused(checkmill, index):
