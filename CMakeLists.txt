@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(checkmill VERSION ${version} LANGUAGES C)
 
 option(CHECKMILL_CLI "Build the checkmill command (needs Jansson, SQLite and libcurl)" ON)
+option(CHECKMILL_MPI "With the command, build checkmill-mpi if MPI is found" ON)
 option(CHECKMILL_EXAMPLES "Build the example programs" ${PROJECT_IS_TOP_LEVEL})
 option(CHECKMILL_TESTS "Build the tests (needs cmocka, OpenSSL and libsodium)" OFF)
 option(CHECKMILL_EMULATED_TESTS "Also test the AVX-512 and VNNI kernels emulated (needs SIMDe)" OFF)

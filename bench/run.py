@@ -8,7 +8,16 @@ from importlib.metadata import version
 
 from harness import checkmill
 
-PARTS = ["peers", "assignment_shapes", "quadrature", "scaling", "opencl", "mining", "mining_memory"]
+PARTS = [
+    "peers",
+    "assignment_shapes",
+    "quadrature",
+    "scaling",
+    "ranks",
+    "opencl",
+    "mining",
+    "mining_memory",
+]
 
 
 def hold_peers_to_our_terms(isa: str) -> None:

@@ -19,10 +19,16 @@ target_include_directories(checkmill_protocols PUBLIC . ../src)
 target_include_directories(checkmill_protocols SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(checkmill_protocols PUBLIC checkmill_static ${JANSSON_LIBRARY} m)
 
+# What checkmill and checkmill-mpi have in common.
+add_library(checkmill_program OBJECT
+  arguments.c config_file.c help.c output.c patterns.c program.c progress.c signals.c
+  plaid.c plaid_index.c)
+target_include_directories(checkmill_program PUBLIC . ../src)
+target_include_directories(checkmill_program SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
+target_link_libraries(checkmill_program PUBLIC checkmill_static ${JANSSON_LIBRARY} m)
+
 add_executable(checkmill
-  main.c arguments.c config_file.c help.c output.c patterns.c progress.c signals.c
-  bench.c bench_jobs.c bittensor.c devices.c ergo.c integrate.c plaid.c plaid_index.c quin.c
-  webcash.c
+  main.c bench.c bench_jobs.c bittensor.c devices.c ergo.c integrate.c quin.c webcash.c
   mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/run.c mine/status.c mine/workers.c
   mine/net/channel.c mine/net/curl.c mine/net/http.c mine/net/stream.c mine/net/url.c
   mine/webcash/export.c mine/webcash/finds.c mine/webcash/hashing.c mine/webcash/mine.c
@@ -32,4 +38,14 @@ add_executable(checkmill
   mine/bittensor/chain.c mine/bittensor/mine.c)
 set_target_properties(checkmill PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(checkmill SYSTEM PRIVATE ${CURL_INCLUDE_DIR})
-target_link_libraries(checkmill PRIVATE checkmill_protocols SQLite::SQLite3 Threads::Threads)
+target_link_libraries(checkmill PRIVATE
+  checkmill_program checkmill_protocols SQLite::SQLite3 Threads::Threads)
+
+if(CHECKMILL_MPI)
+  find_package(MPI 3 QUIET COMPONENTS C)
+endif()
+if(MPI_C_FOUND)
+  add_executable(checkmill-mpi mpi/main.c mpi/ranks.c)
+  set_target_properties(checkmill-mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_link_libraries(checkmill-mpi PRIVATE checkmill_program MPI::MPI_C)
+endif()

@@ -49,6 +49,8 @@ struct invocation {
     cmill_context *context;
     cmill_run run; /* with the progress display attached */
     cmill_error *error;
+    /* If several processes did the work: the ids of their devices, each followed by a comma. */
+    char team_devices[1024];
     bool answer_is_no, lost_a_device;
 };
 

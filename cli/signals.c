@@ -71,6 +71,10 @@ int pending_stop_signal(void) {
     return stop_signal;
 }
 
+void note_stop_signal(int number) {
+    stop_signal = number;
+}
+
 void note_progress_bar(bool visible) {
     bar_visible = visible;
 }

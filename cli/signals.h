@@ -22,6 +22,9 @@ void defer_first_stop_signal(void);
 /* The signal that was noted, or 0. */
 int pending_stop_signal(void);
 
+/* For one that another process of the job has noted. */
+void note_stop_signal(int number);
+
 /* Says whether a progress bar is on the terminal, for a sudden exit to wipe. */
 void note_progress_bar(bool visible);
 

@@ -11,7 +11,8 @@ add_objects(checkmill_host
   base/builds.c base/cpu.c base/element.c base/error.c base/library.c base/memory.c base/pool.c
   base/resources.c base/sized.c base/thread.c
   hash/blake2b.c hash/keccak.c hash/sha256.c
-  format/byte_stream.c format/column_name.c format/encoding.c format/input_file.c format/json.c
+  format/byte_stream.c format/column_name.c format/encoding.c format/file_cache.c
+  format/input_file.c format/json.c
   format/lines.c format/npy.c format/npy_array.c format/npy_rows.c format/number_text.c
   format/output_file.c format/output_folder.c format/sample_file.c format/sample_reading.c
   format/spill.c format/table.c format/table_columns.c format/table_decimal.c
@@ -19,7 +20,7 @@ add_objects(checkmill_host
   format/table_words.c format/text_stream.c format/time_text.c
   device/backend.c device/call.c device/context.c device/crew.c device/devices.c
   device/link.c device/link_thread.c device/roster.c device/runtime.c device/selection.c
-  device/shards.c device/tuning.c device/twins.c
+  device/shards.c device/team.c device/tuning.c device/twins.c
   search/gpu_work.c search/gpu_worker.c search/ledger.c search/scheduler.c search/upload.c
   search/winners.c
   webcash/gpu.c webcash/reference.c webcash/selftest.c webcash/webcash.c

@@ -81,6 +81,15 @@ static inline uint64_t random_below(uint64_t *state, uint64_t bound) {
     return (uint64_t)(__extension__(unsigned __int128) next_random(state) * bound >> 64);
 }
 
+/* Folds bytes into a hash. Not for secrets, nor for much data. */
+static inline uint64_t mix_bytes(uint64_t hash, const void *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        hash += ((const uint8_t *)bytes)[i];
+        hash = next_random(&hash);
+    }
+    return hash;
+}
+
 /* A seed that differs from call to call, for checks that a device must not foresee. */
 static inline uint64_t fresh_seed(void) {
     return (uint64_t)(monotonic_seconds() * 1e9);

@@ -6,6 +6,8 @@
 #include "base/pool.h"
 #include "device/roster.h"
 
+typedef struct team team;
+
 struct cmill_context {
     thread_pool *pool;
     gpu_roster *roster;
@@ -18,6 +20,10 @@ struct cmill_context {
     gpu_tuning tuning;
     cmill_warning_fn warn;
     void *warn_user;
+
+    /* For a process that shares its jobs with others, set before the first. */
+    team *team;
+    uint64_t others_gpus; /* selected, but left to other processes on this host */
 
     /* A passing copy of a context may be pinned to one device: `pinned_link`, or the CPU if that is
      * NULL. Its calls use that device untested, and return its failures as they are. */

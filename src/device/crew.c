@@ -234,7 +234,7 @@ static cmill_status start_devices(api_call *call, const self_test *test) {
     TRY(cmill_roster_discover(context->roster, &context->selection, &waiter));
     uint64_t selected, untested = 0;
     TRY(cmill_roster_select(context->roster, &context->selection, &selected, call->error));
-    call->crew = selected;
+    call->crew = selected &= ~context->others_gpus;
     if (selection_is_auto(&context->selection)) {
         if (GPUS_OF(selected)) call->crew = GPUS_OF(selected);
         mention_trouble(context, GPUS_OF(selected) ? DRIVER_FAULT : UNSUITABLE);

@@ -15,7 +15,7 @@
 /* macOS refuses a read of 2 GiB. */
 #define LARGEST_READ (1024 * MIB)
 
-static cmill_status describe(input_file *file, cmill_error *error) {
+cmill_status cmill_input_describe(input_file *file, cmill_error *error) {
     struct stat facts;
     if (fstat(file->descriptor, &facts) != 0)
         return cmill_fail_errno(error, errno, "read", file->path);
@@ -33,7 +33,7 @@ cmill_status cmill_input_open(input_file *file, const char *path, cmill_error *e
     *file = (input_file){.path = path,
                          .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
     if (file->descriptor < 0) return cmill_fail_errno(error, errno, "open", path);
-    const cmill_status status = describe(file, error);
+    const cmill_status status = cmill_input_describe(file, error);
     if (status != CMILL_OK) cmill_input_close(file);
     return status;
 }
@@ -64,7 +64,7 @@ cmill_status cmill_input_read(const input_file *file, void *to, uint64_t size, u
 
 cmill_status cmill_input_check_size(const input_file *file, uint64_t end, cmill_error *error) {
     input_file now = *file;
-    TRY(describe(&now, error));
+    TRY(cmill_input_describe(&now, error));
     return now.size < end ? fail_cut_short(file, error) : CMILL_OK;
 }
 

@@ -23,6 +23,9 @@ typedef struct {
 
 cmill_status cmill_input_open(input_file *file, const char *path, cmill_error *error);
 
+/* Fills in the rest of a file that has its path and descriptor. */
+cmill_status cmill_input_describe(input_file *file, cmill_error *error);
+
 void cmill_input_close(input_file *file);
 
 /* Reads exactly `size` bytes that lay within the file when it was opened. */

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "format/npy.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -84,8 +86,9 @@ static cmill_status add_shard(npy_rows *matrix, const char *path, header_check *
 
 static cmill_status open_shards(npy_rows *matrix, const char *const *paths, size_t path_count,
                                 header_check *check, cmill_error *error) {
-    *matrix = (npy_rows){.shards = calloc(path_count, sizeof(npy_shard))};
-    if (!matrix->shards) return FAIL_MEMORY(error, "the list of files");
+    *matrix = (npy_rows){.shards = calloc(path_count, sizeof(npy_shard)),
+                         .open_files = cmill_file_cache_create()};
+    if (!matrix->shards || !matrix->open_files) return FAIL_MEMORY(error, "the list of files");
     for (size_t i = 0; i < path_count; i++) {
         REQUIRE_POINTER(paths[i], error);
         TRY(add_shard(matrix, paths[i], check, error));
@@ -104,18 +107,25 @@ cmill_status cmill_npy_integers_open(npy_rows *list, const char *const *paths, s
 }
 
 void cmill_npy_rows_close(npy_rows *matrix) {
+    cmill_file_cache_destroy(matrix->open_files);
     free(matrix->shards);
     *matrix = (npy_rows){0};
 }
 
 /* Reads rows as they are stored: one run of bytes in C order, a run a column in Fortran order. */
-static cmill_status read_stored(const npy_shard *shard, uint64_t columns, uint64_t first,
+static cmill_status read_stored(const npy_rows *matrix, const npy_shard *shard, uint64_t first,
                                 size_t count, uint8_t *to, cmill_error *error) {
-    input_file file;
-    cmill_status status = cmill_input_open(&file, shard->file.path, error);
-    if (status != CMILL_OK) return CMILL_ERROR_IO; /* it was there a moment ago */
-    if (!same_file(file.identity, shard->file.identity) || file.size != shard->file.size ||
-        file.modified != shard->file.modified)
+    const uint64_t columns = matrix->columns;
+    const char *path = shard->file.path;
+    input_file file = {path, .descriptor = cmill_file_cache_take(matrix->open_files, path,
+                                                                 O_RDONLY | O_NONBLOCK | O_NOCTTY)};
+    if (file.descriptor < 0) {
+        cmill_fail_errno(error, errno, "open", path);
+        return CMILL_ERROR_IO; /* it was there a moment ago */
+    }
+    cmill_status status = cmill_input_describe(&file, error);
+    if (status != CMILL_OK || !same_file(file.identity, shard->file.identity) ||
+        file.size != shard->file.size || file.modified != shard->file.modified)
         status =
             FAIL(error, CMILL_ERROR_IO,
                  PATH_FORMAT " changed while it was read; try again when nothing is writing it",
@@ -127,15 +137,15 @@ static cmill_status read_stored(const npy_shard *shard, uint64_t columns, uint64
         status =
             cmill_input_read(&file, to + run * count * row_size, count * row_size,
                              shard->data_offset + (run * shard->rows + first) * row_size, error);
-    cmill_input_close(&file);
+    cmill_file_cache_give(matrix->open_files, file.descriptor);
     return status;
 }
 
-static cmill_status read_shard(const npy_shard *shard, uint64_t columns, uint64_t first,
+static cmill_status read_shard(const npy_rows *matrix, const npy_shard *shard, uint64_t first,
                                size_t count, float *to, void *staging, cmill_error *error) {
-    const size_t size = cmill_element_size(shard->type);
+    const size_t size = cmill_element_size(shard->type), columns = matrix->columns;
     uint8_t *stored = needs_staging(shard) ? staging : (void *)to;
-    TRY(read_stored(shard, columns, first, count, stored, error));
+    TRY(read_stored(matrix, shard, first, count, stored, error));
     if (shard->big_endian) cmill_elements_swap_bytes(stored, size, count * columns);
     if (shard->fortran_order)
         for (size_t row = 0; row < count; row++)
@@ -165,7 +175,7 @@ cmill_status cmill_npy_rows_read(const npy_rows *matrix, uint64_t first, size_t 
         const npy_shard *shard = shard_of(matrix, first);
         const uint64_t within = first - shard->first_row;
         const size_t taken = min_u64(count, shard->rows - within);
-        TRY(read_shard(shard, matrix->columns, within, taken, to, staging, error));
+        TRY(read_shard(matrix, shard, within, taken, to, staging, error));
         first += taken;
         count -= taken;
         to += taken * matrix->columns;
@@ -180,7 +190,7 @@ cmill_status cmill_npy_integers_read(const npy_rows *list, uint64_t first, size_
         const uint64_t within = first + done - shard->first_row;
         const size_t size = cmill_element_size(shard->type);
         taken = min_u64(count - done, shard->rows - within);
-        TRY(read_stored(shard, 1, within, taken, staging, error));
+        TRY(read_stored(list, shard, within, taken, staging, error));
         if (shard->big_endian) cmill_elements_swap_bytes(staging, size, taken);
         cmill_elements_to_f64(to + done, staging, shard->type, (int64_t)size, taken);
     }

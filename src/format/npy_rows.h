@@ -2,6 +2,7 @@
 #ifndef CMILL_FORMAT_NPY_ROWS_H
 #define CMILL_FORMAT_NPY_ROWS_H
 
+#include "format/file_cache.h"
 #include "format/input_file.h"
 
 typedef struct npy_shard npy_shard;
@@ -13,9 +14,10 @@ typedef struct {
     bool has_scattered_rows; /* in Fortran order: any read costs one for each column */
     size_t shard_count;
     npy_shard *shards;
+    file_cache *open_files;
 } npy_rows;
 
-/* Checks every header. The paths must outlive `matrix`. No file stays open, so there may be more
+/* Checks every header. The paths must outlive `matrix`. Few files stay open, so there may be more
  * of them than the process has descriptors. Close `matrix` even if this fails. */
 cmill_status cmill_npy_rows_open(npy_rows *matrix, const char *const *paths, size_t path_count,
                                  cmill_error *error);

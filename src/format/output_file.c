@@ -1,4 +1,4 @@
-#define _GNU_SOURCE /* O_TMPFILE, sync_file_range */
+#define _GNU_SOURCE /* O_TMPFILE, fallocate, sync_file_range */
 #include "format/output_file.h"
 
 #include "base/error.h"
@@ -144,6 +144,47 @@ cmill_status cmill_output_spare_input(const output_file *file, file_identity inp
                       file->path);
 }
 
+cmill_status cmill_reserve_room(int descriptor, const char *path, uint64_t size,
+                                cmill_error *error) {
+#ifdef __linux__
+    if (fallocate(descriptor, 0, 0, (off_t)size) == 0) return CMILL_OK;
+    if (errno == ENOSPC || errno == EDQUOT) return cmill_fail_errno(error, errno, "write", path);
+#endif
+    return ftruncate(descriptor, (off_t)size) == 0 ? CMILL_OK
+                                                   : cmill_fail_errno(error, errno, "write", path);
+}
+
+cmill_status cmill_output_share(output_file *file, uint64_t size, char name[HIDDEN_NAME_SIZE],
+                                cmill_error *error) {
+    if (file->is_device) return CMILL_OK;
+    TRY(cmill_reserve_room(file->descriptor, file->path, size, error));
+    if (!file->temporary[0] && !take_temporary_name(file))
+        return cmill_fail_errno(error, errno, "create", file->path);
+    snprintf(name, HIDDEN_NAME_SIZE, "%s", strrchr(file->temporary, '/') + 1);
+    return cmill_output_sync(file, error);
+}
+
+cmill_status cmill_output_join(output_file *file, const char *path, const char *name,
+                               cmill_error *error) {
+    if (!*name) return cmill_output_open(file, path, error);
+    *file = (output_file){.path = path, .descriptor = -1};
+    char folder[PATH_MAX], hidden[PATH_MAX];
+    if (cmill_resolve_target(file->target, path)) {
+        split_path(folder, file->target);
+        if (cmill_join_path(hidden, folder, name))
+            file->descriptor = open(hidden, O_WRONLY | O_CLOEXEC);
+    }
+    file->is_open = file->descriptor >= 0;
+    if (file->is_open) return CMILL_OK;
+    return errno == ENOENT ? FAIL_UNSHARED(error, path)
+                           : cmill_fail_errno(error, errno, "write", path);
+}
+
+cmill_status cmill_output_sync(const output_file *file, cmill_error *error) {
+    if (file->is_device || fsync(file->descriptor) == 0) return CMILL_OK;
+    return cmill_fail_errno(error, errno, "write", file->path);
+}
+
 void cmill_write_behind(int descriptor, uint64_t size, uint64_t offset) {
 #ifdef SYNC_FILE_RANGE_WRITE
     const uint64_t end = offset + size;
@@ -195,9 +236,7 @@ static void give_name_back(output_file *file) {
 
 cmill_status cmill_outputs_commit(output_file *files, size_t count, cmill_error *error) {
     output_file *const end = files + count;
-    for (output_file *file = files; file < end; file++)
-        if (!file->is_device && fsync(file->descriptor) != 0)
-            return cmill_fail_errno(error, errno, "write", file->path);
+    for (output_file *file = files; file < end; file++) TRY(cmill_output_sync(file, error));
     for (output_file *file = files; file < end; file++)
         if (!file->is_device && !file->temporary[0] && !take_temporary_name(file))
             return cmill_fail_errno(error, errno, "create", file->path);

@@ -26,6 +26,25 @@ cmill_status cmill_output_open(output_file *file, const char *path, cmill_error 
 cmill_status cmill_output_spare_input(const output_file *file, file_identity input,
                                       cmill_error *error);
 
+/* Lets other processes write parts of the file. The opener gives it its size and a hidden name,
+ * which the others join with. They sync it, and do not commit it. */
+enum { HIDDEN_NAME_SIZE = 32 };
+cmill_status cmill_output_share(output_file *file, uint64_t size, char name[HIDDEN_NAME_SIZE],
+                                cmill_error *error);
+cmill_status cmill_output_join(output_file *file, const char *path, const char *name,
+                               cmill_error *error);
+cmill_status cmill_output_sync(const output_file *file, cmill_error *error);
+
+#define FAIL_UNSHARED(error, path)                                                                 \
+    FAIL_INPUT(error,                                                                              \
+               PATH_FORMAT                                                                         \
+               " is not the same place for every process; write to a file system that they share", \
+               path)
+
+/* Gives a file its size, and where the system can, claims that room on the disk. */
+cmill_status cmill_reserve_room(int descriptor, const char *path, uint64_t size,
+                                cmill_error *error);
+
 /* Writes all of it. `path` is for the message. */
 cmill_status cmill_write_at(int descriptor, const char *path, const void *from, uint64_t size,
                             uint64_t offset, cmill_error *error);

@@ -1,4 +1,4 @@
-#define _GNU_SOURCE /* fallocate, renameat2, statx */
+#define _GNU_SOURCE /* renameat2, statx */
 #include "format/output_folder.h"
 
 #include "base/error.h"
@@ -155,10 +155,16 @@ static void inherit_access(const output_folder *folder) {
     (void)chmod(folder->fresh, (facts.st_mode & kept) | S_IRWXU);
 }
 
+static cmill_status start(output_folder *folder, const char *path, cmill_error *error) {
+    *folder = (output_folder){.path = path, .open_files = cmill_file_cache_create()};
+    if (!folder->open_files) return FAIL_MEMORY(error, "a folder");
+    return name_places(folder) ? CMILL_OK : cmill_fail_errno(error, errno, "create", path);
+}
+
 cmill_status cmill_folder_open(output_folder *folder, const char *path, folder_judge *judge,
                                const void *state, cmill_error *error) {
-    *folder = (output_folder){.path = path, .judge = judge, .judge_state = state};
-    if (!name_places(folder)) return cmill_fail_errno(error, errno, "create", path);
+    TRY(start(folder, path, error));
+    folder->judge = judge, folder->judge_state = state;
     bool has_entries;
     /* With nothing to recover, a refusal touches nothing. */
     if (access(folder->work, F_OK) != 0) TRY(check_target(folder, &has_entries, error));
@@ -177,9 +183,28 @@ cmill_status cmill_folder_open(output_folder *folder, const char *path, folder_j
     return CMILL_OK;
 }
 
+cmill_status cmill_folder_mark(const output_folder *folder, uint64_t mark, cmill_error *error) {
+    TRY(cmill_write_at(folder->lock, folder->lock_path, &mark, sizeof mark, 0, error));
+    return fsync(folder->lock) == 0 ? CMILL_OK
+                                    : cmill_fail_errno(error, errno, "write", folder->lock_path);
+}
+
+cmill_status cmill_folder_join(output_folder *folder, const char *path, uint64_t mark,
+                               cmill_error *error) {
+    TRY(start(folder, path, error));
+    input_file lock;
+    uint64_t found = 0;
+    if (cmill_input_open(&lock, folder->lock_path, NULL) == CMILL_OK) {
+        cmill_input_read(&lock, &found, sizeof found, 0, NULL);
+        cmill_input_close(&lock);
+    }
+    return found == mark ? CMILL_OK : FAIL_UNSHARED(error, path);
+}
+
 /* ---- Files ---- */
 
 typedef struct {
+    file_cache *cache;
     int descriptor;
     char shown[PATH_MAX]; /* the path that it will have */
 } folder_file;
@@ -187,34 +212,26 @@ typedef struct {
 static cmill_status open_file(folder_file *file, const output_folder *folder, const char *name,
                               int access_flags, cmill_error *error) {
     char path[PATH_MAX];
+    file->cache = folder->open_files;
     file->descriptor = cmill_join_path(file->shown, folder->path, name) &&
                                cmill_join_path(path, folder->fresh, name)
-                           ? open(path, access_flags | O_CLOEXEC, 0666)
+                           ? cmill_file_cache_take(folder->open_files, path, access_flags)
                            : -1;
     if (file->descriptor >= 0) return CMILL_OK;
     cmill_fail_errno(error, errno, "write", file->shown);
     return CMILL_ERROR_IO; /* the folder is our own */
 }
 
-/* A network file system may report a failed write only now. */
-static cmill_status close_file(folder_file *file, cmill_status status, cmill_error *error) {
-    if (close(file->descriptor) == 0 || errno == EINTR || status != CMILL_OK) return status;
-    return cmill_fail_errno(error, errno, "write", file->shown);
+static cmill_status close_file(folder_file *file, cmill_status status) {
+    cmill_file_cache_give(file->cache, file->descriptor);
+    return status;
 }
 
 cmill_status cmill_folder_reserve(const output_folder *folder, const char *name, uint64_t size,
                                   cmill_error *error) {
     folder_file file;
     TRY(open_file(&file, folder, name, O_WRONLY | O_CREAT, error));
-    cmill_status status = CMILL_OK;
-#ifdef __linux__
-    if (fallocate(file.descriptor, 0, 0, (off_t)size) != 0 &&
-        (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
-        status = cmill_fail_errno(error, errno, "write", file.shown);
-#else
-    (void)size;
-#endif
-    return close_file(&file, status, error);
+    return close_file(&file, cmill_reserve_room(file.descriptor, file.shown, size, error));
 }
 
 cmill_status cmill_folder_write(const output_folder *folder, const char *name, const void *from,
@@ -224,7 +241,7 @@ cmill_status cmill_folder_write(const output_folder *folder, const char *name, c
     const cmill_status status =
         cmill_write_at(file.descriptor, file.shown, from, size, offset, error);
     cmill_write_behind(file.descriptor, size, offset);
-    return close_file(&file, status, error);
+    return close_file(&file, status);
 }
 
 cmill_status cmill_folder_read(const output_folder *folder, const char *name, void *to,
@@ -232,7 +249,19 @@ cmill_status cmill_folder_read(const output_folder *folder, const char *name, vo
     folder_file file;
     TRY(open_file(&file, folder, name, O_RDONLY, error));
     const input_file input = {.path = file.shown, .descriptor = file.descriptor};
-    return close_file(&file, cmill_input_read(&input, to, size, offset, error), error);
+    return close_file(&file, cmill_input_read(&input, to, size, offset, error));
+}
+
+void cmill_folder_delete(const output_folder *folder, const char *name) {
+    char path[PATH_MAX];
+    if (cmill_join_path(path, folder->fresh, name)) unlink(path);
+}
+
+cmill_status cmill_folder_flush(const output_folder *folder, cmill_error *error) {
+    const int failure = cmill_file_cache_flush(folder->open_files);
+    if (!failure) return CMILL_OK;
+    cmill_fail_errno(error, failure, "write in", folder->path);
+    return CMILL_ERROR_IO;
 }
 
 /* ---- Committing ---- */
@@ -249,9 +278,9 @@ static cmill_status sync_entry(void *state, int parent, const char *name, cmill_
     TRY(open_file(&file, sync->folder, name, O_WRONLY, error));
     struct stat facts;
     if (fsync(file.descriptor) != 0 || fstat(file.descriptor, &facts) != 0)
-        return close_file(&file, cmill_fail_errno(error, errno, "write", file.shown), error);
+        return close_file(&file, cmill_fail_errno(error, errno, "write", file.shown));
     sync->size += (uint64_t)facts.st_size;
-    return close_file(&file, CMILL_OK, error);
+    return close_file(&file, CMILL_OK);
 }
 
 static bool exchange(const char *a, const char *b) {
@@ -265,13 +294,16 @@ static bool exchange(const char *a, const char *b) {
 #endif
 }
 
-cmill_status cmill_folder_commit(output_folder *folder, uint64_t *size, cmill_error *error) {
+cmill_status cmill_folder_sync(const output_folder *folder, uint64_t *size, cmill_error *error) {
     folder_sync sync = {folder, 0};
     TRY(cmill_folder_visit(folder->fresh, sync_entry, &sync, error));
     *size = sync.size;
     char inside[PATH_MAX];
     if (cmill_join_path(inside, folder->fresh, ".")) cmill_sync_folder_of(inside);
+    return cmill_folder_flush(folder, error);
+}
 
+cmill_status cmill_folder_commit(output_folder *folder, cmill_error *error) {
     bool has_entries;
     TRY(check_target(folder, &has_entries, error));
     /* NFS, for one, cannot exchange. */
@@ -284,6 +316,8 @@ cmill_status cmill_folder_commit(output_folder *folder, uint64_t *size, cmill_er
 }
 
 void cmill_folder_close(output_folder *folder) {
+    cmill_file_cache_destroy(folder->open_files);
+    folder->open_files = NULL;
     if (!folder->is_open) return;
     clear_work(folder);
     unlink(folder->lock_path);

@@ -6,6 +6,7 @@
 #ifndef CMILL_FORMAT_OUTPUT_FOLDER_H
 #define CMILL_FORMAT_OUTPUT_FOLDER_H
 
+#include "format/file_cache.h"
 #include "format/output_file.h"
 
 /* Fails unless the folder at `path`, which is not empty, may be deleted with its files. */
@@ -16,7 +17,8 @@ typedef struct {
     folder_judge *judge;
     const void *judge_state;
 
-    bool is_open;
+    file_cache *open_files;
+    bool is_open; /* and locked: not if it was joined */
     int lock;
     char target[PATH_MAX]; /* `path` with its links resolved */
     char work[PATH_MAX];   /* the hidden folder. It holds these three: */
@@ -27,18 +29,32 @@ typedef struct {
 cmill_status cmill_folder_open(output_folder *folder, const char *path, folder_judge *judge,
                                const void *state, cmill_error *error);
 
+/* Lets other processes write files too. The opener leaves a mark that is not 0, and the others
+ * join with it, which shows that they see the same folder. They do not commit it. */
+cmill_status cmill_folder_mark(const output_folder *folder, uint64_t mark, cmill_error *error);
+cmill_status cmill_folder_join(output_folder *folder, const char *path, uint64_t mark,
+                               cmill_error *error);
+
 /* Makes a file and claims its room on the disk, so that a lack of it shows before the work. */
 cmill_status cmill_folder_reserve(const output_folder *folder, const char *name, uint64_t size,
                                   cmill_error *error);
 
-/* From any thread. The file is made if it is not there, and does not stay open. */
+/* From any thread. The file is made if it is not there. */
 cmill_status cmill_folder_write(const output_folder *folder, const char *name, const void *from,
                                 uint64_t size, uint64_t offset, cmill_error *error);
 cmill_status cmill_folder_read(const output_folder *folder, const char *name, void *to,
                                uint64_t size, uint64_t offset, cmill_error *error);
 
-/* Puts every file on disk, then the folder in the target's place. *size is that of the files. */
-cmill_status cmill_folder_commit(output_folder *folder, uint64_t *size, cmill_error *error);
+void cmill_folder_delete(const output_folder *folder, const char *name);
+
+/* Closes the files, after which other machines see what was written. */
+cmill_status cmill_folder_flush(const output_folder *folder, cmill_error *error);
+
+/* Puts what this machine has written on disk. *size is that of all the files. */
+cmill_status cmill_folder_sync(const output_folder *folder, uint64_t *size, cmill_error *error);
+
+/* Puts a synced folder in the target's place. */
+cmill_status cmill_folder_commit(output_folder *folder, cmill_error *error);
 
 /* Deletes the new files, or after a commit the old. Harmless on a zeroed struct. */
 void cmill_folder_close(output_folder *folder);

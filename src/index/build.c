@@ -25,6 +25,21 @@ typedef struct {
     cmill_plaid_index_info info;
 } index_build;
 
+static cmill_status open_folder(index_build *self, const char *path, uint32_t flags) {
+    api_call *call = self->shop.call;
+    self->rules = (replacement_rules){path,
+                                      flags & CMILL_PLAID_REPLACE,
+                                      {&self->tokens.vector_files, &self->tokens.length_files}};
+    if (is_leader(call))
+        TRY(cmill_folder_open(&self->folder, path, cmill_judge_old_index, &self->rules,
+                              call->error));
+    if (team_size(call) == 1) return CMILL_OK;
+    uint64_t mark = is_leader(call) ? fresh_seed() | 1 : 0;
+    if (is_leader(call)) TRY(cmill_folder_mark(&self->folder, mark, call->error));
+    TRY(cmill_team_combine(call, &mark, 1, TEAM_SUM));
+    return is_leader(call) ? CMILL_OK : cmill_folder_join(&self->folder, path, mark, call->error);
+}
+
 /* All that can be refused without reading the vectors. */
 static cmill_status prepare(index_build *self, const char *folder, uint32_t flags) {
     workshop *shop = &self->shop;
@@ -35,19 +50,20 @@ static cmill_status prepare(index_build *self, const char *folder, uint32_t flag
     TRY(cmill_packing_check(shop->recipe.nbits, shop->width, call->error));
     TRY(cmill_tokens_check_lengths(call, &self->tokens));
     TRY(cmill_workshop_plan(shop, COSINES_MEMORY));
-    self->rules = (replacement_rules){folder,
-                                      flags & CMILL_PLAID_REPLACE,
-                                      {&self->tokens.vector_files, &self->tokens.length_files}};
-    TRY(cmill_folder_open(&self->folder, folder, cmill_judge_old_index, &self->rules, call->error));
+    const uint64_t facts[] = {self->info.documents,    self->info.tokens,      shop->width,
+                              self->tokens.normalizes, shop->recipe.centroids, shop->recipe.seed,
+                              shop->recipe.nbits,      shop->recipe.rounds};
+    TRY(cmill_team_agree(call, facts, COUNT_OF(facts)));
+    TRY(open_folder(self, folder, flags));
     /* /tmp is often memory, and small. */
     if (!shop->recipe.temp) shop->temp = self->folder.fresh;
     TRY(cmill_sample_open(shop, &self->samples[TRAINING], cmill_training_rows(shop),
                           DRAW_TRAINING));
     TRY(cmill_sample_open(shop, &self->samples[CALIBRATION], cmill_calibration_rows(shop),
                           DRAW_CALIBRATION));
-    TRY(cmill_workshop_gather(shop, shop->recipe.rounds * self->samples[TRAINING].rows.rows +
-                                        self->samples[CALIBRATION].rows.rows +
-                                        self->tokens.rows.rows));
+    TRY(cmill_workshop_gather(shop, shop->recipe.rounds * self->samples[TRAINING].own.rows.rows +
+                                        self->samples[CALIBRATION].own.rows.rows +
+                                        self->tokens.own.rows.rows));
     return cmill_writer_open(&self->writer, shop, &self->folder);
 }
 
@@ -62,13 +78,13 @@ static cmill_status run_steps(index_build *self) {
     api_call *call = shop->call;
     TRY(cmill_survey(call, (survey_plan){&self->tokens, .samples = self->samples,
                                          .sample_count = SAMPLES, .held = shop->held}));
-    TRY(cmill_kmeans(shop, &self->samples[TRAINING].rows, &self->centroids));
+    TRY(cmill_kmeans(shop, &self->samples[TRAINING].own, &self->centroids));
     cmill_workshop_unspill(shop, &self->samples[TRAINING].copy);
 
     const float *centroids = (const void *)self->centroids.data;
     TRY(cmill_codebook_borrow(call, centroids, shop->recipe.centroids, shop->width, false,
                               &self->codebook));
-    TRY(cmill_calibrate(shop, self->codebook, &self->samples[CALIBRATION].rows, &self->tables));
+    TRY(cmill_calibrate(shop, self->codebook, &self->samples[CALIBRATION].own, &self->tables));
     cmill_workshop_unspill(shop, &self->samples[CALIBRATION].copy);
     TRY(cmill_encode(shop, self->codebook, &self->tables.buckets,
                      (encoding_sink){cmill_writer_put_tokens, &self->writer},
@@ -83,12 +99,12 @@ static cmill_status run_steps(index_build *self) {
     TRY(cmill_write_lists(shop, &self->writer));
     cmill_call_begin_stage(call, "saving", "steps", 1);
     TRY(cmill_call_report(call, 0));
-    return cmill_folder_commit(&self->folder, &self->info.bytes, call->error);
+    return cmill_folder_sync(&self->folder, &self->info.bytes, call->error);
 }
 
 static cmill_status build(api_call *call, index_build *self, const cmill_plaid_tokens *documents,
                           const cmill_plaid_recipe *recipe, const char *folder, uint32_t flags) {
-    TRY(cmill_tokens_open(&self->tokens, documents, call->error));
+    TRY(cmill_tokens_open(call, &self->tokens, documents));
     TRY(cmill_workshop_open(&self->shop, call, &self->tokens, recipe));
     self->info = (cmill_plaid_index_info){.struct_size = sizeof self->info,
                                           .documents = self->tokens.document_count,
@@ -110,12 +126,16 @@ cmill_status cmill_plaid_index_build(cmill_context *context, const cmill_plaid_t
     index_build self = {0};
     cmill_status status = info ? cmill_sized_check(info, "info", error) : CMILL_OK;
     if (status == CMILL_OK) status = build(&call, &self, documents, recipe, folder, flags);
-    if (status == CMILL_OK && info) cmill_sized_write(info, &self.info, sizeof self.info);
     cmill_workshop_close(&self.shop, status);
     release_centroids(&self);
     free(self.tables.mean_magnitudes);
     for (size_t i = 0; i < SAMPLES; i++) cmill_spill_close(&self.samples[i].copy);
     cmill_writer_close(&self.writer);
+    if (status != CMILL_OK && self.folder.open_files) cmill_folder_flush(&self.folder, NULL);
+
+    status = cmill_team_settle(&call, status);
+    if (status == CMILL_OK && is_leader(&call)) status = cmill_folder_commit(&self.folder, error);
+    if (status == CMILL_OK && info) cmill_sized_write(info, &self.info, sizeof self.info);
     cmill_folder_close(&self.folder);
     cmill_tokens_close(&self.tokens);
     return cmill_call_end(&call, status);

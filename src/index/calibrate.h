@@ -13,6 +13,6 @@ typedef struct {
 uint64_t cmill_calibration_rows(const workshop *shop);
 
 cmill_status cmill_calibrate(workshop *shop, const cmill_plaid_codebook *codebook,
-                             const row_source *sample, calibration *result);
+                             const row_share *sample, calibration *result);
 
 #endif

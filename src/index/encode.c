@@ -13,6 +13,7 @@ typedef struct {
     const cmill_plaid_codebook *codebook;
     const cmill_plaid_buckets *buckets;
     encoding_sink sink;
+    uint64_t first_token; /* of this process */
     /* Each drawn token's cosine has a place of its own, since a batch may come twice. */
     draw_plan draws;
     float *cosines;
@@ -52,6 +53,7 @@ static cmill_status pack_batch(const void *state, uint64_t first, size_t count,
     const size_t width = self->codebook->width;
     const size_t most = PACKED_PER_WRITE / packed_size(width, self->buckets->nbits);
     uint8_t packed[PACKED_PER_WRITE];
+    first += self->first_token;
     for (size_t row = 0; row < count; row += most) {
         const size_t taken = min_u64(most, count - row);
         cmill_pack(self->buckets, residuals + row * width, taken * width, packed);
@@ -65,19 +67,21 @@ static cmill_status pack_batch(const void *state, uint64_t first, size_t count,
 cmill_status cmill_encode(workshop *shop, const cmill_plaid_codebook *codebook,
                           const cmill_plaid_buckets *buckets, encoding_sink sink,
                           double *mean_cosine) {
-    const row_source *rows = &shop->tokens->rows;
-    encoding self = {codebook, buckets, sink,
-                     .draws = {rows->rows, min_u64(rows->rows, MOST_COSINES),
+    const row_share *own = &shop->tokens->own;
+    encoding self = {codebook, buckets, sink, own->first,
+                     .draws = {own->total, min_u64(own->total, MOST_COSINES),
                                branch_seed(shop->recipe.seed, DRAW_COSINES)}};
     if (mean_cosine) {
         self.cosines = calloc(MOST_COSINES, sizeof *self.cosines);
         if (!self.cosines) return FAIL_MEMORY(shop->call->error, "the cosines");
         cmill_unpacker_fill(&self.table, buckets->nbits, buckets->weights);
     }
-    const cmill_status status = cmill_workshop_assign(
-        shop, codebook, rows,
+    cmill_status status = cmill_workshop_assign(
+        shop, codebook, &own->rows,
         (assignment_sink){pack_batch, &self, .wants_residuals = true, .stage = "encoding"});
-    if (mean_cosine) {
+    if (mean_cosine && status == CMILL_OK) {
+        status =
+            cmill_team_combine(shop->call, self.cosines, divide_up(self.draws.count, 2), TEAM_SUM);
         double sum = 0;
         for (size_t i = 0; i < self.draws.count; i++) sum += self.cosines[i];
         *mean_cosine = sum / (double)self.draws.count;

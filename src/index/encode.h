@@ -4,7 +4,7 @@
 
 #include "index/workshop.h"
 
-/* Takes encoded tokens as an assignment_sink takes its batches. */
+/* Takes encoded tokens as an assignment_sink takes its batches, but numbered among all of them. */
 typedef struct {
     cmill_status (*write)(const void *state, uint64_t first, size_t count, const int64_t *codes,
                           const uint8_t *packed, cmill_error *error);

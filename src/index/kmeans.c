@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -32,7 +33,8 @@ uint64_t cmill_training_rows(const workshop *shop) {
 
 typedef struct {
     workshop *shop;
-    const row_source *sample;
+    const row_source *sample; /* this process's share */
+    uint64_t first_row, total_rows;
     size_t count, width;
     float *centroids; /* each followed by its bias */
     spill codes;      /* of the sample, as int64 */
@@ -122,7 +124,7 @@ static cmill_status sum_lease(const void *state, work_lease *lease) {
 
 /* Where a centroid with no members starts. The first centroids are all different rows. */
 static uint64_t starting_row(const training *self, size_t code) {
-    const uint64_t seed = self->shop->recipe.seed, rows = self->sample->rows;
+    const uint64_t seed = self->shop->recipe.seed, rows = self->total_rows;
     if (self->round == 0)
         return drawn_row(&(draw_plan){rows, self->count, branch_seed(seed, DRAW_FIRST_CENTROIDS)},
                          code);
@@ -130,6 +132,15 @@ static uint64_t starting_row(const training *self, size_t code) {
     return random_below(&state, rows);
 }
 
+static bool has_members(const training *self, size_t place) {
+    return self->sums && self->sums[place * (self->width + 1) + self->width] > 0;
+}
+
+static float *centroid_at(const training *self, size_t place) {
+    return self->centroids + (self->slice_first + place) * (self->width + 1);
+}
+
+/* A centroid that starts at another process's row is left as zeros. */
 static cmill_status move_lease(const void *state, work_lease *lease) {
     const training *self = state;
     const size_t width = self->width;
@@ -137,17 +148,20 @@ static cmill_status move_lease(const void *state, work_lease *lease) {
     cmill_row_buffers_lay_out(&buffers, lease->scratch, self->sample);
     float *moved = buffers.rows;
     for (size_t place = lease->first; place < lease->first + lease->count; place++) {
-        const size_t code = self->slice_first + place;
-        const uint64_t *sums = self->sums ? self->sums + place * (width + 1) : NULL;
-        if (sums && sums[width] > 0) {
+        float *centroid = centroid_at(self, place);
+        if (has_members(self, place)) {
+            const uint64_t *sums = self->sums + place * (width + 1);
             const double divisor = (double)sums[width] * FIXED_POINT_UNIT;
             for (size_t i = 0; i < width; i++)
                 moved[i] = (float)((double)(int64_t)sums[i] / divisor);
         } else {
-            TRY(cmill_row_source_read(self->sample, starting_row(self, code), 1, moved,
-                                      buffers.staging, lease->error));
+            const uint64_t row = starting_row(self, self->slice_first + place) - self->first_row;
+            if (row >= self->sample->rows) {
+                memset(centroid, 0, (width + 1) * sizeof *centroid);
+                continue;
+            }
+            TRY(cmill_row_source_read(self->sample, row, 1, moved, buffers.staging, lease->error));
         }
-        float *centroid = self->centroids + code * (width + 1);
         if (memcmp((void *)centroid, (void *)moved, width * sizeof *moved) != 0)
             *self->has_moved = true;
         memcpy(centroid, moved, width * sizeof *moved);
@@ -155,6 +169,29 @@ static cmill_status move_lease(const void *state, work_lease *lease) {
         centroid[width] = (float)(-length * length / 2);
     }
     return CMILL_OK;
+}
+
+/* Gives every process the centroids that have just started. After a round they are few, and are
+ * gathered where the sums were. */
+static cmill_status share_starts(const training *self) {
+    api_call *call = self->shop->call;
+    const size_t size = (self->width + 1) * sizeof(float);
+    if (team_size(call) == 1) return CMILL_OK;
+    if (!self->sums)
+        return cmill_team_combine(call, self->centroids, divide_up(self->count * size, 8),
+                                  TEAM_SUM);
+    uint32_t *places = malloc(self->slice_count * sizeof *places);
+    if (!places) return FAIL_MEMORY(call->error, "the restarted centroids");
+    size_t count = 0;
+    for (size_t place = 0; place < self->slice_count; place++)
+        if (!has_members(self, place)) places[count++] = (uint32_t)place;
+    uint8_t *rows = (void *)self->sums;
+    for (size_t i = 0; i < count; i++) memcpy(rows + i * size, centroid_at(self, places[i]), size);
+    const cmill_status status =
+        cmill_team_combine(call, rows, divide_up(count * size, 8), TEAM_SUM);
+    for (size_t i = 0; i < count; i++) memcpy(centroid_at(self, places[i]), rows + i * size, size);
+    free(places);
+    return status;
 }
 
 /* Sums the slice's members if there are sums, and moves its centroids. */
@@ -169,18 +206,25 @@ static cmill_status move_slice(training *self, uint64_t sums_size) {
                         .state = self,
                         .work = sum_lease};
     stage.grain = buffers.capacity;
-    if (self->sums) TRY(cmill_stage_run(self->shop->call, &stage));
+    if (self->sums) {
+        TRY(cmill_stage_run(self->shop->call, &stage));
+        TRY(cmill_team_combine(self->shop->call, self->sums, self->slice_count * (self->width + 1),
+                               TEAM_SUM));
+    }
     stage.name = self->sums ? name_stage(self, "moving") : "drawing centroids";
     stage.unit = "centroids";
     stage.length = self->slice_count;
     stage.grain = 16;
     stage.work = move_lease;
-    return cmill_stage_run(self->shop->call, &stage);
+    TRY(cmill_stage_run(self->shop->call, &stage));
+    return share_starts(self);
 }
 
 static cmill_status move_centroids(training *self) {
     const uint64_t row_size = (self->width + 1) * sizeof *self->sums;
-    const size_t capacity = min_u64(cmill_workshop_room(self->shop) / row_size, self->count);
+    uint64_t room;
+    TRY(cmill_workshop_room(self->shop, &room));
+    const size_t capacity = min_u64(room / row_size, self->count);
     pages memory = {0};
     TRY(cmill_pages_reserve(&memory, capacity * row_size, "summing centroids",
                             self->shop->call->error));
@@ -212,19 +256,22 @@ static void make_unit_rows(const training *self) {
 static cmill_status run_rounds(training *self) {
     TRY(cmill_workshop_spill(self->shop, &self->codes, self->sample->rows * sizeof(int64_t)));
     TRY(move_slice(self, 0));
+    uint64_t movers;
     do {
         self->round++;
         *self->has_moved = false;
         TRY(assign_sample(self));
         TRY(move_centroids(self));
-    } while (*self->has_moved && self->round < self->shop->recipe.rounds);
+        movers = *self->has_moved;
+        TRY(cmill_team_combine(self->shop->call, &movers, 1, TEAM_SUM));
+    } while (movers > 0 && self->round < self->shop->recipe.rounds);
     self->shop->call->series.total -=
         (self->shop->recipe.rounds - self->round) * self->sample->rows;
     make_unit_rows(self);
     return CMILL_OK;
 }
 
-cmill_status cmill_kmeans(workshop *shop, const row_source *sample, pages *centroids) {
+cmill_status cmill_kmeans(workshop *shop, const row_share *sample, pages *centroids) {
     const size_t count = shop->recipe.centroids;
     TRY(cmill_pages_reserve(centroids, count * (shop->width + 1) * sizeof(float),
                             "the table of centroids", shop->call->error));
@@ -232,7 +279,9 @@ cmill_status cmill_kmeans(workshop *shop, const row_source *sample, pages *centr
     for (size_t i = 0; i < LOCKS; i++) locks[i] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     atomic_bool has_moved = false;
     training self = {.shop = shop,
-                     .sample = sample,
+                     .sample = &sample->rows,
+                     .first_row = sample->first,
+                     .total_rows = sample->total,
                      .count = count,
                      .width = shop->width,
                      .centroids = (void *)centroids->data,

@@ -4,7 +4,7 @@
 
 #include "index/writer.h"
 
-/* From the codes that the writer has. Besides the budget it takes 44 bytes a centroid. */
+/* From the codes that the writer has. Besides the budget it takes 48 bytes a centroid. */
 cmill_status cmill_write_lists(workshop *shop, const index_writer *writer);
 
 #endif

@@ -19,9 +19,10 @@ typedef struct {
     uint32_t prefixes[MOST_SOUGHT], ranks[MOST_SOUGHT];
 
     /* Of one pass: the distinct prefixes, in a table by their hash. */
+    size_t group_count;
     uint32_t group_prefixes[MOST_SOUGHT];
     uint16_t slots[1 << FILTER_BITS]; /* a group's number plus one, or 0 */
-    uint32_t counts[MOST_SOUGHT][DIGITS];
+    _Alignas(uint64_t) uint32_t counts[MOST_SOUGHT][DIGITS];
     uint32_t buffer[VALUES_PER_READ];
 } selection;
 
@@ -54,6 +55,7 @@ static void form_groups(selection *self) {
         memset(self->counts[groups], 0, sizeof *self->counts);
         *slot = ++groups;
     }
+    self->group_count = groups;
 }
 
 static void count_digits(selection *self, size_t count, unsigned shift) {
@@ -86,20 +88,22 @@ static cmill_status select_ranks(api_call *call, selection *self, const spill *v
                                  call->error));
             count_digits(self, taken, 24 - 8 * pass);
         }
+        /* Two counts to a word, since no sum passes 32 bits. */
+        TRY(cmill_team_combine(call, self->counts, self->group_count * DIGITS / 2, TEAM_SUM));
         extend_prefixes(self);
     }
     return CMILL_OK;
 }
 
-cmill_status cmill_find_quantiles(api_call *call, const spill *values, uint64_t count, size_t parts,
-                                  float *quantiles) {
+cmill_status cmill_find_quantiles(api_call *call, const spill *values, uint64_t own, uint64_t count,
+                                  size_t parts, float *quantiles) {
     selection *self = calloc(1, sizeof *self);
     if (!self) return FAIL_MEMORY(call->error, "the buckets");
     for (size_t i = 1; i < parts; i++) {
         self->ranks[self->sought++] = (uint32_t)(i * (count - 1) / parts);
         self->ranks[self->sought++] = (uint32_t)divide_up(i * (count - 1), parts);
     }
-    const cmill_status status = select_ranks(call, self, values, count);
+    const cmill_status status = select_ranks(call, self, values, own);
     for (size_t i = 1; i < parts; i++) {
         const double below = value_of(self->prefixes[2 * i - 2]),
                      above = value_of(self->prefixes[2 * i - 1]);

@@ -71,7 +71,7 @@ static cmill_status run_search(api_call *call, search *self, const cmill_plaid_i
     self->plan = (search_plan){index, pick_kernel(cmill_index_builds, call->context->features),
                                .rows = rows};
     TRY(read_options(&self->plan, options, error));
-    TRY(cmill_tokens_open(&self->queries, queries, error));
+    TRY(cmill_tokens_open(call, &self->queries, queries));
     if (rows->columns != index->width)
         return FAIL_INPUT(error,
                           PATH_FORMAT " has width %" PRIu64 " but the index has width %zu; "

@@ -44,12 +44,12 @@ static cmill_status train(single_step *self, const cmill_plaid_tokens *tokens,
     TRY(cmill_sized_check(centroids, "centroids", error));
     cmill_plaid_centroids ours = {0};
     cmill_sized_write(centroids, &ours, sizeof ours);
-    TRY(cmill_tokens_open(&self->tokens, tokens, error));
+    TRY(cmill_tokens_open(&self->call, &self->tokens, tokens));
     if (self->tokens.has_lengths) TRY(cmill_tokens_check_lengths(&self->call, &self->tokens));
     TRY(cmill_workshop_open(shop, &self->call, &self->tokens, recipe));
     TRY(cmill_workshop_plan(shop, 0));
     TRY(draw_sample(self, cmill_training_rows(shop), DRAW_TRAINING, shop->recipe.rounds));
-    TRY(cmill_kmeans(shop, &self->sample.rows, &self->centroids));
+    TRY(cmill_kmeans(shop, &self->sample.own, &self->centroids));
     const size_t size = shop->recipe.centroids * shop->width * sizeof(float);
     ours = (cmill_plaid_centroids){sizeof ours, shop->recipe.centroids, shop->width, malloc(size)};
     if (!ours.rows) return FAIL_MEMORY(error, "the centroids");
@@ -68,7 +68,7 @@ cmill_status cmill_plaid_train(cmill_context *context, const cmill_plaid_tokens 
 
 static cmill_status open_tokens(single_step *self, const cmill_plaid_codebook *codebook,
                                 const cmill_plaid_tokens *tokens) {
-    TRY(cmill_tokens_open(&self->tokens, tokens, self->call.error));
+    TRY(cmill_tokens_open(&self->call, &self->tokens, tokens));
     return cmill_assign_check_width(&self->tokens.rows, codebook->width, "the codebook",
                                     self->call.error);
 }
@@ -94,7 +94,7 @@ static cmill_status calibrate(single_step *self, const cmill_plaid_codebook *cod
     TRY(open_workshop(self, codebook, recipe));
     TRY(cmill_packing_check(self->shop.recipe.nbits, codebook->width, error));
     TRY(draw_sample(self, cmill_calibration_rows(&self->shop), DRAW_CALIBRATION, 1));
-    TRY(cmill_calibrate(&self->shop, codebook, &self->sample.rows, &self->tables));
+    TRY(cmill_calibrate(&self->shop, codebook, &self->sample.own, &self->tables));
     cmill_sized_write(buckets, &self->tables.buckets, sizeof self->tables.buckets);
     return CMILL_OK;
 }

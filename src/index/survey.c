@@ -8,7 +8,7 @@
 #define UNIT_TOLERANCE 0.01
 /* Keeps every score of a query far from float32's limit. */
 #define LONGEST_QUERY_ROW 1e18
-#define NO_ROW UINT64_MAX
+#define NO_ROW INT64_MAX
 
 static cmill_status read_copy(const row_source *source, uint64_t first, size_t count, float *to,
                               void *staging, cmill_error *error) {
@@ -19,18 +19,18 @@ static cmill_status read_copy(const row_source *source, uint64_t first, size_t c
 
 cmill_status cmill_sample_open(workshop *shop, token_sample *sample, uint64_t count,
                                draw_purpose purpose) {
-    const row_source *all = &shop->tokens->rows;
-    *sample = (token_sample){.draws = {all->rows, count, branch_seed(shop->recipe.seed, purpose)},
-                             .is_copied =
-                                 count < all->rows || shop->tokens->vector_files.has_scattered_rows,
-                             .rows = *all};
+    const row_share *own = &shop->tokens->own;
+    const draw_plan draws = {own->total, count, branch_seed(shop->recipe.seed, purpose)};
+    *sample = (token_sample){
+        draws, count < own->total || shop->tokens->vector_files.has_scattered_rows, .own = *own};
     if (!sample->is_copied) return CMILL_OK;
-    sample->rows = (row_source){.name = all->name,
-                                .rows = count,
-                                .columns = all->columns,
-                                .read = read_copy,
-                                .state = &sample->copy};
-    return cmill_workshop_spill(shop, &sample->copy, count * all->columns * sizeof(float));
+    const uint64_t first = draws_before(&draws, own->first);
+    const uint64_t rows = draws_before(&draws, own->first + own->rows.rows) - first;
+    sample->own =
+        (row_share){{own->rows.name, rows, shop->width, .read = read_copy, .state = &sample->copy},
+                    first,
+                    count};
+    return cmill_workshop_spill(shop, &sample->copy, rows * shop->width * sizeof(float));
 }
 
 typedef struct {
@@ -57,14 +57,14 @@ static bool check_row(const survey_plan *plan, findings *found, uint64_t row, do
 static cmill_status copy_draws(const token_sample *sample, const row_buffers *buffers,
                                uint64_t first, size_t count, cmill_error *error) {
     if (!sample->is_copied) return CMILL_OK;
-    const size_t width = sample->rows.columns, row_size = width * sizeof(float);
+    const size_t width = sample->own.rows.columns, row_size = width * sizeof(float);
     const uint64_t begin = draws_before(&sample->draws, first);
     const uint64_t end = draws_before(&sample->draws, first + count);
     for (uint64_t draw = begin; draw < end; draw++)
         memcpy(buffers->spare + (draw - begin) * width,
                buffers->rows + (drawn_row(&sample->draws, draw) - first) * width, row_size);
     return cmill_spill_write(&sample->copy, buffers->spare, (end - begin) * row_size,
-                             begin * row_size, error);
+                             (begin - sample->own.first) * row_size, error);
 }
 
 static cmill_status survey_lease(const void *state, work_lease *lease) {
@@ -74,8 +74,8 @@ static cmill_status survey_lease(const void *state, work_lease *lease) {
     *found = (findings){NO_ROW, NO_ROW, 0};
     row_buffers buffers;
     cmill_row_buffers_lay_out(&buffers, (uint8_t *)lease->scratch + CACHE_LINE, rows);
-    const uint64_t end = lease->first + lease->count;
-    for (uint64_t first = lease->first; first < end; first += buffers.capacity) {
+    const uint64_t start = plan->tokens->own.first + lease->first, end = start + lease->count;
+    for (uint64_t first = start; first < end; first += buffers.capacity) {
         const size_t count = min_u64(buffers.capacity, end - first);
         TRY(cmill_row_source_read(rows, first, count, buffers.rows, buffers.staging, lease->error));
         for (size_t i = 0; i < count; i++) {
@@ -138,7 +138,7 @@ cmill_status cmill_survey(api_call *call, survey_plan plan) {
                         &(work_stage){.name = "checking vectors",
                                       .unit = "vectors",
                                       .job_count = 1,
-                                      .length = plan.tokens->rows.rows,
+                                      .length = plan.tokens->own.rows.rows,
                                       .grain = buffers.capacity,
                                       .scratch_size = cmill_survey_scratch_size(&plan.tokens->rows),
                                       .shared_size = plan.held,
@@ -146,7 +146,8 @@ cmill_status cmill_survey(api_call *call, survey_plan plan) {
                                       .work = survey_lease,
                                       .collect = collect_findings}));
     if (self.found.bad_row != NO_ROW) return refuse_row(&self, call->error);
-    if (self.found.zero_row != NO_ROW && call->context->warn) {
+    TRY(cmill_team_combine(call, &self.found.zero_row, 1, TEAM_LEAST));
+    if (self.found.zero_row != NO_ROW && is_leader(call) && call->context->warn) {
         cmill_error warning = name_row(plan.tokens, self.found.zero_row);
         cmill_error_format(&warning,
                            "%.600s is the first that is all zeros; if it is padding, "

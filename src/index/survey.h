@@ -11,7 +11,7 @@ typedef struct {
     draw_plan draws;
     bool is_copied; /* unless it is all of the tokens, and they are quick to read again */
     spill copy;
-    row_source rows; /* readable after the survey */
+    row_share own; /* the draws from this process's tokens, readable after the survey */
 } token_sample;
 
 /* Release it with cmill_workshop_unspill on its copy. */

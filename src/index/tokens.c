@@ -74,12 +74,14 @@ static cmill_status open_lengths(token_input *input, const cmill_plaid_tokens *g
                       input->lengths_name, input->document_count, CMILL_PLAID_MAX_DOCUMENTS);
 }
 
-cmill_status cmill_tokens_open(token_input *input, const cmill_plaid_tokens *tokens,
-                               cmill_error *error) {
+cmill_status cmill_tokens_open(api_call *call, token_input *input,
+                               const cmill_plaid_tokens *tokens) {
+    cmill_error *error = call->error;
     *input = (token_input){0};
     cmill_plaid_tokens given;
     TRY(SIZED_READ(&given, tokens, error));
     TRY(open_vectors(input, &given, error));
+    input->own = share_of_rows(&input->rows, cmill_team_share(call, input->rows.rows));
     return open_lengths(input, &given, error);
 }
 

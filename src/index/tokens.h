@@ -10,6 +10,7 @@
 /* It refers to itself, so it must not be copied. */
 typedef struct {
     row_source rows; /* scaled if that was asked for */
+    row_share own;   /* this process's part of those */
     row_source stored;
     npy_rows vector_files, length_files;
     bool normalizes, has_lengths;
@@ -20,8 +21,8 @@ typedef struct {
 } token_input;
 
 /* Checks the headers and the width. Close the input even if this fails. */
-cmill_status cmill_tokens_open(token_input *input, const cmill_plaid_tokens *tokens,
-                               cmill_error *error);
+cmill_status cmill_tokens_open(api_call *call, token_input *input,
+                               const cmill_plaid_tokens *tokens);
 
 void cmill_tokens_close(token_input *input);
 

@@ -72,12 +72,15 @@ cmill_status cmill_workshop_plan(workshop *shop, uint64_t held) {
                 cmill_assign_scratch_size(context, &shop->tokens->rows, shop->recipe.centroids));
     shop->held = held;
     shop->least = max_u64(2 * max_u64(step, reading_size(shop)), assigning);
-    shop->limit = max_u64(min_u64(context->budget, cmill_available_memory("")), held + shop->least);
+    const uint64_t available =
+        cmill_available_memory("") / (context->team ? context->team->neighbours : 1);
+    shop->limit = max_u64(min_u64(context->budget, available), held + shop->least);
     return cmill_require_budget(context, held + shop->least, shop->call->error);
 }
 
-uint64_t cmill_workshop_room(const workshop *shop) {
-    return (shop->limit - shop->held) / 2;
+cmill_status cmill_workshop_room(const workshop *shop, uint64_t *room) {
+    *room = (shop->limit - shop->held) / 2;
+    return cmill_team_combine(shop->call, room, 1, TEAM_LEAST);
 }
 
 cmill_status cmill_workshop_spill(workshop *shop, spill *store, uint64_t size) {

@@ -13,7 +13,8 @@ typedef struct {
     cmill_plaid_recipe recipe; /* with its defaults filled in, but for `temp` */
     const char *temp;
 
-    uint64_t limit; /* bytes: the budget, or what the machine has free if that is less */
+    uint64_t
+        limit; /* bytes: the budget, or its part of what the machine has free if that is less */
     uint64_t least; /* what one step needs, on one thread */
     uint64_t held;  /* a caller's codebook included */
 
@@ -31,10 +32,11 @@ cmill_status cmill_workshop_open(workshop *shop, api_call *call, const token_inp
  * beside the `held` bytes that the caller keeps throughout. */
 cmill_status cmill_workshop_plan(workshop *shop, uint64_t held);
 
-/* What a step may take for itself: at least LEAST_STEP_MEMORY, and LEAST_STEP_ROWS rows of doubles.
+/* What a step may take for itself, on every rank: at least LEAST_STEP_MEMORY, and LEAST_STEP_ROWS
+ * rows of doubles.
  */
 enum { LEAST_STEP_MEMORY = 1536 * 1024, LEAST_STEP_ROWS = 32 };
-uint64_t cmill_workshop_room(const workshop *shop);
+cmill_status cmill_workshop_room(const workshop *shop, uint64_t *room);
 
 /* In memory while that leaves the steps half of it. */
 cmill_status cmill_workshop_spill(workshop *shop, spill *store, uint64_t size);

@@ -14,6 +14,7 @@ enum { TEXT_PER_WRITE = 16384, LONGEST_ITEM = 32 };
 
 cmill_status cmill_writer_put_array(const index_writer *writer, const char *name, cmill_type type,
                                     uint64_t rows, uint64_t columns, const void *data) {
+    if (!is_leader(writer->shop->call)) return CMILL_OK;
     cmill_error *error = writer->shop->call->error;
     const uint64_t size = rows * max_u64(columns, 1) * cmill_element_size(type);
     char header[NPY_MAX_WRITTEN_HEADER];
@@ -26,6 +27,7 @@ cmill_status cmill_writer_put_array(const index_writer *writer, const char *name
 PRINTF_LIKE(3, 4)
 static cmill_status put_text(const index_writer *writer, const char *name, const char *format,
                              ...) {
+    if (!is_leader(writer->shop->call)) return CMILL_OK;
     char text[512];
     va_list arguments;
     va_start(arguments, format);
@@ -43,6 +45,7 @@ static cmill_status put_lengths(const index_writer *writer, size_t chunk, length
     for (uint64_t i = 0, used = 0, offset = 0; i < count; i++) {
         uint64_t length;
         TRY(cmill_next_length(reader, &length, error));
+        if (!is_leader(writer->shop->call)) continue;
         used += (uint64_t)snprintf(text + used, LONGEST_ITEM, "%c%" PRIu64 "%s", i ? ',' : '[',
                                    length, i + 1 == count ? "]\n" : "");
         if (used < TEXT_PER_WRITE && i + 1 < count) continue;
@@ -85,7 +88,12 @@ cmill_status cmill_writer_open(index_writer *writer, const workshop *shop,
         TRY(cmill_call_report(shop->call, reader.documents));
         TRY(start_chunk(writer, chunk, &reader));
     }
-    return CMILL_OK;
+    return cmill_writer_publish(writer);
+}
+
+cmill_status cmill_writer_publish(const index_writer *writer) {
+    TRY(cmill_folder_flush(writer->folder, writer->shop->call->error));
+    return team_wait(writer->shop->call);
 }
 
 void cmill_writer_close(index_writer *writer) {

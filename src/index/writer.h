@@ -1,4 +1,5 @@
-/* Writes the files of a new index, all but its inverted lists. */
+/* Writes the files of a new index, all but its inverted lists. Every process of a team writes its
+ * own tokens, and the leader the rest: for the others, the calls that make files do nothing. */
 #ifndef CMILL_INDEX_WRITER_H
 #define CMILL_INDEX_WRITER_H
 
@@ -18,6 +19,9 @@ cmill_status cmill_writer_open(index_writer *writer, const workshop *shop,
                                const output_folder *folder);
 
 void cmill_writer_close(index_writer *writer);
+
+/* Returns once every process can read what all have written. */
+cmill_status cmill_writer_publish(const index_writer *writer);
 
 /* An encoding_sink's `write`, whose state is the writer. */
 cmill_status cmill_writer_put_tokens(const void *writer, uint64_t first, size_t count,

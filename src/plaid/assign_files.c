@@ -1,4 +1,5 @@
 /* Assignment from NPY files to NPY files. */
+#include "base/element.h"
 #include "base/sized.h"
 #include "format/npy.h"
 #include "format/output_file.h"
@@ -10,6 +11,7 @@ enum { CODES, RESIDUALS };
 
 typedef struct {
     npy_rows vectors, centroids;
+    row_share share; /* of the vectors */
     output_file outputs[2];
     size_t output_count;
     cmill_plaid_codebook *codebook;
@@ -18,6 +20,7 @@ typedef struct {
 static cmill_status write_batch(const void *state, uint64_t first, size_t count,
                                 const int64_t *codes, const float *residuals, cmill_error *error) {
     const file_assignment *self = state;
+    first += self->share.first;
     TRY(cmill_output_write(&self->outputs[CODES], codes, count * sizeof *codes,
                            NPY_WRITTEN_HEADER + first * sizeof *codes, error));
     if (!residuals) return CMILL_OK;
@@ -26,9 +29,8 @@ static cmill_status write_batch(const void *state, uint64_t first, size_t count,
                               NPY_WRITTEN_HEADER + first * row_size, error);
 }
 
-static cmill_status start_output(file_assignment *self, const char *path, cmill_type type,
-                                 size_t dimensions, cmill_error *error) {
-    output_file *output = &self->outputs[self->output_count++];
+static cmill_status create_output(file_assignment *self, output_file *output, const char *path,
+                                  cmill_type type, size_t dimensions, cmill_error *error) {
     TRY(cmill_output_open(output, path, error));
     if (cmill_npy_rows_use_file(&self->vectors, output->replaced) ||
         cmill_npy_rows_use_file(&self->centroids, output->replaced))
@@ -41,6 +43,21 @@ static cmill_status start_output(file_assignment *self, const char *path, cmill_
     cmill_npy_format_header(header, type, false, dimensions,
                             (uint64_t[]){self->vectors.rows, self->vectors.columns});
     return cmill_output_write(output, header, NPY_WRITTEN_HEADER, 0, error);
+}
+
+static cmill_status start_output(api_call *call, file_assignment *self, const char *path,
+                                 cmill_type type, size_t dimensions) {
+    output_file *output = &self->outputs[self->output_count++];
+    if (is_leader(call)) TRY(create_output(self, output, path, type, dimensions, call->error));
+    if (team_size(call) == 1) return CMILL_OK;
+    const uint64_t row_size =
+        (dimensions == 2 ? self->vectors.columns : 1) * cmill_element_size(type);
+    uint64_t name[HIDDEN_NAME_SIZE / sizeof(uint64_t)] = {0};
+    if (is_leader(call))
+        TRY(cmill_output_share(output, NPY_WRITTEN_HEADER + self->vectors.rows * row_size,
+                               (char *)name, call->error));
+    TRY(cmill_team_combine(call, name, COUNT_OF(name), TEAM_SUM));
+    return is_leader(call) ? CMILL_OK : cmill_output_join(output, path, (char *)name, call->error);
 }
 
 static cmill_status assign_files(api_call *call, const cmill_plaid_files *files,
@@ -71,17 +88,23 @@ static cmill_status assign_files(api_call *call, const cmill_plaid_files *files,
                 cmill_assign_scratch_size(call->context, &vectors, centroids.rows));
     TRY(cmill_require_budget(call->context, cmill_codebook_size(&centroids) + scratch,
                              call->error));
-    TRY(start_output(self, paths.codes, CMILL_I64, 1, error));
-    if (paths.residuals) TRY(start_output(self, paths.residuals, CMILL_F32, 2, error));
-    TRY(cmill_assign_gather(call, &vectors, centroids.rows));
+    const uint64_t facts[] = {vectors.rows, vectors.columns, centroids.rows,
+                              paths.residuals != NULL};
+    TRY(cmill_team_agree(call, facts, COUNT_OF(facts)));
+    self->share = share_of_rows(&vectors, cmill_team_share(call, vectors.rows));
+    TRY(start_output(call, self, paths.codes, CMILL_I64, 1));
+    if (paths.residuals) TRY(start_output(call, self, paths.residuals, CMILL_F32, 2));
+    TRY(cmill_assign_gather(call, &self->share.rows, centroids.rows));
 
     const cmill_status status = cmill_codebook_build(call, &centroids, &self->codebook);
     cmill_call_finish_setup(call);
     TRY(status);
     TRY(cmill_assign_rows(
-        call, self->codebook, &vectors,
+        call, self->codebook, &self->share.rows,
         &(assignment_sink){write_batch, self, .wants_residuals = paths.residuals != NULL}));
-    return cmill_outputs_commit(self->outputs, self->output_count, error);
+    for (size_t i = 0; i < self->output_count && !is_leader(call); i++)
+        TRY(cmill_output_sync(&self->outputs[i], error));
+    return cmill_team_combine(call, &call->run.done, 1, TEAM_SUM);
 }
 
 cmill_status cmill_plaid_assign_files(cmill_context *context, const cmill_plaid_files *files,
@@ -89,7 +112,9 @@ cmill_status cmill_plaid_assign_files(cmill_context *context, const cmill_plaid_
     api_call call;
     TRY(cmill_call_begin(&call, context, run, error));
     file_assignment self = {0};
-    const cmill_status status = assign_files(&call, files, &self);
+    cmill_status status = cmill_team_settle(&call, assign_files(&call, files, &self));
+    if (status == CMILL_OK && is_leader(&call))
+        status = cmill_outputs_commit(self.outputs, self.output_count, error);
     for (size_t i = 0; i < self.output_count; i++) cmill_output_close(&self.outputs[i]);
     cmill_plaid_codebook_destroy(self.codebook);
     cmill_npy_rows_close(&self.vectors);

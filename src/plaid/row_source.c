@@ -66,5 +66,5 @@ const float *cmill_row_source_view(const row_source *source, uint64_t first) {
     const bool is_dense = matrix->type == CMILL_F32 && matrix->column_stride == sizeof(float) &&
                           (uint64_t)matrix->row_stride == matrix->columns * sizeof(float);
     if (!is_dense || (uintptr_t)matrix->data % _Alignof(float)) return NULL;
-    return (const float *)matrix->data + first * matrix->columns;
+    return (const float *)matrix->data + (source->skipped + first) * matrix->columns;
 }

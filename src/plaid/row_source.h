@@ -3,6 +3,7 @@
 #define CMILL_PLAID_ROW_SOURCE_H
 
 #include "checkmill/plaid.h"
+#include "device/team.h"
 #include "format/npy_rows.h"
 
 typedef struct row_source row_source;
@@ -17,7 +18,20 @@ struct row_source {
     row_reader *read;
     const void *state;   /* the reader's */
     cmill_matrix matrix; /* if that is what is read, with its defaults filled in; else zeros */
+    uint64_t skipped;    /* of the reader's rows, before these */
 };
+
+/* One process's part of some rows. */
+typedef struct {
+    row_source rows;
+    uint64_t first, total; /* where they start among all of them, and how many those are */
+} row_share;
+
+static inline row_share share_of_rows(const row_source *all, team_share part) {
+    row_share share = {*all, part.first, all->rows};
+    share.rows.skipped += part.first, share.rows.rows = part.count;
+    return share;
+}
 
 cmill_status cmill_row_source_of_matrix(row_source *source, const cmill_matrix *matrix,
                                         const char *name, cmill_error *error);
@@ -40,7 +54,7 @@ cmill_status cmill_row_source_spare(const row_source *source, const void *output
 static inline cmill_status cmill_row_source_read(const row_source *source, uint64_t first,
                                                  size_t count, float *to, void *staging,
                                                  cmill_error *error) {
-    return source->read(source, first, count, to, staging, error);
+    return source->read(source, source->skipped + first, count, to, staging, error);
 }
 
 /* The rows from `first` on, if they already lie in memory as they would be read; else NULL. */

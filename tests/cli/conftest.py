@@ -72,10 +72,10 @@ class Checkmill:
         return np.load(self.folder / name)
 
 
-def require(present, what):
+def require(present, what, option="--runtimes"):
     if not present:
         give_up = pytest.fail if "CHECKMILL_REQUIRE_RUNTIMES" in os.environ else pytest.skip
-        give_up(f"needs {what}: scripts/setup --runtimes")
+        give_up(f"needs {what}: scripts/setup {option}")
 
 
 def listed(checkmill):

@@ -6,7 +6,6 @@ import select
 import shutil
 import signal
 import stat
-import sys
 
 import numpy as np
 import pytest
@@ -135,10 +134,10 @@ def test_a_lack_of_room_shows_before_the_work(checkmill, rng, index):
     message = checkmill.refuses(
         *BUILD,
         "--force",
-        status=3 if sys.platform == "linux" else 2,
+        status=3,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)),
     )
-    assert "index/0.codes.npy" in message or sys.platform != "linux"
+    assert "index/0.codes.npy" in message
     assert contents(index) == before
 
 
