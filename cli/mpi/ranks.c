@@ -16,6 +16,8 @@
 /* A launcher that has lost a rank asks the others to stop, and Open MPI's kills them a second
  * later. That is time enough to give up on the lost one and clean up. */
 #define PATIENCE_WHEN_STOPPED 0.5
+/* Once the work is done, the leader may be putting the output in place. */
+#define PATIENCE_WHEN_DONE 60.0
 /* Of waiting for a pulse: first without sleeping, as most waits are short. */
 #define BUSY_SECONDS 0.001
 #define NAP_NANOSECONDS 200000
@@ -23,7 +25,7 @@
 /* MPI may copy what it combines, and that is outside the memory budget. */
 enum { WORDS_PER_MESSAGE = 1 << 19, MOST_WARNINGS = 16 };
 
-enum { FAILED, WAITING, WARNINGS, STAGE, DONE, TOTAL, PULSE_WORDS };
+enum { FAILED, WAITING, PURPOSE, WARNINGS, STAGE, DONE, TOTAL, PULSE_WORDS };
 
 typedef struct {
     int32_t status, signal, checked;
@@ -48,9 +50,12 @@ static struct {
     double progress_time;
     cmill_error warnings[MOST_WARNINGS];
     size_t warning_count;
+    cmill_error last_passed_on; /* nodes of one kind tend to say the same */
 
     double stopped_at; /* when a signal was first noticed, or 0 */
-    bool has_failed, is_abandoned, has_verdict;
+    double patience;
+    uint64_t purpose; /* a hash of what this rank waits for */
+    bool are_at_odds, has_failed, is_abandoned, has_verdict;
     rank_report verdict;
 } ranks;
 
@@ -71,7 +76,7 @@ static bool await(bool may_nap) {
     for (const double started = monotonic_seconds(); !ranks.is_abandoned && !is_complete();) {
         const double now = monotonic_seconds();
         if (pending_stop_signal() && ranks.stopped_at == 0) ranks.stopped_at = now;
-        ranks.is_abandoned = ranks.stopped_at > 0 && now - ranks.stopped_at > PATIENCE_WHEN_STOPPED;
+        ranks.is_abandoned = ranks.stopped_at > 0 && now - ranks.stopped_at > ranks.patience;
         if (may_nap && now - started > BUSY_SECONDS)
             nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
     }
@@ -101,8 +106,10 @@ static cmill_error with_sender(uint32_t rank) {
 
 static void send_pulse(bool has_failed, bool is_waiting) {
     const uint64_t words[PULSE_WORDS] = {
-        [FAILED] = has_failed,  [WAITING] = is_waiting,       [WARNINGS] = ranks.warning_count,
-        [STAGE] = stage_hash(), [DONE] = ranks.progress.done, [TOTAL] = ranks.progress.total};
+        [FAILED] = has_failed,         [WAITING] = is_waiting,
+        [PURPOSE] = ranks.purpose,     [WARNINGS] = ranks.warning_count,
+        [STAGE] = stage_hash(),        [DONE] = ranks.progress.done,
+        [TOTAL] = ranks.progress.total};
     memcpy(ranks.sent, words, sizeof words);
     MPI_Iallreduce(ranks.sent, ranks.summed, PULSE_WORDS, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD,
                    &ranks.request);
@@ -117,8 +124,12 @@ static void pass_warnings_on(void) {
         memmove(ranks.warnings, ranks.warnings + 1, --ranks.warning_count * sizeof *ranks.warnings);
     }
     if (!exchange_reports(&own) || ranks.base.rank > 0) return;
-    for (uint32_t rank = 0; rank < ranks.base.size; rank++)
-        if (*ranks.reports[rank].text.message) print_warning(with_sender(rank).message);
+    for (uint32_t rank = 1; rank < ranks.base.size; rank++) {
+        const char *text = ranks.reports[rank].text.message;
+        if (!*text || strcmp(text, ranks.last_passed_on.message) == 0) continue;
+        ranks.last_passed_on = ranks.reports[rank].text;
+        print_warning(with_sender(rank).message);
+    }
 }
 
 /* Only a sum over ranks that are all in the stage in hand means anything. */
@@ -135,10 +146,13 @@ static void show_progress(void) {
 /* Acts on the pulse that has come back, and returns whether all ranks may go on from their wait. */
 static bool take_pulse(void) {
     ranks.is_pulsing = false;
-    ranks.has_failed = ranks.summed[FAILED] > 0;
+    const bool all_wait = ranks.summed[WAITING] == ranks.base.size;
+    ranks.are_at_odds = all_wait && !ranks.summed[FAILED] &&
+                        ranks.summed[PURPOSE] != ranks.purpose * ranks.base.size;
+    ranks.has_failed = ranks.summed[FAILED] > 0 || ranks.are_at_odds;
     if (ranks.summed[WARNINGS] > 0) pass_warnings_on();
     if (!ranks.has_failed) show_progress();
-    return ranks.summed[WAITING] == ranks.base.size && ranks.summed[WARNINGS] == 0;
+    return all_wait && ranks.summed[WARNINGS] == 0;
 }
 
 static bool has_ended(void) {
@@ -178,6 +192,7 @@ static bool wait_for_all(bool has_failed, bool fails_on_signal) {
 /* ---- The team ---- */
 
 static cmill_status combine(team *self, uint64_t *words, size_t count, team_operation operation) {
+    ranks.purpose = mix_bytes(operation, &count, sizeof count);
     if (!wait_for_all(false, true)) return CMILL_CANCELLED;
     for (size_t done = 0; done < count; done += WORDS_PER_MESSAGE) {
         const int taken = (int)min_u64(WORDS_PER_MESSAGE, count - done);
@@ -222,6 +237,7 @@ static void merge_accounts(cmill_run *run) {
 
 /* The lowest rank with a fault of its own speaks for all. Without one, a signal stopped the job. */
 static void choose_verdict(void) {
+    if (ranks.are_at_odds) ranks.verdict.status = FAIL_INPUT(&ranks.verdict.text, RANKS_DIFFER);
     for (uint32_t rank = ranks.base.size; rank-- > 0;) {
         const rank_report *report = &ranks.reports[rank];
         if (report->signal) note_stop_signal(report->signal);
@@ -234,11 +250,13 @@ static void choose_verdict(void) {
 static cmill_status settle(team *self, cmill_status status, cmill_run *run, cmill_error *error) {
     (void)self;
     if (!ranks.has_verdict) {
+        ranks.purpose = 0;
         const bool is_sound = wait_for_all(status != CMILL_OK, false);
         rank_report own = {status, pending_stop_signal(), .checked = run->checked};
         if (status != CMILL_CANCELLED) own.text = status == CMILL_OK ? list_devices(run) : *error;
         const bool is_heard = exchange_reports(&own);
         if (is_heard && is_sound) {
+            ranks.patience = PATIENCE_WHEN_DONE;
             if (ranks.use) merge_accounts(run);
             return CMILL_OK;
         }
@@ -259,6 +277,7 @@ team *ranks_start(void) {
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &ranks.host);
     MPI_Comm_size(ranks.host, &neighbours);
     ranks.base = (team){(uint32_t)rank, (uint32_t)size, (uint32_t)neighbours, combine, settle};
+    ranks.patience = PATIENCE_WHEN_STOPPED;
     ranks.reports = calloc((size_t)size, sizeof *ranks.reports);
     if (!ranks.reports) MPI_Abort(MPI_COMM_WORLD, EXIT_FAULT);
     return &ranks.base;
@@ -282,6 +301,8 @@ host_place ranks_place(uint64_t signature) {
 }
 
 void ranks_leave(void) {
+    /* The launcher kills all as soon as one exits, and the leader has files to delete. */
+    if (ranks.is_abandoned && ranks.base.rank > 0) nanosleep(&(struct timespec){.tv_sec = 5}, NULL);
     if (ranks.is_abandoned) return;
     MPI_Comm_free(&ranks.host);
     MPI_Finalize();

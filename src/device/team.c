@@ -15,9 +15,7 @@ cmill_status cmill_team_agree(api_call *call, const uint64_t *facts, size_t coun
     uint64_t ends[] = {digest, INT64_MAX - digest};
     TRY(cmill_team_combine(call, ends, COUNT_OF(ends), TEAM_LEAST));
     if (ends[0] == INT64_MAX - ends[1]) return CMILL_OK;
-    return FAIL_INPUT(call->error,
-                      "the ranks differ in their options or in the shapes of their inputs; "
-                      "give all the same, on a file system that they share");
+    return FAIL_INPUT(call->error, RANKS_DIFFER);
 }
 
 cmill_status cmill_team_settle(api_call *call, cmill_status status) {

@@ -46,6 +46,10 @@ static inline cmill_status team_wait(api_call *call) {
     return cmill_team_combine(call, NULL, 0, TEAM_SUM);
 }
 
+#define RANKS_DIFFER                                                                               \
+    "the ranks differ in their options or input files; give all the same, on a file system that "  \
+    "they share"
+
 /* Fails unless every rank has the same facts about the job. */
 cmill_status cmill_team_agree(api_call *call, const uint64_t *facts, size_t count);
 

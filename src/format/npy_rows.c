@@ -203,6 +203,15 @@ const char *cmill_npy_rows_locate(const npy_rows *matrix, uint64_t *row) {
     return shard->file.path;
 }
 
+uint64_t cmill_npy_rows_digest(const npy_rows *matrix) {
+    uint64_t digest = 0;
+    for (size_t i = 0; i < matrix->shard_count; i++) {
+        const uint64_t facts[] = {matrix->shards[i].file.size, matrix->shards[i].file.modified};
+        digest = mix_bytes(digest, facts, sizeof facts);
+    }
+    return digest;
+}
+
 bool cmill_npy_rows_use_file(const npy_rows *matrix, file_identity identity) {
     for (size_t i = 0; i < matrix->shard_count; i++)
         if (same_file(matrix->shards[i].file.identity, identity)) return true;

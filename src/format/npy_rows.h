@@ -39,6 +39,9 @@ cmill_status cmill_npy_integers_read(const npy_rows *list, uint64_t first, size_
 /* The path of the file that holds *row, which becomes its number in that file. */
 const char *cmill_npy_rows_locate(const npy_rows *matrix, uint64_t *row);
 
+/* Of the files' sizes and times, which are the same from every machine that shares them. */
+uint64_t cmill_npy_rows_digest(const npy_rows *matrix);
+
 bool cmill_npy_rows_use_file(const npy_rows *matrix, file_identity identity);
 file_identity cmill_npy_rows_first_file(const npy_rows *matrix);
 

@@ -3,12 +3,14 @@
 
 #include "base/error.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -154,13 +156,38 @@ cmill_status cmill_reserve_room(int descriptor, const char *path, uint64_t size,
                                                    : cmill_fail_errno(error, errno, "write", path);
 }
 
+/* A shared file is locked for as long as its opener lives. */
+static void delete_abandoned(const char *folder, const char *prefix) {
+    DIR *listing = opendir(folder);
+    if (!listing) return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0) continue;
+        const int file =
+            openat(dirfd(listing), entry->d_name, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+        if (file < 0) continue;
+        if (flock(file, LOCK_EX | LOCK_NB) == 0) unlinkat(dirfd(listing), entry->d_name, 0);
+        close(file);
+    }
+    closedir(listing);
+}
+
+/* The name starts with a hash of the target's, by which the next run finds what a killed one left.
+ */
 cmill_status cmill_output_share(output_file *file, uint64_t size, char name[HIDDEN_NAME_SIZE],
                                 cmill_error *error) {
     if (file->is_device) return CMILL_OK;
+    char folder[PATH_MAX], shared[PATH_MAX];
+    const char *leaf = split_path(folder, file->target);
+    const size_t used = (size_t)snprintf(name, HIDDEN_NAME_SIZE, ".checkmill-%08x-",
+                                         (unsigned)mix_bytes(0, leaf, strlen(leaf)));
+    delete_abandoned(folder, name);
+    snprintf(name + used, HIDDEN_NAME_SIZE - used, "%08x", (unsigned)fresh_seed());
+    (void)flock(file->descriptor, LOCK_EX | LOCK_NB); /* where it fails, none is deleted either */
     TRY(cmill_reserve_room(file->descriptor, file->path, size, error));
-    if (!file->temporary[0] && !take_temporary_name(file))
+    if (!cmill_join_path(shared, folder, name) ||
+        !(file->temporary[0] ? rename(file->temporary, shared) == 0 : name_new_file(file, shared)))
         return cmill_fail_errno(error, errno, "create", file->path);
-    snprintf(name, HIDDEN_NAME_SIZE, "%s", strrchr(file->temporary, '/') + 1);
+    memcpy(file->temporary, shared, sizeof shared);
     return cmill_output_sync(file, error);
 }
 

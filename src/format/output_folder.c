@@ -151,7 +151,8 @@ static void inherit_access(const output_folder *folder) {
     if (stat(folder->target, &facts) != 0) return;
     const bool is_owned = chown(folder->fresh, facts.st_uid, facts.st_gid) == 0 ||
                           chown(folder->fresh, (uid_t)-1, facts.st_gid) == 0;
-    const mode_t kept = is_owned ? 07777 : 07707 | (facts.st_mode & S_IRWXO) << 3;
+    /* Another group gets no more than everyone had. */
+    const mode_t kept = is_owned ? 07777 : (mode_t)(07707 | (facts.st_mode & S_IRWXO) << 3);
     (void)chmod(folder->fresh, (facts.st_mode & kept) | S_IRWXU);
 }
 
@@ -266,21 +267,26 @@ cmill_status cmill_folder_flush(const output_folder *folder, cmill_error *error)
 
 /* ---- Committing ---- */
 
+cmill_status cmill_folder_sync_file(const output_folder *folder, const char *name,
+                                    cmill_error *error) {
+    folder_file file;
+    TRY(open_file(&file, folder, name, O_WRONLY, error));
+    return close_file(&file, fsync(file.descriptor) == 0
+                                 ? CMILL_OK
+                                 : cmill_fail_errno(error, errno, "write", file.shown));
+}
+
 typedef struct {
     const output_folder *folder;
     uint64_t size;
 } folder_sync;
 
 static cmill_status sync_entry(void *state, int parent, const char *name, cmill_error *error) {
-    (void)parent;
     folder_sync *sync = state;
-    folder_file file;
-    TRY(open_file(&file, sync->folder, name, O_WRONLY, error));
+    TRY(cmill_folder_sync_file(sync->folder, name, error));
     struct stat facts;
-    if (fsync(file.descriptor) != 0 || fstat(file.descriptor, &facts) != 0)
-        return close_file(&file, cmill_fail_errno(error, errno, "write", file.shown));
-    sync->size += (uint64_t)facts.st_size;
-    return close_file(&file, CMILL_OK);
+    if (fstatat(parent, name, &facts, 0) == 0) sync->size += (uint64_t)facts.st_size;
+    return CMILL_OK;
 }
 
 static bool exchange(const char *a, const char *b) {

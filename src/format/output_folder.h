@@ -50,7 +50,9 @@ void cmill_folder_delete(const output_folder *folder, const char *name);
 /* Closes the files, after which other machines see what was written. */
 cmill_status cmill_folder_flush(const output_folder *folder, cmill_error *error);
 
-/* Puts what this machine has written on disk. *size is that of all the files. */
+/* These put what this machine has written on disk: of one file, or of all, whose size is *size. */
+cmill_status cmill_folder_sync_file(const output_folder *folder, const char *name,
+                                    cmill_error *error);
 cmill_status cmill_folder_sync(const output_folder *folder, uint64_t *size, cmill_error *error);
 
 /* Puts a synced folder in the target's place. */

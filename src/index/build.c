@@ -50,9 +50,13 @@ static cmill_status prepare(index_build *self, const char *folder, uint32_t flag
     TRY(cmill_packing_check(shop->recipe.nbits, shop->width, call->error));
     TRY(cmill_tokens_check_lengths(call, &self->tokens));
     TRY(cmill_workshop_plan(shop, COSINES_MEMORY));
-    const uint64_t facts[] = {self->info.documents,    self->info.tokens,      shop->width,
-                              self->tokens.normalizes, shop->recipe.centroids, shop->recipe.seed,
-                              shop->recipe.nbits,      shop->recipe.rounds};
+    const uint64_t facts[] = {cmill_npy_rows_digest(&self->tokens.vector_files),
+                              cmill_npy_rows_digest(&self->tokens.length_files),
+                              self->tokens.normalizes,
+                              shop->recipe.centroids,
+                              shop->recipe.seed,
+                              shop->recipe.nbits,
+                              shop->recipe.rounds};
     TRY(cmill_team_agree(call, facts, COUNT_OF(facts)));
     TRY(open_folder(self, folder, flags));
     /* /tmp is often memory, and small. */
@@ -99,7 +103,8 @@ static cmill_status run_steps(index_build *self) {
     TRY(cmill_write_lists(shop, &self->writer));
     cmill_call_begin_stage(call, "saving", "steps", 1);
     TRY(cmill_call_report(call, 0));
-    return cmill_folder_sync(&self->folder, &self->info.bytes, call->error);
+    TRY(cmill_writer_sync(&self->writer, &self->info.bytes));
+    return cmill_team_combine(call, &self->info.bytes, 1, TEAM_SUM);
 }
 
 static cmill_status build(api_call *call, index_build *self, const cmill_plaid_tokens *documents,

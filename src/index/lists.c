@@ -245,7 +245,7 @@ static cmill_status sort_entries(list_sort *self) {
     TRY(cmill_writer_publish(self->writer));
     if (is_shared(self) && is_leader(call))
         cmill_folder_delete(self->writer->folder, SHARED_ENTRIES_FILE);
-    return team_wait(call);
+    return CMILL_OK;
 }
 
 cmill_status cmill_write_lists(workshop *shop, const index_writer *writer) {

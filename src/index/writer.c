@@ -19,8 +19,11 @@ cmill_status cmill_writer_put_array(const index_writer *writer, const char *name
     const uint64_t size = rows * max_u64(columns, 1) * cmill_element_size(type);
     char header[NPY_MAX_WRITTEN_HEADER];
     cmill_npy_format_header(header, type, false, columns ? 2 : 1, (uint64_t[]){rows, columns});
+    /* The room comes first. NFS takes a page that ends a file as known in full, and would later
+     * write all of it, over what another machine has put there. */
+    if (!data) TRY(cmill_folder_reserve(writer->folder, name, NPY_WRITTEN_HEADER + size, error));
     TRY(cmill_folder_write(writer->folder, name, header, NPY_WRITTEN_HEADER, 0, error));
-    if (!data) return cmill_folder_reserve(writer->folder, name, NPY_WRITTEN_HEADER + size, error);
+    if (!data) return CMILL_OK;
     return cmill_folder_write(writer->folder, name, data, size, NPY_WRITTEN_HEADER, error);
 }
 
@@ -130,6 +133,21 @@ cmill_status cmill_writer_put_tokens(const void *writer, uint64_t first, size_t 
         done += span.count;
     }
     return CMILL_OK;
+}
+
+cmill_status cmill_writer_sync(const index_writer *writer, uint64_t *size) {
+    cmill_error *error = writer->shop->call->error;
+    if (is_leader(writer->shop->call)) return cmill_folder_sync(writer->folder, size, error);
+    const row_share *own = &writer->shop->tokens->own;
+    for (uint64_t done = 0; done < own->rows.rows;) {
+        const chunk_span span = first_span(writer, own->first + done, own->rows.rows - done);
+        for (chunk_file file = CHUNK_CODES; file <= CHUNK_RESIDUALS; file++)
+            TRY(cmill_folder_sync_file(writer->folder, cmill_chunk_file_name(file, span.chunk).text,
+                                       error));
+        done += span.count;
+    }
+    TRY(cmill_folder_sync_file(writer->folder, LISTS_FILE, error));
+    return cmill_folder_flush(writer->folder, error);
 }
 
 cmill_status cmill_writer_get_codes(const index_writer *writer, uint64_t first, size_t count,

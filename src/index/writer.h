@@ -23,6 +23,9 @@ void cmill_writer_close(index_writer *writer);
 /* Returns once every process can read what all have written. */
 cmill_status cmill_writer_publish(const index_writer *writer);
 
+/* Puts what this process has written on disk. The leader's *size is that of the index. */
+cmill_status cmill_writer_sync(const index_writer *writer, uint64_t *size);
+
 /* An encoding_sink's `write`, whose state is the writer. */
 cmill_status cmill_writer_put_tokens(const void *writer, uint64_t first, size_t count,
                                      const int64_t *codes, const uint8_t *packed,

@@ -30,7 +30,7 @@ static cmill_status write_batch(const void *state, uint64_t first, size_t count,
 }
 
 static cmill_status create_output(file_assignment *self, output_file *output, const char *path,
-                                  cmill_type type, size_t dimensions, cmill_error *error) {
+                                  cmill_error *error) {
     TRY(cmill_output_open(output, path, error));
     if (cmill_npy_rows_use_file(&self->vectors, output->replaced) ||
         cmill_npy_rows_use_file(&self->centroids, output->replaced))
@@ -39,25 +39,29 @@ static cmill_status create_output(file_assignment *self, output_file *output, co
         strcmp(output->target, self->outputs->target) == 0)
         return FAIL_INPUT(
             error, PATH_FORMAT " is named for both codes and residuals; give two files", path);
-    char header[NPY_MAX_WRITTEN_HEADER];
-    cmill_npy_format_header(header, type, false, dimensions,
-                            (uint64_t[]){self->vectors.rows, self->vectors.columns});
-    return cmill_output_write(output, header, NPY_WRITTEN_HEADER, 0, error);
+    return CMILL_OK;
+}
+
+static cmill_status share_output(api_call *call, output_file *output, const char *path,
+                                 uint64_t size) {
+    uint64_t name[HIDDEN_NAME_SIZE / sizeof(uint64_t)] = {0};
+    if (is_leader(call)) TRY(cmill_output_share(output, size, (char *)name, call->error));
+    TRY(cmill_team_combine(call, name, COUNT_OF(name), TEAM_SUM));
+    return is_leader(call) ? CMILL_OK : cmill_output_join(output, path, (char *)name, call->error);
 }
 
 static cmill_status start_output(api_call *call, file_assignment *self, const char *path,
                                  cmill_type type, size_t dimensions) {
     output_file *output = &self->outputs[self->output_count++];
-    if (is_leader(call)) TRY(create_output(self, output, path, type, dimensions, call->error));
-    if (team_size(call) == 1) return CMILL_OK;
-    const uint64_t row_size =
-        (dimensions == 2 ? self->vectors.columns : 1) * cmill_element_size(type);
-    uint64_t name[HIDDEN_NAME_SIZE / sizeof(uint64_t)] = {0};
-    if (is_leader(call))
-        TRY(cmill_output_share(output, NPY_WRITTEN_HEADER + self->vectors.rows * row_size,
-                               (char *)name, call->error));
-    TRY(cmill_team_combine(call, name, COUNT_OF(name), TEAM_SUM));
-    return is_leader(call) ? CMILL_OK : cmill_output_join(output, path, (char *)name, call->error);
+    const uint64_t shape[] = {self->vectors.rows, dimensions == 2 ? self->vectors.columns : 1};
+    if (is_leader(call)) TRY(create_output(self, output, path, call->error));
+    if (team_size(call) > 1)
+        TRY(share_output(call, output, path,
+                         NPY_WRITTEN_HEADER + shape[0] * shape[1] * cmill_element_size(type)));
+    if (!is_leader(call)) return CMILL_OK;
+    char header[NPY_MAX_WRITTEN_HEADER];
+    cmill_npy_format_header(header, type, false, dimensions, shape);
+    return cmill_output_write(output, header, NPY_WRITTEN_HEADER, 0, call->error);
 }
 
 static cmill_status assign_files(api_call *call, const cmill_plaid_files *files,
@@ -88,8 +92,8 @@ static cmill_status assign_files(api_call *call, const cmill_plaid_files *files,
                 cmill_assign_scratch_size(call->context, &vectors, centroids.rows));
     TRY(cmill_require_budget(call->context, cmill_codebook_size(&centroids) + scratch,
                              call->error));
-    const uint64_t facts[] = {vectors.rows, vectors.columns, centroids.rows,
-                              paths.residuals != NULL};
+    const uint64_t facts[] = {cmill_npy_rows_digest(&self->vectors),
+                              cmill_npy_rows_digest(&self->centroids), paths.residuals != NULL};
     TRY(cmill_team_agree(call, facts, COUNT_OF(facts)));
     self->share = share_of_rows(&vectors, cmill_team_share(call, vectors.rows));
     TRY(start_output(call, self, paths.codes, CMILL_I64, 1));

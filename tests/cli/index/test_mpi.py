@@ -177,6 +177,11 @@ def test_bad_input_on_any_rank_ends_all(mpi, old_index):
     assert "--force" in mpi.refuses(3, *BUILD)
     assert "rank 1 on " in mpi.refuses([":", "export CHECKMILL_ISA=x"], *LONG)
     assert "differ in their options" in mpi.refuses([":", 'set -- "$@" --seed 1'], *LONG)
+    assert "differ in their options" in mpi.refuses([":", 'set -- "$@" --help'], *LONG)
+    mpi.checkmill.save("other.npy", old_index[::-1])
+    os.utime(mpi.checkmill.folder / "other.npy", (0, 0))
+    other = 'set -- "$1" plaid index other.npy $(shift 4; echo "$@")'
+    assert "or input files" in mpi.refuses([":", other], *LONG)
     old_index[199_999] = np.nan
     mpi.checkmill.save("x.npy", old_index)
     assert re.match(r"checkmill: rank 2 on .*: x.npy: row 199999 ", mpi.refuses(3, *LONG))
@@ -226,9 +231,22 @@ def test_a_killed_or_stopped_rank_ends_all(mpi, victim, how):
     deadline = time.monotonic() + 60
     while any(map(is_running, pids)):
         assert time.monotonic() < deadline
-    if how == "SIGKILL":  # the next build clears what a killed leader leaves
+    if victim == 0:  # the next build clears what a killed leader leaves
         assert "--force" in mpi.checkmill.run(*BUILD, status=2)[1]
     assert not list(folder.glob(".*"))
+
+
+def test_the_next_assignment_clears_what_a_killed_one_left(mpi, rng, with_mishaps):
+    mpi.checkmill.save("x.npy", bunched_tokens(rng, 5000, 8))
+    mpi.checkmill.save("c.npy", np.eye(8, dtype="f4"))
+    mpi.checkmill.save("codes.npy", b"old")
+    mpi.checkmill.env["ASAN_OPTIONS"] = with_mishaps["ASAN_OPTIONS"]
+    dying = f"export LD_PRELOAD={with_mishaps['LD_PRELOAD']} MISHAP='kill 12'"
+    mpi.run([dying, ":"], *ASSIGN, status=128 + signal.SIGKILL)
+    assert (mpi.checkmill.folder / "codes.npy").read_bytes() == b"old"
+    assert len(list(mpi.checkmill.folder.glob(".checkmill-*"))) == 2
+    mpi.run(2, *ASSIGN)
+    assert sorted(mpi.checkmill.listing()) == ["c.npy", "codes.npy", "r.npy", "x.npy"]
 
 
 def test_the_ranks_of_a_host_divide_its_cores(mpi, old_index):
