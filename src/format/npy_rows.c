@@ -206,8 +206,9 @@ const char *cmill_npy_rows_locate(const npy_rows *matrix, uint64_t *row) {
 uint64_t cmill_npy_rows_digest(const npy_rows *matrix) {
     uint64_t digest = 0;
     for (size_t i = 0; i < matrix->shard_count; i++) {
-        const uint64_t facts[] = {matrix->shards[i].file.size, matrix->shards[i].file.modified};
-        digest = mix_bytes(digest, facts, sizeof facts);
+        const input_file *file = &matrix->shards[i].file;
+        digest = mix_bytes(digest, &file->size, sizeof file->size);
+        digest = mix_bytes(digest, &file->modified, sizeof file->modified);
     }
     return digest;
 }
