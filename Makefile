@@ -14,7 +14,7 @@ test:
 	@scripts/test
 
 test-full:
-	@.ci/run
+	@CHECKMILL_FULL=1 .ci/run
 	@scripts/test-macos
 	@scripts/setup --wallets
 	@.deps/venv/bin/python -m pytest --quiet tests/cli/mining/against_wallets.py

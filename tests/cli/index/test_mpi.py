@@ -17,7 +17,7 @@ from indexes import BUILD, bunched_tokens, contents, make_corpus, save_corpus
 ASSIGN = "plaid", "assign", "x.npy", "c.npy", "--codes", "codes.npy", "--residuals", "r.npy"
 LONG = *BUILD, "--force", "--centroids", 50_000, "--rounds", 1000
 SETTINGS = {
-    "HWLOC_COMPONENTS": "-opencl,-gl",  # or the launcher would use the faulty driver too
+    "HWLOC_PLUGINS_PATH": "/nonexistent",  # or the launcher would load the faulty driver too
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
