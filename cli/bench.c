@@ -118,7 +118,7 @@ static void print_table(const json_t *results) {
 static cmill_status bench(invocation *use) {
     measurement settings;
     TRY(read_settings(use, &settings));
-    TRY(cmill_devices_require(use->context, use->error));
+    TRY(cmill_context_require_devices(use->context, use->error));
     json_t *results = json_array();
     cmill_status status = CMILL_OK;
     for (uint32_t i = 0; i < cmill_device_count(use->context) && status == CMILL_OK; i++) {

@@ -132,7 +132,7 @@ static cmill_status measure_ergo_scan(measurement *self) {
 enum { SAMPLES = (1 << 26) + 1 }; /* more than most caches hold */
 
 static cmill_status integrate_samples(measurement *self, void *samples, cmill_run *run) {
-    const cmill_integrate_job job = {sizeof job, CMILL_RULE_SIMPSON13, .dx = 1};
+    const cmill_integral_job job = {sizeof job, CMILL_RULE_SIMPSON13, .dx = 1};
     const cmill_array y = {sizeof y, samples, CMILL_F32, 1, (const uint64_t[]){SAMPLES}, NULL};
     cmill_integral integral = {.struct_size = sizeof integral};
     return cmill_integrate(self->context, &job, &y, NULL, NULL, &integral, run, self->error);

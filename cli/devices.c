@@ -52,13 +52,13 @@ const command devices_command = {
 
 /* Goes on past a failure, so that one run tells about every card. */
 static cmill_status test_each_device(const invocation *use) {
-    cmill_error passed = {""};
+    cmill_error passed = {0};
     unsigned failures = 0;
     for (uint32_t i = 0; i < cmill_device_count(use->context); i++) {
         const cmill_device_info info = describe_device(use, i);
         if (!info.selected) continue;
         cmill_error error;
-        if (cmill_selftest(use->context, i, &error) == CMILL_OK) {
+        if (cmill_device_selftest(use->context, i, &error) == CMILL_OK) {
             cmill_error_format(&passed, "%s%s%s", passed.message,
                                *passed.message ? ", " : "; passed: ", info.id);
         } else {
@@ -71,7 +71,7 @@ static cmill_status test_each_device(const invocation *use) {
 }
 
 static cmill_status selftest(invocation *use) {
-    TRY(cmill_devices_require(use->context, use->error));
+    TRY(cmill_context_require_devices(use->context, use->error));
     TRY(test_each_device(use));
     const uint32_t count = cmill_device_count(use->context);
     json_t *results = json_array();

@@ -19,7 +19,7 @@ static const char *const rule_names[] = {
 
 /* ---- Options ---- */
 
-static cmill_status read_job(const invocation *use, cmill_integrate_job *job) {
+static cmill_status read_job(const invocation *use, cmill_integral_job *job) {
     size_t rule = CMILL_RULE_SIMPSON;
     TRY(read_choice(use, "--rule", rule_names, &rule));
     job->rule = (cmill_rule)rule;
@@ -55,7 +55,7 @@ static cmill_status read_character(const invocation *use, const char *name,
     return CMILL_OK;
 }
 
-static cmill_status read_text_options(const invocation *use, cmill_integrate_files *files) {
+static cmill_status read_text_options(const invocation *use, cmill_integral_files *files) {
     TRY(read_character(use, "--delimiter",
                        (const char *[]){"comma", "semicolon", "tab", "space", NULL}, ",;\t ",
                        &files->delimiter));
@@ -67,7 +67,7 @@ static cmill_status read_text_options(const invocation *use, cmill_integrate_fil
     return read_integer(use, "--last-line", 1, INT64_MAX, &files->last_line);
 }
 
-static cmill_status read_files(const invocation *use, cmill_integrate_files *files,
+static cmill_status read_files(const invocation *use, cmill_integral_files *files,
                                const char *columns[MAX_OPTIONS]) {
     files->y = use->operands[0], files->x = option_value(use, "--x-file");
     files->x_column = option_value(use, "--x"), files->y_columns = columns;
@@ -149,8 +149,8 @@ static cmill_status print_result(const invocation *use, cmill_rule rule,
 }
 
 static cmill_status integrate(invocation *use) {
-    cmill_integrate_job job = {.struct_size = sizeof job};
-    cmill_integrate_files files = {.struct_size = sizeof files, .map = true};
+    cmill_integral_job job = {.struct_size = sizeof job};
+    cmill_integral_files files = {.struct_size = sizeof files, .map = true};
     const char *columns[MAX_OPTIONS];
     TRY(read_job(use, &job));
     TRY(read_files(use, &files, columns));

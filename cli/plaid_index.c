@@ -147,7 +147,7 @@ static cmill_status search_with(invocation *use, const cmill_plaid_tokens *queri
                                use->error));
     cmill_plaid_results results = {.struct_size = sizeof results};
     cmill_status status =
-        cmill_plaid_search(index, queries, &options, &results, &use->run, use->error);
+        cmill_plaid_index_search(index, queries, &options, &results, &use->run, use->error);
     cmill_plaid_index_destroy(index);
     if (status == CMILL_OK) status = print_results(use, &results);
     cmill_free(results.hits);

@@ -15,7 +15,7 @@ int main(void) {
                                .dimensions = 1,
                                .shape = (const uint64_t[]){COUNT},
                                .strides = (const int64_t[]){sizeof readings[0]}};
-    const cmill_integrate_job job = {
+    const cmill_integral_job job = {
         .struct_size = sizeof job, .rule = CMILL_RULE_SIMPSON13, .dx = 0.5};
     cmill_integral energy = {.struct_size = sizeof energy};
 

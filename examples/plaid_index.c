@@ -25,7 +25,8 @@ static cmill_status search(const cmill_plaid_index *index, cmill_error *error) {
         .struct_size = sizeof query, .vectors = &vectors, .lengths = &length, .length_count = 1};
     const cmill_plaid_search_options options = {.struct_size = sizeof options, .top_k = 2};
     cmill_plaid_results results = {.struct_size = sizeof results};
-    const cmill_status status = cmill_plaid_search(index, &query, &options, &results, NULL, error);
+    const cmill_status status =
+        cmill_plaid_index_search(index, &query, &options, &results, NULL, error);
     for (size_t i = 0; i < results.hits_per_query; i++)
         printf("document %" PRId64 ", score %.2f\n", results.hits[i].id, results.hits[i].score);
     cmill_free(results.hits);

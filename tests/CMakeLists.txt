@@ -3,6 +3,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 pkg_check_modules(ORACLES REQUIRED IMPORTED_TARGET libcrypto libsodium)
 
+set(stand_ins LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/stand-in)
+
 add_library(test_support OBJECT unit/support.c unit/plaid_data.c)
 target_include_directories(test_support PUBLIC ../src ../include)
 target_link_libraries(test_support PUBLIC PkgConfig::CMOCKA Threads::Threads m)
@@ -58,6 +60,24 @@ target_link_libraries(run_selftest PRIVATE checkmill_shared)
 add_test(NAME selftest COMMAND run_selftest)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  set(allocators aligned_alloc calloc fopen free malloc mmap munmap newlocale opendir pthread_create
+    realloc)
+  list(TRANSFORM allocators PREPEND -Wl,--wrap=)
+  add_test_program(allocations LIBRARIES checkmill_static ${allocators}
+    SOURCES unit/allocations/main.c unit/allocations/scarcity.c unit/allocations/tours.c)
+  function(add_allocation_test name device tours)
+    file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+    add_test(NAME ${name} COMMAND test_allocations ${device} ${tours}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1200 LABELS "${ARGN}" ENVIRONMENT
+      "OCL_ICD_VENDORS=/nonexistent;CHECKMILL_WGPU_LIBRARY=/nonexistent;${stand_ins}")
+  endfunction()
+  add_allocation_test(allocations cpu *)
+  if(has_cuda)
+    add_allocation_test(cuda_allocations cuda:0 webcash gpu)
+    add_allocation_test(all_cuda_allocations cuda:0 * gpu slow)
+  endif()
+
   add_library(mishaps SHARED cli/mishaps.c)
   set_target_properties(mishaps PROPERTIES
     C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -7,7 +7,7 @@ int main(void) {
     cmill_error error;
     cmill_context *context;
     cmill_status status = cmill_context_create(NULL, &context, &error);
-    if (status == CMILL_OK) status = cmill_selftest(context, 0, &error);
+    if (status == CMILL_OK) status = cmill_device_selftest(context, 0, &error);
     cmill_context_destroy(context);
     puts(status == CMILL_OK ? "passed" : error.message);
     return status != CMILL_OK;

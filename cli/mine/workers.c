@@ -165,7 +165,7 @@ static cmill_status add_worker(miner *owner, cmill_device_info info, const char 
 
 cmill_status workers_create(miner *owner) {
     const invocation *use = owner->use;
-    TRY(cmill_devices_require(use->context, use->error));
+    TRY(cmill_context_require_devices(use->context, use->error));
     const char *list = use->settings.devices ? use->settings.devices : getenv("CHECKMILL_DEVICE");
     const bool is_auto = !list || !*list || strcmp(list, "auto") == 0;
     /* Counting would load every GPU runtime. */

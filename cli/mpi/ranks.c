@@ -212,7 +212,7 @@ static cmill_status combine(team *self, uint64_t *words, size_t count, team_oper
 
 /* Each id is followed by a comma. */
 static cmill_error list_devices(const cmill_run *run) {
-    cmill_error ids = {""};
+    cmill_error ids = {0};
     for (uint32_t device = 0; device < MAX_DEVICES; device++)
         if (run->devices & DEVICE_BIT(device))
             cmill_error_format(&ids, "%s%s,", ids.message, describe_device(ranks.use, device).id);

@@ -2,14 +2,20 @@
  *
  * These rules hold for the whole API.
  *
+ * Names. A call is cmill_SUBJECT_verb, where the subject is a workload or a handle. A handle comes
+ * from its _create or _open and goes to its _destroy. Inputs come first, then outputs, then the
+ * cmill_run of a long call, then the error.
+ *
  * Failure. A call that can fail returns a cmill_status and takes a cmill_error last. The error may
  * be NULL; otherwise any status but CMILL_OK leaves a message in it. Outputs mean nothing after a
- * failure unless the call says otherwise. The library never prints, exits, aborts or handles a
- * signal.
+ * failure unless the call says otherwise: a handle that could not be made is NULL, and there is
+ * nothing to release. Any such call may give CMILL_ERROR_INPUT or CMILL_ERROR_MEMORY, and its
+ * context stays usable. The library never prints, exits, aborts or handles a signal.
  *
- * Pointers. A pointer may be NULL only where its comment says so; any other NULL is
+ * Ownership. A pointer may be NULL only where its comment says so; any other NULL is
  * CMILL_ERROR_INPUT. Nothing that the caller passes is kept after the call returns, except that a
- * handle refers to the context that made it. Destroy handles before their context.
+ * handle refers to the context that made it. Destroy handles before their context. Outputs go to
+ * the caller's memory, unless the call says to release them with cmill_free.
  *
  * Structs. One that begins with `struct_size` may grow in later versions. Set that member to the
  * struct's sizeof and leave the members you do not need at zero, which selects their default:
@@ -17,8 +23,9 @@
  *     cmill_options options = {.struct_size = sizeof options, .threads = 4};
  *
  * Threads. Any call may be made from any thread, and calls may share a context. Only destroying a
- * handle or rebuilding an Ergo table must not overlap other uses of it. A context does not survive
- * fork(): make a new one in the child.
+ * handle, rebuilding an Ergo table and using an integrator must not overlap other uses of it. A
+ * context and its handles do not survive fork(): the child must neither use nor destroy them, and
+ * may make its own, for the CPU alone if the parent has loaded a GPU runtime.
  *
  * Devices. No GPU is trusted: it must pass a self-test before its first job of each workload, and
  * each of its launches is checked. One that errs, hangs or lies is marked broken. Under "auto" the
@@ -47,7 +54,7 @@ extern "C" {
 
 #define CMILL_VERSION "0.1.0"
 
-/* The CMILL_VERSION of the library that is running. */
+/* The CMILL_VERSION of the library that is running, as a static string. */
 CMILL_API const char *cmill_version(void);
 
 /* Later versions may add codes. Treat an unknown one as a failure. */
@@ -64,7 +71,10 @@ enum {
 };
 
 typedef struct cmill_error {
-    char message[1024]; /* one line of UTF-8 with no control characters */
+    /* One line of UTF-8 with no control characters, for people: its words may change. It calls a
+     * setting by the command's option, such as --force. */
+    char message[1024];
+    int32_t system_error; /* the errno of a file operation that failed; otherwise 0 */
 } cmill_error;
 
 /* Releases memory that a call handed to the caller. `memory` may be NULL. */
@@ -146,19 +156,23 @@ typedef struct cmill_device_info {
     const char *pci;  /* such as "0000:01:00.0"; NULL if unknown */
     uint64_t memory;  /* bytes */
     uint32_t threads; /* the CPU's threads in use; 0 for other devices */
-    bool software;    /* a GPU runtime that computes on the CPU */
-    bool selected;    /* by cmill_options.devices */
-    uint8_t reserved[2];
+    /* Its place in its runtime's own list, by which other programs number it. Ids follow the PCI
+     * bus instead. */
+    uint32_t runtime_order;
+    bool software; /* a GPU runtime that computes on the CPU */
+    bool selected; /* by cmill_options.devices */
+    uint8_t reserved[6];
 } cmill_device_info;
 
 /* Fails now, as the first job would, if a device that cmill_options.devices names is absent. */
-CMILL_API cmill_status cmill_devices_require(cmill_context *context, cmill_error *error);
+CMILL_API cmill_status cmill_context_require_devices(cmill_context *context, cmill_error *error);
 
 /* How many devices there are, selected or not. This loads every GPU runtime, though Metal only if
  * it is named. Device 0 is the CPU. The others keep their numbers for the life of the context, but
- * only ids mean the same in another. */
+ * only ids mean the same in another. A runtime that cannot be loaded adds none. */
 CMILL_API uint32_t cmill_device_count(cmill_context *context);
 
+/* `device` is below cmill_device_count, here and in the calls below. */
 CMILL_API cmill_status cmill_device_describe(cmill_context *context, uint32_t device,
                                              cmill_device_info *info, cmill_error *error);
 
@@ -169,7 +183,8 @@ CMILL_API bool cmill_backend_unavailable(cmill_context *context, uint32_t index,
 
 /* Runs every workload's real kernels on known answers on one device, selected or not.
  * CMILL_ERROR_DEVICE names the workload that failed, and a GPU is then marked broken. */
-CMILL_API cmill_status cmill_selftest(cmill_context *context, uint32_t device, cmill_error *error);
+CMILL_API cmill_status cmill_device_selftest(cmill_context *context, uint32_t device,
+                                             cmill_error *error);
 
 /* Whether a device is marked broken. If it is, and `reason` is not NULL, that says why. */
 CMILL_API bool cmill_device_is_broken(cmill_context *context, uint32_t device, cmill_error *reason);

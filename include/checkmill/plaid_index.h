@@ -3,7 +3,7 @@
  * An index keeps each token as a centroid's number, its code, and a few bits for each element of
  * what is left. cmill_plaid_index_build does the whole job, and the steps are here too:
  *
- *     train -> cmill_plaid_codebook_create -> calibrate -> encode -> decode
+ *     kmeans -> cmill_plaid_codebook_create -> calibrate -> encode -> decode
  *
  * With the same tokens, lengths and recipe they give the same bytes as the build, and so does any
  * device, thread count or memory budget. The centroids, 5 bytes an element and about 100 bytes
@@ -45,7 +45,7 @@ typedef struct cmill_plaid_recipe {
     size_t struct_size;
     /* Cut to the number of tokens. Default: the largest power of two up to 16 sqrt(tokens). */
     uint64_t centroids;
-    uint64_t seed;   /* taken as it is, 0 included; the command's is 42 */
+    uint64_t seed;   /* taken as it is, 0 included; the command's and Python's is 42 */
     uint32_t nbits;  /* for each element: 1, 2, 4 (the default) or 8. A row fills whole bytes */
     uint32_t rounds; /* of k-means, at most; default 4 */
     /* The folder for what does not fit in the memory budget. The files there have no names.
@@ -63,10 +63,10 @@ typedef struct cmill_plaid_centroids {
 
 /* Runs k-means on a sample of at least one token: up to 256 a centroid, and fewer, as in a build,
  * if there are lengths of many documents. After a failure centroids->rows is NULL. */
-CMILL_API cmill_status cmill_plaid_train(cmill_context *context, const cmill_plaid_tokens *tokens,
-                                         const cmill_plaid_recipe *recipe,
-                                         cmill_plaid_centroids *centroids, cmill_run *run,
-                                         cmill_error *error);
+CMILL_API cmill_status cmill_plaid_kmeans(cmill_context *context, const cmill_plaid_tokens *tokens,
+                                          const cmill_plaid_recipe *recipe,
+                                          cmill_plaid_centroids *centroids, cmill_run *run,
+                                          cmill_error *error);
 
 /* An element of a residual is stored as the number of cutoffs below it, and read back as the weight
  * of that number. */
@@ -111,7 +111,7 @@ typedef struct cmill_plaid_index_info {
 } cmill_plaid_index_info;
 
 enum {
-    /* For a build: an index that is in the folder already may be replaced. */
+    /* For a build: an index that is in the folder already may be replaced, as with --force. */
     CMILL_PLAID_REPLACE = 1,
     /* For opening: map the large files instead of reading them into memory. One that is cut short
      * while the index is open then raises SIGBUS. A build that replaces the index does no harm. */
@@ -139,6 +139,7 @@ CMILL_API cmill_status cmill_plaid_index_open(cmill_context *context, const char
 /* `index` may be NULL. */
 CMILL_API void cmill_plaid_index_destroy(cmill_plaid_index *index);
 
+/* Gives an open index's sizes. What only a build gives is 0. */
 CMILL_API cmill_status cmill_plaid_index_describe(const cmill_plaid_index *index,
                                                   cmill_plaid_index_info *info, cmill_error *error);
 
@@ -167,11 +168,11 @@ typedef struct cmill_plaid_results {
  * top_k documents. Scores may differ by 1e-5 between instruction sets, and so may the order of
  * documents that close. The results do not count against the memory budget.
  * `options` may be NULL. After a failure results->hits is NULL. */
-CMILL_API cmill_status cmill_plaid_search(const cmill_plaid_index *index,
-                                          const cmill_plaid_tokens *queries,
-                                          const cmill_plaid_search_options *options,
-                                          cmill_plaid_results *results, cmill_run *run,
-                                          cmill_error *error);
+CMILL_API cmill_status cmill_plaid_index_search(const cmill_plaid_index *index,
+                                                const cmill_plaid_tokens *queries,
+                                                const cmill_plaid_search_options *options,
+                                                cmill_plaid_results *results, cmill_run *run,
+                                                cmill_error *error);
 
 #ifdef __cplusplus
 }

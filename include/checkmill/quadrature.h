@@ -30,12 +30,12 @@ enum {
     CMILL_RULE_ROMBERG = 4    /* a count of 2^k + 1, evenly spaced */
 };
 
-typedef struct cmill_integrate_job {
+typedef struct cmill_integral_job {
     size_t struct_size;
     cmill_rule rule;
     int32_t axis; /* 0 is the first, and -1 the last */
     double dx;    /* the step: finite and not zero, with no default; or 0 if x is given */
-} cmill_integrate_job;
+} cmill_integral_job;
 
 typedef struct cmill_integral {
     size_t struct_size;
@@ -77,9 +77,10 @@ typedef struct cmill_integral_buffers {
     double *running;
 } cmill_integral_buffers;
 
-/* `x` is NULL for an even step. Otherwise it is finite, and either 1-D or shaped like `y`; the
+/* Integrates each line of `y` along the job's axis.
+ * `x` is NULL for an even step. Otherwise it is finite, and either 1-D or shaped like `y`; the
  * steps between integers are taken exactly. `buffers` may be NULL. */
-CMILL_API cmill_status cmill_integrate(cmill_context *context, const cmill_integrate_job *job,
+CMILL_API cmill_status cmill_integrate(cmill_context *context, const cmill_integral_job *job,
                                        const cmill_array *y, const cmill_array *x,
                                        const cmill_integral_buffers *buffers,
                                        cmill_integral *integral, cmill_run *run,
@@ -93,7 +94,7 @@ typedef struct cmill_integrator cmill_integrator;
 /* Starts `lines` integrals side by side, at most 128 for CMILL_RULE_ROMBERG. The job's axis must be
  * 0. `running` says whether running integrals are wanted. */
 CMILL_API cmill_status cmill_integrator_create(cmill_context *context,
-                                               const cmill_integrate_job *job, uint64_t lines,
+                                               const cmill_integral_job *job, uint64_t lines,
                                                bool running, cmill_integrator **integrator,
                                                cmill_error *error);
 
@@ -122,8 +123,8 @@ CMILL_API void cmill_integrator_destroy(cmill_integrator *integrator);
 
 /* A file is raw little-endian samples if its type is given or is its extension (f32, i16 and so
  * on). Otherwise it is NPY or delimited text, by its content. It may be a pipe, and "-" is standard
- * input. The manual says how text is read. Messages call these members by the command's options. */
-typedef struct cmill_integrate_files {
+ * input. The manual says how text is read. */
+typedef struct cmill_integral_files {
     size_t struct_size;
     const char *y;
     const char *x; /* 1-D or shaped like y; may be NULL */
@@ -152,7 +153,7 @@ typedef struct cmill_integrate_files {
     uint8_t reserved;
     const char *comment;            /* what begins a comment; "" for nothing */
     uint64_t first_line, last_line; /* of the data, counting from 1 */
-} cmill_integrate_files;
+} cmill_integral_files;
 
 /* One allocation, for cmill_free. The arrays are in C order. */
 typedef struct cmill_integral_array {
@@ -164,9 +165,10 @@ typedef struct cmill_integral_array {
 } cmill_integral_array;
 
 /* Integrates a file of any size in one pass, in under 64 MiB and 128 bytes for each line that is
- * under way. `results` may be NULL; otherwise it gets every line's. */
-CMILL_API cmill_status cmill_integrate_file(cmill_context *context, const cmill_integrate_job *job,
-                                            const cmill_integrate_files *files,
+ * under way. `results` may be NULL; otherwise it gets every line's, to release with cmill_free, or
+ * NULL after a failure. */
+CMILL_API cmill_status cmill_integrate_file(cmill_context *context, const cmill_integral_job *job,
+                                            const cmill_integral_files *files,
                                             cmill_integral_array **results,
                                             cmill_integral *integral, cmill_run *run,
                                             cmill_error *error);

@@ -11,7 +11,7 @@ extern "C" {
 /* A file is any number of these, little-endian, as they are in memory. */
 typedef struct cmill_quin {
     uint64_t subject;   /* the job's id */
-    uint64_t predicate; /* cmill_q_hash("calculus:gpu") << 8 | opcode */
+    uint64_t predicate; /* cmill_quin_hash("calculus:gpu") << 8 | opcode */
     uint64_t object;    /* the byte offset of the samples */
     uint64_t context;   /* the bits of the step as a float32, in the low half */
     uint64_t metadata;  /* 0, and later the bits of the result */
@@ -42,9 +42,10 @@ typedef struct cmill_quin_job {
     uint32_t opcode; /* up to 0xff */
 } cmill_quin_job;
 
-/* 64-bit FNV-1a of `size` bytes, with the top four bits cleared. */
-CMILL_API uint64_t cmill_q_hash(const void *bytes, size_t size);
+/* QualiaDB's q_hash: 64-bit FNV-1a of `size` bytes, with the top four bits cleared. */
+CMILL_API uint64_t cmill_quin_hash(const void *bytes, size_t size);
 
+/* Makes a job's record, with five-word parity. Refuses a step or an opcode out of range. */
 CMILL_API cmill_status cmill_quin_pack_job(const cmill_quin_job *job, cmill_quin *record,
                                            cmill_error *error);
 

@@ -44,6 +44,7 @@ void cmill_error_format(cmill_error *error, const char *format, ...) {
         }
     }
     error->message[used] = '\0';
+    error->system_error = 0;
 }
 
 cmill_status cmill_fail_errno(cmill_error *error, int code, const char *action, const char *path) {
@@ -58,6 +59,7 @@ cmill_status cmill_fail_errno(cmill_error *error, int code, const char *action, 
     case EACCES:
     case EPERM:
     case EROFS: status = CMILL_ERROR_INPUT, fix = "; check its permissions"; break;
+    case ENOMEM: status = CMILL_ERROR_MEMORY; break;
     case ENOSPC:
     case EDQUOT:
     case EFBIG: fix = "; make room or write elsewhere"; break;
@@ -66,11 +68,15 @@ cmill_status cmill_fail_errno(cmill_error *error, int code, const char *action, 
     char reason[128] = "unknown error";
     const int posix_result = strerror_r(code, reason, sizeof reason);
     (void)posix_result; /* its type proves that this is not GNU's strerror_r */
-    return FAIL(error, status, "cannot %s " PATH_FORMAT ": %s%s", action, path, reason, fix);
+    cmill_error_format(error, "cannot %s " PATH_FORMAT ": %s%s", action, path, reason, fix);
+    if (error) error->system_error = code;
+    return status;
 }
 
 cmill_status cmill_fail_in(cmill_error *error, cmill_status status, const char *where) {
-    if (status != CMILL_OK && error)
-        cmill_error_format(error, PATH_FORMAT ": %s", where, error->message);
+    if (status == CMILL_OK || !error) return status;
+    const int32_t cause = error->system_error;
+    cmill_error_format(error, PATH_FORMAT ": %s", where, error->message);
+    error->system_error = cause;
     return status;
 }

@@ -3,8 +3,8 @@
  * An open device is used by one thread alone (see link.h), so a back end needs no lock, and its
  * calls may block. Work is done in the order in which it was queued. After a failure other than
  * CMILL_ERROR_TOO_LARGE from `allocate`, only `release`, `unload` and `close` are called, and they
- * must outwait any work that still uses what they free. CMILL_ERROR_TOO_LARGE from another call
- * closes the device too, but is not held against it.
+ * must outwait any work that still uses what they free. A shortage in another call closes the
+ * device too, but is not held against it.
  */
 #ifndef CMILL_DEVICE_BACKEND_H
 #define CMILL_DEVICE_BACKEND_H
@@ -22,6 +22,11 @@ enum {
     GROUP_SIZES = 3,
     GROUP_MEMORY_NEEDED = 16384,
 };
+
+/* Of the device's memory or the host's. */
+static inline bool is_shortage(cmill_status status) {
+    return status == CMILL_ERROR_TOO_LARGE || status == CMILL_ERROR_MEMORY;
+}
 
 /* Made from a kernel's text by cmake/EmbedKernel.cmake. */
 typedef struct {
@@ -42,6 +47,7 @@ typedef struct {
     char pci[16];       /* such as 0000:01:00.0; empty if unknown */
     uint32_t vendor_id; /* on the PCI bus */
     uint32_t driver;    /* the devices that one driver of a back end lists are different cards */
+    uint32_t runtime_order;
     uint64_t memory, largest_buffer;
     uint32_t smallest_group, largest_group, most_groups;
     uint32_t threads; /* about how many keep it busy */

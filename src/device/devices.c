@@ -5,7 +5,7 @@
 
 static const device_selection every_backend = {0};
 
-cmill_status cmill_devices_require(cmill_context *context, cmill_error *error) {
+cmill_status cmill_context_require_devices(cmill_context *context, cmill_error *error) {
     REQUIRE_POINTER(context, error);
     if (selection_is_auto(&context->selection)) return CMILL_OK;
     TRY(cmill_roster_discover(context->roster, &context->selection, &(gpu_waiter){.error = error}));
@@ -43,6 +43,7 @@ static cmill_device_info describe_gpu(const roster_entry *gpu) {
                                .vendor = gpu->info->vendor,
                                .pci = gpu->info->pci[0] ? gpu->info->pci : NULL,
                                .memory = gpu->info->memory,
+                               .runtime_order = gpu->info->runtime_order,
                                .software = gpu->info->software};
 }
 

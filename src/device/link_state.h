@@ -70,8 +70,7 @@ struct gpu_link {
 static inline void fail_link(gpu_link *link, cmill_status status, const char *reason) {
     if (!link->failed)
         link->failed =
-            FAIL(&link->failure, status == CMILL_ERROR_TOO_LARGE ? status : CMILL_ERROR_DEVICE,
-                 "%s", reason);
+            FAIL(&link->failure, is_shortage(status) ? status : CMILL_ERROR_DEVICE, "%s", reason);
     pthread_cond_broadcast(&link->fence_passed);
 }
 

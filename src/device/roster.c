@@ -170,7 +170,7 @@ cmill_status cmill_roster_open(gpu_roster *roster, uint32_t device, gpu_link **l
                                cmill_error *error) {
     roster_device *gpu = &roster->devices[device];
     pthread_mutex_lock(&roster->lock);
-    if (gpu->link && cmill_link_failure(gpu->link) == CMILL_ERROR_TOO_LARGE) {
+    if (gpu->link && is_shortage(cmill_link_failure(gpu->link))) {
         cmill_link_release(gpu->link);
         gpu->link = NULL;
     }

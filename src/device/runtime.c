@@ -11,7 +11,8 @@ static bool comes_before(const gpu_info *a, const gpu_info *b) {
 
 /* Stable, so that devices with no address keep the runtime's order. */
 static void sort_devices(gpu_listing *listing) {
-    for (size_t i = 1; i < listing->count; i++) {
+    for (size_t i = 0; i < listing->count; i++) {
+        listing->devices[i].runtime_order = (uint32_t)i;
         const gpu_info moved = listing->devices[i];
         size_t place = i;
         for (; place > 0 && comes_before(&moved, &listing->devices[place - 1]); place--)
@@ -38,13 +39,13 @@ gpu_runtime *cmill_runtime_start(const gpu_backend *backend) {
     runtime->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     runtime->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     runtime->users = 2;
-    if (backend->why_absent ||
-        !cmill_thread_start(NULL, DRIVER_STACK_SIZE, list_devices, runtime)) {
-        cmill_error_format(&runtime->listing.trouble, "%s",
-                           backend->why_absent ? backend->why_absent
-                                               : "no thread could be started");
+    if (backend->why_absent) {
+        cmill_error_format(&runtime->listing.trouble, "%s", backend->why_absent);
         runtime->listed = true;
         runtime->users = 1;
+    } else if (!cmill_thread_start(NULL, DRIVER_STACK_SIZE, list_devices, runtime)) {
+        free(runtime);
+        return NULL;
     }
     return runtime;
 }

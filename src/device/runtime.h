@@ -17,7 +17,7 @@ typedef struct {
     int hung_users; /* not worth waiting for */
 } gpu_runtime;
 
-/* Starts the listing. NULL if memory ran out. */
+/* Starts the listing. NULL if memory or threads ran out. */
 gpu_runtime *cmill_runtime_start(const gpu_backend *backend);
 
 /* CMILL_ERROR_DEVICE if the listing takes longer than `timeout` seconds. */

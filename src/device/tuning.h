@@ -7,10 +7,10 @@
 typedef struct {
     uint64_t group;      /* most threads in a group */
     uint64_t launch;     /* most nonces, vectors or samples in a launch */
-    uint64_t piece;      /* most table rows or centroids in a launch or upload */
-    uint64_t shard;      /* most bytes of a table or codebook in one buffer */
+    uint64_t piece;      /* most rows of a table in a launch or upload */
+    uint64_t shard;      /* most bytes of a table in one buffer */
     uint64_t winners;    /* that one launch can report */
-    uint64_t upload;     /* 1 to build Ergo tables on the CPU */
+    uint64_t upload;     /* 1 to build tables on the CPU */
     uint64_t ring;       /* 0 for ordinary launches where a kernel could stay resident */
     uint64_t sgemm;      /* 0 for the fused kernel where a matrix library could be used */
     uint64_t launch_ms;  /* how long a launch should take */

@@ -79,7 +79,7 @@ static cmill_status run_search(api_call *call, search *self, const cmill_plaid_i
                           rows->name, rows->columns, index->width);
     TRY(cmill_tokens_check_lengths(call, &self->queries));
     TRY(find_starts(self, error));
-    TRY(cmill_devices_require(call->context, error));
+    TRY(cmill_context_require_devices(call->context, error));
 
     const work_stage stage = {.name = "searching",
                               .unit = "queries",
@@ -101,9 +101,11 @@ static cmill_status run_search(api_call *call, search *self, const cmill_plaid_i
     return cmill_stage_run(call, &stage);
 }
 
-cmill_status cmill_plaid_search(const cmill_plaid_index *index, const cmill_plaid_tokens *queries,
-                                const cmill_plaid_search_options *options,
-                                cmill_plaid_results *results, cmill_run *run, cmill_error *error) {
+cmill_status cmill_plaid_index_search(const cmill_plaid_index *index,
+                                      const cmill_plaid_tokens *queries,
+                                      const cmill_plaid_search_options *options,
+                                      cmill_plaid_results *results, cmill_run *run,
+                                      cmill_error *error) {
     search self = {0};
     const cmill_status has_room = cmill_sized_check(results, "results", error);
     if (has_room == CMILL_OK) cmill_sized_write(results, &self.results, sizeof self.results);

@@ -58,9 +58,9 @@ static cmill_status train(single_step *self, const cmill_plaid_tokens *tokens,
     return CMILL_OK;
 }
 
-cmill_status cmill_plaid_train(cmill_context *context, const cmill_plaid_tokens *tokens,
-                               const cmill_plaid_recipe *recipe, cmill_plaid_centroids *centroids,
-                               cmill_run *run, cmill_error *error) {
+cmill_status cmill_plaid_kmeans(cmill_context *context, const cmill_plaid_tokens *tokens,
+                                const cmill_plaid_recipe *recipe, cmill_plaid_centroids *centroids,
+                                cmill_run *run, cmill_error *error) {
     single_step self = {0};
     TRY(cmill_call_begin(&self.call, context, run, error));
     return end_step(&self, train(&self, tokens, recipe, centroids));

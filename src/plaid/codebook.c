@@ -273,7 +273,7 @@ static cmill_status create(api_call *call, const cmill_matrix *centroids,
     row_source source;
     TRY(cmill_row_source_of_matrix(&source, centroids, "centroids", call->error));
     TRY(cmill_codebook_check_shape(&source, call->error));
-    TRY(cmill_devices_require(call->context, call->error));
+    TRY(cmill_context_require_devices(call->context, call->error));
     return cmill_codebook_build(call, &source, codebook);
 }
 

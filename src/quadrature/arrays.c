@@ -180,11 +180,11 @@ static place_text describe_place(const void *state, finding_kind kind, uint64_t 
     return cmill_place_in_array("", y->shape, y->dimensions, false, position);
 }
 
-static cmill_status integrate(api_call *call, const cmill_integrate_job *job, const cmill_array *y,
+static cmill_status integrate(api_call *call, const cmill_integral_job *job, const cmill_array *y,
                               const cmill_array *x, const cmill_integral_buffers *buffers,
                               cmill_integral *integral) {
     cmill_error *error = call->error;
-    cmill_integrate_job wanted;
+    cmill_integral_job wanted;
     cmill_integral_buffers into = {0};
     array_job self;
     size_t axis;
@@ -209,7 +209,7 @@ static cmill_status integrate(api_call *call, const cmill_integrate_job *job, co
     return CMILL_OK;
 }
 
-cmill_status cmill_integrate(cmill_context *context, const cmill_integrate_job *job,
+cmill_status cmill_integrate(cmill_context *context, const cmill_integral_job *job,
                              const cmill_array *y, const cmill_array *x,
                              const cmill_integral_buffers *buffers, cmill_integral *integral,
                              cmill_run *run, cmill_error *error) {

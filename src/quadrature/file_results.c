@@ -42,7 +42,7 @@ static cmill_status hold_lines(file_results *results, cmill_error *error) {
     return CMILL_OK;
 }
 
-cmill_status cmill_results_open(file_results *results, const cmill_integrate_files *files,
+cmill_status cmill_results_open(file_results *results, const cmill_integral_files *files,
                                 const npy_header *y, size_t axis, bool holds,
                                 const input_file *const inputs[2], cmill_error *error) {
     npy_header *shape = &results->line_shape;

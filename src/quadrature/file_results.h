@@ -21,7 +21,7 @@ typedef struct {
 } file_results;
 
 /* No output may be one of the two `inputs`. The first length of `y` may be unknown. */
-cmill_status cmill_results_open(file_results *results, const cmill_integrate_files *files,
+cmill_status cmill_results_open(file_results *results, const cmill_integral_files *files,
                                 const npy_header *y, size_t axis, bool holds,
                                 const input_file *const inputs[2], cmill_error *error);
 

@@ -10,7 +10,7 @@ _Static_assert(CMILL_MAX_Y_COLUMNS < MAX_PICKS && CMILL_MAX_Y_COLUMNS <= MOST_BL
                    CMILL_MAX_DIMENSIONS == NPY_MAX_DIMENSIONS,
                "every rule must take every table, and every array");
 
-static cmill_status check_text_options(const cmill_integrate_files *files, cmill_error *error) {
+static cmill_status check_text_options(const cmill_integral_files *files, cmill_error *error) {
     const char delimiter = files->delimiter;
     if (files->decimal && files->decimal != '.' && files->decimal != ',')
         return FAIL_INPUT(error, "the decimal mark must be a point or a comma");
@@ -25,7 +25,7 @@ static cmill_status check_text_options(const cmill_integrate_files *files, cmill
     return CMILL_OK;
 }
 
-static cmill_status check_files(const cmill_integrate_files *files, cmill_error *error) {
+static cmill_status check_files(const cmill_integral_files *files, cmill_error *error) {
     REQUIRE_POINTER(files->y, error);
     if (files->y_column_count > CMILL_MAX_Y_COLUMNS)
         return FAIL_INPUT(error, "there are more than the limit of %d columns",
@@ -44,8 +44,8 @@ static cmill_status report_waiting(void *state) {
     return cmill_call_report(job->call, job->progress);
 }
 
-static void start_request(sample_request *request, file_job *job,
-                          const cmill_integrate_files *files, const char *path) {
+static void start_request(sample_request *request, file_job *job, const cmill_integral_files *files,
+                          const char *path) {
     request->path = path;
     request->map = files->map;
     request->waiter = (pipe_waiter){report_waiting, job};
@@ -63,8 +63,8 @@ static npy_header shape_of(const sample_file *file, size_t x_columns) {
     return shape;
 }
 
-static cmill_status open_y(file_job *job, const cmill_integrate_files *files,
-                           const cmill_integrate_job *wanted) {
+static cmill_status open_y(file_job *job, const cmill_integral_files *files,
+                           const cmill_integral_job *wanted) {
     const int32_t axis = wanted->axis;
     cmill_error *error = job->call->error;
     sample_request *request = &job->y.request;
@@ -98,7 +98,7 @@ static cmill_status open_y(file_job *job, const cmill_integrate_files *files,
                               error);
 }
 
-static cmill_status open_x(file_job *job, const cmill_integrate_files *files) {
+static cmill_status open_x(file_job *job, const cmill_integral_files *files) {
     cmill_error *error = job->call->error;
     const npy_header *y = &job->shape;
     start_request(&job->x.request, job, files, files->x);
@@ -113,13 +113,13 @@ static cmill_status open_x(file_job *job, const cmill_integrate_files *files) {
         error);
 }
 
-static cmill_status integrate_file(file_job *self, const cmill_integrate_job *job,
-                                   const cmill_integrate_files *files,
+static cmill_status integrate_file(file_job *self, const cmill_integral_job *job,
+                                   const cmill_integral_files *files,
                                    cmill_integral_array **results, cmill_integral *integral) {
     api_call *call = self->call;
     cmill_error *error = call->error;
-    cmill_integrate_job wanted;
-    cmill_integrate_files named;
+    cmill_integral_job wanted;
+    cmill_integral_files named;
     TRY(SIZED_READ(&wanted, job, error));
     TRY(SIZED_READ(&named, files, error));
     TRY(cmill_sized_check(integral, "integral", error));
@@ -144,10 +144,9 @@ static cmill_status integrate_file(file_job *self, const cmill_integrate_job *jo
     return CMILL_OK;
 }
 
-cmill_status cmill_integrate_file(cmill_context *context, const cmill_integrate_job *job,
-                                  const cmill_integrate_files *files,
-                                  cmill_integral_array **results, cmill_integral *integral,
-                                  cmill_run *run, cmill_error *error) {
+cmill_status cmill_integrate_file(cmill_context *context, const cmill_integral_job *job,
+                                  const cmill_integral_files *files, cmill_integral_array **results,
+                                  cmill_integral *integral, cmill_run *run, cmill_error *error) {
     if (results) *results = NULL;
     api_call call;
     TRY(cmill_call_begin(&call, context, run, error));

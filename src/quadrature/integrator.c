@@ -16,9 +16,9 @@ struct cmill_integrator {
     pages memory;
 };
 
-static cmill_status start(cmill_integrator *self, const cmill_integrate_job *job, bool running,
+static cmill_status start(cmill_integrator *self, const cmill_integral_job *job, bool running,
                           cmill_error *error) {
-    cmill_integrate_job wanted;
+    cmill_integral_job wanted;
     TRY(SIZED_READ(&wanted, job, error));
     if (wanted.axis != 0) return FAIL_INPUT(error, "an integrator's axis must be 0");
     if (self->lines == 0 || self->lines >> 40)
@@ -33,7 +33,7 @@ static cmill_status start(cmill_integrator *self, const cmill_integrate_job *job
     return CMILL_OK;
 }
 
-cmill_status cmill_integrator_create(cmill_context *context, const cmill_integrate_job *job,
+cmill_status cmill_integrator_create(cmill_context *context, const cmill_integral_job *job,
                                      uint64_t lines, bool running, cmill_integrator **integrator,
                                      cmill_error *error) {
     REQUIRE_POINTER(integrator, error);

@@ -17,7 +17,7 @@ static void find_level_weights(double weights[ROMBERG_LEVELS], uint64_t count) {
     }
 }
 
-cmill_status cmill_plan_check_job(const cmill_integrate_job *job, bool has_x, bool has_running,
+cmill_status cmill_plan_check_job(const cmill_integral_job *job, bool has_x, bool has_running,
                                   cmill_error *error) {
     const cmill_rule rule = job->rule;
     if (rule < CMILL_RULE_SIMPSON || rule > CMILL_RULE_ROMBERG)
@@ -35,7 +35,7 @@ cmill_status cmill_plan_check_job(const cmill_integrate_job *job, bool has_x, bo
 }
 
 cmill_status cmill_plan_make(integral_plan *plan, const cmill_context *context,
-                             const cmill_integrate_job *job, bool has_x, bool has_running,
+                             const cmill_integral_job *job, bool has_x, bool has_running,
                              uint64_t lines, uint64_t count, cmill_error *error) {
     TRY(cmill_plan_check_job(job, has_x, has_running, error));
     const bool is_known = count != UNKNOWN_COUNT;

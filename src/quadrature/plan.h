@@ -22,12 +22,12 @@ typedef struct {
     double level_weights[2][ROMBERG_LEVELS]; /* Romberg's, at the step and at twice the step */
 } integral_plan;
 
-cmill_status cmill_plan_check_job(const cmill_integrate_job *job, bool has_x, bool has_running,
+cmill_status cmill_plan_check_job(const cmill_integral_job *job, bool has_x, bool has_running,
                                   cmill_error *error);
 
 /* Checks the job too. `count`, the samples in a line, may be UNKNOWN_COUNT. */
 cmill_status cmill_plan_make(integral_plan *plan, const cmill_context *context,
-                             const cmill_integrate_job *job, bool has_x, bool has_running,
+                             const cmill_integral_job *job, bool has_x, bool has_running,
                              uint64_t lines, uint64_t count, cmill_error *error);
 
 /* Turns a negative axis into its place. */

@@ -12,7 +12,7 @@
 
 _Static_assert(sizeof(cmill_quin) == 48, "a record is stored as it lies in memory");
 
-uint64_t cmill_q_hash(const void *bytes, size_t size) {
+uint64_t cmill_quin_hash(const void *bytes, size_t size) {
     uint64_t hash = 0xcbf29ce484222325;
     for (size_t i = 0; i < size; i++) hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
     return hash & UINT64_MAX >> 4;
@@ -55,7 +55,7 @@ cmill_status cmill_quin_pack_job(const cmill_quin_job *job, cmill_quin *record,
     if (given.opcode > UINT8_MAX)
         return FAIL_INPUT(error, "opcode 0x%" PRIx32 " does not fit a byte", given.opcode);
     *record = (cmill_quin){.subject = given.id,
-                           .predicate = cmill_q_hash(path, strlen(path)) << 8 | given.opcode,
+                           .predicate = cmill_quin_hash(path, strlen(path)) << 8 | given.opcode,
                            .object = given.offset,
                            .context = load_le32(&given.dx)};
     record->parity = parity_of_four(record);
@@ -106,15 +106,15 @@ cmill_status cmill_quin_run(cmill_context *context, cmill_quin *record, const ch
         return FAIL_INPUT(error, "opcode 0x%02" PRIx32 " is no integral; 0x50, 0x51 and 0x54 are",
                           packed.opcode);
     TRY(check_samples_file(path, error));
-    const cmill_integrate_job job = {.struct_size = sizeof job,
-                                     .rule =
-                                         is_simpson ? CMILL_RULE_SIMPSON13 : CMILL_RULE_TRAPEZOID,
-                                     .dx = packed.dx};
-    const cmill_integrate_files files = {.struct_size = sizeof files,
-                                         .y = path,
-                                         .offset = packed.offset,
-                                         .size = size,
-                                         .type = CMILL_F32};
+    const cmill_integral_job job = {.struct_size = sizeof job,
+                                    .rule =
+                                        is_simpson ? CMILL_RULE_SIMPSON13 : CMILL_RULE_TRAPEZOID,
+                                    .dx = packed.dx};
+    const cmill_integral_files files = {.struct_size = sizeof files,
+                                        .y = path,
+                                        .offset = packed.offset,
+                                        .size = size,
+                                        .type = CMILL_F32};
     cmill_integral integral = {.struct_size = sizeof integral};
     TRY(cmill_integrate_file(context, &job, &files, NULL, &integral, run, error));
     cmill_quin_pack_result(record, integral.value);

@@ -14,7 +14,7 @@ static cmill_status integrate_by_every_rule(cmill_context *context, const sample
                                             cmill_run *run, cmill_error *error) {
     const double tolerance = context->pinned_link ? 1e-6 : 1e-14;
     for (cmill_rule rule = CMILL_RULE_SIMPSON; rule <= CMILL_RULE_TRAPEZOID; rule++) {
-        const cmill_integrate_job job = {sizeof job, rule, .dx = 0.25};
+        const cmill_integral_job job = {sizeof job, rule, .dx = 0.25};
         const uint64_t count = SAMPLES - (rule == CMILL_RULE_SIMPSON);
         cmill_integral integral = {.struct_size = sizeof integral};
         const cmill_array samples = {sizeof samples, y->narrow, CMILL_F32, 1, &count, NULL};

@@ -37,15 +37,15 @@ struct schedule {
 
 /* The lock is held. A fault outranks a cancellation, whose partial results the caller would trust.
  */
-static void end_early(schedule *self, cmill_status status, const char *message) {
+static void end_early(schedule *self, cmill_status status, const cmill_error *cause) {
     if (self->status == CMILL_OK || self->status == CMILL_CANCELLED)
-        self->status = FAIL(&self->failure, status, "%s", message);
+        self->status = status, self->failure = *cause;
     atomic_store(&self->ending, true);
 }
 
-static void lock_and_end_early(schedule *self, cmill_status status, const char *message) {
+static void lock_and_end_early(schedule *self, cmill_status status, const cmill_error *cause) {
     pthread_mutex_lock(&self->lock);
-    end_early(self, status, message);
+    end_early(self, status, cause);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -71,7 +71,7 @@ void cmill_schedule_complete(schedule *self, const work_lease *lease, cmill_stat
         self->devices_used |= DEVICE_BIT(device);
         if (lease->is_last) cmill_ledger_end_at(&self->ledger, lease->first + lease->count);
     } else if (status != CMILL_CANCELLED) {
-        end_early(self, status, lease->error->message);
+        end_early(self, status, lease->error);
     }
     pthread_mutex_unlock(&self->lock);
 }
@@ -79,7 +79,8 @@ void cmill_schedule_complete(schedule *self, const work_lease *lease, cmill_stat
 /* The lock is held. */
 static void give_back(schedule *self, work_range range) {
     if (!cmill_ledger_give_back(&self->ledger, range))
-        end_early(self, CMILL_ERROR_MEMORY, "out of memory for the list of work to redo");
+        end_early(self, CMILL_ERROR_MEMORY,
+                  &(cmill_error){.message = "out of memory for the list of work to redo"});
 }
 
 void cmill_schedule_give_back(schedule *self, work_range range) {
@@ -108,7 +109,7 @@ static void drop_failed_gpus(schedule *self) {
         cmill_error error;
         const cmill_status status =
             cmill_crew_drop(self->call, gpu->device, gpu->status, gpu->error.message, &error);
-        if (status != CMILL_OK) lock_and_end_early(self, status, error.message);
+        if (status != CMILL_OK) lock_and_end_early(self, status, &error);
         gpu->status = CMILL_OK;
     }
 }
@@ -116,7 +117,7 @@ static void drop_failed_gpus(schedule *self) {
 static void supervise(schedule *self) {
     drop_failed_gpus(self);
     if (!atomic_load(&self->ending) && cmill_call_report(self->call, self->done) != CMILL_OK)
-        lock_and_end_early(self, CMILL_CANCELLED, "cancelled");
+        lock_and_end_early(self, CMILL_CANCELLED, &(cmill_error){.message = "cancelled"});
     if (!self->help_asked && monotonic_seconds() - self->call->stage_started >= SOLO_SECONDS) {
         self->help_asked = true;
         cmill_pool_recruit(self->call->context->pool, &self->help);
@@ -230,7 +231,8 @@ static void run_round(schedule *self, uint64_t devices) {
         scratch_size && stage->takes_any_scratch ? aligned_alloc(CACHE_LINE, scratch_size) : NULL;
     if (!self->gpus ||
         (scratch_size && !heap && !cmill_pages_allocate(&scratch, scratch_size, false))) {
-        lock_and_end_early(self, CMILL_ERROR_MEMORY, "out of memory for working buffers");
+        lock_and_end_early(self, CMILL_ERROR_MEMORY,
+                           &(cmill_error){.message = "out of memory for working buffers"});
     } else {
         self->scratch = heap ? heap : scratch.data;
         self->help_asked = true; /* not before the GPUs are ready */
@@ -285,6 +287,6 @@ cmill_status cmill_stage_run(api_call *call, const work_stage *stage) {
     for (size_t device = 0; device < MAX_DEVICES; device++) free(self.revocable[device].ranges);
     pthread_cond_destroy(&self.gpu_stopped);
     pthread_mutex_destroy(&self.lock);
-    return self.status == CMILL_OK ? CMILL_OK
-                                   : FAIL(call->error, self.status, "%s", self.failure.message);
+    if (self.status != CMILL_OK && call->error) *call->error = self.failure;
+    return self.status;
 }

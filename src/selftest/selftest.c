@@ -16,7 +16,7 @@ static cmill_status run_every_test(const cmill_context *context, gpu_link *link,
     return CMILL_OK;
 }
 
-cmill_status cmill_selftest(cmill_context *context, uint32_t device, cmill_error *error) {
+cmill_status cmill_device_selftest(cmill_context *context, uint32_t device, cmill_error *error) {
     cmill_device_info info = {.struct_size = sizeof info};
     TRY(cmill_device_describe(context, device, &info, error));
     if (device == CPU_DEVICE) return run_every_test(context, NULL, error);

@@ -34,7 +34,6 @@ add_gpu_suite(failed_calls COMMAND test_faults ${faulty_driver} --calls
               ENVIRONMENT "POCL_DEVICES=pthread pthread")
 
 # The stand-ins.
-set(stand_ins LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/stand-in)
 if(has_cuda AND has_cublas)
   add_gpu_suite(cuda COMMAND test_conformance cuda ENVIRONMENT ${stand_ins})
   add_gpu_suite(cuda_plain COMMAND test_conformance cuda:1 ring=0,sgemm=0 ENVIRONMENT ${stand_ins})

@@ -93,7 +93,7 @@ cmill_status integrate_job(cmill_context *context, const test_job *job, outcome 
     /* No rule's weight is below 1/3. */
     for (size_t i = 0; i < job->count; i++)
         result->tolerance += 1e-6 / 3 * fabs((double)samples[i * width]);
-    const cmill_integrate_job integral = {sizeof integral, job->rule, .dx = 1};
+    const cmill_integral_job integral = {sizeof integral, job->rule, .dx = 1};
     const cmill_array y = {sizeof y,
                            samples,
                            CMILL_F32,

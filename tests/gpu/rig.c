@@ -43,7 +43,7 @@ bool set_up_rig(int argc, char **argv) {
     const bool has_two_cards = cmill_device_count(context) == 1 + FAULTY_DEVICES;
     /* This builds the kernels, which would outlast a test's short time limit. */
     for (uint32_t card = FAULTY; has_two_cards && card <= SOUND; card++)
-        assert_ok(cmill_selftest(context, card, &last_error));
+        assert_ok(cmill_device_selftest(context, card, &last_error));
     cmill_context_destroy(context);
     if (!has_two_cards) print_message("skipped: the faulty driver needs PoCL\n");
     return has_two_cards;

@@ -37,7 +37,7 @@ static cmill_status open_context(const setting *wanted) {
                                    .check = wanted->check};
     in_force = wanted;
     assert_ok(cmill_context_create(&options, &context, &last_error));
-    return cmill_devices_require(context, &last_error);
+    return cmill_context_require_devices(context, &last_error);
 }
 
 static void check(test_job job) {

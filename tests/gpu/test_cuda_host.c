@@ -27,7 +27,7 @@ TEST(assignment_uses_cublas_if_it_is_there_and_wanted) {
     for (int way = 0; way < 3; way++) {
         stand_in.no_cublas = way == 1;
         cmill_context *context = open_stand_in("cuda:0", way == 2 ? "sgemm=0" : "");
-        assert_ok(cmill_selftest(context, 1, &last_error));
+        assert_ok(cmill_device_selftest(context, 1, &last_error));
         stand_in.products = 0;
         assert_int_equal(assert_job_right(context, SMALL_ASSIGNMENT).methods,
                          way == 0 ? CMILL_METHOD_SGEMM : 0);

@@ -57,14 +57,14 @@ typedef struct {
 } timing;
 
 static void arm_in(cmill_context *context, const fault_case *test, timing when) {
-    if (when.passes_self_test) assert_ok(cmill_selftest(context, FAULTY, &last_error));
+    if (when.passes_self_test) assert_ok(cmill_device_selftest(context, FAULTY, &last_error));
     arm(test->fault, when.spared, when.extent);
 }
 
 static void assert_struck_and_marked(cmill_context *context, const fault_case *test) {
     assert_true(plan->strikes > 0);
     assert_true(plan->launches[0] > 0 || test->fault == CORRUPT_ROW); /* which can be uploaded */
-    cmill_error reason = {""};
+    cmill_error reason = {.message = ""};
     if (!cmill_device_is_broken(context, FAULTY, &reason) || !strstr(reason.message, test->reason))
         fail_msg("fault %d in a job of %d: wanted a mark for '%s', got '%s'", test->fault,
                  (int)test->job->count, test->reason, reason.message);

@@ -14,14 +14,15 @@ TEST(metal_is_loaded_only_when_it_is_named) {
 
     context = open_stand_in("metal", "");
     assert_int_equal(cmill_device_count(context), 2);
-    assert_ok(cmill_selftest(context, 1, &last_error));
+    assert_ok(cmill_device_selftest(context, 1, &last_error));
     close_stand_in(context);
 }
 
 TEST(an_old_macos_gives_its_reason) {
     stand_in.old_macos = 1;
     cmill_context *context = open_stand_in("metal", "");
-    assert_fails(cmill_devices_require(context, &last_error), CMILL_ERROR_DEVICE, "macOS 11");
+    assert_fails(cmill_context_require_devices(context, &last_error), CMILL_ERROR_DEVICE,
+                 "macOS 11");
     close_stand_in(context);
     stand_in.old_macos = 0;
 }

@@ -28,7 +28,7 @@ TEST(named_devices_all_get_disjoint_parts_of_a_long_job) {
 TEST(a_sound_card_takes_over_from_a_faulty_one) {
     for (const test_job *job = long_jobs; job < long_jobs + COUNT_OF(long_jobs); job++) {
         cmill_context *context = open_rig("auto", "start_ms=0,launch=2000", 0);
-        assert_ok(cmill_selftest(context, FAULTY, &last_error));
+        assert_ok(cmill_device_selftest(context, FAULTY, &last_error));
         arm(SKIPPED_LAUNCH, 1, EVERY_RESULT);
         const cmill_run run = assert_job_right(context, job);
         assert_true(plan->strikes > 0 && warning_count == 1);
@@ -137,7 +137,7 @@ TEST(a_card_with_no_room_is_skipped_but_not_marked) {
 
 TEST(a_card_that_is_full_only_at_a_launch_is_not_marked_either) {
     cmill_context *context = open_rig_on_one_card("start_ms=0", 0);
-    assert_ok(cmill_selftest(context, FAULTY, &last_error));
+    assert_ok(cmill_device_selftest(context, FAULTY, &last_error));
     arm(FULL_AT_LAUNCH, 0, EVERY_RESULT);
     assert_int_equal(assert_job_right(context, &long_jobs[1]).devices, 1);
     assert_true(warning_count == 1 && strstr(last_warning.message, "has no room"));
@@ -153,7 +153,7 @@ TEST(buffers_are_made_once_a_job_and_within_the_budget) {
                                    .tuning = "launch=500"};
     cmill_context *context;
     assert_ok(cmill_context_create(&options, &context, &last_error));
-    assert_ok(cmill_selftest(context, FAULTY, &last_error));
+    assert_ok(cmill_device_selftest(context, FAULTY, &last_error));
     arm(FULL, 0, EVERY_RESULT);
     assert_job_right(context, &(test_job){assign_job, .count = 9000, .rows = 20, .width = 100,
                                           .make_row = uniform, .make_centroid = uniform});

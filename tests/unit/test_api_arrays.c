@@ -155,7 +155,7 @@ TEST(structs_of_other_versions_are_understood) {
 
 TEST(null_is_an_error_and_not_a_crash) {
     assert_refused(cmill_context_create(NULL, NULL, &last_error), "NULL");
-    assert_refused(cmill_selftest(NULL, 0, &last_error), "NULL");
+    assert_refused(cmill_device_selftest(NULL, 0, &last_error), "NULL");
     assert_refused(cmill_device_describe(alone, 0, NULL, &last_error), "NULL");
     assert_refused(cmill_webcash_prepare(NULL, 64, NULL, &last_error), "NULL");
     assert_refused(cmill_webcash_verify(NULL, 4, NULL, NULL, &last_error), "NULL");
@@ -169,8 +169,9 @@ TEST(null_is_an_error_and_not_a_crash) {
 }
 
 TEST(selftest_passes_and_knows_its_devices) {
-    assert_ok(cmill_selftest(crowd, 0, &last_error));
-    assert_refused(cmill_selftest(crowd, cmill_device_count(crowd), &last_error), "no device");
+    assert_ok(cmill_device_selftest(crowd, 0, &last_error));
+    assert_refused(cmill_device_selftest(crowd, cmill_device_count(crowd), &last_error),
+                   "no device");
 }
 
 int main(void) {

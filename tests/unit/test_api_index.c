@@ -76,8 +76,8 @@ TEST(training_is_lloyds_by_euclidean_distance) {
 
     const cmill_matrix few = {sizeof few, x, FEW, .columns = WIDTH};
     cmill_plaid_centroids centroids = {.struct_size = sizeof centroids};
-    assert_ok(cmill_plaid_train(crowd, &(cmill_plaid_tokens){sizeof documents, .vectors = &few},
-                                &recipe, &centroids, NULL, &last_error));
+    assert_ok(cmill_plaid_kmeans(crowd, &(cmill_plaid_tokens){sizeof documents, .vectors = &few},
+                                 &recipe, &centroids, NULL, &last_error));
     assert_true(centroids.count == CENTROIDS && centroids.width == WIDTH);
     for (size_t code = 0; code < CENTROIDS; code++) {
         double square = 0;
@@ -167,7 +167,7 @@ TEST(the_steps_give_the_bytes_of_a_build) {
     static int64_t codes[ROWS];
     static uint8_t packed[ROWS * ROW_SIZE];
     cmill_plaid_buckets buckets = {.struct_size = sizeof buckets};
-    assert_ok(cmill_plaid_train(alone, &documents, &recipe, &centroids, NULL, &last_error));
+    assert_ok(cmill_plaid_kmeans(alone, &documents, &recipe, &centroids, NULL, &last_error));
     cmill_plaid_codebook *codebook = make_codebook(centroids.rows, CENTROIDS, WIDTH);
     assert_ok(cmill_plaid_calibrate(codebook, &documents, &recipe, &buckets, NULL, &last_error));
     assert_ok(
@@ -200,10 +200,10 @@ static cmill_plaid_results search(cmill_context *context, uint32_t flags) {
     cmill_plaid_results results = {.struct_size = sizeof results};
     const cmill_plaid_search_options options = {sizeof options, .top_k = 3, .candidates = 150};
     cmill_run run = {sizeof run, .progress = cancel_once_started};
-    assert_fails(cmill_plaid_search(index, &documents, NULL, &results, &run, &last_error),
+    assert_fails(cmill_plaid_index_search(index, &documents, NULL, &results, &run, &last_error),
                  CMILL_CANCELLED, "cancelled");
     assert_null(results.hits);
-    assert_ok(cmill_plaid_search(index, &documents, &options, &results, NULL, &last_error));
+    assert_ok(cmill_plaid_index_search(index, &documents, &options, &results, NULL, &last_error));
     cmill_plaid_index_destroy(index);
     assert_true(results.queries == DOCUMENTS && results.hits_per_query == 3);
     return results;
@@ -279,7 +279,7 @@ TEST(misuse_is_an_error) {
                    "NULL");
     cmill_plaid_centroids centroids = {.struct_size = sizeof centroids};
     tokens.length_count--;
-    assert_refused(cmill_plaid_train(alone, &tokens, NULL, &centroids, NULL, &last_error),
+    assert_refused(cmill_plaid_kmeans(alone, &tokens, NULL, &centroids, NULL, &last_error),
                    "sum to");
     tokens.lengths = NULL;
     assert_refused(
@@ -289,13 +289,13 @@ TEST(misuse_is_an_error) {
         cmill_plaid_index_build(alone, &tokens, NULL, folder, 0, NULL, NULL, &last_error),
         "no lengths");
     tokens.vectors = NULL;
-    assert_refused(cmill_plaid_train(alone, &tokens, NULL, &centroids, NULL, &last_error),
+    assert_refused(cmill_plaid_kmeans(alone, &tokens, NULL, &centroids, NULL, &last_error),
                    "matrix or as files");
-    assert_refused(cmill_plaid_train(alone, NULL, NULL, &centroids, NULL, &last_error), "NULL");
+    assert_refused(cmill_plaid_kmeans(alone, NULL, NULL, &centroids, NULL, &last_error), "NULL");
     assert_refused(cmill_plaid_calibrate(NULL, NULL, NULL, NULL, NULL, &last_error), "NULL");
     assert_refused(cmill_plaid_encode(NULL, NULL, NULL, NULL, NULL, 0, NULL, &last_error), "NULL");
     assert_refused(cmill_plaid_decode(NULL, NULL, NULL, NULL, 0, NULL, NULL, &last_error), "NULL");
-    assert_refused(cmill_plaid_search(NULL, NULL, NULL, NULL, NULL, &last_error), "NULL");
+    assert_refused(cmill_plaid_index_search(NULL, NULL, NULL, NULL, NULL, &last_error), "NULL");
     assert_int_equal(cmill_plaid_index_open(alone, parent, 0, &index, NULL, NULL),
                      CMILL_ERROR_INPUT);
 }

@@ -16,7 +16,7 @@ typedef struct {
 /* Rows of lines, and the same transposed and backwards in float64. */
 typedef struct {
     task task;
-    cmill_integrate_job job;
+    cmill_integral_job job;
     float *y, *x;
     double *turned_y, *turned_x;
 } samples;
@@ -154,8 +154,7 @@ TEST(any_axis_of_a_slice_can_be_integrated) {
             const bool is_end = at[axis] == 0 || at[axis] + 1 == shape[axis];
             expected[line] += whole[at[0]][at[1]][at[2]][at[3]] * (is_end ? 1 : 2);
         }
-        const cmill_integrate_job job = {sizeof job, CMILL_RULE_TRAPEZOID, axis - 4 * (axis % 2),
-                                         2};
+        const cmill_integral_job job = {sizeof job, CMILL_RULE_TRAPEZOID, axis - 4 * (axis % 2), 2};
         cmill_integral integral = {.struct_size = sizeof integral};
         assert_ok(cmill_integrate(
             crowd, &job, &y, NULL,
@@ -186,11 +185,11 @@ TEST(a_file_has_the_bits_of_its_array) {
     const outcome expected = from_memory(alone, &given, false);
     const scratch_file file = save(given.y, given.task.rows * sizeof(float), 12);
     for (int map = 0; map < 2; map++) {
-        const cmill_integrate_files files = {.struct_size = sizeof files,
-                                             .y = file.path,
-                                             .type = CMILL_F32,
-                                             .offset = 12,
-                                             .map = map};
+        const cmill_integral_files files = {.struct_size = sizeof files,
+                                            .y = file.path,
+                                            .type = CMILL_F32,
+                                            .offset = 12,
+                                            .map = map};
         cmill_integral integral = {.struct_size = sizeof integral};
         cmill_integral_array *results;
         assert_ok(cmill_integrate_file(crowd, &given.job, &files, &results, &integral, NULL,
@@ -216,12 +215,12 @@ TEST(a_file_that_shrinks_is_an_error) {
     for (size_t i = 0; i < FILE_SIZE; i++) text[i] = i % 2 ? '\n' : '7';
     for (int form = 0; form < 8; form++) {
         scratch_file file = save(text, sizeof text, 0);
-        const cmill_integrate_job job = {sizeof job, CMILL_RULE_TRAPEZOID, 0, 1};
-        const cmill_integrate_files files = {.struct_size = sizeof files,
-                                             .y = file.path,
-                                             .type = form & 4 ? 0 : CMILL_F64,
-                                             .running = form & 2 ? "running.npy" : NULL,
-                                             .map = form & 1};
+        const cmill_integral_job job = {sizeof job, CMILL_RULE_TRAPEZOID, 0, 1};
+        const cmill_integral_files files = {.struct_size = sizeof files,
+                                            .y = file.path,
+                                            .type = form & 4 ? 0 : CMILL_F64,
+                                            .running = form & 2 ? "running.npy" : NULL,
+                                            .map = form & 1};
         cmill_integral integral = {.struct_size = sizeof integral};
         cmill_run run = {.struct_size = sizeof run, .progress = cut_file, .user = file.path};
         assert_fails(cmill_integrate_file(alone, &job, &files, NULL, &integral, &run, &last_error),
@@ -240,7 +239,7 @@ static bool cancel_after_a_moment(const cmill_progress *progress, void *unused) 
 
 TEST(long_lines_can_be_cancelled) {
     const float one = 1;
-    const cmill_integrate_job job = {sizeof job, CMILL_RULE_TRAPEZOID, 0, 0};
+    const cmill_integral_job job = {sizeof job, CMILL_RULE_TRAPEZOID, 0, 0};
     for (uint64_t lines = 1; lines < 3000; lines += 2000) {
         const cmill_array y = {
             sizeof y, &one, CMILL_F32, 2, (uint64_t[]){1ULL << 40, lines}, (int64_t[]){0, 0}};
@@ -256,7 +255,7 @@ TEST(bad_jobs_are_refused) {
     const cmill_array y = {sizeof y, data, CMILL_F32, 1, (uint64_t[]){3}, NULL};
     const cmill_array two = {sizeof y, data, CMILL_F32, 1, (uint64_t[]){2}, NULL};
     const struct {
-        cmill_integrate_job job;
+        cmill_integral_job job;
         const cmill_array *y, *x;
         const char *words;
     } cases[] = {
@@ -278,7 +277,7 @@ TEST(bad_jobs_are_refused) {
     };
     cmill_integral integral = {.struct_size = sizeof integral};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        cmill_integrate_job job = cases[i].job;
+        cmill_integral_job job = cases[i].job;
         job.struct_size = sizeof job;
         assert_refused(cmill_integrate(alone, &job, cases[i].y, cases[i].x, NULL, &integral, NULL,
                                        &last_error),
@@ -286,11 +285,11 @@ TEST(bad_jobs_are_refused) {
     }
 
     cmill_integrator *integrator;
-    cmill_integrate_job job = {sizeof job, CMILL_RULE_ROMBERG, 0, 1};
+    cmill_integral_job job = {sizeof job, CMILL_RULE_ROMBERG, 0, 1};
     assert_refused(cmill_integrator_create(alone, &job, 129, false, &integrator, &last_error),
                    "128");
     assert_null(integrator);
-    job = (cmill_integrate_job){.struct_size = sizeof job};
+    job = (cmill_integral_job){.struct_size = sizeof job};
     assert_ok(cmill_integrator_create(alone, &job, 1, false, &integrator, &last_error));
     assert_refused(cmill_integrator_result(integrator, NULL, &integral, &last_error), "no samples");
     assert_refused(cmill_integrator_push(integrator, &y, NULL, NULL, NULL, &last_error), "x must");
@@ -302,9 +301,9 @@ TEST(bad_jobs_are_refused) {
 
 /* FNV-1a's published values are 0xcbf29ce484222325, 0xaf63dc4c8601ec8c and 0x85944171f73967e8. */
 TEST(q_hash_is_fnv_1a_without_its_top_bits) {
-    assert_int_equal(cmill_q_hash(NULL, 0), 0x0bf29ce484222325);
-    assert_int_equal(cmill_q_hash("a", 1), 0x0f63dc4c8601ec8c);
-    assert_int_equal(cmill_q_hash("foobar", 6), 0x05944171f73967e8);
+    assert_int_equal(cmill_quin_hash(NULL, 0), 0x0bf29ce484222325);
+    assert_int_equal(cmill_quin_hash("a", 1), 0x0f63dc4c8601ec8c);
+    assert_int_equal(cmill_quin_hash("foobar", 6), 0x05944171f73967e8);
 }
 
 TEST(a_quin_record_gives_back_its_job_and_result) {

@@ -141,10 +141,11 @@ TEST(each_fault_is_caught_by_the_check_meant_for_it) {
         {PLAID_WRONG_CODE, "plaid self-test: cpu gave a wrong code"},
     };
     fault = HONEST;
-    assert_ok(cmill_selftest(context, 0, &last_error));
+    assert_ok(cmill_device_selftest(context, 0, &last_error));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         fault = cases[i].fault;
-        assert_fails(cmill_selftest(context, 0, &last_error), CMILL_ERROR_DEVICE, cases[i].message);
+        assert_fails(cmill_device_selftest(context, 0, &last_error), CMILL_ERROR_DEVICE,
+                     cases[i].message);
     }
 }
 

@@ -39,7 +39,7 @@ void check_quadrature_blocks(cmill_context *context, uint64_t seed) {
 
 static cmill_integral integrate(cmill_context *context, cmill_rule rule, const double *y,
                                 size_t count, double dx) {
-    const cmill_integrate_job job = {sizeof job, rule, .dx = dx};
+    const cmill_integral_job job = {sizeof job, rule, .dx = dx};
     const cmill_array samples = {sizeof samples, y, CMILL_F64, 1, (const uint64_t[]){count}, NULL};
     cmill_integral integral = {.struct_size = sizeof integral};
     assert_ok(cmill_integrate(context, &job, &samples, NULL, NULL, &integral, NULL, &last_error));
@@ -105,7 +105,7 @@ void check_quadrature_panels(cmill_context *context, uint64_t seed) {
         }
         const cmill_array samples = {sizeof samples, y, CMILL_F64, 2, shapes[i], NULL};
         const cmill_array places = {sizeof places, x, CMILL_F64, 2, shapes[i], NULL};
-        const cmill_integrate_job job = {.struct_size = sizeof job};
+        const cmill_integral_job job = {.struct_size = sizeof job};
         const cmill_integral_buffers buffers = {sizeof buffers, .running = running};
         cmill_integral integral = {.struct_size = sizeof integral};
         assert_ok(cmill_integrate(context, &job, &samples, &places, &buffers, &integral, NULL,

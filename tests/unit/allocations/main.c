@@ -1,0 +1,106 @@
+/* Refuses the Nth allocation of each tour, for every N: once that one alone, and once all from it
+ * on. No call may crash, leak, leave a file, or give another answer.
+ * Usage: test_allocations DEVICE [TOURS], in a folder of its own */
+#include "scarcity.h"
+#include "tours.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static const char *device;
+static uint64_t digest;
+static int files_before;
+static long failures;
+
+void begin_call(void) {
+    last_error = (cmill_error){0};
+    files_before = count_files();
+}
+
+void accept_failure(cmill_status status, const char *call) {
+    const bool blames_memory = status == CMILL_ERROR_MEMORY || status == CMILL_ERROR_TOO_LARGE;
+    if (!relent() || !blames_memory || !*last_error.message || count_files() != files_before)
+        fail_msg("%s gave status %d (%s), and %d more files", call, status, last_error.message,
+                 count_files() - files_before);
+    failures++;
+}
+
+void note(const void *bytes, size_t size) {
+    digest = digest * 31 + cmill_quin_hash(bytes, size);
+}
+
+void note_file(const char *path) {
+    const int file = open(path, O_RDONLY);
+    assert_true(file >= 0);
+    char bytes[4096];
+    for (ssize_t size; (size = read(file, bytes, sizeof bytes)) > 0;) note(bytes, (size_t)size);
+    close(file);
+    unlink(path);
+}
+
+static uint64_t take_tour(tour *visit, long refused, bool lasts) {
+    /* A card that is opened afresh waits for its old resident kernel, which the stand-in forbids.
+     */
+    const cmill_options options = {sizeof options, device, .threads = 3, .tuning = "ring=0"};
+    const bool on_cpu = strcmp(device, "cpu") == 0;
+    cmill_context *context;
+    digest = 0;
+    refuse_allocation(on_cpu ? refused : 0, lasts);
+    MUST(cmill_context_create(&options, &context, &last_error));
+    if (!on_cpu) {
+        /* A context does not try again to load a runtime. The CPU's tour of devices covers that. */
+        assert_ok(cmill_context_require_devices(context, &last_error));
+        refuse_allocation(refused, lasts);
+    }
+    visit(context);
+    cmill_context_destroy(context);
+    grant_everything();
+    return digest;
+}
+
+/* A driver's thread lets go of its own state just after it has been waited for. */
+static void assert_no_leak(long before) {
+    for (int naps = 0; naps < 5000 && resources_held() != before; naps++) usleep(1000);
+    assert_int_equal(resources_held(), before);
+}
+
+static void refuse_each_allocation(void **state) {
+    tour *visit = *(tour **)*state;
+    const long before = resources_held();
+    const uint64_t expected = take_tour(visit, 0, false);
+    failures = 0;
+    long number = 0;
+    do {
+        number++;
+        for (int lasts = 0; lasts < 2; lasts++) {
+            assert_int_equal(take_tour(visit, number, lasts), expected);
+            assert_no_leak(before);
+        }
+    } while (relent());
+    print_message("%ld allocations, %ld failed calls\n", number - 1, failures);
+    assert_true(failures > 0);
+}
+
+static int stop_refusing(void **state) {
+    (void)state;
+    grant_everything();
+    return 0;
+}
+
+#define TOUR(name)                                                                                 \
+    {                                                                                              \
+#name, refuse_each_allocation, NULL, stop_refusing, &(tour *) {                            \
+            tour_##name                                                                            \
+        }                                                                                          \
+    }
+
+int main(int argc, char **argv) {
+    device = argc > 1 ? argv[1] : "cpu";
+    if (argc > 2) cmocka_set_test_filter(argv[2]);
+    write_inputs();
+    const struct CMUnitTest tests[] = {
+        TOUR(devices),      TOUR(webcash), TOUR(ergo),       TOUR(bittensor),   TOUR(arrays),
+        TOUR(sample_files), TOUR(quin),    TOUR(assignment), TOUR(index_steps), TOUR(index),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
