@@ -27,8 +27,8 @@ target_include_directories(checkmill_program PUBLIC . ../src)
 target_include_directories(checkmill_program SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(checkmill_program PUBLIC checkmill_static ${JANSSON_LIBRARY} m)
 
-add_executable(checkmill
-  main.c bench.c bench_jobs.c bittensor.c devices.c ergo.c integrate.c quin.c webcash.c
+add_library(checkmill_commands OBJECT
+  commands.c bench.c bench_jobs.c bittensor.c devices.c ergo.c integrate.c quin.c webcash.c
   mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/run.c mine/status.c mine/workers.c
   mine/net/channel.c mine/net/curl.c mine/net/http.c mine/net/stream.c mine/net/url.c
   mine/webcash/export.c mine/webcash/finds.c mine/webcash/hashing.c mine/webcash/mine.c
@@ -36,10 +36,27 @@ add_executable(checkmill
   mine/ergo/board.c mine/ergo/hashing.c mine/ergo/mine.c mine/ergo/node.c mine/ergo/pool_options.c
   mine/ergo/pools.c mine/ergo/tables.c
   mine/bittensor/chain.c mine/bittensor/mine.c)
-set_target_properties(checkmill PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_include_directories(checkmill SYSTEM PRIVATE ${CURL_INCLUDE_DIR})
-target_link_libraries(checkmill PRIVATE
+target_include_directories(checkmill_commands SYSTEM PRIVATE ${CURL_INCLUDE_DIR})
+target_link_libraries(checkmill_commands PUBLIC
   checkmill_program checkmill_protocols SQLite::SQLite3 Threads::Threads)
+
+add_executable(checkmill main.c)
+set_target_properties(checkmill PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(checkmill PRIVATE checkmill_commands checkmill_program)
+
+if(NOT SKBUILD AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR))
+  add_executable(write_manual manual/completions.c manual/main.c manual/man_page.c)
+  target_link_libraries(write_manual PRIVATE checkmill_commands checkmill_program)
+  set(pages "")
+  foreach(kind man bash zsh fish)
+    add_custom_command(OUTPUT checkmill.${kind} DEPENDS write_manual
+                       COMMAND write_manual ${kind} checkmill.${kind})
+    list(APPEND pages checkmill.${kind})
+  endforeach()
+  if(NOT CMAKE_C_FLAGS_RELEASE MATCHES "sanitize=thread") # which may not start outside its tests
+    add_custom_target(manual ALL DEPENDS ${pages})
+  endif()
+endif()
 
 if(CHECKMILL_MPI)
   find_package(MPI 3 QUIET COMPONENTS C)

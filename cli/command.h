@@ -57,6 +57,9 @@ struct invocation {
 /* Every command takes these. */
 extern const option common_options[];
 
+/* Those of checkmill, ended by NULL. Commands with the same first word stand together. */
+extern const command *const all_commands[];
+
 extern const command webcash_mine_command, webcash_export_command, webcash_scan_command,
     webcash_verify_command, ergo_mine_command, ergo_scan_command, ergo_verify_command,
     bittensor_mine_command, bittensor_scan_command, bittensor_verify_command, integrate_command,

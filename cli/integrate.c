@@ -173,7 +173,7 @@ const command integrate_command = {
     .operands = {"FILE"},
     .options =
         (const option[]){
-            {"--rule", "R", "simpson (default), simpson13, simpson38, trapezoid or romberg", 0},
+            {"--rule", "simpson|simpson13|simpson38|trapezoid|romberg", "(default: simpson)", 0},
             {"--dx", "H", "the step between samples (default: 1)", 0},
             {"--x", "COLUMN", "the column of x, by name or by number from 1", OPTION_ONCE},
             {"--x-file", "FILE", "x, 1-D or shaped like the samples", OPTION_ONCE},

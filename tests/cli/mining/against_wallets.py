@@ -2,17 +2,22 @@
 
 import asyncio
 import runpy
+import sys
 from types import SimpleNamespace
 
 import bittensor
 import bittensor.pow_registration
+import bittensor_core
+import checkmill.bittensor as ours
 import pytest
+from checkmill import last_run
 from conftest import ROOT
 from loopback import mine
 from subtensor_node import NETUID, SubtensorNode
 from webcash import walletclient
 from webcash_server import WebcashServer, coin
 
+ADDRESS = "5GrwvaEF5zXb26Fz9rcQpDWS57CtERHpNehXCPcNoHGKutQY"  # Substrate's development account
 register = runpy.run_path(ROOT / "examples" / "submit_registration.py")["register"]
 
 
@@ -95,3 +100,43 @@ def test_nothing_is_submitted_in_vain(rig):
     rig.lines = rig.lines[:1]
     assert "without a proof" in submit(rig, chain)
     assert chain.submitted == []
+
+
+class MinedChain(Chain):
+    """Has what the SDK's own mining loop reads."""
+
+    async def block_hash(self, number):
+        return "0x" + "01" * 32
+
+    async def query(self, pallet, item, keys, block_hash):
+        values = {"NetworkPowRegistrationAllowed": True, "MaxRegistrationsPerBlock": 1}
+        return (values | {"Difficulty": 300_000}).get(item)
+
+
+def test_the_patched_sdk_mines_with_checkmill(monkeypatch):
+    for name in "pow_gpu_devices", "pow_mine_cpu", "PowGpuMiner":
+        monkeypatch.setattr(bittensor_core, name, None)  # undone afterwards
+    ours.patch_sdk()
+    runs, sdk = [], bittensor.pow_registration
+    chunk = sdk._mine_chunk
+    monkeypatch.setattr(sdk, "_mine_chunk", lambda *job: (chunk(*job), runs.append(last_run()))[0])
+    proof = asyncio.run(sdk.mine_registration(MinedChain(9), 1, ADDRESS, ADDRESS, backend="cpu"))
+    prefix = ours.prepare(1, b"\1" * 32, hotkey=ADDRESS, coldkey=ADDRESS)
+    assert ours.verify(prefix, 300_000, nonce=proof.nonce) == ours.Verdict(
+        bytes.fromhex(proof.work_hex), True
+    )
+    assert {run.devices for run in runs} == {("cpu",)}
+
+
+def test_the_patched_sdk_mines_on_gpus(python, two_cards):
+    script = f"""
+        import asyncio, runpy, sys, warnings
+        warnings.simplefilter("ignore")
+        sys.path += {sys.path}
+        tests = runpy.run_path({__file__!r})
+        tests["ours"].patch_sdk()
+        job = tests["MinedChain"](9), 1, {ADDRESS!r}, {ADDRESS!r}
+        sdk = tests["bittensor"].pow_registration
+        print(asyncio.run(sdk.mine_registration(*job, backend="gpu", device_ids=(1, 0))).work_block)
+    """
+    assert python(script) == "9\n"

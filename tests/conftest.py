@@ -1,14 +1,16 @@
-"""Runs the built command as a user would, in a scratch folder."""
+"""Runs the built command and the Python package as a user would, in a scratch folder."""
 
 import json
 import os
 import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 # Tests see no GPU unless they ask for one.
 NO_DRIVERS = {
     "OCL_ICD_VENDORS": "/nonexistent",
@@ -19,6 +21,12 @@ NO_DRIVERS = {
 
 def pytest_addoption(parser):
     parser.addoption("--build", default=ROOT / "build", type=Path, help="the build folder to test")
+
+
+def pytest_configure(config):
+    package = str(config.getoption("--build").resolve() / "python")
+    sys.path.insert(0, package)
+    os.environ["PYTHONPATH"] = package
 
 
 class Checkmill:
@@ -93,6 +101,21 @@ def checkmill(build, tmp_path):
 
 
 @pytest.fixture
+def python(checkmill):
+    """Runs a script in a fresh interpreter, in the command's folder and environment."""
+
+    def run(script):
+        command = sys.executable, "-W", "error", "-c", textwrap.dedent(script)
+        done = subprocess.run(
+            command, cwd=checkmill.folder, env=checkmill.env, capture_output=True, timeout=120
+        )
+        assert (done.returncode, done.stderr) == (0, b""), done.stderr.decode()
+        return done.stdout.decode()
+
+    return run
+
+
+@pytest.fixture
 def faulty(checkmill, build):
     """Sets a fault of tests/gpu/faulty/plan.h on a card that auto uses for any job."""
     del checkmill.env["OCL_ICD_VENDORS"]
@@ -107,6 +130,13 @@ def faulty(checkmill, build):
         checkmill.env["CHECKMILL_TUNING"] += f",{tuning}"
 
     return set_fault
+
+
+@pytest.fixture
+def two_cards(checkmill, faulty):
+    """As `faulty`, with an honest second card."""
+    checkmill.env["POCL_DEVICES"] = "pthread pthread"
+    return faulty
 
 
 @pytest.fixture

@@ -1,0 +1,11 @@
+#include "command.h"
+
+const command *const all_commands[] = {
+    &webcash_mine_command,     &webcash_export_command, &webcash_scan_command,
+    &webcash_verify_command,   &ergo_mine_command,      &ergo_scan_command,
+    &ergo_verify_command,      &bittensor_mine_command, &bittensor_scan_command,
+    &bittensor_verify_command, &integrate_command,      &quin_new_command,
+    &quin_show_command,        &quin_run_command,       &plaid_assign_command,
+    &plaid_index_command,      &plaid_search_command,   &devices_command,
+    &selftest_command,         &bench_command,          NULL,
+};

@@ -1,0 +1,38 @@
+"""Five heavy kernels, run fast on whatever hardware is there, with their answers checked.
+
+The workloads are the modules `integrate`, `plaid`, `webcash`, `ergo` and `bittensor`. Their long
+calls release the GIL, stop at Ctrl-C, may be made from any thread, and take two keywords:
+
+device
+    "auto", "cpu", a back end such as "cuda", ids such as "cuda:0,cuda:1", or a `Context`.
+    The default is the environment's CHECKMILL_DEVICE, else "auto".
+progress
+    A function that is given a `Progress` up to 100 times a second, on the calling thread.
+    If it raises an exception, the call stops and raises that.
+
+Bad input raises ValueError or TypeError, a file that cannot be used OSError, a job that does not
+fit MemoryError, and a named device that is absent or fails `DeviceError`.
+"""
+
+from . import bittensor, ergo, integrate, plaid, webcash
+from ._calls import CheckmillWarning, DeviceError, Progress, Run, last_run
+from ._context import Context, Device, devices
+from ._native import library as _library
+
+__version__: str = _library.cmill_version().decode()
+
+__all__ = [
+    "CheckmillWarning",
+    "Context",
+    "Device",
+    "DeviceError",
+    "Progress",
+    "Run",
+    "bittensor",
+    "devices",
+    "ergo",
+    "integrate",
+    "last_run",
+    "plaid",
+    "webcash",
+]

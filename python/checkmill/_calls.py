@@ -1,0 +1,168 @@
+"""Calling the library: its errors, warnings, progress and account, as Python has them."""
+
+import operator
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Generator
+from ctypes import byref
+from dataclasses import dataclass
+from typing import Any
+
+from . import _native as c
+from ._handles import Handle
+
+
+class DeviceError(RuntimeError):
+    """A named device is absent, failed, or gave a wrong answer."""
+
+
+class CheckmillWarning(UserWarning):
+    """The input is doubtful, or a job went on without one of its devices."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a call is in one of its stages, whose names may change between versions."""
+
+    stage: str
+    unit: str
+    done: int
+    total: int
+    """0 if it is not known."""
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Run:
+    """The account of a long call."""
+
+    devices: tuple[str, ...]
+    """The ids of those that did the work."""
+    checked: str
+    """How much of the result the CPU recomputed: "all", "sample" or "none"."""
+    done: int
+    """Tries, rows or samples."""
+    seconds: float
+
+
+ProgressFunction = Callable[[Progress], object]
+
+
+class PerThread(threading.local):
+    """Calling it keeps a warning for the thread.
+
+    That runs no Python code, where Ctrl-C could be raised and then swallowed by ctypes.
+    """
+
+    __call__ = property(operator.attrgetter("warnings.append"))
+
+    def __init__(self) -> None:
+        self.warnings: list[bytes] = []
+        self.last_run: Run | None = None
+
+
+this_thread = PerThread()
+keep_warning = c.WARNING_FN(this_thread)
+
+
+def last_run() -> Run | None:
+    """The account of the last long call on this thread, however it ended."""
+    return this_thread.last_run
+
+
+def warn(message: str) -> None:
+    """Blames the first caller outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, CheckmillWarning, stacklevel=level)
+
+
+EXCEPTIONS = {
+    c.ERROR_INPUT: ValueError,
+    c.ERROR_BUDGET: ValueError,
+    c.ERROR_TOO_LARGE: MemoryError,
+    c.ERROR_MEMORY: MemoryError,
+    c.ERROR_IO: OSError,
+    c.ERROR_DEVICE: DeviceError,
+}
+
+
+def raise_failure(status: int, error: Any) -> None:
+    if status == c.OK:
+        return
+    message = error.message.decode()
+    if error.system_error and status != c.ERROR_MEMORY:
+        raise OSError(error.system_error, message)  # becomes FileNotFoundError or the like
+    raise EXCEPTIONS.get(status, RuntimeError)(message)
+
+
+def call(function: Callable[..., int], *arguments: object) -> None:
+    """Of a function that takes an error last."""
+    error = c.Error()
+    raise_failure(function(*arguments, byref(error)), error)
+
+
+def describe_device(context: Handle, number: int) -> Any:
+    """Its strings last as long as the context."""
+    info = c.DeviceInfo()
+    call(c.library.cmill_device_describe, context, number, byref(info))
+    return info
+
+
+def relay(
+    progress: ProgressFunction | None, raised: list[BaseException]
+) -> Generator[bool, Any, None]:
+    """Its `send` is the library's callback, and gives False once anything has been raised.
+
+    Python runs a pending signal handler as soon as a callback starts. In a plain function that
+    is before any `try`, and ctypes would swallow the KeyboardInterrupt; a generator resumes
+    inside one.
+    """
+    while True:
+        try:
+            while True:
+                report = yield not raised
+                if progress is not None and not raised:
+                    now = report.contents
+                    stage, unit = now.stage.decode(), now.unit.decode()
+                    progress(Progress(stage, unit, now.done, now.total, now.seconds))
+        except GeneratorExit:
+            return
+        except BaseException as exception:
+            raised.append(exception)
+
+
+def keep_account(context: Handle, run: Any) -> None:
+    gpus = [number for number in range(1, run.devices.bit_length()) if run.devices >> number & 1]
+    ids = ["cpu"] * (run.devices & 1) + [describe_device(context, i).id.decode() for i in gpus]
+    this_thread.last_run = Run(tuple(ids), c.CHECKED[run.checked], run.done, run.seconds)
+
+
+def long_call(
+    function: Callable[..., int],
+    subject: Handle,
+    *arguments: object,
+    progress: ProgressFunction | None,
+) -> None:
+    """Of a function that takes a context or a handle first, and a run and an error last."""
+    if progress is not None and not callable(progress):
+        raise TypeError(f"progress must be a function, not {type(progress).__name__}")
+    run, error, pending = c.Run(), c.Error(), this_thread.warnings
+    raised: list[BaseException] = []
+    # Only the main thread gets signals, and a callback has to wait for the GIL.
+    if progress is not None or threading.get_ident() == threading.main_thread().ident:
+        callback = relay(progress, raised)
+        next(callback)
+        run.progress = c.PROGRESS_FN(callback.send)
+    try:
+        status = 0 if raised else function(subject, *arguments, byref(run), byref(error))
+    finally:
+        heard, pending[:] = pending[:], ()
+    keep_account(subject.context, run)
+    if raised:
+        raise raised.pop()  # kept in the list, it and this frame would hold each other
+    for message in heard:
+        warn(message.decode())
+    raise_failure(status, error)

@@ -1,0 +1,161 @@
+"""Integrals of files."""
+
+import operator
+import os
+from collections.abc import Iterable
+from ctypes import POINTER, byref, c_char_p
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _native as c
+from ._calls import ProgressFunction, long_call
+from ._context import DeviceChoice, context_for
+from ._values import (
+    Path,
+    c_string,
+    choice,
+    copy_out,
+    element_type,
+    optional_count,
+    optional_string,
+    whole,
+)
+
+Column = str | int
+MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "point": "."}
+# NumPy reads "i8" as 8 bytes, and the command as 8 bits.
+AMBIGUOUS_TYPES = "i8", "u8", "f16"
+
+
+@dataclass(frozen=True)
+class Integral:
+    """The integral of a file."""
+
+    value: Any
+    """A number, or an array with one for each line along the axis."""
+    error_estimate: Any
+    """From the same rule at twice the step; NaN where there is none. With `out`, the largest."""
+    samples: int
+    """In each line."""
+
+
+def column(name: str, given: Column) -> bytes:
+    if isinstance(given, str):
+        return c_string(name, given)
+    if operator.index(given) < 1:
+        raise ValueError(f"{name} is {given}, but columns count from 1")
+    return b"#%d" % given
+
+
+def mark(name: str, given: str | None) -> bytes:
+    character = b"\0" if given is None else c_string(name, MARKS.get(given, given))
+    if len(character) != 1:
+        raise ValueError(f"{name} is {given!r}; give one ASCII character")
+    return character
+
+
+def raw_type(dtype: DTypeLike | None) -> int:
+    if dtype is None:
+        return 0
+    if isinstance(dtype, str) and dtype in AMBIGUOUS_TYPES:
+        raise ValueError(f"dtype {dtype!r} could be in bits or bytes; give a name such as 'int8'")
+    number = element_type(np.dtype(dtype))
+    if number is None:
+        raise ValueError(f"dtype is {dtype!r}; give little-endian integers or floats")
+    return number
+
+
+def from_file(
+    path: Path,
+    *,
+    rule: Literal["simpson", "simpson13", "simpson38", "trapezoid", "romberg"] = "simpson",
+    dx: float | None = None,
+    x: Column | None = None,
+    x_file: Path | None = None,
+    y: Column | Iterable[Column] | None = None,
+    axis: int = -1,
+    out: Path | None = None,
+    cumulative: Path | None = None,
+    dtype: DTypeLike | None = None,
+    offset: int = 0,
+    size: int | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    comment: str | None = None,
+    first_line: int | None = None,
+    last_line: int | None = None,
+    device: DeviceChoice = None,
+    progress: ProgressFunction | None = None,
+) -> Integral:
+    """Integrates a raw, NPY or text file of any size in one pass, as `checkmill integrate` does.
+
+    The keywords are that command's options, and messages spell `first_line` as --first-line.
+
+    Args:
+        path: The samples. It may be a pipe, and "-" is standard input.
+        rule: The two with numbers are the strict composite rules.
+        dx: The step, 1 by default. Give only one of `dx`, `x` and `x_file`.
+        x: The column of the samples' places: a header's name, or a number **from 1**.
+        x_file: A file of their places, 1-D or shaped like the samples.
+        y: The column to integrate. A list of them gives an array.
+        axis: The axis of an array to integrate along.
+        out: An NPY file for the values, which are then returned as a memory map of it.
+        cumulative: An NPY file for the running integrals. Outputs appear whole or not at all.
+        dtype: The NumPy type of raw samples. An extension such as .f32 gives it too.
+        offset: Bytes of a raw file to skip.
+        size: Bytes of a raw file to take. By default, the rest.
+        delimiter: The character between cells of text; " " is any run of spaces and tabs.
+        decimal: "." or ",". This and the other settings of text are detected by default.
+        comment: What begins a comment, or "" for nothing.
+        first_line: The line where the data begin, counting from 1.
+        last_line: The line where they end.
+    """
+    if sum(given is not None for given in (dx, x, x_file)) > 1:
+        raise ValueError("give only one of dx, x and x_file")
+    job = c.IntegralJob(
+        rule=choice("rule", rule, c.RULES),
+        axis=whole("axis", axis, -64, 64),
+        dx=float(x is None and x_file is None) if dx is None else dx,
+    )
+    is_list = isinstance(y, Iterable) and not isinstance(y, str)
+    chosen: Any = y if is_list else [] if y is None else [y]
+    columns = [column("y", each) for each in chosen]
+    if is_list and not columns:
+        raise ValueError("y is empty; give a column")
+    files = c.IntegralFiles(
+        y=c_string("path", path),
+        x=optional_string("x_file", x_file),
+        y_columns=(c_char_p * len(columns))(*columns),
+        y_column_count=len(columns),
+        x_column=None if x is None else column("x", x),
+        values=optional_string("out", out),
+        running=optional_string("cumulative", cumulative),
+        offset=whole("offset", offset, most=2**63 - 1),
+        size=optional_count("size", size, 2**63 - 1),
+        type=raw_type(dtype),
+        delimiter=mark("delimiter", delimiter),
+        decimal=mark("decimal", decimal),
+        comment=optional_string("comment", "" if comment == "none" else comment),
+        first_line=optional_count("first_line", first_line),
+        last_line=optional_count("last_line", last_line),
+    )
+    results, whole_file = POINTER(c.IntegralArray)(), c.Integral()
+    arguments = byref(job), byref(files), byref(results) if out is None else None, byref(whole_file)
+    try:
+        context = context_for(device, auto="cpu")
+        long_call(c.library.cmill_integrate_file, context, *arguments, progress=progress)
+        if out is not None:
+            values = np.load(os.fsdecode(out), mmap_mode="r")
+            return Integral(values[()], whole_file.error_estimate, whole_file.samples)
+        lines = results.contents
+        shape = (len(columns),) if is_list else tuple(lines.shape[: lines.dimensions])
+        return Integral(
+            copy_out(lines.values, shape, np.float64)[()],
+            copy_out(lines.error_estimates, shape, np.float64)[()],
+            whole_file.samples,
+        )
+    finally:
+        c.library.cmill_free(results)

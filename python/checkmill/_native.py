@@ -1,0 +1,247 @@
+"""The C library, and the structs of its headers. A struct's name is its C name in capitals."""
+
+import ctypes
+import os
+import sys
+from ctypes import (
+    POINTER,
+    c_bool,
+    c_char,
+    c_char_p,
+    c_double,
+    c_float,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_uint8,
+    c_uint16,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
+from typing import Any
+
+OK, CANCELLED = 0, 1
+ERROR_INPUT, ERROR_BUDGET, ERROR_TOO_LARGE, ERROR_MEMORY, ERROR_IO, ERROR_DEVICE = range(2, 8)
+CHECKED = ("none", "sample", "all")
+RULES = ("simpson", "simpson13", "simpson38", "trapezoid", "romberg")
+# By NumPy's kind and size.
+TYPES = {
+    name: number
+    for number, name in enumerate(
+        ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"), 1
+    )
+}
+PLAID_REPLACE, PLAID_MAP = 1, 2
+BITTENSOR_PREFIX_SIZE = 123
+
+Bytes32 = c_uint8 * 32
+
+
+def struct(**members: Any) -> Any:
+    return type("Struct", (ctypes.Structure,), {"_fields_": list(members.items()), "__slots__": ()})
+
+
+def sized(**members: Any) -> Any:
+    """A struct that begins with its size, which it fills in."""
+
+    class Sized(ctypes.Structure):
+        __slots__ = ()  # so that a misspelt member is an error
+        _fields_ = (("struct_size", c_size_t), *members.items())
+
+        def __init__(self, **values: object) -> None:
+            super().__init__(ctypes.sizeof(self), **values)
+
+    return Sized
+
+
+Error = struct(message=c_char * 1024, system_error=c_int32)
+Progress = sized(stage=c_char_p, unit=c_char_p, done=c_uint64, total=c_uint64, seconds=c_double)
+
+# Both callbacks also get a `user` pointer last, which they need not declare.
+WARNING_FN = ctypes.CFUNCTYPE(None, c_char_p)
+PROGRESS_FN = ctypes.CFUNCTYPE(c_bool, POINTER(Progress))
+
+Options = sized(
+    devices=c_char_p,
+    isa=c_char_p,
+    memory=c_uint64,
+    threads=c_uint64,
+    tuning=c_char_p,
+    warn=WARNING_FN,
+    warn_user=c_void_p,
+    check=c_int32,
+)
+DeviceInfo = sized(
+    id=c_char_p,
+    name=c_char_p,
+    vendor=c_char_p,
+    isa=c_char_p,
+    pci=c_char_p,
+    memory=c_uint64,
+    threads=c_uint32,
+    runtime_order=c_uint32,
+    software=c_bool,
+    selected=c_bool,
+)
+Run = sized(
+    progress=PROGRESS_FN,
+    user=c_void_p,
+    done=c_uint64,
+    seconds=c_double,
+    setup_seconds=c_double,
+    devices=c_uint64,
+    checked=c_int32,
+    methods=c_uint32,
+)
+
+WebcashUnit = struct(midstate=c_uint32 * 8, prefix_size=c_uint64)
+WebcashFind = struct(hash=Bytes32, nonce=c_uint32, zeros=c_uint32, tail=c_char * 12, found=c_bool)
+WebcashJob = sized(
+    units=POINTER(WebcashUnit),
+    unit_count=c_size_t,
+    difficulty=c_uint64,
+    start=c_uint64,
+    count=c_uint64,
+)
+
+ErgoJob = sized(
+    height=c_uint32, rows=c_uint32, msg=Bytes32, target=Bytes32, start=c_uint64, count=c_uint64
+)
+ErgoSolution = struct(nonce=c_uint64, hit=Bytes32)
+
+BittensorJob = sized(prefix=c_char_p, difficulty=c_uint64, start=c_uint64, count=c_uint64)
+BittensorFind = struct(seal=Bytes32, nonce=c_uint64, found=c_bool)
+
+IntegralJob = sized(rule=c_int32, axis=c_int32, dx=c_double)
+Integral = sized(
+    value=c_double,
+    error_estimate=c_double,
+    samples=c_uint64,
+    first_nonfinite=c_int64,
+    first_negative_weight=c_int64,
+    first_unordered=c_int64,
+)
+Array = sized(data=c_void_p, type=c_int32, dimensions=c_uint32, shape=c_char_p, strides=c_char_p)
+IntegralBuffers = sized(values=c_void_p, error_estimates=c_void_p, running=c_void_p)
+IntegralFiles = sized(
+    y=c_char_p,
+    x=c_char_p,
+    y_columns=POINTER(c_char_p),
+    y_column_count=c_size_t,
+    x_column=c_char_p,
+    values=c_char_p,
+    running=c_char_p,
+    offset=c_uint64,
+    size=c_uint64,
+    type=c_int32,
+    delimiter=c_char,
+    decimal=c_char,
+    map=c_bool,
+    comment=c_char_p,
+    first_line=c_uint64,
+    last_line=c_uint64,
+)
+IntegralArray = sized(
+    dimensions=c_uint64, shape=POINTER(c_uint64), values=c_void_p, error_estimates=c_void_p
+)
+
+Matrix = sized(
+    data=c_void_p,
+    rows=c_uint64,
+    columns=c_uint64,
+    row_stride=c_int64,
+    column_stride=c_int64,
+    type=c_int32,
+)
+PlaidTokens = sized(
+    vectors=POINTER(Matrix),
+    vector_files=c_void_p,
+    vector_file_count=c_size_t,
+    lengths=c_void_p,
+    length_count=c_uint64,
+    length_files=c_void_p,
+    length_file_count=c_size_t,
+    normalize=c_bool,
+)
+PlaidRecipe = sized(
+    centroids=c_uint64, seed=c_uint64, nbits=c_uint32, rounds=c_uint32, temp=c_char_p
+)
+PlaidCentroids = sized(count=c_uint64, width=c_uint64, rows=c_void_p)
+PlaidBuckets = sized(nbits=c_uint32, cutoffs=c_float * 255, weights=c_float * 256)
+PlaidIndexInfo = sized(
+    documents=c_uint64,
+    tokens=c_uint64,
+    centroids=c_uint64,
+    width=c_uint32,
+    nbits=c_uint32,
+    bytes=c_uint64,
+    input_bytes=c_uint64,
+    mean_cosine=c_double,
+)
+PlaidSearchOptions = sized(top_k=c_uint64, probes=c_uint64, candidates=c_uint64)
+PlaidHit = struct(id=c_int64, score=c_double)
+PlaidResults = sized(queries=c_uint64, hits_per_query=c_uint64, hits=c_void_p)
+
+# A letter for the result, then one for each parameter.
+LETTERS = {
+    "-": None,
+    "s": c_int32,
+    "t": c_char_p,
+    "p": c_void_p,
+    "H": c_uint16,
+    "I": c_uint32,
+    "Q": c_uint64,
+}
+PROTOTYPES = {
+    "cmill_version": "t",
+    "cmill_free": "-p",
+    "cmill_context_create": "sppp",
+    "cmill_context_destroy": "-p",
+    "cmill_device_count": "Ip",
+    "cmill_device_describe": "spIpp",
+    "cmill_webcash_prepare": "spQpp",
+    "cmill_webcash_scan": "sppppp",
+    "cmill_webcash_verify": "spQppp",
+    "cmill_ergo_rows": "II",
+    "cmill_ergo_table_create": "sppp",
+    "cmill_ergo_table_destroy": "-p",
+    "cmill_ergo_table_build": "spIIpp",
+    "cmill_ergo_scan": "sppppppp",
+    "cmill_ergo_verify": "spQppp",
+    "cmill_bittensor_parse_key": "sppp",
+    "cmill_bittensor_prepare": "sHppppp",
+    "cmill_bittensor_scan": "sppppp",
+    "cmill_bittensor_verify": "spQppp",
+    "cmill_integrate": "spppppppp",
+    "cmill_integrate_file": "sppppppp",
+    "cmill_plaid_codebook_create": "sppppp",
+    "cmill_plaid_codebook_destroy": "-p",
+    "cmill_plaid_assign": "spppppp",
+    "cmill_plaid_kmeans": "spppppp",
+    "cmill_plaid_calibrate": "spppppp",
+    "cmill_plaid_encode": "spppppQpp",
+    "cmill_plaid_decode": "sppppQppp",
+    "cmill_plaid_index_build": "sppppIppp",
+    "cmill_plaid_index_open": "sppIppp",
+    "cmill_plaid_index_destroy": "-p",
+    "cmill_plaid_index_describe": "sppp",
+    "cmill_plaid_index_search": "spppppp",
+}
+
+
+def load() -> ctypes.CDLL:
+    name = "libcheckmill.dylib" if sys.platform == "darwin" else "libcheckmill.so"
+    # An editable install keeps the package in two folders.
+    paths = [os.path.join(folder, name) for folder in sys.modules[__package__].__path__]
+    found = next(filter(os.path.exists, paths), None)
+    if found is None:
+        raise ImportError(f"{paths[0]} is missing; install checkmill with pip, which builds it")
+    loaded = ctypes.CDLL(found)
+    for function_name, letters in PROTOTYPES.items():
+        function = getattr(loaded, function_name)
+        function.restype, *function.argtypes = (LETTERS[letter] for letter in letters)
+    return loaded
+
+
+library = load()

@@ -1,0 +1,257 @@
+"""Assignment, and the steps of a build on their own."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ctypes import byref
+from typing import Any, Literal, NamedTuple, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native as c
+from ._calls import ProgressFunction, long_call
+from ._context import DeviceChoice, context_for, settled
+from ._handles import Handle, Resource
+from ._plaid_tokens import Rows, Tokens, as_integers, as_rows, matrix_of, plain_array, recipe_of
+from ._values import Path, address, copy_out
+
+Codes = NDArray[np.int64]
+Floats = NDArray[np.float32]
+NBITS = {2**nbits: nbits for nbits in (1, 2, 4, 8)}
+
+
+class Buckets(NamedTuple):
+    """An element of a residual is stored as the number of cutoffs below it."""
+
+    cutoffs: Floats
+    """2**nbits - 1 of them, ascending."""
+    weights: Floats
+    """What each of the 2**nbits numbers is read back as."""
+
+
+class Encoded(NamedTuple):
+    """Tokens as an index stores them."""
+
+    codes: Codes
+    packed: NDArray[np.uint8]
+    """width * nbits / 8 bytes of each token's residual."""
+
+
+def make_codebook(rows: Rows, device: DeviceChoice, progress: ProgressFunction | None) -> Handle:
+    codebook = Handle(c.library.cmill_plaid_codebook_destroy, context_for(device))
+    create = c.library.cmill_plaid_codebook_create
+    long_call(create, codebook.context, byref(matrix_of(rows)), codebook.out, progress=progress)
+    return codebook
+
+
+class Codebook(Resource):
+    """Centroids, copied and made ready for any number of calls from any thread.
+
+    Pass it wherever `centroids` are wanted; the call then runs on the codebook's devices. It takes
+    about 9 bytes an element.
+    """
+
+    def __init__(
+        self,
+        centroids: ArrayLike,
+        *,
+        device: DeviceChoice = None,
+        progress: ProgressFunction | None = None,
+    ) -> None:
+        # The copy is for another process to make its own from.
+        self._rows, self._device = as_rows("centroids", centroids).copy(), settled(device)
+        self._width: int = self._rows.shape[1]
+        self._handle = make_codebook(self._rows, self._device, progress)
+
+    def _make(self) -> Handle:
+        return make_codebook(self._rows, self._device, None)
+
+    def close(self) -> None:
+        """Releases its memory, once the calls that use it have ended."""
+        super().close()
+        self._rows = np.empty((0, 0))
+
+
+@contextmanager
+def codebook_of(
+    centroids: ArrayLike | Codebook, device: DeviceChoice, progress: ProgressFunction | None
+) -> Iterator[tuple[Handle, int]]:
+    """With its width."""
+    if isinstance(centroids, Codebook):
+        if device is not None:
+            raise ValueError("a Codebook has its own device; give the device when you make it")
+        yield centroids._get(), centroids._width
+    else:
+        rows = as_rows("centroids", centroids)
+        codebook = make_codebook(rows, device, progress)
+        try:
+            yield codebook, rows.shape[1]
+        finally:
+            codebook.destroy_now()
+
+
+@overload
+def assign(
+    vectors: ArrayLike,
+    centroids: ArrayLike | Codebook,
+    *,
+    return_residuals: Literal[False] = False,
+    device: DeviceChoice = None,
+    progress: ProgressFunction | None = None,
+) -> Codes: ...
+@overload
+def assign(
+    vectors: ArrayLike,
+    centroids: ArrayLike | Codebook,
+    *,
+    return_residuals: Literal[True],
+    device: DeviceChoice = None,
+    progress: ProgressFunction | None = None,
+) -> tuple[Codes, Floats]: ...
+def assign(
+    vectors: ArrayLike,
+    centroids: ArrayLike | Codebook,
+    *,
+    return_residuals: bool = False,
+    device: DeviceChoice = None,
+    progress: ProgressFunction | None = None,
+) -> Codes | tuple[Codes, Floats]:
+    """Gives each vector's code: the number of the centroid with the highest inner product.
+
+    A score is the float64 sum of the products. The highest finite score wins, the lowest number on
+    a tie, and 0 if none is finite. With `return_residuals` it gives (codes, residuals), the second
+    being float32 `vectors - centroids[codes]`.
+    """
+    rows = as_rows("vectors", vectors)
+    codes = np.empty(len(rows), np.int64)
+    residuals = np.empty(rows.shape, np.float32) if return_residuals else None
+    outputs = address(codes), None if residuals is None else address(residuals)
+    matrix = byref(matrix_of(rows))
+    with codebook_of(centroids, device, progress) as (codebook, _):
+        long_call(c.library.cmill_plaid_assign, codebook, matrix, *outputs, progress=progress)
+    return codes if residuals is None else (codes, residuals)
+
+
+def kmeans(
+    vectors: ArrayLike,
+    centroids: int | None = None,
+    *,
+    lengths: ArrayLike | None = None,
+    rounds: int = 4,
+    seed: int = 42,
+    normalize: bool = False,
+    temp: Path | None = None,
+    device: DeviceChoice = None,
+    progress: ProgressFunction | None = None,
+) -> Floats:
+    """Trains centroids of unit length on a sample of up to 256 vectors for each.
+
+    Args:
+        vectors: Finite, and within 1% of unit length unless `normalize` is set to scale them.
+        centroids: How many, cut to the number of vectors. By default the largest power of two up
+            to 16 * sqrt(len(vectors)).
+        lengths: Each document's number of tokens, to draw the sample that a build would.
+        rounds: The most rounds of Lloyd's method.
+        seed: One seed gives the same centroids on any device.
+        temp: The folder for what does not fit in memory. By default $TMPDIR, else /tmp.
+    """
+    tokens, trained = Tokens("vectors", vectors, lengths, normalize), c.PlaidCentroids()
+    recipe = recipe_of(centroids=centroids, seed=seed, rounds=rounds, temp=temp)
+    try:
+        arguments = context_for(device), tokens, recipe, byref(trained)
+        long_call(c.library.cmill_plaid_kmeans, *arguments, progress=progress)
+        return copy_out(trained.rows, (trained.count, trained.width), np.float32)
+    finally:
+        c.library.cmill_free(trained.rows)
+
+
+def calibrate(
+    vectors: ArrayLike,
+    centroids: ArrayLike | Codebook,
+    *,
+    nbits: int = 4,
+    seed: int = 42,
+    normalize: bool = False,
+    temp: Path | None = None,
+    device: DeviceChoice = None,
+    progress: ProgressFunction | None = None,
+) -> Buckets:
+    """Finds buckets that the residuals of a sample fill equally.
+
+    `nbits` is 1, 2, 4 or 8, and a row must fill whole bytes. The rest is as for `kmeans`.
+    """
+    tokens, found = Tokens("vectors", vectors, None, normalize), c.PlaidBuckets()
+    recipe = recipe_of(seed=seed, nbits=nbits, temp=temp)
+    arguments = tokens, recipe, byref(found)
+    with codebook_of(centroids, device, progress) as (codebook, _):
+        long_call(c.library.cmill_plaid_calibrate, codebook, *arguments, progress=progress)
+    count = 2**found.nbits
+    return Buckets(
+        np.array(found.cutoffs[: count - 1], np.float32),
+        np.array(found.weights[:count], np.float32),
+    )
+
+
+def buckets_of(buckets: Buckets) -> Any:
+    cutoffs, weights = (plain_array("buckets", part, "fiu", "real numbers") for part in buckets)
+    count = weights.size
+    if count not in NBITS or (cutoffs.shape, weights.shape) != ((count - 1,), (count,)):
+        raise ValueError(
+            f"the buckets' shapes are {cutoffs.shape} and {weights.shape}; "
+            "give 2, 4, 16 or 256 weights, and one cutoff fewer"
+        )
+    struct = c.PlaidBuckets(nbits=NBITS[count])
+    struct.cutoffs[: count - 1], struct.weights[:count] = cutoffs.tolist(), weights.tolist()
+    return struct
+
+
+def encode(
+    vectors: ArrayLike,
+    centroids: ArrayLike | Codebook,
+    buckets: Buckets,
+    *,
+    normalize: bool = False,
+    device: DeviceChoice = None,
+    progress: ProgressFunction | None = None,
+) -> Encoded:
+    """Gives each vector's code and its packed residual. The vectors are as for `kmeans`."""
+    tokens, tables = Tokens("vectors", vectors, None, normalize), buckets_of(buckets)
+    count, width = tokens.rows.shape  # the library refuses centroids of another width
+    codes, packed = (
+        np.empty(count, np.int64),
+        np.empty((count, width * tables.nbits // 8), np.uint8),
+    )
+    arguments = byref(tables), tokens, address(codes), address(packed), count
+    with codebook_of(centroids, device, progress) as (codebook, _):
+        long_call(c.library.cmill_plaid_encode, codebook, *arguments, progress=progress)
+    return Encoded(codes, packed)
+
+
+def decode(
+    codes: ArrayLike,
+    packed: ArrayLike,
+    centroids: ArrayLike | Codebook,
+    buckets: Buckets,
+    *,
+    device: DeviceChoice = None,
+    progress: ProgressFunction | None = None,
+) -> Floats:
+    """Turns encoded tokens back into vectors, scaled to unit length."""
+    numbers, tables = as_integers("codes", codes), buckets_of(buckets)
+    residuals = np.ascontiguousarray(plain_array("packed", packed, "u", "uint8"))
+    with codebook_of(centroids, device, progress) as (codebook, width):
+        shape = len(numbers), width * tables.nbits // 8
+        if residuals.dtype != np.uint8 or residuals.shape != shape:
+            raise ValueError(
+                f"packed has {residuals.dtype} of shape {residuals.shape}; give uint8 of {shape}"
+            )
+        vectors = np.empty((len(numbers), width), np.float32)
+        arguments = (
+            byref(tables),
+            address(numbers),
+            address(residuals),
+            len(numbers),
+            address(vectors),
+        )
+        long_call(c.library.cmill_plaid_decode, codebook, *arguments, progress=progress)
+    return vectors

@@ -1,0 +1,114 @@
+"""Vectors, lengths and recipes as the library takes them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from ctypes import pointer
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native as c
+from ._values import (
+    U32,
+    Path,
+    address,
+    as_array,
+    element_type,
+    optional_count,
+    optional_string,
+    whole,
+)
+
+Rows = NDArray[Any]
+
+
+def plain_array(name: str, value: ArrayLike, kinds: str, wanted: str) -> NDArray[Any]:
+    array = as_array(value)
+    if hasattr(array, "mask") and np.any(array.mask):
+        raise ValueError(f"{name} has masked elements; fill or remove them")
+    if array.dtype.kind not in kinds and array.size > 0:
+        raise TypeError(f"{name} must hold {wanted}, not {array.dtype}")
+    return np.asarray(array)
+
+
+def as_rows(name: str, value: ArrayLike) -> Rows:
+    """Copied only if the library cannot read it in place."""
+    rows = plain_array(name, value, "fiu", "real numbers")
+    if rows.ndim != 2:
+        raise ValueError(f"{name} has shape {rows.shape}; give a 2-D array, a vector to a row")
+    if rows.dtype.kind != "f" or element_type(rows.dtype) is None:
+        return rows.astype(np.float32)
+    # To the library, a stride of 0 means the default.
+    return rows.copy() if 0 in rows.strides else rows
+
+
+def matrix_of(rows: Rows) -> Any:
+    return c.Matrix(
+        data=address(rows),
+        rows=rows.shape[0],
+        columns=rows.shape[1],
+        row_stride=rows.strides[0],
+        column_stride=rows.strides[1],
+        type=element_type(rows.dtype),
+    )
+
+
+def as_integers(name: str, value: ArrayLike) -> NDArray[np.int64]:
+    numbers = plain_array(name, value, "iu", "integers")
+    if numbers.ndim != 1:
+        raise ValueError(f"{name} has shape {numbers.shape}; give a 1-D array")
+    return np.require(numbers, np.int64, ["C", "A"])
+
+
+class Tokens:
+    """Keeps alive what its struct points to. ctypes passes it as a pointer to that."""
+
+    def __init__(
+        self, name: str, vectors: ArrayLike, lengths: ArrayLike | None, normalize: bool
+    ) -> None:
+        self.rows = as_rows(name, vectors)
+        struct = c.PlaidTokens(vectors=pointer(matrix_of(self.rows)), normalize=normalize)
+        if lengths is not None:
+            self.lengths = as_integers("lengths", lengths)
+            struct.lengths, struct.length_count = address(self.lengths), len(self.lengths)
+        self._as_parameter_ = pointer(struct)
+
+
+def recipe_of(
+    *, centroids: int | None = None, seed: int, nbits: int = 4, rounds: int = 4, temp: Path | None
+) -> Any:
+    recipe = c.PlaidRecipe(
+        centroids=optional_count("centroids", centroids),
+        seed=whole("seed", seed),
+        nbits=whole("nbits", nbits, 1, 8),
+        rounds=whole("rounds", rounds, 1, U32),
+        temp=optional_string("temp", temp),
+    )
+    return pointer(recipe)
+
+
+def flatten(batch: ArrayLike) -> tuple[Rows, NDArray[np.int64]]:
+    """The rows and lengths of an array shaped (documents, tokens, width)."""
+    array = as_array(batch)
+    count, length, width = array.shape
+    return array.reshape(count * length, width), np.full(count, length, np.int64)
+
+
+def each_as_rows(noun: str, items: Iterable[ArrayLike]) -> Iterator[Rows | None]:
+    """None for one without tokens. The others are alike in width."""
+    if isinstance(items, str | bytes | os.PathLike):
+        raise TypeError(f"each {noun} must be an array; map vectors in files with numpy.load")
+    width = None
+    for number, item in enumerate(items):
+        array = as_array(item)
+        if array.shape[:1] == (0,):
+            yield None
+            continue
+        rows = as_rows(f"{noun} {number}", array)
+        if width not in (None, rows.shape[1]):
+            raise ValueError(
+                f"{noun} {number} has width {rows.shape[1]}, but those before have {width}"
+            )
+        width = rows.shape[1]
+        yield rows

@@ -1,0 +1,127 @@
+"""The native miner's interface that Bittensor's official SDK calls."""
+
+import functools
+import importlib
+from collections.abc import Iterable
+from typing import TypedDict
+
+from ._calls import DeviceError
+from ._context import (
+    Context,
+    Device,
+    as_device,
+    context_for,
+    describe_all,
+    device_list,
+    gpus_are_usable,
+)
+from ._seals import prepare, scan, verify
+from ._values import whole
+
+MOST_ATTEMPTS = 2**20
+MOST_GPUS = 32
+
+
+class PowDevice(TypedDict):
+    """A GPU as the SDK knows it."""
+
+    id: int
+    name: str
+    vendor: str
+
+
+def find_gpus() -> list[Device]:
+    named = device_list(None)
+    if named == "cpu" or not gpus_are_usable():
+        return []
+    context = context_for(named)
+    gpus = describe_all(context)[1:]
+    if named != "auto":
+        return [as_device(gpu) for gpu in gpus if gpu.selected]
+    gpus.sort(key=lambda gpu: gpu.runtime_order)
+    return [as_device(gpu) for gpu in gpus if gpu.id.startswith(b"opencl:") and not gpu.software]
+
+
+def listed(gpus: Iterable[tuple[int, Device]]) -> list[PowDevice]:
+    return [{"id": number, "name": gpu.name, "vendor": gpu.vendor} for number, gpu in gpus]
+
+
+def pow_gpu_devices() -> list[PowDevice]:
+    """The OpenCL GPUs, numbered from 0 in the order of platform and then device.
+
+    If CHECKMILL_DEVICE names devices, such as "cuda", its GPUs take their place.
+    """
+    return listed(enumerate(find_gpus()))
+
+
+def mine_batch(
+    context: Context, prefix: bytes, difficulty: int, start: int, attempts: int, devices: int
+) -> tuple[int, bytes] | None:
+    verify(prefix, 1, nonce=0)  # a bad prefix is the first thing to be refused
+    count = devices * whole("attempts", attempts, 1, MOST_ATTEMPTS)
+    find = scan(prefix, difficulty, start=start, count=count, device=context)
+    return None if find is None else (find.nonce, find.seal)
+
+
+@functools.cache
+def calling_thread_alone() -> Context:
+    return Context("cpu", threads=1)
+
+
+def pow_mine_cpu(
+    prefix: bytes, difficulty: int, start: int, attempts: int
+) -> tuple[int, bytes] | None:
+    """The first winner of 1 to 2**20 nonces as (nonce, seal), or None.
+
+    It uses the calling thread alone, since the SDK brings its own. Bad input raises ValueError.
+    """
+    return mine_batch(calling_thread_alone(), prefix, difficulty, start, attempts, 1)
+
+
+class PowGpuMiner:
+    """Mines on 1 to 32 distinct ids of `pow_gpu_devices`, by default all.
+
+    Each must pass its self-test now, and the CPU never takes its place. Any failure raises
+    RuntimeError.
+    """
+
+    def __init__(self, device_ids: list[int] | None = None) -> None:
+        gpus = find_gpus()
+        if not gpus:
+            raise DeviceError("there is no GPU; install its OpenCL driver, or mine on the CPU")
+        ids = list(range(len(gpus)) if device_ids is None else device_ids)
+        self._gpus = [(number, gpu) for number, gpu in enumerate(gpus) if number in ids]
+        if not 1 <= len(ids) <= MOST_GPUS or len(self._gpus) != len(ids):
+            raise RuntimeError(
+                f"cannot mine on the GPUs {ids}; choose 1 to {MOST_GPUS} distinct ids "
+                f"from 0 to {len(gpus) - 1}"
+            )
+        self._context = Context(",".join(gpu.id for _, gpu in self._gpus))
+        # The library tests every named device before a context's first job.
+        self.mine(prepare(1, b"\1" * 32, hotkey=b"\2" * 32, coldkey=b"\3" * 32), 1, 0, 1)
+
+    def devices(self) -> list[PowDevice]:
+        """The chosen GPUs, in the order of `pow_gpu_devices`."""
+        return listed(self._gpus)
+
+    def mine(
+        self, prefix: bytes, difficulty: int, start: int, attempts_per_device: int
+    ) -> tuple[int, bytes] | None:
+        """As `pow_mine_cpu`, over `attempts_per_device` times as many nonces as there are GPUs."""
+        try:
+            return mine_batch(
+                self._context, prefix, difficulty, start, attempts_per_device, len(self._gpus)
+            )
+        except (ValueError, MemoryError) as error:
+            raise RuntimeError(*error.args) from None
+
+
+def patch_sdk() -> None:
+    """Has the official SDK mine with checkmill for the rest of this process.
+
+    It replaces `pow_gpu_devices`, `pow_mine_cpu` and `PowGpuMiner` in `bittensor_core`, and
+    nothing else. It raises ImportError if the SDK is not installed.
+    """
+    core = importlib.import_module("bittensor_core")
+    for replacement in pow_gpu_devices, pow_mine_cpu, PowGpuMiner:
+        setattr(core, replacement.__name__, replacement)

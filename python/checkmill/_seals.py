@@ -1,0 +1,102 @@
+"""Bittensor's seals: checkmill's own calls."""
+
+from ctypes import byref, c_bool, c_uint8
+from dataclasses import dataclass
+from typing import Any
+
+from . import _native as c
+from ._calls import ProgressFunction, call, long_call
+from ._context import DeviceChoice, context_for
+from ._values import U64, c_string, fixed_bytes, whole
+
+
+@dataclass(frozen=True)
+class Find:
+    """A winner, recomputed by the plain reference. The chain calls its seal the work."""
+
+    nonce: int
+    seal: bytes
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A nonce's seal. It is true only if it is valid."""
+
+    seal: bytes
+    valid: bool
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+
+def account_id(name: str, key: str | bytes) -> bytes:
+    if not isinstance(key, str):
+        return fixed_bytes(name, key, 32)
+    account = c.Bytes32()
+    try:
+        call(c.library.cmill_bittensor_parse_key, c_string("it", key), account)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    return bytes(account)
+
+
+def prepare(
+    netuid: int, block_hash: bytes | str, *, hotkey: str | bytes, coldkey: str | bytes
+) -> bytes:
+    """Lays out the 123-byte prefix of a challenge.
+
+    Args:
+        netuid: The subnet, which is not 0.
+        block_hash: That of the work block: 32 bytes, or their hex.
+        hotkey: An SS58 address, or an account id as 32 bytes or their hex.
+        coldkey: Likewise, of the account that will sign.
+    """
+    prefix = (c_uint8 * c.BITTENSOR_PREFIX_SIZE)()
+    call(
+        c.library.cmill_bittensor_prepare,
+        whole("netuid", netuid, most=2**16 - 1),
+        fixed_bytes("block_hash", block_hash, 32),
+        account_id("hotkey", hotkey),
+        account_id("coldkey", coldkey),
+        prefix,
+    )
+    return bytes(prefix)
+
+
+def job_of(prefix: bytes, difficulty: int) -> Any:
+    return c.BittensorJob(
+        prefix=fixed_bytes("prefix", prefix, c.BITTENSOR_PREFIX_SIZE),
+        difficulty=whole("difficulty", difficulty, 1),
+    )
+
+
+def scan(
+    prefix: bytes,
+    difficulty: int,
+    *,
+    start: int = 0,
+    count: int | None = None,
+    device: DeviceChoice = None,
+    progress: ProgressFunction | None = None,
+) -> Find | None:
+    """Finds the first winner counting up from `start`, modulo 2**64, or None.
+
+    Args:
+        prefix: From `prepare`, or from the official SDK.
+        difficulty: The tries that a win takes on average.
+        start: The first nonce.
+        count: How many to try. By default it goes on until it wins.
+    """
+    job, find = job_of(prefix, difficulty), c.BittensorFind()
+    job.start = whole("start", start)
+    job.count = U64 if count is None else whole("count", count, 1)
+    context = context_for(device)
+    long_call(c.library.cmill_bittensor_scan, context, byref(job), byref(find), progress=progress)
+    return Find(find.nonce, bytes(find.seal)) if find.found else None
+
+
+def verify(prefix: bytes, difficulty: int, *, nonce: int) -> Verdict:
+    """Computes one seal with the plain reference."""
+    job, seal, valid = job_of(prefix, difficulty), c.Bytes32(), c_bool()
+    call(c.library.cmill_bittensor_verify, byref(job), whole("nonce", nonce), seal, byref(valid))
+    return Verdict(bytes(seal), valid.value)

@@ -1,0 +1,97 @@
+"""Arguments on their way to C, and arrays on their way back.
+
+ctypes would wrap an integer that is out of range, and cut a string at a NUL.
+"""
+
+import ctypes
+import operator
+import os
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _native as c
+
+Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+U32, U64 = 2**32 - 1, 2**64 - 1
+TENSOR_FLOATS = "torch.float16", "torch.float32", "torch.float64"  # those that NumPy has too
+
+
+def whole(name: str, value: SupportsIndex, least: int = 0, most: int = U64) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
+    if not least <= number <= most:
+        top = f"2**{most.bit_length()} - 1" if most >= U32 else most
+        raise ValueError(f"{name} is {number}; give {least} to {top}")
+    return number
+
+
+def optional_count(name: str, value: SupportsIndex | None, most: int = U64) -> int:
+    """The library takes 0 for its default."""
+    return 0 if value is None else whole(name, value, 1, most)
+
+
+def choice(name: str, value: object, choices: tuple[str, ...]) -> int:
+    if value not in choices:
+        raise ValueError(f"{name} is {value!r}; give one of {', '.join(choices)}")
+    return choices.index(value)
+
+
+def c_string(name: str, value: Path) -> bytes:
+    if not isinstance(value, str | bytes | os.PathLike):
+        raise TypeError(f"{name} must be a string, not {type(value).__name__}")
+    text = os.fsencode(value)
+    if b"\0" in text:
+        raise ValueError(f"{name} holds a NUL character")
+    return text
+
+
+def optional_string(name: str, value: Path | None) -> bytes | None:
+    return None if value is None else c_string(name, value)
+
+
+def fixed_bytes(name: str, value: bytes | str, size: int) -> bytes:
+    """From bytes, or from hex digits with or without 0x."""
+    if isinstance(value, str):
+        try:
+            value = bytes.fromhex(value.lower().removeprefix("0x"))
+        except ValueError as error:
+            raise ValueError(f"{name} is not {size} bytes of hex: {error}") from None
+    elif hasattr(value, "__index__") and not hasattr(value, "__len__"):
+        raise TypeError(f"{name} must be bytes or hex, not a number")
+    data = bytes(value)
+    if len(data) != size:
+        raise ValueError(f"{name} has {len(data)} bytes; give {size}")
+    return data
+
+
+def as_array(value: Any) -> NDArray[Any]:
+    """A view where that can be had, as of an array, a memory map or a CPU tensor."""
+    if hasattr(value, "detach") and hasattr(value, "requires_grad"):
+        value = value.detach()
+        if value.is_floating_point() and str(value.dtype) not in TENSOR_FLOATS:
+            value = value.float()
+    elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+        value = np.from_dlpack(value)
+    array: NDArray[Any] = np.asanyarray(value)
+    return array
+
+
+def element_type(dtype: np.dtype[Any]) -> int | None:
+    """None if the library cannot read such elements in place."""
+    return c.TYPES.get(dtype.str[1:]) if dtype.isnative else None
+
+
+def address(array: NDArray[Any]) -> int:
+    """The array must outlive its use."""
+    return array.ctypes.data
+
+
+def copy_out(source: int | None, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    array = np.empty(shape, dtype)
+    if source:
+        ctypes.memmove(address(array), source, array.nbytes)
+    return array

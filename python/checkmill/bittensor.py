@@ -1,0 +1,20 @@
+"""Bittensor's proof-of-work registration: seal = Keccak-256(SHA-256(prefix + nonce)).
+
+`prepare`, `scan` and `verify` are for a loop of your own. `patch_sdk` has the official SDK use
+`pow_gpu_devices`, `pow_mine_cpu` and `PowGpuMiner` in place of its native miner.
+"""
+
+from ._sdk_miner import PowGpuMiner, patch_sdk, pow_gpu_devices, pow_mine_cpu
+from ._seals import Find, Verdict, prepare, scan, verify
+
+__all__ = [
+    "Find",
+    "PowGpuMiner",
+    "Verdict",
+    "patch_sdk",
+    "pow_gpu_devices",
+    "pow_mine_cpu",
+    "prepare",
+    "scan",
+    "verify",
+]

@@ -1,0 +1,26 @@
+"""PLAID indexes for ColBERT, in the format of fast-plaid and next-plaid.
+
+`build_index` does the whole job, and `Index` opens and searches one. The steps are here too, and
+give the same bytes as a build: `kmeans`, `calibrate`, then `encode` and `decode`. `assign` takes
+vectors of any length and any centroids.
+
+Vectors are the rows of an array, a memory map or a CPU tensor, and are taken as float32. Those of
+float16, float32 and float64 are read in place. Results do not depend on the device.
+"""
+
+from ._plaid_index import Hits, Index, build_index
+from ._plaid_steps import Buckets, Codebook, Encoded, assign, calibrate, decode, encode, kmeans
+
+__all__ = [
+    "Buckets",
+    "Codebook",
+    "Encoded",
+    "Hits",
+    "Index",
+    "assign",
+    "build_index",
+    "calibrate",
+    "decode",
+    "encode",
+    "kmeans",
+]

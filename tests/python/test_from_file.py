@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from checkmill import integrate
+
+
+def test_columns_agree_with_the_command(checkmill):
+    checkmill.save("run.csv", b"Run 7\nt;2;power\n0;1,5;4\n1;2,5;1\n2,5;4,25;0\n")
+    path = checkmill.folder / "run.csv"
+    expected = checkmill.json("integrate", path, "--x", "t", "--y", "#2", "--y", "power")
+    got = integrate.from_file(path, x="t", y=[2, "POWER"])
+    assert (got.value.tolist(), got.samples) == (expected["value"], 3)
+    assert np.isnan(got.error_estimate).all()
+    assert integrate.from_file(path, x=1, y="power").value == expected["value"][1]
+    assert integrate.from_file(path, x=1, y=["power"]).value.shape == (1,)
+
+
+def test_the_settings_of_text(tmp_path):
+    (path := tmp_path / "y.txt").write_text("9|9\n1|1,5\n; note\n2|2,5\nTotal|4\n")
+    settings = {"delimiter": "|", "decimal": "comma", "comment": ";", "first_line": 2}
+    assert integrate.from_file(path, y=2, last_line=4, dx=3, **settings).value == 6
+
+
+def test_raw_samples(tmp_path):
+    y = np.arange(20, dtype=np.int16) ** 4 // 8
+    y.tofile(path := tmp_path / "y")
+    got = integrate.from_file(path, dtype="int16", offset=4, size=18, rule="trapezoid", dx=0.5)
+    assert (got.value, got.samples) == (integrate.trapezoid(y[2:11], dx=0.5), 9)
+    coarse = integrate.trapezoid(y[2:11:2])
+    assert got.error_estimate == pytest.approx(abs(got.value - coarse) / 3)
+
+
+def test_outputs(tmp_path, rng, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    y, x = rng.normal(size=(9, 2, 3)), np.arange(1, 10) ** 1.1
+    np.save("y.npy", y)
+    np.save("x.npy", x)
+    got = integrate.from_file("y.npy", x_file="x.npy", axis=0, out="out", cumulative=b"sums.npy")
+    assert np.array_equal(got.value, np.load("out"))
+    assert np.allclose(got.value, integrate.simpson(y, x, axis=0))
+    assert np.array_equal(got.value, integrate.from_file("y.npy", x_file="x.npy", axis=0).value)
+    assert np.array_equal(
+        np.load("sums.npy"), integrate.cumulative_simpson(y, x=x, axis=0, initial=0)
+    )
+    assert integrate.from_file("x.npy", out="one.npy").value == integrate.simpson(x)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({}, "choose a column"),
+        ({"y": 0}, "count from 1"),
+        ({"y": []}, "empty"),
+        ({"y": "b"}, "line 3"),
+        ({"y": "a\0b"}, "NUL"),
+        ({"y": 1, "dx": 0}, "dx"),
+        ({"y": 1, "dx": 1, "x": 2}, "only one"),
+        ({"y": 1, "rule": "gauss"}, "romberg"),
+        ({"y": 1, "delimiter": ",,"}, "one ASCII"),
+        ({"dtype": "i8"}, "bits or bytes"),
+        ({"dtype": ">f4"}, "little-endian"),
+        ({"dtype": "f4", "size": 0}, "size"),
+    ],
+)
+def test_bad_input_leaves_no_file(tmp_path, arguments, words):
+    (path := tmp_path / "y.csv").write_text("a,b\n1,2\n3,x\n5,6\n")
+    with pytest.raises(ValueError, match=words):
+        integrate.from_file(path, out=tmp_path / "out.npy", **arguments)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_that_cannot_be_used_is_the_usual_exception(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"absent\.f32"):
+        integrate.from_file(tmp_path / "absent.f32")
+    (path := tmp_path / "y.f32").write_bytes(bytes(12))
+    with pytest.raises(NotADirectoryError):
+        integrate.from_file(path, out=path / "out.npy")

@@ -1,0 +1,199 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from checkmill import CheckmillWarning, last_run, plaid
+from indexes import BUILD, SEARCH, bunched_tokens, contents, save_corpus, save_queries
+
+LENGTHS = [9, 0, 30, 1, 17] * 12
+
+
+@pytest.fixture
+def tokens(rng):
+    return bunched_tokens(rng, sum(LENGTHS), 16).astype(np.float32)
+
+
+def split(tokens, lengths=LENGTHS):
+    return np.split(tokens, np.cumsum(lengths)[:-1])
+
+
+def test_assign_takes_any_layout(rng):
+    vectors, centroids = rng.integers(-9, 9, (2, 200, 12)).astype(np.float32)
+    for form in (
+        *(vectors, np.asfortranarray(vectors), vectors[::-2, ::-1], vectors[:0], vectors.tolist()),
+        *(vectors.astype(dtype) for dtype in ("f2", "f8", ">f4", "i1")),
+        *(np.broadcast_to(vectors[0], (5, 12)), np.broadcast_to(vectors[:, :1], (200, 12))),
+    ):
+        plain = np.array(form, np.float32)
+        codes, residuals = plaid.assign(form, centroids, return_residuals=True)
+        assert (codes.dtype, residuals.dtype) == (np.int64, np.float32)
+        assert np.array_equal(codes, (plain @ centroids.T).argmax(1))
+        assert np.array_equal(residuals, plain - centroids[codes])
+        assert np.array_equal(plaid.assign(form, centroids), codes)
+
+
+def test_a_codebook_has_its_own_copy(tokens):
+    centroids = tokens[:20].copy()
+    expected = plaid.assign(tokens, centroids)
+    with plaid.Codebook(centroids) as codebook:
+        centroids[:] = 0
+        assert np.array_equal(plaid.assign(tokens, codebook), expected)
+        with pytest.raises(ValueError, match="its own device"):
+            plaid.assign(tokens, codebook, device="cpu")
+    with pytest.raises(ValueError, match="closed"):
+        plaid.assign(tokens, codebook)
+
+
+def test_every_form_of_documents_gives_the_commands_index(checkmill, tokens):
+    save_corpus(checkmill, tokens, LENGTHS)
+    summary = checkmill.json(*BUILD)
+    expected = contents(checkmill.folder / "index")
+    mapped = np.load(checkmill.folder / "x.npy", mmap_mode="r")
+    lists = (document.tolist() for document in split(tokens))
+    for form in (mapped, np.uint8(LENGTHS)), (split(tokens),), (lists,):
+        index = plaid.build_index(checkmill.folder / "ours", *form, force=True)
+        assert last_run().done == len(tokens)
+        assert contents(checkmill.folder / "ours") == expected
+        for name in "documents", "tokens", "centroids", "width", "nbits", "mean_cosine":
+            assert getattr(index, name) == summary[name]
+    assert set(checkmill.listing()) == {"x.npy", "n.npy", "index", "ours"}
+
+
+def test_a_batch_is_its_documents(tmp_path, tokens):
+    batch, recipe = tokens[:600].reshape(60, 10, 16), {"nbits": 2, "centroids": 9, "seed": 0}
+    assert plaid.build_index(tmp_path / "a", batch, **recipe).centroids == 9
+    assert plaid.build_index(tmp_path / "b", list(batch), **recipe).nbits == 2
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+def test_the_steps_give_a_builds_bytes(tmp_path, tokens):
+    index = plaid.build_index(tmp_path, tokens, LENGTHS, nbits=2, rounds=3)
+    centroids = plaid.kmeans(tokens, lengths=LENGTHS, rounds=3)
+    buckets = plaid.calibrate(tokens, centroids, nbits=2)
+    codes, packed = plaid.encode(tokens, centroids, buckets)
+    files = "centroids", "bucket_cutoffs", "bucket_weights", "0.codes", "0.residuals"
+    for name, array in zip(files, (centroids, *buckets, codes, packed), strict=True):
+        stored = np.load(tmp_path / f"{name}.npy")
+        assert (array.dtype, array.tolist()) == (stored.dtype, stored.tolist())
+    decoded = plaid.decode(codes, packed, plaid.Codebook(centroids), buckets)
+    assert (decoded * tokens).sum(1).mean() == pytest.approx(index.mean_cosine, abs=1e-5)
+
+
+@pytest.mark.parametrize("mmap", [True, False])
+def test_search_agrees_with_the_command(checkmill, tokens, mmap):
+    plaid.build_index(checkmill.folder / "index", tokens, LENGTHS)
+    queries, lengths = tokens[100:112], [4, 8, 0]
+    save_queries(checkmill, queries, lengths)
+    expected = checkmill.json(*SEARCH, "--top-k", 3, "--probes", 2)["results"]
+    index = plaid.Index(checkmill.folder / "index", mmap=mmap)
+    for form in (queries, lengths), (split(queries, lengths),):
+        ids, scores = index.search(*form, top_k=3, probes=2)
+        assert ids.tolist() == [[hit["id"] for hit in hits] or [-1] * 3 for hits in expected]
+        assert scores[1] == pytest.approx([hit["score"] for hit in expected[1]])
+    assert index.search(queries[:4], top_k=3, probes=2).ids.tolist() == ids[0].tolist()
+    assert index.search(queries.reshape(3, 4, 16), top_k=1000).ids.shape == (3, 48)
+    assert index.search([]).ids.shape == (0, 10)
+
+
+def test_vectors_are_neither_copied_nor_gathered(tmp_path, rng):
+    vectors = bunched_tokens(rng, 40_000, 64).astype(np.float16)
+    np.save(tmp_path / "x.npy", vectors)
+    mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
+    tracemalloc.start()
+    plaid.assign(mapped[::-1], vectors[:4])
+    plaid.build_index(tmp_path / "a", mapped, [100] * 400, centroids=4)
+    plaid.build_index(tmp_path / "b", iter(vectors.reshape(400, 100, 64)), centroids=4)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < vectors.nbytes / 8
+
+
+@pytest.mark.parametrize(
+    ("folder", "settings", "scale", "words"),
+    [
+        ("old", {}, 1, "force"),
+        ("notes", {"force": True}, 1, "notes"),
+        ("new", {"nbits": 3}, 1, "nbits"),
+        ("new", {}, 2, "normalize"),
+        ("old", {"force": True}, np.nan, "row 0"),
+    ],
+)
+def test_an_iterable_is_not_spent_on_a_build_that_must_fail(
+    tmp_path, tokens, folder, settings, scale, words
+):
+    plaid.build_index(tmp_path / "old", tokens, LENGTHS)
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "todo").write_text("keep")
+    before, documents = contents(tmp_path / "old"), iter(split(tokens * scale))
+    with pytest.raises(ValueError, match=words):
+        plaid.build_index(tmp_path / folder, documents, **settings)
+    assert len(list(documents)) == len(LENGTHS) - 1
+    assert contents(tmp_path / "old") == before
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["notes", "old"]
+
+
+def test_a_build_that_is_stopped_keeps_the_old_index(tmp_path, tokens):
+    def stop_at_last(progress):
+        if progress.stage == "saving":
+            raise TimeoutError
+
+    def failing_documents():
+        yield tokens
+        raise TimeoutError
+
+    plaid.build_index(tmp_path / "old", tokens, LENGTHS, seed=1)
+    before = contents(tmp_path / "old")
+    for documents in [tokens], failing_documents():
+        with pytest.raises(TimeoutError):
+            plaid.build_index(tmp_path / "old", documents, force=True, progress=stop_at_last)
+    assert contents(tmp_path / "old") == before
+    assert [path.name for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_padding_is_warned_of_once(tmp_path, tokens):
+    tokens[3] = 0
+    with pytest.warns(CheckmillWarning, match="row 3") as heard:
+        plaid.build_index(tmp_path, split(tokens * 5), normalize=True)
+    assert len(heard) == 1
+
+
+BUCKETS = plaid.Buckets(np.zeros(15), np.zeros(16))
+
+
+@pytest.mark.parametrize(
+    ("action", "words"),
+    [
+        (lambda x: plaid.assign(x[0], x), "2-D"),
+        (lambda x: plaid.assign(x[:, 1:], x), "width"),
+        (lambda x: plaid.assign(x, x[:0]), "centroids"),
+        (lambda x: plaid.assign(np.ma.masked_less(x, 0), x), "masked"),
+        (lambda x: plaid.kmeans(x, 0), "centroids is 0"),
+        (lambda x: plaid.encode(x[:, :8], x, BUCKETS), "width"),
+        (lambda x: plaid.encode(x, x, plaid.Buckets(np.zeros(7), np.zeros(8))), "weights"),
+        (lambda x: plaid.decode([0], np.zeros((1, 7), np.uint8), x, BUCKETS), "shape"),
+        (lambda x: plaid.decode([-1], np.zeros((1, 8), np.uint8), x, BUCKETS), "code 0"),
+        (lambda x: plaid.build_index("i", x), "needs lengths"),
+        (lambda x: plaid.build_index("i", x, [5]), "sum"),
+        (lambda x: plaid.build_index("i", x, [len(x) + 1, -1]), "length"),
+        (lambda x: plaid.build_index("i", [x, x[:, :8]]), "document 1 has width 8"),
+        (lambda x: plaid.build_index("i", [x, x[0]]), "document 1 has shape"),
+        (lambda x: plaid.build_index("i", [[], []]), "no tokens"),
+        (lambda x: plaid.Index("."), "not an index"),
+    ],
+)
+def test_bad_input(tmp_path, monkeypatch, tokens, action, words):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match=words):
+        action(tokens)
+    assert not list(tmp_path.iterdir())
+
+
+def test_other_kinds_of_failure(tmp_path, tokens):
+    with pytest.raises(FileNotFoundError):
+        plaid.Index(tmp_path / "absent")
+    with pytest.raises(TypeError, match="integers"):
+        plaid.build_index(tmp_path, tokens, np.float64(LENGTHS))
+    with pytest.raises(TypeError, match="real"):
+        plaid.assign(tokens * 1j, tokens)
+    with pytest.raises(TypeError, match="vectors in files"):
+        plaid.build_index(tmp_path, "emb_*.npy")
