@@ -37,7 +37,7 @@ bench:
 	@scripts/setup --bench
 	@cmake --preset release -G "Unix Makefiles" -DCHECKMILL_BENCH=ON >/dev/null
 	@$(MAKE) >/dev/null
-	@.deps/venv/bin/python bench/run.py $(PARTS)
+	@PYTHONPATH=$(CURDIR)/build/python .deps/venv/bin/python bench/run.py $(PARTS)
 
 bench-index:
 	@scripts/setup --fast-plaid

@@ -1,41 +1,21 @@
 """Assignment beside NumPy at many shapes, and on data chosen to defeat its screens.
 
-Both run in this process, on arrays in memory. checkmill's codebook is made beforehand, as a faiss
-index would be; the last column says how long that took.
+Both are called from Python, on arrays in memory. The codebook is made beforehand, as a faiss index
+would be; the last column says how long that took.
 """
 
-import ctypes
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from checkmill import Context, plaid
 from harness import best_turns, print_table, shown, timed
 from jobs import Matrix, bunched, check_codes, numpy_codes
-from library import LIBRARY, call, one_thread, sized
 
 PRODUCTS_A_TURN = 2**32
 Maker = Callable[[np.random.Generator, int, int], Matrix]
-
-
-def rows_of(matrix: Matrix) -> object:
-    return sized(
-        (ctypes.c_void_p, matrix.ctypes.data), *((ctypes.c_uint64, n) for n in matrix.shape)
-    )
-
-
-@contextmanager
-def assigner(centroids: Matrix, vectors: Matrix, codes: np.ndarray) -> Iterator[Callable[[], None]]:
-    """The arguments are converted once, since ctypes takes longer over them than a small call."""
-    codebook, into = ctypes.c_void_p(), ctypes.c_void_p(codes.ctypes.data)
-    with one_thread() as context:
-        call(
-            "cmill_plaid_codebook_create", context, rows_of(centroids), ctypes.byref(codebook), None
-        )
-        yield partial(call, "cmill_plaid_assign", codebook, rows_of(vectors), into, None, None)
-        LIBRARY.cmill_plaid_codebook_destroy(codebook)
 
 
 def near_duplicates(clusters: int, noise: float) -> Maker:
@@ -106,22 +86,20 @@ def measure(case: Case) -> list[str]:
     many = int(np.clip(PRODUCTS_A_TURN // (count * width), 512, 2**25 // width))
     centroids, vectors = make_centroids(rng, count, width), make_vectors(rng, rows or many, width)
     calls = max(1, min(many // len(vectors), 100))
-    codes = np.empty(len(vectors), np.int64)
     started = time.perf_counter()
-    with assigner(centroids, vectors, codes) as assign:
-        preparing = time.perf_counter() - started
-        assign()
-        check_codes(codes[:64], vectors[:64], centroids)
-        actions: dict[str, Callable[[], object]] = {
-            "ours": assign,
-            "NumPy": partial(numpy_codes, vectors, centroids),
+    codebook = plaid.Codebook(centroids, device=Context("cpu", threads=1))
+    preparing = time.perf_counter() - started
+    check_codes(plaid.assign(vectors, codebook)[:64], vectors[:64], centroids)
+    actions: dict[str, Callable[[], object]] = {
+        "ours": partial(plaid.assign, vectors, codebook),
+        "NumPy": partial(numpy_codes, vectors, centroids),
+    }
+    best = best_turns(
+        {
+            name: timed(calls * len(vectors), partial(repeated, calls, action))
+            for name, action in actions.items()
         }
-        best = best_turns(
-            {
-                name: timed(calls * len(vectors), partial(repeated, calls, action))
-                for name, action in actions.items()
-            }
-        )
+    )
     ratio = f"{best['ours'] / best['NumPy']:.1f}"
     return [
         f"{count:,}",

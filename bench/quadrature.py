@@ -1,6 +1,5 @@
 """Integrals beside NumPy and SciPy, on one thread, and how they grow with the file."""
 
-import ctypes
 import json
 import os
 import subprocess
@@ -12,40 +11,27 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from checkmill import Context
+from checkmill import integrate as our_integrate
 from harness import Words, best_turns, checkmill, command_line, print_table, shown, timed
-from library import call, one_thread, sized
 from numpy.typing import NDArray
 from scaling import peak_mib
 from scipy import integrate
 
 Samples = NDArray[Any]
-RULES = {"simpson": 0, "trapezoid": 3}
-FLOAT64 = 3
+RULES = "simpson", "trapezoid"
 COUNT = 2**24 + 1
 MEMORY_LIMIT = 64 * 2**20
 
 
-def described(array: Samples) -> object:
-    small, sizes = ctypes.c_int32, ctypes.POINTER(ctypes.c_ssize_t)
-    members = (ctypes.c_void_p, array.ctypes.data), (small, FLOAT64), (small, array.ndim)
-    return sized(*members, (sizes, array.ctypes.shape), (sizes, array.ctypes.strides))
-
-
-def by_library(context: object, function: str, y: Samples, x: Samples | None, axis: int) -> Samples:
-    """As SciPy's function does, a new array for the result included."""
-    rule, small = function.removeprefix("cumulative_"), ctypes.c_int32
-    result = np.empty(y.shape if rule != function else np.delete(y.shape, axis))
-    outputs = (None, None, result.ctypes.data) if rule != function else (result.ctypes.data,)
-    job = sized((small, RULES[rule]), (small, axis), (ctypes.c_double, x is None))
-    arrays = described(y), None if x is None else described(x)
-    buffers = sized(*((ctypes.c_void_p, output) for output in outputs))
-    call("cmill_integrate", context, job, *arrays, buffers, sized((ctypes.c_double, 0)), None)
-    return result
-
-
-def by_scipy(function: str, y: Samples, x: Samples | None, axis: int = -1) -> Any:
+def by_module(
+    module: object, function: str, y: Samples, x: Samples | None, axis: int = -1, **more: object
+) -> Any:
     start = {"initial": 0} if function.startswith("cumulative_") else {}
-    return getattr(integrate, function)(y, x=x, axis=axis, **start)
+    return getattr(module, function)(y, x=x, axis=axis, **start, **more)
+
+
+by_scipy = partial(by_module, integrate)
 
 
 def race(job: str, count: int, ours: Callable[[], Any], theirs: Callable[[], Any]) -> list[str]:
@@ -63,11 +49,18 @@ def in_memory(y: Samples, x: Samples) -> Iterator[list[str]]:
     ]
     for shape, axis in (((4096, 4096), 0), ((4096, 4096), 1), ((2**21, 8), 1), ((2**22, 4), 0)):
         jobs.append(("simpson", f"{shape}, axis {axis}", y[1:].reshape(shape), None, axis))
-    with one_thread() as context:
-        for function, remark, samples, places, axis in jobs:
-            job = function, samples, places, axis
-            ours, theirs = partial(by_library, context, *job), partial(by_scipy, *job)
-            yield race(f"`{function}`, {remark}", COUNT, ours, theirs)
+    ours = partial(by_module, our_integrate, device=Context("cpu", threads=1))
+    for function, remark, *job in jobs:
+        sides = (partial(side, function, *job) for side in (ours, by_scipy))
+        yield race(f"`{function}`, {remark}", COUNT, *sides)
+    for length in 101, 100_001:
+        lines = [y[:length]] * 100
+        sides = (partial(on_each, side, lines) for side in (ours, by_scipy))
+        yield race(f"`simpson`, {length:,} samples a call", length * len(lines), *sides)
+
+
+def on_each(side: Callable[..., Any], lines: list[Samples]) -> list[Any]:
+    return [side("simpson", line, None) for line in lines]
 
 
 def value_of(*words: object) -> Any:

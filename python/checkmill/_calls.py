@@ -59,7 +59,7 @@ class PerThread(threading.local):
 
     def __init__(self) -> None:
         self.warnings: list[bytes] = []
-        self.last_run: Run | None = None
+        self.account: tuple[tuple[str, ...], Any] | None = None
 
 
 this_thread = PerThread()
@@ -68,7 +68,10 @@ keep_warning = c.WARNING_FN(this_thread)
 
 def last_run() -> Run | None:
     """The account of the last long call on this thread, however it ended."""
-    return this_thread.last_run
+    if this_thread.account is None:
+        return None
+    ids, run = this_thread.account
+    return Run(ids, c.CHECKED[run.checked], run.done, run.seconds)
 
 
 def warn(message: str) -> None:
@@ -134,10 +137,11 @@ def relay(
             raised.append(exception)
 
 
-def keep_account(context: Handle, run: Any) -> None:
-    gpus = [number for number in range(1, run.devices.bit_length()) if run.devices >> number & 1]
-    ids = ["cpu"] * (run.devices & 1) + [describe_device(context, i).id.decode() for i in gpus]
-    this_thread.last_run = Run(tuple(ids), c.CHECKED[run.checked], run.done, run.seconds)
+def device_ids(context: Handle, bits: int) -> tuple[str, ...]:
+    if bits == 1:
+        return ("cpu",)
+    numbers = (number for number in range(bits.bit_length()) if bits >> number & 1)
+    return tuple(describe_device(context, number).id.decode() for number in numbers)
 
 
 def long_call(
@@ -160,7 +164,7 @@ def long_call(
         status = 0 if raised else function(subject, *arguments, byref(run), byref(error))
     finally:
         heard, pending[:] = pending[:], ()
-    keep_account(subject.context, run)
+    this_thread.account = device_ids(subject.context, run.devices), run
     if raised:
         raise raised.pop()  # kept in the list, it and this frame would hold each other
     for message in heard:

@@ -25,13 +25,13 @@ class ForSciPy(Exception):
 def readable(name: str, array: Samples) -> Samples:
     if type(array) is not np.ndarray and not isinstance(array, np.memmap):
         raise ForSciPy(TypeError(f"{name} is a {type(array).__name__}; give a plain array"))
+    if element_type(array.dtype):
+        return array
     if array.dtype.kind == "b":
         return array.view(np.uint8)
-    if not array.dtype.isnative:
-        array = array.astype(array.dtype.newbyteorder("="))
-    if element_type(array.dtype) is None:
+    if array.dtype.isnative:
         raise ForSciPy(TypeError(f"{name} is of {array.dtype}; give integers or floats"))
-    return array
+    return readable(name, array.astype(array.dtype.newbyteorder("=")))
 
 
 def described(array: Samples) -> Any:
@@ -128,18 +128,16 @@ def integrate(
     if not -samples.ndim <= axis < samples.ndim:
         raise np.exceptions.AxisError(axis, samples.ndim)
     axis %= samples.ndim
-    parts = [samples.real, samples.imag] if samples.dtype.kind == "c" else [samples]
-    parts = [readable("y", part) for part in parts]
+    is_complex = samples.dtype.kind == "c"
+    reals = readable("y", samples.real if is_complex else samples)
     places, step, factor = spacing(samples, x, dx, axis, is_running)
     if samples.shape[axis] == 0 and rule == "trapezoid" and not is_running:
         return np.zeros(samples.shape[:axis] + samples.shape[axis + 1 :])
-    result, *imaginary = (
-        integrate_reals(rule, is_running, part, places, step, axis, device, progress)
-        for part in parts
-    )
-    if imaginary:
+    job = places, step, axis, device, progress
+    result = integrate_reals(rule, is_running, reals, *job)
+    if is_complex:
         result = result.astype(np.complex128)
-        result.imag = imaginary[0]
+        result.imag = integrate_reals(rule, is_running, readable("y", samples.imag), *job)
     if factor is not None:
         result[past_first(axis) if is_running else ...] *= factor
     return result

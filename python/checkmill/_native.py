@@ -25,13 +25,8 @@ OK, CANCELLED = 0, 1
 ERROR_INPUT, ERROR_BUDGET, ERROR_TOO_LARGE, ERROR_MEMORY, ERROR_IO, ERROR_DEVICE = range(2, 8)
 CHECKED = ("none", "sample", "all")
 RULES = ("simpson", "simpson13", "simpson38", "trapezoid", "romberg")
-# By NumPy's kind and size.
-TYPES = {
-    name: number
-    for number, name in enumerate(
-        ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"), 1
-    )
-}
+# As NumPy names them, from 1 on.
+TYPES = ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
 PLAID_REPLACE, PLAID_MAP = 1, 2
 BITTENSOR_PREFIX_SIZE = 123
 
@@ -50,8 +45,9 @@ def sized(**members: Any) -> Any:
         _fields_ = (("struct_size", c_size_t), *members.items())
 
         def __init__(self, **values: object) -> None:
-            super().__init__(ctypes.sizeof(self), **values)
+            fill(self, size, **values)
 
+    fill, size = ctypes.Structure.__init__, ctypes.sizeof(Sized)
     return Sized
 
 

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from . import _native as c
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+TYPE_NUMBERS = {np.dtype(name): number for number, name in enumerate(c.TYPES, 1)}
 U32, U64 = 2**32 - 1, 2**64 - 1
 TENSOR_FLOATS = "torch.float16", "torch.float32", "torch.float64"  # those that NumPy has too
 
@@ -82,7 +83,7 @@ def as_array(value: Any) -> NDArray[Any]:
 
 def element_type(dtype: np.dtype[Any]) -> int | None:
     """None if the library cannot read such elements in place."""
-    return c.TYPES.get(dtype.str[1:]) if dtype.isnative else None
+    return TYPE_NUMBERS.get(dtype)
 
 
 def address(array: NDArray[Any]) -> int:
