@@ -19,7 +19,8 @@ test-full:
 	@scripts/setup --wallets
 	@.deps/venv/bin/python -m pytest --quiet tests/cli/mining/against_wallets.py
 	@scripts/setup --fast-plaid
-	@.deps/venv/bin/python -m pytest --quiet tests/cli/index/against_fast_plaid.py
+	@.deps/venv/bin/python -m pytest --quiet tests/cli/index/against_fast_plaid.py \
+		tests/python/against_torch.py
 
 test-gpu:
 	@scripts/setup --test --runtimes

@@ -1,10 +1,12 @@
-"""The demo's five jobs. Each result is checked against a published answer or plain Python."""
+"""The demo's five jobs. Each result is checked against a published answer or plain Python.
+
+Usage: demo_jobs.py COMMAND FOLDER, where the folder is for the jobs' files.
+"""
 
 import array
 import base64
 import hashlib
 import math
-import os
 import random
 import shlex
 import subprocess
@@ -12,9 +14,7 @@ import sys
 import time
 from pathlib import Path
 
-# Relative to the project's root, so that the commands shown can be pasted there.
-CHECKMILL = "build/checkmill"
-DATA = Path("build/demo")
+CHECKMILL, DATA = sys.argv[1], Path(sys.argv[2])
 
 
 def run(*words: object) -> list[str]:
@@ -107,7 +107,6 @@ def plaid() -> None:
 
 
 def main() -> None:
-    os.chdir(Path(__file__).resolve().parents[1])
     DATA.mkdir(exist_ok=True)
     for number, job in enumerate((webcash, ergo, bittensor, integrate, plaid), 1):
         print(f"\n{number}. {job.__doc__}")

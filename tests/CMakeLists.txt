@@ -75,7 +75,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_allocation_test(allocations cpu *)
   if(has_cuda)
     add_allocation_test(cuda_allocations cuda:0 webcash gpu)
-    add_allocation_test(all_cuda_allocations cuda:0 * gpu slow)
+    add_allocation_test(all_cuda_allocations cuda:0 * gpu)
   endif()
 
   add_library(mishaps SHARED cli/mishaps.c)

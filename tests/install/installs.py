@@ -1,0 +1,74 @@
+"""Fixtures that install checkmill into clean folders outside the checkout. PYTEST_DONT_REWRITE"""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from conftest import NO_DRIVERS, ROOT
+
+CLEAN = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+CLEAN |= NO_DRIVERS
+
+
+def run(*words, cwd, **variables):
+    done = subprocess.run(
+        [str(word) for word in words],
+        cwd=cwd,
+        env=CLEAN | {name: str(value) for name, value in variables.items()},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+@pytest.fixture(scope="session")
+def quick_builds(tmp_path_factory):
+    """The same sources are built four times, so objects are shared, and nvcc has one card."""
+    return {
+        "CMAKE_C_COMPILER_LAUNCHER": "ccache",
+        "CCACHE_DIR": tmp_path_factory.mktemp("ccache"),
+        "CCACHE_BASEDIR": "/",
+        "CMAKE_ARGS": "-DCHECKMILL_CUDA_ARCHITECTURES=90",
+    }
+
+
+@pytest.fixture(scope="session")
+def dist(tmp_path_factory, quick_builds):
+    folder = tmp_path_factory.mktemp("dist")
+    run(ROOT / "scripts" / "package", folder, cwd=folder, **quick_builds)
+    return folder
+
+
+def pip_install(folder, *what, **variables):
+    """Into a new virtual environment, whose programs' folder it gives."""
+    run(sys.executable, "-m", "venv", folder / "venv", cwd=folder)
+    run(folder / "venv/bin/python", "-m", "pip", "install", *what, cwd=folder, **variables)
+    return folder / "venv" / "bin"
+
+
+@pytest.fixture(scope="session")
+def from_wheel(tmp_path_factory, dist):
+    """With the part of Bittensor's SDK that the manual patches."""
+    return pip_install(tmp_path_factory.mktemp("wheel"), *dist.glob("*.whl"), "bittensor-core<0.2")
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory, request):
+    """From `cmake --install`, and then moved."""
+    folder, build = tmp_path_factory.mktemp("cmake"), request.config.getoption("--build").resolve()
+    run("cmake", "--install", build, "--prefix", folder / "first", cwd=folder)
+    return (folder / "first").rename(folder / "moved")
+
+
+def finding(prefix):
+    """The environment in which builds and programs find what is under a prefix."""
+    (library,) = prefix.rglob("libcheckmill.so")
+    return {
+        "CMAKE_PREFIX_PATH": prefix,
+        "PKG_CONFIG_PATH": library.parent / "pkgconfig",
+        "LD_LIBRARY_PATH": library.parent,
+    }

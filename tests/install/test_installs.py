@@ -1,0 +1,137 @@
+"""Each way of installing gives a checkmill that runs the five workloads."""
+
+import re
+import shutil
+import sys
+import tarfile
+import zipfile
+
+import pytest
+from conftest import ROOT
+from installs import finding, pip_install, run
+
+pytest_plugins = ["installs"]
+
+# What each program of examples/ prints, in part.
+EXAMPLES = {
+    "webcash": "20 zeros: ",
+    "ergo": "height 1001: nonce 000000000001520a",
+    "bittensor": "nonce 434762 ",
+    "integrate": "500000000 joules",
+    "plaid": "centroid 2, residual (0.2, 0.6)",
+    "plaid_index": "document 1, score 0.96",
+}
+
+
+def check_command(command, folder):
+    demo = ROOT / "scripts" / "demo_jobs.py", command, folder / "demo"
+    assert "All five are right" in run(sys.executable, *demo, cwd=folder)
+
+
+def check_package(programs, folder):
+    check_command(programs / "checkmill", folder)
+    printed = run(programs / "python", ROOT / "examples" / "five_workloads.py", cwd=folder)
+    assert printed.endswith("PLAID: document 7\n")
+    script = "import checkmill as c; print('checkmill', c.__version__); print(c._native.library)"
+    version, library = run(programs / "python", "-c", script, cwd=folder).splitlines()
+    assert f"{version}\n" == run(programs / "checkmill", "--version", cwd=folder)
+    assert str(programs.parent) in library
+
+
+def test_the_wheel(from_wheel, dist, tmp_path):
+    check_package(from_wheel, tmp_path)
+    (wheel,) = dist.glob("checkmill-*-py3-none-manylinux*.whl")
+    with zipfile.ZipFile(wheel) as files:
+        names = " ".join(files.namelist())
+        assert str(ROOT).encode() not in files.read("checkmill/libcheckmill.so")
+    for wanted in "checkmill/py.typed", "licenses/LICENSE", "libjansson", "licenses/jansson.txt":
+        assert wanted in names
+
+
+def build_options(quick_builds):
+    """In a folder that lies as the wheel's did, for the cache's sake."""
+    variables = quick_builds | {"CMAKE_ARGS": "-DCHECKMILL_CUDA=OFF"}
+    return "--config-settings=build-dir=build/packages/wheel", variables
+
+
+def test_the_sdist(dist, quick_builds, tmp_path):
+    (sdist,) = dist.glob("*.tar.gz")
+    with tarfile.open(sdist) as files:
+        assert not [name for name in files.getnames() if re.match(r"[^/]+/(\.deps|build)/", name)]
+    option, variables = build_options(quick_builds)
+    check_package(pip_install(tmp_path, option, sdist, **variables), tmp_path)
+
+
+def test_a_git_url(quick_builds, tmp_path):
+    """Of the files as they are now, committed or not."""
+    repository = tmp_path / "checkmill.git"
+    run("git", "init", "--bare", repository, cwd=tmp_path)
+    git = "git", f"--git-dir={repository}", f"--work-tree={ROOT}"
+    run(*git, "add", "--all", cwd=ROOT)
+    run(*git, "-c", "user.name=test", "-c", "user.email=test@invalid", "commit", "-m.", cwd=ROOT)
+    option, variables = build_options(quick_builds)
+    check_package(pip_install(tmp_path, option, f"git+file://{repository}", **variables), tmp_path)
+
+
+def test_cmake_installs_the_command_and_its_pages(prefix, tmp_path):
+    check_command(prefix / "bin" / "checkmill", tmp_path)
+    for path in (
+        "man/man1/checkmill.1",
+        "bash-completion/completions/checkmill",
+        "zsh/site-functions/_checkmill",
+        "fish/vendor_completions.d/checkmill.fish",
+        "doc/checkmill/LICENSE",
+    ):
+        assert "checkmill" in (prefix / "share" / path).read_text()
+
+
+def test_find_package(prefix, tmp_path):
+    source = shutil.copytree(ROOT / "examples", tmp_path / "source")
+    run("cmake", "-S", source, "-B", ".", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    run("cmake", "--build", ".", cwd=tmp_path)
+    for name, expected in EXAMPLES.items():
+        assert expected in run(tmp_path / name, cwd=tmp_path)
+    assert "[libcheckmill.so.0]" in run("readelf", "-d", "ergo", cwd=tmp_path)
+
+
+def test_find_package_for_cpp_and_the_static_library(prefix, tmp_path):
+    (tmp_path / "main.cpp").write_text("""
+        #include <checkmill.h>
+        int main() {
+            cmill_context *context;
+            return cmill_context_create(nullptr, &context, nullptr) ||
+                   cmill_device_selftest(context, 0, nullptr);
+        }
+    """)
+    (tmp_path / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.21)
+        project(user LANGUAGES CXX)
+        find_package(checkmill REQUIRED)
+        add_executable(user main.cpp)
+        target_link_libraries(user checkmill::static)
+    """)
+    run("cmake", ".", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    run("cmake", "--build", ".", cwd=tmp_path)
+    run("./user", cwd=tmp_path)
+    assert "checkmill" not in run("readelf", "-d", "user", cwd=tmp_path)
+
+
+def check_pkg_config(prefix, folder, is_static=False):
+    query = "pkg-config", "--cflags", "--libs", "checkmill", *["--static"] * is_static
+    flags = run(*query, cwd=folder, **finding(prefix)).split() + ["-static"] * is_static
+    for name, expected in EXAMPLES.items():
+        run("cc", ROOT / "examples" / f"{name}.c", *flags, "-o", name, cwd=folder)
+        assert expected in run(folder / name, cwd=folder, **finding(prefix))
+
+
+@pytest.mark.parametrize("is_static", [False, True])
+def test_pkg_config(prefix, tmp_path, is_static):
+    check_pkg_config(prefix, tmp_path, is_static)
+
+
+def test_the_deb(dist, tmp_path):
+    (deb,) = dist.glob("*.deb")
+    assert "libjansson4" in run("dpkg-deb", "--field", deb, "Depends", cwd=tmp_path)
+    run("dpkg-deb", "--extract", deb, "root", cwd=tmp_path)
+    check_command(tmp_path / "root/usr/bin/checkmill", tmp_path)
+    check_pkg_config(tmp_path / "root/usr", tmp_path)

@@ -1,0 +1,112 @@
+"""What programs can depend on, a fact to a line: the C API, the command's options, and Python's."""
+
+import dataclasses
+import inspect
+import re
+import subprocess
+
+import checkmill
+from conftest import ROOT
+
+HEADERS = sorted((ROOT / "include" / "checkmill").glob("*.h"))
+CODE = re.sub(r"/\*.*?\*/", "", "".join(path.read_text() for path in HEADERS), flags=re.S)
+STRUCTS = {
+    name: [
+        member
+        for member in re.findall(r"(\w+)(?:\[\w+\])?[,;]", body)
+        if not member.startswith("reserved")
+    ]
+    for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", CODE, re.S)
+}
+FUNCTIONS = {
+    name: [result.strip(), *(re.sub(r"\w+(\[\w+\])?$", r"\1", p).strip() for p in parts.split(","))]
+    for result, name, parts in re.findall(
+        r"CMILL_API ([\w *]+?)(cmill_\w+)\((.*?)\);", " ".join(CODE.split())
+    )
+}
+
+
+def ask_compiler(folder):
+    """The constants, and where each struct's members lie. A struct that may grow has no size."""
+    constants = re.findall(r"(?:#define )(CMILL_\w+) \d|(CMILL_\w+) =", CODE)
+    facts = {name: name for name in map("".join, constants)}
+    for struct, members in STRUCTS.items():
+        if members[0] != "struct_size":
+            facts[f"{struct} size"] = f"sizeof({struct})"
+        for member in members:
+            facts[f"{struct}.{member} at"] = f"offsetof({struct}, {member})"
+            facts[f"{struct}.{member} size"] = f"sizeof((({struct} *)0)->{member})"
+    prints = "".join(f'printf("%lld\\n", (long long){value});' for value in facts.values())
+    source = f"#include <checkmill.h>\n#include <stdio.h>\nint main(void) {{{prints}}}"
+    compiler = "cc", f"-I{ROOT}/include", "-xc", "-", "-o", folder / "facts"
+    subprocess.run(compiler, input=source.encode(), check=True)
+    return dict(
+        zip(facts, map(int, subprocess.check_output(folder / "facts").split()), strict=True)
+    )
+
+
+def c_lines(folder):
+    facts = ask_compiler(folder)
+    for name, value in facts.items():
+        if name.endswith(" at"):
+            yield f"c {name} {value}, {facts[name.removesuffix('at') + 'size']} bytes"
+        elif "." not in name:
+            yield f"c {name} {value}"
+    for name, (result, *parameters) in FUNCTIONS.items():
+        yield f"c {name}({', '.join(parameters)}) -> {result}"
+
+
+def command_options(command):
+    """Each command's usage line, and whether each of its options takes a value."""
+    listing = command.run("--help")[0].split("Commands:\n")[1].split("\n\n")[0]
+    for line in listing.splitlines():
+        name = re.split(r"\s{2,}", line.strip())[0]
+        text = command.run(*name.split(), "--help")[0]
+        options = {flag: bool(value) for flag, value in re.findall(r"^  (--\S+) (\S*)", text, re.M)}
+        yield name, re.search("Usage: checkmill (.*)", text)[1], options
+
+
+def command_lines(command):
+    for name, usage, options in command_options(command):
+        yield f"command {usage}"
+        for flag, takes_value in options.items():
+            yield f"command {name} {flag}" + " VALUE" * takes_value
+
+
+def parameter_lines(name, function):
+    """What is required shares one line, so that it cannot be added to."""
+    parameters = list(inspect.signature(function).parameters.values())
+    yield f"python {name}({', '.join(p.name for p in parameters if p.default is p.empty)})"
+    for place, parameter in enumerate(parameters):
+        where = "keyword" if parameter.kind == parameter.KEYWORD_ONLY else f"place {place}"
+        if parameter.default is not parameter.empty:
+            yield f"python {name}: {parameter.name}={parameter.default!r}, {where}"
+
+
+def public_objects(module=checkmill):
+    for name in module.__all__:
+        thing = getattr(module, name)
+        if inspect.ismodule(thing):
+            yield from public_objects(thing)
+        else:
+            yield f"{module.__name__}.{name}", thing
+
+
+def python_lines():
+    for name, thing in public_objects():
+        if inspect.isfunction(thing):
+            yield from parameter_lines(name, thing)
+        elif issubclass(thing, BaseException):
+            yield f"python {name} is a {thing.__base__.__name__}"
+        elif issubclass(thing, tuple):
+            yield f"python {name} is the tuple {', '.join(thing._fields)}"
+        else:
+            if not dataclasses.is_dataclass(thing):
+                yield from parameter_lines(name, thing)
+            for member in {*dir(thing), *thing.__annotations__}:
+                if member.startswith("_"):
+                    continue
+                if inspect.isfunction(method := getattr(thing, member, None)):
+                    yield from parameter_lines(f"{name}.{member}", method)
+                else:
+                    yield f"python {name}.{member}"
