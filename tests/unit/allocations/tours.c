@@ -66,7 +66,8 @@ void tour_webcash(cmill_context *context) {
     char prefix[128];
     memset(prefix, 'A', sizeof prefix);
     cmill_webcash_unit units[2];
-    for (size_t i = 0; i < 2; i++) MUST(cmill_webcash_prepare(prefix, 64 << i, &units[i], error));
+    for (size_t i = 0; i < 2; i++)
+        MUST(cmill_webcash_prepare(prefix, 64 * (i + 1), &units[i], error));
     const cmill_webcash_job job = {sizeof job, units, 2, .difficulty = 4, .count = 600};
     cmill_webcash_find finds[2];
     MUST(cmill_webcash_scan(context, &job, finds, NULL, error));
