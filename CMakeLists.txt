@@ -1,12 +1,20 @@
 cmake_minimum_required(VERSION 3.21)
 
+file(REAL_PATH ${CMAKE_CURRENT_SOURCE_DIR} source_folder)
+file(REAL_PATH ${CMAKE_CURRENT_BINARY_DIR} build_folder)
+if(source_folder STREQUAL build_folder)
+  message(FATAL_ERROR "Building here would overwrite checkmill's sources. Remove CMakeCache.txt and "
+    "CMakeFiles, then run make, or cmake -B build.")
+endif()
+
 file(STRINGS include/checkmill/core.h version_line REGEX "define CMILL_VERSION ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(checkmill VERSION ${version} LANGUAGES C
         DESCRIPTION "Five heavy kernels, run fast on CPUs and GPUs, with their answers checked")
 include(GNUInstallDirs)
 
-option(CHECKMILL_CLI "Build the checkmill command (needs Jansson, SQLite and libcurl)" ON)
+option(CHECKMILL_CLI "Build the command (needs Jansson, SQLite and libcurl)" ${PROJECT_IS_TOP_LEVEL})
+option(CHECKMILL_INSTALL "Take part in cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(CHECKMILL_MPI "With the command, build checkmill-mpi if MPI is found" ON)
 option(CHECKMILL_EXAMPLES "Build the example programs" ${PROJECT_IS_TOP_LEVEL})
 option(CHECKMILL_TESTS "Build the tests (needs cmocka, OpenSSL and libsodium)" OFF)
@@ -37,10 +45,14 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_compile_definitions(_DEFAULT_SOURCE _DARWIN_C_SOURCE)
 add_compile_options(
+  # The checks rest on NaN and on exact rounding, whatever flags a user or a parent project has.
+  -fno-fast-math
   # A fused multiply-add rounds differently, and results must not depend on the CPU.
   -ffp-contract=off -fno-math-errno
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
   $<$<BOOL:${CHECKMILL_WERROR}>:-Werror>)
+
+add_link_options(-fno-fast-math)
 
 include(cmake/CpuKernels.cmake)
 include(cmake/GpuRuntimes.cmake)
@@ -49,7 +61,7 @@ if(CHECKMILL_CLI)
   add_subdirectory(cli)
 endif()
 add_subdirectory(python)
-if(NOT SKBUILD)
+if(CHECKMILL_INSTALL AND NOT SKBUILD)
   include(cmake/Install.cmake)
 endif()
 if(CHECKMILL_EXAMPLES)

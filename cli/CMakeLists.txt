@@ -45,16 +45,16 @@ set_target_properties(checkmill PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BI
 target_link_libraries(checkmill PRIVATE checkmill_commands checkmill_program)
 
 if(NOT SKBUILD AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR))
-  add_executable(write_manual manual/completions.c manual/main.c manual/man_page.c)
-  target_link_libraries(write_manual PRIVATE checkmill_commands checkmill_program)
+  add_executable(checkmill_write_manual manual/completions.c manual/main.c manual/man_page.c)
+  target_link_libraries(checkmill_write_manual PRIVATE checkmill_commands checkmill_program)
   set(pages "")
   foreach(kind man bash zsh fish)
-    add_custom_command(OUTPUT checkmill.${kind} DEPENDS write_manual
-                       COMMAND write_manual ${kind} checkmill.${kind})
+    add_custom_command(OUTPUT checkmill.${kind} DEPENDS checkmill_write_manual
+                       COMMAND checkmill_write_manual ${kind} checkmill.${kind})
     list(APPEND pages checkmill.${kind})
   endforeach()
   if(NOT CMAKE_C_FLAGS_RELEASE MATCHES "sanitize=thread") # which may not start outside its tests
-    add_custom_target(manual ALL DEPENDS ${pages})
+    add_custom_target(checkmill_manual ALL DEPENDS ${pages})
   endif()
 endif()
 

@@ -89,20 +89,20 @@ static cmill_status read_files(const invocation *use, cmill_integral_files *file
 /* ---- Results ---- */
 
 /* How many dimensions, from the last, start again at this element. */
-static size_t count_starts(const cmill_integral_array *array, uint64_t index) {
+static size_t count_starts(const cmill_integral_results *array, uint64_t index) {
     size_t starts = 0;
     for (size_t i = array->dimensions; i-- > 0 && index % array->shape[i] == 0; starts++)
         index /= array->shape[i];
     return starts;
 }
 
-static uint64_t count_lines(const cmill_integral_array *array) {
+static uint64_t count_lines(const cmill_integral_results *array) {
     uint64_t count = 1;
     for (size_t i = 0; i < array->dimensions; i++) count *= array->shape[i];
     return count;
 }
 
-static void print_nested(const cmill_integral_array *array, const double *numbers) {
+static void print_nested(const cmill_integral_results *array, const double *numbers) {
     for (uint64_t i = 0, count = count_lines(array); i < count; i++) {
         if (i > 0) print_text(", ");
         for (size_t left = count_starts(array, i); left > 0; left--) print_text("[");
@@ -113,7 +113,7 @@ static void print_nested(const cmill_integral_array *array, const double *number
 
 /* A 1-D array is a column, and others are rows along their last dimension, as numpy.loadtxt reads.
  */
-static void print_plain(const cmill_integral_array *array) {
+static void print_plain(const cmill_integral_results *array) {
     for (uint64_t i = 0, count = count_lines(array); i < count; i++)
         print_text("%s%c", format_double(array->values[i]).text,
                    array->dimensions < 2 || count_starts(array, i + 1) ? '\n' : ' ');
@@ -122,7 +122,7 @@ static void print_plain(const cmill_integral_array *array) {
 /* `array` is NULL if the values went to a file. */
 static cmill_status print_result(const invocation *use, cmill_rule rule,
                                  const cmill_integral *integral,
-                                 const cmill_integral_array *array) {
+                                 const cmill_integral_results *array) {
     const bool has_estimate = !isnan(integral->error_estimate);
     if (!use->json) {
         if (array) print_plain(array);
@@ -139,7 +139,7 @@ static cmill_status print_result(const invocation *use, cmill_rule rule,
     }
     if (has_estimate) {
         print_text("\"error_estimate\": ");
-        print_nested(array ? array : &(cmill_integral_array){0},
+        print_nested(array ? array : &(cmill_integral_results){0},
                      array ? array->error_estimates : &integral->error_estimate);
         print_text(", ");
     }
@@ -158,7 +158,7 @@ static cmill_status integrate(invocation *use) {
     if (files.values || files.running) defer_stop_signals();
 
     cmill_integral integral = {.struct_size = sizeof integral};
-    cmill_integral_array *array = NULL;
+    cmill_integral_results *array = NULL;
     TRY(cmill_integrate_file(use->context, &job, &files, files.values ? NULL : &array, &integral,
                              &use->run, use->error));
     stop_deferring_signals();
@@ -173,7 +173,8 @@ const command integrate_command = {
     .operands = {"FILE"},
     .options =
         (const option[]){
-            {"--rule", "simpson|simpson13|simpson38|trapezoid|romberg", "(default: simpson)", 0},
+            {"--rule", "simpson|simpson13|simpson38|trapezoid|romberg",
+             "how to integrate (default: simpson)", 0},
             {"--dx", "H", "the step between samples (default: 1)", 0},
             {"--x", "COLUMN", "the column of x, by name or by number from 1", OPTION_ONCE},
             {"--x-file", "FILE", "x, 1-D or shaped like the samples", OPTION_ONCE},
@@ -181,7 +182,8 @@ const command integrate_command = {
             {"--axis", "A", "the axis of an array (default: -1, the last)", 0},
             {"--out", "OUT.npy", "write the value there instead of printing it", 0},
             {"--cumulative", "OUT.npy", "write the running integrals there", 0},
-            {"--dtype", "T", "raw samples of " ELEMENT_NAMES " (default: the extension)", 0},
+            {"--dtype", "f16|f32|f64|i8|i16|i32|i64|u8|u16|u32|u64",
+             "the type of raw samples (default: the extension)", 0},
             {"--offset", "B", "raw bytes to skip (default: 0)", 0},
             {"--size", "B", "raw bytes to take (default: the rest)", 0},
             {"--delimiter", "D", "comma, semicolon, tab, space or a character (default: detected)",

@@ -1,10 +1,15 @@
 # What `cmake --install` and CPack lay out. The result may be moved to another prefix.
 include(CMakePackageConfigHelpers)
 
+# Whatever the umask.
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+
 install(TARGETS checkmill_shared checkmill_static EXPORT checkmill
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES README.md LICENSE TYPE DOC)
+install(FILES LICENSE TYPE DOC RENAME copyright) # Debian's name for it
 install(DIRECTORY docs TYPE DOC)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/checkmill)
@@ -15,6 +20,7 @@ install(FILES cmake/checkmillConfig.cmake ${PROJECT_BINARY_DIR}/package/checkmil
         DESTINATION ${package_folder})
 
 file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH prefix_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_PREFIX})
 list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE dl_flags)
 configure_file(cmake/checkmill.pc.in package/checkmill.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/checkmill.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
@@ -25,7 +31,7 @@ foreach(program checkmill checkmill-mpi)
     install(TARGETS ${program})
   endif()
 endforeach()
-if(TARGET manual)
+if(TARGET checkmill_manual)
   set(made ${PROJECT_BINARY_DIR}/cli/checkmill)
   set(data ${CMAKE_INSTALL_DATADIR})
   set(zsh_functions site-functions)

@@ -5,9 +5,9 @@
 #include "checkmill/bittensor.h"
 #include "checkmill/core.h"
 #include "checkmill/ergo.h"
+#include "checkmill/integrate.h"
 #include "checkmill/plaid.h"
 #include "checkmill/plaid_index.h"
-#include "checkmill/quadrature.h"
 #include "checkmill/quin.h"
 #include "checkmill/webcash.h"
 

@@ -7,7 +7,7 @@ if(SKBUILD)
     set_target_properties(checkmill PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS checkmill RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
   endif()
-  if(CHECKMILL_JANSSON_LICENSE) # for a wheel that will be given a copy of Jansson
+  if(CHECKMILL_JANSSON_LICENSE) # for a command with Jansson linked into it
     install(FILES ${CHECKMILL_JANSSON_LICENSE} DESTINATION ${SKBUILD_METADATA_DIR}/licenses
             RENAME jansson.txt)
   endif()
@@ -16,7 +16,6 @@ endif()
 
 # With this folder of the build on PYTHONPATH, the package works without being installed.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/checkmill)
-file(REMOVE_RECURSE ${package})
 file(MAKE_DIRECTORY ${package})
 file(GLOB modules CONFIGURE_DEPENDS checkmill/*.py)
 foreach(target IN LISTS modules ITEMS ${PROJECT_BINARY_DIR}/libcheckmill${CMAKE_SHARED_LIBRARY_SUFFIX})

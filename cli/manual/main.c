@@ -1,4 +1,4 @@
-/* Run by the build. Usage: write_manual man|bash|zsh|fish FILE */
+/* The build runs this, and installs what it writes. */
 #include "manual/manual.h"
 
 #include <stdio.h>
@@ -17,6 +17,6 @@ int main(int argc, char **argv) {
         kinds[i].print();
         return fflush(stdout) != 0 || ferror(stdout);
     }
-    fputs("Usage: write_manual man|bash|zsh|fish FILE, where FILE can be written\n", stderr);
+    fputs("Usage: checkmill_write_manual man|bash|zsh|fish FILE\n", stderr);
     return 2;
 }

@@ -60,5 +60,6 @@ void print_man_page(void) {
     printf(".SH EXIT STATUS\n");
     print_entries(exit_statuses);
     printf(".SH SEE ALSO\n"
+           ".B checkmill\\-mpi\nruns\n.B plaid index\nand\n.B plaid assign\nunder MPI.\n.PP\n"
            "The manual, in\n.I share/doc/checkmill\nunder the same prefix as this page.\n");
 }

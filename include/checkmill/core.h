@@ -2,9 +2,9 @@
  *
  * These rules hold for the whole API.
  *
- * Names. A call is cmill_SUBJECT_verb, where the subject is a workload or a handle. A handle comes
- * from its _create or _open and goes to its _destroy. Inputs come first, then outputs, then the
- * cmill_run of a long call, then the error.
+ * Names. A call's name begins with its workload or its handle. A handle comes from its _create or
+ * _open and goes to its _destroy. Inputs come first, then outputs, then the cmill_run of a long
+ * call, then the error.
  *
  * Failure. A call that can fail returns a cmill_status and takes a cmill_error last. The error may
  * be NULL; otherwise any status but CMILL_OK leaves a message in it. Outputs mean nothing after a
@@ -21,6 +21,9 @@
  * struct's sizeof and leave the members you do not need at zero, which selects their default:
  *
  *     cmill_options options = {.struct_size = sizeof options, .threads = 4};
+ *
+ * Nothing past `struct_size` is read or written. A member that this version lacks must be zero in
+ * an input, and is left alone in an output. Those called `reserved` are padding, and will stay so.
  *
  * Threads. Any call may be made from any thread, and calls may share a context. Only destroying a
  * handle, rebuilding an Ergo table and using an integrator must not overlap other uses of it. A

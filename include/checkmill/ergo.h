@@ -53,8 +53,9 @@ CMILL_API cmill_status cmill_ergo_table_read(const cmill_ergo_table *table, uint
 /* Finds every winner of the job's range, in ascending order, each recomputed by the reference.
  * Release *solutions with cmill_free; it is NULL if there are none or the call failed.
  *
- * `table` must have been built for the job's height and rows, or be NULL. With NULL, the call
- * builds a table of its own, unless the CPU takes part and the range is too short to pay for one.
+ * `table` must be of this context and built for the job's height and rows, or be NULL. With NULL,
+ * the call builds a table of its own, unless the CPU takes part and the range is too short to pay
+ * for one.
  *
  * After CMILL_CANCELLED, *solutions holds every winner of the first run->done nonces. */
 CMILL_API cmill_status cmill_ergo_scan(cmill_context *context, const cmill_ergo_table *table,

@@ -42,7 +42,8 @@ typedef struct cmill_quin_job {
     uint32_t opcode; /* up to 0xff */
 } cmill_quin_job;
 
-/* QualiaDB's q_hash: 64-bit FNV-1a of `size` bytes, with the top four bits cleared. */
+/* QualiaDB's q_hash: 64-bit FNV-1a of `size` bytes, with the top four bits cleared. It cannot fail,
+ * and `bytes` may be NULL only if there are none. */
 CMILL_API uint64_t cmill_quin_hash(const void *bytes, size_t size);
 
 /* Makes a job's record, with five-word parity. Refuses a step or an opcode out of range. */

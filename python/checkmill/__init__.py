@@ -1,10 +1,11 @@
 """Five heavy kernels, run fast on whatever hardware is there, with their answers checked.
 
 The workloads are the modules `integrate`, `plaid`, `webcash`, `ergo` and `bittensor`. Their long
-calls release the GIL, stop at Ctrl-C, may be made from any thread, and take two keywords:
+calls release the GIL and may be made from any thread; Ctrl-C stops the main thread's. They take
+two keywords:
 
 device
-    "auto", "cpu", a back end such as "cuda", ids such as "cuda:0,cuda:1", or a `Context`.
+    "auto", "cpu", a back end, ids such as "cuda:0,cuda:1", a `Device` or a `Context`.
     The default is the environment's CHECKMILL_DEVICE, else "auto".
 progress
     A function that is given a `Progress` up to 100 times a second, on the calling thread.
@@ -13,6 +14,8 @@ progress
 Bad input raises ValueError or TypeError, a file that cannot be used OSError, a job that does not
 fit MemoryError, and a named device that is absent or fails `DeviceError`.
 """
+
+import sys as _sys
 
 from . import bittensor, ergo, integrate, plaid, webcash
 from ._calls import CheckmillWarning, DeviceError, Progress, Run, last_run
@@ -36,3 +39,9 @@ __all__ = [
     "plaid",
     "webcash",
 ]
+
+# Pickles and tracebacks are to name a class by its public module.
+for _module in _sys.modules[__name__], bittensor, ergo, integrate, plaid, webcash:
+    for _name in _module.__all__:
+        if isinstance(_class := getattr(_module, _name), type):
+            _class.__module__ = _module.__name__

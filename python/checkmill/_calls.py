@@ -59,7 +59,7 @@ class PerThread(threading.local):
 
     def __init__(self) -> None:
         self.warnings: list[bytes] = []
-        self.account: tuple[tuple[str, ...], Any] | None = None
+        self.account: tuple[tuple[str, ...], str, int, float] | None = None
 
 
 this_thread = PerThread()
@@ -67,11 +67,8 @@ keep_warning = c.WARNING_FN(this_thread)
 
 
 def last_run() -> Run | None:
-    """The account of the last long call on this thread, however it ended."""
-    if this_thread.account is None:
-        return None
-    ids, run = this_thread.account
-    return Run(ids, c.CHECKED[run.checked], run.done, run.seconds)
+    """The account of the last job that this thread gave the library, however it ended."""
+    return None if this_thread.account is None else Run(*this_thread.account)
 
 
 def warn(message: str) -> None:
@@ -80,6 +77,12 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, CheckmillWarning, stacklevel=level)
+
+
+def pass_warnings_on() -> None:
+    pending = this_thread.warnings
+    while pending:
+        warn(pending.pop(0).decode())
 
 
 EXCEPTIONS = {
@@ -125,12 +128,17 @@ def relay(
     """
     while True:
         try:
+            # Python may raise a signal's exception just before the head of a loop, so this one
+            # does not start the `try`.
+            report = yield not raised
             while True:
+                if not raised:
+                    pass_warnings_on()
+                    if progress is not None:
+                        now = report.contents
+                        stage, unit = now.stage.decode(), now.unit.decode()
+                        progress(Progress(stage, unit, now.done, now.total, now.seconds))
                 report = yield not raised
-                if progress is not None and not raised:
-                    now = report.contents
-                    stage, unit = now.stage.decode(), now.unit.decode()
-                    progress(Progress(stage, unit, now.done, now.total, now.seconds))
         except GeneratorExit:
             return
         except BaseException as exception:
@@ -153,20 +161,22 @@ def long_call(
     """Of a function that takes a context or a handle first, and a run and an error last."""
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function, not {type(progress).__name__}")
-    run, error, pending = c.Run(), c.Error(), this_thread.warnings
+    run, error, context = c.Run(), c.Error(), subject.context
     raised: list[BaseException] = []
-    # Only the main thread gets signals, and a callback has to wait for the GIL.
-    if progress is not None or threading.get_ident() == threading.main_thread().ident:
-        callback = relay(progress, raised)
-        next(callback)
-        run.progress = c.PROGRESS_FN(callback.send)
+    callback = relay(progress, raised)
     try:
-        status = 0 if raised else function(subject, *arguments, byref(run), byref(error))
+        # Only the main thread gets signals, and a callback has to wait for the GIL.
+        if progress is not None or threading.get_ident() == threading.main_thread().ident:
+            next(callback)
+            run.progress = c.PROGRESS_FN(callback.send)
+        status = c.CANCELLED if raised else function(subject, *arguments, byref(run), byref(error))
+        ids = device_ids(context, run.devices)
+        this_thread.account = ids, c.CHECKED[run.checked], run.done, run.seconds
+        if raised:
+            raise raised.pop()  # kept in the list, it and this frame would hold each other
+        context.has_failed |= status == c.ERROR_DEVICE
+        pass_warnings_on()
     finally:
-        heard, pending[:] = pending[:], ()
-    this_thread.account = device_ids(subject.context, run.devices), run
-    if raised:
-        raise raised.pop()  # kept in the list, it and this frame would hold each other
-    for message in heard:
-        warn(message.decode())
+        this_thread.warnings.clear()
+        callback.close()
     raise_failure(status, error)

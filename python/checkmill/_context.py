@@ -1,6 +1,7 @@
 """Contexts, and the devices that they can use."""
 
 import atexit
+import copy
 import os
 from ctypes import byref
 from dataclasses import dataclass
@@ -19,11 +20,32 @@ def gpus_are_usable() -> bool:
     return gpu_owner in (None, os.getpid())
 
 
-def device_list(device: str | None) -> str:
+@dataclass(frozen=True)
+class Device:
+    """The CPU, or a GPU as one back end sees it."""
+
+    id: str
+    """As `device=` takes it, such as "cpu" or "cuda:0"."""
+    name: str
+    vendor: str
+    memory: int
+    """In bytes."""
+    software: bool
+    """A GPU runtime that computes on the CPU, which "auto" skips."""
+    pci: str | None
+    isa: str | None
+    """The CPU's instruction set in use."""
+
+
+def device_list(device: str | Device | None) -> str:
+    if isinstance(device, Device):
+        return device.id
     if device is None:
         return os.environ.get("CHECKMILL_DEVICE") or "auto"
     if not isinstance(device, str):
-        raise TypeError(f"device must be a string or a Context, not {type(device).__name__}")
+        raise TypeError(
+            f"device must be a string, a Device or a Context, not {type(device).__name__}"
+        )
     return device
 
 
@@ -39,7 +61,7 @@ class Context(Resource):
 
     def __init__(
         self,
-        device: str | None = None,
+        device: str | Device | None = None,
         *,
         threads: int | None = None,
         memory: int | None = None,
@@ -69,7 +91,7 @@ class Context(Resource):
         return handle
 
 
-DeviceChoice = str | Context | None
+DeviceChoice = str | Device | Context | None
 
 # A GPU takes far longer to start than to use, so a list of devices keeps its context.
 shared: dict[str, Context] = {}
@@ -82,29 +104,20 @@ def context_for(device: DeviceChoice, *, auto: str = "auto") -> Handle:
         return device._get()
     name = device_list(device)
     name = auto if name == "auto" else name
-    return (shared.get(name) or shared.setdefault(name, Context(name)))._get()
+    handle = (shared.get(name) or shared.setdefault(name, Context(name)))._get()
+    if handle.has_failed and name != "cpu":  # a new context tests its GPUs afresh
+        shared[name] = fresh = Context(name)
+        return fresh._get()
+    return handle
 
 
 def settled(device: DeviceChoice) -> str | Context:
-    """For an object to keep, so that a later change of the environment does not move it."""
-    return device if isinstance(device, Context) else device_list(device)
-
-
-@dataclass(frozen=True)
-class Device:
-    """The CPU, or a GPU as one back end sees it."""
-
-    id: str
-    """As `device=` takes it, such as "cpu" or "cuda:0"."""
-    name: str
-    vendor: str
-    memory: int
-    """In bytes."""
-    software: bool
-    """A GPU runtime that computes on the CPU, which "auto" skips."""
-    pci: str | None
-    isa: str | None
-    """The CPU's instruction set in use."""
+    """For an object to keep, whatever becomes of the environment or of the caller's context."""
+    if not isinstance(device, Context):
+        return device_list(device)
+    twin = copy.copy(device)
+    twin._handle = device._get()
+    return twin
 
 
 def describe_all(context: Handle) -> list[Any]:

@@ -1,6 +1,7 @@
 """The lives of the library's handles, across threads, forks and pickles."""
 
 import os
+import threading
 import weakref
 from collections.abc import Callable
 from ctypes import byref, c_void_p
@@ -23,6 +24,8 @@ def clean_up(
 class Handle:
     """Destroyed with its last reference, so never during a call. ctypes passes it as a pointer."""
 
+    has_failed = False  # of a context: one of its named devices
+
     def __init__(self, destroy: Callable[[c_void_p], None], context: "Handle | None") -> None:
         self._as_parameter_, self._context, self.pid = c_void_p(), context, os.getpid()
         self.out = byref(self._as_parameter_)
@@ -37,6 +40,9 @@ class Handle:
         clean_up(weakref.ref(self))
 
 
+# For each process, since a fork may leave the parent's locked.
+remaking: dict[int, "threading.RLock"] = {}
+
 Self = TypeVar("Self", bound="Resource")
 
 
@@ -50,12 +56,15 @@ class Resource:
         raise NotImplementedError
 
     def _get(self) -> Handle:
-        handle = self._handle
+        handle, pid = self._handle, os.getpid()
         if self._is_closed:
             raise ValueError(f"this {type(self).__name__} is closed")
-        if handle is None or handle.pid != os.getpid():
-            handle = self._handle = self._make()
-        return handle
+        if handle is not None and handle.pid == pid:
+            return handle
+        with remaking.setdefault(pid, threading.RLock()):
+            if self._handle is handle:
+                self._handle = self._make()
+        return self._get()
 
     def close(self) -> None:
         """Releases its memory, threads and devices, once the calls that use them have ended."""

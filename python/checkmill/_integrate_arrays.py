@@ -5,7 +5,8 @@ import math
 import operator
 import struct
 from ctypes import byref
-from typing import Any
+from types import EllipsisType
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -93,14 +94,19 @@ def spacing(
     if x is not None:
         places = readable("x", as_array(x))
         if places.ndim > 1 and places.shape != y.shape:
-            try:
-                places = np.broadcast_to(places, y.shape)
-            except ValueError:
+            spreads = places.ndim == y.ndim and all(
+                ours == theirs or (ours == 1 and i != axis)
+                for i, (ours, theirs) in enumerate(zip(places.shape, y.shape, strict=True))
+            )
+            if not spreads:
                 message = f"x has shape {places.shape}; give it 1-D or like y's, {y.shape}"
-                raise ValueError(message) from None
+                raise ForSciPy(ValueError(message))
+            places = np.broadcast_to(places, y.shape)
         return places, 0, None
     if isinstance(dx, float | int) and dx != 0 and math.isfinite(dx):
         return None, dx, None
+    if hasattr(dx, "units"):
+        raise ForSciPy(TypeError("dx has units; give a number"))
     steps = readable("dx", as_array(dx))
     if steps.ndim == 0:
         return (None, float(steps), None) if steps != 0 and np.isfinite(steps) else (None, 1, steps)
@@ -143,7 +149,7 @@ def integrate(
     return result
 
 
-def past_first(axis: int) -> tuple[Any, ...]:
+def past_first(axis: int) -> tuple[slice | EllipsisType, ...]:
     rest = slice(1, None)
     return (*[slice(None)] * axis, rest) if axis >= 0 else (..., rest, *[slice(None)] * ~axis)
 
@@ -237,7 +243,7 @@ def cumulative_trapezoid(
     *,
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
-) -> Any:
+) -> Samples:
     """The running integrals of `trapezoid`, one fewer along the axis than the samples.
 
     With `initial=0` they start at 0, and are shaped like `y`.
@@ -247,7 +253,10 @@ def cumulative_trapezoid(
     try:
         running = integrate("trapezoid", True, y, x, dx, axis, device, progress)
     except ForSciPy as handover:
-        return by_scipy(handover, "cumulative_trapezoid", y, x=x, dx=dx, axis=axis, initial=initial)
+        return cast(
+            Samples,
+            by_scipy(handover, "cumulative_trapezoid", y, x=x, dx=dx, axis=axis, initial=initial),
+        )
     return running[past_first(axis)] if initial is None else running
 
 
@@ -260,7 +269,7 @@ def cumulative_simpson(
     initial: ArrayLike | None = None,
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
-) -> Any:
+) -> Samples:
     """The running integrals of `simpson`, one fewer along the axis than the samples.
 
     With `initial` they start at that, and are shaped like `y`. It and `dx` are each a number, or
@@ -269,7 +278,10 @@ def cumulative_simpson(
     try:
         running = integrate("simpson", True, y, x, dx, axis, device, progress)
     except ForSciPy as handover:
-        return by_scipy(handover, "cumulative_simpson", y, x=x, dx=dx, axis=axis, initial=initial)
+        return cast(
+            Samples,
+            by_scipy(handover, "cumulative_simpson", y, x=x, dx=dx, axis=axis, initial=initial),
+        )
     if initial is None:
         return running[past_first(axis)]
     start, shape = as_array(initial), one_along(running.shape, axis % running.ndim)

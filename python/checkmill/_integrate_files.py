@@ -1,6 +1,5 @@
 """Integrals of files."""
 
-import operator
 import os
 from collections.abc import Iterable
 from ctypes import POINTER, byref, c_char_p
@@ -24,7 +23,6 @@ from ._values import (
     whole,
 )
 
-Column = str | int
 MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "point": "."}
 # NumPy reads "i8" as 8 bytes, and the command as 8 bits.
 AMBIGUOUS_TYPES = "i8", "u8", "f16"
@@ -42,12 +40,10 @@ class Integral:
     """In each line."""
 
 
-def column(name: str, given: Column) -> bytes:
-    if isinstance(given, str):
-        return c_string(name, given)
-    if operator.index(given) < 1:
-        raise ValueError(f"{name} is {given}, but columns count from 1")
-    return b"#%d" % given
+def column(name: str, given: str) -> bytes:
+    if not isinstance(given, str):  # an integer could count from 0 or from 1
+        raise TypeError(f'{name} is {given!r}; give a header\'s name, or "#1" for the first column')
+    return c_string(name, given)
 
 
 def mark(name: str, given: str | None) -> bytes:
@@ -73,9 +69,9 @@ def from_file(
     *,
     rule: Literal["simpson", "simpson13", "simpson38", "trapezoid", "romberg"] = "simpson",
     dx: float | None = None,
-    x: Column | None = None,
+    x: str | None = None,
     x_file: Path | None = None,
-    y: Column | Iterable[Column] | None = None,
+    y: str | Iterable[str] | None = None,
     axis: int = -1,
     out: Path | None = None,
     cumulative: Path | None = None,
@@ -98,7 +94,7 @@ def from_file(
         path: The samples. It may be a pipe, and "-" is standard input.
         rule: The two with numbers are the strict composite rules.
         dx: The step, 1 by default. Give only one of `dx`, `x` and `x_file`.
-        x: The column of the samples' places: a header's name, or a number **from 1**.
+        x: The column of the samples' places: a header's name, or "#1" for the first.
         x_file: A file of their places, 1-D or shaped like the samples.
         y: The column to integrate. A list of them gives an array.
         axis: The axis of an array to integrate along.
@@ -142,20 +138,22 @@ def from_file(
         first_line=optional_count("first_line", first_line),
         last_line=optional_count("last_line", last_line),
     )
-    results, whole_file = POINTER(c.IntegralArray)(), c.Integral()
-    arguments = byref(job), byref(files), byref(results) if out is None else None, byref(whole_file)
+    results, whole_file = POINTER(c.IntegralResults)(), c.Integral()
+    maps_out = out is not None and (os.path.isfile(out) or not os.path.exists(out))
+    arguments = byref(job), byref(files), None if maps_out else byref(results), byref(whole_file)
     try:
         context = context_for(device, auto="cpu")
         long_call(c.library.cmill_integrate_file, context, *arguments, progress=progress)
-        if out is not None:
-            values = np.load(os.fsdecode(out), mmap_mode="r")
-            return Integral(values[()], whole_file.error_estimate, whole_file.samples)
-        lines = results.contents
-        shape = (len(columns),) if is_list else tuple(lines.shape[: lines.dimensions])
-        return Integral(
-            copy_out(lines.values, shape, np.float64)[()],
-            copy_out(lines.error_estimates, shape, np.float64)[()],
-            whole_file.samples,
-        )
+        if maps_out:
+            values = np.load(os.fsdecode(files.values), mmap_mode="r")
+            estimates = np.array(whole_file.error_estimate)
+        else:
+            lines = results.contents
+            shape = tuple(lines.shape[: lines.dimensions])
+            values = copy_out(lines.values, shape, np.float64)
+            estimates = copy_out(lines.error_estimates, shape, np.float64)
+        if is_list:
+            values, estimates = np.atleast_1d(values, estimates)
+        return Integral(values[()], estimates[()], whole_file.samples)
     finally:
         c.library.cmill_free(results)

@@ -138,7 +138,7 @@ IntegralFiles = sized(
     first_line=c_uint64,
     last_line=c_uint64,
 )
-IntegralArray = sized(
+IntegralResults = sized(
     dimensions=c_uint64, shape=POINTER(c_uint64), values=c_void_p, error_estimates=c_void_p
 )
 

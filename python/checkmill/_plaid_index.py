@@ -1,6 +1,7 @@
 """An index on disk."""
 
 import os
+import re
 import tempfile
 import time
 from collections.abc import Callable, Iterable
@@ -14,7 +15,7 @@ from . import _native as c
 from ._calls import Progress, ProgressFunction, call, long_call, this_thread
 from ._context import Context, DeviceChoice, context_for, settled
 from ._handles import Handle, Resource
-from ._plaid_tokens import Rows, Tokens, each_as_rows, flatten, recipe_of
+from ._plaid_tokens import Rows, Tokens, each_as_rows, flatten, recipe_of, without_padding
 from ._values import Path, c_string, copy_out, whole
 
 HIT = np.dtype([("id", np.int64), ("score", np.float64)])
@@ -34,7 +35,8 @@ class Index(Resource):
     """An index that checkmill, fast-plaid or next-plaid wrote, for searches from any thread.
 
     Opening checks every code and document number, and writes nothing; damage raises ValueError.
-    A process that gets it by fork or pickle opens the folder again at its first search.
+    A process that gets it by fork or pickle opens the folder again at its first search, and raises
+    OSError if the index there has changed.
 
     Args:
         folder: The index.
@@ -43,9 +45,9 @@ class Index(Resource):
         device: Searches run on the CPU, so only a `Context`'s threads and memory count.
     """
 
-    documents: int
-    tokens: int
-    centroids: int
+    num_documents: int
+    num_tokens: int
+    num_centroids: int
     width: int
     nbits: int
     mean_cosine: float | None = None
@@ -61,7 +63,8 @@ class Index(Resource):
     ) -> None:
         self._folder = c_string("folder", folder)
         self._flags = c.PLAID_MAP if mmap else 0
-        self._device = device if isinstance(settled(device), Context) else "cpu"
+        self._device = settled(device) if isinstance(device, Context) else "cpu"
+        self._written: int | None = None
         self._handle = self._make(progress)
         self._folder = os.path.realpath(self._folder)
 
@@ -69,14 +72,17 @@ class Index(Resource):
         index = Handle(c.library.cmill_plaid_index_destroy, context_for(self._device))
         arguments = self._folder, self._flags, index.out
         long_call(c.library.cmill_plaid_index_open, index.context, *arguments, progress=progress)
-        info = c.PlaidIndexInfo()
+        written = os.stat(os.path.join(self._folder, b"metadata.json")).st_mtime_ns
+        if self._written not in (None, written):
+            raise OSError(f"{self!r} has changed since it was opened; open it again")
+        self._written, info = written, c.PlaidIndexInfo()
         call(c.library.cmill_plaid_index_describe, index, byref(info))
-        self.documents, self.tokens, self.centroids = info.documents, info.tokens, info.centroids
-        self.width, self.nbits = info.width, info.nbits
+        self.num_documents, self.num_tokens = info.documents, info.tokens
+        self.num_centroids, self.width, self.nbits = info.centroids, info.width, info.nbits
         return index
 
     def __repr__(self) -> str:
-        return f"<Index of {self.documents} documents in {os.fsdecode(self._folder)!r}>"
+        return f"<Index of {self.num_documents} documents in {os.fsdecode(self._folder)!r}>"
 
     def search(
         self,
@@ -103,6 +109,8 @@ class Index(Resource):
         index = self._get()
         is_single = lengths is None and getattr(queries, "ndim", None) == 2
         rows: Any = queries
+        if lengths is not None and getattr(rows, "ndim", None) == 3:
+            rows, lengths = without_padding(rows, lengths), None
         if lengths is None:
             each = list(each_as_rows("query", [rows] if is_single else rows))
             lengths = [0 if query is None else len(query) for query in each]
@@ -127,14 +135,23 @@ class Index(Resource):
 Builder = Callable[[Any, Any, ProgressFunction | None], Any]
 
 
-def rehearse(build: Builder, first: Rows) -> None:
+def naming_the_document(error: ValueError, lengths: NDArray[np.int64]) -> ValueError:
+    """The library names a row among all the tokens."""
+    if found := re.match(r"vectors: row (\d+) ", str(error)):
+        row = int(found[1])
+        document = int(np.searchsorted(lengths.cumsum(), row, "right"))
+        error.args = (f"document {document}, token {row - lengths[:document].sum()}: {error}",)
+    return error
+
+
+def rehearse(build: Builder, first: Rows, empty_before: int) -> None:
     """Raises what a build would, before the other documents are made in vain.
 
     A last row of NaN, which is refused after all else, makes sure that nothing is built.
     """
     rows = np.vstack([first, np.full(first.shape[1], np.nan, first.dtype)])
     try:
-        build(rows, [len(rows)], None)
+        build(rows, [0] * empty_before + [len(rows)], None)
     except ValueError as error:
         if f"row {len(first)} is not finite" not in str(error):
             raise
@@ -153,7 +170,7 @@ def spool(
         lengths.append(0 if rows is None else len(rows))
         if rows is not None:
             if not width:
-                rehearse(build, rows)
+                rehearse(build, rows, len(lengths) - 1)
             width = rows.shape[1]
             file.write(np.ascontiguousarray(rows, np.float32).data)
         if progress is not None and (now := time.monotonic()) >= due:
@@ -171,7 +188,7 @@ def build_index(
     lengths: ArrayLike | None = None,
     *,
     nbits: int = 4,
-    centroids: int | None = None,
+    num_centroids: int | None = None,
     rounds: int = 4,
     seed: int = 42,
     normalize: bool = False,
@@ -186,25 +203,33 @@ def build_index(
 
     Args:
         folder: Absent or empty, in a folder that exists.
-        documents: With `lengths`, a 2-D array of all their tokens in turn. Without, a 3-D array, or
-            any iterable of a 2-D array for each document. An iterable is read once, into a
-            nameless file of 4 bytes an element, so it may be larger than memory.
-        lengths: Each document's number of tokens, which may be 0.
+        documents: A 2-D array of all their tokens in turn; a 3-D batch; or any iterable of a 2-D
+            array for each document. An iterable is read once, into a nameless file of 4 bytes an
+            element, so it may be larger than memory.
+        lengths: Each document's number of tokens, which may be 0. A 2-D array needs them. In a
+            batch, what follows that many is padding.
         nbits: For each element of a residual: 1, 2, 4 or 8. A row must fill whole bytes.
-        centroids: How many. This, `rounds`, `seed` and `normalize` are as for `kmeans`.
+        num_centroids: This, `rounds`, `seed` and `normalize` are as for `kmeans`.
         temp: The folder for that file and all else that is spilled. By default, beside the index.
         force: Replaces an index that is there. A folder that holds anything else never is.
     """
     path, context = c_string("folder", folder), context_for(device)
-    recipe = recipe_of(centroids=centroids, seed=seed, nbits=nbits, rounds=rounds, temp=temp)
+    recipe = recipe_of(
+        num_centroids=num_centroids, seed=seed, nbits=nbits, rounds=rounds, temp=temp
+    )
 
     def build(rows: Any, counts: Any, watcher: ProgressFunction | None) -> Any:
         tokens, info = Tokens("documents", rows, counts, normalize), c.PlaidIndexInfo()
         arguments = tokens, recipe, path, c.PLAID_REPLACE if force else 0, byref(info)
-        long_call(c.library.cmill_plaid_index_build, context, *arguments, progress=watcher)
+        try:
+            long_call(c.library.cmill_plaid_index_build, context, *arguments, progress=watcher)
+        except ValueError as error:
+            raise naming_the_document(error, tokens.lengths) from None
         return info
 
     given: Any = documents
+    if lengths is not None and getattr(given, "ndim", None) == 3:
+        given, lengths = without_padding(given, lengths), None
     if lengths is not None:
         info = build(given, lengths, progress)
     elif getattr(given, "ndim", None) == 3:

@@ -108,6 +108,15 @@ def assign(
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
 ) -> tuple[Codes, Floats]: ...
+@overload
+def assign(
+    vectors: ArrayLike,
+    centroids: ArrayLike | Codebook,
+    *,
+    return_residuals: bool,
+    device: DeviceChoice = None,
+    progress: ProgressFunction | None = None,
+) -> Codes | tuple[Codes, Floats]: ...
 def assign(
     vectors: ArrayLike,
     centroids: ArrayLike | Codebook,
@@ -134,7 +143,7 @@ def assign(
 
 def kmeans(
     vectors: ArrayLike,
-    centroids: int | None = None,
+    num_centroids: int | None = None,
     *,
     lengths: ArrayLike | None = None,
     rounds: int = 4,
@@ -148,7 +157,7 @@ def kmeans(
 
     Args:
         vectors: Finite, and within 1% of unit length unless `normalize` is set to scale them.
-        centroids: How many, cut to the number of vectors. By default the largest power of two up
+        num_centroids: It is cut to the number of vectors. By default, the largest power of two up
             to 16 * sqrt(len(vectors)).
         lengths: Each document's number of tokens, to draw the sample that a build would.
         rounds: The most rounds of Lloyd's method.
@@ -156,7 +165,7 @@ def kmeans(
         temp: The folder for what does not fit in memory. By default $TMPDIR, else /tmp.
     """
     tokens, trained = Tokens("vectors", vectors, lengths, normalize), c.PlaidCentroids()
-    recipe = recipe_of(centroids=centroids, seed=seed, rounds=rounds, temp=temp)
+    recipe = recipe_of(num_centroids=num_centroids, seed=seed, rounds=rounds, temp=temp)
     try:
         arguments = context_for(device), tokens, recipe, byref(trained)
         long_call(c.library.cmill_plaid_kmeans, *arguments, progress=progress)

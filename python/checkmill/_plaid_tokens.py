@@ -76,10 +76,15 @@ class Tokens:
 
 
 def recipe_of(
-    *, centroids: int | None = None, seed: int, nbits: int = 4, rounds: int = 4, temp: Path | None
+    *,
+    num_centroids: int | None = None,
+    seed: int,
+    nbits: int = 4,
+    rounds: int = 4,
+    temp: Path | None,
 ) -> Any:
     recipe = c.PlaidRecipe(
-        centroids=optional_count("centroids", centroids),
+        centroids=optional_count("num_centroids", num_centroids),
         seed=whole("seed", seed),
         nbits=whole("nbits", nbits, 1, 8),
         rounds=whole("rounds", rounds, 1, U32),
@@ -93,6 +98,16 @@ def flatten(batch: ArrayLike) -> tuple[Rows, NDArray[np.int64]]:
     array = as_array(batch)
     count, length, width = array.shape
     return array.reshape(count * length, width), np.full(count, length, np.int64)
+
+
+def without_padding(batch: ArrayLike, lengths: ArrayLike) -> Iterator[Rows]:
+    """Each item of an array shaped (documents, tokens, width), cut to its length."""
+    array, counts = as_array(batch), as_integers("lengths", lengths)
+    if len(counts) != len(array) or not all(0 <= count <= array.shape[1] for count in counts):
+        raise ValueError(
+            f"a batch of shape {array.shape} needs {len(array)} lengths of 0 to {array.shape[1]}"
+        )
+    return (item[:count] for item, count in zip(array, counts, strict=True))
 
 
 def each_as_rows(noun: str, items: Iterable[ArrayLike]) -> Iterator[Rows | None]:

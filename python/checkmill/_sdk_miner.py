@@ -2,9 +2,11 @@
 
 import functools
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypedDict
 
+from ._bittensor import prepare, scan, verify
 from ._calls import DeviceError
 from ._context import (
     Context,
@@ -15,7 +17,6 @@ from ._context import (
     device_list,
     gpus_are_usable,
 )
-from ._seals import prepare, scan, verify
 from ._values import whole
 
 MOST_ATTEMPTS = 2**20
@@ -78,17 +79,26 @@ def pow_mine_cpu(
     return mine_batch(calling_thread_alone(), prefix, difficulty, start, attempts, 1)
 
 
+@contextmanager
+def failures_as_runtime_errors() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, MemoryError) as error:
+        raise RuntimeError(*error.args) from None
+
+
 class PowGpuMiner:
     """Mines on 1 to 32 distinct ids of `pow_gpu_devices`, by default all.
 
-    Each must pass its self-test now, and the CPU never takes its place. Any failure raises
-    RuntimeError.
+    Each must pass its self-test now, and the CPU never takes its place. Failures, a bad batch
+    included, raise RuntimeError.
     """
 
     def __init__(self, device_ids: list[int] | None = None) -> None:
-        gpus = find_gpus()
+        with failures_as_runtime_errors():
+            gpus = find_gpus()
         if not gpus:
-            raise DeviceError("there is no GPU; install its OpenCL driver, or mine on the CPU")
+            raise DeviceError("there is no GPU (checkmill devices says why); mine on the CPU")
         ids = list(range(len(gpus)) if device_ids is None else device_ids)
         self._gpus = [(number, gpu) for number, gpu in enumerate(gpus) if number in ids]
         if not 1 <= len(ids) <= MOST_GPUS or len(self._gpus) != len(ids):
@@ -108,12 +118,10 @@ class PowGpuMiner:
         self, prefix: bytes, difficulty: int, start: int, attempts_per_device: int
     ) -> tuple[int, bytes] | None:
         """As `pow_mine_cpu`, over `attempts_per_device` times as many nonces as there are GPUs."""
-        try:
+        with failures_as_runtime_errors():
             return mine_batch(
                 self._context, prefix, difficulty, start, attempts_per_device, len(self._gpus)
             )
-        except (ValueError, MemoryError) as error:
-            raise RuntimeError(*error.args) from None
 
 
 def patch_sdk() -> None:

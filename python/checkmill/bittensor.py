@@ -4,11 +4,12 @@
 `pow_gpu_devices`, `pow_mine_cpu` and `PowGpuMiner` in place of its native miner.
 """
 
-from ._sdk_miner import PowGpuMiner, patch_sdk, pow_gpu_devices, pow_mine_cpu
-from ._seals import Find, Verdict, prepare, scan, verify
+from ._bittensor import Find, Verdict, prepare, scan, verify
+from ._sdk_miner import PowDevice, PowGpuMiner, patch_sdk, pow_gpu_devices, pow_mine_cpu
 
 __all__ = [
     "Find",
+    "PowDevice",
     "PowGpuMiner",
     "Verdict",
     "patch_sdk",

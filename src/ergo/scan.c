@@ -171,6 +171,8 @@ static cmill_status provide_table(api_call *call, ergo_search *search, cmill_erg
 
 /* Runs `stage` over the job's range. */
 static cmill_status run_range(api_call *call, ergo_search *search, work_stage stage) {
+    if (search->table && search->table->context != call->context)
+        return FAIL_INPUT(call->error, "the table is another context's; scan it in that one");
     TRY(check_range_and_table(&search->job, search->table, call->error));
     /* Now, and not after a long build. */
     TRY(cmill_require_budget(call->context, stage_least_memory(&stage), call->error));

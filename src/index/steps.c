@@ -42,8 +42,6 @@ static cmill_status train(single_step *self, const cmill_plaid_tokens *tokens,
     workshop *shop = &self->shop;
     cmill_error *error = self->call.error;
     TRY(cmill_sized_check(centroids, "centroids", error));
-    cmill_plaid_centroids ours = {0};
-    cmill_sized_write(centroids, &ours, sizeof ours);
     TRY(cmill_tokens_open(&self->call, &self->tokens, tokens));
     if (self->tokens.has_lengths) TRY(cmill_tokens_check_lengths(&self->call, &self->tokens));
     TRY(cmill_workshop_open(shop, &self->call, &self->tokens, recipe));
@@ -51,7 +49,8 @@ static cmill_status train(single_step *self, const cmill_plaid_tokens *tokens,
     TRY(draw_sample(self, cmill_training_rows(shop), DRAW_TRAINING, shop->recipe.rounds));
     TRY(cmill_kmeans(shop, &self->sample.own, &self->centroids));
     const size_t size = shop->recipe.centroids * shop->width * sizeof(float);
-    ours = (cmill_plaid_centroids){sizeof ours, shop->recipe.centroids, shop->width, malloc(size)};
+    const cmill_plaid_centroids ours = {sizeof ours, shop->recipe.centroids, shop->width,
+                                        malloc(size)};
     if (!ours.rows) return FAIL_MEMORY(error, "the centroids");
     memcpy(ours.rows, self->centroids.data, size);
     cmill_sized_write(centroids, &ours, sizeof ours);
@@ -61,6 +60,8 @@ static cmill_status train(single_step *self, const cmill_plaid_tokens *tokens,
 cmill_status cmill_plaid_kmeans(cmill_context *context, const cmill_plaid_tokens *tokens,
                                 const cmill_plaid_recipe *recipe, cmill_plaid_centroids *centroids,
                                 cmill_run *run, cmill_error *error) {
+    if (cmill_sized_check(centroids, "centroids", NULL) == CMILL_OK)
+        cmill_sized_write(centroids, &(cmill_plaid_centroids){0}, sizeof *centroids);
     single_step self = {0};
     TRY(cmill_call_begin(&self.call, context, run, error));
     return end_step(&self, train(&self, tokens, recipe, centroids));

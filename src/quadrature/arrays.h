@@ -2,7 +2,7 @@
 #ifndef CMILL_QUADRATURE_ARRAYS_H
 #define CMILL_QUADRATURE_ARRAYS_H
 
-#include "checkmill/quadrature.h"
+#include "checkmill/integrate.h"
 
 typedef struct {
     const char *data;

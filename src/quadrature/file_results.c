@@ -31,14 +31,14 @@ static cmill_status hold_lines(file_results *results, cmill_error *error) {
     const npy_header *shape = &results->line_shape;
     const uint64_t lines = cmill_samples_count(shape),
                    shape_size = shape->dimensions * sizeof(uint64_t);
-    cmill_integral_array *held = results->held =
+    cmill_integral_results *held = results->held =
         lines >> 56 ? NULL : malloc(sizeof *held + shape_size + 2 * lines * sizeof(double));
     if (!held) return FAIL_MEMORY(error, "the integrals; write them to a file with --out");
     uint64_t *extents = memcpy(held + 1, shape->shape, shape_size);
     double *values = (void *)(extents + shape->dimensions);
     results->held_lines = (line_results){values, values + lines, 1};
     *held =
-        (cmill_integral_array){sizeof *held, shape->dimensions, extents, values, values + lines};
+        (cmill_integral_results){sizeof *held, shape->dimensions, extents, values, values + lines};
     return CMILL_OK;
 }
 
@@ -85,7 +85,7 @@ cmill_status cmill_results_put_running(const file_results *results, uint64_t fir
 }
 
 cmill_status cmill_results_commit(file_results *results, const npy_header *y,
-                                  cmill_integral_array **held, cmill_error *error) {
+                                  cmill_integral_results **held, cmill_error *error) {
     TRY(write_header(&results->running, y, error));
     TRY(cmill_outputs_commit(results->files, results->file_count, error));
     if (held) *held = results->held, results->held = NULL;

@@ -16,7 +16,7 @@ typedef struct {
     npy_output values, running;
     output_file files[2];
     size_t file_count;
-    cmill_integral_array *held;
+    cmill_integral_results *held;
     line_results held_lines;
 } file_results;
 
@@ -33,7 +33,7 @@ cmill_status cmill_results_put_running(const file_results *results, uint64_t fir
 
 /* `y` is known in full by now. Hands over what was held, if anything was. */
 cmill_status cmill_results_commit(file_results *results, const npy_header *y,
-                                  cmill_integral_array **held, cmill_error *error);
+                                  cmill_integral_results **held, cmill_error *error);
 
 void cmill_results_close(file_results *results);
 

@@ -115,7 +115,7 @@ static cmill_status open_x(file_job *job, const cmill_integral_files *files) {
 
 static cmill_status integrate_file(file_job *self, const cmill_integral_job *job,
                                    const cmill_integral_files *files,
-                                   cmill_integral_array **results, cmill_integral *integral) {
+                                   cmill_integral_results **results, cmill_integral *integral) {
     api_call *call = self->call;
     cmill_error *error = call->error;
     cmill_integral_job wanted;
@@ -145,8 +145,9 @@ static cmill_status integrate_file(file_job *self, const cmill_integral_job *job
 }
 
 cmill_status cmill_integrate_file(cmill_context *context, const cmill_integral_job *job,
-                                  const cmill_integral_files *files, cmill_integral_array **results,
-                                  cmill_integral *integral, cmill_run *run, cmill_error *error) {
+                                  const cmill_integral_files *files,
+                                  cmill_integral_results **results, cmill_integral *integral,
+                                  cmill_run *run, cmill_error *error) {
     if (results) *results = NULL;
     api_call call;
     TRY(cmill_call_begin(&call, context, run, error));

@@ -14,7 +14,7 @@
 #define CMILL_QUADRATURE_KERNEL_H
 
 #include "base/builds.h"
-#include "checkmill/quadrature.h"
+#include "checkmill/integrate.h"
 
 enum {
     ACCUMULATORS = 24, /* whole vectors of any width, and whole periods of every rule */

@@ -4,7 +4,8 @@
 #include "base/element.h"
 #include "base/error.h"
 #include "base/sized.h"
-#include "checkmill/quadrature.h"
+#include "checkmill/integrate.h"
+#include "device/call.h"
 #include "format/input_file.h"
 
 #include <inttypes.h>
@@ -98,6 +99,9 @@ static cmill_status check_samples_file(const char *path, cmill_error *error) {
 
 cmill_status cmill_quin_run(cmill_context *context, cmill_quin *record, const char *path,
                             uint64_t size, cmill_run *run, cmill_error *error) {
+    api_call refused; /* the account of a record that is never run */
+    TRY(cmill_call_begin(&refused, context, run, error));
+    cmill_call_end(&refused, CMILL_OK);
     cmill_quin_job packed = {.struct_size = sizeof packed};
     TRY(cmill_quin_extract_job(record, &packed, error));
     const bool is_simpson =

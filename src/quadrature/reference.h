@@ -2,7 +2,7 @@
 #ifndef CMILL_QUADRATURE_REFERENCE_H
 #define CMILL_QUADRATURE_REFERENCE_H
 
-#include "checkmill/quadrature.h"
+#include "checkmill/integrate.h"
 
 /* `count` suits the rule. Accurate to a few roundings of each term. */
 double cmill_quadrature_reference(cmill_rule rule, const double *y, size_t count, double dx);

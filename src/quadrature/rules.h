@@ -2,7 +2,7 @@
 #ifndef CMILL_QUADRATURE_RULES_H
 #define CMILL_QUADRATURE_RULES_H
 
-#include "checkmill/quadrature.h"
+#include "checkmill/integrate.h"
 
 /* Away from the ends, the weights of every rule but Romberg's repeat after this many samples. */
 enum { RULE_PERIOD = 6 };

@@ -44,8 +44,10 @@ def test_the_wheel(from_wheel, dist, tmp_path):
     with zipfile.ZipFile(wheel) as files:
         names = " ".join(files.namelist())
         assert str(ROOT).encode() not in files.read("checkmill/libcheckmill.so")
-    for wanted in "checkmill/py.typed", "licenses/LICENSE", "libjansson", "licenses/jansson.txt":
+    for wanted in "checkmill/py.typed", "licenses/LICENSE", "licenses/jansson.txt":
         assert wanted in names
+    needs = run("readelf", "-d", from_wheel / "checkmill", cwd=tmp_path)
+    assert not re.search("jansson|sqlite", needs)
 
 
 def build_options(quick_builds):
@@ -116,6 +118,12 @@ def test_find_package_for_cpp_and_the_static_library(prefix, tmp_path):
     assert "checkmill" not in run("readelf", "-d", "user", cwd=tmp_path)
 
 
+def test_a_build_among_the_sources_is_refused(tmp_path):
+    shutil.copy(ROOT / "CMakeLists.txt", tmp_path)
+    with pytest.raises(AssertionError, match="overwrite"):
+        run("cmake", ".", cwd=tmp_path)
+
+
 def check_pkg_config(prefix, folder, is_static=False):
     query = "pkg-config", "--cflags", "--libs", "checkmill", *["--static"] * is_static
     flags = run(*query, cwd=folder, **finding(prefix)).split() + ["-static"] * is_static
@@ -132,6 +140,9 @@ def test_pkg_config(prefix, tmp_path, is_static):
 def test_the_deb(dist, tmp_path):
     (deb,) = dist.glob("*.deb")
     assert "libjansson4" in run("dpkg-deb", "--field", deb, "Depends", cwd=tmp_path)
+    assert {
+        line[:10] for line in run("dpkg-deb", "--contents", deb, cwd=tmp_path).splitlines()
+    } == {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--", "lrwxrwxrwx"}
     run("dpkg-deb", "--extract", deb, "root", cwd=tmp_path)
     check_command(tmp_path / "root/usr/bin/checkmill", tmp_path)
     check_pkg_config(tmp_path / "root/usr", tmp_path)

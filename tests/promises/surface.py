@@ -18,6 +18,7 @@ STRUCTS = {
     ]
     for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", CODE, re.S)
 }
+CALLBACKS = re.findall(r"typedef (\w+ \(\*\w+\)\(.*?\));", CODE)
 FUNCTIONS = {
     name: [result.strip(), *(re.sub(r"\w+(\[\w+\])?$", r"\1", p).strip() for p in parts.split(","))]
     for result, name, parts in re.findall(
@@ -52,25 +53,35 @@ def c_lines(folder):
             yield f"c {name} {value}, {facts[name.removesuffix('at') + 'size']} bytes"
         elif "." not in name:
             yield f"c {name} {value}"
+    for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", CODE, re.S):
+        yield from (f"c {name} has {' '.join(line.split())}" for line in body.split(";")[:-1])
+    yield from (f"c {callback}" for callback in CALLBACKS)
     for name, (result, *parameters) in FUNCTIONS.items():
         yield f"c {name}({', '.join(parameters)}) -> {result}"
 
 
 def command_options(command):
-    """Each command's usage line, and whether each of its options takes a value."""
+    """Each command's usage line, and the name of each option's value, or ""."""
     listing = command.run("--help")[0].split("Commands:\n")[1].split("\n\n")[0]
     for line in listing.splitlines():
         name = re.split(r"\s{2,}", line.strip())[0]
         text = command.run(*name.split(), "--help")[0]
-        options = {flag: bool(value) for flag, value in re.findall(r"^  (--\S+) (\S*)", text, re.M)}
+        options = dict(re.findall(r"^  (--\S+) (\S*)", text, re.M))
         yield name, re.search("Usage: checkmill (.*)", text)[1], options
 
 
 def command_lines(command):
     for name, usage, options in command_options(command):
         yield f"command {usage}"
-        for flag, takes_value in options.items():
-            yield f"command {name} {flag}" + " VALUE" * takes_value
+        for flag, value in options.items():
+            for choice in value.split("|") if "|" in value else ["VALUE" * bool(value)]:
+                yield f"command {name} {flag} {choice}".strip()
+    for variable in re.findall(r"^  (CHECKMILL_\w+)", command.run("--help")[0], re.M):
+        yield f"variable {variable}"
+    for setting in re.findall(
+        r"^ +SETTING\((\w+)", (ROOT / "src/device/tuning.c").read_text(), re.M
+    ):
+        yield f"tuning {setting}"
 
 
 def parameter_lines(name, function):
@@ -101,9 +112,9 @@ def python_lines():
         elif issubclass(thing, tuple):
             yield f"python {name} is the tuple {', '.join(thing._fields)}"
         else:
-            if not dataclasses.is_dataclass(thing):
+            if not dataclasses.is_dataclass(thing) and not issubclass(thing, dict):
                 yield from parameter_lines(name, thing)
-            for member in {*dir(thing), *thing.__annotations__}:
+            for member in {*dir(thing), *thing.__annotations__} - set(dir(dict)):
                 if member.startswith("_"):
                     continue
                 if inspect.isfunction(method := getattr(thing, member, None)):

@@ -82,10 +82,11 @@ def test_each_header_stands_alone(header, language):
 
 def test_a_struct_that_may_grow_hides_no_padding():
     """A caller may leave padding as junk, and a later member there would read it."""
-    command = "cc", "-xc", "-Wpadded", "-fsyntax-only", ROOT / "include" / "checkmill.h"
-    complaints = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    source = "#include <checkmill.h>\n" + "".join(f"{s} a_{s} = {{0}};" for s in surface.STRUCTS)
+    command = "cc", f"-I{ROOT}/include", "-Wpadded", "-S", "-o-", "-xc", "-"
+    done = subprocess.run(command, input=source, capture_output=True, text=True, check=True)
     padded = set()
-    for path, line in re.findall(r"^(.+\.h):(\d+):\d+: warning", complaints, re.M):
+    for path, line in re.findall(r"^(.+\.h):(\d+):\d+: warning", done.stderr, re.M):
         above = "".join(Path(path).read_text().splitlines()[: int(line)])
         padded.add(re.findall(r"typedef struct (\w+) \{", above)[-1])
     assert padded == {"cmill_webcash_find", "cmill_bittensor_find"}

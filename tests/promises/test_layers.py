@@ -26,12 +26,12 @@ def layer_of(path):
 
 
 def includes(path, text):
-    for name in re.findall(r'^\s*#\s*include "(.+)"', text, re.M):
+    for mark, name in re.findall(r'^\s*#\s*include (["<])(.+?)[">]', text, re.M):
         folders = path.rpartition("/")[0], "include", "src", "cli"
         candidates = (posixpath.normpath(f"{folder}/{name}") for folder in folders)
         found = [candidate for candidate in candidates if candidate in SOURCES]
-        assert found, f"{path} includes {name}"
-        yield found[0]
+        assert found or mark == "<", f"{path} includes {name}"
+        yield from found[:1]
 
 
 def breaches(path, text):
@@ -61,6 +61,7 @@ def test_the_check_sees_each_kind_of_breach():
         ("cli/output.c", "mine/run.h"),
     ]:
         assert list(breaches(path, f'#include "{name}"'))
+        assert list(breaches(path, f"#include <{name}>"))
 
 
 def test_no_back_end_nor_the_scheduler_names_a_workload():

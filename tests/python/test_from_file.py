@@ -7,17 +7,21 @@ def test_columns_agree_with_the_command(checkmill):
     checkmill.save("run.csv", b"Run 7\nt;2;power\n0;1,5;4\n1;2,5;1\n2,5;4,25;0\n")
     path = checkmill.folder / "run.csv"
     expected = checkmill.json("integrate", path, "--x", "t", "--y", "#2", "--y", "power")
-    got = integrate.from_file(path, x="t", y=[2, "POWER"])
+    got = integrate.from_file(path, x="t", y=["#2", "POWER"])
     assert (got.value.tolist(), got.samples) == (expected["value"], 3)
     assert np.isnan(got.error_estimate).all()
-    assert integrate.from_file(path, x=1, y="power").value == expected["value"][1]
-    assert integrate.from_file(path, x=1, y=["power"]).value.shape == (1,)
+    assert integrate.from_file(path, x="#1", y="power").value == expected["value"][1]
+    for out in None, checkmill.folder / "out.npy", "/dev/null":
+        one = integrate.from_file(path, x="t", y=["power"], out=out)
+        assert one.value.tolist() == expected["value"][1:]
+    with pytest.raises(TypeError, match="#1"):
+        integrate.from_file(path, y=1)
 
 
 def test_the_settings_of_text(tmp_path):
     (path := tmp_path / "y.txt").write_text("9|9\n1|1,5\n; note\n2|2,5\nTotal|4\n")
     settings = {"delimiter": "|", "decimal": "comma", "comment": ";", "first_line": 2}
-    assert integrate.from_file(path, y=2, last_line=4, dx=3, **settings).value == 6
+    assert integrate.from_file(path, y="#2", last_line=4, dx=3, **settings).value == 6
 
 
 def test_raw_samples(tmp_path):
@@ -48,14 +52,13 @@ def test_outputs(tmp_path, rng, monkeypatch):
     ("arguments", "words"),
     [
         ({}, "choose a column"),
-        ({"y": 0}, "count from 1"),
         ({"y": []}, "empty"),
         ({"y": "b"}, "line 3"),
         ({"y": "a\0b"}, "NUL"),
-        ({"y": 1, "dx": 0}, "dx"),
-        ({"y": 1, "dx": 1, "x": 2}, "only one"),
-        ({"y": 1, "rule": "gauss"}, "romberg"),
-        ({"y": 1, "delimiter": ",,"}, "one ASCII"),
+        ({"y": "a", "dx": 0}, "dx"),
+        ({"y": "a", "dx": 1, "x": "b"}, "only one"),
+        ({"y": "a", "rule": "gauss"}, "romberg"),
+        ({"y": "a", "delimiter": ",,"}, "one ASCII"),
         ({"dtype": "i8"}, "bits or bytes"),
         ({"dtype": ">f4"}, "little-endian"),
         ({"dtype": "f4", "size": 0}, "size"),

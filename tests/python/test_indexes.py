@@ -54,16 +54,26 @@ def test_every_form_of_documents_gives_the_commands_index(checkmill, tokens):
         index = plaid.build_index(checkmill.folder / "ours", *form, force=True)
         assert last_run().done == len(tokens)
         assert contents(checkmill.folder / "ours") == expected
-        for name in "documents", "tokens", "centroids", "width", "nbits", "mean_cosine":
-            assert getattr(index, name) == summary[name]
+        for name in "num_documents", "num_tokens", "num_centroids", "width", "nbits", "mean_cosine":
+            assert getattr(index, name) == summary[name.removeprefix("num_")]
     assert set(checkmill.listing()) == {"x.npy", "n.npy", "index", "ours"}
 
 
 def test_a_batch_is_its_documents(tmp_path, tokens):
-    batch, recipe = tokens[:600].reshape(60, 10, 16), {"nbits": 2, "centroids": 9, "seed": 0}
-    assert plaid.build_index(tmp_path / "a", batch, **recipe).centroids == 9
+    batch, recipe = tokens[:600].reshape(60, 10, 16), {"nbits": 2, "num_centroids": 9, "seed": 0}
+    assert plaid.build_index(tmp_path / "a", batch, **recipe).num_centroids == 9
     assert plaid.build_index(tmp_path / "b", list(batch), **recipe).nbits == 2
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+def test_lengths_cut_a_batchs_padding_off(tmp_path, tokens):
+    documents, batch = split(tokens), np.zeros((len(LENGTHS), 30, 16), np.float32)
+    for padded, document in zip(batch, documents, strict=True):
+        padded[: len(document)] = document
+    plaid.build_index(tmp_path / "a", documents)
+    index = plaid.build_index(tmp_path / "b", batch, LENGTHS)
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+    assert np.array_equal(index.search(batch, LENGTHS).ids, index.search(documents).ids)
 
 
 def test_the_steps_give_a_builds_bytes(tmp_path, tokens):
@@ -101,8 +111,8 @@ def test_vectors_are_neither_copied_nor_gathered(tmp_path, rng):
     mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
     tracemalloc.start()
     plaid.assign(mapped[::-1], vectors[:4])
-    plaid.build_index(tmp_path / "a", mapped, [100] * 400, centroids=4)
-    plaid.build_index(tmp_path / "b", iter(vectors.reshape(400, 100, 64)), centroids=4)
+    plaid.build_index(tmp_path / "a", mapped, [100] * 400, num_centroids=4)
+    plaid.build_index(tmp_path / "b", iter(vectors.reshape(400, 100, 64)), num_centroids=4)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < vectors.nbytes / 8
@@ -115,7 +125,7 @@ def test_vectors_are_neither_copied_nor_gathered(tmp_path, rng):
         ("notes", {"force": True}, 1, "notes"),
         ("new", {"nbits": 3}, 1, "nbits"),
         ("new", {}, 2, "normalize"),
-        ("old", {"force": True}, np.nan, "row 0"),
+        ("old", {"force": True}, np.nan, "document 0, token 0: "),
     ],
 )
 def test_an_iterable_is_not_spent_on_a_build_that_must_fail(
@@ -157,6 +167,14 @@ def test_padding_is_warned_of_once(tmp_path, tokens):
     assert len(heard) == 1
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_warning_that_is_an_error_stops_the_build(tmp_path, tokens):
+    tokens[3] = 0
+    with pytest.raises(CheckmillWarning):
+        plaid.build_index(tmp_path / "index", tokens, LENGTHS, normalize=True)
+    assert not list(tmp_path.iterdir())
+
+
 BUCKETS = plaid.Buckets(np.zeros(15), np.zeros(16))
 
 
@@ -177,6 +195,8 @@ BUCKETS = plaid.Buckets(np.zeros(15), np.zeros(16))
         (lambda x: plaid.build_index("i", x, [len(x) + 1, -1]), "length"),
         (lambda x: plaid.build_index("i", [x, x[:, :8]]), "document 1 has width 8"),
         (lambda x: plaid.build_index("i", [x, x[0]]), "document 1 has shape"),
+        (lambda x: plaid.build_index("i", [x, [], x[:3] * [[1], [1], [2]]]), "document 2, token 2"),
+        (lambda x: plaid.build_index("i", x[None, :5], [6]), "0 to 5"),
         (lambda x: plaid.build_index("i", [[], []]), "no tokens"),
         (lambda x: plaid.Index("."), "not an index"),
     ],

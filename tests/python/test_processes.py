@@ -39,6 +39,16 @@ def test_a_named_device_is_used_and_never_replaced(python, two_cards):
     python(PRELUDE + script)
 
 
+def test_a_named_device_that_has_failed_is_tested_again(python, faulty):
+    faulty("EMPTY_LIST 0 once")
+    script = """
+        card = cm.devices()[1]
+        pytest.raises(cm.DeviceError, cm.bittensor.scan, PREFIX, 10, device=card)
+        assert cm.bittensor.scan(PREFIX, 10, device=card)
+    """
+    python(PRELUDE + script)
+
+
 def test_auto_warns_and_goes_on(python, two_cards):
     two_cards("EMPTY_LIST 0")
     script = """
@@ -102,12 +112,15 @@ def test_no_signal_is_swallowed_wherever_it_lands(python):
         def interrupt(*_):
             raise KeyboardInterrupt
         signal.signal(signal.SIGALRM, interrupt)
+        def work(delay):
+            signal.setitimer(signal.ITIMER_REAL, delay)
+            while True:
+                cm.integrate.simpson([1, np.nan, 3])
+                cm.plaid.assign([[1.0]], [[1.0]])
+        cm.integrate.simpson([1]), cm.plaid.assign([[1.0]], [[1.0]])  # they make the contexts
         for delay in np.linspace(1e-5, 1e-3, 1500):
             try:
-                signal.setitimer(signal.ITIMER_REAL, delay)
-                while True:
-                    cm.integrate.simpson([1, np.nan, 3])
-                    cm.plaid.assign([[1.0]], [[1.0]])
+                work(delay)
             except KeyboardInterrupt:
                 pass
     """
@@ -128,12 +141,12 @@ def every_workload(codebook, table, index, seed):
 
 def make_handles(folder):
     vectors = np.random.default_rng(1).normal(size=(50, 4, 8))
-    device = cm.Context("cpu", threads=3)
-    return (
-        cm.plaid.Codebook(vectors[:, 0], device=device),
-        cm.ergo.Table(1, rows=30),
-        cm.plaid.build_index(folder, vectors, normalize=True, device=device),
-    )
+    with cm.Context("cpu", threads=3) as device:
+        return (
+            cm.plaid.Codebook(vectors[:, 0], device=device),
+            cm.ergo.Table(1, rows=30),
+            cm.plaid.build_index(folder, vectors, normalize=True, device=device),
+        )
 
 
 def test_threads_share_everything(tmp_path):
@@ -171,6 +184,23 @@ def test_closing_waits_for_the_calls_under_way():
 def test_handles_survive_a_pickle(tmp_path):
     handles = make_handles(tmp_path)
     assert every_workload(*pickle.loads(pickle.dumps(handles)), 1) == every_workload(*handles, 1)
+    assert b"checkmill._" not in pickle.dumps(handles)
+
+
+def test_an_index_that_has_changed_is_not_opened_in_its_place(tmp_path):
+    stored = pickle.dumps(make_handles(tmp_path)[2])
+    cm.plaid.build_index(tmp_path, [np.eye(8)], force=True)
+    with pytest.raises(OSError, match="changed"):
+        pickle.loads(stored).search(np.eye(8))
+
+
+def test_threads_make_a_table_again_only_once():
+    table, makes = pickle.loads(pickle.dumps(cm.ergo.Table(1, rows=20_000))), []
+    make = table._make
+    table._make = lambda: (makes.append(1), make())[1]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: table.scan(bytes(32), 1, count=1), range(4)))
+    assert makes == [1]
 
 
 def test_a_fork_amid_calls_goes_on_with_the_parents_objects(python):

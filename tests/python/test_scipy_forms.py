@@ -4,6 +4,7 @@ import inspect
 import sys
 import tracemalloc
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pytest
@@ -20,7 +21,9 @@ def agrees(monkeypatch):
     """Ours must answer with SciPy out of its reach."""
 
     def check(name, y, **arguments):
-        expected = getattr(scipy.integrate, name)(y, **arguments)
+        theirs = partial(getattr(scipy.integrate, name), **arguments)
+        # The cumulative_simpson of SciPy 1.15 drops the imaginary part.
+        expected = theirs(y.real) + 1j * theirs(y.imag) if np.iscomplexobj(y) else theirs(y)
         with monkeypatch.context() as patch:
             patch.setitem(sys.modules, "scipy.integrate", None)
             got = getattr(integrate, name)(y, **arguments)
@@ -103,6 +106,7 @@ FOR_SCIPY = [
     ("trapezoid", [1, 2, 4], {"dx": [1, 3]}),
     ("trapezoid", [1j, 2, 4], {"x": [0, 1j, 1 + 1j]}),
     ("cumulative_trapezoid", np.array([1.0, 2, 4], object), {}),
+    ("simpson", np.ones((1, 3)), {"x": [[0, 1, 2], [0, 2, 4]]}),
     ("romb", [1, 2, 4], {"show": True}),
 ]
 
@@ -131,6 +135,7 @@ def test_an_x_that_the_library_refuses_goes_to_scipy_with_its_reason(x):
         ("simpson", [1, 2], {"axis": 1}, "axis 1"),
         ("simpson", [1, 2, 3], {"x": [0, 1]}, "x"),
         ("simpson", np.ones((2, 3)), {"x": np.ones((3, 3))}, "shape"),
+        ("cumulative_trapezoid", np.ones((3, 4)), {"x": np.ones((3, 1))}, "length of x"),
         ("simpson", [1, 2, 3], {"x": [0, 0, 0], "device": "gpu"}, "gpu"),
         ("romb", [1, 2, 3, 4], {}, "2\\^k"),
         ("cumulative_trapezoid", [1, 2], {"initial": 1}, "initial"),
@@ -151,7 +156,13 @@ def test_what_is_no_number_is_refused():
 
 class OnlyDLPack:
     def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+        self.array = array
+
+    def __dlpack__(self, **how):
+        return self.array.__dlpack__(**how)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
 
 
 def test_samples_are_not_copied(tmp_path):

@@ -191,7 +191,7 @@ TEST(a_file_has_the_bits_of_its_array) {
                                             .offset = 12,
                                             .map = map};
         cmill_integral integral = {.struct_size = sizeof integral};
-        cmill_integral_array *results;
+        cmill_integral_results *results;
         assert_ok(cmill_integrate_file(crowd, &given.job, &files, &results, &integral, NULL,
                                        &last_error));
         assert_memory_equal(&integral, &expected.integral, sizeof integral);

@@ -88,7 +88,9 @@ static cmill_status compare_scan_with_hits(const cmill_ergo_table *table, cmill_
         cmill_ergo_scan(crowd, table, &job, &solutions, &count, run, &last_error);
     job.count = run->done;
     uint8_t *hits = allocate(32 * job.count);
-    assert_int_equal(cmill_ergo_hits(alone, table, &job, hits, NULL, NULL), CMILL_OK);
+    if (table)
+        assert_int_equal(cmill_ergo_hits(alone, table, &job, hits, NULL, NULL), CMILL_ERROR_INPUT);
+    assert_int_equal(cmill_ergo_hits(crowd, table, &job, hits, NULL, NULL), CMILL_OK);
     for (uint64_t i = 0; i < job.count; i++) {
         if (memcmp(hits + 32 * i, job.target, 32) >= 0) continue;
         assert_true(next < count && solutions[next].nonce == job.start + i);
@@ -155,20 +157,20 @@ TEST(ergo_refuses_a_table_that_is_stale_or_unfinished) {
     cmill_ergo_table *table = build_table(5, 100);
     cmill_ergo_job job = {.struct_size = sizeof job, .height = 6, .rows = 100, .count = 1};
     uint8_t hit[32];
-    assert_refused(cmill_ergo_hits(alone, table, &job, hit, NULL, &last_error), "for height 5");
+    assert_refused(cmill_ergo_hits(crowd, table, &job, hit, NULL, &last_error), "for height 5");
 
     cmill_run run = cancelling_run();
     job.rows = 1U << 24;
     assert_fails(cmill_ergo_table_build(table, 6, job.rows, &run, &last_error), CMILL_CANCELLED,
                  NULL);
     assert_in_range(run.done, 1, job.rows - 1);
-    assert_refused(cmill_ergo_hits(alone, table, &job, hit, NULL, &last_error), "has 0 rows");
+    assert_refused(cmill_ergo_hits(crowd, table, &job, hit, NULL, &last_error), "has 0 rows");
     job.rows = 100;
     assert_ok(cmill_ergo_table_build(table, 6, job.rows, NULL, &last_error));
-    assert_ok(cmill_ergo_hits(alone, table, &job, hit, NULL, &last_error));
+    assert_ok(cmill_ergo_hits(crowd, table, &job, hit, NULL, &last_error));
 
     job.start = UINT64_MAX, job.count = 2;
-    assert_refused(cmill_ergo_hits(alone, table, &job, hit, NULL, &last_error), "at most 1");
+    assert_refused(cmill_ergo_hits(crowd, table, &job, hit, NULL, &last_error), "at most 1");
     assert_refused(cmill_ergo_verify(&job, 0, hit, &(bool){false}, &last_error), "target");
     cmill_ergo_table_destroy(table);
 }

@@ -99,8 +99,9 @@ int main(int argc, char **argv) {
     if (argc > 2) cmocka_set_test_filter(argv[2]);
     write_inputs();
     const struct CMUnitTest tests[] = {
-        TOUR(devices),      TOUR(webcash), TOUR(ergo),       TOUR(bittensor),   TOUR(arrays),
-        TOUR(sample_files), TOUR(quin),    TOUR(assignment), TOUR(index_steps), TOUR(index),
+        TOUR(devices),     TOUR(webcash),      TOUR(ergo),   TOUR(bittensor),
+        TOUR(arrays),      TOUR(sample_files), TOUR(quin),   TOUR(assignment),
+        TOUR(index_steps), TOUR(index),        TOUR(spills),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL) || failures == 0;
 }

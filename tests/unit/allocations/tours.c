@@ -2,6 +2,8 @@
 
 #include "format/npy.h"
 
+#include <unistd.h>
+
 enum { TOKENS = 96, WIDTH = 8, CENTROIDS = 6, DOCUMENTS = 3, SAMPLES = 129, LINES = 200 };
 
 static float tokens[TOKENS][WIDTH], samples[LINES][SAMPLES];
@@ -42,6 +44,9 @@ void write_inputs(void) {
     write_file("samples.f32", "", 0, samples, sizeof samples);
     const char table[] = "Time;Power\n0;1,5\n1;2,5\n3;4,25\n";
     write_file("table.csv", "", 0, table, strlen(table));
+    uint16_t wide[sizeof table] = {0xfeff};
+    for (size_t i = 1; i < sizeof table; i++) wide[i] = (uint16_t)table[i - 1];
+    write_file("utf16.csv", "", 0, wide, sizeof wide);
 }
 
 /* ---- Devices and searches ---- */
@@ -126,9 +131,11 @@ static const cmill_integral_job uneven_job = {sizeof uneven_job, .axis = -1};
 static cmill_status push_a_line(cmill_context *context, cmill_integral *integral) {
     const cmill_integral_job job = {sizeof job, .dx = 1};
     cmill_integrator *integrator;
-    cmill_status status = cmill_integrator_create(context, &job, 1, false, &integrator, error);
+    double running[SAMPLES + 1];
+    uint64_t rows;
+    cmill_status status = cmill_integrator_create(context, &job, 1, true, &integrator, error);
     if (status == CMILL_OK)
-        status = cmill_integrator_push(integrator, &line, NULL, NULL, NULL, error);
+        status = cmill_integrator_push(integrator, &line, NULL, running, &rows, error);
     if (status == CMILL_OK) status = cmill_integrator_result(integrator, NULL, integral, error);
     cmill_integrator_destroy(integrator);
     return status;
@@ -154,12 +161,13 @@ void tour_sample_files(cmill_context *context) {
         {size, "samples.f32", .map = false},
         {size, "samples.f32", .map = true},
         {size, "table.csv", .y_columns = (const char *[]){"Power"}, 1, "Time"},
+        {size, "utf16.csv", .y_columns = (const char *[]){"Power"}, 1},
         {size, "samples.npy", "places.npy", .values = "values.npy", .running = "running.npy"},
     };
     for (const cmill_integral_files *files = cases; files < cases + COUNT_OF(cases); files++) {
         const cmill_integral_job *job = files->x || files->x_column ? &uneven_job : &even_job;
         cmill_integral integral = {.struct_size = sizeof integral};
-        cmill_integral_array *results;
+        cmill_integral_results *results;
         MUST(cmill_integrate_file(context, job, files, &results, &integral, NULL, error));
         note(results->values, sizeof *results->values);
         cmill_free(results);
@@ -248,4 +256,42 @@ void tour_index(cmill_context *context) {
         cmill_free(results.hits);
         cmill_plaid_index_destroy(index);
     }
+}
+
+/* ---- What goes through a temporary file ---- */
+
+/* Columns of a Fortran-order array, which the pipe holds whole. */
+static cmill_status integrate_a_pipe(cmill_context *context, cmill_integral *integral) {
+    char header[NPY_MAX_WRITTEN_HEADER], path[32];
+    const size_t size =
+        cmill_npy_format_header(header, CMILL_F32, true, 2, (uint64_t[]){TOKENS, WIDTH});
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    assert_int_equal(write(ends[1], header, size), size);
+    assert_int_equal(write(ends[1], tokens, sizeof tokens), sizeof tokens);
+    close(ends[1]);
+    snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
+    const cmill_integral_files files = {sizeof files, path, .y_columns = (const char *[]){"2"}, 1};
+    const cmill_status status =
+        cmill_integrate_file(context, &even_job, &files, NULL, integral, NULL, error);
+    close(ends[0]);
+    return status;
+}
+
+void tour_spills(cmill_context *context) {
+    cmill_integral integral = {.struct_size = sizeof integral};
+    MUST(integrate_a_pipe(context, &integral));
+    note(&integral.value, sizeof integral.value);
+
+    const cmill_options options = {sizeof options, "cpu", .memory = 3 * MIB, .threads = 1};
+    cmill_context *tight;
+    MUST(cmill_context_create(&options, &tight, error));
+    const cmill_matrix wide = {sizeof wide, samples, 5000, 128, .row_stride = sizeof(float)};
+    const cmill_plaid_tokens overlapping = {sizeof overlapping, &wide, .normalize = true};
+    const cmill_plaid_recipe one_round = {sizeof one_round, 19, .rounds = 1};
+    cmill_plaid_centroids centroids = {.struct_size = sizeof centroids};
+    MUST(cmill_plaid_kmeans(tight, &overlapping, &one_round, &centroids, NULL, error));
+    note(centroids.rows, centroids.count * centroids.width * sizeof(float));
+    cmill_free(centroids.rows);
+    cmill_context_destroy(tight);
 }

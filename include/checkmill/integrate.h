@@ -10,8 +10,8 @@
  * The context's `warn` hears of each thing that a cmill_integral gives a position for, and of rows
  * of text that were judged not to be data.
  */
-#ifndef CHECKMILL_QUADRATURE_H
-#define CHECKMILL_QUADRATURE_H
+#ifndef CHECKMILL_INTEGRATE_H
+#define CHECKMILL_INTEGRATE_H
 
 #include "core.h"
 
@@ -156,20 +156,20 @@ typedef struct cmill_integral_files {
 } cmill_integral_files;
 
 /* One allocation, for cmill_free. The arrays are in C order. */
-typedef struct cmill_integral_array {
+typedef struct cmill_integral_results {
     size_t struct_size;
     uint64_t dimensions; /* those of y, less the axis */
     const uint64_t *shape;
     const double *values;
     const double *error_estimates;
-} cmill_integral_array;
+} cmill_integral_results;
 
 /* Integrates a file of any size in one pass, in under 64 MiB and 128 bytes for each line that is
  * under way. `results` may be NULL; otherwise it gets every line's, to release with cmill_free, or
  * NULL after a failure. */
 CMILL_API cmill_status cmill_integrate_file(cmill_context *context, const cmill_integral_job *job,
                                             const cmill_integral_files *files,
-                                            cmill_integral_array **results,
+                                            cmill_integral_results **results,
                                             cmill_integral *integral, cmill_run *run,
                                             cmill_error *error);
 

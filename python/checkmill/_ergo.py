@@ -1,0 +1,139 @@
+"""What `checkmill.ergo` offers."""
+
+from ctypes import POINTER, byref, c_bool, c_size_t
+from dataclasses import dataclass
+from typing import Any
+
+from . import _native as c
+from ._calls import ProgressFunction, call, long_call
+from ._context import DeviceChoice, context_for, settled
+from ._handles import Handle, Resource
+from ._values import U32, fixed_bytes, optional_count, whole
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A winner, recomputed by the plain reference."""
+
+    nonce: int
+    hit: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A nonce's hit. It is true only if it is valid."""
+
+    hit: int
+    valid: bool
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+
+def _job(height: int, msg: bytes | str, target: int, rows: int | None) -> Any:
+    return c.ErgoJob(
+        height=whole("height", height, most=U32),
+        rows=optional_count("rows", rows, U32),
+        msg=c.Bytes32(*fixed_bytes("msg", msg, 32)),
+        target=c.Bytes32(*whole("target", target, 1, 2**256 - 1).to_bytes(32, "big")),
+    )
+
+
+def _scan(
+    context: Handle,
+    table: Handle | None,
+    job: Any,
+    start: int,
+    count: int,
+    progress: ProgressFunction | None,
+) -> list[Solution]:
+    job.start, job.count = whole("start", start), whole("count", count, 1)
+    found, length = POINTER(c.ErgoSolution)(), c_size_t()
+    try:
+        arguments = table, byref(job), byref(found), byref(length)
+        long_call(c.library.cmill_ergo_scan, context, *arguments, progress=progress)
+        return [
+            Solution(found[i].nonce, int.from_bytes(found[i].hit, "big"))
+            for i in range(length.value)
+        ]
+    finally:
+        c.library.cmill_free(found)
+
+
+def scan(
+    height: int,
+    msg: bytes | str,
+    target: int,
+    *,
+    start: int = 0,
+    count: int,
+    rows: int | None = None,
+    device: DeviceChoice = None,
+    progress: ProgressFunction | None = None,
+) -> list[Solution]:
+    """Finds every winner of `count` nonces, in ascending order. The range may not pass 2**64.
+
+    It builds a table for this call alone, unless the range is too short to pay for one. To scan
+    a height more than once, use a `Table`.
+    """
+    return _scan(context_for(device), None, _job(height, msg, target, rows), start, count, progress)
+
+
+class Table(Resource):
+    """The table of one height, for any number of scans from any thread.
+
+    It takes 32 bytes a row on each device: about 7 GiB on mainnet. One that fits on none raises
+    MemoryError. A process that gets it by fork or pickle builds its own at its first scan.
+    """
+
+    def __init__(
+        self,
+        height: int,
+        *,
+        rows: int | None = None,
+        device: DeviceChoice = None,
+        progress: ProgressFunction | None = None,
+    ) -> None:
+        self._height = whole("height", height, most=U32)
+        self._rows: int = optional_count("rows", rows, U32) or c.library.cmill_ergo_rows(height)
+        self._device = settled(device)
+        self._handle = self._make(progress)
+
+    def _make(self, progress: ProgressFunction | None = None) -> Handle:
+        table = Handle(c.library.cmill_ergo_table_destroy, context_for(self._device))
+        call(c.library.cmill_ergo_table_create, table.context, table.out)
+        build = c.library.cmill_ergo_table_build
+        long_call(build, table, self._height, self._rows, progress=progress)
+        return table
+
+    @property
+    def height(self) -> int:
+        """The block height that it serves."""
+        return self._height
+
+    @property
+    def rows(self) -> int:
+        """How many rows it has."""
+        return self._rows
+
+    def scan(
+        self,
+        msg: bytes | str,
+        target: int,
+        *,
+        start: int = 0,
+        count: int,
+        progress: ProgressFunction | None = None,
+    ) -> list[Solution]:
+        """As the function `scan`, on the table's devices."""
+        job, table = _job(self._height, msg, target, self._rows), self._get()
+        return _scan(table.context, table, job, start, count, progress)
+
+
+def verify(
+    height: int, msg: bytes | str, target: int, *, nonce: int, rows: int | None = None
+) -> Verdict:
+    """Computes one hit with the plain reference, and no table."""
+    job, hit, valid = _job(height, msg, target, rows), c.Bytes32(), c_bool()
+    call(c.library.cmill_ergo_verify, byref(job), whole("nonce", nonce), hit, byref(valid))
+    return Verdict(int.from_bytes(hit, "big"), valid.value)
