@@ -133,4 +133,5 @@ def as_device(info: Any) -> Device:
 
 def devices() -> list[Device]:
     """Every device, the CPU first. `checkmill devices` also says why a back end offers none."""
-    return [as_device(info) for info in describe_all(context_for("auto"))]
+    context = context_for("auto")
+    return [as_device(info) for info in describe_all(context)]
