@@ -2,6 +2,9 @@
 function(add_gpu_suite name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT;LABELS")
   add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  if(name MATCHES "^(cuda|cuda_plain|metal|oclgrind)$") # the longest go first, lest one end alone
+    set_tests_properties(${name} PROPERTIES COST 100)
+  endif()
   set_tests_properties(${name} PROPERTIES
     SKIP_RETURN_CODE 77 TIMEOUT 1200 ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "gpu;${arg_LABELS}")
 endfunction()

@@ -1,11 +1,9 @@
 """The man page and the completions have what --help has."""
 
 import re
-import shutil
 import subprocess
 
 import pytest
-from conftest import require
 from surface import command_options
 
 # Each prints what the shell offers for $LINE, a word first on each line.
@@ -46,15 +44,11 @@ END
 
 @pytest.fixture
 def made(build):
-    if build.name != "build":
-        pytest.skip("they are the same in every build")
     return build / "cli" / "checkmill"
 
 
 @pytest.mark.parametrize("shell", COMPLETERS)
 def test_a_shell_offers_commands_options_and_choices(checkmill, made, shell):
-    require(shutil.which(shell), shell, "--package")
-
     def offered(line):
         env = checkmill.env | {"SCRIPT": f"{made}.{shell}", "LINE": f"checkmill {line}"}
         env |= {"HOME": str(checkmill.folder), "TERM": "vt100"}
@@ -72,7 +66,6 @@ def test_a_shell_offers_commands_options_and_choices(checkmill, made, shell):
 
 
 def test_the_man_page(checkmill, made):
-    require(shutil.which("mandoc"), "mandoc", "--package")
     command = "mandoc", "-Tascii", "-Owidth=300", "-Werror", f"{made}.man"
     page = re.sub(".\b", "", subprocess.check_output(command, text=True))
     common = page.split("\nOPTIONS\n")[1].split("\nCOMMANDS\n")[0]
