@@ -25,6 +25,10 @@ void accept_failure(cmill_status status, const char *call) {
     failures++;
 }
 
+bool may_be_late_news(cmill_status status) {
+    return status == CMILL_ERROR_MEMORY && strcmp(device, "cpu") != 0;
+}
+
 void note(const void *bytes, size_t size) {
     digest = digest * 31 + cmill_quin_hash(bytes, size);
 }

@@ -19,14 +19,19 @@ void accept_failure(cmill_status status, const char *call);
 /* Notes how many files there are. */
 void begin_call(void);
 
+/* A card's own thread may have met a refusal too, and tell of it only during the repeat. It fails
+ * once, and is then opened afresh. */
+bool may_be_late_news(cmill_status status);
+
 /* A call that fails must succeed when it is repeated, with the same context and handles. */
 #define MUST(call)                                                                                 \
     do {                                                                                           \
         begin_call();                                                                              \
-        const cmill_status first_try = (call);                                                     \
-        if (first_try != CMILL_OK) {                                                               \
-            accept_failure(first_try, #call);                                                      \
-            assert_ok(call);                                                                       \
+        cmill_status outcome = (call);                                                             \
+        if (outcome != CMILL_OK) {                                                                 \
+            accept_failure(outcome, #call);                                                        \
+            outcome = (call);                                                                      \
+            assert_ok(may_be_late_news(outcome) ? (call) : outcome);                               \
         }                                                                                          \
     } while (0)
 
