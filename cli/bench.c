@@ -140,7 +140,9 @@ const command bench_command = {
     .options =
         (const option[]){
             {"--seconds", "S", "how long to run each job (default: 1)", 0},
-            {"--rows", "N", "the Ergo table to scan (default: what builds in that time)", 0},
+            {"--rows", "N",
+             "the Ergo table to scan (default: mainnet's on a card, else what builds in that time)",
+             0},
             {0},
         },
     .run = bench,

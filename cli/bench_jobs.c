@@ -69,7 +69,14 @@ static cmill_status measure_bittensor(measurement *self) {
     return repeat(self, scan_bittensor, &job);
 }
 
+static bool is_card(const measurement *self) {
+    return !self->device.isa && !self->device.software;
+}
+
 enum { ERGO_HEIGHT = 1900000 };
+
+/* A card scans mainnet's table if it can build one in this time. */
+#define LONGEST_MAINNET_BUILD_SECONDS 30.0
 
 /* The largest table that the device surely has room for. */
 static uint32_t most_rows(const measurement *self) {
@@ -78,8 +85,7 @@ static uint32_t most_rows(const measurement *self) {
 }
 
 static uint32_t built_rows(const measurement *self) {
-    const bool is_card = !self->device.isa && !self->device.software;
-    return (uint32_t)min_u64(is_card ? 1 << 25 : 1 << 20, most_rows(self));
+    return (uint32_t)min_u64(is_card(self) ? 1 << 25 : 1 << 20, most_rows(self));
 }
 
 static cmill_status build_table(measurement *self, void *table, cmill_run *run) {
@@ -109,23 +115,30 @@ static cmill_status scan_table(measurement *self, void *table, cmill_run *run) {
     return status;
 }
 
+static cmill_status choose_ergo_rows(measurement *self) {
+    measurement trial = *self;
+    trial.seconds = 0.05;
+    TRY(measure_ergo_table(&trial));
+    const double rate = trial.done / trial.spent;
+    if (is_card(self) && rate * LONGEST_MAINNET_BUILD_SECONDS >= cmill_ergo_rows(ERGO_HEIGHT))
+        self->ergo_rows = most_rows(self);
+    else
+        self->ergo_rows = (uint32_t)fmin(fmax(rate * self->seconds, 1024), most_rows(self));
+    return CMILL_OK;
+}
+
 static cmill_status measure_ergo_scan(measurement *self) {
-    if (self->ergo_rows == 0) {
-        measurement trial = *self;
-        trial.seconds = 0.05;
-        TRY(measure_ergo_table(&trial));
-        self->ergo_rows =
-            (uint32_t)fmin(fmax(trial.done / trial.spent * self->seconds, 1024), most_rows(self));
-    }
+    if (self->ergo_rows == 0) TRY(choose_ergo_rows(self));
     cmill_ergo_table *table;
     TRY(cmill_ergo_table_create(self->context, &table, self->error));
     cmill_status status =
         cmill_ergo_table_build(table, ERGO_HEIGHT, self->ergo_rows, NULL, self->error);
     if (status == CMILL_OK) status = repeat(self, scan_table, table);
     cmill_ergo_table_destroy(table);
+    const bool is_smaller = self->ergo_rows < cmill_ergo_rows(ERGO_HEIGHT);
     snprintf(self->job, sizeof self->job, "a table of %s%s",
              cmill_size_text((uint64_t)32 * self->ergo_rows).text,
-             self->ergo_rows < cmill_ergo_rows(0) ? " (mainnet's is larger, and slower)" : "");
+             is_smaller ? " (mainnet's is larger, and slower)" : "");
     return status;
 }
 
@@ -149,19 +162,20 @@ static cmill_status measure_integrate(measurement *self) {
     return status;
 }
 
-enum { CENTROIDS = 16384, VECTORS = 16384, WIDTH = 128 };
+enum { CENTROIDS = 16384, WIDTH = 128 };
+
+/* A card needs many launches in a call to reach its steady rate. */
+enum { VECTORS_FOR_A_CARD = 1 << 21, VECTORS_FOR_A_CPU = 1 << 14 };
 
 typedef struct {
-    float centroids[CENTROIDS * WIDTH], vectors[VECTORS * WIDTH];
-    int64_t codes[VECTORS];
+    cmill_matrix vectors;
+    int64_t *codes;
     cmill_plaid_codebook *codebook;
 } assignment_job;
 
 static cmill_status assign_vectors(measurement *self, void *state, cmill_run *run) {
-    assignment_job *job = state;
-    const cmill_matrix vectors = {
-        .struct_size = sizeof vectors, .data = job->vectors, .rows = VECTORS, .columns = WIDTH};
-    return cmill_plaid_assign(job->codebook, &vectors, job->codes, NULL, run, self->error);
+    const assignment_job *job = state;
+    return cmill_plaid_assign(job->codebook, &job->vectors, job->codes, NULL, run, self->error);
 }
 
 /* Bunched about one direction, as token vectors are. */
@@ -170,19 +184,26 @@ static void fill_bunched(float *values, size_t count, uint64_t seed) {
 }
 
 static cmill_status measure_assign(measurement *self) {
-    assignment_job *job = malloc(sizeof *job);
-    if (!job) return FAIL_MEMORY(self->error, "the benchmark");
-    fill_bunched(job->centroids, COUNT_OF(job->centroids), 1);
-    fill_bunched(job->vectors, COUNT_OF(job->vectors), 2);
-    const cmill_matrix centroids = {.struct_size = sizeof centroids,
-                                    .data = job->centroids,
-                                    .rows = CENTROIDS,
-                                    .columns = WIDTH};
+    const size_t count = is_card(self) ? VECTORS_FOR_A_CARD : VECTORS_FOR_A_CPU;
+    const size_t centroid_elements = (size_t)CENTROIDS * WIDTH, vector_elements = count * WIDTH;
+    pages memory = {0};
+    TRY(cmill_pages_reserve(
+        &memory, count * sizeof(int64_t) + (centroid_elements + vector_elements) * sizeof(float),
+        "the benchmark", self->error));
+    assignment_job job = {.codes = (void *)memory.data};
+    float *elements = (void *)(job.codes + count);
+    fill_bunched(elements, centroid_elements, 1);
+    fill_bunched(elements + centroid_elements, vector_elements, 2);
+    const cmill_matrix centroids = {
+        .struct_size = sizeof centroids, .data = elements, .rows = CENTROIDS, .columns = WIDTH};
+    job.vectors = centroids;
+    job.vectors.data = elements + centroid_elements;
+    job.vectors.rows = count;
     cmill_status status =
-        cmill_plaid_codebook_create(self->context, &centroids, &job->codebook, NULL, self->error);
-    if (status == CMILL_OK) status = repeat(self, assign_vectors, job);
-    cmill_plaid_codebook_destroy(job->codebook);
-    free(job);
+        cmill_plaid_codebook_create(self->context, &centroids, &job.codebook, NULL, self->error);
+    if (status == CMILL_OK) status = repeat(self, assign_vectors, &job);
+    cmill_plaid_codebook_destroy(job.codebook);
+    cmill_pages_release(&memory);
     snprintf(self->job, sizeof self->job, "%d centroids of width %d", CENTROIDS, WIDTH);
     return status;
 }

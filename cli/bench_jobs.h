@@ -9,7 +9,7 @@ typedef struct {
     cmill_device_info device;
     cmill_error *error;
     double seconds;     /* how long to measure */
-    uint32_t ergo_rows; /* of the table to scan; 0 for one that takes `seconds` to build */
+    uint32_t ergo_rows; /* of the table to scan; 0 for one that suits the device */
 
     double done, spent; /* so far */
     uint32_t methods;
