@@ -1,0 +1,13 @@
+# The toolchain of scripts/build-portable: gcc with the headers and libraries of an old glibc, and
+# CUDA 12. scripts/setup --portable installs it. Nothing of the system's may be on its paths, since a
+# header or a library from there would bring the system's glibc with it.
+get_filename_component(deps ${CMAKE_CURRENT_LIST_DIR}/../../.deps ABSOLUTE)
+set(CMAKE_C_COMPILER ${deps}/portable/bin/gcc)
+# These are the names that glibc had for _DEFAULT_SOURCE before 2.19.
+set(CMAKE_C_FLAGS_INIT "-D_BSD_SOURCE -D_SVID_SOURCE -D_POSIX_C_SOURCE=200809L")
+# The headers beside this file add the few system calls that this glibc has no function for.
+set(CMAKE_C_STANDARD_INCLUDE_DIRECTORIES
+    ${CMAKE_CURRENT_LIST_DIR}/include ${deps}/portable-runtimes/include)
+set(NVCC ${deps}/portable/bin/nvcc)
+set(WGPU_INCLUDE_DIR ${deps}/portable-runtimes/include)
+set(VULKAN_INCLUDE_DIR ${deps}/portable-runtimes/include)
