@@ -7,10 +7,6 @@ if(SKBUILD)
     set_target_properties(checkmill PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS checkmill RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
   endif()
-  if(CHECKMILL_JANSSON_LICENSE) # for a command with Jansson linked into it
-    install(FILES ${CHECKMILL_JANSSON_LICENSE} DESTINATION ${SKBUILD_METADATA_DIR}/licenses
-            RENAME jansson.txt)
-  endif()
   return()
 endif()
 
