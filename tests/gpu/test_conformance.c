@@ -1,21 +1,22 @@
 /* Every GPU kernel, on the devices that the command line names, against the CPU.
  *
- * Usage: test_conformance DEVICES [--simulator | TUNING]
+ * Usage: test_conformance DEVICES [--short | --simulator] [TUNING]
  *
- * A simulator gets only the short jobs, and must leave the log that OCLGRIND_LOG names empty.
+ * Both options choose only the short jobs. A simulator must also leave the log that OCLGRIND_LOG
+ * names empty.
  */
 #include "jobs.h"
 
 #include <sys/stat.h>
 
 static const char *devices, *extra_tuning = "";
-static bool on_simulator;
+static bool is_short;
 static uint64_t first_seed;
 
 typedef struct {
     const char *name, *tuning;
     int32_t check;
-    bool suits_simulator;
+    bool suits_short_run;
 } setting;
 
 /* The tiny sizes put a boundary of every kind inside every job. */
@@ -52,14 +53,14 @@ static void check(test_job job) {
 }
 
 static bool launches_are_long(void) {
-    return !on_simulator && !*in_force->tuning;
+    return !is_short && !*in_force->tuning;
 }
 
 TEST(webcash) {
     check((test_job){webcash_job, .units = 1, .count = 1});
     check((test_job){webcash_job, .units = 3, .difficulty = 4, .start = 999700, .count = 300});
     check((test_job){webcash_job, .units = 290, .difficulty = 3, .start = 1990,
-                     .count = on_simulator ? 3 : 90});
+                     .count = is_short ? 3 : 90});
     if (launches_are_long())
         check((test_job){webcash_job, .units = 9, .difficulty = 17, .count = 1000000});
 }
@@ -83,7 +84,7 @@ TEST(ergo) {
                      .count = 90});
     check((test_job){ergo_hits_job, .rows = 35, .start = 0xfffffff0, .count = 70});
     check((test_job){ergo_rows_job, .rows = 40, .start = 3});
-    if (on_simulator) return;
+    if (is_short) return;
     check((test_job){ergo_hits_job, .rows = 263, .count = 3000});
     check((test_job){ergo_rows_job, .rows = 264});
     if (launches_are_long())
@@ -107,8 +108,8 @@ TEST(quadrature) {
             (test_job){integrate_job, .make_row = uniform, .count = counts[i], .width = 1 + i % 2});
     for (cmill_rule rule = CMILL_RULE_SIMPSON13; rule <= CMILL_RULE_TRAPEZOID; rule++)
         check((test_job){integrate_job, .make_row = bunched, .rule = rule,
-                         .count = on_simulator ? 13 : 1200007});
-    for (size_t i = 0; i < ELEMENT_MAKERS && !on_simulator; i++)
+                         .count = is_short ? 13 : 1200007});
+    for (size_t i = 0; i < ELEMENT_MAKERS && !is_short; i++)
         check((test_job){integrate_job, .make_row = element_makers[i], .count = 30000});
 }
 
@@ -121,7 +122,7 @@ TEST(assignment_shapes) {
     check(assignment(1, 1, 1));
     check(assignment(17, 3, 7));
     check(assignment(5, 129, 17));
-    if (on_simulator) return;
+    if (is_short) return;
     check(assignment(65, 4, 8));
     check(assignment(300, 257, 128));
     test_job codes_only = assignment(70, 300, 33);
@@ -132,7 +133,7 @@ TEST(assignment_shapes) {
 }
 
 TEST(assignment_of_hard_data) {
-    if (on_simulator) return;
+    if (is_short) return;
     for (size_t i = 0; i < (size_t)ELEMENT_MAKERS * ELEMENT_MAKERS; i++) {
         /* More rows than a launch's sample, so that a wrong code would be delivered. */
         test_job job =
@@ -170,12 +171,13 @@ int main(int argc, char **argv) {
     };
     if (argc < 2) return 2;
     devices = argv[1];
-    on_simulator = argc > 2 && strcmp(argv[2], "--simulator") == 0;
-    if (argc > 2 && !on_simulator) extra_tuning = argv[2];
+    const bool on_simulator = argc > 2 && strcmp(argv[2], "--simulator") == 0;
+    is_short = on_simulator || (argc > 2 && strcmp(argv[2], "--short") == 0);
+    if (argc > 2 + is_short) extra_tuning = argv[2 + is_short];
     first_seed = test_seed() << 32;
     int failures = 0;
     for (const setting *each = settings; each < settings + COUNT_OF(settings); each++) {
-        if (on_simulator && !each->suits_simulator) continue;
+        if (is_short && !each->suits_short_run) continue;
         if (open_context(each) != CMILL_OK) {
             print_message("skipped: %s\n", last_error.message);
             cmill_context_destroy(context);

@@ -1,5 +1,6 @@
-/* The little of cmocka that the kernel checks use, for cross builds, which have no copy of it. The
- * first failure ends the program, and so does a skip: the emulated CPU has every feature. */
+/* The little of cmocka that the kernel checks and the conformance suite use, for cross builds and
+ * the GPU kit, which have no copy of it. The first failure ends the program, and so does a skip: the
+ * emulated CPU has every feature. */
 #ifndef CMILL_TESTS_BARE_CMOCKA_H
 #define CMILL_TESTS_BARE_CMOCKA_H
 
@@ -31,19 +32,25 @@ static const char *test_filter __attribute__((unused)) = "*";
 #define cmocka_set_test_filter(pattern) (test_filter = (pattern))
 
 /* Fails if the filter leaves no test. */
-static inline int _cmocka_run_group_tests(const char *group, struct CMUnitTest *tests, size_t count,
-                                          void *set_up, void *tear_down) {
+static inline int _cmocka_run_group_tests(const char *group, const struct CMUnitTest *tests,
+                                          size_t count, void *set_up, void *tear_down) {
     (void)set_up, (void)tear_down;
     size_t passed = 0;
-    for (struct CMUnitTest *test = tests; test < tests + count; test++) {
+    for (const struct CMUnitTest *test = tests; test < tests + count; test++) {
         if (fnmatch(test_filter, test->name, 0) != 0) continue;
         printf("%s\n", test->name);
         fflush(stdout);
-        test->test_func(&test->initial_state);
+        void *state = test->initial_state;
+        test->test_func(&state);
         passed++;
     }
     printf("%s: %zu passed\n", group, passed);
     return passed == 0;
 }
+
+#define cmocka_unit_test(function)                                                                 \
+    { #function, function, NULL }
+#define cmocka_run_group_tests_name(group, tests, set_up, tear_down)                               \
+    _cmocka_run_group_tests(group, tests, sizeof(tests) / sizeof *(tests), set_up, tear_down)
 
 #endif

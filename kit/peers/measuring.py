@@ -1,0 +1,40 @@
+"""What the steps that use PyTorch or CuPy share. Their arguments are a device and small or full."""
+
+import importlib
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+DEVICE = sys.argv[1]
+ORDINAL = int(DEVICE.split(":")[1])
+IS_SMALL = sys.argv[2] == "small"
+
+
+def skip(reason: str) -> None:
+    print(reason, file=sys.stderr)
+    sys.exit(77)
+
+
+def import_or_skip(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        return skip(f"{name} cannot be imported: {error}")
+
+
+def print_figure(what: str, value: float, unit: str) -> None:
+    print(json.dumps({"what": what, "value": value, "unit": unit}), flush=True)
+
+
+def median_seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """`work` must wait for the card. Its first run is not timed."""
+    work()
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)

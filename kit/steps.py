@@ -1,0 +1,174 @@
+"""The kit's steps, and the order in which each device takes them."""
+
+import filecmp
+import json
+import shutil
+import sys
+from functools import partial
+from typing import Any, Callable, List
+
+from machine import CHECKMILL, KIT, Device
+from runner import Failed, Figure, Shell, Skipped, Step
+
+TRIALS = KIT / "bin" / "trials"
+WORKLOADS = "webcash", "ergo", "bittensor", "integrate", "plaid"
+
+# CUDA's optional ways of working, all off and all on.
+PLAIN = "ring=0,sgemm=0"
+EXTRAS = "ring=1,sgemm=1"
+
+# Mainnet's block 1,821,899, whose table takes 6.45 GiB.
+BLOCK = (
+    "--height=1821899",
+    "--msg=7a9ca95b15f6af2d06177d7422aac89dfe94b0aa929d0883d6b5bd7d97b33047",
+)
+BLOCK_TARGET = 1557129917461537632609591582949325414983004439096881838755275715
+BLOCK_NONCE = "421f5cc7dee7c0b6"
+
+
+class DeviceSteps:
+    """The steps for one device. Only a real card takes them at full size."""
+
+    def __init__(self, device: Device, quick: bool) -> None:
+        self.device = device
+        self.quick = quick
+        self.is_small = quick or not device.is_card
+
+    def step(self, name: str, limit: float, work: Callable[..., None], *arguments: Any) -> Step:
+        # An imitation computes on the CPU, and its compiler is slow.
+        is_imitation = not self.device.is_card and self.device.id != "cpu"
+        slowness = 6 if is_imitation else 1
+        return Step(name, self.device.id, limit * slowness, partial(work, *arguments))
+
+    def checkmill(self, shell: Shell, *words: object, tuning: str = "") -> Any:
+        options = f"--device={self.device.id}", "--json"
+        return json.loads(shell.run(CHECKMILL, *words, *options, tuning=tuning))
+
+    def selftest(self, tuning: str, shell: Shell) -> None:
+        self.checkmill(shell, "selftest", tuning=tuning)
+
+    def conformance(self, tuning: str, shell: Shell) -> None:
+        if self.device.id == "cpu":
+            raise Skipped("it compares a GPU with the CPU")
+        options = ["--short"] if self.quick else []
+        shell.run(KIT / "bin" / "conformance", self.device.id, *options, tuning)
+
+    def scan_block(self, shell: Shell, start: str, count: int) -> None:
+        options = f"--target={BLOCK_TARGET}", f"--start={start}", f"--count={count}"
+        scan = self.checkmill(shell, "ergo", "scan", *BLOCK, *options)
+        nonces = [solution["nonce"] for solution in scan["solutions"]]
+        if nonces != [BLOCK_NONCE]:
+            raise Failed(f"it found {nonces}, but the block has {BLOCK_NONCE}")
+        shell.figures.append(Figure("table", scan["table_seconds"], "s"))
+        shell.figures.append(Figure(f"{count:,} nonces", scan["scan_seconds"], "s"))
+
+    def scan_small_table(self, shell: Shell) -> None:
+        scan = "ergo", "scan", *BLOCK, "--rows=300", f"--target={2**250}", "--start=0", "--count=2000"
+        expected = json.loads(shell.run(CHECKMILL, *scan, "--device=cpu", "--json"))["solutions"]
+        if not expected or self.checkmill(shell, *scan)["solutions"] != expected:
+            raise Failed("its solutions are not the CPU's")
+        shell.figures.append(Figure("a small table in place of mainnet's", 300, "rows"))
+
+    def ergo_block(self, shell: Shell) -> None:
+        if self.device.id == "cpu":  # it needs no table for a short range
+            self.scan_block(shell, "421f5cc7dee7c000", 500)
+        elif self.is_small:
+            self.scan_small_table(shell)
+        elif self.device.memory < 7 * 2**30:
+            raise Skipped("the card has no room for mainnet's table")
+        else:
+            self.scan_block(shell, "421f5cc7d0000000", 2**28)
+
+    def soak(self, shell: Shell) -> None:
+        seconds, nonces = (1, 2000) if self.is_small else (9, 1_000_000)
+        shell.measure(TRIALS, "soak", self.device.id, seconds, nonces, tuning="ring=1")
+
+    def rate(self, workload: str, shell: Shell) -> None:
+        options = ["--seconds=0.1", "--rows=2000"] if self.quick else []
+        for result in self.checkmill(shell, "bench", workload, *options)["results"]:
+            what = f"{result['workload']}, {result['job']}"
+            shell.figures.append(Figure(what, result["rate"], result["unit"] + "/s"))
+
+    def assignment(self, centroids: int, tuning: str, shell: Shell) -> None:
+        rows = 300 if self.is_small else min(2**21, 2**36 // centroids)
+        shell.measure(TRIALS, "assign", self.device.id, rows, centroids, tuning=tuning)
+
+    def index_bytes(self, shell: Shell) -> None:
+        tokens = 300 if self.is_small else 100_000
+        ours, expected = shell.work / f"index-{self.device.id}", shell.work / "index-expected"
+        shell.run(TRIALS, "index", self.device.id, tokens, ours)
+        shutil.rmtree(expected, ignore_errors=True)
+        shell.run(TRIALS, "index", "cpu", tokens, expected)
+        for file in sorted(expected.iterdir()):
+            if not filecmp.cmp(file, ours / file.name, shallow=False):
+                raise Failed(f"{file.name} is not the CPU's")
+
+    def index_time(self, shell: Shell) -> None:
+        tokens = 500 if self.is_small else 2_000_000
+        folder = shell.work / f"timed-{self.device.id}"
+        shell.figures.append(Figure("size", tokens, "tokens"))
+        shell.measure(TRIALS, "index", self.device.id, tokens, folder)
+        shutil.rmtree(folder)
+
+    def require_cuda_card(self) -> None:
+        if self.device.backend != "cuda" or not self.device.is_card:
+            raise Skipped("it needs a real CUDA card")
+
+    def peer(self, script: str, shell: Shell) -> None:
+        self.require_cuda_card()
+        if sys.version_info < (3, 10):
+            raise Skipped("it needs Python 3.10")
+        size = "small" if self.is_small else "full"
+        shell.measure(sys.executable, KIT / "peers" / script, self.device.id, size)
+
+    def sanitize(self, tool: str, shell: Shell) -> None:
+        self.require_cuda_card()
+        if not shutil.which("compute-sanitizer"):
+            raise Skipped("compute-sanitizer is not installed")
+        sanitizer = "compute-sanitizer", f"--tool={tool}", "--error-exitcode=1"
+        selftest = CHECKMILL, "selftest", f"--device={self.device.id}"
+        shell.run(*sanitizer, *selftest, tuning="ring=0")
+
+    def proofs(self) -> List[Step]:
+        """The steps that show whether the device's answers are right."""
+        ways = {"": ""}
+        if self.device.backend == "cuda":
+            ways.update({" " + PLAIN: PLAIN, " " + EXTRAS: EXTRAS})
+        return [
+            *(self.step("selftest" + name, 20, self.selftest, way) for name, way in ways.items()),
+            *(self.step("conformance" + n, 40, self.conformance, way) for n, way in ways.items()),
+            self.step("ergo block", 40, self.ergo_block),
+            self.step("index bytes", 20, self.index_bytes),
+        ]
+
+    def rates(self) -> List[Step]:
+        return [self.step(f"rate {name}", 40, self.rate, name) for name in WORKLOADS]
+
+    def studies(self) -> List[Step]:
+        """The longer steps, which only the first device takes."""
+        sizes = [200] if self.is_small else [1024, 16384, 131072]
+        assignments = [self.step(f"assign K={k}", 20, self.assignment, k, "") for k in sizes]
+        if self.device.backend == "cuda":
+            k = sizes[len(sizes) // 2]
+            for way in "sgemm=0", "sgemm=1":
+                assignments.append(self.step(f"assign K={k} {way}", 20, self.assignment, k, way))
+        return [
+            self.step("ring soak", 20, self.soak),
+            *assignments,
+            self.step("index build", 40, self.index_time),
+            self.step("beside PyTorch", 70, self.peer, "beside_torch.py"),
+            self.step("ceilings by CuPy", 40, self.peer, "ceilings.py"),
+            self.step("memcheck", 20, self.sanitize, "memcheck"),
+            self.step("racecheck", 30, self.sanitize, "racecheck"),
+        ]
+
+
+def plan(devices: List[Device], quick: bool) -> List[Step]:
+    """Proofs come first and studies last, so a rig of many cards loses the least if time is short."""
+    each = [DeviceSteps(device, quick) for device in devices]
+    each.sort(key=lambda steps: steps.device.id == "cpu")
+    return [
+        *(step for steps in each for step in steps.proofs()),
+        *(step for steps in each for step in steps.rates()),
+        *(step for steps in each[:1] for step in steps.studies()),
+    ]
