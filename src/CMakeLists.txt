@@ -46,7 +46,8 @@ add_objects(checkmill_backends
   device/cuda/cuda.c device/metal/metal.c device/opencl/opencl.c device/webgpu/webgpu.c)
 if(has_cuda)
   target_sources(checkmill_backends PRIVATE
-    device/cuda/cublas.c device/cuda/listing.c device/cuda/ring.c)
+    device/cuda/cublas.c device/cuda/listing.c device/cuda/ring.c
+    device/cuda/errors.c device/cuda/streams.c)
   target_include_directories(checkmill_backends SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
   target_compile_definitions(checkmill_backends PRIVATE HAVE_CUDA
     $<$<BOOL:${has_cublas}>:HAVE_CUBLAS>

@@ -1,10 +1,10 @@
 /* What a GPU back end provides. It knows buffers and launches, never a workload.
  *
  * An open device is used by one thread alone (see link.h), so a back end needs no lock, and its
- * calls may block. Work is done in the order in which it was queued. After a failure other than
- * CMILL_ERROR_TOO_LARGE from `allocate`, only `release`, `unload` and `close` are called, and they
- * must outwait any work that still uses what they free. A shortage in another call closes the
- * device too, but is not held against it.
+ * calls may block. Work is done as if in the order in which it was queued. After a failure other
+ * than GPU_REFUSED, or CMILL_ERROR_TOO_LARGE from `allocate`, only `release`, `unload` and `close`
+ * are called, and they must outwait any work that still uses what they free. A shortage in another
+ * call closes the device too, but is not held against it.
  */
 #ifndef CMILL_DEVICE_BACKEND_H
 #define CMILL_DEVICE_BACKEND_H
@@ -21,6 +21,14 @@ enum {
     LARGEST_GROUP = 256,
     GROUP_SIZES = 3,
     GROUP_MEMORY_NEEDED = 16384,
+};
+
+/* Outcomes that only back ends give. The link sees to them, so no caller ever meets one. */
+enum {
+    /* The driver will not do something optional, and the device is as sound as before. */
+    GPU_REFUSED = -1,
+    /* A failure after which the driver does not serve this device again in this process. */
+    GPU_NEEDS_NEW_PROCESS = -2,
 };
 
 /* Of the device's memory or the host's. */
@@ -139,15 +147,23 @@ typedef struct {
 
     /* The rest may be NULL. */
 
+    /* The bytes that the driver says are free, with every program's use counted; UINT64_MAX if it
+     * does not say. */
+    uint64_t (*free_memory)(void *device);
+
     /* Hands a launch, with its uploads and downloads, to a kernel that stays resident. It need not
      * wait for other work, so its buffers are for posted launches alone. */
     cmill_status (*post)(void *device, const gpu_launch *launch, cmill_error *error);
     /* Cuts short the posted launches that use a buffer. Their fences still pass. It never blocks.
      */
     void (*withdraw)(void *device, const gpu_memory *memory);
+    /* Why the driver has refused to keep a kernel resident, or NULL. Launches that were posted are
+     * done all the same, in the ordinary way. It never blocks. */
+    const char *(*ring_refusal)(void *device);
 
-    /* Readies the vendor's matrix library, if it is there. Only then may `multiply` queue work. */
-    cmill_status (*find_multiply)(void *device, bool *found, cmill_error *error);
+    /* The first readies the vendor's matrix library, once, and only then may the second queue work.
+     * Neither is called again after it has given GPU_REFUSED. */
+    cmill_status (*find_multiply)(void *device, cmill_error *error);
     cmill_status (*multiply)(void *device, const gpu_product *product, cmill_error *error);
 } gpu_backend;
 

@@ -24,7 +24,10 @@ cmill_status cmill_call_begin(api_call *call, cmill_context *context, cmill_run 
 }
 
 cmill_status cmill_call_end(api_call *call, cmill_status status) {
-    FOR_EACH_GPU(device, call->crew) cmill_link_release(call->links[device]);
+    FOR_EACH_GPU(device, call->crew) {
+        if (call->links[device]) cmill_context_pass_warnings_on(call->context, call->links[device]);
+        cmill_link_release(call->links[device]);
+    }
     call->run.seconds = monotonic_seconds() - call->started;
     if (call->callers_run) cmill_sized_write(call->callers_run, &call->run, sizeof call->run);
     return status == CMILL_CANCELLED ? FAIL(call->error, status, "cancelled") : status;

@@ -83,3 +83,12 @@ void cmill_context_destroy(cmill_context *context) {
     cmill_pool_destroy(context->pool);
     free(context);
 }
+
+void cmill_context_pass_warnings_on(const cmill_context *context, gpu_link *link) {
+    for (cmill_error warning; !context->pinned && cmill_link_take_warning(link, &warning);) {
+        const roster_entry *gpu =
+            cmill_roster_entry(context->roster, cmill_link_traits(link)->device);
+        cmill_error_format(&warning, "%s (%s): %s", gpu->id, gpu->info->name, warning.message);
+        if (context->warn) context->warn(warning.message, context->warn_user);
+    }
+}

@@ -38,4 +38,8 @@ static inline cmill_context pinned_context(const cmill_context *context, gpu_lin
     return copy;
 }
 
+/* For the thread that made a public call: passes on the warnings that a link has gathered. A pinned
+ * context leaves them to the call that it serves. */
+void cmill_context_pass_warnings_on(const cmill_context *context, gpu_link *link);
+
 #endif

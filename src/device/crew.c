@@ -248,8 +248,10 @@ static cmill_status start_devices(api_call *call, const self_test *test) {
         else if (!cmill_link_has_passed(call->links[device], test))
             untested |= DEVICE_BIT(device);
     }
-    return cmill_crew_run_each(call, untested,
-                               &(gpu_errand){"testing devices", "steps", 0, test_device, test});
+    TRY(cmill_crew_run_each(call, untested,
+                            &(gpu_errand){"testing devices", "steps", 0, test_device, test}));
+    FOR_EACH_GPU(device, call->crew) cmill_context_pass_warnings_on(context, call->links[device]);
+    return CMILL_OK;
 }
 
 cmill_status cmill_crew_gather(api_call *call, const self_test *test, double cpu_seconds) {

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Other programs come and go, so a figure for free memory that is this old is asked for again. */
+#define MEASUREMENT_SECONDS 1.0
+
 /* The lock is held. */
 static void append(gpu_link *link, command *node, command contents) {
     *node = contents;
@@ -42,15 +45,17 @@ gpu_link *cmill_link_open(gpu_runtime *runtime, const gpu_info *info, uint32_t d
                           const gpu_tuning *tuning) {
     gpu_link *link = malloc(sizeof *link);
     if (!link) return NULL;
-    *link =
-        (gpu_link){.traits = {info, device, (uint32_t)max_u64(tuning->group, info->smallest_group),
-                              info->has_ring && tuning->ring},
-                   .runtime = runtime,
-                   .timeout = (double)tuning->timeout_ms / 1000,
-                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                   .command_queued = PTHREAD_COND_INITIALIZER,
-                   .fence_passed = PTHREAD_COND_INITIALIZER,
-                   .users = 1};
+    *link = (gpu_link){
+        .traits = {info, device, (uint32_t)max_u64(tuning->group, info->smallest_group)},
+        .uses_ring = info->has_ring && tuning->ring,
+        .multiplies = runtime->backend->find_multiply && tuning->sgemm ? NOT_SOUGHT : NO_LIBRARY,
+        .capacity = info->memory,
+        .runtime = runtime,
+        .timeout = (double)tuning->timeout_ms / 1000,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .command_queued = PTHREAD_COND_INITIALIZER,
+        .fence_passed = PTHREAD_COND_INITIALIZER,
+        .users = 1};
     while (link->traits.group > info->largest_group) link->traits.group /= 2;
     if (!cmill_thread_start(NULL, DRIVER_STACK_SIZE, cmill_link_drive, link)) {
         free(link);
@@ -83,10 +88,19 @@ const link_traits *cmill_link_traits(const gpu_link *link) {
 }
 
 uint64_t cmill_link_free_memory(gpu_link *link) {
+    const double now = monotonic_seconds();
     pthread_mutex_lock(&link->lock);
-    const uint64_t allocated = link->allocated, memory = link->traits.info->memory;
+    const uint64_t allocated = link->allocated, capacity = link->capacity;
+    const bool is_stale = now - link->last_measured >= MEASUREMENT_SECONDS;
+    if (is_stale) link->last_measured = now;
     pthread_mutex_unlock(&link->lock);
-    return memory - min_u64(memory, allocated);
+    if (is_stale) enqueue(link, (command){.kind = MEASURE});
+    return capacity - min_u64(capacity, allocated);
+}
+
+cmill_status cmill_link_measure_memory(gpu_link *link, const gpu_waiter *waiter) {
+    enqueue(link, (command){.kind = MEASURE});
+    return cmill_link_wait(link, cmill_link_fence(link), waiter);
 }
 
 void cmill_link_fail(gpu_link *link, const char *reason) {
@@ -100,6 +114,25 @@ cmill_status cmill_link_failure(gpu_link *link) {
     const cmill_status failed = link->failed;
     pthread_mutex_unlock(&link->lock);
     return failed;
+}
+
+bool cmill_link_needs_new_process(gpu_link *link) {
+    pthread_mutex_lock(&link->lock);
+    const bool needs = link->needs_new_process;
+    pthread_mutex_unlock(&link->lock);
+    return needs;
+}
+
+bool cmill_link_take_warning(gpu_link *link, cmill_error *warning) {
+    bool found = false;
+    pthread_mutex_lock(&link->lock);
+    for (size_t extra = 0; extra < EXTRA_COUNT && !found; extra++) {
+        found = link->warnings[extra].message[0] != '\0';
+        if (found) *warning = link->warnings[extra];
+        link->warnings[extra].message[0] = '\0';
+    }
+    pthread_mutex_unlock(&link->lock);
+    return found;
 }
 
 /* The lock is held. */
@@ -208,13 +241,21 @@ void cmill_link_multiply(gpu_link *link, gpu_product product) {
     enqueue(link, (command){.kind = MULTIPLY, .product = product});
 }
 
+bool cmill_link_uses_ring(gpu_link *link) {
+    return link->uses_ring;
+}
+
 cmill_status cmill_link_can_multiply(gpu_link *link, bool *can, const gpu_waiter *waiter) {
-    if (link->runtime->backend->find_multiply && !link->can_multiply) {
+    if (link->multiplies == NOT_SOUGHT) {
         enqueue(link, (command){.kind = FIND_MULTIPLY});
         TRY(cmill_link_wait(link, cmill_link_fence(link), waiter));
     }
-    *can = link->can_multiply;
+    *can = link->multiplies == LIBRARY_READY;
     return CMILL_OK;
+}
+
+bool cmill_link_product_was_refused(gpu_link *link) {
+    return link->multiplies == PRODUCT_REFUSED;
 }
 
 uint64_t cmill_link_fence(gpu_link *link) {

@@ -17,7 +17,6 @@ typedef struct {
     const gpu_info *info;
     uint32_t device; /* its number in the context */
     uint32_t group;  /* threads in each group of a launch */
-    bool uses_ring;
 } link_traits;
 
 /* Starts to open the device. NULL if memory or threads ran out. */
@@ -28,11 +27,22 @@ gpu_link *cmill_link_retain(gpu_link *link);
 void cmill_link_release(gpu_link *link);
 
 const link_traits *cmill_link_traits(const gpu_link *link);
+
+/* The room that is left for buffers, going by what the driver last said was free. It never waits.
+ */
 uint64_t cmill_link_free_memory(gpu_link *link);
+/* Asks the driver again. That comes before a large allocation, because some drivers do not refuse
+ * one that the card has no room for, but put it in the host's memory. */
+cmill_status cmill_link_measure_memory(gpu_link *link, const gpu_waiter *waiter);
 
 void cmill_link_fail(gpu_link *link, const char *reason);
 /* CMILL_OK, CMILL_ERROR_DEVICE, or CMILL_ERROR_TOO_LARGE if the driver ran out of room at work. */
 cmill_status cmill_link_failure(gpu_link *link);
+/* Whether the failure is one that opening the device again cannot cure. */
+bool cmill_link_needs_new_process(gpu_link *link);
+
+/* Gives, once each, the warnings that the link has gone on without its ring or its products. */
+bool cmill_link_take_warning(gpu_link *link, cmill_error *warning);
 
 /* Remembers which self-tests, by any address that names them, the device has passed. */
 void cmill_link_note_passed(gpu_link *link, const void *test);
@@ -58,8 +68,17 @@ void cmill_link_launch(gpu_link *link, gpu_launch launch, const void *params, si
 void cmill_link_multiply(gpu_link *link, gpu_product product);
 uint64_t cmill_link_fence(gpu_link *link);
 
+/* Whether launches that suit the ring go through it. That ends if the driver refuses the ring, and
+ * no launch is lost by it. */
+bool cmill_link_uses_ring(gpu_link *link);
+
 /* Whether cmill_link_multiply may be used. The first answer can take a while. */
 cmill_status cmill_link_can_multiply(gpu_link *link, bool *can, const gpu_waiter *waiter);
+
+/* Whether the library has refused a product. That one and all later ones write nothing, though
+ * their fences pass. So work that multiplied asks this after its fence, and if so is done another
+ * way. */
+bool cmill_link_product_was_refused(gpu_link *link);
 
 /* Waits, without spinning, until all that was queued before a fence is done. */
 cmill_status cmill_link_wait(gpu_link *link, uint64_t fence, const gpu_waiter *waiter);

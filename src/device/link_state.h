@@ -10,6 +10,7 @@ enum { MAX_KERNELS = 16, MAX_TESTS = 16 };
 
 typedef enum {
     OPEN,
+    MEASURE,
     ALLOCATE,
     FREE,
     UPLOAD,
@@ -39,6 +40,11 @@ typedef struct link_buffer {
     command *farewell; /* made in advance, so that freeing cannot fail */
 } link_buffer;
 
+/* The optional abilities that a link can go on without. */
+typedef enum { RING, PRODUCTS, EXTRA_COUNT } link_extra;
+
+typedef enum { NOT_SOUGHT, LIBRARY_READY, NO_LIBRARY, PRODUCT_REFUSED } multiply_state;
+
 struct gpu_link {
     link_traits traits;
     gpu_runtime *runtime;
@@ -51,8 +57,13 @@ struct gpu_link {
         void *program;
     } loaded[MAX_KERNELS];
     uint64_t fences_placed;
+    uint64_t held; /* bytes of the buffers that the driver has given and not got back */
     bool driver_failed;
-    atomic_bool can_multiply; /* which callers read too */
+
+    /* The driver thread writes these, and callers read them. */
+    atomic_bool uses_ring;
+    _Atomic multiply_state multiplies;
+    _Atomic uint64_t capacity; /* bytes: what the driver last said was free, and `held` then */
 
     pthread_mutex_t lock;
     pthread_cond_t command_queued, fence_passed;
@@ -61,13 +72,16 @@ struct gpu_link {
     int users;
     uint64_t fences_queued, fences_passed, steps, allocated;
     cmill_status failed; /* CMILL_OK until then */
-    bool hung;
+    bool hung, needs_new_process;
     cmill_error failure;
+    cmill_error warnings[EXTRA_COUNT]; /* empty unless one waits to be taken */
+    double last_measured;
     const void *passed_tests[MAX_TESTS];
 };
 
 /* The lock is held. */
 static inline void fail_link(gpu_link *link, cmill_status status, const char *reason) {
+    link->needs_new_process |= status == GPU_NEEDS_NEW_PROCESS;
     if (!link->failed)
         link->failed =
             FAIL(&link->failure, is_shortage(status) ? status : CMILL_ERROR_DEVICE, "%s", reason);

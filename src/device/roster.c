@@ -13,7 +13,7 @@
 typedef struct {
     roster_entry entry;
     gpu_link *link;
-    bool broken;
+    bool broken, needs_new_process;
     cmill_error reason;
 } roster_device;
 
@@ -194,6 +194,7 @@ bool cmill_roster_mark(gpu_roster *roster, uint32_t device, const gpu_link *link
     const bool is_new = !gpu->broken && (!link || link == gpu->link);
     if (is_new) {
         gpu->broken = true;
+        gpu->needs_new_process = gpu->link && cmill_link_needs_new_process(gpu->link);
         cmill_error_format(&gpu->reason, "%s", reason);
         if (gpu->link) cmill_link_fail(gpu->link, reason);
         cmill_link_release(gpu->link);
@@ -205,7 +206,7 @@ bool cmill_roster_mark(gpu_roster *roster, uint32_t device, const gpu_link *link
 
 void cmill_roster_clear(gpu_roster *roster, uint32_t device) {
     pthread_mutex_lock(&roster->lock);
-    roster->devices[device].broken = false;
+    roster->devices[device].broken = roster->devices[device].needs_new_process;
     pthread_mutex_unlock(&roster->lock);
 }
 

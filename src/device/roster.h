@@ -58,6 +58,7 @@ cmill_status cmill_roster_open(gpu_roster *roster, uint32_t device, gpu_link **l
  * the device's. True if the mark is new. */
 bool cmill_roster_mark(gpu_roster *roster, uint32_t device, const gpu_link *link,
                        const char *reason);
+/* The mark stays if only a new process can use the device again. */
 void cmill_roster_clear(gpu_roster *roster, uint32_t device);
 /* `reason` may be NULL. */
 bool cmill_roster_is_marked(gpu_roster *roster, uint32_t device, cmill_error *reason);

@@ -6,9 +6,12 @@
 #include "device/backend.h"
 #include "device/waiter.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     const gpu_backend *backend;
     gpu_listing listing; /* constant once `listed`: cards in PCI order, then software */
+    atomic_bool told_of_missing_library; /* of matrix products, which every device then lacks */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;

@@ -29,6 +29,7 @@ cmill_status cmill_shards_allocate(gpu_link *link, const shard_plan *plan, gpu_s
     *shards = NULL;
     const uint64_t shard_size =
         min_u64(plan->most_shard_size, cmill_link_traits(link)->info->largest_buffer);
+    TRY(cmill_link_measure_memory(link, waiter));
     TRY(check_room(link, plan, shard_size, waiter->error));
     const uint64_t shard_items = min_u64(plan->items, shard_size / plan->item_size);
     const size_t count = divide_up(plan->items, shard_items);

@@ -26,6 +26,7 @@ cmill_status cmill_device_selftest(cmill_context *context, uint32_t device, cmil
     if (status == CMILL_OK) status = run_every_test(context, link, &failure);
     if (link && status == CMILL_ERROR_DEVICE)
         cmill_roster_mark(context->roster, device, link, failure.message);
+    if (status == CMILL_OK) cmill_context_pass_warnings_on(context, link);
     cmill_link_release(link);
     if (status == CMILL_OK) return status;
     return FAIL(error, status, "%s (%s) failed: %.800s", info.id, info.name, failure.message);

@@ -12,7 +12,6 @@ enum { MIDSTATE_SIZE = 32 };
 
 static cmill_status start(const void *state, gpu_session *session) {
     const webcash_search *search = state;
-    if (session->traits->uses_ring) session->methods = CMILL_METHOD_RING;
     session->tries_per_step = min_u64(search->job.unit_count, WEBCASH_GROUP_UNITS);
     const buffer_need needs[] = {
         [WINNERS_BUFFER] = winners_need(session),
@@ -70,6 +69,7 @@ static cmill_status take_bests(const webcash_search *search, const work_lease *l
 static cmill_status finish(const void *state, gpu_session *session, gpu_slot *slot,
                            work_lease *lease) {
     const webcash_search *search = state;
+    if (cmill_link_uses_ring(session->link)) session->methods = CMILL_METHOD_RING;
     const listed_try *tries;
     size_t count;
     TRY(cmill_winners_read(session, slot, lease, 0, &tries, &count));

@@ -40,7 +40,17 @@ add_gpu_suite(failed_calls COMMAND test_faults ${faulty_driver} --calls
 if(has_cuda AND has_cublas)
   add_gpu_suite(cuda COMMAND test_conformance cuda ENVIRONMENT ${stand_ins})
   add_gpu_suite(cuda_plain COMMAND test_conformance cuda:1 ring=0,sgemm=0 ENVIRONMENT ${stand_ins})
-  foreach(suite cuda_host cuda_ring cuda_rules)
+  # The library takes cuBLAS 12 or 13, so the one that the headers are not of has a stand-in too.
+  get_target_property(major stand_in_cublas SOVERSION)
+  math(EXPR other_major "12 + 13 - ${major}")
+  add_library(stand_in_other_cublas SHARED ../stand_in/cublas.c)
+  target_include_directories(stand_in_other_cublas PRIVATE ../../src ../../include)
+  target_compile_definitions(stand_in_other_cublas PRIVATE STAND_IN_CUBLAS_MAJOR=${other_major})
+  target_compile_options(stand_in_other_cublas PRIVATE -fno-sanitize=thread)
+  target_link_libraries(stand_in_other_cublas PRIVATE stand_in_cuda)
+  set_target_properties(stand_in_other_cublas PROPERTIES OUTPUT_NAME cublas SOVERSION ${other_major}
+    C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+  foreach(suite cuda_host cuda_refusals cuda_ring cuda_rules cuda_streams)
     add_test_program(${suite} SOURCES jobs.c stand_in_rig.c test_${suite}.c
                      LIBRARIES checkmill_static stand_in_cuda)
     add_gpu_suite(${suite} COMMAND test_${suite} ENVIRONMENT ${stand_ins} LABELS threaded)

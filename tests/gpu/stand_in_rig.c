@@ -1,5 +1,7 @@
 #include "stand_in_rig.h"
 
+#include <pthread.h>
+
 const test_job small_jobs[SMALL_JOBS] = {
     {webcash_job, .units = 2, .difficulty = 5, .count = 1300},
     {ergo_scan_job, .rows = 30, .difficulty = 100, .count = 700},
@@ -9,11 +11,25 @@ const test_job small_jobs[SMALL_JOBS] = {
      .make_centroid = uniform},
 };
 
+int warning_count;
+cmill_error last_warning;
+static pthread_t opener;
+
+static void note_warning(const char *message, void *unused) {
+    (void)unused;
+    assert_true(pthread_equal(pthread_self(), opener));
+    warning_count++;
+    snprintf(last_warning.message, sizeof last_warning.message, "%s", message);
+}
+
 cmill_context *open_stand_in(const char *devices, const char *tuning) {
     stand_in.calls = stand_in.launches = stand_in.resident_launches = stand_in.products = 0;
-    stand_in.allocations = stand_in.violations = 0;
+    stand_in.allocations = stand_in.violations = stand_in.spilled_allocations = 0;
+    stand_in.cublas_starts = stand_in.cublas_major = 0;
+    warning_count = 0;
+    opener = pthread_self();
     const cmill_options options = {
-        .struct_size = sizeof options, .devices = devices, .tuning = tuning};
+        .struct_size = sizeof options, .devices = devices, .tuning = tuning, .warn = note_warning};
     cmill_context *context = NULL;
     assert_ok(cmill_context_create(&options, &context, &last_error));
     return context;
@@ -29,7 +45,7 @@ void assert_any_call_may_fail(const char *device, const test_job *job) {
     long failures = 0;
     do {
         stand_in.failing_call++;
-        cmill_context *context = open_stand_in(device, "launch=600");
+        cmill_context *context = open_stand_in(device, "launch=600,ring=1,sgemm=1");
         outcome result = {0};
         const cmill_status status = run_job(context, job, &result);
         if (status == CMILL_OK) {

@@ -11,6 +11,10 @@ extern const test_job small_jobs[SMALL_JOBS];
 #define SMALL_WEBCASH (&small_jobs[0])
 #define SMALL_ASSIGNMENT (&small_jobs[SMALL_JOBS - 1])
 
+/* The warnings of the context that was made last, each of which must come on this thread. */
+extern int warning_count;
+extern cmill_error last_warning;
+
 /* Zeroes the stand-in's counts. */
 cmill_context *open_stand_in(const char *devices, const char *tuning);
 

@@ -7,7 +7,7 @@
 static const test_job long_search = {webcash_job, .units = 1, .difficulty = 9, .count = 1000000};
 
 TEST(webcash_uses_the_ring_unless_a_switch_or_a_watchdog_forbids) {
-    cmill_context *context = open_stand_in("cuda:0", "launch=400");
+    cmill_context *context = open_stand_in("cuda:0", "ring=1,launch=400");
     assert_int_equal(assert_job_right(context, &long_search).methods, CMILL_METHOD_RING);
     assert_int_equal(stand_in.launches, 0);
     assert_in_range(stand_in.resident_launches, 1, 250); /* for 2,500 jobs */
@@ -15,7 +15,7 @@ TEST(webcash_uses_the_ring_unless_a_switch_or_a_watchdog_forbids) {
 
     for (int watchdog = 0; watchdog < 2; watchdog++) {
         stand_in.watchdog = watchdog;
-        context = open_stand_in("cuda:0", watchdog ? "" : "ring=0");
+        context = open_stand_in("cuda:0", watchdog ? "ring=1" : "ring=0");
         assert_job_right(context, SMALL_WEBCASH);
         assert_true(stand_in.launches > 0 && stand_in.resident_launches == 0);
         close_stand_in(context);
@@ -26,12 +26,14 @@ TEST(webcash_uses_the_ring_unless_a_switch_or_a_watchdog_forbids) {
 TEST(assignment_uses_cublas_if_it_is_there_and_wanted) {
     for (int way = 0; way < 3; way++) {
         stand_in.no_cublas = way == 1;
-        cmill_context *context = open_stand_in("cuda:0", way == 2 ? "sgemm=0" : "");
+        cmill_context *context = open_stand_in("cuda:0", way == 2 ? "sgemm=0" : "sgemm=1");
         assert_ok(cmill_device_selftest(context, 1, &last_error));
         stand_in.products = 0;
         assert_int_equal(assert_job_right(context, SMALL_ASSIGNMENT).methods,
                          way == 0 ? CMILL_METHOD_SGEMM : 0);
         assert_int_equal(stand_in.products > 0, way == 0);
+        assert_int_equal(stand_in.cublas_starts > 0, way != 2);
+        assert_int_equal(warning_count, way == 1);
         close_stand_in(context);
     }
 }
@@ -81,7 +83,7 @@ TEST(other_work_gets_past_a_busy_ring) {
     miner on_cpu = {.context = make_context(1, 0)}, miners[3];
     mine(&on_cpu);
     cmill_context_destroy(on_cpu.context);
-    cmill_context *context = open_stand_in("cuda:0", "launch=300");
+    cmill_context *context = open_stand_in("cuda:0", "ring=1,launch=300");
     pthread_t threads[COUNT_OF(miners)];
     for (size_t i = 0; i < COUNT_OF(miners); i++) {
         miners[i].context = context;
@@ -102,7 +104,7 @@ static bool mark_broken_once_started(const cmill_progress *progress, void *conte
 TEST(a_running_ring_can_be_cancelled_or_shut_down_again_and_again) {
     const test_job endless = {webcash_job, .units = 256, .difficulty = 60, .count = 1000000};
     for (int round = 0; round < 20; round++) {
-        cmill_context *context = open_stand_in("cuda:0", "launch=300");
+        cmill_context *context = open_stand_in("cuda:0", "ring=1,launch=300");
         outcome result = {.run.progress = cancel_once_started};
         assert_fails(run_job(context, &endless, &result), CMILL_CANCELLED, "cancelled");
         free(result.bytes);
@@ -124,7 +126,7 @@ static bool freeze_once_started(const cmill_progress *progress, void *unused) {
 }
 
 TEST(a_ring_that_stops_answering_meets_its_deadline) {
-    cmill_context *context = open_stand_in("cuda:0", "launch=300,timeout_ms=1500");
+    cmill_context *context = open_stand_in("cuda:0", "ring=1,launch=300,timeout_ms=1500");
     outcome result = {.run.progress = freeze_once_started};
     assert_fails(
         run_job(context, &(test_job){webcash_job, .units = 100, .count = 1000000}, &result),

@@ -139,7 +139,7 @@ TEST(a_kernel_at_the_end_of_its_life_makes_way_though_jobs_wait) {
 
 /* Every try is listed, so the list's count tells how many were made. */
 TEST(freeing_a_buffer_through_the_link_cuts_its_launch_short) {
-    cmill_context *context = open_stand_in("cuda:0", "");
+    cmill_context *context = open_stand_in("cuda:0", "ring=1");
     assert_ok(cmill_context_require_devices(context, &last_error));
     gpu_link *link;
     assert_ok(cmill_roster_open(context->roster, 1, &link, &last_error));

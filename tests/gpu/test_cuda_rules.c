@@ -35,6 +35,8 @@ static int open_device(void **state) {
 
 static int close_device(void **state) {
     (void)state;
+    cuStreamSynchronize(stream);
+    cuStreamSynchronize(other_stream);
     cuStreamDestroy(stream);
     cuStreamDestroy(other_stream);
     cuModuleUnload(module);
@@ -44,12 +46,9 @@ static int close_device(void **state) {
     return stand_in.live_objects != 0;
 }
 
-static CUresult start_spinning(uint32_t blocks, bool cooperatively) {
+static CUresult start_spinning(uint32_t blocks) {
     void *arguments[] = {&blocks, &mapped_words};
-    return cooperatively ? cuLaunchCooperativeKernel(spin, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0,
-                                                     stream, arguments)
-                         : cuLaunchKernel(spin, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream,
-                                          arguments, NULL);
+    return cuLaunchKernel(spin, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream, arguments, NULL);
 }
 
 static void assert_caught(CUresult result, const char *rule) {
@@ -59,7 +58,7 @@ static void assert_caught(CUresult result, const char *rule) {
 }
 
 TEST(a_grid_that_fits_runs_beside_a_copy_on_another_stream) {
-    assert_succeeds(start_spinning(RESIDENT_BLOCKS, true));
+    assert_succeeds(start_spinning(RESIDENT_BLOCKS));
     assert_succeeds(cuMemsetD32Async(on_device, 1, 2, other_stream));
     assert_succeeds(cuMemcpyDtoHAsync(&words[1], on_device, 4, other_stream));
     assert_succeeds(cuStreamSynchronize(stream));
@@ -69,21 +68,36 @@ TEST(a_grid_that_fits_runs_beside_a_copy_on_another_stream) {
 
 TEST(an_oversized_persistent_grid_is_caught) {
     words[1] = 1;
-    assert_int_equal(start_spinning(RESIDENT_BLOCKS + 1, true),
-                     CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
-    assert_succeeds(start_spinning(RESIDENT_BLOCKS + 1, false));
+    assert_succeeds(start_spinning(RESIDENT_BLOCKS + 1));
     assert_caught(cuStreamSynchronize(stream), "oversized grid");
 }
 
 TEST(a_copy_queued_behind_the_live_kernel_is_caught) {
-    assert_succeeds(start_spinning(1, true));
+    assert_succeeds(start_spinning(1));
     assert_caught(cuMemcpyDtoHAsync(words, on_device, 4, stream), "behind a live resident kernel");
 }
 
 TEST(freeing_under_the_live_kernel_is_caught) {
-    assert_succeeds(start_spinning(1, true));
+    assert_succeeds(start_spinning(1));
     assert_caught(cuMemFree(on_device), "freeing");
     on_device = 0;
+}
+
+TEST(two_streams_may_share_a_buffer_only_in_a_certain_order) {
+    CUevent filled;
+    assert_succeeds(cuEventCreate(&filled, CU_EVENT_DISABLE_TIMING));
+    assert_succeeds(cuMemsetD32Async(on_device, 7, 2, stream));
+    assert_succeeds(cuEventRecord(filled, stream));
+    assert_succeeds(cuStreamWaitEvent(other_stream, filled, 0));
+    assert_succeeds(cuMemcpyDtoHAsync(words, on_device, 8, other_stream));
+    assert_succeeds(cuStreamSynchronize(other_stream));
+    assert_int_equal(words[1], 7);
+
+    /* This wait is for the first fill alone. */
+    assert_succeeds(cuMemsetD32Async(on_device, 8, 2, stream));
+    assert_succeeds(cuStreamWaitEvent(other_stream, filled, 0));
+    assert_caught(cuMemcpyDtoHAsync(words, on_device, 8, other_stream), "neither waits");
+    cuEventDestroy(filled);
 }
 
 TEST(a_copy_past_its_buffer_is_caught) {
@@ -112,6 +126,7 @@ int main(void) {
         RULE_TEST(an_oversized_persistent_grid_is_caught),
         RULE_TEST(a_copy_queued_behind_the_live_kernel_is_caught),
         RULE_TEST(freeing_under_the_live_kernel_is_caught),
+        RULE_TEST(two_streams_may_share_a_buffer_only_in_a_certain_order),
         RULE_TEST(a_copy_past_its_buffer_is_caught),
         RULE_TEST(a_pointer_of_the_other_device_is_caught),
     };

@@ -25,7 +25,7 @@ add_dependencies(stand_in_machine checkmill_gpu_kernels)
 target_link_libraries(stand_in_machine PUBLIC Threads::Threads)
 
 if(has_cuda)
-  add_library(stand_in_cuda SHARED cuda_devices.c cuda_memory.c cuda_work.c)
+  add_library(stand_in_cuda SHARED cuda_devices.c cuda_memory.c cuda_order.c cuda_work.c)
   target_include_directories(stand_in_cuda SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
   target_link_libraries(stand_in_cuda PRIVATE stand_in_machine)
   set_target_properties(stand_in_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)

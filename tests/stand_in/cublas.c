@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef STAND_IN_CUBLAS_MAJOR
+#define STAND_IN_CUBLAS_MAJOR CUBLAS_VER_MAJOR
+#endif
+
 struct cublasContext {
     CUstream stream;
     cublasMath_t mode;
@@ -65,6 +69,9 @@ static CUresult queue_product(CUstream stream, const product *self, float beta) 
                 is_on_device(self->b, self->depth, self->columns) &&
                 is_on_device((matrix_view){self->c, 1, self->c_across}, self->rows, self->columns),
             "a matrix must lie within a live allocation");
+    CHECK(note_use(stream, (uintptr_t)self->a.elements));
+    CHECK(note_use(stream, (uintptr_t)self->b.elements));
+    CHECK(note_use(stream, (uintptr_t)self->c));
     stand_in.products++;
     queue_add(stream->queue, multiply_now, self, sizeof *self);
     return CUDA_SUCCESS;
@@ -77,8 +84,14 @@ static cublasStatus_t status_of(CUresult result) {
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle) {
-    if (stand_in.no_cublas || begin_call() != CUDA_SUCCESS || synchronise_device() != CUDA_SUCCESS)
+    stand_in.cublas_starts++;
+    int driver_version;
+    cuDriverGetVersion(&driver_version);
+    if (stand_in.no_cublas == 1 || stand_in.no_cublas == STAND_IN_CUBLAS_MAJOR ||
+        driver_version / 1000 < STAND_IN_CUBLAS_MAJOR || begin_call() != CUDA_SUCCESS ||
+        synchronise_device() != CUDA_SUCCESS)
         return CUBLAS_STATUS_NOT_INITIALIZED;
+    stand_in.cublas_major = STAND_IN_CUBLAS_MAJOR;
     *handle = zeroed(sizeof **handle);
     stand_in.live_objects++;
     return CUBLAS_STATUS_SUCCESS;
@@ -104,6 +117,7 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t a_operation,
                            cublasOperation_t b_operation, int rows, int columns, int depth,
                            const float *alpha, const float *a, int a_leading, const float *b,
                            int b_leading, const float *beta, float *c, int c_leading) {
+    if (stand_in.refuses_products) return CUBLAS_STATUS_NOT_SUPPORTED;
     const product wanted = {view(a, a_operation, a_leading),
                             view(b, b_operation, b_leading),
                             c,

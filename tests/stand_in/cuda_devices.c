@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static struct CUctx_st contexts[CUDA_DEVICES] = {{.lock = PTHREAD_MUTEX_INITIALIZER},
                                                  {.lock = PTHREAD_MUTEX_INITIALIZER}};
@@ -16,9 +17,22 @@ CUresult violate(const char *rule) {
     return CUDA_ERROR_LAUNCH_FAILED;
 }
 
+CUresult fatal_result(void) {
+    if (current_context == &contexts[1]) { /* which comes first in PCI order */
+        const char *file = getenv("STAND_IN_FAULT_FILE");
+        if (file && unlink(file) == 0) stand_in.fatal_error = CUDA_ERROR_ILLEGAL_ADDRESS;
+        const CUresult code = (CUresult)stand_in.fatal_error;
+        if (code != CUDA_SUCCESS) {
+            current_context->lost = true;
+            return code;
+        }
+    }
+    return current_context->lost ? CUDA_ERROR_LAUNCH_FAILED : CUDA_SUCCESS;
+}
+
 CUresult begin_call(void) {
     REQUIRE(current_context, "a call needs a current context");
-    if (current_context->lost) return CUDA_ERROR_LAUNCH_FAILED;
+    CHECK(fatal_result());
     return call_fails() ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 
@@ -81,7 +95,6 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice dev
         *value = BLOCKS_PER_MULTIPROCESSOR * BLOCK_THREADS;
         break;
     case CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT: *value = stand_in.watchdog != 0; break;
-    case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH: *value = 1; break;
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
         *value = 0x65 - 0x40 * device;
         break; /* not in PCI order */
@@ -120,6 +133,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     CHECK(begin_call());
     REQUIRE(image && (uintptr_t)image % 8 == 0 && *(const uint32_t *)image == 0xba55ed50,
             "a module must be an aligned fatbin");
+    if (stand_in.load_result) return (CUresult)stand_in.load_result;
     CHECK(synchronise_device());
     *module = zeroed(1);
     stand_in.live_objects++;

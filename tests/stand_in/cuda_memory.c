@@ -3,12 +3,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct allocation {
     uintptr_t address;
     size_t size;
     memory_place place;
     bool is_mapped;
+    last_use last;
     struct allocation *next;
 };
 
@@ -33,6 +35,16 @@ bool is_allocated(uintptr_t address, size_t size, unsigned places) {
     return describe(address, size, places).size > 0;
 }
 
+last_use *last_use_of(uintptr_t address) {
+    return &(*find(address, 1, ON_DEVICE | PINNED))->last;
+}
+
+/* The lock is held. */
+static uint64_t free_bytes(void) {
+    const uint64_t used = current_context->allocated + (uint64_t)stand_in.taken_mib * MIB;
+    return CUDA_DEVICE_MEMORY - min_u64(used, CUDA_DEVICE_MEMORY);
+}
+
 static CUresult allocate(struct allocation wanted, uintptr_t *address) {
     CHECK(begin_call());
     REQUIRE(wanted.size > 0, "an allocation needs a size");
@@ -40,8 +52,9 @@ static CUresult allocate(struct allocation wanted, uintptr_t *address) {
     pthread_mutex_lock(&current_context->lock);
     void *memory = NULL;
     const uint64_t on_device = wanted.place == ON_DEVICE ? wanted.size : 0;
-    if (current_context->allocated + on_device <= CUDA_DEVICE_MEMORY &&
-        posix_memalign(&memory, 256, wanted.size) == 0) {
+    const bool fits = on_device <= free_bytes();
+    if ((fits || stand_in.spills) && posix_memalign(&memory, 256, wanted.size) == 0) {
+        stand_in.spilled_allocations += !fits;
         *address = wanted.address = (uintptr_t)memset(memory, 0xa5, min_u64(wanted.size, MIB));
         wanted.next = current_context->allocations;
         current_context->allocations = memcpy(zeroed(sizeof wanted), &wanted, sizeof wanted);
@@ -78,6 +91,12 @@ typedef struct {
 static void copy_now(void *payload) {
     const transfer *copy = payload;
     memcpy((void *)copy->to, (const void *)copy->from, copy->size);
+    stand_in.finished_copies++;
+}
+
+static void download_now(void *payload) {
+    while (stand_in.frozen_downloads) usleep(1000);
+    copy_now(payload);
 }
 
 static void fill_now(void *payload) {
@@ -90,11 +109,22 @@ static CUresult queue_copy(transfer copy, memory_place to, memory_place from, CU
     CHECK(begin_queueing(stream));
     REQUIRE(is_allocated(copy.to, copy.size, to) && is_allocated(copy.from, copy.size, from),
             "a copy must lie within live allocations, pinned or of this device");
-    queue_add(stream->queue, copy_now, &copy, sizeof copy);
+    CHECK(note_use(stream, copy.to));
+    CHECK(note_use(stream, copy.from));
+    queue_add(stream->queue, to == PINNED ? download_now : copy_now, &copy, sizeof copy);
     return CUDA_SUCCESS;
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+CUresult cuMemGetInfo(size_t *free_memory, size_t *total) {
+    CHECK(begin_call());
+    pthread_mutex_lock(&current_context->lock);
+    *free_memory = free_bytes();
+    pthread_mutex_unlock(&current_context->lock);
+    *total = CUDA_DEVICE_MEMORY;
+    return CUDA_SUCCESS;
+}
 
 CUresult cuMemAlloc(CUdeviceptr *memory, size_t size) {
     uintptr_t address = 0;
@@ -145,6 +175,7 @@ CUresult cuMemsetD32Async(CUdeviceptr to, unsigned word, size_t count, CUstream 
     CHECK(begin_queueing(stream));
     const transfer fill = {to, 0, count * sizeof word, word};
     REQUIRE(is_allocated(to, fill.size, ON_DEVICE), "a fill must lie within a live allocation");
+    CHECK(note_use(stream, to));
     queue_add(stream->queue, fill_now, &fill, sizeof fill);
     return CUDA_SUCCESS;
 }

@@ -9,14 +9,27 @@
 #include <cuda.h>
 #include <pthread.h>
 
-enum { CUDA_DEVICES = 2 };
+enum { CUDA_DEVICES = 2, MOST_STREAMS = 64 };
 #define CUDA_DEVICE_MEMORY (1024 * MIB)
+
+/* Each use of an allocation by a command gets the next stamp. A clock has, for each stream's
+ * number, the stamp of the latest use there that is sure to be over. */
+typedef struct {
+    uint64_t stamps[MOST_STREAMS];
+} command_clock;
+
+typedef struct {
+    size_t stream;
+    uint64_t stamp;
+} last_use;
 
 struct CUstream_st {
     CUcontext context;
     work_queue *queue;
     _Atomic uint64_t resident_task; /* its place in the queue */
     CUstream next;
+    size_t number;
+    command_clock clock; /* for when all that has been queued is done */
 };
 
 struct CUctx_st {
@@ -26,6 +39,9 @@ struct CUctx_st {
     CUstream streams;
     struct allocation *allocations;
     uint64_t allocated;
+    uint64_t stream_numbers; /* a bit for each that is in use */
+    uint64_t stamps;
+    command_clock seen_by_host;
 };
 
 extern _Thread_local CUcontext current_context;
@@ -44,6 +60,9 @@ CUresult violate(const char *rule);
         if (checked != CUDA_SUCCESS) return checked;                                               \
     } while (0)
 
+/* The error that has ended the current device's work, or CUDA_SUCCESS. */
+CUresult fatal_result(void);
+
 /* For a call that needs a working context, and that a test may make fail. */
 CUresult begin_call(void);
 
@@ -60,5 +79,16 @@ typedef enum { ON_DEVICE = 1, PINNED = 2 } memory_place;
 
 /* Whether a range lies within one live allocation of the current device, in one of `places`. */
 bool is_allocated(uintptr_t address, size_t size, unsigned places);
+
+/* For an address in a live allocation. The context's lock is held. */
+last_use *last_use_of(uintptr_t address);
+
+command_clock clock_of_stream(CUstream stream);
+void note_stream_waits(CUstream stream, const command_clock *clock);
+void note_host_saw(const command_clock *clock);
+
+/* For each allocation that a new command uses: breaks a rule unless its last use is sure to be
+ * over. */
+CUresult note_use(CUstream stream, uintptr_t address);
 
 #endif

@@ -1,4 +1,4 @@
-/* The stand-in's streams, events and launches. A cooperative launch counts as a resident kernel. */
+/* The stand-in's streams, events and launches. */
 #include "cuda_state.h"
 
 #include <stdlib.h>
@@ -7,7 +7,12 @@
 struct CUevent_st {
     CUstream stream;
     uint64_t tasks;
+    command_clock clock;
 };
+
+static bool stays_resident(const host_kernel *kernel) {
+    return strstr(kernel->name, "_ring") || strcmp(kernel->name, "spin") == 0;
+}
 
 static bool has_resident_kernel(CUstream stream) {
     return queue_done(stream->queue) < stream->resident_task;
@@ -49,17 +54,31 @@ CUresult synchronise_device(void) {
 }
 
 /* Only a success counts as a call, so that how often the host asks changes no count. */
-static CUresult query(CUstream stream, uint64_t tasks) {
-    CHECK(check_stream(stream));
-    return queue_done(stream->queue) < tasks ? CUDA_ERROR_NOT_READY : begin_call();
+static CUresult query(const struct CUevent_st *point) {
+    CHECK(check_stream(point->stream));
+    CHECK(fatal_result());
+    if (queue_done(point->stream->queue) < point->tasks) return CUDA_ERROR_NOT_READY;
+    note_host_saw(&point->clock);
+    return begin_call();
+}
+
+static struct CUevent_st end_of_stream(CUstream stream) {
+    return (struct CUevent_st){stream, queue_added(stream->queue), clock_of_stream(stream)};
+}
+
+static void await_event(void *payload) {
+    const struct CUevent_st *point = payload;
+    queue_await(point->stream->queue, point->tasks);
 }
 
 static void run_launch(void *payload) {
     run_grid(payload);
+    stand_in.finished_launches++;
 }
 
 static CUresult launch(CUfunction function, const unsigned shape[6], CUstream stream,
-                       void **arguments, bool is_resident) {
+                       void **arguments) {
+    const bool is_resident = stays_resident((const host_kernel *)function);
     CHECK(begin_queueing(stream));
     CHECK(
         require_no_resident_kernel("a launch waits for the resident kernel that fills the device"));
@@ -67,16 +86,18 @@ static CUresult launch(CUfunction function, const unsigned shape[6], CUstream st
                 shape[1] * shape[2] * shape[4] * shape[5] == 1,
             "a launch needs blocks of the size that its kernel was built for");
     REQUIRE(!is_resident || !stand_in.watchdog, "a display's watchdog kills a resident kernel");
-    if (is_resident && shape[0] > RESIDENT_BLOCKS) return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+    if (is_resident && stand_in.refuses_ring) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     grid_launch grid = {(const host_kernel *)function, shape[0], .lost = &current_context->lost};
     memcpy(grid.params, arguments[0], grid.kernel->params_size);
     for (size_t i = 0; i < grid.kernel->buffer_count; i++) {
         const CUdeviceptr address = *(const CUdeviceptr *)arguments[1 + i];
         REQUIRE(is_allocated(address, 1, ON_DEVICE | PINNED),
                 "a kernel was given a pointer to no live memory of its device");
+        if (!is_resident) CHECK(note_use(stream, address));
         grid.buffers[i] = (void *)address;
     }
-    ++*(is_resident ? &stand_in.resident_launches : &stand_in.launches);
+    stand_in.resident_launches += is_resident;
+    stand_in.launches += !is_resident;
     const uint64_t task = queue_add(stream->queue, run_launch, &grid, sizeof grid);
     if (is_resident) stream->resident_task = task;
     return CUDA_SUCCESS;
@@ -89,16 +110,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         CUstream stream, void **arguments, void **extra) {
     (void)shared, (void)extra;
     return launch(function, (unsigned[]){grid_x, grid_y, grid_z, block_x, block_y, block_z}, stream,
-                  arguments, false);
-}
-
-CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
-                                   unsigned grid_z, unsigned block_x, unsigned block_y,
-                                   unsigned block_z, unsigned shared, CUstream stream,
-                                   void **arguments) {
-    (void)shared;
-    return launch(function, (unsigned[]){grid_x, grid_y, grid_z, block_x, block_y, block_z}, stream,
-                  arguments, true);
+                  arguments);
 }
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
@@ -106,7 +118,11 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     REQUIRE(flags == CU_STREAM_NON_BLOCKING, "a blocking stream waits for the default one");
     *stream = zeroed(sizeof **stream);
     pthread_mutex_lock(&current_context->lock);
-    **stream = (struct CUstream_st){current_context, queue_create(), 0, current_context->streams};
+    if (current_context->stream_numbers == UINT64_MAX) abort();
+    const size_t number = (size_t)__builtin_ctzll(~current_context->stream_numbers);
+    current_context->stream_numbers |= (uint64_t)1 << number;
+    **stream = (struct CUstream_st){current_context, queue_create(),
+                                    .next = current_context->streams, .number = number};
     current_context->streams = *stream;
     pthread_mutex_unlock(&current_context->lock);
     stand_in.live_objects++;
@@ -114,13 +130,25 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 }
 
 CUresult cuStreamQuery(CUstream stream) {
-    return query(stream, queue_added(stream->queue));
+    const struct CUevent_st end = end_of_stream(stream);
+    return query(&end);
+}
+
+/* The wait is for what the event holds now, even if it is recorded again. */
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    CHECK(begin_queueing(stream));
+    REQUIRE(flags == 0 && event && event->stream,
+            "a wait for an event never recorded does nothing");
+    note_stream_waits(stream, &event->clock);
+    queue_add(stream->queue, await_event, event, sizeof *event);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
     CHECK(check_stream(stream));
-    queue_await(stream->queue, queue_added(stream->queue));
-    return begin_call();
+    const struct CUevent_st end = end_of_stream(stream);
+    queue_await(stream->queue, end.tasks);
+    return query(&end);
 }
 
 CUresult cuStreamDestroy(CUstream stream) {
@@ -129,6 +157,7 @@ CUresult cuStreamDestroy(CUstream stream) {
     CUstream *link = &current_context->streams;
     while (*link != stream) link = &(*link)->next;
     *link = stream->next;
+    current_context->stream_numbers &= ~((uint64_t)1 << stream->number);
     pthread_mutex_unlock(&current_context->lock);
     queue_destroy(stream->queue);
     free(stream);
@@ -147,12 +176,12 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
 CUresult cuEventRecord(CUevent event, CUstream stream) {
     CHECK(begin_queueing(stream));
     CHECK(require_no_resident_kernel("an event may wait for a resident kernel on another stream"));
-    *event = (struct CUevent_st){stream, queue_added(stream->queue)};
+    *event = end_of_stream(stream);
     return CUDA_SUCCESS;
 }
 
 CUresult cuEventQuery(CUevent event) {
-    return query(event->stream, event->tasks);
+    return query(event);
 }
 
 CUresult cuEventDestroy(CUevent event) {

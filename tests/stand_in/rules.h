@@ -4,7 +4,8 @@
  * GPU's memory ordering, warps, occupancy, watchdogs or speed.
  *
  * A test finds `stand_in` with dlsym. Another program can be given settings in the environment, as
- * STAND_IN="watchdog=1,no_cublas=1".
+ * STAND_IN="watchdog=1,no_cublas=1". If STAND_IN_FAULT_FILE names a file, the CUDA stand-in removes
+ * that when it appears, and takes fatal_error to be 700 for the rest of the process.
  */
 #ifndef CMILL_TESTS_STAND_IN_RULES_H
 #define CMILL_TESTS_STAND_IN_RULES_H
@@ -18,9 +19,16 @@
     X(driver_version)                                                                              \
     X(capability) /* such as 61 */                                                                 \
     X(watchdog)                                                                                    \
-    X(no_cublas)                                                                                   \
+    X(no_cublas)    /* 1 if none starts, or the major version that does not */                     \
+    X(refuses_ring) /* every launch of a resident kernel fails */                                  \
+    X(refuses_products)                                                                            \
+    X(load_result)                                                                                 \
+    X(fatal_error) /* every call on cuda:0 gives this code, and its kernels end */                 \
+    X(taken_mib)   /* of each device's memory, by other programs */                                \
+    X(spills)      /* what does not fit on the device goes to the host's memory */                 \
     X(old_macos)                                                                                   \
-    X(frozen)       /* no block starts, and none returns from a nap */                             \
+    X(frozen) /* no block starts, and none returns from a nap */                                   \
+    X(frozen_downloads)                                                                            \
     X(failing_call) /* counted from 1 */
 
 #define AS_MEMBER(name) atomic_long name;
@@ -30,6 +38,8 @@ typedef struct {
 
     atomic_long calls; /* that could have failed */
     atomic_long launches, resident_launches, products, allocations;
+    atomic_long finished_launches, finished_copies, spilled_allocations;
+    atomic_long cublas_starts, cublas_major; /* how many were tried, and the last that succeeded */
     atomic_long live_objects;
     atomic_long violations;
     const char *_Atomic last_violation;

@@ -7,8 +7,10 @@
 
 #include <cuda.h>
 
+/* Every CUDA 12 driver has all of these, whichever toolkit's cuda.h chose their versions. */
 #define CUDA_FUNCTIONS(X)                                                                          \
     X(cuInit)                                                                                      \
+    X(cuDriverGetVersion)                                                                          \
     X(cuGetErrorName)                                                                              \
     X(cuDeviceGetCount)                                                                            \
     X(cuDeviceGet)                                                                                 \
@@ -21,6 +23,7 @@
     X(cuModuleLoadData)                                                                            \
     X(cuModuleGetFunction)                                                                         \
     X(cuModuleUnload)                                                                              \
+    X(cuMemGetInfo)                                                                                \
     X(cuMemAlloc)                                                                                  \
     X(cuMemFree)                                                                                   \
     X(cuMemHostAlloc)                                                                              \
@@ -32,6 +35,7 @@
     X(cuMemsetD32Async)                                                                            \
     X(cuStreamCreate)                                                                              \
     X(cuStreamQuery)                                                                               \
+    X(cuStreamWaitEvent)                                                                           \
     X(cuStreamSynchronize)                                                                         \
     X(cuStreamDestroy)                                                                             \
     X(cuEventCreate)                                                                               \
@@ -39,7 +43,6 @@
     X(cuEventQuery)                                                                                \
     X(cuEventDestroy)                                                                              \
     X(cuLaunchKernel)                                                                              \
-    X(cuLaunchCooperativeKernel)                                                                   \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor)
 
 typedef struct {
@@ -49,7 +52,7 @@ typedef struct {
 /* The listing's runtime is a cuda_api, and a device's `native` is its CUdevice. */
 void cmill_cuda_list(gpu_listing *listing);
 
-/* Fails, naming the function and the code, unless that is CUDA_SUCCESS. */
+/* Fails, naming the function, the code and any cure, unless that is CUDA_SUCCESS. */
 cmill_status cmill_cuda_check(const cuda_api *cu, CUresult code, const char *function,
                               cmill_error *error);
 
@@ -59,6 +62,9 @@ cmill_status cmill_cuda_check(const cuda_api *cu, CUresult code, const char *fun
 /* A buffer's `native`. Its host copy is pinned, and mapped for the ring. */
 typedef struct {
     CUdeviceptr on_device, mapped_host;
+    /* The last command that used it: its stream's role, and its number there. See streams.h. */
+    uint32_t last_stream;
+    uint64_t last_command;
 } cuda_buffer;
 
 static inline CUdeviceptr device_address(const gpu_memory *memory) {

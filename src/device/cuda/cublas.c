@@ -1,67 +1,82 @@
 #include "device/cuda/cublas.h"
 
-#ifndef HAVE_CUBLAS
-
-cuda_blas *cmill_cublas_open(CUstream stream) {
-    (void)stream;
-    return NULL;
-}
-
-void cmill_cublas_close(cuda_blas *blas) {
-    (void)blas;
-}
-
-cmill_status cmill_cublas_multiply(const cuda_blas *blas, const gpu_product *product,
-                                   cmill_error *error) {
-    (void)blas, (void)product;
-    return FAIL(error, CMILL_ERROR_DEVICE, "this build has no cuBLAS");
-}
-
-#else
-
-#include <cublas_v2.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define CUBLAS_FUNCTIONS(X)                                                                        \
-    X(cublasCreate)                                                                                \
-    X(cublasDestroy)                                                                               \
-    X(cublasSetStream)                                                                             \
-    X(cublasSetMathMode)                                                                           \
-    X(cublasSgemm)
+enum { NEWEST_MAJOR = 13, OLDEST_MAJOR = 12 };
+
+/* The part of cublas_api.h that is used is the same in both versions, so it is declared here and a
+ * build needs none of cuBLAS's headers. Each function returns 0 or an error code. */
+enum { AS_STORED = 0, TRANSPOSED = 1 }; /* cublasOperation_t */
+enum { PEDANTIC_MATH = 2 };             /* cublasMath_t */
+
+typedef struct cublasContext *blas_handle;
 
 struct cuda_blas {
     struct {
-        CUBLAS_FUNCTIONS(FUNCTION_POINTER)
+        unsigned (*create)(blas_handle *handle);
+        unsigned (*destroy)(blas_handle handle);
+        unsigned (*set_stream)(blas_handle handle, CUstream stream);
+        unsigned (*set_math_mode)(blas_handle handle, unsigned mode);
+        unsigned (*sgemm)(blas_handle handle, unsigned a_operation, unsigned b_operation, int rows,
+                          int columns, int depth, const float *alpha, const float *a, int a_leading,
+                          const float *b, int b_leading, const float *beta, float *c,
+                          int c_leading);
     } api;
-    cublasHandle_t handle;
+    blas_handle handle;
 };
 
-static bool start(cuda_blas *blas, CUstream stream) {
-    static const char *const functions[] = {CUBLAS_FUNCTIONS(FUNCTION_NAME) NULL};
-    char name[32];
-    snprintf(name, sizeof name, "libcublas.so.%d", CUBLAS_VER_MAJOR);
-    void *library = cmill_library_open((const char *[]){name, BUILT_CUBLAS_LIBRARY, NULL}, NULL);
-    cublasHandle_t handle;
-    if (!library || cmill_library_bind(library, &blas->api, functions, NULL) != CMILL_OK ||
-        blas->api.cublasCreate(&handle) != CUBLAS_STATUS_SUCCESS)
-        return false;
-    blas->handle = handle;
-    /* The error bound needs true float32: no TF32, and no emulation, whatever the environment says.
-     */
-    return blas->api.cublasSetMathMode(handle, CUBLAS_PEDANTIC_MATH) == CUBLAS_STATUS_SUCCESS &&
-           blas->api.cublasSetStream(handle, stream) == CUBLAS_STATUS_SUCCESS;
+static const char *const functions[] = {"cublasCreate_v2",    "cublasDestroy_v2",
+                                        "cublasSetStream_v2", "cublasSetMathMode",
+                                        "cublasSgemm_v2",     NULL};
+
+/* Looks on the system's library path, and then beside the libcublas.so that the build found. */
+static void *open_library(int major) {
+    const char *built = BUILT_CUBLAS_LIBRARY;
+    char name[32], path[1024] = "";
+    snprintf(name, sizeof name, "libcublas.so.%d", major);
+    if (built) snprintf(path, sizeof path, "%s.%d", built, major);
+    return cmill_library_open((const char *[]){name, built ? path : NULL, NULL}, NULL);
 }
 
-cuda_blas *cmill_cublas_open(CUstream stream) {
-    cuda_blas *blas = calloc(1, sizeof *blas);
-    if (blas && start(blas, stream)) return blas;
-    cmill_cublas_close(blas);
-    return NULL;
+/* Leaves no handle if it fails. */
+static cmill_status start(cuda_blas *blas, void *library, CUstream stream, cmill_error *error) {
+    TRY(cmill_library_bind(library, &blas->api, functions, error));
+    unsigned code = blas->api.create(&blas->handle);
+    if (code != 0) return FAIL(error, CMILL_ERROR_DEVICE, "cublasCreate gave error %u", code);
+    /* The error bound needs true float32: no TF32, and no emulation, whatever the environment says.
+     */
+    code = blas->api.set_math_mode(blas->handle, PEDANTIC_MATH);
+    if (code == 0) code = blas->api.set_stream(blas->handle, stream);
+    if (code == 0) return CMILL_OK;
+    blas->api.destroy(blas->handle);
+    return FAIL(error, CMILL_ERROR_DEVICE, "setting it up gave error %u", code);
+}
+
+cmill_status cmill_cublas_open(cuda_blas **blas, int driver_version, CUstream stream,
+                               cmill_error *error) {
+    cuda_blas *made = calloc(1, sizeof *made);
+    if (!made) return FAIL_MEMORY(error, "cuBLAS");
+    /* One that is newer than the driver cannot start, and is hundreds of megabytes to load. */
+    const int newest = driver_version / 1000 < NEWEST_MAJOR ? OLDEST_MAJOR : NEWEST_MAJOR;
+    cmill_error_format(error, "cuBLAS was not found (put libcublas.so.%d%s on the library path)",
+                       OLDEST_MAJOR, newest > OLDEST_MAJOR ? " or .13" : "");
+    for (int major = newest; major >= OLDEST_MAJOR; major--) {
+        void *library = open_library(major);
+        if (!library) continue;
+        cmill_error cause;
+        if (start(made, library, stream, &cause) == CMILL_OK) {
+            *blas = made;
+            return CMILL_OK;
+        }
+        cmill_error_format(error, "cuBLAS %d did not start (%s)", major, cause.message);
+    }
+    free(made);
+    return GPU_REFUSED;
 }
 
 void cmill_cublas_close(cuda_blas *blas) {
-    if (blas && blas->handle) blas->api.cublasDestroy(blas->handle);
+    if (blas) blas->api.destroy(blas->handle);
     free(blas);
 }
 
@@ -74,15 +89,10 @@ cmill_status cmill_cublas_multiply(const cuda_blas *blas, const gpu_product *pro
                                    cmill_error *error) {
     const float one = 1, zero = 0;
     const int width = (int)product->width, right_rows = (int)product->right_rows;
-    const cublasStatus_t status = blas->api.cublasSgemm(
-        blas->handle, CUBLAS_OP_T, CUBLAS_OP_N, right_rows, (int)product->left_rows, width, &one,
-        floats_of(product->right), width,
-        floats_of(product->left) + (size_t)product->first_row * product->width, width, &zero,
-        floats_of(product->products), right_rows);
-    if (status == CUBLAS_STATUS_SUCCESS) return CMILL_OK;
-    return FAIL(error,
-                status == CUBLAS_STATUS_ALLOC_FAILED ? CMILL_ERROR_TOO_LARGE : CMILL_ERROR_DEVICE,
-                "cublasSgemm gave error %d; try CHECKMILL_TUNING=sgemm=0", (int)status);
+    const unsigned code =
+        blas->api.sgemm(blas->handle, TRANSPOSED, AS_STORED, right_rows, (int)product->left_rows,
+                        width, &one, floats_of(product->right), width,
+                        floats_of(product->left) + (size_t)product->first_row * product->width,
+                        width, &zero, floats_of(product->products), right_rows);
+    return code == 0 ? CMILL_OK : FAIL(error, GPU_REFUSED, "cublasSgemm gave error %u", code);
 }
-
-#endif

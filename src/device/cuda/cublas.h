@@ -6,12 +6,15 @@
 
 typedef struct cuda_blas cuda_blas;
 
-/* For the current context. NULL if cuBLAS is absent or does not start, which is no fault. */
-cuda_blas *cmill_cublas_open(CUstream stream);
+/* Starts cuBLAS 13, or else 12, for the current context. GPU_REFUSED, with the reason, if neither
+ * is there or starts. */
+cmill_status cmill_cublas_open(cuda_blas **blas, int driver_version, CUstream stream,
+                               cmill_error *error);
 
 /* `blas` may be NULL. */
 void cmill_cublas_close(cuda_blas *blas);
 
+/* GPU_REFUSED for any failure, since cuBLAS does not say whether the card is at fault. */
 cmill_status cmill_cublas_multiply(const cuda_blas *blas, const gpu_product *product,
                                    cmill_error *error);
 

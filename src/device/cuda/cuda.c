@@ -1,4 +1,4 @@
-/* The CUDA back end, on the driver API: one non-blocking stream for each device, and a ring. */
+/* The CUDA back end, on the driver API: streams for each device, and a ring. */
 #include "device/backend.h"
 
 #ifndef HAVE_CUDA
@@ -11,28 +11,19 @@ const gpu_backend cmill_cuda_backend = {
 
 #include "device/cuda/cublas.h"
 #include "device/cuda/ring.h"
+#include "device/cuda/streams.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
-    CUevent event;
-    bool
-        has_event; /* an event may share a hardware queue with the ring, so none is idly recorded */
-    uint64_t ring_jobs; /* posted before it */
-} cuda_fence;
-
-typedef struct {
     const cuda_api *cu;
     CUdevice id;
     CUcontext context; /* the primary one, which cuBLAS and the rest of the process share */
-    CUstream stream;
-    bool stream_needs_event, stream_may_be_busy;
-    cuda_fence fences[MAX_FENCES];
-    uint64_t fences_placed, fences_passed;
+    cuda_streams streams;
     cuda_ring ring;
+    uint64_t ring_jobs_before[MAX_FENCES]; /* how many were posted before each fence */
     cuda_blas *blas;
-    bool blas_was_sought;
 } cuda_device;
 
 typedef struct {
@@ -52,41 +43,84 @@ static cmill_status open_device(void *runtime, const gpu_info *info, void **devi
     self->id = self->ring.device = (CUdevice)(intptr_t)info->native;
     TRY(CUDA_CALL(cuDevicePrimaryCtxRetain, &self->context, self->id));
     TRY(CUDA_CALL(cuCtxSetCurrent, self->context));
-    TRY(CUDA_CALL(cuStreamCreate, &self->stream, CU_STREAM_NON_BLOCKING));
-    for (size_t i = 0; i < MAX_FENCES; i++)
-        TRY(CUDA_CALL(cuEventCreate, &self->fences[i].event, CU_EVENT_DISABLE_TIMING));
-    return CMILL_OK;
+    return cmill_streams_open(&self->streams, cu, error);
 }
 
 /* Before something is freed. Whatever is still at work has failed, or is not wanted. */
 static void outwait_work(cuda_device *self) {
     cmill_ring_stop(&self->ring, NULL);
-    if (self->stream) self->cu->cuStreamSynchronize(self->stream);
+    cmill_streams_outwait(&self->streams);
 }
 
 static void close_device(void *device) {
     cuda_device *self = device;
-    const cuda_api *cu = self->cu;
     cmill_ring_close(&self->ring);
-    if (self->stream) cu->cuStreamSynchronize(self->stream);
+    cmill_streams_outwait(&self->streams);
     cmill_cublas_close(self->blas);
-    for (size_t i = 0; i < MAX_FENCES; i++)
-        if (self->fences[i].event) cu->cuEventDestroy(self->fences[i].event);
-    if (self->stream) cu->cuStreamDestroy(self->stream);
-    if (self->context) cu->cuDevicePrimaryCtxRelease(self->id);
+    cmill_streams_close(&self->streams);
+    if (self->context) self->cu->cuDevicePrimaryCtxRelease(self->id);
     free(self);
+}
+
+static cmill_status load_program(const cuda_api *cu, const gpu_kernel *kernel,
+                                 cuda_program *program, cmill_error *error) {
+    TRY(CUDA_CALL(cuModuleLoadData, &program->module, kernel->fatbin));
+    return CUDA_CALL(cuModuleGetFunction, &program->function, program->module, kernel->name);
+}
+
+static cmill_status queue_launch(cuda_device *self, const cuda_program *program,
+                                 const gpu_launch *launch, cmill_error *error) {
+    const cuda_api *cu = self->cu;
+    TRY(cmill_streams_claim(&self->streams, launch->buffers, launch->kernel->buffer_count, error));
+    void *arguments[1 + MAX_KERNEL_BUFFERS] = {(void *)launch->params};
+    for (size_t i = 0; i < launch->kernel->buffer_count; i++)
+        arguments[1 + i] = &((cuda_buffer *)launch->buffers[i]->native)->on_device;
+    return CUDA_CALL(cuLaunchKernel, program->function, launch->groups, 1, 1, LARGEST_GROUP, 1, 1,
+                     0, kernel_stream(&self->streams), arguments, NULL);
+}
+
+/* Does a posted launch as an ordinary one, and waits for it: its fence may be placed already. */
+static cmill_status run_without_ring(cuda_device *self, cuda_program *program,
+                                     const gpu_launch *launch, cmill_error *error) {
+    TRY(load_program(self->cu, launch->kernel, program, error));
+    for (size_t i = 0; i < MAX_KERNEL_BUFFERS; i++)
+        if (launch->uploads[i])
+            TRY(cmill_streams_upload(&self->streams, launch->buffers[i], launch->uploads[i],
+                                     error));
+    TRY(queue_launch(self, program, launch, error));
+    for (size_t i = 0; i < MAX_KERNEL_BUFFERS; i++)
+        if (launch->downloads[i])
+            TRY(cmill_streams_download(&self->streams, launch->buffers[i], launch->downloads[i],
+                                       error));
+    return cmill_streams_drain(&self->streams, error);
+}
+
+/* This blocks, but there are such jobs only once, and only a few. */
+static cmill_status finish_refused_jobs(cuda_device *self, cmill_error *error) {
+    for (const gpu_launch *launch; (launch = cmill_ring_take_back(&self->ring));) {
+        cuda_program program = {0};
+        const cmill_status status = run_without_ring(self, &program, launch, error);
+        cmill_streams_outwait(&self->streams);
+        if (program.module) self->cu->cuModuleUnload(program.module);
+        TRY(status);
+    }
+    return CMILL_OK;
+}
+
+/* Before any other work: sees every posted launch done, and the resident kernel gone. */
+static cmill_status stop_ring(cuda_device *self, cmill_error *error) {
+    TRY(cmill_ring_stop(&self->ring, error));
+    return finish_refused_jobs(self, error);
 }
 
 static cmill_status load(void *device, const gpu_kernel *kernel, uint32_t group, void **program,
                          cmill_error *error) {
     (void)group;
     cuda_device *self = device;
-    const cuda_api *cu = self->cu;
-    TRY(cmill_ring_stop(&self->ring, error));
-    cuda_program *made = *program = calloc(1, sizeof *made);
-    if (!made) return FAIL_MEMORY(error, "a kernel");
-    TRY(CUDA_CALL(cuModuleLoadData, &made->module, kernel->fatbin));
-    return CUDA_CALL(cuModuleGetFunction, &made->function, made->module, kernel->name);
+    TRY(stop_ring(self, error));
+    *program = calloc(1, sizeof(cuda_program));
+    if (!*program) return FAIL_MEMORY(error, "a kernel");
+    return load_program(self->cu, kernel, *program, error);
 }
 
 static void unload(void *device, void *program) {
@@ -100,7 +134,7 @@ static void unload(void *device, void *program) {
 static cmill_status allocate(void *device, gpu_memory *memory, cmill_error *error) {
     cuda_device *self = device;
     const cuda_api *cu = self->cu;
-    TRY(cmill_ring_stop(&self->ring, error));
+    TRY(stop_ring(self, error));
     cuda_buffer *buffer = memory->native = calloc(1, sizeof *buffer);
     if (!buffer) return FAIL_MEMORY(error, "a buffer");
     CUresult code = cu->cuMemAlloc(&buffer->on_device, memory->size);
@@ -126,98 +160,93 @@ static void release(void *device, gpu_memory *memory) {
     free(memory->native);
 }
 
-static cmill_status claim_stream(cuda_device *self, cmill_error *error) {
-    self->stream_needs_event = self->stream_may_be_busy = true;
-    return cmill_ring_stop(&self->ring, error);
+static uint64_t free_memory(void *device) {
+    const cuda_device *self = device;
+    size_t free_bytes, total;
+    return self->cu->cuMemGetInfo(&free_bytes, &total) == CUDA_SUCCESS ? free_bytes : UINT64_MAX;
 }
 
 static cmill_status upload(void *device, const gpu_memory *memory, uint64_t size,
                            cmill_error *error) {
     cuda_device *self = device;
-    const cuda_api *cu = self->cu;
-    TRY(claim_stream(self, error));
-    return CUDA_CALL(cuMemcpyHtoDAsync, device_address(memory), memory->host, size, self->stream);
+    TRY(stop_ring(self, error));
+    return cmill_streams_upload(&self->streams, memory, size, error);
 }
 
 static cmill_status download(void *device, const gpu_memory *memory, uint64_t size,
                              cmill_error *error) {
     cuda_device *self = device;
-    const cuda_api *cu = self->cu;
-    TRY(claim_stream(self, error));
-    return CUDA_CALL(cuMemcpyDtoHAsync, memory->host, device_address(memory), size, self->stream);
+    TRY(stop_ring(self, error));
+    return cmill_streams_download(&self->streams, memory, size, error);
 }
 
 static cmill_status copy_between(void *device, const gpu_copy *copy, cmill_error *error) {
     cuda_device *self = device;
     const cuda_api *cu = self->cu;
-    TRY(claim_stream(self, error));
+    TRY(stop_ring(self, error));
+    const gpu_memory *const buffers[] = {copy->to, copy->from};
+    TRY(cmill_streams_claim(&self->streams, buffers, COUNT_OF(buffers), error));
     return CUDA_CALL(cuMemcpyDtoDAsync, device_address(copy->to) + copy->to_offset,
-                     device_address(copy->from) + copy->from_offset, copy->size, self->stream);
+                     device_address(copy->from) + copy->from_offset, copy->size,
+                     kernel_stream(&self->streams));
 }
 
 static cmill_status launch_kernel(void *device, void *program, const gpu_launch *launch,
                                   cmill_error *error) {
-    cuda_device *self = device;
-    const cuda_api *cu = self->cu;
-    TRY(claim_stream(self, error));
-    void *arguments[1 + MAX_KERNEL_BUFFERS] = {(void *)launch->params};
-    for (size_t i = 0; i < launch->kernel->buffer_count; i++)
-        arguments[1 + i] = &((cuda_buffer *)launch->buffers[i]->native)->on_device;
-    return CUDA_CALL(cuLaunchKernel, ((const cuda_program *)program)->function, launch->groups, 1,
-                     1, LARGEST_GROUP, 1, 1, 0, self->stream, arguments, NULL);
+    TRY(stop_ring(device, error));
+    return queue_launch(device, program, launch, error);
 }
 
 static cmill_status post(void *device, const gpu_launch *launch, cmill_error *error) {
     cuda_device *self = device;
-    for (long waited = 0; self->stream_may_be_busy;) {
-        const CUresult state = self->cu->cuStreamQuery(self->stream);
-        self->stream_may_be_busy = state == CUDA_ERROR_NOT_READY;
-        if (self->stream_may_be_busy)
-            cmill_cuda_nap(&waited);
-        else
-            TRY(cmill_cuda_check(self->cu, state, "a queued command", error));
-        self->stream_needs_event &= self->stream_may_be_busy;
-    }
-    return cmill_ring_post(&self->ring, launch, error);
+    TRY(cmill_streams_drain(&self->streams, error));
+    TRY(cmill_ring_post(&self->ring, launch, error));
+    return finish_refused_jobs(self, error);
 }
 
-static cmill_status find_multiply(void *device, bool *found, cmill_error *error) {
+static const char *ring_refusal(void *device) {
+    const cuda_device *self = device;
+    return self->ring.was_refused ? self->ring.refusal.message : NULL;
+}
+
+/* cuBLAS also fails when the card has, and then the driver has the true reason. */
+static cmill_status blame_card_or_cublas(cuda_device *self, cmill_status status,
+                                         cmill_error *error) {
+    if (status == GPU_REFUSED) TRY(cmill_streams_drain(&self->streams, error));
+    return status;
+}
+
+static cmill_status find_multiply(void *device, cmill_error *error) {
     cuda_device *self = device;
-    if (!self->blas_was_sought) {
-        TRY(cmill_ring_stop(&self->ring, error));
-        self->blas = cmill_cublas_open(self->stream);
-        self->blas_was_sought = true;
-    }
-    *found = self->blas != NULL;
-    return CMILL_OK;
+    const cuda_api *cu = self->cu;
+    TRY(stop_ring(self, error));
+    int version;
+    TRY(CUDA_CALL(cuDriverGetVersion, &version));
+    return blame_card_or_cublas(
+        self, cmill_cublas_open(&self->blas, version, kernel_stream(&self->streams), error), error);
 }
 
 static cmill_status multiply(void *device, const gpu_product *product, cmill_error *error) {
     cuda_device *self = device;
-    TRY(claim_stream(self, error));
-    return cmill_cublas_multiply(self->blas, product, error);
+    TRY(stop_ring(self, error));
+    const gpu_memory *const buffers[] = {product->left, product->right, product->products};
+    TRY(cmill_streams_claim(&self->streams, buffers, COUNT_OF(buffers), error));
+    return blame_card_or_cublas(self, cmill_cublas_multiply(self->blas, product, error), error);
 }
 
 static cmill_status place_fence(void *device, cmill_error *error) {
     cuda_device *self = device;
-    const cuda_api *cu = self->cu;
-    cuda_fence *fence = &self->fences[self->fences_placed++ % MAX_FENCES];
-    fence->ring_jobs = self->ring.posted;
-    fence->has_event = self->stream_needs_event;
-    self->stream_needs_event = false;
-    return fence->has_event ? CUDA_CALL(cuEventRecord, fence->event, self->stream) : CMILL_OK;
+    self->ring_jobs_before[self->streams.fences_placed % MAX_FENCES] = self->ring.posted;
+    return cmill_streams_fence(&self->streams, error);
 }
 
 static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
     cuda_device *self = device;
-    const cuda_fence *fence = &self->fences[self->fences_passed % MAX_FENCES];
     TRY(cmill_ring_collect(&self->ring, error));
-    if (self->ring.collected < fence->ring_jobs) return CMILL_OK;
-    const CUresult state = fence->has_event ? self->cu->cuEventQuery(fence->event) : CUDA_SUCCESS;
-    if (state == CUDA_ERROR_NOT_READY) return CMILL_OK;
-    *passed = state == CUDA_SUCCESS;
-    self->fences_passed += *passed;
-    return cmill_cuda_check(self->cu, state, "a queued command", error);
+    TRY(finish_refused_jobs(self, error));
+    if (self->ring.collected < self->ring_jobs_before[self->streams.fences_passed % MAX_FENCES])
+        return CMILL_OK;
+    return cmill_streams_poll(&self->streams, passed, error);
 }
 
 const gpu_backend cmill_cuda_backend = {
@@ -236,8 +265,10 @@ const gpu_backend cmill_cuda_backend = {
     .launch = launch_kernel,
     .fence = place_fence,
     .poll = poll_fence,
+    .free_memory = free_memory,
     .post = post,
     .withdraw = withdraw,
+    .ring_refusal = ring_refusal,
     .find_multiply = find_multiply,
     .multiply = multiply,
 };

@@ -5,16 +5,6 @@
 
 enum { NVIDIA = 0x10de, OLDEST_CAPABILITY = 75 };
 
-cmill_status cmill_cuda_check(const cuda_api *cu, CUresult code, const char *function,
-                              cmill_error *error) {
-    if (code == CUDA_SUCCESS) return CMILL_OK;
-    const char *name = NULL;
-    cu->cuGetErrorName(code, &name);
-    return FAIL(error,
-                code == CUDA_ERROR_OUT_OF_MEMORY ? CMILL_ERROR_TOO_LARGE : CMILL_ERROR_DEVICE,
-                "%s gave error %d (%s)", function, (int)code, name ? name : "unknown");
-}
-
 static uint32_t attribute(const cuda_api *cu, CUdevice device, CUdevice_attribute which) {
     int value = 0;
     return cu->cuDeviceGetAttribute(&value, which, device) == CUDA_SUCCESS ? (uint32_t)value : 0;
@@ -41,7 +31,7 @@ static cmill_status add_device(gpu_listing *listing, int ordinal, cmill_error *e
                                 ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR),
                      .shares_host_memory = ATTRIBUTE(INTEGRATED),
                      /* A display's watchdog would kill a resident kernel. */
-                     .has_ring = !ATTRIBUTE(KERNEL_EXEC_TIMEOUT) && ATTRIBUTE(COOPERATIVE_LAUNCH),
+                     .has_ring = !ATTRIBUTE(KERNEL_EXEC_TIMEOUT),
                      .native = (void *)(intptr_t)device};
     cmill_gpu_set_name(info.name, sizeof info.name, name, sizeof name);
     cmill_gpu_set_pci(&info, ATTRIBUTE(PCI_DOMAIN_ID), ATTRIBUTE(PCI_BUS_ID),

@@ -1,5 +1,7 @@
 #include "device/cuda/ring.h"
 
+#include "device/cuda/streams.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -9,8 +11,6 @@
 /* Others in the process, whose frees wait for every kernel, get their turn this often. */
 #define LIFE_NS 2000000000
 
-enum { SHORTEST_NAP_NS = 20000, LONGEST_NAP_NS = 50000000 };
-
 _Static_assert(sizeof(uint64_t) * RING_PARAM_WORDS == MAX_PARAMS_SIZE,
                "a job holds any parameters");
 
@@ -18,10 +18,16 @@ static void publish(uint64_t *word, uint64_t value) {
     __atomic_store_n(word, value, __ATOMIC_RELEASE);
 }
 
-void cmill_cuda_nap(long *waited_ns) {
-    const long length = (long)min_u64(SHORTEST_NAP_NS + (uint64_t)*waited_ns / 8, LONGEST_NAP_NS);
-    nanosleep(&(struct timespec){.tv_nsec = length}, NULL);
-    *waited_ns += length;
+static gpu_launch *launch_of_job(cuda_ring *ring, uint64_t number) {
+    return &ring->launches[number % COUNT_OF(ring->launches)];
+}
+
+/* Takes the outcome of a step towards a running kernel, whose message is in ring->refusal. If the
+ * card is in fact broken, the ordinary launches that follow a refusal show that. */
+static cmill_status note_refusal(cuda_ring *ring, cmill_status status, cmill_error *error) {
+    if (status == GPU_NEEDS_NEW_PROCESS) return FAIL(error, status, "%s", ring->refusal.message);
+    ring->was_refused = status != CMILL_OK;
+    return CMILL_OK;
 }
 
 static cmill_status set_up(cuda_ring *ring, cmill_error *error) {
@@ -42,7 +48,6 @@ static cmill_status load(cuda_ring *ring, const gpu_kernel *kernel, cmill_error 
     if (kernel->buffer_count > RING_BUFFERS)
         return FAIL(error, CMILL_ERROR_DEVICE, "%s has too many buffers for the ring",
                     kernel->name);
-    TRY(cmill_ring_stop(ring, error));
     if (!ring->board) TRY(set_up(ring, error));
     if (ring->module) cu->cuModuleUnload(ring->module);
     ring->module = NULL;
@@ -60,14 +65,16 @@ static cmill_status load(cuda_ring *ring, const gpu_kernel *kernel, cmill_error 
     return CMILL_OK;
 }
 
+/* A cooperative launch is not needed, since no block waits for one that has yet to start. */
 static cmill_status start_kernel(cuda_ring *ring, cmill_error *error) {
     const cuda_api *cu = ring->cu;
     ring->params.first_job = ring->collected;
-    ring->may_be_running = true;
     TRY(CUDA_CALL(cuMemsetD32Async, ring->params.state, 0, sizeof(struct ring_state) / 4,
                   ring->stream));
-    return CUDA_CALL(cuLaunchCooperativeKernel, ring->function, ring->blocks, 1, 1, LARGEST_GROUP,
-                     1, 1, 0, ring->stream, (void *[]){&ring->params});
+    TRY(CUDA_CALL(cuLaunchKernel, ring->function, ring->blocks, 1, 1, LARGEST_GROUP, 1, 1, 0,
+                  ring->stream, (void *[]){&ring->params}, NULL));
+    ring->may_be_running = true;
+    return CMILL_OK;
 }
 
 static void count_finished(cuda_ring *ring) {
@@ -80,7 +87,8 @@ static void count_finished(cuda_ring *ring) {
 /* The kernel may leave just as a job is posted. It finishes every job that it has fetched, so once
  * it is gone, the first unfinished one is where the next must start. */
 cmill_status cmill_ring_collect(cuda_ring *ring, cmill_error *error) {
-    if (ring->has_failed) return FAIL(error, CMILL_ERROR_DEVICE, "%s", ring->failure.message);
+    if (ring->failed) return FAIL(error, ring->failed, "%s", ring->failure.message);
+    if (ring->was_refused) return CMILL_OK;
     const CUresult state =
         ring->may_be_running ? ring->cu->cuStreamQuery(ring->stream) : CUDA_SUCCESS;
     count_finished(ring);
@@ -89,14 +97,29 @@ cmill_status cmill_ring_collect(cuda_ring *ring, cmill_error *error) {
     if (ring->may_be_running && ring->collected == ring->params.first_job)
         return FAIL(error, CMILL_ERROR_DEVICE, "the resident kernel left without finishing a job");
     ring->may_be_running = false;
-    return ring->collected < ring->posted ? start_kernel(ring, error) : CMILL_OK;
+    if (ring->collected == ring->posted) return CMILL_OK;
+    return note_refusal(ring, start_kernel(ring, &ring->refusal), error);
+}
+
+/* Makes the ring ready for a job of this kernel, unless it is refused. */
+static cmill_status make_room(cuda_ring *ring, const gpu_kernel *kernel, cmill_error *error) {
+    if (ring->kernel != kernel) {
+        TRY(cmill_ring_stop(ring, error));
+        if (!ring->was_refused) TRY(note_refusal(ring, load(ring, kernel, &ring->refusal), error));
+    }
+    for (long waited = 0; !ring->was_refused && ring->posted - ring->collected == RING_SLOTS;) {
+        TRY(cmill_ring_collect(ring, error));
+        if (ring->posted - ring->collected == RING_SLOTS) cmill_cuda_nap(&waited);
+    }
+    return CMILL_OK;
 }
 
 cmill_status cmill_ring_post(cuda_ring *ring, const gpu_launch *launch, cmill_error *error) {
-    if (ring->kernel != launch->kernel) TRY(load(ring, launch->kernel, error));
-    for (long waited = 0; ring->posted - ring->collected == RING_SLOTS;) {
-        TRY(cmill_ring_collect(ring, error));
-        if (ring->posted - ring->collected == RING_SLOTS) cmill_cuda_nap(&waited);
+    TRY(make_room(ring, launch->kernel, error));
+    *launch_of_job(ring, ring->posted) = *launch;
+    if (ring->was_refused) {
+        ring->posted++;
+        return CMILL_OK;
     }
     struct ring_job *job = &ring->board->jobs[ring->posted % RING_SLOTS];
     *job = (struct ring_job){.groups = launch->groups};
@@ -110,28 +133,38 @@ cmill_status cmill_ring_post(cuda_ring *ring, const gpu_launch *launch, cmill_er
     return cmill_ring_collect(ring, error);
 }
 
-static bool uses_buffer(const struct ring_job *job, CUdeviceptr address) {
-    for (size_t i = 0; i < RING_BUFFERS && address; i++) /* a refused buffer has none */
-        if (job->buffers[i].on_device == address) return true;
+static bool uses_buffer(const gpu_launch *launch, const gpu_memory *memory) {
+    for (size_t i = 0; i < launch->kernel->buffer_count; i++)
+        if (launch->buffers[i] == memory) return true;
     return false;
 }
 
 void cmill_ring_withdraw(cuda_ring *ring, const gpu_memory *memory) {
-    for (uint64_t number = ring->collected; number < ring->posted; number++)
-        if (!memory || (memory->native && uses_buffer(&ring->board->jobs[number % RING_SLOTS],
-                                                      device_address(memory))))
-            publish(&ring->board->withdrawn[number % RING_SLOTS], number + 1);
+    for (uint64_t number = ring->collected; number < ring->posted; number++) {
+        gpu_launch *launch = launch_of_job(ring, number);
+        if (!launch->kernel || (memory && !uses_buffer(launch, memory))) continue;
+        launch->kernel = NULL;
+        if (!ring->was_refused) publish(&ring->board->withdrawn[number % RING_SLOTS], number + 1);
+    }
+}
+
+const gpu_launch *cmill_ring_take_back(cuda_ring *ring) {
+    while (ring->was_refused && ring->collected < ring->posted) {
+        const gpu_launch *launch = launch_of_job(ring, ring->collected++);
+        if (launch->kernel) return launch;
+    }
+    return NULL;
 }
 
 cmill_status cmill_ring_stop(cuda_ring *ring, cmill_error *error) {
     if (!ring->may_be_running) return cmill_ring_collect(ring, error);
     publish(&ring->board->stop, 1);
     for (long waited = 0; ring->may_be_running;) {
-        if (cmill_ring_collect(ring, &ring->failure) != CMILL_OK) {
+        ring->failed = cmill_ring_collect(ring, &ring->failure);
+        if (ring->failed) {
             cmill_ring_withdraw(ring, NULL);
             ring->cu->cuStreamSynchronize(ring->stream);
             ring->may_be_running = false;
-            ring->has_failed = true;
         }
         if (ring->may_be_running) cmill_cuda_nap(&waited);
     }

@@ -2,6 +2,9 @@
  *
  * The kernel fills the device, and the driver makes allocating, freeing and loading wait for it. So
  * the ring is stopped before any other work, and starts again, for the next job, only after it.
+ *
+ * If the driver refuses to set the ring up, or to load or start the kernel, that is no failure. The
+ * ring notes the refusal and runs nothing more, and its owner takes the unfinished jobs back.
  */
 #ifndef CMILL_DEVICE_CUDA_RING_H
 #define CMILL_DEVICE_CUDA_RING_H
@@ -22,16 +25,16 @@ typedef struct {
     CUfunction function;
     unsigned blocks;
     uint64_t posted, collected; /* jobs */
+    /* Those not yet collected, and one that found no slot. A withdrawn one has no kernel. */
+    gpu_launch launches[RING_SLOTS + 1];
+    bool was_refused;
+    cmill_error refusal;
     bool may_be_running;
-    bool has_failed; /* while it was stopped, which some callers cannot report */
+    cmill_status failed; /* while it was stopped, which some callers cannot report */
     cmill_error failure;
 } cuda_ring;
 
-/* For polling, since the driver's own waits spin: sleeps for longer the longer the wait has been.
- */
-void cmill_cuda_nap(long *waited_ns);
-
-/* Waits if every slot is taken. */
+/* Waits if every slot is taken. After a refusal, all jobs must be taken back before the next. */
 cmill_status cmill_ring_post(cuda_ring *ring, const gpu_launch *launch, cmill_error *error);
 
 /* Without blocking: counts the jobs that have finished, and starts the kernel if others wait. */
@@ -43,6 +46,10 @@ void cmill_ring_withdraw(cuda_ring *ring, const gpu_memory *memory);
 /* Waits until every job has finished and the kernel has left. After a failure it has left too, or
  * the device is lost. */
 cmill_status cmill_ring_stop(cuda_ring *ring, cmill_error *error);
+
+/* After a refusal: gives the next job that is still wanted, and counts it as collected. NULL if
+ * there is none. */
+const gpu_launch *cmill_ring_take_back(cuda_ring *ring);
 
 void cmill_ring_close(cuda_ring *ring);
 
