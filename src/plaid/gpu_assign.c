@@ -185,6 +185,11 @@ static cmill_status assign_waiting_rows(settlement *self) {
 
 static cmill_status finish(const void *state, gpu_session *session, gpu_slot *slot,
                            work_lease *lease) {
+    if (slot->multiplied && cmill_link_product_was_refused(session->link)) {
+        lease->count = 0; /* The scheduler hands the rows out again. */
+        return CMILL_OK;
+    }
+    if (slot->multiplied) session->methods = CMILL_METHOD_SGEMM;
     const assignment *job = state;
     struct best_four *fours = slot->buffers[FOURS]->host;
     settlement self = {.job = job,

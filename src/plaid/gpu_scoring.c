@@ -36,7 +36,6 @@ cmill_status cmill_scoring_start(const assignment *self, gpu_session *session, u
         if (status != CMILL_OK) return status == CMILL_ERROR_TOO_LARGE ? CMILL_OK : status;
         *held += sizes[i];
     }
-    session->methods = CMILL_METHOD_SGEMM;
     return CMILL_OK;
 }
 
@@ -73,10 +72,11 @@ static void queue_products(const gpu_session *session, const gpu_slot *slot,
     }
 }
 
-void cmill_scoring_queue(const assignment *self, const gpu_session *session, const gpu_slot *slot,
+void cmill_scoring_queue(const assignment *self, const gpu_session *session, gpu_slot *slot,
                          uint64_t rows) {
+    slot->multiplied = session->workspace[SCORES] && !cmill_link_product_was_refused(session->link);
     for (size_t shard = 0; shard < session->shards->count; shard++)
-        (session->workspace[SCORES] ? queue_products
-                                    : queue_fused)(session, slot, session->shards->buffers[shard],
-                                                   params_for_shard(self, session, shard, rows));
+        (slot->multiplied ? queue_products
+                          : queue_fused)(session, slot, session->shards->buffers[shard],
+                                         params_for_shard(self, session, shard, rows));
 }

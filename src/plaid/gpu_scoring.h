@@ -14,7 +14,7 @@ enum { VECTORS, RADII, CENTRE, FOURS, RESIDUALS, MARKS };
 cmill_status cmill_scoring_start(const assignment *self, gpu_session *session, uint64_t *held);
 
 /* Queues the work that fills FOURS. */
-void cmill_scoring_queue(const assignment *self, const gpu_session *session, const gpu_slot *slot,
+void cmill_scoring_queue(const assignment *self, const gpu_session *session, gpu_slot *slot,
                          uint64_t rows);
 
 static inline struct plaid_params

@@ -14,6 +14,7 @@ enum { GPU_SLOTS = 2, MOST_SLOT_BUFFERS = 6, MOST_WORKSPACE_BUFFERS = 2 };
 typedef struct {
     gpu_memory *buffers[MOST_SLOT_BUFFERS];
     uint32_t planted_index, planted_key; /* see winners.h */
+    bool multiplied;                     /* its launch relies on cmill_link_multiply */
 } gpu_slot;
 
 /* In steps of the stage. */
