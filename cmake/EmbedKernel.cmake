@@ -34,7 +34,7 @@ function(add_fatbin name stem)
 endfunction()
 
 join_sources(text ${SOURCES})
-string(REGEX MATCH "\nKERNEL\\(([a-z_]+)\\)" ignored "${text}")
+string(REGEX MATCH "\nKERNEL\\(([A-Za-z_]+)\\)" ignored "${text}")
 string(PREPEND text "#define KERNEL_NAME ${NAME}\n#define KERNEL_PARAMS ${CMAKE_MATCH_1}\n")
 file(WRITE ${OUTPUT}.cu "${text}")
 if(RING_SOURCES)

@@ -21,8 +21,8 @@ add_objects(checkmill_host
   device/backend.c device/call.c device/context.c device/crew.c device/devices.c
   device/link.c device/link_thread.c device/roster.c device/runtime.c device/selection.c
   device/shards.c device/team.c device/tuning.c device/twins.c
-  search/gpu_work.c search/gpu_worker.c search/ledger.c search/scheduler.c search/upload.c
-  search/winners.c
+  search/gpu_work.c search/gpu_worker.c search/host_threads.c search/ledger.c search/scheduler.c
+  search/upload.c search/winners.c
   webcash/gpu.c webcash/reference.c webcash/selftest.c webcash/webcash.c
   ergo/gpu_scan.c ergo/gpu_table.c ergo/reference.c ergo/scan.c ergo/selftest.c ergo/table.c
   ergo/table_read.c
@@ -34,8 +34,9 @@ add_objects(checkmill_host
   quadrature/selftest.c quadrature/shared_lines.c quadrature/spacing.c quadrature/sweep.c
   quadrature/walk.c quadrature/weighted_sum.c
   plaid/assign.c plaid/assign_files.c plaid/codebook.c plaid/find_codes.c plaid/gpu_assign.c
-  plaid/gpu_codebook.c plaid/gpu_scoring.c plaid/groups.c plaid/quantise.c plaid/reference.c
-  plaid/row_source.c plaid/selftest.c
+  plaid/gpu_buffers.c plaid/gpu_codebook.c plaid/gpu_scoring.c plaid/gpu_settle.c plaid/groups.c
+  plaid/quantise.c plaid/reference.c plaid/row_source.c plaid/selftest.c
+  plaid/tensor/probe.c plaid/tensor/screen.c
   index/build.c index/calibrate.c index/encode.c index/kmeans.c index/layout.c index/lists.c
   index/open.c index/packing.c index/quantiles.c index/query.c index/search.c index/steps.c
   index/survey.c index/tokens.c index/workshop.c index/writer.c
@@ -82,10 +83,17 @@ embed_gpu_kernel(ergo_scan ${winners} hash/blake2b.gpu ergo/gpu_layout.h ergo/sc
 embed_gpu_kernel(bittensor_scan ${winners} hash/sha256.gpu hash/keccak.gpu bittensor/plan.h
   bittensor/scan.gpu)
 embed_gpu_kernel(quadrature_sum quadrature/gpu_layout.h quadrature/sum.gpu)
-embed_gpu_kernel(plaid_best_four plaid/gpu_layout.h plaid/ranking.gpu plaid/best_four.gpu)
+embed_gpu_kernel(plaid_best_four plaid/gpu_layout.h plaid/ranking.gpu plaid/best_four.gpu
+  plaid/tiled_product.gpu)
 embed_gpu_kernel(plaid_centre plaid/gpu_layout.h plaid/centre.gpu)
 embed_gpu_kernel(plaid_rank_scores plaid/gpu_layout.h plaid/ranking.gpu plaid/rank_scores.gpu)
-embed_gpu_kernel(plaid_residuals plaid/gpu_layout.h plaid/residuals.gpu)
+embed_gpu_kernel(plaid_radii plaid/gpu_layout.h plaid/radii.gpu)
+embed_gpu_kernel(plaid_widen plaid/gpu_layout.h plaid/widen.gpu)
+set(screen plaid/gpu_layout.h plaid/ranking.gpu plaid/tensor/layout.h plaid/tensor/common.gpu)
+foreach(step round screen refine merge)
+  embed_gpu_kernel(plaid_${step} TENSOR ${screen} plaid/tensor/${step}.gpu)
+endforeach()
+embed_gpu_kernel(plaid_redo TENSOR ${screen} plaid/tensor/redo.gpu plaid/tiled_product.gpu)
 add_objects(checkmill_gpu_kernels ${embedded})
 
 add_cpu_kernels(checkmill ${CMAKE_CURRENT_SOURCE_DIR} WORKLOADS ${workloads})

@@ -217,10 +217,12 @@ typedef struct cmill_progress {
  * Return true to go on, or false to have the call end with CMILL_CANCELLED. */
 typedef bool (*cmill_progress_fn)(const cmill_progress *progress, void *user);
 
-/* Optional ways of working that a GPU used. The tunings "ring=0" and "sgemm=0" turn them off. */
+/* Optional ways of working that a GPU used. The tunings "ring", "sgemm" and "tensor" turn them on
+ * and off. */
 enum {
     CMILL_METHOD_RING = 1, /* a resident kernel */
-    CMILL_METHOD_SGEMM = 2 /* the vendor's matrix library */
+    CMILL_METHOD_SGEMM = 2, /* the vendor's matrix library */
+    CMILL_METHOD_TENSOR = 4 /* tensor cores, to rule out centroids */
 };
 
 /* Every long call takes one of these, or NULL. The call fills in the second half whether it

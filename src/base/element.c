@@ -29,24 +29,6 @@ cmill_type cmill_element_named(const char *name) {
     return 0;
 }
 
-/* Without branches, so that loops over it vectorise, and without float subnormals, which many
- * CPUs handle slowly. */
-static inline float half_to_float(uint16_t half) {
-    const uint32_t magnitude = half & 0x7fffU, rebias = (127U - 15) << 23;
-    const uint32_t is_special = -(uint32_t)(magnitude >= 0x7c00);
-    const uint32_t is_subnormal = -(uint32_t)(magnitude < 0x0400);
-    const union {
-        float value;
-        uint32_t bits;
-    } subnormal = {.value = (float)(int32_t)magnitude * 0x1p-24F};
-    const uint32_t normal = (magnitude << 13) + rebias + (rebias & is_special);
-    const uint32_t bits =
-        (half & 0x8000U) << 16 | (subnormal.bits & is_subnormal) | (normal & ~is_subnormal);
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 #define CONVERT_LOOP(stored, convert, step)                                                        \
     for (size_t i = 0; i < count; i++) {                                                           \
         stored element;                                                                            \

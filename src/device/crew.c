@@ -17,6 +17,8 @@ cmill_status cmill_self_test_run(const self_test *test, const cmill_context *pin
     context.check_all = false;
     TRY(cmill_tuning_parse(&context.tuning, "", error));
     context.tuning.sgemm = pinned->tuning.sgemm;
+    context.tuning.tensor = pinned->tuning.tensor;
+    context.test_in_hand = test;
     TRY(cmill_fail_in(error, test->run(&context, run, error), test->name));
     if (context.pinned_link) cmill_link_note_passed(context.pinned_link, test);
     return CMILL_OK;

@@ -123,6 +123,12 @@ bool cmill_link_needs_new_process(gpu_link *link) {
     return needs;
 }
 
+void cmill_link_warn(gpu_link *link, const cmill_error *warning) {
+    pthread_mutex_lock(&link->lock);
+    link->warnings[OPTIONAL_KERNEL] = *warning;
+    pthread_mutex_unlock(&link->lock);
+}
+
 bool cmill_link_take_warning(gpu_link *link, cmill_error *warning) {
     bool found = false;
     pthread_mutex_lock(&link->lock);

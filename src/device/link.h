@@ -41,7 +41,10 @@ cmill_status cmill_link_failure(gpu_link *link);
 /* Whether the failure is one that opening the device again cannot cure. */
 bool cmill_link_needs_new_process(gpu_link *link);
 
-/* Gives, once each, the warnings that the link has gone on without its ring or its products. */
+/* For a workload that goes on without an optional kernel: keeps its warning for the next call. */
+void cmill_link_warn(gpu_link *link, const cmill_error *warning);
+/* Gives, once each, that warning and those that the link has gone on without its ring or its
+ * products. */
 bool cmill_link_take_warning(gpu_link *link, cmill_error *warning);
 
 /* Remembers which self-tests, by any address that names them, the device has passed. */

@@ -41,7 +41,7 @@ typedef struct link_buffer {
 } link_buffer;
 
 /* The optional abilities that a link can go on without. */
-typedef enum { RING, PRODUCTS, EXTRA_COUNT } link_extra;
+typedef enum { RING, PRODUCTS, OPTIONAL_KERNEL, EXTRA_COUNT } link_extra;
 
 typedef enum { NOT_SOUGHT, LIBRARY_READY, NO_LIBRARY, PRODUCT_REFUSED } multiply_state;
 

@@ -22,6 +22,7 @@ static const struct setting {
     SETTING(upload, 0, 1, 0),
     SETTING(ring, 0, 1, 1),
     SETTING(sgemm, 0, 1, 1),
+    SETTING(tensor, 0, 1, 1),
     SETTING(launch_ms, 1, 1000, 20),
     SETTING(start_ms, 0, INT32_MAX, 1000),
     /* It must outlast the driver's compiler, which takes seconds on a slow machine. */
@@ -50,7 +51,7 @@ static cmill_status parse_setting(gpu_tuning *tuning, const char *text, size_t l
     }
     return FAIL_INPUT(error,
                       "unknown setting '%.*s'; give group, launch, piece, shard, winners, upload, "
-                      "ring, sgemm, launch_ms, start_ms or timeout_ms",
+                      "ring, sgemm, tensor, launch_ms, start_ms or timeout_ms",
                       (int)min_u64(name_length, 100), text);
 }
 

@@ -78,6 +78,9 @@ static cmill_status add_shard(npy_rows *matrix, const char *path, header_check *
     matrix->has_scattered_rows |=
         header.fortran_order && header.shape[0] > 1 && header.shape[1] > 1;
     matrix->data_size += file.size - header.data_offset;
+    matrix->has_plain_halves = (shard == matrix->shards || matrix->has_plain_halves) &&
+                               shard->type == CMILL_F16 && !shard->fortran_order &&
+                               !shard->big_endian;
     if (needs_staging(shard))
         matrix->staging_row_size =
             max_u64(matrix->staging_row_size, matrix->columns * cmill_element_size(shard->type));
@@ -179,6 +182,17 @@ cmill_status cmill_npy_rows_read(const npy_rows *matrix, uint64_t first, size_t 
         first += taken;
         count -= taken;
         to += taken * matrix->columns;
+    }
+    return CMILL_OK;
+}
+
+cmill_status cmill_npy_rows_read_halves(const npy_rows *matrix, uint64_t first, size_t count,
+                                        uint16_t *to, cmill_error *error) {
+    for (size_t done = 0, taken; done < count; done += taken) {
+        const npy_shard *shard = shard_of(matrix, first + done);
+        const uint64_t within = first + done - shard->first_row;
+        taken = min_u64(count - done, shard->rows - within);
+        TRY(read_stored(matrix, shard, within, taken, (void *)(to + done * matrix->columns), error));
     }
     return CMILL_OK;
 }

@@ -12,6 +12,7 @@ typedef struct {
     size_t staging_row_size; /* bytes that a read needs for each row; 0 if none is converted */
     uint64_t data_size;      /* bytes, as stored */
     bool has_scattered_rows; /* in Fortran order: any read costs one for each column */
+    bool has_plain_halves;   /* every file holds float16 in C order and in our byte order */
     size_t shard_count;
     npy_shard *shards;
     file_cache *open_files;
@@ -31,6 +32,10 @@ void cmill_npy_rows_close(npy_rows *matrix);
 /* From any thread. `staging` has room for `count` times staging_row_size. */
 cmill_status cmill_npy_rows_read(const npy_rows *matrix, uint64_t first, size_t count, float *to,
                                  void *staging, cmill_error *error);
+
+/* For a matrix that has plain halves: reads them as they are stored. */
+cmill_status cmill_npy_rows_read_halves(const npy_rows *matrix, uint64_t first, size_t count,
+                                        uint16_t *to, cmill_error *error);
 
 /* Those past 2^53 are rounded. `staging` has room for `count` times 8 bytes. */
 cmill_status cmill_npy_integers_read(const npy_rows *list, uint64_t first, size_t count, double *to,

@@ -1,6 +1,7 @@
 #include "index/encode.h"
 
 #include "index/draws.h"
+#include "index/kernel.h"
 #include "index/packing.h"
 
 #include <math.h>
@@ -52,11 +53,12 @@ static cmill_status pack_batch(const void *state, uint64_t first, size_t count,
     const encoding *self = state;
     const size_t width = self->codebook->width;
     const size_t most = PACKED_PER_WRITE / packed_size(width, self->buckets->nbits);
+    const index_kernel *kernel = pick_kernel(cmill_index_builds, self->codebook->context->features);
     uint8_t packed[PACKED_PER_WRITE];
     first += self->first_token;
     for (size_t row = 0; row < count; row += most) {
         const size_t taken = min_u64(most, count - row);
-        cmill_pack(self->buckets, residuals + row * width, taken * width, packed);
+        kernel->pack(self->buckets, residuals + row * width, taken * width, packed);
         if (self->cosines)
             note_cosines(self, first + row, taken, codes + row, residuals + row * width, packed);
         TRY(self->sink.write(self->sink.state, first + row, taken, codes + row, packed, error));

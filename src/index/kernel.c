@@ -1,5 +1,6 @@
 #include "index/kernel.h"
 
+#include "index/pack_lanes.h"
 #include "simd/lanes.h"
 
 #include <math.h>
@@ -228,4 +229,5 @@ const index_kernel KERNEL_NAME(cmill_index_kernel) = {
     .probe = probe,
     .rough_score = rough_score,
     .exact_score = exact_score,
+    .pack = pack,
 };

@@ -1,5 +1,6 @@
-/* The CPU kernel of a search. A query's tokens lie in the lanes, so that each one's best score so
- * far is a lane too, and centroids and decoded tokens are read as they are. */
+/* The CPU kernel of an index, which searches and packs. In a search a query's tokens lie in the
+ * lanes, so that each one's best score so far is a lane too, and centroids and decoded tokens are
+ * read as they are. */
 #ifndef CMILL_INDEX_KERNEL_H
 #define CMILL_INDEX_KERNEL_H
 
@@ -32,6 +33,9 @@ typedef struct {
     /* MaxSim with the decoded tokens. `scratch` takes tile_tokens rows, and `best` padded_count. */
     float (*exact_score)(const cmill_plaid_index *index, query_tokens query, token_span document,
                          float *scratch, float *best);
+    /* Packs `count` elements of residuals, which fill whole bytes. */
+    void (*pack)(const cmill_plaid_buckets *buckets, const float *elements, size_t count,
+                 uint8_t *packed);
 } index_kernel;
 
 extern const kernel_build cmill_index_builds[];

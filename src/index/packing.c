@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { BLOCK = 64 };
-
 cmill_status cmill_packing_check(uint64_t nbits, size_t width, cmill_error *error) {
     if (nbits != 1 && nbits != 2 && nbits != 4 && nbits != 8)
         return FAIL_INPUT(error, "nbits is %" PRIu64 "; give 1, 2, 4 or 8", nbits);
@@ -20,47 +18,10 @@ cmill_status cmill_packing_check(uint64_t nbits, size_t width, cmill_error *erro
                                   : "2, 4 or 8");
 }
 
-ALWAYS_INLINE uint32_t reverse_bits(uint32_t value, uint32_t nbits) {
+static uint32_t reverse_bits(uint32_t value, uint32_t nbits) {
     uint32_t reversed = 0;
     for (uint32_t bit = 0; bit < nbits; bit++) reversed |= (value >> bit & 1) << (nbits - 1 - bit);
     return reversed;
-}
-
-/* A few cutoffs are all compared, which vectorises. Many are bisected, a step of every element in
- * turn so that the loads overlap. */
-ALWAYS_INLINE void find_buckets(uint32_t *restrict numbers, const float *cutoffs,
-                                const float *elements, size_t count, uint32_t nbits) {
-    for (size_t i = 0; i < count; i++) numbers[i] = 0;
-    for (size_t cutoff = 0; nbits < 8 && cutoff + 1 < 1U << nbits; cutoff++)
-        for (size_t i = 0; i < count; i++) numbers[i] += cutoffs[cutoff] < elements[i];
-    for (uint32_t step = 128; nbits == 8 && step > 0; step /= 2)
-        for (size_t i = 0; i < count; i++)
-            numbers[i] += step & -(uint32_t)(cutoffs[numbers[i] + step - 1] < elements[i]);
-}
-
-ALWAYS_INLINE void pack_as(const float *cutoffs, const float *elements, size_t count,
-                           uint8_t *packed, uint32_t nbits) {
-    for (size_t first = 0; first < count; first += BLOCK) {
-        const size_t taken = min_u64(BLOCK, count - first), per_byte = 8 / nbits;
-        uint32_t numbers[BLOCK];
-        find_buckets(numbers, cutoffs, elements + first, taken, nbits);
-        for (size_t i = 0; i < taken; i++) numbers[i] = reverse_bits(numbers[i], nbits);
-        for (size_t i = 0; i + per_byte <= taken; i += per_byte) {
-            uint32_t byte = 0;
-            for (size_t k = 0; k < per_byte; k++) byte = byte << nbits | numbers[i + k];
-            *packed++ = (uint8_t)byte;
-        }
-    }
-}
-
-void cmill_pack(const cmill_plaid_buckets *buckets, const float *elements, size_t count,
-                uint8_t *packed) {
-    switch (buckets->nbits) {
-    case 1: pack_as(buckets->cutoffs, elements, count, packed, 1); break;
-    case 2: pack_as(buckets->cutoffs, elements, count, packed, 2); break;
-    case 4: pack_as(buckets->cutoffs, elements, count, packed, 4); break;
-    default: pack_as(buckets->cutoffs, elements, count, packed, 8); break;
-    }
 }
 
 void cmill_unpacker_fill(unpacker *self, uint32_t nbits, const float *weights) {

@@ -12,10 +12,6 @@ static inline size_t packed_size(size_t elements, uint32_t nbits) {
 /* Fails unless `nbits` is 1, 2, 4 or 8 and a row fills whole bytes. */
 cmill_status cmill_packing_check(uint64_t nbits, size_t width, cmill_error *error);
 
-/* `count` elements fill whole bytes. */
-void cmill_pack(const cmill_plaid_buckets *buckets, const float *elements, size_t count,
-                uint8_t *packed);
-
 typedef struct {
     uint32_t nbits;
     float weights[256 * 8]; /* for each byte, those of its 8 / nbits elements */

@@ -12,10 +12,9 @@ enum {
     MOST_BATCH_ELEMENTS = 1024 * 1024,
 };
 
-/* Roughly: what a CPU thread screens, and what the one thread that serves a GPU reads and writes.
- */
-#define PRODUCTS_PER_THREAD_SECOND 1e11
-#define ELEMENTS_SERVED_PER_SECOND 1e9
+/* Roughly: what one thread copies for a GPU, and what the bus carries. */
+#define ELEMENTS_STAGED_PER_THREAD_SECOND 1e9
+#define ELEMENTS_UPLOADED_PER_SECOND 4e9
 
 uint64_t cmill_batch_lay_out(batch_buffers *buffers, uint8_t *base, const assignment *self) {
     const size_t rows = self->batch_rows, width = self->vectors->columns;
@@ -40,29 +39,32 @@ static uint64_t scratch_size(const assignment *self) {
 
 cmill_status cmill_batch_assign(const assignment *self, const work_lease *lease,
                                 const batch_buffers *buffers, size_t count) {
-    const cmill_plaid_codebook *codebook = self->codebook;
-    TRY(cmill_find_codes(codebook, &buffers->search, count, self->record, lease));
-    for (size_t row = 0; row < count; row++) {
+    TRY(cmill_find_codes(self->codebook, &buffers->search, count, self->record, lease));
+    for (size_t row = 0; row < count; row++)
         if ((uint64_t)buffers->codes[row] >= self->centroids)
             return FAIL_WRONG_ANSWER(lease->error, "code");
-        if (self->sink->wants_residuals)
-            subtract_centroid(buffers->rows + row * codebook->width, codebook, buffers->codes[row]);
-    }
     return CMILL_OK;
+}
+
+cmill_status cmill_batch_deliver(const assignment *self, const batch_buffers *buffers,
+                                 uint64_t first, size_t count, const float *rows,
+                                 const int64_t *codes, cmill_error *error) {
+    const assignment_sink *sink = self->sink;
+    if (!sink->wants_residuals) return sink->write(sink->state, first, count, codes, NULL, error);
+    self->kernel->subtract_centroids(buffers->rows, rows, codes, count, self->codebook);
+    return sink->write(sink->state, first, count, codes, buffers->rows, error);
 }
 
 static cmill_status assign_batch(const assignment *self, const work_lease *lease,
                                  batch_buffers *buffers, uint64_t first, size_t count) {
-    const float *view =
-        self->sink->wants_residuals ? NULL : cmill_row_source_view(self->vectors, first);
+    const float *view = cmill_row_source_view(self->vectors, first);
     buffers->search.rows = view ? view : buffers->rows;
     if (!view)
         TRY(cmill_row_source_read(self->vectors, first, count, buffers->rows, buffers->staging,
                                   lease->error));
     TRY(cmill_batch_assign(self, lease, buffers, count));
-    const assignment_sink *sink = self->sink;
-    return sink->write(sink->state, first, count, buffers->codes,
-                       sink->wants_residuals ? buffers->rows : NULL, lease->error);
+    return cmill_batch_deliver(self, buffers, first, count, buffers->search.rows, buffers->codes,
+                               lease->error);
 }
 
 static cmill_status assign_lease(const void *state, work_lease *lease) {
@@ -108,8 +110,9 @@ static void choose_batch_rows(assignment *self, const cmill_context *context, ui
 cmill_status cmill_assign_gather(api_call *call, const row_source *vectors, size_t centroids) {
     if (vectors->columns > GPU_MOST_WIDTH) return CMILL_OK;
     const double elements = (double)vectors->rows * (double)vectors->columns;
-    const double saved = elements * (double)centroids / PRODUCTS_PER_THREAD_SECOND -
-                         elements * call->context->threads / ELEMENTS_SERVED_PER_SECOND;
+    const double feeding = fmax(1 / ELEMENTS_STAGED_PER_THREAD_SECOND,
+                                call->context->threads / ELEMENTS_UPLOADED_PER_SECOND);
+    const double saved = elements * ((double)centroids / PRODUCTS_PER_THREAD_SECOND - feeding);
     return cmill_crew_gather(call, &cmill_plaid_self_test, fmax(saved, 0));
 }
 

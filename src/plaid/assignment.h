@@ -5,6 +5,9 @@
 #include "plaid/assign.h"
 #include "plaid/find_codes.h"
 
+/* Roughly what a CPU thread screens. */
+#define PRODUCTS_PER_THREAD_SECOND 1e11
+
 typedef struct {
     const plaid_kernel *kernel;
     const row_source *vectors;
@@ -26,16 +29,15 @@ typedef struct {
 /* Returns the size. `base` may be NULL. */
 uint64_t cmill_batch_lay_out(batch_buffers *buffers, uint8_t *base, const assignment *self);
 
-/* Finds the codes of the first `count` rows, and turns the rows into residuals if they are wanted.
- */
+/* Finds the codes of the first `count` rows of the search. */
 cmill_status cmill_batch_assign(const assignment *self, const work_lease *lease,
                                 const batch_buffers *buffers, size_t count);
 
-static inline void subtract_centroid(float *restrict row, const cmill_plaid_codebook *codebook,
-                                     int64_t code) {
-    const float *centroid = centroid_of(codebook, (size_t)code);
-    for (size_t i = 0; i < codebook->width; i++) row[i] -= centroid[i];
-}
+/* Gives the sink at most batch_rows codes, and if it wants them the residuals of `rows`. Those are
+ * made in the buffers' own rows. */
+cmill_status cmill_batch_deliver(const assignment *self, const batch_buffers *buffers,
+                                 uint64_t first, size_t count, const float *rows,
+                                 const int64_t *codes, cmill_error *error);
 
 /* Gives each GPU of the crew a copy of a codebook that has at least one slot. */
 cmill_status cmill_codebook_supply(api_call *call, const cmill_plaid_codebook *codebook);

@@ -223,6 +223,8 @@ static cmill_status fill_codebook(api_call *call, codebook_build *build) {
     const uint64_t loaded = call->run.done;
     const cmill_status status = cmill_stage_run(call, &stage);
     call->run.done = loaded; /* each centroid counts once */
+    for (size_t slot = 0; slot < codebook->slot_count; slot++)
+        codebook->largest_radius = fmaxf(codebook->largest_radius, codebook->plain_radii[slot]);
     if (codebook->count <= FEW_CENTROIDS && codebook->group_count == 1) fill_panels(build);
     return status;
 }

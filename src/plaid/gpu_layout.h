@@ -16,12 +16,15 @@
 #define MOST_TILE_STEPS 512u
 #define GPU_MOST_WIDTH 8192u /* for one tile to take no more */
 #define THREADS_PER_TILE_ROW 4u
+#define TILE_ROWS (GROUP / THREADS_PER_TILE_ROW) /* for kernels, which know GROUP */
 #define THREADS_PER_SCORE_ROW 64u
-#define RESIDUALS_PER_THREAD 8u
+#define THREADS_PER_RADIUS 16u
+#define HALF_PAIRS_PER_THREAD 8u
 
 #define NO_SLOT 0xffffffffu
 
-/* The highest ceilings S + R G of a row, in descending order. */
+/* The highest ceilings S + R G of a row, in descending order. Any places that are left over hold
+ * NO_SLOT. */
 struct best_four {
     float ceilings[4];
     uint32_t slots[4];
@@ -32,6 +35,8 @@ struct plaid_params {
     uint32_t rows, width, stride, first_slot, slot_count;
     float scale;        /* g */
     uint32_t first_row; /* of a tile of scores */
+    /* For centre.gpu: where the shard goes among the centred slots, and how many those are. */
+    uint32_t first_centred, centred_count;
 };
 
 #endif

@@ -1,10 +1,6 @@
 #include "plaid/gpu_scoring.h"
 
-extern const gpu_kernel cmill_plaid_best_four_gpu, cmill_plaid_centre_gpu,
-    cmill_plaid_rank_scores_gpu;
-
-/* The session's workspace, if a library multiplies. */
-enum { CENTRED, SCORES };
+extern const gpu_kernel cmill_plaid_best_four_gpu, cmill_plaid_rank_scores_gpu;
 
 /* A product of about 4 GFLOP at width 128, beside which its two launches cost little. */
 #define MOST_SCORES_BYTES (64 * MIB)
@@ -17,52 +13,42 @@ static uint64_t score_row_size(const gpu_session *session) {
 
 cmill_status cmill_scoring_start(const assignment *self, gpu_session *session, uint64_t *held) {
     const cmill_context *context = session->context;
-    const uint64_t spare = min_u64(context->budget - min_u64(context->budget, *held),
-                                   cmill_link_free_memory(session->link)) /
-                           4;
+    const uint64_t spare = spare_memory(session, *held);
     const uint64_t centred_size = score_row_size(session) * (self->codebook->width + 1);
     const uint64_t rows = min_u64(spare, MOST_SCORES_BYTES) / score_row_size(session);
     bool multiplies = context->tuning.sgemm && centred_size <= spare && rows >= LEAST_SCORE_ROWS;
     if (multiplies) TRY(cmill_link_can_multiply(session->link, &multiplies, &session->waiter));
     if (!multiplies) return CMILL_OK;
 
-    const uint64_t sizes[] = {
+    const uint64_t sizes[WORKSPACE_BUFFERS] = {
         [CENTRED] = centred_size,
         [SCORES] = min_u64(min_u64(rows, self->vectors->rows), context->tuning.piece) *
                    score_row_size(session)};
-    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        const cmill_status status = cmill_link_allocate(session->link, sizes[i], MEMORY_ON_DEVICE,
-                                                        &session->workspace[i], &session->waiter);
-        if (status != CMILL_OK) return status == CMILL_ERROR_TOO_LARGE ? CMILL_OK : status;
-        *held += sizes[i];
-    }
-    return CMILL_OK;
+    return cmill_workspace_allocate(session, sizes, held, &multiplies);
 }
 
-static void queue_fused(const gpu_session *session, const gpu_slot *slot, const gpu_memory *shard,
+static void queue_fused(const gpu_session *session, const gpu_slot *slot, size_t shard,
                         struct plaid_params params) {
     gpu_memory *const *buffers = slot->buffers;
     const gpu_launch launch = {
         &cmill_plaid_best_four_gpu,
         groups_for(session, (uint64_t)params.rows * THREADS_PER_TILE_ROW),
-        .buffers = {buffers[VECTORS], buffers[RADII], shard, buffers[CENTRE], buffers[FOURS]}};
+        .buffers = {vectors_of(slot), buffers[RADII], session->shards->buffers[shard], buffers[CENTRE], buffers[FOURS]}};
     cmill_link_launch(session->link, launch, &params, sizeof params);
 }
 
 static void queue_products(const gpu_session *session, const gpu_slot *slot,
-                           const gpu_memory *shard, struct plaid_params params) {
+                           size_t shard, struct plaid_params params) {
     gpu_memory *const *buffers = slot->buffers;
     const gpu_memory *centred = session->workspace[CENTRED], *scores = session->workspace[SCORES];
-    const gpu_launch centring = {&cmill_plaid_centre_gpu,
-                                 groups_for(session, (uint64_t)params.slot_count * params.width),
-                                 .buffers = {shard, buffers[CENTRE], centred}};
-    cmill_link_launch(session->link, centring, &params, sizeof params);
+    params.centred_count = params.slot_count;
+    cmill_queue_centring(session, slot, shard, params);
     for (const uint32_t rows = params.rows; params.first_row < rows;
          params.first_row += params.rows) {
         params.rows =
             (uint32_t)min_u64(rows - params.first_row, scores->size / score_row_size(session));
         cmill_link_multiply(session->link,
-                            (gpu_product){buffers[VECTORS], centred, scores, params.first_row,
+                            (gpu_product){vectors_of(slot), centred, scores, params.first_row,
                                           params.rows, params.slot_count, params.width});
         const gpu_launch ranking = {
             &cmill_plaid_rank_scores_gpu,
@@ -77,6 +63,6 @@ void cmill_scoring_queue(const assignment *self, const gpu_session *session, gpu
     slot->multiplied = session->workspace[SCORES] && !cmill_link_product_was_refused(session->link);
     for (size_t shard = 0; shard < session->shards->count; shard++)
         (slot->multiplied ? queue_products
-                          : queue_fused)(session, slot, session->shards->buffers[shard],
+                          : queue_fused)(session, slot, shard,
                                          params_for_shard(self, session, shard, rows));
 }

@@ -4,6 +4,7 @@
 
 #include "plaid/exact_lanes.h"
 #include "plaid/few_lanes.h"
+#include "plaid/residual_lanes.h"
 
 #include <float.h>
 
@@ -352,6 +353,8 @@ const plaid_kernel KERNEL_NAME(cmill_plaid_kernel) = {
     .scratch_size = scratch_size,
     .dot = dot,
     .rough_dot = rough_dot,
+    .widen = widen,
+    .subtract_centroids = subtract_centroids,
     .score_tiles = score_tiles,
     .score_rows = score_rows,
 };

@@ -50,6 +50,11 @@ typedef struct {
     double (*dot)(const float *a, const float *b, size_t width);
     /* In float32. */
     float (*rough_dot)(const float *a, const float *b, size_t width);
+    /* Turns float16 into float32. */
+    void (*widen)(float *to, const uint16_t *halves, size_t count);
+    /* Writes each row's residual. `to` may be `rows`. */
+    void (*subtract_centroids)(float *to, const float *rows, const int64_t *codes, size_t count,
+                               const cmill_plaid_codebook *codebook);
 
     /* A screen leaves the rows that it cannot narrow down. Any may be NULL. */
     plaid_method *screens[SCREEN_KINDS];

@@ -4,16 +4,46 @@
 #include "base/error.h"
 #include "base/sized.h"
 
+static bool has_adjacent_elements(const cmill_matrix *matrix, cmill_type type) {
+    return matrix->type == type && matrix->column_stride == (int64_t)cmill_element_size(type);
+}
+
+static const char *row_at(const cmill_matrix *matrix, uint64_t row) {
+    return (const char *)matrix->data + (int64_t)row * matrix->row_stride;
+}
+
+/* For a matrix whose elements are adjacent. */
+static void copy_rows(const cmill_matrix *matrix, uint64_t first, size_t count, void *to) {
+    const size_t row_size = matrix->columns * (size_t)matrix->column_stride;
+    const size_t run = matrix->row_stride == (int64_t)row_size ? count : 1;
+    for (size_t row = 0; row < count; row += run)
+        memcpy((char *)to + row * row_size, row_at(matrix, first + row), run * row_size);
+}
+
 static cmill_status read_matrix(const row_source *source, uint64_t first, size_t count, float *to,
                                 void *staging, cmill_error *error) {
     (void)staging, (void)error;
     const cmill_matrix *matrix = &source->matrix;
+    if (has_adjacent_elements(matrix, CMILL_F32)) {
+        copy_rows(matrix, first, count, to);
+        return CMILL_OK;
+    }
     for (size_t row = 0; row < count; row++)
-        cmill_elements_to_f32(to + row * matrix->columns,
-                              (const char *)matrix->data +
-                                  (int64_t)(first + row) * matrix->row_stride,
-                              matrix->type, matrix->column_stride, matrix->columns);
+        cmill_elements_to_f32(to + row * matrix->columns, row_at(matrix, first + row), matrix->type,
+                              matrix->column_stride, matrix->columns);
     return CMILL_OK;
+}
+
+static cmill_status read_matrix_halves(const row_source *source, uint64_t first, size_t count,
+                                       uint16_t *to, cmill_error *error) {
+    (void)error;
+    copy_rows(&source->matrix, first, count, to);
+    return CMILL_OK;
+}
+
+static cmill_status read_file_halves(const row_source *source, uint64_t first, size_t count,
+                                     uint16_t *to, cmill_error *error) {
+    return cmill_npy_rows_read_halves(source->state, first, count, to, error);
 }
 
 static cmill_status read_files(const row_source *source, uint64_t first, size_t count, float *to,
@@ -37,6 +67,7 @@ cmill_status cmill_row_source_of_matrix(row_source *source, const cmill_matrix *
                            .columns = ours.columns,
                            .read = read_matrix,
                            .matrix = ours};
+    if (has_adjacent_elements(&ours, CMILL_F16)) source->read_halves = read_matrix_halves;
     return CMILL_OK;
 }
 
@@ -46,7 +77,8 @@ row_source cmill_row_source_of_files(const npy_rows *files, const char *name) {
                         .columns = files->columns,
                         .staging_row_size = files->staging_row_size,
                         .read = read_files,
-                        .state = files};
+                        .state = files,
+.read_halves = files->has_plain_halves ? read_file_halves : NULL};
 }
 
 cmill_status cmill_row_source_spare(const row_source *source, const void *output, uint64_t size,
@@ -63,7 +95,7 @@ cmill_status cmill_row_source_spare(const row_source *source, const void *output
 
 const float *cmill_row_source_view(const row_source *source, uint64_t first) {
     const cmill_matrix *matrix = &source->matrix;
-    const bool is_dense = matrix->type == CMILL_F32 && matrix->column_stride == sizeof(float) &&
+    const bool is_dense = has_adjacent_elements(matrix, CMILL_F32) &&
                           (uint64_t)matrix->row_stride == matrix->columns * sizeof(float);
     if (!is_dense || (uintptr_t)matrix->data % _Alignof(float)) return NULL;
     return (const float *)matrix->data + (source->skipped + first) * matrix->columns;

@@ -11,6 +11,9 @@ typedef struct row_source row_source;
 typedef cmill_status row_reader(const row_source *source, uint64_t first, size_t count, float *to,
                                 void *staging, cmill_error *error);
 
+typedef cmill_status half_reader(const row_source *source, uint64_t first, size_t count,
+                                 uint16_t *to, cmill_error *error);
+
 struct row_source {
     const char *name; /* for messages */
     uint64_t rows, columns;
@@ -19,6 +22,8 @@ struct row_source {
     const void *state;   /* the reader's */
     cmill_matrix matrix; /* if that is what is read, with its defaults filled in; else zeros */
     uint64_t skipped;    /* of the reader's rows, before these */
+    /* For rows that are stored as float16: reads them without widening. Otherwise NULL. */
+    half_reader *read_halves;
 };
 
 /* One process's part of some rows. */
@@ -55,6 +60,13 @@ static inline cmill_status cmill_row_source_read(const row_source *source, uint6
                                                  size_t count, float *to, void *staging,
                                                  cmill_error *error) {
     return source->read(source, source->skipped + first, count, to, staging, error);
+}
+
+/* From any thread, for a source that has `read_halves`. */
+static inline cmill_status cmill_row_source_read_halves(const row_source *source, uint64_t first,
+                                                        size_t count, uint16_t *to,
+                                                        cmill_error *error) {
+    return source->read_halves(source, source->skipped + first, count, to, error);
 }
 
 /* The rows from `first` on, if they already lie in memory as they would be read; else NULL. */

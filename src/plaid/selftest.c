@@ -1,22 +1,51 @@
+/* Known answers for assignment, by each way in which a device can find them. */
+#include "base/element.h"
 #include "plaid/assign.h"
 #include "plaid/reference.h"
+#include "plaid/tensor/screen.h"
 
-/* Each passes the edge of a GPU's tile. */
-enum { VECTORS = 70, CENTROIDS = 140, WIDTH = 20 };
+#include <stdlib.h>
+
+/* Each passes the edge of a GPU's tile. Only the second width suits the tensor screen. */
+enum { VECTORS = 70, CENTROIDS = 140, NARROW = 20, WIDE = 50 };
 
 typedef struct {
-    float vectors[VECTORS * WIDTH], centroids[CENTROIDS * WIDTH], residuals[VECTORS * WIDTH];
+    size_t width;
+    cmill_type type; /* in which the vectors are given */
+    float spread;    /* centroids lie around two points, up to this far away in each dimension */
+} problem_shape;
+
+typedef struct {
+    float vectors[VECTORS * WIDE], centroids[CENTROIDS * WIDE], residuals[VECTORS * WIDE];
+    uint16_t halves[VECTORS * WIDE];
     int64_t codes[VECTORS];
 } problem;
 
-static cmill_status solve(cmill_context *context, problem *self, cmill_run *run,
-                          cmill_error *error) {
+static void make_problem(problem *self, problem_shape shape) {
+    enum { HALVES_BELOW_TWO = 0xbfff }; /* the sign, and all but the exponent's highest bit */
+    uint64_t seed = 2;
+    for (size_t i = 0; i < VECTORS * shape.width; i++) {
+        self->halves[i] = next_random(&seed) & HALVES_BELOW_TWO;
+        self->vectors[i] =
+            shape.type == CMILL_F16 ? half_to_float(self->halves[i]) : next_random_float(&seed);
+    }
+    for (size_t i = 0; i < CENTROIDS * shape.width; i++)
+        self->centroids[i] =
+            (i / shape.width % 2 ? 1.0F : -1.0F) + shape.spread * next_random_float(&seed);
+}
+
+static cmill_status solve(cmill_context *context, problem *self, problem_shape shape,
+                          cmill_run *run, cmill_error *error) {
     const cmill_matrix vectors = {
-        .struct_size = sizeof vectors, .data = self->vectors, .rows = VECTORS, .columns = WIDTH};
+        .struct_size = sizeof vectors,
+        .data = shape.type == CMILL_F16 ? (void *)self->halves : (void *)self->vectors,
+        .rows = VECTORS,
+        .columns = shape.width,
+        .type = shape.type};
     const cmill_matrix centroids = {.struct_size = sizeof centroids,
                                     .data = self->centroids,
                                     .rows = CENTROIDS,
-                                    .columns = WIDTH};
+                                    .columns = shape.width};
     cmill_plaid_codebook *codebook;
     TRY(cmill_plaid_codebook_create(context, &centroids, &codebook, run, error));
     const cmill_status status =
@@ -25,32 +54,61 @@ static cmill_status solve(cmill_context *context, problem *self, cmill_run *run,
     return status;
 }
 
-/* Centroids lie around two points, up to `spread` away in each dimension. */
-static cmill_status assign_around(cmill_context *context, float spread, cmill_run *run,
-                                  cmill_error *error) {
-    problem self;
-    uint64_t seed = 2;
-    for (size_t i = 0; i < COUNT_OF(self.vectors); i++) self.vectors[i] = next_random_float(&seed);
-    for (size_t i = 0; i < COUNT_OF(self.centroids); i++)
-        self.centroids[i] = (i / WIDTH % 2 ? 1.0F : -1.0F) + spread * next_random_float(&seed);
-    TRY(solve(context, &self, run, error));
+static cmill_status compare(const cmill_context *context, const problem *self, size_t width,
+                            cmill_error *error) {
     for (size_t row = 0; row < VECTORS; row++) {
-        const float *vector = self.vectors + row * WIDTH, *residual = self.residuals + row * WIDTH;
-        const int64_t code = cmill_plaid_reference(vector, self.centroids, CENTROIDS, WIDTH);
-        TRY(cmill_expect(context, self.codes[row] == code, "code", error));
-        for (size_t i = 0; i < WIDTH; i++)
+        const float *vector = self->vectors + row * width, *residual = self->residuals + row * width;
+        const int64_t code = cmill_plaid_reference(vector, self->centroids, CENTROIDS, width);
+        TRY(cmill_expect(context, self->codes[row] == code, "code", error));
+        for (size_t i = 0; i < width; i++)
             TRY(cmill_expect(context,
-                             residual[i] == vector[i] - self.centroids[(size_t)code * WIDTH + i],
+                             residual[i] == vector[i] - self->centroids[(size_t)code * width + i],
                              "residual", error));
     }
     return CMILL_OK;
 }
 
+static cmill_status assign_known(cmill_context *context, problem_shape shape, cmill_run *run,
+                                 cmill_error *error) {
+    problem *self = malloc(sizeof *self);
+    if (!self) return FAIL_MEMORY(error, "a self-test");
+    make_problem(self, shape);
+    cmill_status status = solve(context, self, shape, run, error);
+    if (status == CMILL_OK) status = compare(context, self, shape.width, error);
+    free(self);
+    return status;
+}
+
+static cmill_status test_screen(cmill_context *context, cmill_run *run, cmill_error *error) {
+    TRY(cmill_screen_probe(context->pinned_link, &(gpu_waiter){.error = error}));
+    /* At this spread the screen narrows some rows down, and the others are redone. */
+    return assign_known(context, (problem_shape){WIDE, CMILL_F32, 0.1F}, run, error);
+}
+
+const self_test cmill_tensor_screen_test = {"tensor cores", test_screen};
+
+/* A card whose screen gives a wrong answer goes on without it. */
+static cmill_status try_screen(const cmill_context *context, cmill_run *run, cmill_error *error) {
+    gpu_link *link = context->pinned_link;
+    if (!link || !context->tuning.tensor || !cmill_link_traits(link)->info->has_tensor_cores)
+        return CMILL_OK;
+    cmill_error failure;
+    const cmill_status status = cmill_self_test_run(&cmill_tensor_screen_test, context, run, &failure);
+    if (status == CMILL_OK) return CMILL_OK;
+    if (status != CMILL_ERROR_DEVICE || cmill_link_failure(link) != CMILL_OK)
+        return FAIL(error, status, "%s", failure.message);
+    cmill_error_format(&failure, "%.800s; assignment goes on without them", failure.message);
+    cmill_link_warn(link, &failure);
+    return CMILL_OK;
+}
+
 static cmill_status test(cmill_context *context, cmill_run *run, cmill_error *error) {
-    TRY(assign_around(context, 1, run, error));
+    TRY(assign_known(context, (problem_shape){NARROW, CMILL_F16, 1}, run, error));
     context->tuning.shard = 8 * KIB; /* two shards */
     context->tuning.sgemm = 0;       /* any job may fall back on the fused kernel */
-    return assign_around(context, 1e-3F, run, error); /* too close for the byte screen */
+    /* These centroids are too close for the byte screen. */
+    TRY(assign_known(context, (problem_shape){NARROW, CMILL_F32, 1e-3F}, run, error));
+    return try_screen(context, run, error);
 }
 
 const self_test cmill_plaid_self_test = {"plaid self-test", test};

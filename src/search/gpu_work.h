@@ -1,15 +1,16 @@
 /* How a workload runs a stage's leases on a GPU.
  *
- * Two leases are in flight, each in a slot with buffers of its own: while the GPU runs one, the
- * host checks the other and refills it.
+ * At least two leases are in flight, each in a slot with buffers of its own: while the GPU runs
+ * one, the host checks another and refills it.
  */
 #ifndef CMILL_SEARCH_GPU_WORK_H
 #define CMILL_SEARCH_GPU_WORK_H
 
+#include "base/memory.h"
 #include "device/shards.h"
 #include "search/scheduler.h"
 
-enum { GPU_SLOTS = 2, MOST_SLOT_BUFFERS = 6, MOST_WORKSPACE_BUFFERS = 2 };
+enum { USUAL_SLOTS = 2, MOST_SLOTS = 4, MOST_SLOT_BUFFERS = 9, MOST_WORKSPACE_BUFFERS = 3 };
 
 typedef struct {
     gpu_memory *buffers[MOST_SLOT_BUFFERS];
@@ -34,11 +35,15 @@ typedef struct {
     uint64_t seed; /* for what is planted and sampled */
     /* What `start` puts in these two is released at the end. */
     gpu_shards *shards;
-    gpu_memory *workspace[MOST_WORKSPACE_BUFFERS]; /* both slots', since launches run in order */
+    gpu_memory *workspace[MOST_WORKSPACE_BUFFERS]; /* all slots', since launches run in order */
     uint64_t tries_per_step; /* the most, for a search that has more than one */
     uint32_t methods;        /* for the call's account */
+    double check_due;        /* for a workload whose costly checks go by the clock */
     launch_shape shape;
-    gpu_slot slots[GPU_SLOTS];
+    size_t slot_count; /* USUAL_SLOTS, unless `start` asks for more before it equips them */
+    gpu_slot slots[MOST_SLOTS];
+    uint32_t helpers; /* see host_threads.h */
+    pages helper_scratch;
 } gpu_session;
 
 struct gpu_work {
@@ -59,9 +64,10 @@ struct gpu_work {
 /* The bytes of a slot's buffer. If both are 0, there is none. */
 typedef struct {
     uint64_t fixed, per_grain;
+    bool is_unstaged; /* only kernels use it, so it has no copy on the host */
 } buffer_need;
 
-/* Gives each slot staged buffers, and lowers shape.most to what the device and the budget allow,
+/* Gives each slot its buffers, and lowers shape.most to what the device and the budget allow,
  * of which `held` bytes are already taken. */
 cmill_status cmill_session_equip(gpu_session *session, launch_shape shape, const buffer_need *needs,
                                  size_t count, uint64_t held);

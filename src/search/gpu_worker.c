@@ -25,7 +25,8 @@ void cmill_gpu_worker_ready(gpu_worker *self, const cmill_context *context, gpu_
                                   .link = cmill_link_retain(link),
                                   .traits = cmill_link_traits(link),
                                   .waiter = {poll_stage, self, &self->error},
-                                  .seed = fresh_seed()};
+                                  .seed = fresh_seed(),
+.slot_count = USUAL_SLOTS};
     self->on_calling_thread = true;
     note_outcome(self, cmill_pages_allocate(&self->scratch, stage->scratch_size, false)
                            ? stage->gpu->start(stage->state, &self->session)
@@ -105,19 +106,20 @@ void cmill_gpu_worker_give_up(gpu_worker *self) {
 }
 
 void cmill_gpu_worker_run(gpu_worker *self) {
+    const size_t slots = self->session.slot_count;
     cmill_status status = submit(self, 0);
     size_t taken = 1, landed = 0;
     while (status == CMILL_OK) {
-        if (taken - landed < GPU_SLOTS && take_lease(self, &self->flights[taken % GPU_SLOTS].lease))
-            status = submit(self, taken++ % GPU_SLOTS);
+        if (taken - landed < slots && take_lease(self, &self->flights[taken % slots].lease))
+            status = submit(self, taken++ % slots);
         else if (taken == landed)
             break;
-        else if ((status = land(self, landed % GPU_SLOTS)) == CMILL_OK)
+        else if ((status = land(self, landed % slots)) == CMILL_OK)
             landed++;
     }
     self->all_landed = landed > 0 && landed == taken;
     for (; landed < taken; landed++) {
-        const work_lease *lease = &self->flights[landed % GPU_SLOTS].lease;
+        const work_lease *lease = &self->flights[landed % slots].lease;
         give_back_rest(self, lease, 0, lease->count);
     }
     note_outcome(self, status);
@@ -127,12 +129,13 @@ void cmill_gpu_worker_close(gpu_worker *self) {
     gpu_session *session = &self->session;
     void (*let_go)(gpu_link *, gpu_memory *) =
         self->all_landed ? cmill_link_keep_spare : cmill_link_free;
-    for (size_t slot = 0; slot < GPU_SLOTS; slot++)
+    for (size_t slot = 0; slot < session->slot_count; slot++)
         for (size_t i = 0; i < MOST_SLOT_BUFFERS; i++)
             let_go(session->link, session->slots[slot].buffers[i]);
     for (size_t i = 0; i < MOST_WORKSPACE_BUFFERS; i++)
         let_go(session->link, session->workspace[i]);
     cmill_shards_release(session->shards);
     cmill_link_release(session->link);
+    cmill_pages_release(&session->helper_scratch);
     cmill_pages_release(&self->scratch);
 }

@@ -1,4 +1,4 @@
-/* The host's thread for one GPU in a stage: it keeps two leases in flight. */
+/* The host's thread for one GPU in a stage: it keeps a lease in flight in each slot. */
 #ifndef CMILL_SEARCH_GPU_WORKER_H
 #define CMILL_SEARCH_GPU_WORKER_H
 
@@ -28,7 +28,7 @@ typedef struct {
     gpu_session session;
     pages scratch;
     bool on_calling_thread, all_landed;
-    lease_in_flight flights[GPU_SLOTS];
+    lease_in_flight flights[MOST_SLOTS];
     uint64_t wanted_units;
     double last_landing, ending_since;
 } gpu_worker;

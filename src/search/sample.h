@@ -8,7 +8,7 @@
 typedef struct {
     uint64_t *seed;
     uint64_t count, stretch;
-    uint64_t stretch_end, drawn;
+    uint64_t stretch_end, drawn, next;
 } check_sample;
 
 /* `count` and `draws` are not 0. */
@@ -17,13 +17,22 @@ static inline check_sample start_sample(gpu_session *session, uint64_t count, ui
                           .stretch = session->context->check_all ? 1 : max_u64(count / draws, 1)};
 }
 
-/* Ask about every index, in order. */
-static inline bool is_sampled(check_sample *sample, uint64_t index) {
-    if (index == sample->stretch_end) {
+/* The sampled index that follows `index`, or the count if that was the last. Index 0 is always
+ * sampled, so a walk starts there. */
+static inline uint64_t next_sampled(check_sample *sample, uint64_t index) {
+    if (index + 1 >= sample->count) return sample->count;
+    while (sample->drawn <= index) {
+        sample->drawn = sample->stretch_end + random_below(sample->seed, sample->stretch);
         sample->stretch_end += sample->stretch;
-        sample->drawn = index + random_below(sample->seed, sample->stretch);
     }
-    return index == sample->drawn || index == 0 || index + 1 == sample->count;
+    return min_u64(sample->drawn, sample->count - 1);
+}
+
+/* For a caller that visits every index anyway. Ask about each, in order. */
+static inline bool is_sampled(check_sample *sample, uint64_t index) {
+    if (index != sample->next) return false;
+    sample->next = next_sampled(sample, index);
+    return true;
 }
 
 #endif

@@ -39,7 +39,8 @@ add_gpu_suite(failed_calls COMMAND test_faults ${faulty_driver} --calls
 # The stand-ins.
 if(has_cuda AND has_cublas)
   add_gpu_suite(cuda COMMAND test_conformance cuda ENVIRONMENT ${stand_ins})
-  add_gpu_suite(cuda_plain COMMAND test_conformance cuda:1 ring=0,sgemm=0 ENVIRONMENT ${stand_ins})
+  add_gpu_suite(cuda_plain COMMAND test_conformance cuda:1 ring=0,sgemm=0,tensor=0
+                ENVIRONMENT ${stand_ins})
   # The library takes cuBLAS 12 or 13, so the one that the headers are not of has a stand-in too.
   get_target_property(major stand_in_cublas SOVERSION)
   math(EXPR other_major "12 + 13 - ${major}")
@@ -50,7 +51,7 @@ if(has_cuda AND has_cublas)
   target_link_libraries(stand_in_other_cublas PRIVATE stand_in_cuda)
   set_target_properties(stand_in_other_cublas PROPERTIES OUTPUT_NAME cublas SOVERSION ${other_major}
     C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
-  foreach(suite cuda_host cuda_refusals cuda_ring cuda_rules cuda_streams)
+  foreach(suite cuda_host cuda_refusals cuda_ring cuda_rules cuda_streams cuda_tensor)
     add_test_program(${suite} SOURCES jobs.c stand_in_rig.c test_${suite}.c
                      LIBRARIES checkmill_static stand_in_cuda)
     add_gpu_suite(${suite} COMMAND test_${suite} ENVIRONMENT ${stand_ins} LABELS threaded)
@@ -72,6 +73,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_gpu_suite(metal_host COMMAND test_metal_host)
 endif()
 get_property(texts GLOBAL PROPERTY GPU_KERNEL_TEXTS)
+get_property(tensor_texts GLOBAL PROPERTY TENSOR_KERNEL_TEXTS)
+list(REMOVE_ITEM texts ${tensor_texts})
 list(FILTER texts EXCLUDE REGEX "_ring")
 add_gpu_suite(metal_syntax LABELS simulator
               COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/metal_syntax/check ${texts})

@@ -37,6 +37,7 @@ struct test_job {
     element_maker *make_row, *make_centroid;
     const tight_problem *problem; /* in their place */
     bool skips_residuals;
+    bool has_half_rows; /* of random bits, in place of what `make_row` makes */
 };
 
 job_runner webcash_job, ergo_scan_job, ergo_hits_job, ergo_rows_job, bittensor_job, integrate_job,

@@ -132,6 +132,29 @@ TEST(assignment_shapes) {
     if (launches_are_long()) check(assignment(130, 17000, 128)); /* three shards */
 }
 
+/* Each width is at an edge of one of the forms in which the tensor screen is compiled. */
+TEST(assignment_widths) {
+    static const size_t widths[] = {48, 64, 65, 112, 129, 144, 145, 208, 257, 273, 336, 337};
+    for (size_t i = 0; i < COUNT_OF(widths) && !is_short; i++)
+        check(assignment(launches_are_long() ? 270 : 19, 33 + (uint32_t)i, widths[i]));
+}
+
+TEST(assignment_of_float16) {
+    static const size_t widths[] = {1, 7, 51, 128};
+    for (size_t i = 0; i < (is_short ? 2 : COUNT_OF(widths)); i++) {
+        test_job job = assignment(is_short ? 11 : 75, 21, widths[i]);
+        job.has_half_rows = true;
+        check(job);
+    }
+}
+
+static void check_tight_problem(tight_problem problem) {
+    check((test_job){assign_job, .count = 1, .rows = TIGHT_CENTROIDS, .width = problem.width,
+                     .problem = &problem});
+    free(problem.row);
+    free(problem.centroids);
+}
+
 TEST(assignment_of_hard_data) {
     if (is_short) return;
     for (size_t i = 0; i < (size_t)ELEMENT_MAKERS * ELEMENT_MAKERS; i++) {
@@ -141,14 +164,12 @@ TEST(assignment_of_hard_data) {
         job.make_row = element_makers[i / ELEMENT_MAKERS];
         job.make_centroid = element_makers[i % ELEMENT_MAKERS];
         check(job);
+        job.width += 44; /* which suits the tensor screen */
+        job.count /= 3;
+        if (launches_are_long()) check(job);
     }
-    for (size_t i = 0; i < TIGHT_PROBLEMS; i++) {
-        const tight_problem problem = make_tight_problem(i);
-        check((test_job){assign_job, .count = 1, .rows = TIGHT_CENTROIDS, .width = problem.width,
-                         .problem = &problem});
-        free(problem.row);
-        free(problem.centroids);
-    }
+    for (size_t i = 0; i < TIGHT_PROBLEMS; i++) check_tight_problem(make_tight_problem(i));
+    check_tight_problem(make_tight_problem_for_halves());
 }
 
 static bool simulator_found_nothing(void) {
@@ -167,6 +188,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(bittensor),
         cmocka_unit_test(quadrature),
         cmocka_unit_test(assignment_shapes),
+        cmocka_unit_test(assignment_widths),
+        cmocka_unit_test(assignment_of_float16),
         cmocka_unit_test(assignment_of_hard_data),
     };
     if (argc < 2) return 2;

@@ -45,7 +45,7 @@ static const fault_case lies[] = {
     {COARSE_SCORES, &assign, "wrong code"},
     {NO_SCORES, &assign, "wrong code"},
     {WILD_CODE, &assign, "wrong code"},
-    {WRONG_RESIDUAL, &assign, "wrong residual"},
+    {WRONG_LENGTH, &assign, "wrong length"},
     {FAILED_LAUNCH, &webcash, "a queued command gave error -5"},
 };
 
@@ -124,7 +124,7 @@ TEST(a_lasting_fault_in_only_some_results_is_caught) {
     const fault_case cases[] = {
         {WRONG_SUM, &long_integral, "partial sum"},
         {WRONG_CODE, &assign, "wrong code"},
-        {WRONG_RESIDUAL, &assign, "wrong residual"},
+        {WRONG_LENGTH, &assign, "wrong length"},
         {WRONG_HIT, &long_hits, "wrong hash"},
         {CORRUPT_ROW, &table, "wrong table row"},
         {FIRST_GROUP_ONLY, &long_search, "planted winner"},

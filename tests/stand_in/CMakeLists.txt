@@ -18,11 +18,12 @@ endforeach()
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "-w;-O2;-fno-strict-aliasing")
 # Sanitizers slow a kernel many times over, so they get only those that Oclgrind never runs.
 set(checked_elsewhere ${kernels})
-list(FILTER checked_elsewhere EXCLUDE REGEX "(_ring|plaid_centre|plaid_rank_scores)\\.c$")
-set_property(SOURCE grid.c ${checked_elsewhere} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
-add_library(stand_in_machine OBJECT grid.c queue.c rules.c ${kernels})
+list(FILTER checked_elsewhere EXCLUDE
+     REGEX "(_ring|plaid_(centre|rank_scores|round|screen|refine|redo|merge))\\.c$")
+set_property(SOURCE grid.c warp.c ${checked_elsewhere} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
+add_library(stand_in_machine OBJECT grid.c queue.c rules.c warp.c ${kernels})
 add_dependencies(stand_in_machine checkmill_gpu_kernels)
-target_link_libraries(stand_in_machine PUBLIC Threads::Threads)
+target_link_libraries(stand_in_machine PUBLIC Threads::Threads m)
 
 if(has_cuda)
   add_library(stand_in_cuda SHARED cuda_devices.c cuda_memory.c cuda_order.c cuda_work.c)

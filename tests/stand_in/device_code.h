@@ -1,6 +1,8 @@
 /* What CUDA gives a kernel, for the host's C compiler. The kernel's text follows, then entry.h. */
 #include "grid.h"
+#include "warp.h"
 
+#include <math.h>
 #include <string.h>
 
 #define __CUDACC__
@@ -45,6 +47,13 @@ typedef struct {
 #define __threadfence() atomic_thread_fence(memory_order_seq_cst)
 #define __threadfence_system() atomic_thread_fence(memory_order_seq_cst)
 #define atomicAdd(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)
+
+#define UNROLLED
+#define ROUND_TO_HALVES(low, high) (nearest_half(low) | (uint32_t)nearest_half(high) << 16)
+#define FROM_LANE(value, lane) value_of_lane(value, lane)
+#define LANES_WHERE(condition) lanes_where(condition)
+#define TENSOR_PRODUCT(sums, a0, a1, a2, a3, b0, b1)                                               \
+    tensor_product(sums, (const uint32_t[]){a0, a1, a2, a3}, (const uint32_t[]){b0, b1})
 
 static inline void atomicMax(uint32_t *address, uint32_t value) {
     uint32_t seen = __atomic_load_n(address, __ATOMIC_RELAXED);

@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     ucontext_t context;
     void *jump[5];
-    bool has_jump;
+    bool has_jump, waits_for_warp;
 } fiber;
 
 typedef struct block_runner {
@@ -72,6 +72,11 @@ void wait_at_barrier(void) {
     switch_fiber(&runner->fibers[threadIdx.x], &runner->scheduler);
 }
 
+void wait_for_warp(void) {
+    runner->fibers[threadIdx.x].waits_for_warp = true;
+    wait_at_barrier();
+}
+
 static void lose_device(const char *rule) {
     if (!atomic_exchange(runner->grid->launch->lost, true)) report_violation(rule);
 }
@@ -103,15 +108,31 @@ static void be_a_thread(void) {
     for (;;) run_thread();
 }
 
+/* Runs each lane of a warp until it waits, and gives how many wait only for the warp. Odd blocks run
+ * their threads backwards. */
+static unsigned run_lanes(unsigned warp) {
+    unsigned waiting = 0;
+    for (unsigned i = warp * WARP_THREADS; i < (warp + 1) * WARP_THREADS; i++) {
+        if (*runner->grid->launch->lost) return 0;
+        threadIdx.x = blockIdx.x % 2 ? BLOCK_THREADS - 1 - i : i;
+        fiber *lane = &runner->fibers[threadIdx.x];
+        lane->waits_for_warp = false;
+        switch_fiber(&runner->scheduler, lane);
+        waiting += lane->waits_for_warp;
+    }
+    return waiting;
+}
+
 /* Each thread runs alone from barrier to barrier, so one that reads what another has yet to write
- * goes wrong. Odd blocks run theirs backwards, to catch that in either direction. */
+ * goes wrong, in the even blocks or in the odd ones. */
 static void run_block(void) {
     const atomic_bool *lost = runner->grid->launch->lost;
     for (runner->ended = 0; runner->ended == 0;)
-        for (unsigned i = 0; i < BLOCK_THREADS; i++) {
+        for (unsigned warp = 0; warp < BLOCK_THREADS / WARP_THREADS; warp++) {
+            unsigned waiting = WARP_THREADS;
+            while (waiting == WARP_THREADS) waiting = run_lanes(warp);
+            if (waiting > 0) lose_device("only some of a warp's lanes reached an exchange");
             if (*lost) return;
-            threadIdx.x = blockIdx.x % 2 ? BLOCK_THREADS - 1 - i : i;
-            switch_fiber(&runner->scheduler, &runner->fibers[threadIdx.x]);
         }
     if (runner->ended < BLOCK_THREADS)
         lose_device("only some of a block's threads reached a barrier");

@@ -8,6 +8,7 @@
 
 enum {
     BLOCK_THREADS = 256,
+    WARP_THREADS = 32,
     MULTIPROCESSORS = 2,
     BLOCKS_PER_MULTIPROCESSOR = 2,
     RESIDENT_BLOCKS = MULTIPROCESSORS * BLOCKS_PER_MULTIPROCESSOR
@@ -39,6 +40,7 @@ typedef struct {
 } place_index;
 extern _Thread_local place_index threadIdx, blockIdx;
 void wait_at_barrier(void);
+void wait_for_warp(void);
 void nap_in_kernel(void);
 
 #endif

@@ -26,6 +26,7 @@
     X(fatal_error) /* every call on cuda:0 gives this code, and its kernels end */                 \
     X(taken_mib)   /* of each device's memory, by other programs */                                \
     X(spills)      /* what does not fit on the device goes to the host's memory */                 \
+    X(tensor_sums) /* see warp.h */ \
     X(old_macos)                                                                                   \
     X(frozen) /* no block starts, and none returns from a nap */                                   \
     X(frozen_downloads)                                                                            \

@@ -91,6 +91,20 @@ float *make_matrix(element_maker *maker, size_t rows, size_t width, uint64_t *se
     return values;
 }
 
+uint16_t *make_halves(size_t rows, size_t width, uint64_t *seed) {
+    enum { EXPONENT = 0x7c00, HIGHEST_EXPONENT_BIT = 0x4000 };
+    uint16_t *halves = allocate(rows * width * sizeof *halves);
+    for (size_t i = 0; i < rows * width; i++) {
+        const size_t row = i / width;
+        halves[i] = (uint16_t)next_random(seed);
+        if (row % 9 == 1)
+            halves[i] &= (uint16_t)~EXPONENT;
+        else if (row % 9 != 8 && (halves[i] & EXPONENT) == EXPONENT)
+            halves[i] ^= HIGHEST_EXPONENT_BIT;
+    }
+    return halves;
+}
+
 element_maker *const element_makers[ELEMENT_MAKERS] = {uniform,
                                                        bunched,
                                                        near_duplicates,
@@ -145,5 +159,25 @@ tight_problem make_tight_problem(size_t which) {
         write_flat(problem.centroids + i * width,
                    i / 2 == winner_at ? cases[which / 2].winner : cases[which / 2].rival, width,
                    (i % 2 ? -1.0F : 1.0F) * (i < 4 ? 1 : 1e-3F * (float)(i - i % 2)));
+    return problem;
+}
+
+tight_problem make_tight_problem_for_halves(void) {
+    enum { WIDTH = 64, RIVAL = 6 }; /* the rival is in another quad than the winner */
+    const float rounds_down = 1 + 0x1p-11F - 0x1p-22F, rounds_up = 1 + 0x1p-11F + 0x1p-22F;
+    const tight_problem problem = {WIDTH, allocate(WIDTH * sizeof(float)),
+                                   allocate((size_t)TIGHT_CENTROIDS * WIDTH * sizeof(float))};
+    for (size_t i = 0; i < WIDTH; i++) {
+        const bool is_first_half = i < WIDTH / 2;
+        problem.row[i] = is_first_half ? rounds_down : rounds_up;
+        /* With their opposites the centre is zero. */
+        for (size_t code = 0; code < TIGHT_CENTROIDS; code += 2) {
+            float element = 0.01F * (float)code;
+            if (code == 0) element = is_first_half ? rounds_down : 0x1p-18F;
+            if (code == RIVAL) element = is_first_half ? 0 : rounds_up;
+            problem.centroids[code * WIDTH + i] = element;
+            problem.centroids[(code + 1) * WIDTH + i] = -element;
+        }
+    }
     return problem;
 }

@@ -17,6 +17,9 @@ extern element_maker *const element_makers[ELEMENT_MAKERS];
 /* For the caller to free. */
 float *make_matrix(element_maker *maker, size_t rows, size_t width, uint64_t *seed);
 
+/* Float16s of every size, subnormal ones too. Only every ninth row may hold infinities and NaNs. */
+uint16_t *make_halves(size_t rows, size_t width, uint64_t *seed);
+
 /* One row whose winner a screen underrates by nearly the whole of one term of its bound. */
 enum { TIGHT_PROBLEMS = 14, TIGHT_CENTROIDS = 12 };
 typedef struct {
@@ -25,5 +28,9 @@ typedef struct {
 } tight_problem;
 
 tight_problem make_tight_problem(size_t which);
+
+/* One row whose winner, centroid 0, loses all that it can when it is rounded to float16, while a
+ * rival gains as much. */
+tight_problem make_tight_problem_for_halves(void);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { NVIDIA = 0x10de, OLDEST_CAPABILITY = 75 };
+enum { NVIDIA = 0x10de, OLDEST_CAPABILITY = 75, OLDEST_WITH_TENSOR_PRODUCT = 80 };
 
 static uint32_t attribute(const cuda_api *cu, CUdevice device, CUdevice_attribute which) {
     int value = 0;
@@ -38,6 +38,7 @@ static cmill_status add_device(gpu_listing *listing, int ordinal, cmill_error *e
                       ATTRIBUTE(PCI_DEVICE_ID), 0);
     const uint32_t capability =
         10 * ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR) + ATTRIBUTE(COMPUTE_CAPABILITY_MINOR);
+    info.has_tensor_cores = capability >= OLDEST_WITH_TENSOR_PRODUCT;
     cmill_listing_add(
         listing, &info,
         capability < OLDEST_CAPABILITY ? "is older than compute capability 7.5; use opencl" : NULL);

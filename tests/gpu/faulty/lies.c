@@ -61,6 +61,10 @@ SPOILER(flip_a_last_bit) {
     flip(words, count, extent, 1, 0, 1);
 }
 
+SPOILER(change_exponents) {
+    flip(words, count, extent, 1, 0, 1U << 23);
+}
+
 SPOILER(nudge_sums) {
     flip(words, count, extent, 2, 0, 64); /* by 4e-6 or more */
 }
@@ -104,7 +108,7 @@ static const lie lies[] = {
     {COARSE_SCORES, 5, "plaid_best_four", blur_scores},
     {NO_SCORES, 5, "plaid_best_four", clear},
     {WILD_CODE, 5, "plaid_best_four", make_slots_wild},
-    {WRONG_RESIDUAL, 4, "plaid_residuals", flip_a_last_bit},
+    {WRONG_LENGTH, 2, "plaid_radii", change_exponents},
 };
 
 const lie *find_lie(fault_kind fault, const char *kernel, const void *params) {

@@ -32,7 +32,7 @@
     X(COARSE_SCORES)                                                                               \
     X(NO_SCORES)                                                                                   \
     X(WILD_CODE)                                                                                   \
-    X(WRONG_RESIDUAL)                                                                              \
+    X(WRONG_LENGTH)                                                                                \
     X(ENDLESS_LAUNCH)  /* fences do not pass */                                                    \
     X(ENDLESS_CALL)    /* the call to launch does not return */                                    \
     X(FAILED_LAUNCH)   /* a fence reports it */                                                    \

@@ -1,0 +1,25 @@
+/* What the lanes of a warp do together: exchanges, and the tensor cores' product. */
+#ifndef CMILL_TESTS_STAND_IN_WARP_H
+#define CMILL_TESTS_STAND_IN_WARP_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* How the tensor cores add, as the setting `tensor_sums` chooses. */
+enum {
+    SUMS_TO_NEAREST,
+    /* Every addend is cut to 23 bits below the largest, and so is the sum. */
+    SUMS_TRUNCATED,
+    /* Every sum errs by all that the library allows: down in a product's first column, and up in
+     * the others. */
+    SUMS_AGAINST_FIRST_COLUMN,
+    /* Every addend is cut to 17 bits below the largest, which is more than the library allows. */
+    SUMS_TOO_COARSE
+};
+
+uint16_t nearest_half(float value);
+float value_of_lane(float value, unsigned lane);
+uint32_t lanes_where(bool condition);
+void tensor_product(float sums[4], const uint32_t left[4], const uint32_t right[2]);
+
+#endif
