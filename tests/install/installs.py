@@ -27,8 +27,9 @@ def run(*words, cwd, **variables):
 
 @pytest.fixture(scope="session")
 def quick_builds(tmp_path_factory):
-    """The same sources are built four times, so objects are shared, and nvcc has one card."""
+    """The same sources are built three times, so objects are shared, and nvcc has one card."""
     return {
+        "CC": "cc",  # pip would call it gcc, which the cache takes for another compiler
         "CMAKE_C_COMPILER_LAUNCHER": "ccache",
         "CCACHE_DIR": tmp_path_factory.mktemp("ccache"),
         "CCACHE_BASEDIR": "/",
@@ -39,8 +40,31 @@ def quick_builds(tmp_path_factory):
 @pytest.fixture(scope="session")
 def dist(tmp_path_factory, quick_builds):
     folder = tmp_path_factory.mktemp("dist")
-    run(ROOT / "scripts" / "package", folder, cwd=folder, **quick_builds)
+    run(ROOT / "scripts" / "package", folder, "sdist", "deb", cwd=folder, **quick_builds)
     return folder
+
+
+@pytest.fixture(scope="session")
+def portable_dist(tmp_path_factory):
+    """The wheel and the tarball, with the options of a release. Their build is incremental."""
+    folder = tmp_path_factory.mktemp("portable")
+    run(ROOT / "scripts" / "package", folder, "wheel", "tarball", cwd=folder, CMAKE_ARGS="")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def from_tarball(tmp_path_factory, portable_dist):
+    """The folder that the tarball unpacks to."""
+    (tarball,) = portable_dist.glob("checkmill-*-linux-*.tar.gz")
+    folder = tmp_path_factory.mktemp("tarball")
+    run("tar", "xf", tarball, cwd=folder)
+    (unpacked,) = folder.iterdir()
+    return unpacked
+
+
+def check_command(command, folder):
+    demo = ROOT / "scripts" / "demo_jobs.py", command, folder / "demo"
+    assert "All five are right" in run(sys.executable, *demo, cwd=folder)
 
 
 def pip_install(folder, *what, **variables):
@@ -51,9 +75,10 @@ def pip_install(folder, *what, **variables):
 
 
 @pytest.fixture(scope="session")
-def from_wheel(tmp_path_factory, dist):
+def from_wheel(tmp_path_factory, portable_dist):
     """With the part of Bittensor's SDK that the manual patches."""
-    return pip_install(tmp_path_factory.mktemp("wheel"), *dist.glob("*.whl"), "bittensor-core<0.2")
+    (wheel,) = portable_dist.glob("*.whl")
+    return pip_install(tmp_path_factory.mktemp("wheel"), wheel, "bittensor-core<0.2")
 
 
 @pytest.fixture(scope="session")

@@ -2,13 +2,12 @@
 
 import re
 import shutil
-import sys
 import tarfile
 import zipfile
 
 import pytest
 from conftest import ROOT
-from installs import finding, pip_install, run
+from installs import check_command, finding, pip_install, run
 
 pytest_plugins = ["installs"]
 
@@ -23,11 +22,6 @@ EXAMPLES = {
 }
 
 
-def check_command(command, folder):
-    demo = ROOT / "scripts" / "demo_jobs.py", command, folder / "demo"
-    assert "All five are right" in run(sys.executable, *demo, cwd=folder)
-
-
 def check_package(programs, folder):
     check_command(programs / "checkmill", folder)
     printed = run(programs / "python", ROOT / "examples" / "five_workloads.py", cwd=folder)
@@ -38,9 +32,9 @@ def check_package(programs, folder):
     assert str(programs.parent) in library
 
 
-def test_the_wheel(from_wheel, dist, tmp_path):
+def test_the_wheel(from_wheel, portable_dist, tmp_path):
     check_package(from_wheel, tmp_path)
-    (wheel,) = dist.glob("checkmill-*-py3-none-manylinux*.whl")
+    (wheel,) = portable_dist.glob("checkmill-*-py3-none-manylinux*.whl")
     with zipfile.ZipFile(wheel) as files:
         names = " ".join(files.namelist())
         assert str(ROOT).encode() not in files.read("checkmill/libcheckmill.so")
@@ -50,8 +44,21 @@ def test_the_wheel(from_wheel, dist, tmp_path):
     assert not re.search("jansson|sqlite", needs)
 
 
+def test_the_tarball(from_tarball, tmp_path):
+    (tmp_path / "link").symlink_to(from_tarball / "bin" / "checkmill")
+    check_command(tmp_path / "link", tmp_path)
+    for path, words in {
+        "man/man1/checkmill.1": "checkmill",
+        "bash-completion/completions/checkmill": "checkmill",
+        "doc/checkmill/LICENSE": "checkmill",
+        "doc/checkmill/licenses/jansson.txt": "Permission is hereby granted",
+        "doc/checkmill/licenses/wgpu-native/LICENSE.MIT": "Permission is hereby granted",
+    }.items():
+        assert words in (from_tarball / "share" / path).read_text()
+
+
 def build_options(quick_builds):
-    """In a folder that lies as the wheel's did, for the cache's sake."""
+    """In a folder that lies as the .deb's did, for the cache's sake."""
     variables = quick_builds | {"CMAKE_ARGS": "-DCHECKMILL_CUDA=OFF"}
     return "--config-settings=build-dir=build/packages/wheel", variables
 
