@@ -30,6 +30,7 @@ target_link_libraries(checkmill_program PUBLIC checkmill_static ${JANSSON_LIBRAR
 add_library(checkmill_commands OBJECT
   commands.c bench.c bench_jobs.c bittensor.c devices.c ergo.c integrate.c quin.c webcash.c
   mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/run.c mine/status.c mine/workers.c
+  mine/restart.c
   mine/net/channel.c mine/net/curl.c mine/net/http.c mine/net/stream.c mine/net/url.c
   mine/webcash/export.c mine/webcash/finds.c mine/webcash/hashing.c mine/webcash/mine.c
   mine/webcash/queue.c mine/webcash/server.c mine/webcash/settle.c mine/webcash/target.c

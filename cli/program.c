@@ -125,7 +125,14 @@ static int report_outcome(const invocation *use, cmill_status status, bool speak
     return users_to_mend ? EXIT_BAD_INPUT : EXIT_FAULT;
 }
 
+static char **arguments;
+
+char *const *program_arguments(void) {
+    return arguments;
+}
+
 int run_program(const program *self, int argc, char **argv) {
+    arguments = argv;
     occupy_standard_descriptors();
     handle_signals();
     const bool speaks = !self->start || self->start();

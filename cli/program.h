@@ -19,4 +19,7 @@ typedef struct {
 /* Returns the exit status. */
 int run_program(const program *self, int argc, char **argv);
 
+/* Those that run_program was given, with the program's name first and NULL last. */
+char *const *program_arguments(void);
+
 #endif

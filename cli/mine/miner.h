@@ -40,6 +40,9 @@ typedef struct {
     double stopped_at;
     cmill_status failure; /* its message is in use->error */
 
+    const char *restart_for; /* the id of the device that the miner stops to restart for, or NULL */
+    unsigned restarts_in_a_row;
+
     _Atomic uint64_t job_serial; /* a change cancels the batches in hand */
     double tries_per_find;       /* 0 while there is no job */
     const char *server;          /* the one in use, or NULL */

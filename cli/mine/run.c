@@ -3,6 +3,7 @@
 #include "arguments.h"
 #include "format/output_file.h"
 #include "mine/events.h"
+#include "mine/restart.h"
 #include "mine/status.h"
 #include "progress.h"
 #include "signals.h"
@@ -163,6 +164,7 @@ static cmill_status mine(miner *owner, const mining_plan *plan, void *state) {
     TRY(plan->open(owner, state));
     owner->started = monotonic_seconds();
     owner->deadline = owner->started + seconds;
+    restart_resume(owner);
     display shown = {owner, option_value(use, "--metrics-file"),
                      .has_panel = can_redraw() && !use->json && !option_value(use, "--quiet"),
                      .status_due = owner->started + STATUS_PERIOD};
@@ -175,9 +177,14 @@ static cmill_status mine(miner *owner, const mining_plan *plan, void *state) {
     oversee(&shown);
 
     use->answer_is_no = owner->solutions < owner->wanted_solutions;
-    if (use->answer_is_no || !owner->wanted_solutions) workers_require_one(owner);
+    if (!restart_is_due(owner)) owner->restart_for = NULL;
+    if (!owner->restart_for && (use->answer_is_no || !owner->wanted_solutions))
+        workers_require_one(owner);
     update_metrics(&shown);
-    emit_summary(owner);
+    if (owner->restart_for)
+        emit_restart(owner);
+    else
+        emit_summary(owner);
     wipe_panel(&shown);
     while (events_are_waiting(owner)) events_print(owner);
     return owner->failure;
@@ -206,6 +213,7 @@ void miner_close(miner *self) {
 
 cmill_status run_miner(invocation *use, const mining_plan *plan) {
     defer_first_stop_signal();
+    restart_note_inherited_files();
     json_object_seed(0); /* before there are threads to race for it */
     void *state = calloc(1, plan->state_size);
     if (!state) return FAIL_MEMORY(use->error, "the miner");
@@ -215,5 +223,5 @@ cmill_status run_miner(invocation *use, const mining_plan *plan) {
     plan->close(state);
     miner_close(&owner);
     free(state);
-    return status;
+    return status == CMILL_OK && owner.restart_for ? restart_miner(&owner) : status;
 }

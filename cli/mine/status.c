@@ -109,6 +109,14 @@ void emit_summary(miner *self) {
          VERDICTS_OF(self));
 }
 
+void emit_restart(miner *self) {
+    json_t *fields = figures_as_json(self, total_rate(self));
+    emit(self, EVENT_WARNING, "restarting",
+         with_member(fields, "device", json_string(self->restart_for)),
+         "restarting, since the driver of %s needs a new process; so far " VERDICTS_FORMAT,
+         self->restart_for, VERDICTS_OF(self));
+}
+
 void write_panel(miner *self, FILE *text) {
     fprintf(text, "\n%s, up %s, %s%s\n", self->workload,
             format_duration(monotonic_seconds() - self->started).text,

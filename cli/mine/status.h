@@ -21,6 +21,7 @@ double seconds_to_find(const miner *self);
 
 void emit_status(miner *self);
 void emit_summary(miner *self);
+void emit_restart(miner *self); /* in place of the summary */
 
 /* These write a text, which is then put in place without the lock. */
 void write_panel(miner *self, FILE *text);

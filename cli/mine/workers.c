@@ -1,6 +1,7 @@
 #include "mine/workers.h"
 
 #include "mine/events.h"
+#include "mine/restart.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -62,6 +63,7 @@ cmill_status worker_end_batch(worker *self, cmill_status status) {
         emit(self->miner, EVENT_NEWS, "device_back", json_pack("{s:s}", "device", self->info.id),
              "%s has passed its test and is mining again", self->info.id);
     }
+    if (self->sound_since == 0) self->sound_since = monotonic_seconds();
     if (monotonic_seconds() - self->sound_since >= PROBATION_SECONDS) self->failures_in_a_row = 0;
     return CMILL_OK;
 }
@@ -81,14 +83,53 @@ void workers_require_one(miner *owner) {
     fail_if_all_are_down(owner, 1);
 }
 
-/* Its number in the worker's context, which has listed the device's back end by now. */
-static void clear_broken_mark(const worker *self) {
+/* False if the mark stays, which means that only a new process can use the device. */
+static bool clear_broken_mark(const worker *self) {
+    /* The worker's context has listed the device's back end by now, so this loads no other. */
     cmill_device_info info = {.struct_size = sizeof info};
     for (uint32_t i = 0; cmill_device_describe(self->context, i, &info, NULL) == CMILL_OK; i++)
         if (strcmp(info.id, self->info.id) == 0) {
             cmill_device_clear_broken(self->context, i, NULL);
-            return;
+            return !cmill_device_is_broken(self->context, i, NULL);
         }
+    return true;
+}
+
+/* `after` says what else it takes for the device to be tested again. */
+static void announce_failure(worker *self, double pause, const char *after) {
+    emit(self->miner, EVENT_WARNING, "device_failed",
+         json_pack("{s:s, s:s, s:f}", "device", self->info.id, "reason", self->error.message,
+                   "retry_seconds", pause),
+         "%s is dropped, and will be tested again in %.0f s%s: %s", self->info.id, pause, after,
+         self->error.message);
+}
+
+static void give_up_device(worker *self, const char *why) {
+    miner *owner = self->miner;
+    emit(owner, EVENT_WARNING, "device_lost",
+         json_pack("{s:s, s:s}", "device", self->info.id, "reason", self->error.message),
+         "%s is dropped for good, since %s: %s", self->info.id, why, self->error.message);
+    self->failures_in_a_row = CHANCES;
+    fail_if_all_are_down(owner, CHANCES);
+    while (!miner_is_stopping(owner)) miner_wait(owner, 1);
+}
+
+/* The other devices mine on during the pause. */
+static void restart_for_device(worker *self) {
+    miner *owner = self->miner;
+    if (self->sound_since > 0 && monotonic_seconds() - self->sound_since >= PROBATION_SECONDS)
+        owner->restarts_in_a_row = 0;
+    const char *obstacle = restart_obstacle(owner);
+    if (obstacle) {
+        give_up_device(self, obstacle);
+        return;
+    }
+    const double pause = backoff_seconds(owner->restarts_in_a_row + 1, 1, 600);
+    announce_failure(self, pause, ", when the miner restarts");
+    self->failures_in_a_row = 1; /* The miner must not give up on it meanwhile. */
+    if (!miner_is_stopping(owner)) miner_sleep(owner, pause);
+    if (!miner_is_stopping(owner)) owner->restart_for = self->info.id;
+    miner_stop(owner);
 }
 
 static void drop_for_a_while(worker *self, cmill_status status) {
@@ -104,17 +145,17 @@ static void drop_for_a_while(worker *self, cmill_status status) {
     self->is_down = true;
     self->failures++;
     owner->use->lost_a_device |= status == CMILL_ERROR_DEVICE;
+    miner_unlock(owner);
+    const bool can_reopen = clear_broken_mark(self);
+    miner_lock(owner);
+    if (!can_reopen) {
+        restart_for_device(self);
+        return;
+    }
     const double pause = backoff_seconds(++self->failures_in_a_row, 1, 600);
-    emit(owner, EVENT_WARNING, "device_failed",
-         json_pack("{s:s, s:s, s:f}", "device", self->info.id, "reason", self->error.message,
-                   "retry_seconds", pause),
-         "%s is dropped, and will be tested again in %.0f s: %s", self->info.id, pause,
-         self->error.message);
+    announce_failure(self, pause, "");
     fail_if_all_are_down(owner, CHANCES);
     if (!miner_is_stopping(owner)) miner_sleep(owner, pause);
-    miner_unlock(owner);
-    clear_broken_mark(self);
-    miner_lock(owner);
 }
 
 static void run_worker(void *state) {

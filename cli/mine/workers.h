@@ -28,7 +28,7 @@ struct worker {
     bool is_down, is_hashing;
     unsigned failures_in_a_row;
     uint64_t failures;
-    double sound_since;
+    double sound_since; /* its first batch, or the first since it failed; 0 before that */
 
     uint64_t batch_serial, hashes_before_batch;
     double pace; /* tries a second */
