@@ -11,6 +11,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+#include <mach/mach.h>
+#endif
+
 #define UNLIMITED UINT64_MAX
 
 static FILE *open_in(const char *folder, const char *name) {
@@ -121,8 +125,27 @@ uint64_t cmill_physical_memory(void) {
     return pages > 0 && page_size > 0 ? (uint64_t)pages * (uint64_t)page_size : 0;
 }
 
+/* For a system with no /proc/meminfo. */
+static uint64_t memory_not_in_use(void) {
+#ifdef __APPLE__
+    vm_statistics64_data_t pages;
+    mach_msg_type_number_t count = HOST_VM_INFO64_COUNT;
+    const mach_port_t host = mach_host_self();
+    const kern_return_t code =
+        host_statistics64(host, HOST_VM_INFO64, (host_info64_t)&pages, &count);
+    mach_port_deallocate(mach_task_self(), host);
+    /* Pages of files and purgeable ones give way. Speculative ones count as both free and of files.
+     */
+    if (code == KERN_SUCCESS)
+        return ((uint64_t)pages.free_count + pages.external_page_count + pages.purgeable_count -
+                pages.speculative_count) *
+               vm_kernel_page_size;
+#endif
+    return cmill_physical_memory();
+}
+
 uint64_t cmill_available_memory(const char *root) {
     const uint64_t kib =
-        read_number(root, "proc/meminfo", "MemAvailable:", 1, cmill_physical_memory() / KIB);
+        read_number(root, "proc/meminfo", "MemAvailable:", 1, memory_not_in_use() / KIB);
     return min_u64(kib * KIB, cgroup_limit(root, "memory", memory_headroom));
 }

@@ -58,7 +58,8 @@ typedef struct {
     uint32_t runtime_order;
     uint64_t memory, largest_buffer;
     uint32_t smallest_group, largest_group, most_groups;
-    uint32_t threads; /* about how many keep it busy */
+    uint32_t threads;           /* about how many keep it busy */
+    bool pci_domain_is_guessed; /* the driver gives only the rest of the address */
     bool software, shares_host_memory;
     bool has_ring; /* the back end's `post` suits it */
     void *native;
@@ -113,14 +114,13 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *why_absent; /* if this is set, nothing below is */
-    bool only_when_named; /* it has not proved itself on real hardware, so nothing else loads it */
 
     /* Loads the runtime and fills a zeroed listing. `forget` frees its runtime, if it got one. */
     void (*list)(gpu_listing *listing);
     void (*forget)(gpu_listing *listing);
 
     /* `open` and `load` are undone by `close` and `unload` if they set the handle, even on failure.
-     */
+     * `load` gives GPU_REFUSED if this kernel needs smaller groups. */
     cmill_status (*open)(void *runtime, const gpu_info *info, void **device, cmill_error *error);
     void (*close)(void *device);
     cmill_status (*load)(void *device, const gpu_kernel *kernel, uint32_t group, void **program,
@@ -170,6 +170,9 @@ typedef struct {
 /* In the order that `auto` prefers them. */
 enum { BACKEND_COUNT = 4 };
 extern const gpu_backend *const cmill_gpu_backends[BACKEND_COUNT];
+
+/* Whether a back end has yet to prove itself on this system, so that only naming it loads it. */
+bool cmill_backend_needs_naming(const gpu_backend *backend);
 
 /* For back ends: copies a driver's words into a name, without padding or anything unprintable. */
 void cmill_gpu_set_name(char *name, size_t size, const char *text, size_t length);

@@ -60,7 +60,8 @@ void cmill_link_free(gpu_link *link, gpu_memory *buffer);
 void cmill_link_keep_spare(gpu_link *link, gpu_memory *buffer);
 
 /* These queue what backend.h describes. A kernel is loaded by its first launch, and a launch
- * goes through the ring if both kernel and device suit that. */
+ * goes through the ring if both kernel and device suit that. Where the device cannot run a
+ * kernel in groups of the link's size, the same threads run in more and smaller groups. */
 void cmill_link_upload(gpu_link *link, const gpu_memory *buffer, uint64_t size);
 void cmill_link_download(gpu_link *link, const gpu_memory *buffer, uint64_t size);
 void cmill_link_copy(gpu_link *link, gpu_copy copy);

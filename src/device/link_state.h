@@ -40,6 +40,12 @@ typedef struct link_buffer {
     command *farewell; /* made in advance, so that freeing cannot fail */
 } link_buffer;
 
+typedef struct {
+    const gpu_kernel *kernel;
+    void *program;
+    uint32_t group; /* the link's, unless the device needs smaller groups for this kernel */
+} loaded_kernel;
+
 /* The optional abilities that a link can go on without. */
 typedef enum { RING, PRODUCTS, EXTRA_COUNT } link_extra;
 
@@ -52,10 +58,7 @@ struct gpu_link {
 
     /* The driver thread's own. */
     void *device;
-    struct {
-        const gpu_kernel *kernel;
-        void *program;
-    } loaded[MAX_KERNELS];
+    loaded_kernel loaded[MAX_KERNELS];
     uint64_t fences_placed;
     uint64_t held; /* bytes of the buffers that the driver has given and not got back */
     bool driver_failed;

@@ -8,6 +8,18 @@
 #define SHORTEST_NAP 5e-5
 #define LONGEST_NAP 0.25
 
+static cmill_status load_kernel(gpu_link *link, loaded_kernel *loaded, cmill_error *error) {
+    const gpu_backend *backend = link->runtime->backend;
+    for (loaded->group = link->traits.group;; loaded->group /= 2) {
+        const cmill_status status =
+            backend->load(link->device, loaded->kernel, loaded->group, &loaded->program, error);
+        if (status != GPU_REFUSED) return status;
+        if (loaded->group == SMALLEST_GROUP) return CMILL_ERROR_DEVICE;
+        backend->unload(link->device, loaded->program);
+        loaded->program = NULL;
+    }
+}
+
 static cmill_status launch_kernel(gpu_link *link, const gpu_launch *launch, cmill_error *error) {
     const gpu_backend *backend = link->runtime->backend;
     if (link->uses_ring && launch->kernel->ring_fatbin)
@@ -18,13 +30,14 @@ static cmill_status launch_kernel(gpu_link *link, const gpu_launch *launch, cmil
     if (i == MAX_KERNELS) return FAIL(error, CMILL_ERROR_DEVICE, "too many kernels were loaded");
     if (!link->loaded[i].kernel) {
         link->loaded[i].kernel = launch->kernel;
-        TRY(backend->load(link->device, launch->kernel, link->traits.group,
-                          &link->loaded[i].program, error));
+        TRY(load_kernel(link, &link->loaded[i], error));
     }
+    gpu_launch regrouped = *launch;
+    regrouped.groups *= link->traits.group / link->loaded[i].group;
     for (size_t k = 0; k < MAX_KERNEL_BUFFERS; k++)
         if (launch->uploads[k])
             TRY(backend->upload(link->device, launch->buffers[k], launch->uploads[k], error));
-    TRY(backend->launch(link->device, link->loaded[i].program, launch, error));
+    TRY(backend->launch(link->device, link->loaded[i].program, &regrouped, error));
     for (size_t k = 0; k < MAX_KERNEL_BUFFERS; k++)
         if (launch->downloads[k])
             TRY(backend->download(link->device, launch->buffers[k], launch->downloads[k], error));

@@ -92,7 +92,8 @@ static cmill_status list_backend(gpu_roster *roster, size_t index, const gpu_wai
 cmill_status cmill_roster_discover(gpu_roster *roster, const device_selection *selection,
                                    const gpu_waiter *waiter) {
     for (size_t backend = 0; backend < BACKEND_COUNT; backend++) {
-        bool wanted = selection_is_auto(selection) && !cmill_gpu_backends[backend]->only_when_named;
+        bool wanted = selection_is_auto(selection) &&
+                      !cmill_backend_needs_naming(cmill_gpu_backends[backend]);
         for (size_t i = 0; i < selection->count; i++)
             wanted |= selection->names[i].backend == backend;
         if (wanted) TRY(list_backend(roster, backend, waiter));
@@ -115,8 +116,8 @@ const char *cmill_roster_trouble(gpu_roster *roster, size_t backend, trouble_kin
     pthread_mutex_lock(&roster->lock);
     const roster_backend state = roster->backends[backend];
     pthread_mutex_unlock(&roster->lock);
-    if (!state.settled && cmill_gpu_backends[backend]->only_when_named)
-        return "it has never run on real hardware, so it is loaded only when it is named";
+    if (!state.settled && cmill_backend_needs_naming(cmill_gpu_backends[backend]))
+        return "it has never run on a real Mac, so it is loaded only when it is named";
     if (!state.settled) return NULL;
     if (kind) *kind = state.hung ? DRIVER_FAULT : state.runtime->listing.kind;
     if (state.hung) return "a driver hung while it listed its devices";

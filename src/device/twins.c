@@ -4,8 +4,17 @@
 
 typedef enum { SAME_ADDRESS, SAME_NAME, SAME_VENDOR, KINDS_OF_EVIDENCE } evidence;
 
+/* A guessed domain is believed at first, and ignored once the listings that match in full are
+ * paired. */
+static bool addresses_agree(evidence kind, const gpu_info *a, const gpu_info *b) {
+    const bool is_guessed = a->pci_domain_is_guessed || b->pci_domain_is_guessed;
+    if (is_guessed && a->vendor_id != b->vendor_id) return false;
+    if (!is_guessed || kind == SAME_ADDRESS) return strcmp(a->pci, b->pci) == 0;
+    return strcmp(a->pci + strcspn(a->pci, ":"), b->pci + strcspn(b->pci, ":")) == 0;
+}
+
 static bool suggests_one_card(evidence kind, const gpu_info *a, const gpu_info *b) {
-    if (a->pci[0] && b->pci[0]) return strcmp(a->pci, b->pci) == 0;
+    if (a->pci[0] && b->pci[0]) return addresses_agree(kind, a, b);
     if (kind == SAME_NAME) return strcmp(a->name, b->name) == 0;
     return kind == SAME_VENDOR && a->vendor_id == b->vendor_id;
 }

@@ -8,27 +8,23 @@
 extern const gpu_kernel cmill_quadrature_sum_gpu;
 
 enum { SAMPLES, TILES };
-enum { RANDOM_TILES_CHECKED = 8 };
+enum { GPU_TILE = THREADS_PER_TILE * SAMPLES_PER_THREAD, RANDOM_TILES_CHECKED = 8 };
 
 #define TOLERANCE 1e-6
 /* The bits of 2^100 and 2^-80. A tile whose largest sample lies between them cannot overflow, and
- * loses under a thousandth of the tolerance to a device that flushes subnormals. */
+ * loses under a thousandth of the tolerance with its subnormal samples. */
 #define TOO_LARGE_BITS (227U << 23)
 #define TOO_SMALL_BITS (47U << 23)
 
-_Static_assert(BLOCK_SAMPLES % (SAMPLES_PER_THREAD * LARGEST_GROUP) == 0 &&
-                   BLOCK_SAMPLES % RULE_PERIOD == 0,
+_Static_assert(BLOCK_SAMPLES % GPU_TILE == 0 && BLOCK_SAMPLES % RULE_PERIOD == 0,
                "a launch must be whole tiles, and start a period of the weights");
-
-static uint64_t tile_size(const gpu_session *session) {
-    return (uint64_t)SAMPLES_PER_THREAD * session->traits->group;
-}
+_Static_assert(SMALLEST_GROUP % THREADS_PER_TILE == 0, "a tile must lie within one group");
 
 static cmill_status start(const void *state, gpu_session *session) {
     (void)state;
     const buffer_need needs[] = {
         [SAMPLES] = {.per_grain = BLOCK_SAMPLES * sizeof(float)},
-        [TILES] = {.per_grain = BLOCK_SAMPLES / tile_size(session) * sizeof(struct tile_sum)}};
+        [TILES] = {.per_grain = BLOCK_SAMPLES / GPU_TILE * sizeof(struct tile_sum)}};
     const launch_shape shape = {BLOCK_SAMPLES, session->context->tuning.launch, MIB};
     return cmill_session_equip(session, shape, needs, COUNT_OF(needs), 0);
 }
@@ -53,8 +49,8 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
     const shared_lines *self = state;
     const sample_layout *layout = &self->layout;
     const uint64_t first = lease->first, count = lease->count;
-    const uint64_t tiles = divide_up(count, tile_size(session)),
-                   padded = tiles * tile_size(session);
+    const uint64_t tiles = divide_up(count, GPU_TILE);
+    const uint64_t padded = tiles * GPU_TILE;
     float *samples = slot->buffers[SAMPLES]->host;
     TRY(read_samples(self, lease, samples, first, count));
     memset(samples + count, 0, (padded - count) * sizeof *samples);
@@ -63,10 +59,11 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
         samples[end - first] = 0;
 
     const rule_weights weights = cmill_rule_weights(layout->rule, layout->count);
-    struct quadrature_params params = {0};
+    struct quadrature_params params = {.tiles = (uint32_t)tiles};
     for (uint32_t i = 0; i < RULE_PERIOD; i++)
         params.weights |= (uint32_t)weights.inner[i] << i * WEIGHT_BITS;
-    const gpu_launch launch = {&cmill_quadrature_sum_gpu, (uint32_t)tiles,
+    const gpu_launch launch = {&cmill_quadrature_sum_gpu,
+                               groups_for(session, tiles * THREADS_PER_TILE),
                                .buffers = {slot->buffers[SAMPLES], slot->buffers[TILES]}};
     cmill_link_upload(session->link, slot->buffers[SAMPLES], padded * sizeof *samples);
     cmill_link_launch(session->link, launch, &params, sizeof params);
@@ -80,7 +77,7 @@ typedef struct {
     rule_weights weights;
     const float *samples;
     const struct tile_sum *sums;
-    uint64_t first, count, tile_size;
+    uint64_t first, count;
 } tiled_samples;
 
 static bool suits_float32(struct tile_sum tile) {
@@ -94,7 +91,7 @@ typedef struct {
 
 static recomputed_tile recompute(const tiled_samples *tiled, uint64_t tile) {
     recomputed_tile result = {0};
-    for (uint64_t i = tile * tiled->tile_size; i < (tile + 1) * tiled->tile_size; i++) {
+    for (uint64_t i = tile * GPU_TILE; i < (tile + 1) * GPU_TILE; i++) {
         const double term = (double)tiled->samples[i] * tiled->weights.inner[i % RULE_PERIOD];
         result.sum += term;
         result.magnitude += fabs(term);
@@ -122,8 +119,8 @@ static cmill_status add_tile(weighted_sum *total, const tiled_samples *tiled, ui
         cmill_exact_sum_add(&total->from_gpus, sum);
         return CMILL_OK;
     }
-    const uint64_t end = min_u64((tile + 1) * tiled->tile_size, tiled->count);
-    for (uint64_t i = tile * tiled->tile_size; i < end; i++)
+    const uint64_t end = min_u64((tile + 1) * GPU_TILE, tiled->count);
+    for (uint64_t i = tile * GPU_TILE; i < end; i++)
         if (!isfinite(tiled->samples[i])) /* beside which the others count for nothing */
             cmill_weighted_sum_add_one(total, tiled->layout, tiled->samples[i], tiled->first + i);
     return CMILL_OK;
@@ -138,11 +135,10 @@ static cmill_status finish(const void *state, gpu_session *session, gpu_slot *sl
                                  slot->buffers[SAMPLES]->host,
                                  slot->buffers[TILES]->host,
                                  lease->first,
-                                 lease->count,
-                                 tile_size(session)};
+                                 lease->count};
     weighted_sum *total = &((integration_scratch *)lease->scratch)->total;
     cmill_weighted_sum_clear(total);
-    const uint64_t tiles = divide_up(lease->count, tiled.tile_size);
+    const uint64_t tiles = divide_up(lease->count, GPU_TILE);
     check_sample sample = start_sample(session, tiles, RANDOM_TILES_CHECKED);
     for (uint64_t tile = 0; tile < tiles; tile++) {
         if (is_sampled(&sample, tile)) TRY(check_tile(&tiled, tile, lease->error));

@@ -4,13 +4,16 @@
 
 #include <stdint.h>
 
-/* A tile is a group's samples. Each passes through at most 1 + 7 + 8 roundings of 2^-24, however
- * a compiler orders a thread's sums, which keeps a tile within 1e-6 of sum|terms|. */
-#define SAMPLES_PER_THREAD 8u
+/* A tile's terms are added as integers, which loses under 2^-32 of its largest. Only the sum
+ * becomes a float32, in two roundings of at most 2^-23. So a tile is within 1e-6 of sum|terms|
+ * whether the device rounds to nearest or toward zero. */
+#define THREADS_PER_TILE 64u
+#define SAMPLES_PER_THREAD 32u
 #define WEIGHT_BITS 5u
 
 struct quadrature_params {
     uint32_t weights; /* of positions 0 to 5 modulo 6, from the low bits up */
+    uint32_t tiles;
 };
 
 struct tile_sum {

@@ -17,6 +17,8 @@ add_gpu_suite(oclgrind COMMAND test_conformance opencl --simulator LABELS simula
   OCL_ICD_VENDORS=${OCLGRIND_DRIVER} OCLGRIND_DATA_RACES=1 OCLGRIND_CHECK_API=1
   OCLGRIND_LOG=${CMAKE_CURRENT_BINARY_DIR}/oclgrind.log)
 
+add_gpu_suite(amd_rotations LABELS simulator COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/amd_rotations/check)
+
 find_library(OPENCL_LOADER OpenCL)
 if(has_opencl AND OPENCL_LOADER AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_library(faulty_opencl SHARED faulty/driver.c faulty/lies.c)
@@ -60,10 +62,12 @@ else()
 endif()
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  # Linked first, these take the place of the library's own Metal back end, which is absent here.
-  add_library(metal_backend OBJECT ../../src/device/metal/listing.c ../../src/device/metal/metal.c)
+  # Linked first, these take the place of the library's own Metal back end, which is absent here,
+  # and choose among the back ends as on a Mac.
+  add_library(metal_backend OBJECT
+    ../../src/device/backend.c ../../src/device/metal/listing.c ../../src/device/metal/metal.c)
   target_include_directories(metal_backend PRIVATE ../../src ../../include)
-  target_compile_definitions(metal_backend PRIVATE HAVE_METAL
+  target_compile_definitions(metal_backend PRIVATE HAVE_METAL ON_MACOS
     METAL_LIBRARY="$<TARGET_FILE:stand_in_metal>" OBJC_LIBRARY=METAL_LIBRARY)
   set(on_metal LIBRARIES metal_backend checkmill_static stand_in_metal)
   add_test_program(metal SOURCES jobs.c test_conformance.c ${on_metal})

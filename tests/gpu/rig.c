@@ -53,9 +53,11 @@ void close_rig(cmill_context *context) {
     cmill_context_destroy(context);
     const bool was_hung = plan->fault == ENDLESS_CALL || plan->fault == ENDLESS_LAUNCH;
     plan->fault = HONEST;
+    plan->largest_group = plan->free_kib = 0;
     /* An abandoned device cleans up after itself if it ever wakes. */
     for (int naps = 0; was_hung && plan->live_objects > 0 && naps < 60000; naps++) usleep(1000);
     assert_int_equal(plan->live_objects, 0);
+    assert_int_equal(plan->unawaited_fences, 0);
 }
 
 void arm(fault_kind fault, long spared, fault_extent extent) {

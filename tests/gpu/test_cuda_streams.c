@@ -61,7 +61,7 @@ static void await_count(const atomic_long *count, long wanted) {
 static void queue_slot(size_t slot, float value) {
     float *samples = inputs[slot].host;
     for (size_t i = 0; i < WORDS; i++) samples[i] = value;
-    const struct quadrature_params params = {.weights = 1};
+    const struct quadrature_params params = {.weights = 1, .tiles = 1};
     gpu_launch launch = {&cmill_quadrature_sum_gpu, 1, sizeof params,
                          .buffers = {&inputs[slot], &outputs[slot]}};
     memcpy(launch.params, &params, sizeof params);

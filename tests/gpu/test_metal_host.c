@@ -18,6 +18,64 @@ TEST(metal_is_loaded_only_when_it_is_named) {
     close_stand_in(context);
 }
 
+TEST(no_other_back_end_is_loaded_unnamed_on_a_mac_either) {
+    cmill_context *context = open_stand_in("auto", "");
+    const char *backend, *reason;
+    uint32_t count = 0;
+    for (; cmill_backend_unavailable(context, count, &backend, &reason); count++)
+        assert_true(strstr(reason, "only when it is named") || strstr(reason, "this build has no"));
+    assert_int_equal(count, 4);
+    close_stand_in(context);
+}
+
+TEST(a_pipeline_that_needs_smaller_groups_gets_them) {
+    for (long largest = 128; largest >= 32; largest /= 2) {
+        stand_in.largest_group = largest;
+        cmill_context *context = open_stand_in("metal", "");
+        if (largest >= 64)
+            for (size_t i = 0; i < SMALL_JOBS; i++) assert_job_right(context, &small_jobs[i]);
+        else
+            assert_fails(cmill_device_selftest(context, 1, &last_error), CMILL_ERROR_DEVICE,
+                         "cannot run in groups of 64 threads");
+        close_stand_in(context);
+    }
+    stand_in.largest_group = 0;
+}
+
+TEST(a_table_must_fit_in_what_is_left_of_the_working_set) {
+    stand_in.taken_mib = 1024 - 3;
+    cmill_context *context = open_stand_in("metal", "");
+    outcome result = {0};
+    assert_fails(run_job(context, &(test_job){ergo_scan_job, .rows = 1 << 17, .count = 1}, &result),
+                 CMILL_ERROR_TOO_LARGE, "needs 4 MiB of memory but at most 3");
+    free(result.bytes);
+    close_stand_in(context);
+    stand_in.taken_mib = 0;
+}
+
+/* Beside the 1, each of the others is just under a unit in the last place. They lie where a tree of
+ * float32 additions would meet them one at a time, and drop each. */
+TEST(a_device_that_rounds_toward_zero_integrates_as_closely_as_any) {
+    enum { COUNT = 4096 };
+    static float samples[COUNT] = {0, 1};
+    const float small = 0x1.fcp-24F;
+    double expected = 1;
+    for (size_t position = 2; position < COUNT / 2; position++) {
+        const size_t step = position - 1;
+        if (step % 256 == 0 || (step & (step - 1)) == 0) samples[position] = small;
+        expected += samples[position];
+    }
+    stand_in.rounds_toward_zero = 1;
+    cmill_context *context = open_stand_in("metal", "");
+    const cmill_integral_job job = {sizeof job, CMILL_RULE_TRAPEZOID, .dx = 1};
+    const cmill_array array = {sizeof array, samples, CMILL_F32, 1, &(uint64_t){COUNT}, NULL};
+    cmill_integral integral = {.struct_size = sizeof integral};
+    assert_ok(cmill_integrate(context, &job, &array, NULL, NULL, &integral, NULL, &last_error));
+    assert_true(integral.value <= expected && expected - integral.value < 3e-7);
+    close_stand_in(context);
+    stand_in.rounds_toward_zero = 0;
+}
+
 TEST(an_old_macos_gives_its_reason) {
     stand_in.old_macos = 1;
     cmill_context *context = open_stand_in("metal", "");
@@ -47,6 +105,10 @@ TEST(any_call_or_command_buffer_may_fail) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(metal_is_loaded_only_when_it_is_named),
+        cmocka_unit_test(no_other_back_end_is_loaded_unnamed_on_a_mac_either),
+        cmocka_unit_test(a_pipeline_that_needs_smaller_groups_gets_them),
+        cmocka_unit_test(a_table_must_fit_in_what_is_left_of_the_working_set),
+        cmocka_unit_test(a_device_that_rounds_toward_zero_integrates_as_closely_as_any),
         cmocka_unit_test(an_old_macos_gives_its_reason),
         cmocka_unit_test(no_buffer_passes_the_devices_limit),
         cmocka_unit_test(any_call_or_command_buffer_may_fail),

@@ -135,6 +135,39 @@ TEST(a_card_with_no_room_is_skipped_but_not_marked) {
     }
 }
 
+TEST(a_table_is_not_left_to_a_driver_that_would_put_it_in_host_memory) {
+    const test_job job = {ergo_scan_job, .rows = 1 << 16, .difficulty = 100, .count = 1000};
+    plan->free_kib = 1024;
+    cmill_context *context = open_rig("opencl", "", 0);
+    assert_int_equal(assert_job_right(context, &job).devices, 1 << SOUND);
+    assert_int_equal(warning_count, 1);
+    assert_non_null(strstr(last_warning.message, "the table needs 2 MiB of memory but at most 1"));
+    assert_false(cmill_device_is_broken(context, FAULTY, NULL));
+    close_rig(context);
+}
+
+TEST(kernels_that_need_smaller_groups_get_them) {
+    /* Their last groups are nearly empty, so some of the smaller ones lie past the end. */
+    const test_job jobs[] = {{webcash_job, .units = 3, .difficulty = 5, .count = 1030},
+                             {ergo_hits_job, .rows = 260, .count = 260},
+                             {bittensor_job, .difficulty = 50, .count = 1030},
+                             {integrate_job, .make_row = uniform, .count = 9001},
+                             {assign_job, .count = 65, .rows = 20, .width = 33, .make_row = uniform,
+                              .make_centroid = uniform}};
+    for (long largest = 192; largest >= 64; largest /= 2) {
+        plan->largest_group = largest;
+        cmill_context *context = open_rig("opencl:0", "", 0);
+        for (size_t i = 0; i < COUNT_OF(jobs); i++) assert_job_right(context, &jobs[i]);
+        assert_int_equal(warning_count, 0);
+        close_rig(context);
+    }
+    plan->largest_group = 63;
+    cmill_context *context = open_rig("opencl:0", "", 0);
+    assert_fails(cmill_device_selftest(context, FAULTY, &last_error), CMILL_ERROR_DEVICE,
+                 "cannot run in groups of 64 threads");
+    close_rig(context);
+}
+
 TEST(a_card_that_is_full_only_at_a_launch_is_not_marked_either) {
     cmill_context *context = open_rig_on_one_card("start_ms=0", 0);
     assert_ok(cmill_device_selftest(context, FAULTY, &last_error));
@@ -284,6 +317,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_broken_platform_hides_no_other),
         cmocka_unit_test(the_broken_mark_can_be_read_set_and_cleared),
         cmocka_unit_test(a_card_with_no_room_is_skipped_but_not_marked),
+        cmocka_unit_test(a_table_is_not_left_to_a_driver_that_would_put_it_in_host_memory),
+        cmocka_unit_test(kernels_that_need_smaller_groups_get_them),
         cmocka_unit_test(a_card_that_is_full_only_at_a_launch_is_not_marked_either),
         cmocka_unit_test(buffers_are_made_once_a_job_and_within_the_budget),
         cmocka_unit_test(a_table_keeps_its_buffers_for_the_next_height),

@@ -22,7 +22,7 @@ list(FILTER checked_elsewhere EXCLUDE REGEX "(_ring|plaid_centre|plaid_rank_scor
 set_property(SOURCE grid.c ${checked_elsewhere} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
 add_library(stand_in_machine OBJECT grid.c queue.c rules.c ${kernels})
 add_dependencies(stand_in_machine checkmill_gpu_kernels)
-target_link_libraries(stand_in_machine PUBLIC Threads::Threads)
+target_link_libraries(stand_in_machine PUBLIC Threads::Threads m)
 
 if(has_cuda)
   add_library(stand_in_cuda SHARED cuda_devices.c cuda_memory.c cuda_order.c cuda_work.c)

@@ -1,5 +1,8 @@
 /* Registers the kernel whose text has just been included. */
 #include "base/library.h"
+#include "rules.h"
+
+#include <fenv.h>
 
 #ifdef RESIDENT
 #define ENTRY_PARAMS struct ring_params
@@ -12,6 +15,8 @@
 #define AS_ONE(number, access, type, name) +1
 
 static void call_kernel(const void *params, void *const *buffers) {
+    const int rounding = stand_in.rounds_toward_zero ? FE_TOWARDZERO : FE_TONEAREST;
+    if (fegetround() != rounding) fesetround(rounding);
     KERNEL_NAME(*(const ENTRY_PARAMS *)params ENTRY_BUFFERS(AS_ARGUMENT));
 }
 

@@ -1,7 +1,9 @@
-/* The stand-in Metal: one device, which runs the CUDA form of a kernel, in groups of 256. */
+/* The stand-in Metal: one device, which runs the CUDA form of a kernel. That has groups of 256, so
+ * smaller ones are checked and then run several at a time. */
 #include "objc.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MAX_BUFFER_LENGTH (16 * MIB)
@@ -51,7 +53,12 @@ CONSTANT_METHOD(working_set, 1024 * MIB)
 CONSTANT_METHOD(max_buffer_length, MAX_BUFFER_LENGTH)
 CONSTANT_METHOD(has_unified_memory, 1)
 CONSTANT_METHOD(group_memory, 32768)
-CONSTANT_METHOD(max_threads, BLOCK_THREADS)
+CONSTANT_METHOD(allocated_size, (uint64_t)stand_in.taken_mib *MIB)
+
+static unsigned long largest_group(void) {
+    return stand_in.largest_group ? (unsigned long)stand_in.largest_group : BLOCK_THREADS;
+}
+CONSTANT_METHOD(max_threads, largest_group())
 
 METHOD(new_command_queue) {
     if (call_fails()) return 0;
@@ -93,10 +100,12 @@ METHOD(new_library) {
     if (!is_a(source, "NSString") || !is_a(options, "MTLCompileOptions")) return 0;
     REQUIRE(options->has_safe_math, "fast math must be off");
     REQUIRE(options->language >= 0x20003, "64-bit integers need language version 2.3");
-    REQUIRE(strstr(source->bytes, "#define GROUP 256u\n"), "this stand-in has only groups of 256");
+    static const char start[] = "#define GROUP ";
+    REQUIRE(strncmp(source->bytes, start, strlen(start)) == 0, "a kernel's text needs its GROUP");
     if (call_fails()) return fail_into(error);
     object *library = make_object("MTLLibrary");
     library->held[0] = retain(source);
+    library->group = strtoul((const char *)source->bytes + strlen(start), NULL, 10);
     return (uintptr_t)library;
 }
 
@@ -108,6 +117,7 @@ METHOD(new_function) {
     if (!strstr(self->held[0]->bytes, definition)) return 0;
     object *function = make_object("MTLFunction");
     function->launch.kernel = find_kernel(name->bytes);
+    function->group = self->group;
     return (uintptr_t)function;
 }
 
@@ -117,6 +127,7 @@ METHOD(new_pipeline) {
     if (call_fails()) return fail_into(error);
     object *pipeline = make_object("MTLComputePipelineState");
     pipeline->launch.kernel = function->launch.kernel;
+    pipeline->group = function->group;
     return (uintptr_t)pipeline;
 }
 
@@ -179,10 +190,11 @@ METHOD(dispatch) {
             "a dispatch needs its pipeline and parameters");
     for (size_t i = 0; i < launch->kernel->buffer_count; i++)
         REQUIRE(launch->buffers[i], "a dispatch needs all its buffers");
-    REQUIRE(groups.width > 0 && threads.width == BLOCK_THREADS &&
+    REQUIRE(groups.width > 0 && threads.width == self->held[0]->held[HELD_PIPELINE]->group &&
                 groups.height * groups.depth * threads.height * threads.depth == 1,
             "a dispatch needs groups of the size that its kernel was built for");
-    launch->blocks = (unsigned)groups.width;
+    REQUIRE(threads.width <= largest_group(), "a group may not pass maxTotalThreadsPerThreadgroup");
+    launch->blocks = (unsigned)(groups.width * threads.width / BLOCK_THREADS);
     return 0;
 }
 
@@ -251,6 +263,7 @@ const method metal_methods[] = {
     {"MTLDevice", "name", device_name},
     {"MTLDevice", "respondsToSelector:", responds_to_selector},
     {"MTLDevice", "recommendedMaxWorkingSetSize", working_set},
+    {"MTLDevice", "currentAllocatedSize", allocated_size},
     {"MTLDevice", "maxBufferLength", max_buffer_length},
     {"MTLDevice", "hasUnifiedMemory", has_unified_memory},
     {"MTLDevice", "maxThreadgroupMemoryLength", group_memory},

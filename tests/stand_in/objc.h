@@ -20,7 +20,7 @@ typedef struct object {
 
     size_t size;
     bool is_private, has_safe_math, is_encoding;
-    unsigned long language;
+    unsigned long language, group;
     _Atomic unsigned long status;
     uint64_t task;
     grid_launch launch;

@@ -24,8 +24,10 @@
     X(refuses_products)                                                                            \
     X(load_result)                                                                                 \
     X(fatal_error) /* every call on cuda:0 gives this code, and its kernels end */                 \
-    X(taken_mib)   /* of each device's memory, by other programs */                                \
+    X(taken_mib)   /* of each device's memory, by others */                                        \
     X(spills)      /* what does not fit on the device goes to the host's memory */                 \
+    X(rounds_toward_zero)                                                                          \
+    X(largest_group) /* that a Metal pipeline allows */                                            \
     X(old_macos)                                                                                   \
     X(frozen) /* no block starts, and none returns from a nap */                                   \
     X(frozen_downloads)                                                                            \

@@ -54,6 +54,19 @@ TEST(different_cards_are_never_merged) {
     assert_int_equal(DISTINCT({OPENCL, {.software = true}}, card(WEBGPU, 0, "", "")), 0x2);
 }
 
+TEST(a_card_whose_domain_is_guessed_still_finds_its_twin) {
+    listed guessed = card(OPENCL, AMD, "gfx942", "0000:03:00.0");
+    guessed.info.pci_domain_is_guessed = true;
+    const listed in_domain_1 = card(WEBGPU, AMD, "MI300", "0001:03:00.0");
+    assert_int_equal(DISTINCT(guessed, in_domain_1), 0x1);
+    assert_int_equal(
+        DISTINCT(guessed, guessed, in_domain_1, card(WEBGPU, AMD, "MI300", "0000:03:00.0")), 0x3);
+    assert_int_equal(DISTINCT(guessed, card(WEBGPU, AMD, "MI300", "0001:04:00.0")), 0x3);
+    assert_int_equal(DISTINCT(guessed, card(WEBGPU, NVIDIA, "4090", "0000:03:00.0"), in_domain_1),
+                     0x3);
+    assert_int_equal(DISTINCT(card(OPENCL, AMD, "gfx942", "0000:03:00.0"), in_domain_1), 0x3);
+}
+
 TEST(tuning_names_what_is_wrong) {
     gpu_tuning tuning;
     assert_ok(cmill_tuning_parse(&tuning, "launch=5, group=64,,launch=7", &last_error));
@@ -108,6 +121,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_card_in_two_runtimes_counts_once),
         cmocka_unit_test(different_cards_are_never_merged),
+        cmocka_unit_test(a_card_whose_domain_is_guessed_still_finds_its_twin),
         cmocka_unit_test(tuning_names_what_is_wrong),
         cmocka_unit_test(work_that_is_given_back_is_leased_again_exactly_once),
         cmocka_unit_test(a_sample_has_both_ends_and_can_reach_everything),

@@ -130,8 +130,7 @@ static cmill_status compile(const metal_device *self, const char *text, const ch
     release_object(api, function);
     if (!program->pipeline) return fail_with(api, "making its pipeline", failure, error);
     if (SEND(ns_uinteger, program->pipeline, "maxTotalThreadsPerThreadgroup") < program->group)
-        return FAIL(error, CMILL_ERROR_DEVICE,
-                    "its groups are too large; try CHECKMILL_TUNING=group=64");
+        return FAIL(error, GPU_REFUSED, "it cannot run in groups of %lu threads", program->group);
     return CMILL_OK;
 }
 
@@ -173,6 +172,14 @@ static cmill_status allocate(void *device, gpu_memory *memory, cmill_error *erro
 
 static void release(void *device, gpu_memory *memory) {
     release_object(((const metal_device *)device)->api, memory->native);
+}
+
+/* Metal counts only this process's use. On unified memory, shards.c also asks the system. */
+static uint64_t free_memory(void *device) {
+    const metal_device *self = device;
+    const metal_api *api = self->api;
+    const uint64_t limit = SEND(uint64_t, self->device, "recommendedMaxWorkingSetSize");
+    return limit - min_u64(limit, SEND(ns_uinteger, self->device, "currentAllocatedSize"));
 }
 
 static cmill_status already_shared(void *device, const gpu_memory *memory, uint64_t size,
@@ -255,7 +262,6 @@ static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
 
 const gpu_backend cmill_metal_backend = {
     .name = "metal",
-    .only_when_named = true,
     .list = cmill_metal_list,
     .forget = cmill_metal_forget,
     .open = open_device,
@@ -270,6 +276,7 @@ const gpu_backend cmill_metal_backend = {
     .launch = launch_kernel,
     .fence = place_fence,
     .poll = poll_fence,
+    .free_memory = free_memory,
 };
 
 #endif

@@ -27,6 +27,7 @@
     X(clGetProgramBuildInfo)                                                                       \
     X(clReleaseProgram)                                                                            \
     X(clCreateKernel)                                                                              \
+    X(clGetKernelWorkGroupInfo)                                                                    \
     X(clSetKernelArg)                                                                              \
     X(clReleaseKernel)                                                                             \
     X(clCreateBuffer)                                                                              \
@@ -40,6 +41,7 @@
     X(clEnqueueNDRangeKernel)                                                                      \
     X(clEnqueueMarkerWithWaitList)                                                                 \
     X(clGetEventInfo)                                                                              \
+    X(clWaitForEvents)                                                                             \
     X(clReleaseEvent)                                                                              \
     X(clFlush)                                                                                     \
     X(clFinish)

@@ -78,6 +78,7 @@ static void find_pci_address(device_query query, const char *extensions, gpu_inf
     } else if (strstr(extensions, "cl_amd_device_attribute_query") &&
                ask(query, TOPOLOGY_AMD, &amd, sizeof amd) && amd.type == TOPOLOGY_IS_PCIE_AMD) {
         cmill_gpu_set_pci(info, 0, amd.bus, amd.device, amd.function);
+        info->pci_domain_is_guessed = true;
     }
 }
 

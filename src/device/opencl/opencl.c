@@ -16,9 +16,13 @@ const gpu_backend cmill_opencl_backend = {
 #include <stdlib.h>
 #include <string.h>
 
+/* The query is from cl_amd_device_attribute_query, whose header macOS lacks. */
+enum { AMD = 0x1002, FREE_MEMORY_AMD = 0x4039 };
+
 typedef struct {
     const opencl_api *cl;
     cl_device_id id;
+    bool is_amd;
     cl_context context;
     cl_command_queue queue;
     cl_event fences[MAX_FENCES];
@@ -55,7 +59,13 @@ static cmill_status open_device(void *runtime, const gpu_info *info, void **devi
     if (!self) return FAIL_MEMORY(error, "a device");
     self->cl = runtime;
     self->id = info->native;
-    TRY_MAKE(self->context, clCreateContext, NULL, 1, &self->id, NULL, NULL);
+    self->is_amd = info->vendor_id == AMD;
+    cl_platform_id platform;
+    TRY(CALL(clGetDeviceInfo, self->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
+             NULL));
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)platform, 0};
+    TRY_MAKE(self->context, clCreateContext, properties, 1, &self->id, NULL, NULL);
     TRY_MAKE(self->queue, clCreateCommandQueue, self->context, self->id, 0);
     return CMILL_OK;
 }
@@ -98,7 +108,11 @@ static cmill_status load(void *device, const gpu_kernel *kernel, uint32_t group,
     if (CALL(clBuildProgram, made->program, 1, &self->id, options, NULL, NULL) != CMILL_OK)
         return explain_build_failure(self, made->program, kernel->name, error);
     TRY_MAKE(made->kernel, clCreateKernel, made->program, kernel->name);
-    return CMILL_OK;
+    size_t largest_group;
+    TRY(CALL(clGetKernelWorkGroupInfo, made->kernel, self->id, CL_KERNEL_WORK_GROUP_SIZE,
+             sizeof largest_group, &largest_group, NULL));
+    if (largest_group >= group) return CMILL_OK;
+    return FAIL(error, GPU_REFUSED, "%s cannot run in groups of %u threads", kernel->name, group);
 }
 
 static void unload(void *device, void *program) {
@@ -153,6 +167,16 @@ static void release(void *device, gpu_memory *memory) {
     free(buffer);
 }
 
+/* Only AMD's drivers say. They give the total and the largest block, in KiB. */
+static uint64_t free_memory(void *device) {
+    const opencl_device *self = device;
+    size_t kib[2];
+    if (!self->is_amd ||
+        self->cl->clGetDeviceInfo(self->id, FREE_MEMORY_AMD, sizeof kib, kib, NULL) != CL_SUCCESS)
+        return UINT64_MAX;
+    return kib[0] * KIB;
+}
+
 static cl_mem handle_of(const gpu_memory *memory) {
     return ((const opencl_buffer *)memory->native)->on_device;
 }
@@ -205,11 +229,12 @@ static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
     cl_int state = CL_QUEUED;
     TRY(CALL(clGetEventInfo, fence, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL));
     if (state < 0) return cmill_opencl_check(state, "a queued command", error);
-    *passed = state == CL_COMPLETE;
-    if (*passed) {
-        self->cl->clReleaseEvent(fence);
-        self->fences_passed++;
-    }
+    if (state != CL_COMPLETE) return CMILL_OK;
+    /* This returns at once. Only a wait, and not a query, promises that the host sees downloads. */
+    TRY(CALL(clWaitForEvents, 1, &fence));
+    self->cl->clReleaseEvent(fence);
+    self->fences_passed++;
+    *passed = true;
     return CMILL_OK;
 }
 
@@ -229,6 +254,7 @@ const gpu_backend cmill_opencl_backend = {
     .launch = launch_kernel,
     .fence = place_fence,
     .poll = poll_fence,
+    .free_memory = free_memory,
 };
 
 #endif

@@ -23,6 +23,8 @@ static _Thread_local struct {
     cl_mem arguments[1 + MAX_KERNEL_BUFFERS], last_written, to_spoil;
     const lie *lie;
     bool has_launched;
+    cl_program last_built;
+    cl_event unawaited_fence;
 } this_thread;
 
 __attribute__((constructor)) static void start(void) {
@@ -115,9 +117,14 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room
 
 cl_int clGetDeviceInfo(cl_device_id id, cl_device_info what, size_t size, void *answer,
                        size_t *used) {
-    enum { PCI_BUS_INFO = 0x410F };
+    enum { PCI_BUS_INFO = 0x410F, FREE_MEMORY_AMD = 0x4039, AMD = 0x1002 };
     MAY_FAIL();
-    if (what == CL_DEVICE_TYPE)
+    const size_t free_kib = id == cards[0] ? (size_t)plan.free_kib : 0;
+    if (what == CL_DEVICE_VENDOR_ID && free_kib)
+        *(cl_uint *)answer = AMD;
+    else if (what == FREE_MEMORY_AMD && free_kib)
+        memcpy(answer, (size_t[]){free_kib, free_kib}, min_u64(size, 2 * sizeof(size_t)));
+    else if (what == CL_DEVICE_TYPE)
         *(cl_device_type *)answer = CL_DEVICE_TYPE_GPU;
     else if (what == CL_DEVICE_EXTENSIONS)
         snprintf(answer, size, "cl_khr_pci_bus_info");
@@ -134,9 +141,9 @@ typedef struct {
     cl_context context;
     struct {
         const char *text;
-        cl_program program;
-        bool is_built;
-    } programs[8];
+        cl_program program; /* what the caller holds; it is never built */
+        cl_program built[GROUP_SIZES];
+    } programs[32];
 } card_cache;
 
 static card_cache caches[FAULTY_DEVICES];
@@ -147,6 +154,10 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint coun
                            cl_int *code) {
     this_thread.card = *ids != cards[0];
     MAY_FAIL_TO_MAKE();
+    if (!properties || properties[0] != CL_CONTEXT_PLATFORM) {
+        *code = CL_INVALID_PLATFORM; /* as a loader may that has no default */
+        return NULL;
+    }
     card_cache *cache = &caches[this_thread.card];
     if (!cache->context)
         cache->context = real.clCreateContext(properties, count, ids, notify, user, code);
@@ -177,9 +188,16 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *ids
     card_cache *cache = &caches[this_thread.card];
     size_t i = 0;
     while (cache->programs[i].program != program) i++;
-    if (cache->programs[i].is_built) return CL_SUCCESS;
-    cache->programs[i].is_built = true;
-    return real.clBuildProgram(program, count, ids, options, notify, user);
+    const unsigned long group = strtoul(strstr(options, "GROUP=") + strlen("GROUP="), NULL, 10);
+    cl_program *built = &cache->programs[i].built[__builtin_ctzl(group / SMALLEST_GROUP)];
+    cl_int code = CL_SUCCESS;
+    if (!*built) {
+        *built = real.clCreateProgramWithSource(cache->context, 1, &cache->programs[i].text, NULL,
+                                                &code);
+        code = real.clBuildProgram(*built, count, ids, options, notify, user);
+    }
+    this_thread.last_built = *built;
+    return code;
 }
 
 cl_int clGetProgramBuildInfo(cl_program program, cl_device_id id, cl_program_build_info what,
@@ -209,8 +227,21 @@ cl_int clReleaseCommandQueue(cl_command_queue queue) {
 }
 
 cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *code) {
+    (void)program;
     MAY_FAIL_TO_MAKE();
-    return counted(real.clCreateKernel(program, name, code));
+    return counted(real.clCreateKernel(this_thread.last_built, name, code));
+}
+
+static size_t largest_group(void) {
+    return this_thread.card == 0 && plan.largest_group ? (size_t)plan.largest_group : LARGEST_GROUP;
+}
+
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id id, cl_kernel_work_group_info what,
+                                size_t size, void *answer, size_t *used) {
+    MAY_FAIL();
+    const cl_int code = real.clGetKernelWorkGroupInfo(kernel, id, what, size, answer, used);
+    if (what == CL_KERNEL_WORK_GROUP_SIZE) *(size_t *)answer = largest_group();
+    return code;
 }
 
 cl_int clReleaseKernel(cl_kernel kernel) {
@@ -231,6 +262,7 @@ cl_int clReleaseMemObject(cl_mem buffer) {
 }
 
 cl_int clReleaseEvent(cl_event event) {
+    plan.unawaited_fences += event == this_thread.unawaited_fence;
     return released(real.clReleaseEvent(event));
 }
 
@@ -308,6 +340,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               const size_t *offsets, const size_t *threads, const size_t *group,
                               WAIT_LIST) {
     MAY_FAIL();
+    if (*group > largest_group()) return CL_INVALID_WORK_GROUP_SIZE;
     plan.launches[this_thread.card]++;
     this_thread.has_launched = true;
     hang_if(ENDLESS_CALL);
@@ -342,8 +375,17 @@ cl_int clGetEventInfo(cl_event event, cl_event_info what, size_t size, void *ans
     MAY_FAIL();
     if (this_thread.has_launched && strikes(ENDLESS_LAUNCH)) *state = CL_RUNNING;
     if (this_thread.has_launched && strikes(FAILED_LAUNCH)) *state = CL_OUT_OF_RESOURCES;
-    if (*state == CL_COMPLETE) this_thread.has_launched = false;
+    if (*state == CL_COMPLETE) {
+        this_thread.has_launched = false;
+        this_thread.unawaited_fence = event;
+    }
     return code;
+}
+
+cl_int clWaitForEvents(cl_uint count, const cl_event *events) {
+    if (*events == this_thread.unawaited_fence) this_thread.unawaited_fence = NULL;
+    MAY_FAIL();
+    return real.clWaitForEvents(count, events);
 }
 
 cl_int clFlush(cl_command_queue queue) {

@@ -62,10 +62,15 @@ typedef struct {
     atomic_long spared; /* chances that pass before it strikes */
     _Atomic fault_extent extent;
 
+    /* These hold for the first card whatever the fault, unless they are 0. */
+    atomic_long largest_group; /* that a kernel allows, whatever the device says */
+    atomic_long free_kib; /* the card poses as AMD's, and takes buffers that it has no room for */
+
     atomic_long strikes;
     atomic_long launches[FAULTY_DEVICES];
     atomic_long buffers_made;
     atomic_long live_objects;
+    atomic_long unawaited_fences; /* seen to be complete, but let go with no wait */
 } faulty_plan;
 
 #endif
