@@ -56,9 +56,12 @@ typedef struct {
     WEBGPU_FUNCTIONS(FUNCTION_POINTER)
 } webgpu_api;
 
+typedef struct vulkan_view vulkan_view;
+
 typedef struct {
     webgpu_api api;
     WGPUInstance instance;
+    vulkan_view *vulkan; /* may be NULL */
 } webgpu_runtime;
 
 #define FEATURE_INT64 ((WGPUFeatureName)WGPUNativeFeature_ShaderInt64)
@@ -71,8 +74,12 @@ static inline size_t view_length(WGPUStringView view) {
 void cmill_webgpu_list(gpu_listing *listing);
 void cmill_webgpu_forget(gpu_listing *listing);
 
-/* WebGPU tells neither a card's memory nor its address. Where wgpu runs on Vulkan, this asks that.
- */
-void cmill_vulkan_describe(gpu_info *devices, size_t count);
+/* WebGPU tells neither a card's memory nor its address. Where wgpu runs on Vulkan, this asks that,
+ * and returns what it takes to ask again; otherwise NULL. */
+vulkan_view *cmill_vulkan_describe(gpu_info *devices, size_t count);
+
+/* For these two, `view` may be NULL. The first gives UINT64_MAX if Vulkan does not say. */
+uint64_t cmill_vulkan_free_memory(const vulkan_view *view, WGPUAdapter adapter);
+void cmill_vulkan_close(vulkan_view *view);
 
 #endif

@@ -89,7 +89,7 @@ static bool add_adapter(gpu_listing *listing, WGPUAdapter adapter) {
 
 void cmill_webgpu_list(gpu_listing *listing) {
     if (load_runtime(listing) != CMILL_OK) return;
-    const webgpu_runtime *runtime = listing->runtime;
+    webgpu_runtime *runtime = listing->runtime;
     const webgpu_api *api = &runtime->api;
     const WGPUInstanceEnumerateAdapterOptions options = {.backends = NATIVE_APIS};
     /* The second call takes no limit, so leave room for a card that appears in between. */
@@ -103,7 +103,7 @@ void cmill_webgpu_list(gpu_listing *listing) {
     for (size_t i = 0; i < count; i++)
         if (!add_adapter(listing, adapters[i])) api->wgpuAdapterRelease(adapters[i]);
     free(adapters);
-    cmill_vulkan_describe(listing->devices, listing->count);
+    runtime->vulkan = cmill_vulkan_describe(listing->devices, listing->count);
     if (count == 0)
         cmill_error_format(&listing->trouble,
                            "wgpu has no adapter; install the card's Vulkan driver");
@@ -113,6 +113,7 @@ void cmill_webgpu_forget(gpu_listing *listing) {
     webgpu_runtime *runtime = listing->runtime;
     for (size_t i = 0; i < listing->count; i++)
         runtime->api.wgpuAdapterRelease(listing->devices[i].native);
+    cmill_vulkan_close(runtime->vulkan);
     if (runtime->instance) runtime->api.wgpuInstanceRelease(runtime->instance);
     free(runtime);
 }

@@ -32,12 +32,14 @@ typedef struct webgpu_buffer {
 
 typedef struct {
     const webgpu_api *api;
+    const vulkan_view *vulkan;
+    WGPUAdapter adapter;
     WGPUDevice device;
     WGPUQueue queue;
     WGPUBuffer params;
     webgpu_buffer *downloads;
     uint64_t fences_placed, fences_reached, fences_passed;
-    bool failed, out_of_memory;
+    bool failed, out_of_memory, is_lost;
     cmill_error failure;
 } webgpu_device;
 
@@ -59,6 +61,8 @@ static void note_failure(webgpu_device *self, WGPUStringView message) {
     while (used > 0 && line[used - 1] == ' ') used--;
     cmill_error_format(&self->failure, "wgpu: %.*s", (int)used, line);
     self->failed = true;
+    /* wgpu-native 27 reports some losses only as validation errors. */
+    if (strstr(self->failure.message, "device is lost")) self->is_lost = true;
 }
 
 static cmill_status check(const webgpu_device *self, cmill_error *error) {
@@ -80,6 +84,7 @@ static void on_error(const WGPUDevice *device, WGPUErrorType type, WGPUStringVie
 static void on_loss(const WGPUDevice *device, WGPUDeviceLostReason reason, WGPUStringView message,
                     void *state, void *unused) {
     (void)device, (void)reason, (void)unused;
+    ((webgpu_device *)state)->is_lost = true;
     note_failure(state, message);
 }
 
@@ -116,6 +121,8 @@ static cmill_status open_device(void *runtime, const gpu_info *info, void **devi
     webgpu_device *self = *device = calloc(1, sizeof *self);
     if (!self) return FAIL_MEMORY(error, "a device");
     const webgpu_api *api = self->api = &((const webgpu_runtime *)runtime)->api;
+    self->vulkan = ((const webgpu_runtime *)runtime)->vulkan;
+    self->adapter = info->native;
     WGPULimits limits = {0};
     api->wgpuAdapterGetLimits(info->native, &limits);
     const WGPUDeviceDescriptor wanted = {
@@ -134,8 +141,11 @@ static cmill_status open_device(void *runtime, const gpu_info *info, void **devi
     return check(self, error);
 }
 
+/* wgpu-native aborts the process if a lost device is polled, given work or released. So one that is
+ * known to be lost is abandoned, along with the state that its callbacks point to. */
 static void close_device(void *device) {
     webgpu_device *self = device;
+    if (self->is_lost) return;
     if (self->params) self->api->wgpuBufferRelease(self->params);
     if (self->queue) self->api->wgpuQueueRelease(self->queue);
     if (self->device) self->api->wgpuDeviceRelease(self->device);
@@ -216,6 +226,11 @@ static void release(void *device, gpu_memory *memory) {
     if (buffer->on_device) self->api->wgpuBufferRelease(buffer->on_device);
     free(buffer);
     free(memory->host);
+}
+
+static uint64_t free_memory(void *device) {
+    const webgpu_device *self = device;
+    return cmill_vulkan_free_memory(self->vulkan, self->adapter);
 }
 
 /* ---- Commands ---- */
@@ -331,6 +346,7 @@ static bool land_downloads(webgpu_device *self) {
 
 static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
     webgpu_device *self = device;
+    TRY(check(self, error));
     self->api->wgpuDevicePoll(self->device, false, NULL);
     TRY(check(self, error));
     *passed = land_downloads(self) && self->fences_reached > self->fences_passed;
@@ -354,6 +370,7 @@ const gpu_backend cmill_webgpu_backend = {
     .launch = launch_kernel,
     .fence = place_fence,
     .poll = poll_fence,
+    .free_memory = free_memory,
 };
 
 #endif
