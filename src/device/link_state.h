@@ -91,6 +91,11 @@ static inline void fail_link(gpu_link *link, cmill_status status, const char *re
     pthread_cond_broadcast(&link->fence_passed);
 }
 
+/* These two are for the link's thread, without the lock. The second follows anything that may have
+ * tried to start the ring, and turns to ordinary launches if the driver has refused it. */
+cmill_status cmill_link_execute(gpu_link *link, const command *next, cmill_error *error);
+void cmill_link_notice_refused_ring(gpu_link *link);
+
 /* The thread: runs the link's commands until its last user has gone, then frees it. */
 void *cmill_link_drive(void *state);
 
