@@ -50,7 +50,6 @@ if(has_cuda)
     device/cuda/errors.c device/cuda/streams.c)
   target_include_directories(checkmill_backends SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
   target_compile_definitions(checkmill_backends PRIVATE HAVE_CUDA
-    $<$<BOOL:${has_cublas}>:HAVE_CUBLAS>
     BUILT_CUBLAS_LIBRARY=$<IF:$<BOOL:${CHECKMILL_REMEMBER_PATHS}>,"${CUBLAS_LIBRARY}",NULL>)
 endif()
 if(APPLE)
