@@ -40,6 +40,12 @@ typedef struct link_buffer {
     command *farewell; /* made in advance, so that freeing cannot fail */
 } link_buffer;
 
+typedef struct {
+    const gpu_kernel *kernel;
+    void *program;
+    uint32_t group; /* the link's, unless the device needs smaller groups for this kernel */
+} loaded_kernel;
+
 /* The optional abilities that a link can go on without. */
 typedef enum { RING, PRODUCTS, OPTIONAL_KERNEL, EXTRA_COUNT } link_extra;
 
@@ -52,10 +58,7 @@ struct gpu_link {
 
     /* The driver thread's own. */
     void *device;
-    struct {
-        const gpu_kernel *kernel;
-        void *program;
-    } loaded[MAX_KERNELS];
+    loaded_kernel loaded[MAX_KERNELS];
     uint64_t fences_placed;
     uint64_t held; /* bytes of the buffers that the driver has given and not got back */
     bool driver_failed;
@@ -87,6 +90,11 @@ static inline void fail_link(gpu_link *link, cmill_status status, const char *re
             FAIL(&link->failure, is_shortage(status) ? status : CMILL_ERROR_DEVICE, "%s", reason);
     pthread_cond_broadcast(&link->fence_passed);
 }
+
+/* These two are for the link's thread, without the lock. The second follows anything that may have
+ * tried to start the ring, and turns to ordinary launches if the driver has refused it. */
+cmill_status cmill_link_execute(gpu_link *link, const command *next, cmill_error *error);
+void cmill_link_notice_refused_ring(gpu_link *link);
 
 /* The thread: runs the link's commands until its last user has gone, then frees it. */
 void *cmill_link_drive(void *state);
