@@ -23,10 +23,8 @@ test-full:
 		tests/python/against_torch.py
 
 test-gpu:
-	@scripts/setup --test --runtimes
-	@cmake --preset release -G "Unix Makefiles" -DCHECKMILL_TESTS=ON >/dev/null
-	@$(MAKE) >/dev/null
-	@python3 scripts/gpu_report.py
+	@scripts/gpu-kit
+	@build/checkmill-gpu-kit/run "build/gpu-results/$$(date +%Y%m%d-%H%M%S)"
 
 bench-cuda:
 	@scripts/setup --cuda-tools

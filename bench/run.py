@@ -15,6 +15,7 @@ PARTS = [
     "scaling",
     "ranks",
     "opencl",
+    "feeding_gpus",
     "mining",
     "mining_memory",
 ]

@@ -44,12 +44,13 @@ static void announce(const invocation *use, const bench_job *job, double started
     use->run.progress(&progress, use->run.user);
 }
 
-/* A job that used one of these is measured without it too. */
+/* A job that used one of these is measured without it too, which may bring in the next. */
 static const struct method {
     uint32_t bit;
     const char *with, *without, *switched_off;
 } methods[] = {{CMILL_METHOD_RING, ", ring", ", ordinary launches", "ring=0"},
-               {CMILL_METHOD_SGEMM, ", cuBLAS", ", fused kernel", "sgemm=0"}};
+               {CMILL_METHOD_TENSOR, ", tensor cores", ", fused kernel", "tensor=0"},
+               {CMILL_METHOD_SGEMM, ", cuBLAS", ", fused kernel", "tensor=0,sgemm=0"}};
 
 static void add_result(json_t **results, const bench_job *job, const measurement *taken,
                        const char *way) {
@@ -79,13 +80,15 @@ static cmill_status measure_job(const invocation *use, const bench_job *job, mea
                                 json_t **results) {
     measurement taken = settings;
     TRY(measure_once(use, job, "", &taken));
-    const struct method *used = NULL;
-    for (size_t i = 0; i < COUNT_OF(methods); i++)
-        if (taken.methods & methods[i].bit) used = &methods[i];
-    add_result(results, job, &taken, used ? used->with : "");
-    if (!used) return CMILL_OK;
-    TRY(measure_once(use, job, used->switched_off, &settings));
-    add_result(results, job, &settings, used->without);
+    const char *way = "";
+    for (const struct method *each = methods; each < methods + COUNT_OF(methods); each++) {
+        if (!(taken.methods & each->bit)) continue;
+        add_result(results, job, &taken, each->with);
+        taken = settings;
+        TRY(measure_once(use, job, each->switched_off, &taken));
+        way = each->without;
+    }
+    add_result(results, job, &taken, way);
     return CMILL_OK;
 }
 

@@ -1,6 +1,5 @@
-# The GPU kit's two programs. They find the library in the kit's lib/, or else in the build.
-set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
-set(CMAKE_BUILD_RPATH $ORIGIN/../lib)
+# The GPU kit's two programs. LD_LIBRARY_PATH, which the kit sets, comes before their run path.
+add_link_options(-Wl,--enable-new-dtags)
 set(tests ${PROJECT_SOURCE_DIR}/tests)
 
 # The conformance suite, with a header in place of the cmocka library.

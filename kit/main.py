@@ -8,6 +8,7 @@ report.md, the table that is printed last. The exit status is 0 if every step th
 # The kit runs on a rig's own Python, so its driver keeps to the standard library of Python 3.6.
 
 import argparse
+import contextlib
 import sys
 import tempfile
 from pathlib import Path
@@ -42,7 +43,9 @@ def parse_arguments() -> argparse.Namespace:
 def run_kit(arguments: argparse.Namespace, runner: Runner) -> str:
     """Gives the report."""
     found = machine.Machine(arguments.device)
-    runner.run([Step("devices", "", 30, found.list_devices), Step("machine", "", 10, found.describe)])
+    runner.run(
+        [Step("devices", "", 30, found.list_devices), Step("machine", "", 10, found.describe)]
+    )
     planned: List[Step] = steps.plan(found.chosen, arguments.quick)
     if arguments.only:
         planned = [s for s in planned if s.name.startswith(tuple(arguments.only.split(",")))]
@@ -55,10 +58,12 @@ def main() -> int:
     out = arguments.out.resolve()
     try:
         out.mkdir(parents=True, exist_ok=True)
-        with (out / "results.jsonl").open("x") as results, (out / "log.txt").open("ab") as log:
-            with tempfile.TemporaryDirectory(prefix="checkmill-gpu-kit-") as work:
-                runner = Runner(results, log, Path(work), machine.environment(), TOTAL_SECONDS)
-                text = run_kit(arguments, runner)
+        with contextlib.ExitStack() as stack:
+            results = stack.enter_context((out / "results.jsonl").open("x"))
+            log = stack.enter_context((out / "log.txt").open("ab"))
+            work = stack.enter_context(tempfile.TemporaryDirectory(prefix="checkmill-gpu-kit-"))
+            runner = Runner(results, log, Path(work), machine.environment(), TOTAL_SECONDS)
+            text = run_kit(arguments, runner)
         (out / "report.md").write_text(text, encoding="utf-8")
     except FileExistsError as error:
         print(f"run: {error.filename} is there already; give another folder", file=sys.stderr)

@@ -30,7 +30,9 @@ def show_device(device: Device) -> str:
 
 def show_result(result: Dict[str, Any]) -> str:
     details = [show_figure(figure) for figure in result["figures"]]
-    details += [text[:LONGEST_REASON] for text in [result["reason"], *result["warnings"][:1]] if text]
+    details += [
+        text[:LONGEST_REASON] for text in [result["reason"], *result["warnings"][:1]] if text
+    ]
     cells = result["step"], result["device"], verdict(result), "; ".join(details)
     return "| " + " | ".join(as_text(cell) for cell in cells) + " |"
 

@@ -162,10 +162,8 @@ class Runner:
         self.results.append(result)
         self._results_file.write(json.dumps(result) + "\n")
         self._results_file.flush()
-        print(
-            f"{verdict(result):7} {result['seconds']:5.1f} s  {result['device']:9} {result['step']}",
-            flush=True,
-        )
+        name = f"{result['device']:9} {result['step']}"
+        print(f"{verdict(result):7} {result['seconds']:5.1f} s  {name}", flush=True)
 
 
 def verdict(result: Dict[str, Any]) -> str:

@@ -13,9 +13,9 @@ from runner import Failed, Figure, Shell, Skipped, Step
 TRIALS = KIT / "bin" / "trials"
 WORKLOADS = "webcash", "ergo", "bittensor", "integrate", "plaid"
 
-# CUDA's optional ways of working, all off and all on.
-PLAIN = "ring=0,sgemm=0"
-EXTRAS = "ring=1,sgemm=1"
+# CUDA's other ways of working. The tensor screen would take most of cuBLAS's jobs.
+PLAIN = "ring=0,sgemm=0,tensor=0"
+EXTRAS = "ring=1,sgemm=1,tensor=0"
 
 # Mainnet's block 1,821,899, whose table takes 6.45 GiB.
 BLOCK = (
@@ -46,6 +46,10 @@ class DeviceSteps:
 
     def selftest(self, tuning: str, shell: Shell) -> None:
         self.checkmill(shell, "selftest", tuning=tuning)
+        # The library goes on without a part of the card that answers wrongly, and only warns.
+        for warning in shell.warnings:
+            if "gave a wrong" in warning:
+                raise Failed(warning)
 
     def conformance(self, tuning: str, shell: Shell) -> None:
         if self.device.id == "cpu":
@@ -63,7 +67,15 @@ class DeviceSteps:
         shell.figures.append(Figure(f"{count:,} nonces", scan["scan_seconds"], "s"))
 
     def scan_small_table(self, shell: Shell) -> None:
-        scan = "ergo", "scan", *BLOCK, "--rows=300", f"--target={2**250}", "--start=0", "--count=2000"
+        scan = (
+            "ergo",
+            "scan",
+            *BLOCK,
+            "--rows=300",
+            f"--target={2**250}",
+            "--start=0",
+            "--count=2000",
+        )
         expected = json.loads(shell.run(CHECKMILL, *scan, "--device=cpu", "--json"))["solutions"]
         if not expected or self.checkmill(shell, *scan)["solutions"] != expected:
             raise Failed("its solutions are not the CPU's")
@@ -150,21 +162,21 @@ class DeviceSteps:
         assignments = [self.step(f"assign K={k}", 20, self.assignment, k, "") for k in sizes]
         if self.device.backend == "cuda":
             k = sizes[len(sizes) // 2]
-            for way in "sgemm=0", "sgemm=1":
+            for way in "tensor=0,sgemm=0", "tensor=0,sgemm=1":
                 assignments.append(self.step(f"assign K={k} {way}", 20, self.assignment, k, way))
         return [
             self.step("ring soak", 20, self.soak),
             *assignments,
             self.step("index build", 40, self.index_time),
             self.step("beside PyTorch", 70, self.peer, "beside_torch.py"),
-            self.step("ceilings by CuPy", 40, self.peer, "ceilings.py"),
+            self.step("ceilings by CuPy", 40, self.peer, "card_limits.py"),
             self.step("memcheck", 20, self.sanitize, "memcheck"),
             self.step("racecheck", 30, self.sanitize, "racecheck"),
         ]
 
 
 def plan(devices: List[Device], quick: bool) -> List[Step]:
-    """Proofs come first and studies last, so a rig of many cards loses the least if time is short."""
+    """Proofs come first and studies last, so that little is lost if time runs out."""
     each = [DeviceSteps(device, quick) for device in devices]
     each.sort(key=lambda steps: steps.device.id == "cpu")
     return [

@@ -220,7 +220,7 @@ typedef bool (*cmill_progress_fn)(const cmill_progress *progress, void *user);
 /* Optional ways of working that a GPU used. The tunings "ring", "sgemm" and "tensor" turn them on
  * and off. */
 enum {
-    CMILL_METHOD_RING = 1, /* a resident kernel */
+    CMILL_METHOD_RING = 1,  /* a resident kernel */
     CMILL_METHOD_SGEMM = 2, /* the vendor's matrix library */
     CMILL_METHOD_TENSOR = 4 /* tensor cores, to rule out centroids */
 };

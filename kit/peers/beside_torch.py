@@ -66,7 +66,9 @@ def compare_assignment() -> None:
         exact = checkmill.plaid.assign(halves, codebook)
     # PyTorch's float64 product is an independent judge of every code.
     doubles = torch.from_numpy(centroids).cuda().double()
-    judged = in_chunks(lambda r, c: product_and_argmax(r.double(), c), torch.from_numpy(halves), doubles)
+    judged = in_chunks(
+        lambda r, c: product_and_argmax(r.double(), c), torch.from_numpy(halves), doubles
+    )
     wrong = int(np.count_nonzero(judged != exact))
     print_figure(f"checkmill wrong of {ROWS:,}", wrong, "codes")
     if wrong:

@@ -9,7 +9,7 @@ import triton.language as tl
 TILE = 128
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def best_of_tiles(
     rows: Any, centroids: Any, codes: Any, count: Any, WIDTH: tl.constexpr, TILE: tl.constexpr
 ) -> None:

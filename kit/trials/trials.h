@@ -1,5 +1,5 @@
-/* The GPU kit's longer jobs. Each one prints its figures as lines of JSON, and ends the program with
- * status 1 if a call fails or the device's answer is not the CPU's. */
+/* The GPU kit's longer jobs. Each one prints its figures as lines of JSON, and ends the program
+ * with status 1 if a call fails or the device's answer is not the CPU's. */
 #ifndef CMILL_KIT_TRIALS_H
 #define CMILL_KIT_TRIALS_H
 

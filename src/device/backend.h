@@ -61,7 +61,7 @@ typedef struct {
     uint32_t threads;           /* about how many keep it busy */
     bool pci_domain_is_guessed; /* the driver gives only the rest of the address */
     bool software, shares_host_memory;
-    bool has_ring; /* the back end's `post` suits it */
+    bool has_ring;         /* the back end's `post` suits it */
     bool has_tensor_cores; /* it runs the kernels that use device/cuda/tensor.gpu */
     void *native;
 } gpu_info;

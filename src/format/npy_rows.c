@@ -192,7 +192,8 @@ cmill_status cmill_npy_rows_read_halves(const npy_rows *matrix, uint64_t first, 
         const npy_shard *shard = shard_of(matrix, first + done);
         const uint64_t within = first + done - shard->first_row;
         taken = min_u64(count - done, shard->rows - within);
-        TRY(read_stored(matrix, shard, within, taken, (void *)(to + done * matrix->columns), error));
+        TRY(read_stored(matrix, shard, within, taken, (void *)(to + done * matrix->columns),
+                        error));
     }
     return CMILL_OK;
 }

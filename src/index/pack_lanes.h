@@ -57,7 +57,8 @@ ALWAYS_INLINE void pack_as(const float *cutoffs, const float *elements, size_t c
     for (size_t k = 0; k < COUNT_OF(cutoff_lanes); k++) cutoff_lanes[k] = f32v_splat(cutoffs[k]);
     size_t done = 0;
     for (; done + PACKED_BLOCK <= count; done += PACKED_BLOCK)
-        pack_block(cutoffs, cutoff_lanes, elements + done, packed + packed_size(done, nbits), nbits);
+        pack_block(cutoffs, cutoff_lanes, elements + done, packed + packed_size(done, nbits),
+                   nbits);
     if (done == count) return;
     float last_elements[PACKED_BLOCK] = {0};
     uint8_t last_bytes[PACKED_BLOCK];

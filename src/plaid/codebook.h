@@ -52,8 +52,8 @@ struct cmill_plaid_codebook {
     size_t group_count;
 
     /* A GPU takes them all as one, and so does the screen for few. */
-    float *centre;      /* m */
-    float *plain_radii; /* the G of plain_bound.h */
+    float *centre;        /* m */
+    float *plain_radii;   /* the G of plain_bound.h */
     float largest_radius; /* of those */
     /* z, or NULL if they are not few. Each panel has the kernel's tile_rows slots, an element of
      * each in turn. It is filled up with the last slot, as are the radii. */

@@ -27,8 +27,9 @@ static cmill_status start(const void *state, gpu_session *session) {
         /* The host writes the codes after the fours. */
         [FOURS] = {.per_grain = sizeof(struct best_four) + sizeof(int64_t)}};
     const launch_shape threads = thread_per_step(session, UINT64_MAX);
-    const uint64_t threads_per_row = max_u64(
-        THREADS_PER_SCORE_ROW, divide_up(self->codebook->width, (uint64_t)2 * HALF_PAIRS_PER_THREAD));
+    const uint64_t threads_per_row =
+        max_u64(THREADS_PER_SCORE_ROW,
+                divide_up(self->codebook->width, (uint64_t)2 * HALF_PAIRS_PER_THREAD));
     const launch_shape shape = {
         .grain = 1,
         .most = min_u64(session->context->tuning.launch, threads.most / threads_per_row),
@@ -65,7 +66,8 @@ static cmill_status stage_part(const void *state, const work_lease *part) {
         void *to = self->rows + (first - self->first) * staged_row_size(job);
         TRY(uploads_halves(job)
                 ? cmill_row_source_read_halves(job->vectors, first, count, to, part->error)
-                : cmill_row_source_read(job->vectors, first, count, to, buffers.staging, part->error));
+                : cmill_row_source_read(job->vectors, first, count, to, buffers.staging,
+                                        part->error));
     }
     return CMILL_OK;
 }
@@ -75,7 +77,8 @@ static void queue_measuring(const assignment *self, const gpu_session *session,
                             const gpu_slot *slot, uint64_t rows) {
     const struct plaid_params params = params_for_shard(self, session, 0, rows);
     if (uploads_halves(self)) {
-        const uint64_t threads = divide_up(rows * params.width, (uint64_t)2 * HALF_PAIRS_PER_THREAD);
+        const uint64_t threads =
+            divide_up(rows * params.width, (uint64_t)2 * HALF_PAIRS_PER_THREAD);
         const gpu_launch widening = {
             &cmill_plaid_widen_gpu, groups_for(session, threads),
             .buffers = {slot->buffers[STAGED_ROWS], slot->buffers[WIDENED_ROWS]}};
@@ -94,7 +97,8 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
     const uint64_t rows = lease->count;
     const staging place = {self, lease->first, buffers[STAGED_ROWS]->host};
     TRY(cmill_session_share_out(session, lease, rows_per_part(self), stage_part, &place));
-    cmill_link_upload(session->link, buffers[STAGED_ROWS], round_up(rows * staged_row_size(self), 4));
+    cmill_link_upload(session->link, buffers[STAGED_ROWS],
+                      round_up(rows * staged_row_size(self), 4));
     queue_measuring(self, session, slot, rows);
     if (uses_screen(session))
         cmill_screen_queue(self, session, slot, rows);

@@ -2,7 +2,8 @@
 
 extern const gpu_kernel cmill_plaid_centre_gpu;
 
-_Static_assert((int)SLOT_BUFFERS <= MOST_SLOT_BUFFERS && (int)WORKSPACE_BUFFERS <= MOST_WORKSPACE_BUFFERS,
+_Static_assert((int)SLOT_BUFFERS <= MOST_SLOT_BUFFERS &&
+                   (int)WORKSPACE_BUFFERS <= MOST_WORKSPACE_BUFFERS,
                "a session has a place for every buffer");
 
 cmill_status cmill_workspace_allocate(gpu_session *session, const uint64_t sizes[WORKSPACE_BUFFERS],

@@ -38,7 +38,8 @@ static inline const gpu_memory *vectors_of(const gpu_slot *slot) {
     return slot->buffers[WIDENED_ROWS] ? slot->buffers[WIDENED_ROWS] : slot->buffers[STAGED_ROWS];
 }
 
-/* What a buffer of the workspace may take: a quarter of what the budget and the device have left. */
+/* What a buffer of the workspace may take: a quarter of what the budget and the device have left.
+ */
 static inline uint64_t spare_memory(const gpu_session *session, uint64_t held) {
     const uint64_t budget = session->context->budget;
     return min_u64(budget - min_u64(budget, held), cmill_link_free_memory(session->link)) / 4;

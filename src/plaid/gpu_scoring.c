@@ -30,15 +30,16 @@ cmill_status cmill_scoring_start(const assignment *self, gpu_session *session, u
 static void queue_fused(const gpu_session *session, const gpu_slot *slot, size_t shard,
                         struct plaid_params params) {
     gpu_memory *const *buffers = slot->buffers;
-    const gpu_launch launch = {
-        &cmill_plaid_best_four_gpu,
-        groups_for(session, (uint64_t)params.rows * THREADS_PER_TILE_ROW),
-        .buffers = {vectors_of(slot), buffers[RADII], session->shards->buffers[shard], buffers[CENTRE], buffers[FOURS]}};
+    const gpu_launch launch = {&cmill_plaid_best_four_gpu,
+                               groups_for(session, (uint64_t)params.rows * THREADS_PER_TILE_ROW),
+                               .buffers = {vectors_of(slot), buffers[RADII],
+                                           session->shards->buffers[shard], buffers[CENTRE],
+                                           buffers[FOURS]}};
     cmill_link_launch(session->link, launch, &params, sizeof params);
 }
 
-static void queue_products(const gpu_session *session, const gpu_slot *slot,
-                           size_t shard, struct plaid_params params) {
+static void queue_products(const gpu_session *session, const gpu_slot *slot, size_t shard,
+                           struct plaid_params params) {
     gpu_memory *const *buffers = slot->buffers;
     const gpu_memory *centred = session->workspace[CENTRED], *scores = session->workspace[SCORES];
     params.centred_count = params.slot_count;
@@ -62,7 +63,6 @@ void cmill_scoring_queue(const assignment *self, const gpu_session *session, gpu
                          uint64_t rows) {
     slot->multiplied = session->workspace[SCORES] && !cmill_link_product_was_refused(session->link);
     for (size_t shard = 0; shard < session->shards->count; shard++)
-        (slot->multiplied ? queue_products
-                          : queue_fused)(session, slot, shard,
-                                         params_for_shard(self, session, shard, rows));
+        (slot->multiplied ? queue_products : queue_fused)(
+            session, slot, shard, params_for_shard(self, session, shard, rows));
 }

@@ -49,7 +49,8 @@ static waiting_rows no_waiting_rows(const launch_results *launch, const work_lea
 }
 
 /* Gives rows as float32: where they are staged, or else widened into `spare`. */
-static const float *rows_as_floats(const launch_results *self, size_t row, size_t count, float *spare) {
+static const float *rows_as_floats(const launch_results *self, size_t row, size_t count,
+                                   float *spare) {
     const void *staged = self->staged + row * staged_row_size(self->job);
     if (!uploads_halves(self->job)) return staged;
     self->job->kernel->widen(spare, staged, count * self->width);
@@ -82,7 +83,8 @@ static cmill_status assign_waiting_rows(waiting_rows *waiting) {
 static cmill_status leave_to_cpu(waiting_rows *waiting, size_t row) {
     load_row(waiting, row);
     waiting->batch.origins[waiting->count++] = (uint32_t)row;
-    return waiting->count == waiting->launch->job->batch_rows ? assign_waiting_rows(waiting) : CMILL_OK;
+    return waiting->count == waiting->launch->job->batch_rows ? assign_waiting_rows(waiting)
+                                                              : CMILL_OK;
 }
 
 /* How many places of a best four hold a slot, or 0 if they are not a ranking. */
@@ -139,7 +141,8 @@ static cmill_status check_bounds(waiting_rows *waiting, size_t row) {
     const launch_results *self = waiting->launch;
     const cmill_plaid_codebook *codebook = self->job->codebook;
     const float *x = load_row(waiting, row);
-    const double length = sqrt(self->job->kernel->dot(x, x, self->width)), radius = self->radii[row];
+    const double length = sqrt(self->job->kernel->dot(x, x, self->width)),
+                 radius = self->radii[row];
     const bool is_surely_bounded = plain_bound_holds(length / 2) && plain_bound_holds(length * 2);
     const bool radius_is_right =
         radius == 0 ? !is_surely_bounded
@@ -167,7 +170,8 @@ static bool is_time_to_assign_a_sample(const assignment *job, gpu_session *sessi
 }
 
 /* Every launch's sample has its bounds checked. Assigning it again costs a thread about as long as
- * a large card takes for the whole launch, so that is done in the first launch and then by the clock.
+ * a large card takes for the whole launch, so that is done in the first launch and then by the
+ * clock.
  */
 static cmill_status check_sample_of(const launch_results *launch, gpu_session *session,
                                     const work_lease *lease) {

@@ -13,8 +13,8 @@
  *     2^-118 g |x|                   flushed elements of c, each below 2^-126, with d <= 2^16
  *     2^-78 |x| |z| + 2^-68 |x|      flushed elements of x, m and z, products and sums
  *
- * and with any R >= |x| and G as below, that is less than R G. So T <= ceiling <= T + 2 R G, and the
- * rule's winner has a ceiling of at least the highest one less its 2 R G. S - R G, computed the
+ * and with any R >= |x| and G as below, that is less than R G. So T <= ceiling <= T + 2 R G, and
+ * the rule's winner has a ceiling of at least the highest one less its 2 R G. S - R G, computed the
  * same way, is likewise at most T.
  */
 #ifndef CMILL_PLAID_PLAIN_BOUND_H

@@ -17,7 +17,8 @@ static void subtract_centroids(float *to, const float *rows, const int64_t *code
     const size_t width = codebook->width;
     for (size_t row = 0; row < count; row++) {
         const float *centroid = centroid_of(codebook, (size_t)codes[row]);
-        const float *later = centroid_of(codebook, (size_t)codes[min_u64(row + ROWS_AHEAD, count - 1)]);
+        const float *later =
+            centroid_of(codebook, (size_t)codes[min_u64(row + ROWS_AHEAD, count - 1)]);
         size_t i = 0;
         for (; i + LANES32 <= width; i += LANES32) {
             prefetch_to_l1(later, i * sizeof *later);

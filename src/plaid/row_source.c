@@ -78,7 +78,7 @@ row_source cmill_row_source_of_files(const npy_rows *files, const char *name) {
                         .staging_row_size = files->staging_row_size,
                         .read = read_files,
                         .state = files,
-.read_halves = files->has_plain_halves ? read_file_halves : NULL};
+                        .read_halves = files->has_plain_halves ? read_file_halves : NULL};
 }
 
 cmill_status cmill_row_source_spare(const row_source *source, const void *output, uint64_t size,

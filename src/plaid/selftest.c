@@ -36,12 +36,12 @@ static void make_problem(problem *self, problem_shape shape) {
 
 static cmill_status solve(cmill_context *context, problem *self, problem_shape shape,
                           cmill_run *run, cmill_error *error) {
-    const cmill_matrix vectors = {
-        .struct_size = sizeof vectors,
-        .data = shape.type == CMILL_F16 ? (void *)self->halves : (void *)self->vectors,
-        .rows = VECTORS,
-        .columns = shape.width,
-        .type = shape.type};
+    const cmill_matrix vectors = {.struct_size = sizeof vectors,
+                                  .data = shape.type == CMILL_F16 ? (void *)self->halves
+                                                                  : (void *)self->vectors,
+                                  .rows = VECTORS,
+                                  .columns = shape.width,
+                                  .type = shape.type};
     const cmill_matrix centroids = {.struct_size = sizeof centroids,
                                     .data = self->centroids,
                                     .rows = CENTROIDS,
@@ -57,7 +57,8 @@ static cmill_status solve(cmill_context *context, problem *self, problem_shape s
 static cmill_status compare(const cmill_context *context, const problem *self, size_t width,
                             cmill_error *error) {
     for (size_t row = 0; row < VECTORS; row++) {
-        const float *vector = self->vectors + row * width, *residual = self->residuals + row * width;
+        const float *vector = self->vectors + row * width,
+                    *residual = self->residuals + row * width;
         const int64_t code = cmill_plaid_reference(vector, self->centroids, CENTROIDS, width);
         TRY(cmill_expect(context, self->codes[row] == code, "code", error));
         for (size_t i = 0; i < width; i++)
@@ -93,7 +94,8 @@ static cmill_status try_screen(const cmill_context *context, cmill_run *run, cmi
     if (!link || !context->tuning.tensor || !cmill_link_traits(link)->info->has_tensor_cores)
         return CMILL_OK;
     cmill_error failure;
-    const cmill_status status = cmill_self_test_run(&cmill_tensor_screen_test, context, run, &failure);
+    const cmill_status status =
+        cmill_self_test_run(&cmill_tensor_screen_test, context, run, &failure);
     if (status == CMILL_OK) return CMILL_OK;
     if (status != CMILL_ERROR_DEVICE || cmill_link_failure(link) != CMILL_OK)
         return FAIL(error, status, "%s", failure.message);

@@ -20,8 +20,9 @@ cmill_status cmill_session_equip(gpu_session *session, launch_shape shape, const
     for (const buffer_need *need = needs; need < needs + count; need++) {
         fixed += session->slot_count * need->fixed;
         per_grain += session->slot_count * need->per_grain;
-        const uint64_t largest = min_u64(session->traits->info->largest_buffer,
-                                         need->is_unstaged ? MOST_UNSTAGED_BYTES : MOST_STAGED_BYTES);
+        const uint64_t largest =
+            min_u64(session->traits->info->largest_buffer,
+                    need->is_unstaged ? MOST_UNSTAGED_BYTES : MOST_STAGED_BYTES);
         grains = min_u64(grains, grains_within(largest, *need));
     }
     TRY(cmill_require_budget(session->context,
@@ -33,7 +34,9 @@ cmill_status cmill_session_equip(gpu_session *session, launch_shape shape, const
                     cmill_size_text(fixed + per_grain).text, cmill_size_text(free_memory).text);
     /* The display and the driver need some of what looks free. */
     const uint64_t room = min_u64(session->context->budget - held, free_memory / 2);
-    grains = max_u64(min_u64(grains, grains_within(room, (buffer_need){.fixed = fixed, .per_grain = per_grain})), 1);
+    grains = max_u64(
+        min_u64(grains, grains_within(room, (buffer_need){.fixed = fixed, .per_grain = per_grain})),
+        1);
 
     session->shape = (launch_shape){shape.grain, grains * shape.grain, shape.fill};
     for (gpu_slot *slot = session->slots; slot < session->slots + session->slot_count; slot++)

@@ -26,7 +26,7 @@ void cmill_gpu_worker_ready(gpu_worker *self, const cmill_context *context, gpu_
                                   .traits = cmill_link_traits(link),
                                   .waiter = {poll_stage, self, &self->error},
                                   .seed = fresh_seed(),
-.slot_count = USUAL_SLOTS};
+                                  .slot_count = USUAL_SLOTS};
     self->on_calling_thread = true;
     note_outcome(self, cmill_pages_allocate(&self->scratch, stage->scratch_size, false)
                            ? stage->gpu->start(stage->state, &self->session)

@@ -9,7 +9,8 @@ static uint64_t scratch_size(const gpu_session *session) {
 cmill_status cmill_session_add_helpers(gpu_session *session, uint64_t least_part, uint64_t *held) {
     const cmill_context *context = session->context;
     const uint64_t spare = (context->budget - min_u64(context->budget, *held)) / 4;
-    const uint64_t threads = min_u64(context->threads, divide_up(session->stage->length, least_part));
+    const uint64_t threads =
+        min_u64(context->threads, divide_up(session->stage->length, least_part));
     const uint64_t helpers = min_u64(threads - 1, spare / scratch_size(session));
     if (helpers == 0) return CMILL_OK;
     if (!cmill_pages_allocate(&session->helper_scratch, helpers * scratch_size(session), false))
@@ -73,8 +74,9 @@ cmill_status cmill_session_share_out(const gpu_session *session, const work_leas
                          .state = state,
                          .lock = PTHREAD_MUTEX_INITIALIZER};
     const uint64_t parts = divide_up(lease->count, part_size);
-    help_request help = {
-        .task = take_parts, .state = &self, .wanted = (uint32_t)min_u64(session->helpers, parts - 1)};
+    help_request help = {.task = take_parts,
+                         .state = &self,
+                         .wanted = (uint32_t)min_u64(session->helpers, parts - 1)};
     cmill_pool_recruit(session->context->pool, &help);
     take_parts(&self, 0);
     while (!cmill_pool_dismiss(session->context->pool, &help, POLL_SECONDS)) continue;

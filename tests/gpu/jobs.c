@@ -112,7 +112,7 @@ static cmill_status assign(cmill_context *context, const test_job *job, const vo
     const size_t residuals_size = job->skips_residuals ? 0 : job->count * job->width * sizeof *c;
     int64_t *codes = make_room(result, job->count * sizeof *codes + residuals_size);
     const cmill_matrix vectors = {sizeof vectors, x, job->count, .columns = job->width,
-.type = job->has_half_rows ? CMILL_F16 : CMILL_F32};
+                                  .type = job->has_half_rows ? CMILL_F16 : CMILL_F32};
     const cmill_matrix centroids = {sizeof centroids, c, job->rows, .columns = job->width};
     cmill_plaid_codebook *codebook;
     TRY(cmill_plaid_codebook_create(context, &centroids, &codebook, NULL, &last_error));
@@ -127,8 +127,9 @@ cmill_status assign_job(cmill_context *context, const test_job *job, outcome *re
     if (job->problem)
         return assign(context, job, job->problem->row, job->problem->centroids, result);
     uint64_t seed = job->seed;
-    void *x = job->has_half_rows ? (void *)make_halves(job->count, job->width, &seed)
-                                 : (void *)make_matrix(job->make_row, job->count, job->width, &seed);
+    void *x = job->has_half_rows
+                  ? (void *)make_halves(job->count, job->width, &seed)
+                  : (void *)make_matrix(job->make_row, job->count, job->width, &seed);
     float *c = make_matrix(job->make_centroid, job->rows, job->width, &seed);
     const cmill_status status = assign(context, job, x, c, result);
     free(x);

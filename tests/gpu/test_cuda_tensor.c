@@ -35,8 +35,8 @@ TEST(the_screen_is_used_where_the_card_the_tuning_and_the_width_allow) {
     stand_in.capability = 0;
 }
 
-/* Clusters of near-duplicates that are as wide as the screen's bound, so that some rows are narrowed
- * down and others are redone. */
+/* Clusters of near-duplicates that are as wide as the screen's bound, so that some rows are
+ * narrowed down and others are redone. */
 static float tight_clusters(size_t row, size_t column, uint64_t *seed) {
     uint64_t cluster = row % 7 << 32 | column;
     return next_random_float(&cluster) + 0.05F * next_random_float(seed);
@@ -44,10 +44,10 @@ static float tight_clusters(size_t row, size_t column, uint64_t *seed) {
 
 TEST(the_codes_are_the_same_however_the_tensor_cores_add) {
     const tight_problem tight = make_tight_problem_for_halves();
-    const test_job jobs[] = {{assign_job, .count = 1, .rows = TIGHT_CENTROIDS, .width = tight.width,
-                              .problem = &tight},
-                             assignment(100, 300, tight_clusters),
-                             assignment(40, 2100, bunched)};
+    const test_job jobs[] = {
+        {assign_job, .count = 1, .rows = TIGHT_CENTROIDS, .width = tight.width, .problem = &tight},
+        assignment(100, 300, tight_clusters),
+        assignment(40, 2100, bunched)};
     for (long mode = SUMS_TO_NEAREST; mode <= SUMS_AGAINST_FIRST_COLUMN; mode++) {
         stand_in.tensor_sums = mode;
         cmill_context *context = open_stand_in("cuda:0", "");

@@ -108,8 +108,8 @@ static void be_a_thread(void) {
     for (;;) run_thread();
 }
 
-/* Runs each lane of a warp until it waits, and gives how many wait only for the warp. Odd blocks run
- * their threads backwards. */
+/* Runs each lane of a warp until it waits, and gives how many wait only for the warp. Odd blocks
+ * run their threads backwards. */
 static unsigned run_lanes(unsigned warp) {
     unsigned waiting = 0;
     for (unsigned i = warp * WARP_THREADS; i < (warp + 1) * WARP_THREADS; i++) {

@@ -26,7 +26,7 @@
     X(fatal_error) /* every call on cuda:0 gives this code, and its kernels end */                 \
     X(taken_mib)   /* of each device's memory, by others */                                        \
     X(spills)      /* what does not fit on the device goes to the host's memory */                 \
-    X(tensor_sums) /* see warp.h */ \
+    X(tensor_sums) /* see warp.h */                                                                \
     X(rounds_toward_zero)                                                                          \
     X(largest_group) /* that a Metal pipeline allows */                                            \
     X(old_macos)                                                                                   \

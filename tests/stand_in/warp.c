@@ -42,7 +42,8 @@ float value_of_lane(float value, unsigned lane) {
 uint32_t lanes_where(bool condition) {
     const float *values = share_value(condition);
     uint32_t lanes = 0;
-    for (unsigned lane = 0; lane < WARP_THREADS; lane++) lanes |= (uint32_t)(values[lane] != 0) << lane;
+    for (unsigned lane = 0; lane < WARP_THREADS; lane++)
+        lanes |= (uint32_t)(values[lane] != 0) << lane;
     return lanes;
 }
 
@@ -98,7 +99,8 @@ static float add_products(float sum, const float *left, const float *right, unsi
         total += product;
         magnitudes += fabsf(product);
     }
-    if (mode == SUMS_AGAINST_FIRST_COLUMN) total += (column ? 1 : -1) * DEPTH * 0x1p-22 * magnitudes;
+    if (mode == SUMS_AGAINST_FIRST_COLUMN)
+        total += (column ? 1 : -1) * DEPTH * 0x1p-22 * magnitudes;
     return (float)total;
 }
 

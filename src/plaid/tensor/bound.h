@@ -2,9 +2,9 @@
  * plaid/plain_bound.h.
  *
  * Let Z be the largest G over 1.01 (d + 4) 2^-23, so that every |z| <= Z. The powers of two a and b
- * bring a R and b Z into [2^14, 2^15). The screen rounds a x and b z to the nearest float16s, none of
- * which can overflow, and sums their products to S in float32. In units of a R b Z, S differs from
- * a b T by at most the sum of
+ * bring a R and b Z into [2^14, 2^15). The screen rounds a x and b z to the nearest float16s, none
+ * of which can overflow, and sums their products to S in float32. In units of a R b Z, S differs
+ * from a b T by at most the sum of
  *
  *     2^-11                   rounding b z
  *     2^-11                   rounding a x, unless the row came as float16
@@ -19,8 +19,9 @@
  * highest T, so its S is at least the highest S less 2 E, and so is the highest S of its quad.
  *
  * One term is an assumption, because NVIDIA does not document how tensor cores add. It is that a
- * sum of d products errs by at most (d + 16) 2^-22 of the sum of their magnitudes. Hardware that cuts
- * every addend to 23 bits below the largest meets this twice over. probe.c tests it on each card.
+ * sum of d products errs by at most (d + 16) 2^-22 of the sum of their magnitudes. Hardware that
+ * cuts every addend to 23 bits below the largest meets this twice over. probe.c tests it on each
+ * card.
  */
 #ifndef CMILL_PLAID_TENSOR_BOUND_H
 #define CMILL_PLAID_TENSOR_BOUND_H

@@ -18,7 +18,14 @@
 
 /* The numbers of steps that the screen is compiled for. A width is padded up to the next. They suit
  * the usual widths, and those widths plus the bias of k-means. */
-#define SCREEN_STEP_COUNTS(X) X(4u) X(7u) X(8u) X(9u) X(13u) X(17u) X(21u)
+#define SCREEN_STEP_COUNTS(X)                                                                      \
+    X(4u)                                                                                          \
+    X(7u)                                                                                          \
+    X(8u)                                                                                          \
+    X(9u)                                                                                          \
+    X(13u)                                                                                         \
+    X(17u)                                                                                         \
+    X(21u)
 
 /* A warp keeps its rows in registers, so it takes fewer blocks of wide ones. */
 #ifndef MOST_WARP_BLOCKS

@@ -106,9 +106,9 @@ void cmill_screen_queue(const assignment *self, const gpu_session *session, cons
                         uint64_t rows) {
     const cmill_plaid_codebook *codebook = self->codebook;
     struct screen_params params = params_for(codebook, rows);
-    params.margin = (float)(2 * tensor_error(codebook->width, uploads_halves(self)) *
-                            centroid_scale(codebook) *
-                            longest_centred(codebook->largest_radius, codebook->width));
+    params.margin =
+        (float)(2 * tensor_error(codebook->width, uploads_halves(self)) * centroid_scale(codebook) *
+                longest_centred(codebook->largest_radius, codebook->width));
     gpu_memory *const *buffers = slot->buffers;
     const gpu_memory *vectors = vectors_of(slot), *centred = session->workspace[CENTRED];
     queue_rounding(session, params, vectors, buffers[RADII], buffers[ROW_FRAGMENTS]);

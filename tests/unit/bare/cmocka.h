@@ -1,6 +1,6 @@
 /* The little of cmocka that the kernel checks and the conformance suite use, for cross builds and
- * the GPU kit, which have no copy of it. The first failure ends the program, and so does a skip: the
- * emulated CPU has every feature. */
+ * the GPU kit, which have no copy of it. The first failure ends the program, and so does a skip:
+ * the emulated CPU has every feature. */
 #ifndef CMILL_TESTS_BARE_CMOCKA_H
 #define CMILL_TESTS_BARE_CMOCKA_H
 

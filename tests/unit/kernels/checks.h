@@ -16,6 +16,6 @@ kernel_check check_quadrature_blocks, check_quadrature_rules, check_quadrature_p
     check_quadrature_extremes;
 kernel_check check_plaid_shapes, check_plaid_hard_data, check_plaid_handover,
     check_plaid_tight_bounds, check_plaid_full_halves, check_plaid_clusters, check_plaid_biases;
-kernel_check check_index_scores;
+kernel_check check_index_scores, check_index_packing;
 
 #endif

@@ -125,3 +125,42 @@ void check_index_scores(cmill_context *context, uint64_t seed) {
                     &seed);
     }
 }
+
+/* Bit by bit, as packing.h describes it. */
+static void pack_plainly(const cmill_plaid_buckets *buckets, const float *elements, size_t count,
+                         uint8_t *packed) {
+    memset(packed, 0, count * buckets->nbits / 8);
+    for (size_t i = 0; i < count; i++) {
+        unsigned number = 0;
+        for (size_t k = 0; k + 1 < 1U << buckets->nbits; k++)
+            number += buckets->cutoffs[k] < elements[i];
+        for (size_t bit = 0; bit < buckets->nbits; bit++) {
+            const size_t place = i * buckets->nbits + bit;
+            packed[place / 8] |= (uint8_t)((number >> bit & 1) << (7 - place % 8));
+        }
+    }
+}
+
+/* Every length of tail, with elements that lie on a cutoff, between two, and beyond them all. */
+void check_index_packing(cmill_context *context, uint64_t seed) {
+    const index_kernel *kernel = pick_kernel(cmill_index_builds, context->features);
+    for (uint32_t nbits = 1; nbits <= 8; nbits *= 2)
+        for (size_t size = 1; size <= 20 * (size_t)nbits; size++) {
+            cmill_plaid_buckets buckets = {.nbits = nbits, .cutoffs = {-1}};
+            const size_t cutoffs = (1U << nbits) - 1, count = size * 8 / nbits;
+            for (size_t k = 1; k < cutoffs; k++)
+                buckets.cutoffs[k] = buckets.cutoffs[k - 1] + (float)random_below(&seed, 3);
+            float *elements = allocate(count * sizeof *elements);
+            for (size_t i = 0; i < count; i++)
+                elements[i] = buckets.cutoffs[random_below(&seed, cutoffs)] +
+                              0.5F * (float)random_below(&seed, 3) - 0.5F;
+            elements[random_below(&seed, count)] = size % 2 ? NAN : INFINITY;
+            uint8_t *packed = allocate(size), *expected = allocate(size);
+            kernel->pack(&buckets, elements, count, packed);
+            pack_plainly(&buckets, elements, count, expected);
+            assert_memory_equal(packed, expected, size);
+            free(elements);
+            free(packed);
+            free(expected);
+        }
+}

@@ -31,6 +31,7 @@ static const struct {
     {"plaid clusters", check_plaid_clusters, cmill_plaid_builds},
     {"plaid biases", check_plaid_biases, cmill_plaid_builds},
     {"index scores", check_index_scores, cmill_index_builds},
+    {"index packing", check_index_packing, cmill_index_builds},
 };
 
 enum { MOST_BUILDS = 8 };

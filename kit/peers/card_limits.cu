@@ -1,4 +1,4 @@
-/* Bare loops that show what a card can do at most. ceilings.py compiles and times them. */
+/* Bare loops that show what a card can do at most. card_limits.py compiles and times them. */
 
 /* A turn is 16 funnel shifts and 16 three-input logic operations, which is what hashing is made of.
  */

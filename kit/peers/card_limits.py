@@ -51,7 +51,7 @@ def measure_logic() -> None:
 
 
 def measure_reads() -> None:
-    """Bare random reads, and checkmill's Ergo scan, at each size in which the L2 cache can fetch."""
+    """Bare random reads, and checkmill's Ergo scan, at each size of a fetch into L2."""
     rows = 2**16 if IS_SMALL else min(7 * 2**30, card.mem_info[0] * 2 // 5) // 32
     table = cupy.arange(4 * rows, dtype=np.uint64)
     runtime = cupy.cuda.runtime
