@@ -5,7 +5,7 @@ import json
 import shutil
 import sys
 from functools import partial
-from typing import Any, Callable, List
+from typing import Any, Callable, List, Tuple
 
 from machine import CHECKMILL, KIT, Device
 from runner import Failed, Figure, Shell, Skipped, Step
@@ -13,9 +13,8 @@ from runner import Failed, Figure, Shell, Skipped, Step
 TRIALS = KIT / "bin" / "trials"
 WORKLOADS = "webcash", "ergo", "bittensor", "integrate", "plaid"
 
-# CUDA's other ways of working. The tensor screen would take most of cuBLAS's jobs.
-PLAIN = "ring=0,sgemm=0,tensor=0"
-EXTRAS = "ring=1,sgemm=1,tensor=0"
+# The tunings with which CUDA uses each of its ways of working, whatever the defaults are.
+CUDA_WAYS = "tensor=1", "ring=0,sgemm=0,tensor=0", "sgemm=1,tensor=0"
 
 # Mainnet's block 1,821,899, whose table takes 6.45 GiB.
 BLOCK = (
@@ -38,7 +37,7 @@ class DeviceSteps:
         # An imitation computes on the CPU, and its compiler is slow.
         is_imitation = not self.device.is_card and self.device.id != "cpu"
         slowness = 6 if is_imitation else 1
-        return Step(name, self.device.id, limit * slowness, partial(work, *arguments))
+        return Step(name.strip(), self.device.id, limit * slowness, partial(work, *arguments))
 
     def checkmill(self, shell: Shell, *words: object, tuning: str = "") -> Any:
         options = f"--device={self.device.id}", "--json"
@@ -108,7 +107,7 @@ class DeviceSteps:
     def index_bytes(self, shell: Shell) -> None:
         tokens = 300 if self.is_small else 100_000
         ours, expected = shell.work / f"index-{self.device.id}", shell.work / "index-expected"
-        shell.run(TRIALS, "index", self.device.id, tokens, ours)
+        shell.run(TRIALS, "index", self.device.id, tokens, ours, tuning="tensor=1")
         shutil.rmtree(expected, ignore_errors=True)
         shell.run(TRIALS, "index", "cpu", tokens, expected)
         for file in sorted(expected.iterdir()):
@@ -119,7 +118,7 @@ class DeviceSteps:
         tokens = 500 if self.is_small else 2_000_000
         folder = shell.work / f"timed-{self.device.id}"
         shell.figures.append(Figure("size", tokens, "tokens"))
-        shell.measure(TRIALS, "index", self.device.id, tokens, folder)
+        shell.measure(TRIALS, "index", self.device.id, tokens, folder, tuning="tensor=1")
         shutil.rmtree(folder)
 
     def require_cuda_card(self) -> None:
@@ -131,7 +130,7 @@ class DeviceSteps:
         if sys.version_info < (3, 10):
             raise Skipped("it needs Python 3.10")
         size = "small" if self.is_small else "full"
-        shell.measure(sys.executable, KIT / "peers" / script, self.device.id, size)
+        shell.measure(sys.executable, KIT / "peers" / script, self.device.id, size, tuning="tensor=1")
 
     def sanitize(self, tool: str, shell: Shell) -> None:
         self.require_cuda_card()
@@ -139,16 +138,17 @@ class DeviceSteps:
             raise Skipped("compute-sanitizer is not installed")
         sanitizer = "compute-sanitizer", f"--tool={tool}", "--error-exitcode=1"
         selftest = CHECKMILL, "selftest", f"--device={self.device.id}"
-        shell.run(*sanitizer, *selftest, tuning="ring=0")
+        shell.run(*sanitizer, *selftest, tuning="ring=0,tensor=1")
+
+    def ways(self) -> Tuple[str, ...]:
+        return CUDA_WAYS if self.device.backend == "cuda" else ("",)
 
     def proofs(self) -> List[Step]:
         """The steps that show whether the device's answers are right."""
-        ways = {"": ""}
-        if self.device.backend == "cuda":
-            ways.update({" " + PLAIN: PLAIN, " " + EXTRAS: EXTRAS})
+        ways = self.ways()
         return [
-            *(self.step("selftest" + name, 20, self.selftest, way) for name, way in ways.items()),
-            *(self.step("conformance" + n, 40, self.conformance, way) for n, way in ways.items()),
+            *(self.step(f"selftest {way}", 20, self.selftest, way) for way in ways),
+            *(self.step(f"conformance {way}", 40, self.conformance, way) for way in ways),
             self.step("ergo block", 40, self.ergo_block),
             self.step("index bytes", 20, self.index_bytes),
         ]
@@ -159,14 +159,12 @@ class DeviceSteps:
     def studies(self) -> List[Step]:
         """The longer steps, which only the first device takes."""
         sizes = [200] if self.is_small else [1024, 16384, 131072]
-        assignments = [self.step(f"assign K={k}", 20, self.assignment, k, "") for k in sizes]
-        if self.device.backend == "cuda":
-            k = sizes[len(sizes) // 2]
-            for way in "tensor=0,sgemm=0", "tensor=0,sgemm=1":
-                assignments.append(self.step(f"assign K={k} {way}", 20, self.assignment, k, way))
+        first_way, *other_ways = self.ways()
+        cases = [(k, first_way) for k in sizes]
+        cases += [(sizes[len(sizes) // 2], way) for way in other_ways]
         return [
             self.step("ring soak", 20, self.soak),
-            *assignments,
+            *(self.step(f"assign K={k} {way}", 20, self.assignment, k, way) for k, way in cases),
             self.step("index build", 40, self.index_time),
             self.step("beside PyTorch", 70, self.peer, "beside_torch.py"),
             self.step("ceilings by CuPy", 40, self.peer, "card_limits.py"),

@@ -21,7 +21,7 @@ static const struct setting {
     SETTING(winners, 2, 65536, 1023),
     SETTING(upload, 0, 1, 0),
     SETTING(ring, 0, 1, 1),
-    SETTING(sgemm, 0, 1, 1),
+    SETTING(sgemm, 0, 1, 0),
     SETTING(tensor, 0, 1, 1),
     SETTING(launch_ms, 1, 1000, 20),
     SETTING(start_ms, 0, INT32_MAX, 1000),

@@ -12,7 +12,7 @@ typedef struct {
     uint64_t winners;    /* that one launch can report */
     uint64_t upload;     /* 1 to build tables on the CPU */
     uint64_t ring;       /* 0 for ordinary launches where a kernel could stay resident */
-    uint64_t sgemm;      /* 0 for the fused kernel where a matrix library could be used */
+    uint64_t sgemm;      /* 1 for a matrix library in the fused kernel's place */
     uint64_t tensor;     /* 0 for float32 alone where tensor cores could be used */
     uint64_t launch_ms;  /* how long a launch should take */
     uint64_t start_ms;   /* `auto` leaves a job to the CPU unless a GPU could save this much */

@@ -49,7 +49,7 @@ add_gpu_suite(failed_calls COMMAND test_faults ${faulty_driver} --calls
 
 # The stand-ins.
 if(has_cuda AND has_cublas)
-  add_gpu_suite(cuda COMMAND test_conformance cuda ENVIRONMENT ${stand_ins})
+  add_gpu_suite(cuda COMMAND test_conformance cuda sgemm=1,tensor=1 ENVIRONMENT ${stand_ins})
   add_gpu_suite(cuda_plain COMMAND test_conformance cuda:1 ring=0,sgemm=0,tensor=0
                 ENVIRONMENT ${stand_ins})
   # The library takes cuBLAS 12 or 13, so the one that the headers are not of has a stand-in too.

@@ -17,12 +17,12 @@ TEST(the_screen_is_used_where_the_card_the_tuning_and_the_width_allow) {
         const char *tuning;
         size_t width;
         uint32_t methods;
-    } cases[] = {{80, "", 48, CMILL_METHOD_TENSOR},
-                 {120, "", 336, CMILL_METHOD_TENSOR},
-                 {75, "sgemm=0", 64, 0},
-                 {90, "sgemm=0,tensor=0", 64, 0},
-                 {90, "sgemm=0", 47, 0},
-                 {90, "sgemm=0", 337, 0}};
+    } cases[] = {{80, "tensor=1", 48, CMILL_METHOD_TENSOR},
+                 {120, "tensor=1", 336, CMILL_METHOD_TENSOR},
+                 {75, "tensor=1", 64, 0},
+                 {90, "tensor=0", 64, 0},
+                 {90, "tensor=1", 47, 0},
+                 {90, "tensor=1", 337, 0}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         stand_in.capability = cases[i].capability;
         cmill_context *context = open_stand_in("cuda:0", cases[i].tuning);
@@ -50,7 +50,7 @@ TEST(the_codes_are_the_same_however_the_tensor_cores_add) {
         assignment(40, 2100, bunched)};
     for (long mode = SUMS_TO_NEAREST; mode <= SUMS_AGAINST_FIRST_COLUMN; mode++) {
         stand_in.tensor_sums = mode;
-        cmill_context *context = open_stand_in("cuda:0", "");
+        cmill_context *context = open_stand_in("cuda:0", "tensor=1");
         for (size_t i = 0; i < COUNT_OF(jobs); i++)
             assert_int_equal(methods_of(context, jobs[i]), CMILL_METHOD_TENSOR);
         close_stand_in(context);
@@ -63,7 +63,7 @@ TEST(the_codes_are_the_same_however_the_tensor_cores_add) {
 /* The number of rows decides into how many slices the centroids are cut. */
 TEST(any_number_of_rows_can_be_redone) {
     static const uint64_t counts[] = {1, 65, 700};
-    cmill_context *context = open_stand_in("cuda:0", "shard=30000");
+    cmill_context *context = open_stand_in("cuda:0", "tensor=1,shard=30000");
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         assert_int_equal(methods_of(context, assignment(counts[i], 300, near_duplicates)),
                          CMILL_METHOD_TENSOR);
@@ -72,7 +72,7 @@ TEST(any_number_of_rows_can_be_redone) {
 
 TEST(coarse_tensor_cores_lose_the_screen_but_not_the_card) {
     stand_in.tensor_sums = SUMS_TOO_COARSE;
-    cmill_context *context = open_stand_in("cuda:0", "sgemm=0");
+    cmill_context *context = open_stand_in("cuda:0", "tensor=1");
     for (int call = 0; call < 2; call++)
         assert_int_equal(methods_of(context, assignment(40, 30, uniform)), 0);
     assert_false(cmill_device_is_broken(context, 1, NULL));
@@ -83,8 +83,10 @@ TEST(coarse_tensor_cores_lose_the_screen_but_not_the_card) {
 }
 
 TEST(a_small_budget_gives_the_fused_kernel) {
-    const cmill_options options = {
-        .struct_size = sizeof options, .devices = "cuda:0", .memory = 2 * MIB, .tuning = "sgemm=0"};
+    const cmill_options options = {.struct_size = sizeof options,
+                                   .devices = "cuda:0",
+                                   .memory = 2 * MIB,
+                                   .tuning = "tensor=1"};
     cmill_context *context;
     assert_ok(cmill_context_create(&options, &context, &last_error));
     assert_int_equal(methods_of(context, assignment(40, 30, uniform)), 0);

@@ -188,7 +188,7 @@ TEST(buffers_are_made_once_a_job_and_within_the_budget) {
     assert_ok(cmill_context_create(&options, &context, &last_error));
     assert_ok(cmill_device_selftest(context, FAULTY, &last_error));
     arm(FULL, 0, EVERY_RESULT);
-    assert_job_right(context, &(test_job){assign_job, .count = 9000, .rows = 20, .width = 100,
+    assert_job_right(context, &(test_job){assign_job, .count = 18000, .rows = 20, .width = 100,
                                           .make_row = uniform, .make_centroid = uniform});
     assert_true(plan->strikes == 0 && plan->launches[0] > 100 && plan->buffers_made < 40);
     close_rig(context);

@@ -56,7 +56,8 @@ def assert_all_five_ran(results, printed):
         assert results[f"rate {workload}"]["passed"] is True
         assert all(figure["value"] > 0 for figure in results[f"rate {workload}"]["figures"])
         assert f"| rate {workload} |" in printed
-    for step in "selftest", "ergo block", "index bytes", "ring soak", "index build":
+    assert all(results[step]["passed"] for step in results if step.startswith("selftest"))
+    for step in "ergo block", "index bytes", "ring soak", "index build":
         assert results[step]["passed"] is True
     assert results["beside PyTorch"]["passed"] is None
     assert "No real card was tested" in printed
@@ -111,7 +112,7 @@ def test_a_lying_device_fails_only_the_steps_that_it_lies_in(rehearse, checkmill
 def test_coarse_tensor_cores_fail(rehearse, stand_in):
     options = "--device=cuda:0", "--only=selftest"
     results, _ = rehearse(*options, status=1, STAND_IN="tensor_sums=3", **stand_in)
-    assert "cancelling products" in results["selftest"]["reason"]
+    assert "cancelling products" in results["selftest tensor=1"]["reason"]
 
 
 def test_earlier_results_are_kept(kit, tmp_path):

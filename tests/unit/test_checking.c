@@ -110,6 +110,13 @@ static float rough_score(const float *a, const float *b, size_t width) {
     return (float)cmill_plaid_score(a, b, width);
 }
 
+static void subtract_plainly(float *to, const float *rows, const int64_t *codes, size_t count,
+                             const cmill_plaid_codebook *codebook) {
+    const size_t width = codebook->width;
+    for (size_t i = 0; i < count * width; i++)
+        to[i] = rows[i] - centroid_of(codebook, (size_t)codes[i / width])[i % width];
+}
+
 const webcash_kernel cmill_webcash_kernel_portable = {scan_webcash};
 const ergo_kernel cmill_ergo_kernel_portable = {ergo_rows, ergo_hits};
 const bittensor_kernel cmill_bittensor_kernel_portable = {scan_bittensor};
@@ -119,6 +126,7 @@ const plaid_kernel cmill_plaid_kernel_portable = {.tile_rows = 8,
                                                   .scratch_size = no_scratch,
                                                   .dot = cmill_plaid_score,
                                                   .rough_dot = rough_score,
+                                                  .subtract_centroids = subtract_plainly,
                                                   .score_tiles = assign_rows,
                                                   .score_rows = assign_rows};
 

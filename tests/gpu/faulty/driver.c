@@ -351,8 +351,11 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                                                     group, PASS_WAIT_LIST);
     char name[64] = "";
     real_kernel_info(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
-    this_thread.lie = find_lie(plan.fault, name, this_thread.params);
-    if (this_thread.lie) this_thread.to_spoil = this_thread.arguments[this_thread.lie->argument];
+    const lie *found = find_lie(plan.fault, name, this_thread.params);
+    if (found) {
+        this_thread.lie = found;
+        this_thread.to_spoil = this_thread.arguments[found->argument];
+    }
     if (strcmp(name, "ergo_build") == 0) {
         const struct ergo_build_params *params = (const void *)this_thread.params;
         corrupt_rows(CORRUPT_ROW, queue, this_thread.arguments[1], (size_t)32 * params->place,
