@@ -5,7 +5,7 @@
 #include "index/packing.h"
 #include "simd/lanes.h"
 
-enum { PACKED_BLOCK = 64 };
+enum { PACKED_BLOCK = 256 };
 
 /* Up to 15 cutoffs are all compared with a vector of elements. */
 ALWAYS_INLINE void count_cutoffs(uint32_t *numbers, const f32v *cutoffs, const float *elements,
@@ -37,15 +37,15 @@ ALWAYS_INLINE void pack_block(const float *cutoffs, const f32v *cutoff_lanes, co
         bisect_cutoffs(numbers, cutoffs, elements);
     else
         count_cutoffs(numbers, cutoff_lanes, elements, nbits);
+    uint8_t narrow[PACKED_BLOCK];
+    for (size_t i = 0; i < PACKED_BLOCK; i++) narrow[i] = (uint8_t)numbers[i];
     /* A byte is filled from its lowest bit and then reversed whole, which turns each number round
      * and puts the first at the top. */
     for (size_t i = 0; i < PACKED_BLOCK / per_byte; i++) {
-        uint32_t bits = 0;
-        for (size_t k = 0; k < per_byte; k++) bits |= numbers[i * per_byte + k] << k * nbits;
-        packed[i] = (uint8_t)bits;
-    }
-    for (size_t i = 0; i < PACKED_BLOCK / per_byte; i++) {
-        uint8_t byte = (uint8_t)(packed[i] << 4 | packed[i] >> 4);
+        uint8_t byte = 0;
+        for (size_t k = 0; k < per_byte; k++)
+            byte |= (uint8_t)(narrow[i * per_byte + k] << k * nbits);
+        byte = (uint8_t)(byte << 4 | byte >> 4);
         byte = (uint8_t)((byte & 0x33) << 2 | (byte >> 2 & 0x33));
         packed[i] = (uint8_t)((byte & 0x55) << 1 | (byte >> 1 & 0x55));
     }

@@ -12,8 +12,9 @@ static void widen(float *restrict to, const uint16_t *restrict halves, size_t co
 
 static void subtract_centroids(float *to, const float *rows, const int64_t *codes, size_t count,
                                const cmill_plaid_codebook *codebook) {
-    /* A large codebook is not in the near caches, so centroids are fetched a few rows early. */
-    enum { ROWS_AHEAD = 4 };
+    /* Neither a large codebook nor staged rows are in the near caches, so both are fetched early.
+     */
+    enum { ROWS_AHEAD = 8 };
     const size_t width = codebook->width;
     for (size_t row = 0; row < count; row++) {
         const float *centroid = centroid_of(codebook, (size_t)codes[row]);
@@ -22,6 +23,7 @@ static void subtract_centroids(float *to, const float *rows, const int64_t *code
         size_t i = 0;
         for (; i + LANES32 <= width; i += LANES32) {
             prefetch_to_l1(later, i * sizeof *later);
+            prefetch_to_l1(rows, (ROWS_AHEAD * width + i) * sizeof *rows);
             f32v_store(to + i, f32v_load(rows + i) - f32v_load(centroid + i));
         }
         for (; i < width; i++) to[i] = rows[i] - centroid[i];
