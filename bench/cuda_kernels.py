@@ -1,6 +1,7 @@
 """Reports what nvcc makes of each kernel, which needs no GPU. Run it by `make bench-cuda`.
 
-Fails if a kernel spills on any listed card, or if a Webcash hash takes too many instructions.
+Fails if a kernel spills on any listed card, if a Webcash hash takes too many instructions, or if
+the tensor screen's hot loop has no tensor-core product.
 """
 
 import re
@@ -12,7 +13,7 @@ from pathlib import Path
 
 TEXTS = Path(__file__).resolve().parents[1] / "build" / "src" / "gpu"
 REPORTED = "sm_90"
-CHECKED = "sm_75", "sm_80", "sm_90", "sm_100", "sm_120"
+CHECKED = "sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"
 MOST_PER_WEBCASH_HASH = 1050
 # For each hash kernel: the turns of its hot loop that a thread makes, and the tries in them.
 TURNS_AND_TRIES = {
@@ -22,7 +23,6 @@ TURNS_AND_TRIES = {
     "ergo_build": (65, 1),
     "ergo_scan": (8, 1),
 }
-INSTRUCTION_BYTES = 16
 
 
 @dataclass
@@ -39,27 +39,32 @@ def compile_kernel(text: Path, card: str, cubin: Path) -> Compiled:
     return Compiled(int(registers), int(stack))
 
 
-def count_instructions(cubin: Path) -> tuple[int, int]:
-    """In the whole kernel, and in its longest innermost loop, rare branches included."""
+def count_instructions(cubin: Path) -> tuple[int, list[str]]:
+    """Gives the whole kernel's count, and its longest innermost loop, rare branches included."""
     listing = subprocess.check_output(["cuobjdump", "-sass", str(cubin)], text=True)
     lines = re.findall(r"/\*([0-9a-f]{4,})\*/ +(.*?);", listing)
     code = [(int(address, 16), text) for address, text in lines if not text.startswith("NOP")]
     branches = [(re.search(r"BRA.* 0x(\w+)", text), address) for address, text in code]
     loops = [(int(to[1], 16), end) for to, end in branches if to and int(to[1], 16) < end]
     innermost = [
-        (end - start) // INSTRUCTION_BYTES + 1
+        [text for address, text in code if start <= address <= end]
         for start, end in loops
         if not any(start <= other_start and other_end < end for other_start, other_end in loops)
     ]
-    return len(code), max(innermost, default=0)
+    return len(code), max(innermost, key=len, default=[])
 
 
 def report(text: Path, cubin: Path, known_cards: list[str]) -> list[str]:
     """Prints a kernel's row, and returns its faults."""
     others = [card for card in CHECKED if card in known_cards and card != REPORTED]
+    if "mma.sync" in text.read_text():
+        others.remove("sm_75")
     results = {card: compile_kernel(text, card, cubin) for card in (*others, REPORTED)}
     faults = [f"{text.stem} spills on {c}" for c, result in results.items() if result.spilt_bytes]
-    whole, loop = count_instructions(cubin)
+    whole, hot_loop = count_instructions(cubin)
+    loop = len(hot_loop)
+    if text.stem == "plaid_screen" and not any("HMMA" in line for line in hot_loop):
+        faults.append("plaid_screen has no HMMA in its hot loop")
     per_try = ""
     if text.stem in TURNS_AND_TRIES:
         turns, tries = TURNS_AND_TRIES[text.stem]

@@ -23,6 +23,10 @@ from runner import Runner, Step
 TOTAL_SECONDS = 465
 
 
+class Usage(Exception):
+    """The command line is wrong."""
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="run", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -49,6 +53,8 @@ def run_kit(arguments: argparse.Namespace, runner: Runner) -> str:
     planned: List[Step] = steps.plan(found.chosen, arguments.quick)
     if arguments.only:
         planned = [s for s in planned if s.name.startswith(tuple(arguments.only.split(",")))]
+        if found.chosen and not planned:
+            raise Usage(f"no step's name begins with one of {arguments.only!a}")
     runner.run(planned)
     return report.compose(found, runner.results, arguments.quick)
 
@@ -68,7 +74,7 @@ def main() -> int:
     except FileExistsError as error:
         print(f"run: {error.filename} is there already; give another folder", file=sys.stderr)
         return 2
-    except OSError as error:
+    except (OSError, Usage) as error:
         print(f"run: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -12,7 +13,10 @@ from typing import IO, Any, Callable, Dict, List, NamedTuple, Optional
 
 # The status with which a step's program says that it cannot run on this machine.
 SKIPPED_STATUS = 77
-# A step's limit is cut so that each step after it still has this long.
+# How a program prints a figure.
+FIGURE_LINE = re.compile(r'^\{"what": .*\}$', re.MULTILINE)
+# A step's limit is cut so that each step after it still has this long, but never to under half of
+# the time that is left. With less than this, a step does not start.
 RESERVED_SECONDS = 1.5
 
 
@@ -37,13 +41,17 @@ class Shell:
         self.work = work
         self.figures: List[Figure] = []
         self.warnings: List[str] = []
+        self.remark = ""
         self._log = log
         self._variables = variables
         self._limit = limit
         self._deadline = time.monotonic() + limit
 
     def run(self, *words: object, tuning: str = "") -> str:
-        """Gives what the program printed. Raises Failed or Skipped unless its status is 0."""
+        """Gives what the program printed, and keeps its figures however it ends.
+
+        Raises Failed or Skipped unless its status is 0.
+        """
         command = [str(word) for word in words]
         variables = dict(self._variables)
         variables["CHECKMILL_TUNING"] = variables.get("CHECKMILL_TUNING", "") + "," + tuning
@@ -63,6 +71,7 @@ class Shell:
             )
             printed = self._read(output)
             complaints = self._read(errors).strip().splitlines()
+        self.figures += [Figure(**json.loads(line)) for line in FIGURE_LINE.findall(printed)]
         self.warnings += [line for line in complaints if "warning: " in line]
         if status is None:
             raise Failed(f"it did not end within {self._limit:.0f} s")
@@ -73,11 +82,6 @@ class Shell:
             ending = f"signal {-status}" if status < 0 else f"status {status}"
             raise Failed(f"{reason} ({ending})")
         return printed
-
-    def measure(self, *words: object, tuning: str = "") -> None:
-        """Runs a program that prints each of its figures as a line of JSON."""
-        lines = self.run(*words, tuning=tuning).splitlines()
-        self.figures += [Figure(**json.loads(line)) for line in lines]
 
     def _wait(self, process: "subprocess.Popen[bytes]") -> Optional[int]:
         try:
@@ -104,6 +108,7 @@ class Step(NamedTuple):
     device: str
     limit: float  # in seconds
     work: Callable[[Shell], None]
+    is_proof: bool = False  # The kit fails if there is no time for it.
 
 
 class Runner:
@@ -127,7 +132,8 @@ class Runner:
     def run(self, steps: List[Step]) -> None:
         for number, step in enumerate(steps, 1):
             left = self._deadline - time.monotonic()
-            limit = min(step.limit, left - RESERVED_SECONDS * (len(steps) - number))
+            reserved = min(RESERVED_SECONDS * (len(steps) - number), left / 2)
+            limit = min(step.limit, left - reserved)
             self._record(self._attempt(step, limit))
 
     def _attempt(self, step: Step, limit: float) -> Dict[str, Any]:
@@ -138,14 +144,13 @@ class Runner:
         reason = ""
         try:
             if limit < RESERVED_SECONDS:
-                raise Skipped("the kit's time ran out")
+                raise (Failed if step.is_proof else Skipped)("the kit's time ran out before it")
             step.work(shell)
+            reason = shell.remark
         except Skipped as skip:
             passed, reason = None, str(skip)
         except Failed as failure:
             passed, reason = False, str(failure)
-            if limit < step.limit and time.monotonic() - started >= limit:
-                passed, reason = None, "the kit's time ran out"
         except Exception as error:  # such as output that cannot be read
             passed, reason = False, f"{type(error).__name__}: {error}"
         return {

@@ -5,7 +5,7 @@ import json
 import shutil
 import sys
 from functools import partial
-from typing import Any, Callable, List, Tuple
+from typing import Any, Callable, Dict, List, Tuple
 
 from machine import CHECKMILL, KIT, Device
 from runner import Failed, Figure, Shell, Skipped, Step
@@ -15,6 +15,9 @@ WORKLOADS = "webcash", "ergo", "bittensor", "integrate", "plaid"
 
 # The tunings with which CUDA uses each of its ways of working, whatever the defaults are.
 CUDA_WAYS = "tensor=1", "ring=0,sgemm=0,tensor=0", "sgemm=1,tensor=0"
+# The bits of cmill_run.methods.
+METHODS = {1: "the ring", 2: "cuBLAS", 4: "the tensor screen"}
+METHOD_OF_TUNING = {"sgemm=1": 2, "tensor=1": 4}
 
 # Mainnet's block 1,821,899, whose table takes 6.45 GiB.
 BLOCK = (
@@ -54,7 +57,12 @@ class DeviceSteps:
         if self.device.id == "cpu":
             raise Skipped("it compares a GPU with the CPU")
         options = ["--short"] if self.quick else []
-        shell.run(KIT / "bin" / "conformance", self.device.id, *options, tuning)
+        printed = shell.run(KIT / "bin" / "conformance", self.device.id, *options, tuning)
+        used = int(printed.split("methods used:")[1])
+        for setting, bit in METHOD_OF_TUNING.items():
+            if setting in tuning and not used & bit:
+                raise Skipped(f"its codes were right, but it could not use {METHODS[bit]}")
+        shell.remark = ", ".join(f"with {name}" for bit, name in METHODS.items() if used & bit)
 
     def scan_block(self, shell: Shell, start: str, count: int) -> None:
         options = f"--target={BLOCK_TARGET}", f"--start={start}", f"--count={count}"
@@ -92,17 +100,17 @@ class DeviceSteps:
 
     def soak(self, shell: Shell) -> None:
         seconds, nonces = (1, 2000) if self.is_small else (9, 1_000_000)
-        shell.measure(TRIALS, "soak", self.device.id, seconds, nonces, tuning="ring=1")
+        shell.run(TRIALS, "soak", self.device.id, seconds, nonces, tuning="ring=1")
 
-    def rate(self, workload: str, shell: Shell) -> None:
+    def rate(self, workload: str, tuning: str, shell: Shell) -> None:
         options = ["--seconds=0.1", "--rows=2000"] if self.quick else []
-        for result in self.checkmill(shell, "bench", workload, *options)["results"]:
+        for result in self.checkmill(shell, "bench", workload, *options, tuning=tuning)["results"]:
             what = f"{result['workload']}, {result['job']}"
             shell.figures.append(Figure(what, result["rate"], result["unit"] + "/s"))
 
     def assignment(self, centroids: int, tuning: str, shell: Shell) -> None:
         rows = 300 if self.is_small else min(2**21, 2**36 // centroids)
-        shell.measure(TRIALS, "assign", self.device.id, rows, centroids, tuning=tuning)
+        shell.run(TRIALS, "assign", self.device.id, rows, centroids, tuning=tuning)
 
     def index_bytes(self, shell: Shell) -> None:
         tokens = 300 if self.is_small else 100_000
@@ -118,7 +126,7 @@ class DeviceSteps:
         tokens = 500 if self.is_small else 2_000_000
         folder = shell.work / f"timed-{self.device.id}"
         shell.figures.append(Figure("size", tokens, "tokens"))
-        shell.measure(TRIALS, "index", self.device.id, tokens, folder, tuning="tensor=1")
+        shell.run(TRIALS, "index", self.device.id, tokens, folder, tuning="tensor=1")
         shutil.rmtree(folder)
 
     def require_cuda_card(self) -> None:
@@ -130,7 +138,7 @@ class DeviceSteps:
         if sys.version_info < (3, 10):
             raise Skipped("it needs Python 3.10")
         size = "small" if self.is_small else "full"
-        shell.measure(sys.executable, KIT / "peers" / script, self.device.id, size, tuning="tensor=1")
+        shell.run(sys.executable, KIT / "peers" / script, self.device.id, size, tuning="tensor=1")
 
     def sanitize(self, tool: str, shell: Shell) -> None:
         self.require_cuda_card()
@@ -146,15 +154,20 @@ class DeviceSteps:
     def proofs(self) -> List[Step]:
         """The steps that show whether the device's answers are right."""
         ways = self.ways()
-        return [
+        steps = [
             *(self.step(f"selftest {way}", 20, self.selftest, way) for way in ways),
             *(self.step(f"conformance {way}", 40, self.conformance, way) for way in ways),
             self.step("ergo block", 40, self.ergo_block),
             self.step("index bytes", 20, self.index_bytes),
         ]
+        return [step._replace(is_proof=True) for step in steps]
 
     def rates(self) -> List[Step]:
-        return [self.step(f"rate {name}", 40, self.rate, name) for name in WORKLOADS]
+        """With the screen on, the benchmark measures assignment both with it and without."""
+        steps = [self.step(f"rate {name}", 40, self.rate, name, "tensor=1") for name in WORKLOADS]
+        if self.device.backend == "cuda":
+            steps.append(self.step("rate ergo fetch=32", 40, self.rate, "ergo", "fetch=32"))
+        return steps
 
     def studies(self) -> List[Step]:
         """The longer steps, which only the first device takes."""
@@ -167,6 +180,7 @@ class DeviceSteps:
             *(self.step(f"assign K={k} {way}", 20, self.assignment, k, way) for k, way in cases),
             self.step("index build", 40, self.index_time),
             self.step("beside PyTorch", 70, self.peer, "beside_torch.py"),
+            self.step("ring beside PyTorch", 30, self.peer, "shared_card.py"),
             self.step("ceilings by CuPy", 40, self.peer, "card_limits.py"),
             self.step("memcheck", 20, self.sanitize, "memcheck"),
             self.step("racecheck", 30, self.sanitize, "racecheck"),
@@ -174,11 +188,17 @@ class DeviceSteps:
 
 
 def plan(devices: List[Device], quick: bool) -> List[Step]:
-    """Proofs come first and studies last, so that little is lost if time runs out."""
+    """The first device of each back end goes first, so one card is done even if time runs out."""
     each = [DeviceSteps(device, quick) for device in devices]
     each.sort(key=lambda steps: steps.device.id == "cpu")
+    firsts: Dict[str, DeviceSteps] = {}
+    for steps in each:
+        firsts.setdefault(steps.device.backend, steps)
+    others = [steps for steps in each if steps not in firsts.values()]
     return [
-        *(step for steps in each for step in steps.proofs()),
-        *(step for steps in each for step in steps.rates()),
+        *(step for steps in firsts.values() for step in steps.proofs()),
+        *(step for steps in firsts.values() for step in steps.rates()),
+        *(step for steps in others for step in steps.proofs()),
         *(step for steps in each[:1] for step in steps.studies()),
+        *(step for steps in others for step in steps.rates()),
     ]

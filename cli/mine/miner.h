@@ -48,6 +48,7 @@ typedef struct {
     const char *server;          /* the one in use, or NULL */
     uint64_t verdicts[VERDICT_COUNT];
     uint64_t solutions;
+    bool holds_unsaved_find; /* one that is in no journal, so a restart waits for it */
 } miner;
 
 void miner_lock(miner *self);

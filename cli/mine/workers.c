@@ -128,6 +128,7 @@ static void restart_for_device(worker *self) {
     announce_failure(self, pause, ", when the miner restarts");
     self->failures_in_a_row = 1; /* The miner must not give up on it meanwhile. */
     if (!miner_is_stopping(owner)) miner_sleep(owner, pause);
+    while (owner->holds_unsaved_find && !miner_is_stopping(owner)) miner_wait(owner, 1);
     if (!miner_is_stopping(owner)) owner->restart_for = self->info.id;
     miner_stop(owner);
 }

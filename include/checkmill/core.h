@@ -198,7 +198,8 @@ CMILL_API cmill_status cmill_device_mark_broken(cmill_context *context, uint32_t
 
 /* Takes the mark off. The GPU is opened and tested afresh when a job next needs it, and gets new
  * copies of the tables and codebooks that it is used with. The mark stays after a fault that the
- * driver recovers from only in a new process, as cmill_device_is_broken then shows. */
+ * driver recovers from only in a new process, and while a CUDA card that has hung is still stuck,
+ * as cmill_device_is_broken then shows. */
 CMILL_API cmill_status cmill_device_clear_broken(cmill_context *context, uint32_t device,
                                                  cmill_error *error);
 

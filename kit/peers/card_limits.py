@@ -3,17 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from measuring import DEVICE, IS_SMALL, ORDINAL, import_or_skip, median_seconds, print_figure
+from measuring import IS_SMALL, ORDINAL, import_or_skip, median_seconds, print_figure
 
 cupy = import_or_skip("cupy")
 cupyx = import_or_skip("cupyx")
 np = import_or_skip("numpy")
-checkmill = import_or_skip("checkmill")
 
 GROUP = 256
 THREADS = 2**16 if IS_SMALL else 2**22
 L2_FETCH_GRANULARITY = 5  # cudaLimitMaxL2FetchGranularity, a hint that ends with this process
-ERGO_HEIGHT = 1_900_000
 
 card = cupy.cuda.Device(ORDINAL)
 card.use()
@@ -51,19 +49,15 @@ def measure_logic() -> None:
 
 
 def measure_reads() -> None:
-    """Bare random reads, and checkmill's Ergo scan, at each size of a fetch into L2."""
-    rows = 2**16 if IS_SMALL else min(7 * 2**30, card.mem_info[0] * 2 // 5) // 32
+    """Random reads of a table as large as Ergo's, at each size of a fetch into the L2 cache."""
+    rows = 2**16 if IS_SMALL else min(7 * 2**30, card.mem_info[0] * 3 // 4) // 32
     table = cupy.arange(4 * rows, dtype=np.uint64)
     runtime = cupy.cuda.runtime
     print_figure("default fetch", runtime.deviceGetLimit(L2_FETCH_GRANULARITY), "bytes")
-    with checkmill.ergo.Table(height=ERGO_HEIGHT, rows=rows, device=DEVICE) as ergo:
-        tries = 32 * THREADS
-        for size in 32, 64, 128:
-            runtime.deviceSetLimit(L2_FETCH_GRANULARITY, size)
-            seconds = kernel_seconds("random_reads", table, np.uint32(rows))
-            print_figure(f"random reads, fetch {size}", 32 * THREADS / seconds, "rows/s")
-            seconds = median_seconds(lambda: ergo.scan(bytes(32), target=1, count=tries))
-            print_figure(f"Ergo scan, fetch {size}", tries / seconds, "hashes/s")
+    for size in 32, 64, 128:
+        runtime.deviceSetLimit(L2_FETCH_GRANULARITY, size)
+        seconds = kernel_seconds("random_reads", table, np.uint32(rows))
+        print_figure(f"random reads, fetch {size}", 32 * THREADS / seconds, "rows/s")
 
 
 def measure_tensor_cores() -> None:

@@ -114,6 +114,9 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    /* Every use of a card in the process shares one queue of work, so opening a hung card again
+     * only waits behind what hangs. */
+    bool hang_blocks_reopening;
     const char *why_absent; /* if this is set, nothing below is */
 
     /* Loads the runtime and fills a zeroed listing. `forget` frees its runtime, if it got one. */
@@ -151,6 +154,9 @@ typedef struct {
     /* The bytes that the driver says are free, with every program's use counted; UINT64_MAX if it
      * does not say. */
     uint64_t (*free_memory)(void *device);
+
+    /* Asks that a read from the device's memory fetch only this many bytes into its cache. */
+    cmill_status (*set_fetch_size)(void *device, uint32_t bytes, cmill_error *error);
 
     /* Hands a launch, with its uploads and downloads, to a kernel that stays resident. It need not
      * wait for other work, so its buffers are for posted launches alone. */

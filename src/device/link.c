@@ -51,6 +51,7 @@ gpu_link *cmill_link_open(gpu_runtime *runtime, const gpu_info *info, uint32_t d
         .multiplies = runtime->backend->find_multiply && tuning->sgemm ? NOT_SOUGHT : NO_LIBRARY,
         .capacity = info->memory,
         .runtime = runtime,
+        .fetch_size = (uint32_t)tuning->fetch,
         .timeout = (double)tuning->timeout_ms / 1000,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .command_queued = PTHREAD_COND_INITIALIZER,
@@ -121,6 +122,13 @@ bool cmill_link_needs_new_process(gpu_link *link) {
     const bool needs = link->needs_new_process;
     pthread_mutex_unlock(&link->lock);
     return needs;
+}
+
+bool cmill_link_has_hung(gpu_link *link) {
+    pthread_mutex_lock(&link->lock);
+    const bool hung = link->hung;
+    pthread_mutex_unlock(&link->lock);
+    return hung;
 }
 
 void cmill_link_warn(gpu_link *link, const cmill_error *warning) {

@@ -40,6 +40,7 @@ void cmill_link_fail(gpu_link *link, const char *reason);
 cmill_status cmill_link_failure(gpu_link *link);
 /* Whether the failure is one that opening the device again cannot cure. */
 bool cmill_link_needs_new_process(gpu_link *link);
+bool cmill_link_has_hung(gpu_link *link);
 
 /* For a workload that goes on without an optional kernel: keeps its warning for the next call. */
 void cmill_link_warn(gpu_link *link, const cmill_error *warning);

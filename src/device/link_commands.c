@@ -106,8 +106,9 @@ cmill_status cmill_link_execute(gpu_link *link, const command *next, cmill_error
     const gpu_backend *backend = link->runtime->backend;
     switch (next->kind) {
     case OPEN:
-        return backend->open(link->runtime->listing.runtime, link->traits.info, &link->device,
-                             error);
+        TRY(backend->open(link->runtime->listing.runtime, link->traits.info, &link->device, error));
+        if (!link->fetch_size || !backend->set_fetch_size) return CMILL_OK;
+        return backend->set_fetch_size(link->device, link->fetch_size, error);
     case MEASURE: measure_memory(link); return CMILL_OK;
     case ALLOCATE: return allocate_buffer(link, next->buffer, error);
     case FREE: free_buffer(link, next->buffer); return CMILL_OK;

@@ -55,6 +55,7 @@ struct gpu_link {
     link_traits traits;
     gpu_runtime *runtime;
     double timeout;
+    uint32_t fetch_size;
 
     /* The driver thread's own. */
     void *device;

@@ -13,7 +13,7 @@
 typedef struct {
     roster_entry entry;
     gpu_link *link;
-    bool broken, needs_new_process;
+    bool broken, needs_new_process, has_hung;
     cmill_error reason;
 } roster_device;
 
@@ -196,6 +196,7 @@ bool cmill_roster_mark(gpu_roster *roster, uint32_t device, const gpu_link *link
     if (is_new) {
         gpu->broken = true;
         gpu->needs_new_process = gpu->link && cmill_link_needs_new_process(gpu->link);
+        gpu->has_hung = gpu->link && cmill_link_has_hung(gpu->link);
         cmill_error_format(&gpu->reason, "%s", reason);
         if (gpu->link) cmill_link_fail(gpu->link, reason);
         cmill_link_release(gpu->link);
@@ -207,7 +208,11 @@ bool cmill_roster_mark(gpu_roster *roster, uint32_t device, const gpu_link *link
 
 void cmill_roster_clear(gpu_roster *roster, uint32_t device) {
     pthread_mutex_lock(&roster->lock);
-    roster->devices[device].broken = roster->devices[device].needs_new_process;
+    roster_device *gpu = &roster->devices[device];
+    gpu_runtime *runtime = roster->backends[gpu->entry.backend].runtime;
+    const bool is_blocked =
+        gpu->has_hung && runtime->backend->hang_blocks_reopening && cmill_runtime_is_stuck(runtime);
+    gpu->broken &= gpu->needs_new_process || is_blocked;
     pthread_mutex_unlock(&roster->lock);
 }
 

@@ -73,6 +73,13 @@ void cmill_runtime_note_hang(gpu_runtime *runtime) {
     pthread_mutex_unlock(&runtime->lock);
 }
 
+bool cmill_runtime_is_stuck(gpu_runtime *runtime) {
+    pthread_mutex_lock(&runtime->lock);
+    const bool is_stuck = runtime->hung_users > 0;
+    pthread_mutex_unlock(&runtime->lock);
+    return is_stuck;
+}
+
 void cmill_runtime_leave(gpu_runtime *runtime, bool had_hung) {
     pthread_mutex_lock(&runtime->lock);
     runtime->hung_users -= had_hung;

@@ -22,7 +22,9 @@ static const struct setting {
     SETTING(upload, 0, 1, 0),
     SETTING(ring, 0, 1, 1),
     SETTING(sgemm, 0, 1, 0),
-    SETTING(tensor, 0, 1, 1),
+    /* The tensor screen is off until a real card has passed it. */
+    SETTING(tensor, 0, 1, 0),
+    SETTING(fetch, 0, 128, 0),
     SETTING(launch_ms, 1, 1000, 20),
     SETTING(start_ms, 0, INT32_MAX, 1000),
     /* It must outlast the driver's compiler, which takes seconds on a slow machine. */
@@ -51,7 +53,7 @@ static cmill_status parse_setting(gpu_tuning *tuning, const char *text, size_t l
     }
     return FAIL_INPUT(error,
                       "unknown setting '%.*s'; give group, launch, piece, shard, winners, upload, "
-                      "ring, sgemm, tensor, launch_ms, start_ms or timeout_ms",
+                      "ring, sgemm, tensor, fetch, launch_ms, start_ms or timeout_ms",
                       (int)min_u64(name_length, 100), text);
 }
 
@@ -64,5 +66,7 @@ cmill_status cmill_tuning_parse(gpu_tuning *tuning, const char *list, cmill_erro
         list += length;
     }
     if (tuning->group & (tuning->group - 1)) return FAIL_INPUT(error, "group needs 64, 128 or 256");
+    if (tuning->fetch % 32 != 0 || tuning->fetch == 96)
+        return FAIL_INPUT(error, "fetch needs 32, 64 or 128, or 0 for the driver's choice");
     return CMILL_OK;
 }

@@ -13,7 +13,8 @@ typedef struct {
     uint64_t upload;     /* 1 to build tables on the CPU */
     uint64_t ring;       /* 0 for ordinary launches where a kernel could stay resident */
     uint64_t sgemm;      /* 1 for a matrix library in the fused kernel's place */
-    uint64_t tensor;     /* 0 for float32 alone where tensor cores could be used */
+    uint64_t tensor;     /* 1 for the kernels that use tensor cores */
+    uint64_t fetch;      /* bytes that a cache should fetch for a read; 0 for the driver's choice */
     uint64_t launch_ms;  /* how long a launch should take */
     uint64_t start_ms;   /* `auto` leaves a job to the CPU unless a GPU could save this much */
     uint64_t timeout_ms; /* a device that is silent for this long has hung */

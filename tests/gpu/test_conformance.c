@@ -12,6 +12,7 @@
 static const char *devices, *extra_tuning = "";
 static bool is_short;
 static uint64_t first_seed;
+static uint32_t methods_used;
 
 typedef struct {
     const char *name, *tuning;
@@ -45,6 +46,7 @@ static void check(test_job job) {
     static uint64_t jobs_run;
     job.seed = first_seed + jobs_run++;
     const cmill_run run = assert_job_right(context, &job);
+    methods_used |= run.methods;
     const bool finds_proofs =
         job.run == webcash_job || job.run == ergo_scan_job || job.run == bittensor_job;
     const bool cpu_built_it = job.run == ergo_rows_job && in_force->check == CMILL_CHECKED_ALL;
@@ -140,7 +142,7 @@ TEST(assignment_widths) {
 }
 
 TEST(assignment_of_float16) {
-    static const size_t widths[] = {1, 7, 51, 128};
+    static const size_t widths[] = {7, 51, 1, 128};
     for (size_t i = 0; i < (is_short ? 2 : COUNT_OF(widths)); i++) {
         test_job job = assignment(is_short ? 11 : 75, 21, widths[i]);
         job.has_half_rows = true;
@@ -211,5 +213,6 @@ int main(int argc, char **argv) {
         /* Each new context starts the log afresh. */
         failures += on_simulator && !simulator_found_nothing();
     }
+    print_message("methods used: %u\n", methods_used);
     return failures > 0;
 }

@@ -38,6 +38,18 @@ TEST(assignment_uses_cublas_if_it_is_there_and_wanted) {
     }
 }
 
+TEST(the_size_of_a_fetch_is_set_only_on_request) {
+    for (int is_asked = 0; is_asked < 2; is_asked++) {
+        cmill_context *context = open_stand_in("cuda:0", is_asked ? "fetch=32" : "");
+        assert_job_right(context, SMALL_WEBCASH);
+        assert_int_equal(stand_in.fetch_size, is_asked ? 32 : 0);
+        close_stand_in(context);
+    }
+    const cmill_options options = {.struct_size = sizeof options, .tuning = "fetch=96"};
+    cmill_context *context;
+    assert_refused(cmill_context_create(&options, &context, &last_error), "32, 64 or 128");
+}
+
 TEST(a_repeated_call_allocates_nothing) {
     cmill_context *context = open_stand_in("cuda:0", "");
     assert_job_right(context, SMALL_WEBCASH);
@@ -132,10 +144,15 @@ TEST(a_ring_that_stops_answering_meets_its_deadline) {
         run_job(context, &(test_job){webcash_job, .units = 100, .count = 1000000}, &result),
         CMILL_ERROR_DEVICE, "no answer for 1.5 s");
     free(result.bytes);
-    cmill_context_destroy(context);
+    assert_ok(cmill_device_clear_broken(context, 1, &last_error));
+    assert_true(cmill_device_is_broken(context, 1, NULL)); /* for as long as it is stuck */
     stand_in.frozen = 0;
-    for (int naps = 0; stand_in.live_objects > 0 && naps < 60000; naps++) usleep(1000);
-    close_stand_in(NULL);
+    for (int naps = 0; cmill_device_is_broken(context, 1, NULL) && naps < 60000; naps++) {
+        usleep(1000);
+        assert_ok(cmill_device_clear_broken(context, 1, &last_error));
+    }
+    assert_false(cmill_device_is_broken(context, 1, NULL));
+    close_stand_in(context);
 }
 
 TEST(any_call_of_the_driver_may_fail) {
@@ -147,6 +164,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(webcash_uses_the_ring_unless_a_switch_or_a_watchdog_forbids),
         cmocka_unit_test(assignment_uses_cublas_if_it_is_there_and_wanted),
+        cmocka_unit_test(the_size_of_a_fetch_is_set_only_on_request),
         cmocka_unit_test(a_repeated_call_allocates_nothing),
         cmocka_unit_test(auto_shares_a_job_between_both_cards),
         cmocka_unit_test(a_table_that_the_card_cannot_hold_is_refused),

@@ -209,7 +209,8 @@ TEST(every_function_that_is_loaded_is_in_a_cuda_12_0_driver) {
         " cuMemHostGetDevicePointer_v2 cuMemFreeHost cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2"
         " cuMemcpyDtoDAsync_v2 cuMemsetD32Async cuStreamCreate cuStreamQuery cuStreamWaitEvent"
         " cuStreamSynchronize cuStreamDestroy_v2 cuEventCreate cuEventRecord cuEventQuery"
-        " cuEventDestroy_v2 cuLaunchKernel cuOccupancyMaxActiveBlocksPerMultiprocessor ";
+        " cuEventDestroy_v2 cuCtxSetLimit cuLaunchKernel "
+        "cuOccupancyMaxActiveBlocksPerMultiprocessor ";
     static const char *const loaded[] = {CUDA_FUNCTIONS(FUNCTION_NAME)};
     for (size_t i = 0; i < COUNT_OF(loaded); i++) {
         char word[80];

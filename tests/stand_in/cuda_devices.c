@@ -129,6 +129,14 @@ CUresult cuCtxSetCurrent(CUcontext context) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
+    CHECK(begin_call());
+    REQUIRE(limit == CU_LIMIT_MAX_L2_FETCH_GRANULARITY && value <= 128,
+            "only the size of a fetch may be set, to at most 128");
+    stand_in.fetch_size = (long)value;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     CHECK(begin_call());
     REQUIRE(image && (uintptr_t)image % 8 == 0 && *(const uint32_t *)image == 0xba55ed50,

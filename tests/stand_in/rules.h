@@ -43,6 +43,7 @@ typedef struct {
     atomic_long launches, resident_launches, products, allocations;
     atomic_long finished_launches, finished_copies, spilled_allocations;
     atomic_long cublas_starts, cublas_major; /* how many were tried, and the last that succeeded */
+    atomic_long fetch_size;                  /* the last that was set */
     atomic_long live_objects;
     atomic_long violations;
     const char *_Atomic last_violation;

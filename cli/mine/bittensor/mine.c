@@ -38,7 +38,6 @@ typedef struct {
     challenge challenge;
     uint64_t next_nonce;
 
-    bool has_proof;
     challenge proven;
     cmill_bittensor_find proof;
 } bittensor_miner;
@@ -46,7 +45,7 @@ typedef struct {
 static cmill_status hash_bittensor(worker *device, void *state) {
     bittensor_miner *self = state;
     while (worker_may_go_on(device)) {
-        if (!self->has_challenge || self->has_proof) {
+        if (!self->has_challenge || self->miner->holds_unsaved_find) {
             worker_idle(device);
             continue;
         }
@@ -58,8 +57,8 @@ static cmill_status hash_bittensor(worker *device, void *state) {
         worker_begin_batch(device);
         TRY(worker_end_batch(device, cmill_bittensor_scan(device->context, &job, &find,
                                                           &device->run, &device->error)));
-        if (!find.found || self->has_proof) continue;
-        self->has_proof = true;
+        if (!find.found || self->miner->holds_unsaved_find) continue;
+        self->miner->holds_unsaved_find = true;
         self->proven = taken;
         self->proof = find;
         miner_announce(self->miner);
@@ -209,7 +208,7 @@ static cmill_status hand_over_proof(bittensor_miner *self, cmill_error *error) {
                      "a proof is", flaw);
     else
         print_solution(self);
-    self->has_proof = false;
+    self->miner->holds_unsaved_find = false;
     return CMILL_OK;
 }
 
@@ -218,13 +217,13 @@ static void follow_chain(void *state) {
     miner *owner = self->miner;
     double due = 0;
     for (unsigned failures = 0; !miner_is_stopping(owner);) {
-        if (!self->has_proof && monotonic_seconds() < due) {
+        if (!self->miner->holds_unsaved_find && monotonic_seconds() < due) {
             miner_wait(owner, due - monotonic_seconds());
             continue;
         }
         cmill_error error;
-        if ((self->has_proof ? hand_over_proof(self, &error) : follow_head(self, false, &error)) ==
-            CMILL_OK) {
+        if ((self->miner->holds_unsaved_find ? hand_over_proof(self, &error)
+                                             : follow_head(self, false, &error)) == CMILL_OK) {
             failures = 0;
             due = monotonic_seconds() + self->poll_seconds;
         } else if (!miner_is_stopping(owner)) {

@@ -1,5 +1,6 @@
 /* The order in which the journal's finds are settled, one at a time. */
 #include "mine/events.h"
+#include "mine/restart.h"
 #include "mine/webcash/mine.h"
 
 #include <inttypes.h>
@@ -120,7 +121,8 @@ static cmill_status account_for_rest(webcash_miner *self, cmill_error *error) {
              "the journal has %" PRId64 " unanswered and %" PRId64 " unreported finds, which the "
              "next run takes up; unreported ones last two hours",
              sent, self->backlog);
-    if (accepted == 0) return CMILL_OK;
+    /* After a restart the miner takes up the accepted finds first. */
+    if (accepted == 0 || restart_is_due(self->miner)) return CMILL_OK;
     return FAIL_SERVER(error,
                        "%s has not replaced %" PRId64 " accepted find%s; the secrets are safe "
                        "in the journal, so run this again soon",

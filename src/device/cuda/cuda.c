@@ -24,6 +24,7 @@ typedef struct {
     cuda_ring ring;
     uint64_t ring_jobs_before[MAX_FENCES]; /* how many were posted before each fence */
     cuda_blas *blas;
+    bool shares_host_memory;
 } cuda_device;
 
 typedef struct {
@@ -41,9 +42,19 @@ static cmill_status open_device(void *runtime, const gpu_info *info, void **devi
     if (!self) return FAIL_MEMORY(error, "a device");
     const cuda_api *cu = self->cu = self->ring.cu = runtime;
     self->id = self->ring.device = (CUdevice)(intptr_t)info->native;
+    self->shares_host_memory = info->shares_host_memory;
     TRY(CUDA_CALL(cuDevicePrimaryCtxRetain, &self->context, self->id));
     TRY(CUDA_CALL(cuCtxSetCurrent, self->context));
     return cmill_streams_open(&self->streams, cu, error);
+}
+
+/* The limit belongs to the primary context, so it holds for all of the process's use of the card.
+ * It is only a hint, so a card that has no such limit goes on without it. */
+static cmill_status set_fetch_size(void *device, uint32_t bytes, cmill_error *error) {
+    const cuda_api *cu = ((const cuda_device *)device)->cu;
+    const CUresult code = cu->cuCtxSetLimit(CU_LIMIT_MAX_L2_FETCH_GRANULARITY, bytes);
+    if (code == CUDA_ERROR_UNSUPPORTED_LIMIT) return CMILL_OK;
+    return cmill_cuda_check(cu, code, "cuCtxSetLimit", error);
 }
 
 /* Before something is freed. Whatever is still at work has failed, or is not wanted. */
@@ -162,6 +173,8 @@ static void release(void *device, gpu_memory *memory) {
 
 static uint64_t free_memory(void *device) {
     const cuda_device *self = device;
+    /* On an integrated GPU the driver may count the page cache as taken, though it gives way. */
+    if (self->shares_host_memory) return UINT64_MAX;
     size_t free_bytes, total;
     return self->cu->cuMemGetInfo(&free_bytes, &total) == CUDA_SUCCESS ? free_bytes : UINT64_MAX;
 }
@@ -251,6 +264,7 @@ static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
 
 const gpu_backend cmill_cuda_backend = {
     .name = "cuda",
+    .hang_blocks_reopening = true,
     .list = cmill_cuda_list,
     .forget = forget,
     .open = open_device,
@@ -266,6 +280,7 @@ const gpu_backend cmill_cuda_backend = {
     .fence = place_fence,
     .poll = poll_fence,
     .free_memory = free_memory,
+    .set_fetch_size = set_fetch_size,
     .post = post,
     .withdraw = withdraw,
     .ring_refusal = ring_refusal,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from conftest import require
 from ergo_servers import Pool
-from loopback import Miner, mine
+from loopback import Miner, lose_request, mine
 from webcash_server import WebcashServer
 
 
@@ -48,6 +48,19 @@ def test_a_miner_restarts_and_finds_only_the_solutions_that_are_left(checkmill, 
     steps = "started", "device_failed", "restarting", "stopped"
     assert names_of(miner, *steps) == [*steps[:3], "started", "stopped"]
     assert 0 < before < len(miner.named("replaced")) == 150
+    server.check_all_are_private(checkmill)
+
+
+def test_a_find_that_the_server_has_not_replaced_outlives_a_restart(checkmill, server, fault):
+    server.once("replace", *[lose_request] * 99)
+    with Miner(checkmill, *server.command("--device", "cuda:0", "--timeout", 0.5)) as miner:
+        miner.awaits("accepted")
+        server.difficulty = 60
+        fault()
+        miner.awaits("restarting")
+        server.mishaps.clear()
+        miner.awaits("replaced")
+        miner.stop()
     server.check_all_are_private(checkmill)
 
 
