@@ -11,7 +11,12 @@ TILE = 128
 
 @triton.jit  # type: ignore[untyped-decorator]
 def best_of_tiles(
-    rows: Any, centroids: Any, codes: Any, count: Any, WIDTH: tl.constexpr, TILE: tl.constexpr
+    rows: tl.tensor,
+    centroids: tl.tensor,
+    codes: tl.tensor,
+    count: tl.tensor,
+    WIDTH: tl.constexpr,
+    TILE: tl.constexpr,
 ) -> None:
     own = tl.program_id(0) * TILE + tl.arange(0, TILE)
     elements = tl.arange(0, WIDTH)

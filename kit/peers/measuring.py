@@ -25,6 +25,14 @@ def import_or_skip(name: str) -> Any:
         return skip(f"{name} cannot be imported: {error}")
 
 
+def start_torch() -> Any:
+    torch = import_or_skip("torch")
+    if not torch.cuda.is_available():
+        skip("this PyTorch cannot use CUDA")
+    torch.cuda.set_device(ORDINAL)
+    return torch
+
+
 def print_figure(what: str, value: float, unit: str) -> None:
     print(json.dumps({"what": what, "value": value, "unit": unit}), flush=True)
 

@@ -93,6 +93,17 @@ def test_a_stand_in_is_not_taken_for_a_card(rehearse, stand_in):
     assert {result["device"] for result in results.values()} == {"", "cpu"}
 
 
+def test_a_way_that_was_not_used_is_not_passed(rehearse, stand_in):
+    options = "--device=cuda:0", "--only=conformance"
+    results, _ = rehearse(*options, STAND_IN="no_cublas=1", **stand_in)
+    assert results["conformance sgemm=1,tensor=0"]["passed"] is None
+    assert results["conformance tensor=1"]["reason"] == "with the ring, with the tensor screen"
+
+
+def test_a_choice_of_no_steps_is_refused(rehearse):
+    rehearse("--device=cpu", "--only=slftest", status=2)
+
+
 def test_an_absent_device_fails(rehearse):
     results, _ = rehearse("--device=cuda:7", status=1, **NO_DRIVERS)
     assert "there is no device 'cuda:7'" in results["devices"]["reason"]
@@ -128,12 +139,13 @@ def test_a_step_that_hangs_crashes_or_babbles_does_not_stop_the_rest(tmp_path, m
     from runner import Runner, Step
 
     def step(name, script):
-        return Step(name, "cpu", 2, lambda shell: shell.measure(sys.executable, "-c", script))
+        return Step(name, "cpu", 2, lambda shell: shell.run(sys.executable, "-c", script))
 
+    figure = {"what": "rate", "value": 1, "unit": "rows/s"}
     steps = [
-        step("hangs", "import time; time.sleep(600)"),
+        step("hangs", f"import time; print({json.dumps(figure)!r}, flush=True); time.sleep(600)"),
         step("crashes", "import os; os.kill(os.getpid(), 9)"),
-        step("babbles", "print('no JSON')"),
+        step("babbles", """print('{"what": ?}')"""),
         step("works", "pass"),
     ]
     with (tmp_path / "results").open("w") as results, (tmp_path / "log").open("wb") as log:
@@ -141,10 +153,11 @@ def test_a_step_that_hangs_crashes_or_babbles_does_not_stop_the_rest(tmp_path, m
         runner.run(steps)
         assert [result["passed"] for result in runner.results] == [False, False, False, True]
         assert runner.results[0]["reason"] == "it did not end within 2 s"
+        assert runner.results[0]["figures"] == [figure]
         assert "signal 9" in runner.results[1]["reason"]
 
         late = time.monotonic() + 601
         monkeypatch.setattr(time, "monotonic", lambda: late)
-        runner.run(steps[-1:])
-        assert runner.results[-1]["passed"] is None
-        assert runner.results[-1]["reason"] == "the kit's time ran out"
+        runner.run([steps[-1], steps[-1]._replace(is_proof=True)])
+        assert [result["passed"] for result in runner.results[-2:]] == [None, False]
+        assert runner.results[-1]["reason"] == "the kit's time ran out before it"
