@@ -35,6 +35,19 @@ def outputs(checkmill):
     return [(checkmill.folder / name).read_bytes() for name in ("codes.npy", "r.npy")]
 
 
+@pytest.mark.parametrize("types", ["<f2 <f2 <f2", "<f2 >f2 <f2", "<f4 <f2 <f2", "<f2 <f2 <f8"])
+def test_shards_of_any_types_give_the_cpus_results(checkmill, device, rng, types):
+    """Only the first list goes to the card as float16. Its threads' parts cross the files' ends."""
+    checkmill.save("c.npy", rng.standard_normal((30, 41), "f4"))
+    for number, (rows, kind) in enumerate(zip((4001, 1, 9000), types.split(), strict=True)):
+        checkmill.save(f"x{number}.npy", rng.standard_normal((rows, 41)).astype(kind))
+    command = "plaid", "assign", "x*.npy", *ASSIGN[3:], "--threads", 3
+    checkmill.run(*command, "--device", "cpu")
+    expected = outputs(checkmill)
+    checkmill.run(*command, "--device", device)
+    assert outputs(checkmill) == expected
+
+
 @pytest.fixture
 def stand_in(checkmill, build):
     require((build / "stand-in" / "libcuda.so.1").exists(), "nvcc")

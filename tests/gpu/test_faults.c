@@ -42,6 +42,7 @@ static const fault_case lies[] = {
     {WRONG_HIT, &ergo_hits, "wrong hash"},
     {WRONG_SUM, &integral, "partial sum"},
     {WRONG_CODE, &assign, "wrong code"},
+    {HIDDEN_BEST, &assign, "wrong code"},
     {COARSE_SCORES, &assign, "wrong code"},
     {NO_SCORES, &assign, "wrong code"},
     {WILD_CODE, &assign, "wrong code"},
@@ -155,6 +156,16 @@ TEST(all_the_codes_of_a_card_caught_lying_are_redone) {
     assert_true(launches_passed > 0);
 }
 
+/* With this codebook a sample is assigned again only every 2 ms or so. */
+TEST(checks_that_go_by_the_clock_catch_a_fault_that_starts_late) {
+    test_job job = assign;
+    job.count = 20000;
+    job.rows = 3000;
+    job.width = 100;
+    assert_named_fails(&(fault_case){HIDDEN_BEST, &job, "wrong code"},
+                       (timing){.passes_self_test = true, .spared = 3}, "launch=20");
+}
+
 TEST(the_self_test_keeps_a_faulty_device_from_its_first_job) {
     for (const fault_case *test = lies; test < lies + COUNT_OF(lies); test++) {
         if (test->fault == WRONG_HIT) continue; /* the self-test asks for winners */
@@ -234,6 +245,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_single_fault_is_caught_when_all_is_checked),
         cmocka_unit_test(a_lasting_fault_in_only_some_results_is_caught),
         cmocka_unit_test(all_the_codes_of_a_card_caught_lying_are_redone),
+        cmocka_unit_test(checks_that_go_by_the_clock_catch_a_fault_that_starts_late),
         cmocka_unit_test(the_self_test_keeps_a_faulty_device_from_its_first_job),
         cmocka_unit_test(a_device_that_hangs_is_abandoned),
         cmocka_unit_test(a_call_that_waits_for_a_hung_device_can_be_cancelled),

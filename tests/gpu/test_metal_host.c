@@ -76,6 +76,14 @@ TEST(a_device_that_rounds_toward_zero_integrates_as_closely_as_any) {
     stand_in.rounds_toward_zero = 0;
 }
 
+TEST(a_device_that_rounds_toward_zero_gives_the_same_codes_and_residuals) {
+    stand_in.rounds_toward_zero = 1;
+    cmill_context *context = open_stand_in("metal", "");
+    assert_job_right(context, SMALL_ASSIGNMENT);
+    close_stand_in(context);
+    stand_in.rounds_toward_zero = 0;
+}
+
 TEST(an_old_macos_gives_its_reason) {
     stand_in.old_macos = 1;
     cmill_context *context = open_stand_in("metal", "");
@@ -109,6 +117,7 @@ int main(void) {
         cmocka_unit_test(a_pipeline_that_needs_smaller_groups_gets_them),
         cmocka_unit_test(a_table_must_fit_in_what_is_left_of_the_working_set),
         cmocka_unit_test(a_device_that_rounds_toward_zero_integrates_as_closely_as_any),
+        cmocka_unit_test(a_device_that_rounds_toward_zero_gives_the_same_codes_and_residuals),
         cmocka_unit_test(an_old_macos_gives_its_reason),
         cmocka_unit_test(no_buffer_passes_the_devices_limit),
         cmocka_unit_test(any_call_or_command_buffer_may_fail),

@@ -83,6 +83,18 @@ SPOILER(blur_scores) {
         if (i % 8 < 4 && is_spoilt(extent, i / 8, count / 8)) words[i] ^= 1U << 12;
 }
 
+/* The winner is moved to the last place, so that only assigning the row again can show it. */
+SPOILER(hide_the_best) {
+    for (size_t row = 0; row < count / 8; row++) {
+        if (!is_spoilt(extent, row, count / 8)) continue;
+        uint32_t *ceilings = words + 8 * row, *slots = ceilings + 4;
+        const uint32_t best = slots[0];
+        memmove(ceilings, ceilings + 1, 3 * sizeof *ceilings);
+        memmove(slots, slots + 1, 3 * sizeof *slots);
+        slots[3] = best;
+    }
+}
+
 SPOILER(make_slots_wild) {
     flip(words, count, extent, 8, 4, 1U << 30);
 }
@@ -105,6 +117,7 @@ static const lie lies[] = {
     {WRONG_HIT, 9, "ergo_scan", flip_a_last_bit},
     {WRONG_SUM, 2, "quadrature_sum", nudge_sums},
     {WRONG_CODE, 5, "plaid_best_four", swap_best_slots},
+    {HIDDEN_BEST, 5, "plaid_best_four", hide_the_best},
     {COARSE_SCORES, 5, "plaid_best_four", blur_scores},
     {NO_SCORES, 5, "plaid_best_four", clear},
     {WILD_CODE, 5, "plaid_best_four", make_slots_wild},

@@ -29,6 +29,7 @@
     X(WRONG_HIT)                                                                                   \
     X(WRONG_SUM)                                                                                   \
     X(WRONG_CODE)                                                                                  \
+    X(HIDDEN_BEST) /* the others of a best four are right */                                       \
     X(COARSE_SCORES)                                                                               \
     X(NO_SCORES)                                                                                   \
     X(WILD_CODE)                                                                                   \
