@@ -12,7 +12,7 @@ enum { TOKEN_WIDTH = 128 };
 void soak(const char *device, uint64_t seconds, uint64_t nonces);
 
 /* Measures assignment from float32 and from float16, and compares some codes with the CPU's. */
-void time_assignment(const char *device, uint64_t rows, uint64_t centroids);
+void time_assignment(const char *device, uint64_t rows, uint64_t centroid_count);
 
 /* Builds an index in `folder`, and measures each stage. */
 void time_index(const char *device, uint64_t tokens, const char *folder);

@@ -28,16 +28,12 @@
     X(21u)
 
 /* A warp keeps its rows in registers, so it takes fewer blocks of wide ones. */
-#ifndef MOST_WARP_BLOCKS
 #define MOST_WARP_BLOCKS 2u
-#endif
 #define WARP_BLOCKS(steps) ((steps) <= 9u ? MOST_WARP_BLOCKS : MOST_WARP_BLOCKS / 2u)
 
 /* A group screens its rows against one chunk of centroids. Four adjacent centroids are a quad, and
  * each of a row's four lanes sees one quad of every block. */
-#ifndef CHUNK_BLOCKS
 #define CHUNK_BLOCKS 128u
-#endif
 #define QUAD_SLOTS 4u
 #define BLOCK_QUADS 4u
 

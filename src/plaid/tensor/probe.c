@@ -13,7 +13,7 @@ extern const gpu_kernel cmill_plaid_screen_gpu;
 
 enum { STEPS = 8, WIDTH = STEPS * STEP_ELEMENTS };
 enum { ROW_BLOCK, CENTROID_BLOCK, SCORES_FOUND, UNUSED_LIST, PROBE_BUFFERS };
-enum { BUFFER_SIZE = BLOCK_VECTORS * WIDTH * sizeof(uint16_t) };
+enum { BUFFER_SIZE = sizeof(uint16_t) * BLOCK_VECTORS * WIDTH };
 
 /* The bits of float16s. */
 enum { SIGN = 0x8000, ALL_DIGITS = 0x3ff, EXPONENT_UNIT = 0x400, ONE = 0x3c00, LARGE = 0x7400 };

@@ -15,7 +15,7 @@ enum {
     /* About two for each multiprocessor of the largest cards. */
     LEAST_REDO_GROUPS = 256,
     REDO_TILE_ROWS = LARGEST_GROUP / THREADS_PER_TILE_ROW,
-    FRAGMENT_SIZE = BLOCK_VECTORS * STEP_ELEMENTS * sizeof(uint16_t),
+    FRAGMENT_SIZE = sizeof(uint16_t) * BLOCK_VECTORS * STEP_ELEMENTS,
 };
 
 #define AS_ELEMENT(count) count,
