@@ -227,9 +227,9 @@ def test_a_gpu_builds_the_same_bytes(checkmill, rng, build, backend):
     assert contents(checkmill.folder / "index") == expected
 
 
-@pytest.mark.parametrize("fault", ["WRONG_CODE 12", "WRONG_RESIDUAL 25"])
+@pytest.mark.parametrize("fault", ["WRONG_CODE 12", "WRONG_LENGTH 84"])
 def test_a_lying_gpu_leaves_no_trace(checkmill, rng, faulty, fault):
-    """These strike during k-means, and once residuals are being made."""
+    """These strike during k-means, and halfway through the encoding."""
     save_corpus(checkmill, bunched_tokens(rng, 1500, 16), [15] * 100)
     honest = checkmill.json(*BUILD, "--device", "cpu")
     expected = contents(checkmill.folder / "index")
