@@ -140,6 +140,18 @@ def two_cards(checkmill, faulty):
 
 
 @pytest.fixture
+def faulty_vulkan(checkmill, build):
+    """Puts the driver of tests/gpu/faulty/vulkan.c under WebGPU."""
+    library = build / "tests" / "faulty" / "libfaulty_vulkan.so"
+    require(library.exists(), "wgpu-native and lavapipe")
+    driver = {"library_path": str(library), "api_version": "1.3.0"}
+    manifest = json.dumps({"file_format_version": "1.0.0", "ICD": driver})
+    checkmill.env["VK_ICD_FILENAMES"] = str(
+        checkmill.folder / checkmill.save("driver.json", manifest.encode())
+    )
+
+
+@pytest.fixture
 def with_mishaps(checkmill, build):
     """An environment that preloads mishaps.c."""
     library = build / "tests" / "libmishaps.so"

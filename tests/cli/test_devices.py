@@ -106,39 +106,12 @@ def test_a_wrong_wgpu_library_is_explained(checkmill):
     assert "lacks wgpuGetVersion" in checkmill.refuses(*SCAN, "--device", "webgpu", status=3)
 
 
-@pytest.fixture
-def faulty_vulkan(checkmill, build):
-    """Puts the driver of tests/gpu/faulty/vulkan.c under WebGPU."""
-    library = build / "tests" / "faulty" / "libfaulty_vulkan.so"
-    require(library.exists(), "wgpu-native and lavapipe")
-    driver = {"library_path": str(library), "api_version": "1.3.0"}
-    manifest = json.dumps({"file_format_version": "1.0.0", "ICD": driver})
-    checkmill.env["VK_ICD_FILENAMES"] = str(
-        checkmill.folder / checkmill.save("driver.json", manifest.encode())
-    )
-
-
 @pytest.mark.usefixtures("faulty_vulkan")
 def test_a_table_must_fit_in_vulkans_memory_budget(checkmill):
     scan = "ergo", "scan", "--height", 1, "--msg", "00" * 32, "--target", 1, "--start", 0
     checkmill.env["FAULTY_VULKAN"] = "crowded"
     message = checkmill.refuses(*scan, "--count", 1, "--rows", 65536, "--device", "webgpu")
     assert "has no room: the table needs 2 MiB of memory but at most 1" in message
-
-
-@pytest.mark.usefixtures("faulty_vulkan")
-def test_a_webgpu_device_that_is_known_to_be_lost_does_not_end_the_process(checkmill, python):
-    checkmill.env["FAULTY_VULKAN"] = "lost_at_build"
-    script = """
-        import checkmill
-        context = checkmill.Context("webgpu")
-        try:
-            checkmill.webcash.scan(b"A" * 64, difficulty=4, count=100, device=context)
-        except checkmill.DeviceError as error:
-            context.close()
-            print(error)
-    """
-    assert "device is lost" in python(script)
 
 
 def test_auto_leaves_software_devices_alone(checkmill, device):

@@ -115,6 +115,11 @@ TEST(quadrature) {
         check((test_job){integrate_job, .make_row = element_makers[i], .count = 30000});
 }
 
+/* This is known once a job of width 128 has run. */
+static bool has_tensor_screen(void) {
+    return methods_used & CMILL_METHOD_TENSOR;
+}
+
 static test_job assignment(uint64_t vectors, uint32_t centroids, size_t width) {
     return (test_job){assign_job,     .count = vectors,    .rows = centroids,
                       .width = width, .make_row = bunched, .make_centroid = bunched};
@@ -132,12 +137,10 @@ TEST(assignment_shapes) {
     check(codes_only);
     check(assignment(3, 5, 8192));
     if (launches_are_long()) check(assignment(130, 17000, 128)); /* three shards */
-}
 
-/* Each width is at an edge of one of the forms in which the tensor screen is compiled. */
-TEST(assignment_widths) {
+    /* Each of these is at an edge of one of the forms in which the tensor screen is compiled. */
     static const size_t widths[] = {48, 64, 65, 112, 129, 144, 145, 208, 257, 273, 336, 337};
-    for (size_t i = 0; i < COUNT_OF(widths) && !is_short; i++)
+    for (size_t i = 0; i < COUNT_OF(widths) && has_tensor_screen(); i++)
         check(assignment(launches_are_long() ? 270 : 19, 33 + (uint32_t)i, widths[i]));
 }
 
@@ -168,7 +171,7 @@ TEST(assignment_of_hard_data) {
         check(job);
         job.width += 44; /* which suits the tensor screen */
         job.count /= 3;
-        if (launches_are_long()) check(job);
+        if (has_tensor_screen() && launches_are_long()) check(job);
     }
     for (size_t i = 0; i < TIGHT_PROBLEMS; i++) check_tight_problem(make_tight_problem(i));
     check_tight_problem(make_tight_problem_for_halves());
@@ -190,7 +193,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(bittensor),
         cmocka_unit_test(quadrature),
         cmocka_unit_test(assignment_shapes),
-        cmocka_unit_test(assignment_widths),
         cmocka_unit_test(assignment_of_float16),
         cmocka_unit_test(assignment_of_hard_data),
     };

@@ -258,3 +258,18 @@ def test_what_is_dropped_gives_back_its_threads(python):
             time.sleep(0.01)
     """
     python(PRELUDE + script)
+
+
+@pytest.mark.usefixtures("faulty_vulkan")
+def test_a_webgpu_device_that_is_known_to_be_lost_does_not_end_the_process(checkmill, python):
+    checkmill.env["FAULTY_VULKAN"] = "lost_at_build"
+    script = """
+        import checkmill
+        context = checkmill.Context("webgpu")
+        try:
+            checkmill.webcash.scan(b"A" * 64, difficulty=4, count=100, device=context)
+        except checkmill.DeviceError as error:
+            context.close()
+            print(error)
+    """
+    assert "device is lost" in python(script)
