@@ -1,6 +1,5 @@
 """The command with GPU runtimes: missing, sound and faulty."""
 
-import json
 import re
 import select
 import signal

@@ -45,7 +45,9 @@ def test_a_block_that_was_taken_unanswered_is_not_sent_again(checkmill, node):
 
 
 def test_a_block_is_sent_while_no_candidate_can_be_had(checkmill, node):
-    node.job = Job(tries=2_000_000)
+    """A find takes half a second on average, in a slow build too, so the outage begins first."""
+    bench = "bench", "ergo", "--device", "cpu", "--threads", 1, "--rows", 67, "--seconds", 0.1
+    node.job = Job(tries=int(checkmill.json(*bench)["results"][-1]["rate"] / 2))
     node.once("candidate", lambda usual: usual(), *[instead(503, b"")] * 999)
     mine(checkmill, *node.command("--solutions", 1))
     assert len(node.blocks) == 1
