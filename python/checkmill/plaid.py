@@ -8,7 +8,8 @@ Vectors are the rows of an array, a memory map or a CPU tensor, and are taken as
 float16, float32 and float64 are read in place. Results do not depend on the device.
 """
 
-from ._plaid_index import Hits, Index, build_index
+from ._plaid_index import build_index
+from ._plaid_search import Hits, Index
 from ._plaid_steps import Buckets, Codebook, Encoded, assign, calibrate, decode, encode, kmeans
 
 __all__ = [
