@@ -75,10 +75,35 @@ enum {
 
 typedef struct cmill_error {
     /* One line of UTF-8 with no control characters, for people: its words may change. It calls a
-     * setting by the command's option, such as --force. */
+     * setting by the command's option, such as --force. The bytes after its NUL hold what
+     * cmill_error_cause and cmill_error_row give, so copy an error as a whole struct. */
     char message[1024];
     int32_t system_error; /* the errno of a file operation that failed; otherwise 0 */
 } cmill_error;
+
+/* Tells apart failures that share a status. Later versions may add causes, and may give one to a
+ * failure that has none today. Treat an unknown one as CMILL_CAUSE_OTHER. */
+typedef int32_t cmill_cause;
+enum {
+    CMILL_CAUSE_OTHER = 0,        /* the status says all that is known */
+    CMILL_CAUSE_ARGUMENT = 1,     /* an argument is wrong, or does not suit the data */
+    CMILL_CAUSE_BAD_ROW = 2,      /* one row of the data cannot be used; see cmill_error_row */
+    CMILL_CAUSE_MISSING = 3,      /* a file or folder is not there */
+    CMILL_CAUSE_FORBIDDEN = 4,    /* permissions or a read-only disk forbid the use of a file */
+    CMILL_CAUSE_EXISTS = 5,       /* the output would replace something that is to be kept */
+    CMILL_CAUSE_BUSY = 6,         /* another process holds a lock; a later try may succeed */
+    CMILL_CAUSE_DAMAGED = 7,      /* a file is cut short, malformed or of another kind */
+    CMILL_CAUSE_LATER_FORMAT = 8, /* a file is in a format of a later version */
+    CMILL_CAUSE_CHANGED = 9,      /* an input changed while it was in use; open it again */
+    CMILL_CAUSE_NO_SPACE = 10     /* the disk or a quota is full, or a file would be too large */
+};
+
+/* The cause of the failure that a call has left in `error`. NULL gives CMILL_CAUSE_OTHER. */
+CMILL_API cmill_cause cmill_error_cause(const cmill_error *error);
+
+/* The number of the row that a failure of CMILL_CAUSE_BAD_ROW is about, and otherwise -1. Rows are
+ * vectors, lengths, codes or samples. They count from 0, on through all the files of an input. */
+CMILL_API int64_t cmill_error_row(const cmill_error *error);
 
 /* Releases memory that a call handed to the caller. `memory` may be NULL. */
 CMILL_API void cmill_free(void *memory);

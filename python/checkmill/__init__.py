@@ -12,23 +12,38 @@ progress
     If it raises an exception, the call stops and raises that.
 
 Bad input raises ValueError or TypeError, a file that cannot be used OSError, a job that does not
-fit MemoryError, and a named device that is absent or fails `DeviceError`.
+fit MemoryError, and a named device that is absent or fails `DeviceError`. `BadRowError`,
+`DamagedFileError`, `LaterFormatError` and `OutputExistsError` are kinds of ValueError, and
+`FileChangedError` is a kind of OSError.
 """
 
 import sys as _sys
 
 from . import bittensor, ergo, integrate, plaid, webcash
-from ._calls import CheckmillWarning, DeviceError, Progress, Run, last_run
+from ._calls import CheckmillWarning, Progress, Run, last_run
 from ._context import Context, Device, devices
+from ._errors import (
+    BadRowError,
+    DamagedFileError,
+    DeviceError,
+    FileChangedError,
+    LaterFormatError,
+    OutputExistsError,
+)
 from ._native import library as _library
 
 __version__: str = _library.cmill_version().decode()
 
 __all__ = [
+    "BadRowError",
     "CheckmillWarning",
     "Context",
+    "DamagedFileError",
     "Device",
     "DeviceError",
+    "FileChangedError",
+    "LaterFormatError",
+    "OutputExistsError",
     "Progress",
     "Run",
     "bittensor",

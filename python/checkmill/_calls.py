@@ -1,4 +1,4 @@
-"""Calling the library: its errors, warnings, progress and account, as Python has them."""
+"""Calling the library: its warnings, progress and account, as Python has them."""
 
 import operator
 import sys
@@ -10,11 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _native as c
+from ._errors import raise_failure
 from ._handles import Handle
-
-
-class DeviceError(RuntimeError):
-    """A named device is absent, failed, or gave a wrong answer."""
 
 
 class CheckmillWarning(UserWarning):
@@ -83,25 +80,6 @@ def pass_warnings_on() -> None:
     pending = this_thread.warnings
     while pending:
         warn(pending.pop(0).decode())
-
-
-EXCEPTIONS = {
-    c.ERROR_INPUT: ValueError,
-    c.ERROR_BUDGET: ValueError,
-    c.ERROR_TOO_LARGE: MemoryError,
-    c.ERROR_MEMORY: MemoryError,
-    c.ERROR_IO: OSError,
-    c.ERROR_DEVICE: DeviceError,
-}
-
-
-def raise_failure(status: int, error: Any) -> None:
-    if status == c.OK:
-        return
-    message = error.message.decode()
-    if error.system_error and status != c.ERROR_MEMORY:
-        raise OSError(error.system_error, message)  # becomes FileNotFoundError or the like
-    raise EXCEPTIONS.get(status, RuntimeError)(message)
 
 
 def call(function: Callable[..., int], *arguments: object) -> None:

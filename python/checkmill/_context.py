@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _native as c
-from ._calls import DeviceError, call, describe_device, keep_warning
+from ._calls import call, describe_device, keep_warning
+from ._errors import DeviceError
 from ._handles import Handle, Resource
 from ._values import c_string, choice, optional_count
 

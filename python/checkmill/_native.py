@@ -23,6 +23,8 @@ from typing import Any
 
 OK, CANCELLED = 0, 1
 ERROR_INPUT, ERROR_BUDGET, ERROR_TOO_LARGE, ERROR_MEMORY, ERROR_IO, ERROR_DEVICE = range(2, 8)
+# The CMILL_CAUSE_* that have an exception of their own.
+CAUSE_BAD_ROW, CAUSE_EXISTS, CAUSE_DAMAGED, CAUSE_LATER_FORMAT, CAUSE_CHANGED = 2, 5, 7, 8, 9
 CHECKED = ("none", "sample", "all")
 RULES = ("simpson", "simpson13", "simpson38", "trapezoid", "romberg")
 # As NumPy names them, from 1 on.
@@ -188,9 +190,12 @@ LETTERS = {
     "H": c_uint16,
     "I": c_uint32,
     "Q": c_uint64,
+    "q": c_int64,
 }
 PROTOTYPES = {
     "cmill_version": "t",
+    "cmill_error_cause": "sp",
+    "cmill_error_row": "qp",
     "cmill_free": "-p",
     "cmill_context_create": "sppp",
     "cmill_context_destroy": "-p",

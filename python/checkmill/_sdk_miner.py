@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import TypedDict
 
 from ._bittensor import prepare, scan, verify
-from ._calls import DeviceError
 from ._context import (
     Context,
     Device,
@@ -17,6 +16,7 @@ from ._context import (
     device_list,
     gpus_are_usable,
 )
+from ._errors import DeviceError
 from ._values import whole
 
 MOST_ATTEMPTS = 2**20

@@ -23,17 +23,50 @@ static size_t printable_length(const unsigned char *text) {
     return length;
 }
 
-void cmill_error_format(cmill_error *error, const char *format, ...) {
-    if (!error) return;
-    char raw[sizeof error->message];
-    va_list arguments;
-    va_start(arguments, format);
+/* What follows the text in cmill_error.message. It is copied in and out, as it is not aligned. */
+typedef struct {
+    uint64_t row; /* read only if the cause is CMILL_CAUSE_BAD_ROW */
+    int64_t cause;
+} error_details;
+
+_Static_assert(MESSAGE_CAPACITY + sizeof(error_details) == sizeof((cmill_error *)0)->message,
+               "the text and the details fill the message");
+
+static error_details details_of(const cmill_error *error) {
+    error_details details = {.cause = CMILL_CAUSE_OTHER};
+    if (error) memcpy(&details, error->message + MESSAGE_CAPACITY, sizeof details);
+    return details;
+}
+
+static void set_details(cmill_error *error, error_details details) {
+    if (error) memcpy(error->message + MESSAGE_CAPACITY, &details, sizeof details);
+}
+
+cmill_cause cmill_error_cause(const cmill_error *error) {
+    return (cmill_cause)details_of(error).cause;
+}
+
+int64_t cmill_error_row(const cmill_error *error) {
+    const error_details details = details_of(error);
+    return details.cause == CMILL_CAUSE_BAD_ROW ? (int64_t)details.row : -1;
+}
+
+void cmill_error_set_cause(cmill_error *error, cmill_cause cause) {
+    set_details(error, (error_details){.cause = cause});
+}
+
+void cmill_error_set_row(cmill_error *error, uint64_t row) {
+    set_details(error, (error_details){.cause = CMILL_CAUSE_BAD_ROW, .row = row});
+}
+
+PRINTF_LIKE(2, 0)
+static void set_text(cmill_error *error, const char *format, va_list arguments) {
+    char raw[MESSAGE_CAPACITY];
     vsnprintf(raw, sizeof raw, format, arguments);
-    va_end(arguments);
 
     const unsigned char *from = (const unsigned char *)raw;
     size_t used = 0;
-    while (*from && used + sizeof "\\xNN" <= sizeof error->message) {
+    while (*from && used + sizeof "\\xNN" <= MESSAGE_CAPACITY) {
         const size_t length = printable_length(from);
         if (length) {
             memcpy(error->message + used, from, length);
@@ -44,39 +77,72 @@ void cmill_error_format(cmill_error *error, const char *format, ...) {
         }
     }
     error->message[used] = '\0';
-    error->system_error = 0;
 }
 
-cmill_status cmill_fail_errno(cmill_error *error, int code, const char *action, const char *path) {
-    cmill_status status = CMILL_ERROR_IO;
-    const char *fix = "";
+void cmill_error_format(cmill_error *error, const char *format, ...) {
+    if (!error) return;
+    va_list arguments;
+    va_start(arguments, format);
+    set_text(error, format, arguments);
+    va_end(arguments);
+    error->system_error = 0;
+    cmill_error_set_cause(error, CMILL_CAUSE_OTHER);
+}
+
+void cmill_error_reword(cmill_error *error, const char *format, ...) {
+    if (!error) return;
+    va_list arguments;
+    va_start(arguments, format);
+    set_text(error, format, arguments);
+    va_end(arguments);
+}
+
+typedef struct {
+    cmill_status status;
+    cmill_cause cause;
+    const char *advice;
+} errno_meaning;
+
+static errno_meaning meaning_of(int code) {
     switch (code) {
     case ENOENT:
     case ENOTDIR:
+        return (errno_meaning){CMILL_ERROR_INPUT, CMILL_CAUSE_MISSING, "; check the path"};
     case EISDIR:
     case ELOOP:
-    case ENAMETOOLONG: status = CMILL_ERROR_INPUT, fix = "; check the path"; break;
+    case ENAMETOOLONG:
+        return (errno_meaning){CMILL_ERROR_INPUT, CMILL_CAUSE_ARGUMENT, "; check the path"};
     case EACCES:
     case EPERM:
-    case EROFS: status = CMILL_ERROR_INPUT, fix = "; check its permissions"; break;
-    case ENOMEM: status = CMILL_ERROR_MEMORY; break;
+    case EROFS:
+        return (errno_meaning){CMILL_ERROR_INPUT, CMILL_CAUSE_FORBIDDEN, "; check its permissions"};
+    case ENOMEM: return (errno_meaning){CMILL_ERROR_MEMORY, CMILL_CAUSE_OTHER, ""};
     case ENOSPC:
     case EDQUOT:
-    case EFBIG: fix = "; make room or write elsewhere"; break;
-    default: break;
+    case EFBIG:
+        return (errno_meaning){CMILL_ERROR_IO, CMILL_CAUSE_NO_SPACE,
+                               "; make room or write elsewhere"};
+    case EEXIST:
+    case ENOTEMPTY: return (errno_meaning){CMILL_ERROR_IO, CMILL_CAUSE_EXISTS, ""};
+    case EBUSY: return (errno_meaning){CMILL_ERROR_IO, CMILL_CAUSE_BUSY, ""};
+    default: return (errno_meaning){CMILL_ERROR_IO, CMILL_CAUSE_OTHER, ""};
     }
+}
+
+cmill_status cmill_fail_errno(cmill_error *error, int code, const char *action, const char *path) {
+    const errno_meaning meaning = meaning_of(code);
     char reason[128] = "unknown error";
     const int posix_result = strerror_r(code, reason, sizeof reason);
     (void)posix_result; /* its type proves that this is not GNU's strerror_r */
-    cmill_error_format(error, "cannot %s " PATH_FORMAT ": %s%s", action, path, reason, fix);
+    cmill_error_format(error, "cannot %s " PATH_FORMAT ": %s%s", action, path, reason,
+                       meaning.advice);
+    cmill_error_set_cause(error, meaning.cause);
     if (error) error->system_error = code;
-    return status;
+    return meaning.status;
 }
 
 cmill_status cmill_fail_in(cmill_error *error, cmill_status status, const char *where) {
-    if (status == CMILL_OK || !error) return status;
-    const int32_t cause = error->system_error;
-    cmill_error_format(error, PATH_FORMAT ": %s", where, error->message);
-    error->system_error = cause;
+    if (status != CMILL_OK && error)
+        cmill_error_reword(error, PATH_FORMAT ": %s", where, error->message);
     return status;
 }

@@ -5,18 +5,50 @@
 #include "base/util.h"
 #include "checkmill/core.h"
 
-/* Sets the message, unless `error` is NULL. The old message may be one of the arguments. Control
- * characters and bytes that are not UTF-8 become \xNN, so outside text stays one harmless line. */
+/* The bytes of cmill_error.message that its text and NUL may take. The struct's size is frozen, so
+ * the cause and the row are kept in the rest of that array. */
+enum { MESSAGE_CAPACITY = 1008 };
+
+/* Starts a new error, which has no cause yet. The old message may be one of the arguments. Control
+ * characters and bytes that are not UTF-8 become \xNN, so outside text stays one harmless line.
+ * Like all the functions here, it does nothing to an `error` that is NULL. */
 void cmill_error_format(cmill_error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* "cannot ACTION PATH: reason". A wrong path is the user's to mend and gives CMILL_ERROR_INPUT. */
+/* Changes the message of an error in the same way, and keeps its cause, row and system error. */
+void cmill_error_reword(cmill_error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Gives an error that has its message a cause, in place of any that it had. */
+void cmill_error_set_cause(cmill_error *error, cmill_cause cause);
+
+/* The same for CMILL_CAUSE_BAD_ROW, which comes with the row's number. */
+void cmill_error_set_row(cmill_error *error, uint64_t row);
+
+/* "cannot ACTION PATH: reason". A wrong path is the user's to mend and gives CMILL_ERROR_INPUT.
+ * The cause follows from `code`: missing, forbidden, no space and so on. */
 cmill_status cmill_fail_errno(cmill_error *error, int code, const char *action, const char *path);
 
 /* Puts "WHERE: " before the message if `status` is a failure, and returns `status`. */
 cmill_status cmill_fail_in(cmill_error *error, cmill_status status, const char *where);
 
 #define FAIL(error, status, ...) (cmill_error_format(error, __VA_ARGS__), (cmill_status)(status))
-#define FAIL_INPUT(error, ...) FAIL(error, CMILL_ERROR_INPUT, __VA_ARGS__)
+#define FAIL_BECAUSE(error, status, cause, ...)                                                    \
+    (cmill_error_format(error, __VA_ARGS__), cmill_error_set_cause(error, cause),                  \
+     (cmill_status)(status))
+
+/* The usual pairs of a status and a cause. */
+#define FAIL_INPUT(error, ...)                                                                     \
+    FAIL_BECAUSE(error, CMILL_ERROR_INPUT, CMILL_CAUSE_ARGUMENT, __VA_ARGS__)
+#define FAIL_DAMAGED(error, ...)                                                                   \
+    FAIL_BECAUSE(error, CMILL_ERROR_INPUT, CMILL_CAUSE_DAMAGED, __VA_ARGS__)
+#define FAIL_LATER_FORMAT(error, ...)                                                              \
+    FAIL_BECAUSE(error, CMILL_ERROR_INPUT, CMILL_CAUSE_LATER_FORMAT, __VA_ARGS__)
+#define FAIL_EXISTS(error, ...)                                                                    \
+    FAIL_BECAUSE(error, CMILL_ERROR_INPUT, CMILL_CAUSE_EXISTS, __VA_ARGS__)
+#define FAIL_CHANGED(error, ...)                                                                   \
+    FAIL_BECAUSE(error, CMILL_ERROR_IO, CMILL_CAUSE_CHANGED, __VA_ARGS__)
+#define FAIL_ROW(error, row, ...)                                                                  \
+    (cmill_error_format(error, __VA_ARGS__), cmill_error_set_row(error, row),                      \
+     (cmill_status)CMILL_ERROR_INPUT)
 #define FAIL_MEMORY(error, what) FAIL(error, CMILL_ERROR_MEMORY, "out of memory for %s", what)
 
 /* A kernel and the reference disagreed. */

@@ -116,7 +116,7 @@ def test_pythons_structs_are_the_headers(tmp_path):
 
 def test_pythons_prototypes_are_the_headers():
     letters = {"void": "-", "cmill_status": "s", "uint16_t": "H", "uint32_t": "I"}
-    letters |= {"uint64_t": "Q", "size_t": "Q", "": ""}
+    letters |= {"uint64_t": "Q", "size_t": "Q", "int64_t": "q", "cmill_cause": "s", "": ""}
     for name, prototype in _native.PROTOTYPES.items():
         kinds = (
             "p" if re.search(r"[*\[]", kind) else letters[kind] for kind in surface.FUNCTIONS[name]

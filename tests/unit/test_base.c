@@ -9,6 +9,7 @@
 #include "format/output_file.h"
 #include "quadrature/exact_sum.h"
 
+#include <errno.h>
 #include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,7 +25,28 @@ TEST(outside_text_stays_one_harmless_line) {
     char endless[5000] = {0};
     memset(endless, '\n', sizeof endless - 1);
     cmill_error_format(&error, "%s", endless);
-    assert_in_range(strlen(error.message), sizeof error.message - 5, sizeof error.message - 1);
+    assert_in_range(strlen(error.message), MESSAGE_CAPACITY - 5, MESSAGE_CAPACITY - 1);
+}
+
+TEST(a_cause_and_a_row_outlast_the_longest_rewording_but_not_a_new_error) {
+    char endless[5000] = {0};
+    memset(endless, 'x', sizeof endless - 1);
+    cmill_error error;
+    assert_int_equal(FAIL_ROW(&error, 1ULL << 40, "%s", endless), CMILL_ERROR_INPUT);
+    cmill_fail_in(&error, CMILL_ERROR_INPUT, endless);
+    const cmill_error copy = error;
+    assert_int_equal(cmill_error_cause(&copy), CMILL_CAUSE_BAD_ROW);
+    assert_int_equal(cmill_error_row(&copy), 1ULL << 40);
+
+    cmill_fail_in(&error, cmill_fail_errno(&error, EACCES, "open", "a file"), "a folder");
+    assert_int_equal(cmill_error_cause(&error), CMILL_CAUSE_FORBIDDEN);
+    assert_int_equal(error.system_error, EACCES);
+    assert_int_equal(cmill_error_row(&error), -1);
+
+    cmill_error_format(&error, "another");
+    assert_int_equal(cmill_error_cause(&error), CMILL_CAUSE_OTHER);
+    assert_int_equal(cmill_error_cause(NULL), CMILL_CAUSE_OTHER);
+    assert_int_equal(cmill_error_row(NULL), -1);
 }
 
 TEST(every_half_converts_exactly) {
@@ -148,6 +170,7 @@ TEST(outputs_take_their_names_together_or_not_at_all) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(outside_text_stays_one_harmless_line),
+        cmocka_unit_test(a_cause_and_a_row_outlast_the_longest_rewording_but_not_a_new_error),
         cmocka_unit_test(every_half_converts_exactly),
         cmocka_unit_test(base58_keeps_leading_zeros_and_respects_capacity),
         cmocka_unit_test(exact_sum_loses_nothing_between_huge_terms),

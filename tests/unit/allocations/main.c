@@ -22,6 +22,8 @@ void accept_failure(cmill_status status, const char *call) {
     if (!relent() || !blames_memory || !*last_error.message || count_files() != files_before)
         fail_msg("%s gave status %d (%s), and %d more files", call, status, last_error.message,
                  count_files() - files_before);
+    assert_int_equal(cmill_error_cause(&last_error), CMILL_CAUSE_OTHER);
+    assert_int_equal(cmill_error_row(&last_error), -1);
     failures++;
 }
 
