@@ -8,8 +8,8 @@ function(add_objects name)
 endfunction()
 
 add_objects(checkmill_host
-  base/builds.c base/cpu.c base/element.c base/error.c base/library.c base/memory.c base/pool.c
-  base/resources.c base/sized.c base/thread.c
+  base/builds.c base/cpu.c base/element.c base/error.c base/float_mode.c base/library.c
+  base/memory.c base/pool.c base/resources.c base/sized.c base/thread.c
   hash/blake2b.c hash/keccak.c hash/sha256.c
   format/byte_stream.c format/column_name.c format/encoding.c format/file_cache.c
   format/input_file.c format/json.c

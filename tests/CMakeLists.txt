@@ -50,6 +50,7 @@ add_unit_test(api_searches THREADED SOURCES unit/test_api_searches.c LIBRARIES c
 add_unit_test(api_arrays THREADED SOURCES unit/test_api_arrays.c LIBRARIES checkmill_shared)
 add_unit_test(api_quadrature THREADED SOURCES unit/test_api_quadrature.c LIBRARIES checkmill_shared)
 add_unit_test(api_index THREADED SOURCES unit/test_api_index.c LIBRARIES checkmill_static)
+add_unit_test(float_mode THREADED SOURCES unit/test_float_mode.c LIBRARIES checkmill_static)
 add_unit_test(text SOURCES unit/test_text.c LIBRARIES checkmill_static)
 if(CHECKMILL_CLI)
   add_unit_test(protocols SOURCES unit/test_protocols.c LIBRARIES checkmill_protocols)

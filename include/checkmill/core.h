@@ -35,8 +35,9 @@
  * call then warns and finishes elsewhere; if the device was named, the call fails.
  *
  * Results do not depend on the device, the instruction set, the thread count or the memory budget,
- * except for the last digits of a GPU's integrals. They assume the default floating-point
- * environment: round to nearest, subnormals kept.
+ * except for the last digits of a GPU's integrals. Nor do they depend on the caller's
+ * floating-point mode, such as flush-to-zero or another rounding: a call computes in the default
+ * mode, and puts the caller's back for each callback and before it returns.
  */
 #ifndef CHECKMILL_CORE_H
 #define CHECKMILL_CORE_H
@@ -104,6 +105,18 @@ CMILL_API cmill_cause cmill_error_cause(const cmill_error *error);
 /* The number of the row that a failure of CMILL_CAUSE_BAD_ROW is about, and otherwise -1. Rows are
  * vectors, lengths, codes or samples. They count from 0, on through all the files of an input. */
 CMILL_API int64_t cmill_error_row(const cmill_error *error);
+
+/* A thread's floating-point mode and flags, in a private layout. */
+typedef struct cmill_float_mode {
+    uint64_t opaque[8];
+} cmill_float_mode;
+
+/* The first saves this thread's mode and sets the default: round to nearest, subnormals kept, no
+ * traps. The second puts back what was saved. `saved` may be NULL. No other call needs these. They
+ * are for a binding that converts data on its way to a call, and wants the same bits in any mode.
+ */
+CMILL_API void cmill_float_mode_reset(cmill_float_mode *saved);
+CMILL_API void cmill_float_mode_restore(const cmill_float_mode *saved);
 
 /* Releases memory that a call handed to the caller. `memory` may be NULL. */
 CMILL_API void cmill_free(void *memory);
@@ -216,6 +229,11 @@ CMILL_API cmill_status cmill_device_selftest(cmill_context *context, uint32_t de
 
 /* Whether a device is marked broken. If it is, and `reason` is not NULL, that says why. */
 CMILL_API bool cmill_device_is_broken(cmill_context *context, uint32_t device, cmill_error *reason);
+
+/* Whether any device of the context has ever been marked broken, or a driver has failed while it
+ * listed its devices. Such a driver may hang or crash in its own exit handlers, so a program may
+ * prefer to end with _exit. This loads no runtime, and NULL gives false. */
+CMILL_API bool cmill_context_had_fault(cmill_context *context);
 
 /* Marks a GPU broken, as a failed check would. Running calls stop using it too. */
 CMILL_API cmill_status cmill_device_mark_broken(cmill_context *context, uint32_t device,

@@ -54,6 +54,7 @@ def sized(**members: Any) -> Any:
 
 
 Error = struct(message=c_char * 1024, system_error=c_int32)
+FloatMode = struct(opaque=c_uint64 * 8)
 Progress = sized(stage=c_char_p, unit=c_char_p, done=c_uint64, total=c_uint64, seconds=c_double)
 
 # Both callbacks also get a `user` pointer last, which they need not declare.
@@ -196,6 +197,8 @@ PROTOTYPES = {
     "cmill_version": "t",
     "cmill_error_cause": "sp",
     "cmill_error_row": "qp",
+    "cmill_float_mode_reset": "-p",
+    "cmill_float_mode_restore": "-p",
     "cmill_free": "-p",
     "cmill_context_create": "sppp",
     "cmill_context_destroy": "-p",

@@ -1,5 +1,7 @@
 #include "base/thread.h"
 
+#include "checkmill/core.h"
+
 #include <signal.h>
 
 bool cmill_thread_start(pthread_t *thread, uint64_t stack_size, void *(*task)(void *),
@@ -13,8 +15,11 @@ bool cmill_thread_start(pthread_t *thread, uint64_t stack_size, void *(*task)(vo
     static const int faults[] = {SIGBUS, SIGSEGV, SIGFPE, SIGILL};
     for (size_t i = 0; i < COUNT_OF(faults); i++) sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    cmill_float_mode starters_mode; /* A new thread inherits the mode, as it does the mask. */
+    cmill_float_mode_reset(&starters_mode);
     pthread_t detached;
     const bool started = pthread_create(thread ? thread : &detached, &attributes, task, state) == 0;
+    cmill_float_mode_restore(&starters_mode);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return started;

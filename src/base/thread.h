@@ -12,7 +12,8 @@
 #define DRIVER_STACK_SIZE (16 * MIB)
 
 /* The thread, and any that it starts, block every signal but their own faults, so the program's
- * handlers run on its threads. With `thread` NULL it is detached. */
+ * handlers run on its threads. It starts in the default floating-point mode. With `thread` NULL it
+ * is detached. */
 bool cmill_thread_start(pthread_t *thread, uint64_t stack_size, void *(*task)(void *), void *state);
 
 /* False if the time ran out. */

@@ -11,11 +11,14 @@ cmill_status cmill_call_begin(api_call *call, cmill_context *context, cmill_run 
                               cmill_error *error) {
     cmill_run given = {0};
     if (run) TRY(SIZED_READ(&given, run, error));
+    cmill_float_mode callers_mode;
+    cmill_float_mode_reset(&callers_mode);
     *call = (api_call){
         .context = context,
         .error = error,
         .run = {.struct_size = sizeof given, .progress = given.progress, .user = given.user},
         .callers_run = run,
+        .callers_mode = callers_mode,
         .started = monotonic_seconds(),
         .crew = DEVICE_BIT(CPU_DEVICE)};
     return context
@@ -25,11 +28,12 @@ cmill_status cmill_call_begin(api_call *call, cmill_context *context, cmill_run 
 
 cmill_status cmill_call_end(api_call *call, cmill_status status) {
     FOR_EACH_GPU(device, call->crew) {
-        if (call->links[device]) cmill_context_pass_warnings_on(call->context, call->links[device]);
+        if (call->links[device]) cmill_call_pass_warnings_on(call, call->links[device]);
         cmill_link_release(call->links[device]);
     }
     call->run.seconds = monotonic_seconds() - call->started;
     if (call->callers_run) cmill_sized_write(call->callers_run, &call->run, sizeof call->run);
+    cmill_float_mode_restore(&call->callers_mode);
     return status == CMILL_CANCELLED ? FAIL(call->error, status, "cancelled") : status;
 }
 
@@ -59,7 +63,23 @@ cmill_status cmill_call_report(api_call *call, uint64_t done) {
         call->stage.seconds += call->series.seconds;
         call->stage.total = call->series.total;
     }
-    return call->run.progress(&call->stage, call->run.user) ? CMILL_OK : CMILL_CANCELLED;
+    cmill_float_mode_restore(&call->callers_mode);
+    const bool goes_on = call->run.progress(&call->stage, call->run.user);
+    cmill_float_mode_reset(&call->callers_mode);
+    return goes_on ? CMILL_OK : CMILL_CANCELLED;
+}
+
+void cmill_call_warn(api_call *call, const char *message) {
+    if (!call->context->warn) return;
+    cmill_float_mode_restore(&call->callers_mode);
+    call->context->warn(message, call->context->warn_user);
+    cmill_float_mode_reset(&call->callers_mode);
+}
+
+void cmill_call_pass_warnings_on(api_call *call, gpu_link *link) {
+    cmill_float_mode_restore(&call->callers_mode);
+    cmill_context_pass_warnings_on(call->context, link);
+    cmill_float_mode_reset(&call->callers_mode);
 }
 
 static cmill_status report_waiting(void *call) {

@@ -10,6 +10,7 @@ typedef struct {
     cmill_error *error;
     cmill_run run;
     cmill_run *callers_run;
+    cmill_float_mode callers_mode; /* A call computes in the default mode, and keeps this aside. */
     double started;
 
     uint64_t crew; /* the devices that share the work: the CPU, until crew.h says otherwise */
@@ -35,6 +36,11 @@ void cmill_call_finish_setup(api_call *call);
  * CMILL_CANCELLED, with no message, if the caller wants to stop. */
 void cmill_call_begin_stage(api_call *call, const char *name, const char *unit, uint64_t total);
 cmill_status cmill_call_report(api_call *call, uint64_t done);
+
+/* For the calling thread: these give the context's callback a warning, or those that a link has
+ * gathered. The callback runs in the caller's floating-point mode. */
+void cmill_call_warn(api_call *call, const char *message);
+void cmill_call_pass_warnings_on(api_call *call, gpu_link *link);
 
 /* For the calling thread: waits that report no work done, and that the caller can cancel. */
 gpu_waiter cmill_call_waiter(api_call *call, const char *stage);

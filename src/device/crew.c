@@ -36,10 +36,6 @@ static void discharge(api_call *call, uint32_t device) {
     call->crew &= ~DEVICE_BIT(device);
 }
 
-static void warn(const cmill_context *context, const cmill_error *warning) {
-    if (context->warn) context->warn(warning->message, context->warn_user);
-}
-
 cmill_status cmill_crew_drop(api_call *call, uint32_t device, cmill_status status,
                              const char *reason, cmill_error *error) {
     const cmill_context *context = call->context;
@@ -61,7 +57,7 @@ cmill_status cmill_crew_drop(api_call *call, uint32_t device, cmill_status statu
     cmill_error warning;
     cmill_error_format(&warning, "%s (%s) %s: %.700s; going on without it", gpu->id,
                        gpu->info->name, is_fault ? "is marked broken" : "has no room", reason);
-    if (is_news) warn(context, &warning);
+    if (is_news) cmill_call_warn(call, warning.message);
     return CMILL_OK;
 }
 
@@ -218,7 +214,8 @@ static cmill_status test_device(api_call *solo, gpu_link *link, const void *test
 
 /* A card that is merely unsuitable for one back end is not worth a word while another has a card.
  */
-static void mention_trouble(const cmill_context *context, trouble_kind least) {
+static void mention_trouble(api_call *call, trouble_kind least) {
+    const cmill_context *context = call->context;
     for (size_t backend = 0; backend < BACKEND_COUNT; backend++) {
         trouble_kind kind = NOTHING_THERE;
         const char *trouble = cmill_roster_trouble(context->roster, backend, &kind);
@@ -226,7 +223,7 @@ static void mention_trouble(const cmill_context *context, trouble_kind least) {
         cmill_error warning;
         cmill_error_format(&warning, "%s: %s; going on without it",
                            cmill_gpu_backends[backend]->name, trouble);
-        warn(context, &warning);
+        cmill_call_warn(call, warning.message);
     }
 }
 
@@ -239,7 +236,7 @@ static cmill_status start_devices(api_call *call, const self_test *test) {
     call->crew = selected &= ~context->others_gpus;
     if (selection_is_auto(&context->selection)) {
         if (GPUS_OF(selected)) call->crew = GPUS_OF(selected);
-        mention_trouble(context, GPUS_OF(selected) ? DRIVER_FAULT : UNSUITABLE);
+        mention_trouble(call, GPUS_OF(selected) ? DRIVER_FAULT : UNSUITABLE);
     }
     FOR_EACH_GPU(device, selected) {
         cmill_error error;
@@ -252,7 +249,7 @@ static cmill_status start_devices(api_call *call, const self_test *test) {
     }
     TRY(cmill_crew_run_each(call, untested,
                             &(gpu_errand){"testing devices", "steps", 0, test_device, test}));
-    FOR_EACH_GPU(device, call->crew) cmill_context_pass_warnings_on(context, call->links[device]);
+    FOR_EACH_GPU(device, call->crew) cmill_call_pass_warnings_on(call, call->links[device]);
     return CMILL_OK;
 }
 

@@ -77,6 +77,10 @@ bool cmill_device_is_broken(cmill_context *context, uint32_t device, cmill_error
            cmill_roster_is_marked(context->roster, device, reason);
 }
 
+bool cmill_context_had_fault(cmill_context *context) {
+    return context && cmill_roster_had_fault(context->roster);
+}
+
 cmill_status cmill_device_mark_broken(cmill_context *context, uint32_t device, const char *reason,
                                       cmill_error *error) {
     REQUIRE_POINTER(reason, error);

@@ -28,6 +28,7 @@ struct gpu_roster {
     roster_backend backends[BACKEND_COUNT];
     uint32_t count;
     double seconds_forgone;
+    bool had_fault;
     roster_device devices[MAX_DEVICES];
 };
 
@@ -83,6 +84,7 @@ static cmill_status list_backend(gpu_roster *roster, size_t index, const gpu_wai
     if (!backend->settled) {
         backend->settled = true;
         backend->hung = status != CMILL_OK;
+        roster->had_fault |= backend->hung || backend->runtime->listing.kind == DRIVER_FAULT;
         if (!backend->hung) enrol_devices(roster, index);
     }
     pthread_mutex_unlock(&roster->lock);
@@ -194,7 +196,7 @@ bool cmill_roster_mark(gpu_roster *roster, uint32_t device, const gpu_link *link
     pthread_mutex_lock(&roster->lock);
     const bool is_new = !gpu->broken && (!link || link == gpu->link);
     if (is_new) {
-        gpu->broken = true;
+        gpu->broken = roster->had_fault = true;
         gpu->needs_new_process = gpu->link && cmill_link_needs_new_process(gpu->link);
         gpu->has_hung = gpu->link && cmill_link_has_hung(gpu->link);
         cmill_error_format(&gpu->reason, "%s", reason);
@@ -222,6 +224,13 @@ bool cmill_roster_is_marked(gpu_roster *roster, uint32_t device, cmill_error *re
     if (broken && reason) *reason = roster->devices[device].reason;
     pthread_mutex_unlock(&roster->lock);
     return broken;
+}
+
+bool cmill_roster_had_fault(gpu_roster *roster) {
+    pthread_mutex_lock(&roster->lock);
+    const bool had_fault = roster->had_fault;
+    pthread_mutex_unlock(&roster->lock);
+    return had_fault;
 }
 
 bool cmill_roster_gpu_pays(gpu_roster *roster, double seconds) {

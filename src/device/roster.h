@@ -63,6 +63,9 @@ void cmill_roster_clear(gpu_roster *roster, uint32_t device);
 /* `reason` may be NULL. */
 bool cmill_roster_is_marked(gpu_roster *roster, uint32_t device, cmill_error *reason);
 
+/* Whether a device was ever marked, or a driver failed or hung while it listed its devices. */
+bool cmill_roster_had_fault(gpu_roster *roster);
+
 /* Books a job that a GPU could shorten by `seconds`, and says whether `auto` should give it one.
  * Short jobs add up, so a long run of them gets a GPU in the end. */
 bool cmill_roster_gpu_pays(gpu_roster *roster, double seconds);

@@ -153,7 +153,7 @@ cmill_status cmill_survey(api_call *call, survey_plan plan) {
                            "%.600s is the first that is all zeros; if it is padding, "
                            "remove it, since it will be scored as a token",
                            warning.message);
-        call->context->warn(warning.message, call->context->warn_user);
+        cmill_call_warn(call, warning.message);
     }
     return CMILL_OK;
 }

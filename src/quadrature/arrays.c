@@ -205,7 +205,7 @@ static cmill_status integrate(api_call *call, const cmill_integral_job *job, con
     call->run.done = self.y.count;
     const place_namer namer = {describe_place, &self.y};
     TRY(cmill_findings_check(&self.found, &self.plan, namer, error));
-    cmill_findings_report(&self.found, call->context, namer, lines, count, integral);
+    cmill_findings_report(&self.found, call, namer, lines, count, integral);
     return CMILL_OK;
 }
 

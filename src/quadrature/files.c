@@ -44,6 +44,10 @@ static cmill_status report_waiting(void *state) {
     return cmill_call_report(job->call, job->progress);
 }
 
+static void pass_warning_on(const char *message, void *call) {
+    cmill_call_warn(call, message);
+}
+
 static void start_request(sample_request *request, file_job *job, const cmill_integral_files *files,
                           const char *path) {
     request->path = path;
@@ -52,7 +56,8 @@ static void start_request(sample_request *request, file_job *job, const cmill_in
     table_request *table = &request->table;
     table->delimiter = files->delimiter == ' ' ? SPACES : files->delimiter;
     table->decimal = files->decimal, table->comment = files->comment;
-    table->warn = job->call->context->warn, table->warn_user = job->call->context->warn_user;
+    table->warn = pass_warning_on;
+    table->warn_user = job->call;
 }
 
 /* One column is a 1-D array. */
@@ -139,8 +144,7 @@ static cmill_status integrate_file(file_job *self, const cmill_integral_job *job
                            error));
     TRY(cmill_file_pass(self));
     TRY(cmill_results_commit(&self->results, &self->shape, results, error));
-    cmill_findings_report(&self->found, call->context, cmill_file_places(self), lines, self->rows,
-                          integral);
+    cmill_findings_report(&self->found, call, cmill_file_places(self), lines, self->rows, integral);
     return CMILL_OK;
 }
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 struct cmill_integrator {
-    const cmill_context *context;
+    cmill_context *context;
     integral_plan plan;
     uint64_t lines, rows;
     cmill_type x_type;
@@ -42,7 +42,10 @@ cmill_status cmill_integrator_create(cmill_context *context, const cmill_integra
     cmill_integrator *self = calloc(1, sizeof *self);
     if (!self) return FAIL_MEMORY(error, "an integrator");
     self->context = context, self->lines = lines;
+    cmill_float_mode callers_mode;
+    cmill_float_mode_reset(&callers_mode);
     const cmill_status status = start(self, job, running, error);
+    cmill_float_mode_restore(&callers_mode);
     if (status == CMILL_OK)
         *integrator = self;
     else
@@ -81,10 +84,8 @@ static sample_view view_of(const checked_array *array, size_t dimensions) {
                          dimensions == 2 ? array->strides[1] : 0};
 }
 
-cmill_status cmill_integrator_push(cmill_integrator *integrator, const cmill_array *y,
-                                   const cmill_array *x, double *running, uint64_t *running_rows,
-                                   cmill_error *error) {
-    REQUIRE_POINTER(integrator, error);
+static cmill_status push(cmill_integrator *integrator, const cmill_array *y, const cmill_array *x,
+                         double *running, uint64_t *running_rows, cmill_error *error) {
     const integral_plan *plan = &integrator->plan;
     checked_array samples, places;
     TRY(cmill_array_check(&samples, y, "y", error));
@@ -117,10 +118,20 @@ cmill_status cmill_integrator_push(cmill_integrator *integrator, const cmill_arr
     return check_findings(integrator, error);
 }
 
-cmill_status cmill_integrator_result(cmill_integrator *integrator,
-                                     const cmill_integral_buffers *buffers,
-                                     cmill_integral *integral, cmill_error *error) {
+cmill_status cmill_integrator_push(cmill_integrator *integrator, const cmill_array *y,
+                                   const cmill_array *x, double *running, uint64_t *running_rows,
+                                   cmill_error *error) {
     REQUIRE_POINTER(integrator, error);
+    cmill_float_mode callers_mode;
+    cmill_float_mode_reset(&callers_mode);
+    const cmill_status status = push(integrator, y, x, running, running_rows, error);
+    cmill_float_mode_restore(&callers_mode);
+    return status;
+}
+
+static cmill_status conclude(api_call *call, const cmill_integrator *integrator,
+                             const cmill_integral_buffers *buffers, cmill_integral *integral) {
+    cmill_error *error = call->error;
     cmill_integral_buffers into = {0};
     if (buffers) TRY(SIZED_READ(&into, buffers, error));
     if (into.running)
@@ -133,7 +144,16 @@ cmill_status cmill_integrator_result(cmill_integrator *integrator,
     const line_piece end = next_piece(&ended);
     cmill_line_set_finish(&ended.set, &end, (line_results){into.values, into.error_estimates, 1});
     TRY(check_findings(&ended, error));
-    cmill_findings_report(&ended.set.found, ended.context, (place_namer){describe_place, &ended},
+    cmill_findings_report(&ended.set.found, call, (place_namer){describe_place, &ended},
                           ended.lines, ended.rows, integral);
     return CMILL_OK;
+}
+
+cmill_status cmill_integrator_result(cmill_integrator *integrator,
+                                     const cmill_integral_buffers *buffers,
+                                     cmill_integral *integral, cmill_error *error) {
+    REQUIRE_POINTER(integrator, error);
+    api_call call;
+    TRY(cmill_call_begin(&call, integrator->context, NULL, error));
+    return cmill_call_end(&call, conclude(&call, integrator, buffers, integral));
 }

@@ -148,25 +148,25 @@ cmill_status cmill_findings_check(const findings *found, const integral_plan *pl
                       namer.describe(namer.state, NONFINITE_X, nonfinite).text);
 }
 
-void cmill_findings_report(const findings *found, const cmill_context *context, place_namer namer,
-                           uint64_t lines, uint64_t count, cmill_integral *integral) {
+void cmill_findings_report(const findings *found, api_call *call, place_namer namer, uint64_t lines,
+                           uint64_t count, cmill_integral *integral) {
     static const char *const warnings[FINDING_KINDS] = {
         [NONFINITE_Y] = "is the first that is NaN or infinite",
         [UNORDERED_X] =
             "is the first where x repeats or turns back; steps back count against the rest",
         [NEGATIVE_WEIGHT] = "gets a negative weight from Simpson's rule, since x is very uneven "
                             "there; the rule trapezoid may suit better"};
-    for (finding_kind kind = 0; context->warn && kind < FINDING_KINDS; kind++) {
+    for (finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
         if (found->first[kind] == NO_POSITION) continue;
         cmill_error warning;
         cmill_error_format(&warning, "%s %s",
                            namer.describe(namer.state, kind, found->first[kind]).text,
                            warnings[kind]);
-        context->warn(warning.message, context->warn_user);
+        cmill_call_warn(call, warning.message);
     }
-    if (context->warn && found->has_nonfinite_value && found->first[NONFINITE_Y] == NO_POSITION)
-        context->warn("the samples are finite, but their integral is beyond the range of float64",
-                      context->warn_user);
+    if (found->has_nonfinite_value && found->first[NONFINITE_Y] == NO_POSITION)
+        cmill_call_warn(
+            call, "the samples are finite, but their integral is beyond the range of float64");
     const cmill_integral result = {.value = lines == 1 ? found->last_value : NAN,
                                    .error_estimate = found->largest_estimate,
                                    .samples = count,

@@ -2,7 +2,7 @@
 #ifndef CMILL_QUADRATURE_PLAN_H
 #define CMILL_QUADRATURE_PLAN_H
 
-#include "device/context.h"
+#include "device/call.h"
 #include "format/npy.h"
 #include "quadrature/weighted_sum.h"
 
@@ -86,7 +86,7 @@ cmill_status cmill_findings_check(const findings *found, const integral_plan *pl
                                   place_namer namer, cmill_error *error);
 
 /* Gives the warnings, and fills in the caller's checked struct. */
-void cmill_findings_report(const findings *found, const cmill_context *context, place_namer namer,
-                           uint64_t lines, uint64_t count, cmill_integral *integral);
+void cmill_findings_report(const findings *found, api_call *call, place_namer namer, uint64_t lines,
+                           uint64_t count, cmill_integral *integral);
 
 #endif

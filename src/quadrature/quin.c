@@ -9,7 +9,9 @@
 #include "format/input_file.h"
 
 #include <inttypes.h>
-#include <math.h>
+
+#define FLOAT_SIGN 0x80000000U
+#define FLOAT_EXPONENT 0x7f800000U
 
 _Static_assert(sizeof(cmill_quin) == 48, "a record is stored as it lies in memory");
 
@@ -41,9 +43,17 @@ double cmill_quin_extract_result(const cmill_quin *record) {
     return result;
 }
 
+/* This and widen_step look at the bits, since a caller's mode may take a subnormal for zero. */
 static cmill_status check_step(float dx, cmill_error *error) {
-    if (isfinite(dx) && dx != 0) return CMILL_OK;
+    const uint32_t magnitude = load_le32(&dx) & ~FLOAT_SIGN;
+    if (magnitude > 0 && magnitude < FLOAT_EXPONENT) return CMILL_OK;
     return FAIL_INPUT(error, "the step is %g as a float32; it must be finite and not zero", dx);
+}
+
+static double widen_step(float dx) {
+    const uint32_t bits = load_le32(&dx);
+    if (bits & FLOAT_EXPONENT) return dx;
+    return (bits & ~FLOAT_SIGN) * (bits & FLOAT_SIGN ? -0x1p-149 : 0x1p-149);
 }
 
 cmill_status cmill_quin_pack_job(const cmill_quin_job *job, cmill_quin *record,
@@ -113,7 +123,7 @@ cmill_status cmill_quin_run(cmill_context *context, cmill_quin *record, const ch
     const cmill_integral_job job = {.struct_size = sizeof job,
                                     .rule =
                                         is_simpson ? CMILL_RULE_SIMPSON13 : CMILL_RULE_TRAPEZOID,
-                                    .dx = packed.dx};
+                                    .dx = widen_step(packed.dx)};
     const cmill_integral_files files = {.struct_size = sizeof files,
                                         .y = path,
                                         .offset = packed.offset,

@@ -11,9 +11,13 @@ static cmill_status run_every_test(const cmill_context *context, gpu_link *link,
                                              &cmill_bittensor_self_test,
                                              &cmill_quadrature_self_test, &cmill_plaid_self_test};
     const cmill_context pinned = pinned_context(context, link);
-    for (size_t i = 0; i < COUNT_OF(tests); i++)
-        TRY(cmill_self_test_run(tests[i], &pinned, NULL, error));
-    return CMILL_OK;
+    cmill_float_mode callers_mode;
+    cmill_float_mode_reset(&callers_mode);
+    cmill_status status = CMILL_OK;
+    for (size_t i = 0; i < COUNT_OF(tests) && status == CMILL_OK; i++)
+        status = cmill_self_test_run(tests[i], &pinned, NULL, error);
+    cmill_float_mode_restore(&callers_mode);
+    return status;
 }
 
 cmill_status cmill_device_selftest(cmill_context *context, uint32_t device, cmill_error *error) {

@@ -60,6 +60,10 @@ void tour_devices(cmill_context *context) {
     MUST(cmill_device_clear_broken(context, 0, error));
     assert_false(cmill_device_is_broken(context, 0, NULL));
     assert_refused(cmill_device_mark_broken(context, 0, "a test", error), "cannot be marked");
+    assert_false(cmill_context_had_fault(NULL));
+    cmill_float_mode mode;
+    cmill_float_mode_reset(&mode);
+    cmill_float_mode_restore(&mode);
     assert_true(cmill_device_count(context) >= 1);
     const char *backend, *reason;
     for (uint32_t i = 0; cmill_backend_unavailable(context, i, &backend, &reason); i++)
