@@ -1,5 +1,6 @@
 """Runs the built command and the Python package as a user would, in a scratch folder."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -84,6 +85,14 @@ def require(present, what, option="--runtimes"):
     if not present:
         give_up = pytest.fail if "CHECKMILL_REQUIRE_RUNTIMES" in os.environ else pytest.skip
         give_up(f"needs {what}: scripts/setup {option}")
+
+
+def without_privileges():
+    """As a `preexec_fn`, makes the permissions of files bind the program even if root runs it."""
+    drop_capability, override_permissions, read_anything = 24, 1, 2  # Linux's numbers
+    if os.geteuid() == 0:
+        for capability in override_permissions, read_anything:
+            assert ctypes.CDLL(None).prctl(drop_capability, ctypes.c_ulong(capability)) == 0
 
 
 def listed(checkmill):
