@@ -37,6 +37,7 @@ add_objects(checkmill_host
   plaid/gpu_buffers.c plaid/gpu_codebook.c plaid/gpu_scoring.c plaid/gpu_settle.c plaid/groups.c
   plaid/quantise.c plaid/reference.c plaid/row_source.c plaid/selftest.c
   plaid/tensor/probe.c plaid/tensor/screen.c
+  index/documents.c index/kept_rows.c
   index/build.c index/calibrate.c index/encode.c index/kmeans.c index/layout.c index/lists.c
   index/open.c index/packing.c index/quantiles.c index/query.c index/search.c index/steps.c
   index/survey.c index/tokens.c index/workshop.c index/writer.c

@@ -103,7 +103,7 @@ enum {
 CMILL_API cmill_cause cmill_error_cause(const cmill_error *error);
 
 /* The number of the row that a failure of CMILL_CAUSE_BAD_ROW is about, and otherwise -1. Rows are
- * vectors, lengths, codes or samples. They count from 0, on through all the files of an input. */
+ * vectors, codes or samples. They count from 0, on through all the files of an input. */
 CMILL_API int64_t cmill_error_row(const cmill_error *error);
 
 /* A thread's floating-point mode and flags, in a private layout. */

@@ -35,7 +35,8 @@ typedef struct cmill_plaid_tokens {
     const char *const *length_files; /* of any integer type */
     size_t length_file_count;
     /* Every row must be finite. A document's must also be within 1% of unit length, unless this is
-     * set to scale them; a row of zeros then stays as it is, with a warning. */
+     * set to scale them. Rows of zeros are then taken for padding: a build, k-means and calibration
+     * leave them out, with a warning. Encoding warns too, but gives every row its output. */
     bool normalize;
     uint8_t reserved[7];
 } cmill_plaid_tokens;
@@ -115,7 +116,11 @@ enum {
     CMILL_PLAID_REPLACE = 1,
     /* For opening: map the large files instead of reading them into memory. One that is cut short
      * while the index is open then raises SIGBUS. A build that replaces the index does no harm. */
-    CMILL_PLAID_MAP = 2
+    CMILL_PLAID_MAP = 2,
+    /* For a build: check the recipe, the folder, the devices and each row, and then end with
+     * nothing built and the sizes in `info` at 0. Given a first document, it shows whether it is
+     * worth making the others. */
+    CMILL_PLAID_DRY_RUN = 4
 };
 
 /* Builds an index of at least one token in `folder`, which must be absent or empty. It appears

@@ -1,11 +1,11 @@
 /* A whole build: the steps in order, into a folder that appears at the end. */
 #include "base/sized.h"
+#include "index/documents.h"
 #include "index/encode.h"
 #include "index/kmeans.h"
 #include "index/layout.h"
 #include "index/lists.h"
 #include "index/packing.h"
-#include "index/survey.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -40,13 +40,20 @@ static cmill_status open_folder(index_build *self, const char *path, uint32_t fl
     return is_leader(call) ? CMILL_OK : cmill_folder_join(&self->folder, path, mark, call->error);
 }
 
+/* How many times this process will assign a row. */
+static uint64_t assignments(const index_build *self) {
+    return self->shop.recipe.rounds * self->samples[TRAINING].own.rows.rows +
+           self->samples[CALIBRATION].own.rows.rows + self->tokens.own.rows.rows;
+}
+
 /* All that can be refused without reading the vectors. */
 static cmill_status prepare(index_build *self, const char *folder, uint32_t flags) {
     workshop *shop = &self->shop;
     api_call *call = shop->call;
     REQUIRE_POINTER(folder, call->error);
-    if (flags & ~(uint32_t)CMILL_PLAID_REPLACE)
-        return FAIL_INPUT(call->error, "a build takes no flag but CMILL_PLAID_REPLACE");
+    if (flags & ~(uint32_t)(CMILL_PLAID_REPLACE | CMILL_PLAID_DRY_RUN))
+        return FAIL_INPUT(call->error,
+                          "a build takes no flag but CMILL_PLAID_REPLACE and CMILL_PLAID_DRY_RUN");
     TRY(cmill_packing_check(shop->recipe.nbits, shop->width, call->error));
     TRY(cmill_tokens_check_lengths(call, &self->tokens));
     TRY(cmill_workshop_plan(shop, COSINES_MEMORY));
@@ -61,14 +68,20 @@ static cmill_status prepare(index_build *self, const char *folder, uint32_t flag
     TRY(open_folder(self, folder, flags));
     /* /tmp is often memory, and small. */
     if (!shop->recipe.temp) shop->temp = self->folder.fresh;
-    TRY(cmill_sample_open(shop, &self->samples[TRAINING], cmill_training_rows(shop),
-                          DRAW_TRAINING));
-    TRY(cmill_sample_open(shop, &self->samples[CALIBRATION], cmill_calibration_rows(shop),
-                          DRAW_CALIBRATION));
-    TRY(cmill_workshop_gather(shop, shop->recipe.rounds * self->samples[TRAINING].own.rows.rows +
-                                        self->samples[CALIBRATION].own.rows.rows +
-                                        self->tokens.own.rows.rows));
-    return cmill_writer_open(&self->writer, shop, &self->folder);
+    TRY(cmill_sample_open(shop, &self->samples[TRAINING], DRAW_TRAINING));
+    TRY(cmill_sample_open(shop, &self->samples[CALIBRATION], DRAW_CALIBRATION));
+    return cmill_workshop_gather(shop, assignments(self));
+}
+
+/* Checks the vectors, and claims the room on the disk as soon as the number of tokens is known.
+ * With `normalize` that is after the check, which may leave out rows of zeros. */
+static cmill_status check_and_make_room(index_build *self) {
+    workshop *shop = &self->shop;
+    const bool may_shrink = self->tokens.normalizes;
+    if (!may_shrink) TRY(cmill_writer_open(&self->writer, shop, &self->folder));
+    TRY(cmill_survey_documents(shop, &self->tokens, self->samples, SAMPLES));
+    shop->call->series.total = assignments(self);
+    return may_shrink ? cmill_writer_open(&self->writer, shop, &self->folder) : CMILL_OK;
 }
 
 static void release_centroids(index_build *self) {
@@ -80,8 +93,6 @@ static void release_centroids(index_build *self) {
 static cmill_status run_steps(index_build *self) {
     workshop *shop = &self->shop;
     api_call *call = shop->call;
-    TRY(cmill_survey(call, (survey_plan){&self->tokens, .samples = self->samples,
-                                         .sample_count = SAMPLES, .held = shop->held}));
     TRY(cmill_kmeans(shop, &self->samples[TRAINING].own, &self->centroids));
     cmill_workshop_unspill(shop, &self->samples[TRAINING].copy);
 
@@ -93,10 +104,7 @@ static cmill_status run_steps(index_build *self) {
     TRY(cmill_encode(shop, self->codebook, &self->tables.buckets,
                      (encoding_sink){cmill_writer_put_tokens, &self->writer},
                      &self->info.mean_cosine));
-    if (!isfinite(self->info.mean_cosine))
-        return FAIL(
-            call->error, CMILL_ERROR_IO,
-            "the vectors changed while they were read; try again when nothing is writing them");
+    if (!isfinite(self->info.mean_cosine)) return FAIL_CHANGED(call->error, VECTORS_CHANGED);
     TRY(cmill_writer_put_tables(&self->writer, centroids, &self->tables));
     release_centroids(self);
 
@@ -111,6 +119,11 @@ static cmill_status build(api_call *call, index_build *self, const cmill_plaid_t
                           const cmill_plaid_recipe *recipe, const char *folder, uint32_t flags) {
     TRY(cmill_tokens_open(call, &self->tokens, documents));
     TRY(cmill_workshop_open(&self->shop, call, &self->tokens, recipe));
+    TRY(prepare(self, folder, flags));
+    if (flags & CMILL_PLAID_DRY_RUN)
+        return cmill_survey(
+            call, (survey_plan){&self->tokens, .held = self->shop.held, .ignores_zeros = true});
+    TRY(check_and_make_room(self));
     self->info = (cmill_plaid_index_info){.struct_size = sizeof self->info,
                                           .documents = self->tokens.document_count,
                                           .tokens = self->tokens.rows.rows,
@@ -118,7 +131,6 @@ static cmill_status build(api_call *call, index_build *self, const cmill_plaid_t
                                           .width = (uint32_t)self->shop.width,
                                           .nbits = self->shop.recipe.nbits,
                                           .input_bytes = self->tokens.stored_size};
-    TRY(prepare(self, folder, flags));
     return run_steps(self);
 }
 
@@ -135,11 +147,13 @@ cmill_status cmill_plaid_index_build(cmill_context *context, const cmill_plaid_t
     release_centroids(&self);
     free(self.tables.mean_magnitudes);
     for (size_t i = 0; i < SAMPLES; i++) cmill_spill_close(&self.samples[i].copy);
+    cmill_kept_rows_close(&self.tokens.kept); /* its file may lie in the folder */
     cmill_writer_close(&self.writer);
     if (status != CMILL_OK && self.folder.open_files) cmill_folder_flush(&self.folder, NULL);
 
     status = cmill_team_settle(&call, status);
-    if (status == CMILL_OK && is_leader(&call)) status = cmill_folder_commit(&self.folder, error);
+    const bool commits = is_leader(&call) && !(flags & CMILL_PLAID_DRY_RUN);
+    if (status == CMILL_OK && commits) status = cmill_folder_commit(&self.folder, error);
     if (status == CMILL_OK && info) cmill_sized_write(info, &self.info, sizeof self.info);
     cmill_folder_close(&self.folder);
     cmill_tokens_close(&self.tokens);

@@ -1,10 +1,10 @@
 /* The steps of a build as public calls. */
 #include "base/sized.h"
 #include "index/calibrate.h"
+#include "index/documents.h"
 #include "index/encode.h"
 #include "index/kmeans.h"
 #include "index/packing.h"
-#include "index/survey.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -29,12 +29,12 @@ static cmill_status end_step(single_step *self, cmill_status status) {
     return cmill_call_end(&self->call, status);
 }
 
-static cmill_status draw_sample(single_step *self, uint64_t rows, draw_purpose purpose,
-                                uint64_t passes) {
-    TRY(cmill_sample_open(&self->shop, &self->sample, rows, purpose));
-    TRY(cmill_workshop_gather(&self->shop, passes * rows));
-    return cmill_survey(&self->call, (survey_plan){&self->tokens, .samples = &self->sample,
-                                                   .sample_count = 1, .held = self->shop.held});
+static cmill_status draw_sample(single_step *self, draw_purpose purpose, uint64_t passes) {
+    TRY(cmill_sample_open(&self->shop, &self->sample, purpose));
+    TRY(cmill_workshop_gather(&self->shop, passes * self->sample.draws.count));
+    TRY(cmill_survey_documents(&self->shop, &self->tokens, &self->sample, 1));
+    self->call.series.total = passes * self->sample.draws.count; /* it may have shrunk */
+    return CMILL_OK;
 }
 
 static cmill_status train(single_step *self, const cmill_plaid_tokens *tokens,
@@ -46,7 +46,7 @@ static cmill_status train(single_step *self, const cmill_plaid_tokens *tokens,
     if (self->tokens.has_lengths) TRY(cmill_tokens_check_lengths(&self->call, &self->tokens));
     TRY(cmill_workshop_open(shop, &self->call, &self->tokens, recipe));
     TRY(cmill_workshop_plan(shop, 0));
-    TRY(draw_sample(self, cmill_training_rows(shop), DRAW_TRAINING, shop->recipe.rounds));
+    TRY(draw_sample(self, DRAW_TRAINING, shop->recipe.rounds));
     TRY(cmill_kmeans(shop, &self->sample.own, &self->centroids));
     const size_t size = shop->recipe.centroids * shop->width * sizeof(float);
     const cmill_plaid_centroids ours = {sizeof ours, shop->recipe.centroids, shop->width,
@@ -94,7 +94,7 @@ static cmill_status calibrate(single_step *self, const cmill_plaid_codebook *cod
     TRY(open_tokens(self, codebook, tokens));
     TRY(open_workshop(self, codebook, recipe));
     TRY(cmill_packing_check(self->shop.recipe.nbits, codebook->width, error));
-    TRY(draw_sample(self, cmill_calibration_rows(&self->shop), DRAW_CALIBRATION, 1));
+    TRY(draw_sample(self, DRAW_CALIBRATION, 1));
     TRY(cmill_calibrate(&self->shop, codebook, &self->sample.own, &self->tables));
     cmill_sized_write(buckets, &self->tables.buckets, sizeof self->tables.buckets);
     return CMILL_OK;
@@ -196,9 +196,9 @@ static cmill_status decode(api_call *call, decoding *self, const cmill_plaid_buc
         return FAIL_INPUT(call->error, "codes, packed and vectors must not be NULL");
     for (uint64_t row = 0; row < count; row++)
         if ((uint64_t)self->codes[row] >= self->codebook->count)
-            return FAIL_INPUT(call->error,
-                              "code %" PRIu64 " is %" PRId64 ", but there are %zu centroids", row,
-                              self->codes[row], self->codebook->count);
+            return FAIL_ROW(call->error, row,
+                            "code %" PRIu64 " is %" PRId64 ", but there are %zu centroids", row,
+                            self->codes[row], self->codebook->count);
     cmill_unpacker_fill(&self->table, ours.nbits, ours.weights);
     return cmill_stage_run(
         call, &(work_stage){.name = "decoding",

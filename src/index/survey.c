@@ -1,14 +1,14 @@
 #include "index/survey.h"
 
-#include <inttypes.h>
+#include "index/calibrate.h"
+#include "index/kmeans.h"
+
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #define UNIT_TOLERANCE 0.01
 /* Keeps every score of a query far from float32's limit. */
 #define LONGEST_QUERY_ROW 1e18
-#define NO_ROW INT64_MAX
 
 static cmill_status read_copy(const row_source *source, uint64_t first, size_t count, float *to,
                               void *staging, cmill_error *error) {
@@ -17,12 +17,14 @@ static cmill_status read_copy(const row_source *source, uint64_t first, size_t c
     return cmill_spill_read(source->state, to, count * row_size, first * row_size, error);
 }
 
-cmill_status cmill_sample_open(workshop *shop, token_sample *sample, uint64_t count,
-                               draw_purpose purpose) {
+cmill_status cmill_sample_open(workshop *shop, token_sample *sample, draw_purpose purpose) {
+    const uint64_t count =
+        purpose == DRAW_TRAINING ? cmill_training_rows(shop) : cmill_calibration_rows(shop);
     const row_share *own = &shop->tokens->own;
     const draw_plan draws = {own->total, count, branch_seed(shop->recipe.seed, purpose)};
-    *sample = (token_sample){
-        draws, count < own->total || shop->tokens->vector_files.has_scattered_rows, .own = *own};
+    *sample =
+        (token_sample){draws, count < own->total || shop->tokens->vector_files.has_scattered_rows,
+                       .own = *own, .purpose = purpose};
     if (!sample->is_copied) return CMILL_OK;
     const uint64_t first = draws_before(&draws, own->first);
     const uint64_t rows = draws_before(&draws, own->first + own->rows.rows) - first;
@@ -43,14 +45,16 @@ typedef struct {
     findings found;
 } survey;
 
+/* False if the survey ends at this row. */
 static bool check_row(const survey_plan *plan, findings *found, uint64_t row, double length) {
     if (plan->takes_any_length ? length <= LONGEST_QUERY_ROW : fabs(length - 1) <= UNIT_TOLERANCE)
         return true;
     if (plan->tokens->normalizes && length == 0) {
         found->zero_row = min_u64(found->zero_row, row);
-        return true;
+        return !plan->first_zero;
     }
-    found->bad_row = row, found->bad_length = length;
+    found->bad_row = row;
+    found->bad_length = length;
     return false;
 }
 
@@ -93,36 +97,40 @@ static cmill_status collect_findings(void *state, const work_lease *lease) {
     findings *all = &((survey *)state)->found;
     const findings *found = lease->scratch;
     all->zero_row = min_u64(all->zero_row, found->zero_row);
-    if (found->bad_row < all->bad_row)
-        all->bad_row = found->bad_row, all->bad_length = found->bad_length;
+    if (found->bad_row < all->bad_row) {
+        all->bad_row = found->bad_row;
+        all->bad_length = found->bad_length;
+    }
     return CMILL_OK;
 }
 
-static cmill_error name_row(const token_input *tokens, uint64_t row) {
-    cmill_error name;
-    uint64_t within = row;
-    const char *path = tokens->vector_files.shards
-                           ? cmill_npy_rows_locate(&tokens->vector_files, &within)
-                           : tokens->rows.name;
-    cmill_error_format(&name, PATH_FORMAT ": row %" PRIu64, path, within);
-    if (within != row)
-        cmill_error_format(&name, "%s (%" PRIu64 " of all the files)", name.message, row);
-    return name;
-}
-
 static cmill_status refuse_row(const survey *self, cmill_error *error) {
-    const cmill_error name = name_row(self->plan.tokens, self->found.bad_row);
+    const token_input *tokens = self->plan.tokens;
+    uint64_t row = self->found.bad_row;
+    if (leaves_rows_out(tokens))
+        TRY(cmill_kept_row_origin(&tokens->kept, &(bitmap_block){0}, row, &row, error));
+    const cmill_error name = cmill_name_stored_row(tokens, row);
     const double length = self->found.bad_length;
     if (!isfinite(length))
-        return FAIL_INPUT(error, "%.600s is not finite in float32; mend or remove it",
-                          name.message);
+        return FAIL_ROW(error, row, "%.600s is not finite in float32; mend or remove it",
+                        name.message);
     if (self->plan.takes_any_length)
-        return FAIL_INPUT(error, "%.600s has length %.4g; scale it to below %g", name.message,
-                          length, LONGEST_QUERY_ROW);
-    return FAIL_INPUT(error, "%.600s has length %.4g, not within 1%% of 1; %s", name.message,
-                      length,
-                      length == 0 ? "remove padding, or keep it with --normalize"
-                                  : "scale the vectors, or have --normalize do it");
+        return FAIL_ROW(error, row, "%.600s has length %.4g; scale it to below %g", name.message,
+                        length, LONGEST_QUERY_ROW);
+    return FAIL_ROW(error, row, "%.600s has length %.4g, not within 1%% of 1; %s", name.message,
+                    length,
+                    length == 0 ? "remove padding, or let it pass with --normalize"
+                                : "scale the vectors, or have --normalize do it");
+}
+
+static void warn_of_zeros(api_call *call, const token_input *tokens, uint64_t first_zero) {
+    if (!is_leader(call)) return;
+    cmill_error warning = cmill_name_stored_row(tokens, first_zero);
+    cmill_error_format(&warning,
+                       "%.600s is the first that is all zeros; if it is padding, "
+                       "remove it, since it will be decoded as a token",
+                       warning.message);
+    cmill_call_warn(call, warning.message);
 }
 
 uint64_t cmill_survey_scratch_size(const row_source *rows) {
@@ -145,15 +153,13 @@ cmill_status cmill_survey(api_call *call, survey_plan plan) {
                                       .state = &self,
                                       .work = survey_lease,
                                       .collect = collect_findings}));
-    if (self.found.bad_row != NO_ROW) return refuse_row(&self, call->error);
+    /* A survey that ended at a row of zeros may have missed bad rows before the one it found. */
+    const uint64_t end = plan.first_zero ? self.found.zero_row : NO_ROW;
+    if (self.found.bad_row < end) return refuse_row(&self, call->error);
     TRY(cmill_team_combine(call, &self.found.zero_row, 1, TEAM_LEAST));
-    if (self.found.zero_row != NO_ROW && is_leader(call) && call->context->warn) {
-        cmill_error warning = name_row(plan.tokens, self.found.zero_row);
-        cmill_error_format(&warning,
-                           "%.600s is the first that is all zeros; if it is padding, "
-                           "remove it, since it will be scored as a token",
-                           warning.message);
-        cmill_call_warn(call, warning.message);
-    }
+    if (plan.first_zero)
+        *plan.first_zero = self.found.zero_row;
+    else if (self.found.zero_row != NO_ROW && !plan.ignores_zeros)
+        warn_of_zeros(call, plan.tokens, self.found.zero_row);
     return CMILL_OK;
 }

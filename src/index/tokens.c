@@ -48,7 +48,8 @@ static cmill_status open_vectors(token_input *input, const cmill_plaid_tokens *g
         return FAIL_INPUT(error, PATH_FORMAT " has width %" PRIu64 "; give a width of 1 to %d",
                           input->stored.name, input->stored.columns, CMILL_PLAID_MAX_INDEX_WIDTH);
     input->normalizes = given->normalize;
-    input->rows = given->normalize ? derived_rows(&input->stored, read_normalized) : input->stored;
+    input->scaled =
+        given->normalize ? derived_rows(&input->stored, read_normalized) : input->stored;
     return CMILL_OK;
 }
 
@@ -74,6 +75,11 @@ static cmill_status open_lengths(token_input *input, const cmill_plaid_tokens *g
                       input->lengths_name, input->document_count, CMILL_PLAID_MAX_DOCUMENTS);
 }
 
+static void set_rows(const api_call *call, token_input *input, row_source rows) {
+    input->rows = rows;
+    input->own = share_of_rows(&rows, cmill_team_share(call, rows.rows));
+}
+
 cmill_status cmill_tokens_open(api_call *call, token_input *input,
                                const cmill_plaid_tokens *tokens) {
     cmill_error *error = call->error;
@@ -81,13 +87,30 @@ cmill_status cmill_tokens_open(api_call *call, token_input *input,
     cmill_plaid_tokens given;
     TRY(SIZED_READ(&given, tokens, error));
     TRY(open_vectors(input, &given, error));
-    input->own = share_of_rows(&input->rows, cmill_team_share(call, input->rows.rows));
+    set_rows(call, input, input->scaled);
     return open_lengths(input, &given, error);
 }
 
 void cmill_tokens_close(token_input *input) {
     cmill_npy_rows_close(&input->vector_files);
     cmill_npy_rows_close(&input->length_files);
+    cmill_kept_rows_close(&input->kept);
+}
+
+void cmill_tokens_use_kept_rows(const api_call *call, token_input *input) {
+    set_rows(call, input, cmill_kept_rows_source(&input->kept));
+}
+
+cmill_error cmill_name_stored_row(const token_input *input, uint64_t row) {
+    cmill_error name;
+    uint64_t within = row;
+    const char *path = input->vector_files.shards
+                           ? cmill_npy_rows_locate(&input->vector_files, &within)
+                           : input->stored.name;
+    cmill_error_format(&name, PATH_FORMAT ": row %" PRIu64, path, within);
+    if (within != row)
+        cmill_error_format(&name, "%s (%" PRIu64 " of all the files)", name.message, row);
+    return name;
 }
 
 static cmill_status next_unchecked(length_reader *reader, double *length, cmill_error *error) {
@@ -107,7 +130,7 @@ static cmill_status next_unchecked(length_reader *reader, double *length, cmill_
 }
 
 cmill_status cmill_tokens_check_lengths(api_call *call, const token_input *input) {
-    const uint64_t rows = input->rows.rows;
+    const uint64_t rows = input->stored.rows;
     if (!input->has_lengths && rows > 0)
         return FAIL_INPUT(call->error,
                           "there are no lengths; give each document's number of tokens");
@@ -134,14 +157,18 @@ cmill_status cmill_tokens_check_lengths(api_call *call, const token_input *input
 
 cmill_status cmill_next_length(length_reader *reader, uint64_t *length, cmill_error *error) {
     const token_input *input = reader->input;
-    const double left = (double)(input->rows.rows - reader->tokens);
+    const double left = (double)(input->stored.rows - reader->stored_rows);
     double value;
     TRY(next_unchecked(reader, &value, error));
     if (value < 0 || value > left || (reader->documents == input->document_count && value < left))
-        return FAIL(error, CMILL_ERROR_IO,
-                    PATH_FORMAT " changed while it was read; try again when nothing is writing it",
-                    input->lengths_name);
-    *length = (uint64_t)value;
-    reader->tokens += *length;
+        return FAIL_CHANGED(
+            error, PATH_FORMAT " changed while it was read; try again when nothing is writing it",
+            input->lengths_name);
+    reader->stored_rows += (uint64_t)value;
+    uint64_t end = reader->stored_rows;
+    if (leaves_rows_out(input))
+        TRY(cmill_kept_before(&input->kept, &reader->block, reader->stored_rows, &end, error));
+    *length = end - reader->tokens;
+    reader->tokens = end;
     return CMILL_OK;
 }

@@ -14,6 +14,11 @@ uint64_t cmill_default_centroids(uint64_t tokens) {
     return min_u64(min_u64((uint64_t)1 << log_of_square / 2, tokens), CMILL_PLAID_MAX_CENTROIDS);
 }
 
+void cmill_workshop_count_centroids(workshop *shop) {
+    const uint64_t rows = shop->tokens->rows.rows, asked = shop->asked_centroids;
+    shop->recipe.centroids = asked ? min_u64(asked, rows) : cmill_default_centroids(rows);
+}
+
 cmill_status cmill_workshop_open(workshop *shop, api_call *call, const token_input *tokens,
                                  const cmill_plaid_recipe *recipe) {
     cmill_error *error = call->error;
@@ -26,8 +31,8 @@ cmill_status cmill_workshop_open(workshop *shop, api_call *call, const token_inp
                           tokens->rows.name);
     if (ours->nbits == 0) ours->nbits = DEFAULT_BITS;
     if (ours->rounds == 0) ours->rounds = DEFAULT_ROUNDS;
-    ours->centroids =
-        ours->centroids ? min_u64(ours->centroids, rows) : cmill_default_centroids(rows);
+    shop->asked_centroids = ours->centroids;
+    cmill_workshop_count_centroids(shop);
     if (ours->centroids > CMILL_PLAID_MAX_CENTROIDS)
         return FAIL_INPUT(error, "%" PRIu64 " centroids are too many; ask for at most %d",
                           ours->centroids, CMILL_PLAID_MAX_CENTROIDS);

@@ -11,6 +11,7 @@ typedef struct {
     const token_input *tokens;
     size_t width;
     cmill_plaid_recipe recipe; /* with its defaults filled in, but for `temp` */
+    uint64_t asked_centroids;  /* 0 for the default */
     const char *temp;
 
     uint64_t
@@ -27,6 +28,9 @@ uint64_t cmill_default_centroids(uint64_t tokens);
 /* `recipe` may be NULL. There must be at least one token. */
 cmill_status cmill_workshop_open(workshop *shop, api_call *call, const token_input *tokens,
                                  const cmill_plaid_recipe *recipe);
+
+/* Sets the recipe's number of centroids from that asked for and the number of tokens. */
+void cmill_workshop_count_centroids(workshop *shop);
 
 /* Before any work: fails, naming the least budget that works, unless there is room for any step
  * beside the `held` bytes that the caller keeps throughout. */

@@ -266,6 +266,25 @@ TEST(progress_counts_on_through_the_passes) {
     assert_true(done >= 4 * 256 * CENTROIDS + 4096);
 }
 
+TEST(a_dry_run_refuses_what_a_build_would_and_makes_nothing) {
+    float rows[3][8] = {{1}, {0}, {0, 1}};
+    const cmill_matrix three = {sizeof three, rows, 3, .columns = 8};
+    const cmill_plaid_tokens few = {sizeof few, &three, .lengths = (int64_t[]){3},
+                                    .length_count = 1, .normalize = true};
+    char absent[sizeof folder + sizeof "-dry"];
+    snprintf(absent, sizeof absent, "%s-dry", folder);
+    const uint32_t flags = CMILL_PLAID_DRY_RUN;
+    assert_ok(cmill_plaid_index_build(alone, &few, NULL, absent, flags, NULL, NULL, &last_error));
+    assert_int_equal(access(absent, F_OK), -1);
+
+    rows[2][5] = NAN;
+    assert_int_equal(
+        cmill_plaid_index_build(alone, &few, NULL, absent, flags, NULL, NULL, &last_error),
+        CMILL_ERROR_INPUT);
+    assert_int_equal(cmill_error_cause(&last_error), CMILL_CAUSE_BAD_ROW);
+    assert_int_equal(cmill_error_row(&last_error), 2);
+}
+
 TEST(misuse_is_an_error) {
     cmill_plaid_tokens tokens = documents;
     cmill_plaid_index *index;
@@ -310,6 +329,7 @@ int main(void) {
         cmocka_unit_test(each_document_finds_itself_mapped_or_read),
         cmocka_unit_test(a_build_cancelled_at_any_stage_leaves_nothing),
         cmocka_unit_test(progress_counts_on_through_the_passes),
+        cmocka_unit_test(a_dry_run_refuses_what_a_build_would_and_makes_nothing),
         cmocka_unit_test(misuse_is_an_error),
     };
     if (!mkdtemp(parent) || !cmill_join_path(folder, parent, "index")) return 1;

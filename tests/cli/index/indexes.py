@@ -31,6 +31,17 @@ def make_corpus(checkmill, rng, documents=120, width=16, longest=20):
     return save_corpus(checkmill, bunched_tokens(rng, lengths.sum(), width), lengths)
 
 
+def make_padded_corpus(checkmill, rng):
+    """Saves 70,001 rows of which many are zeros, and gives the others and their lengths."""
+    rows = bunched_tokens(rng, 70_001, 8)
+    is_real = rng.random(len(rows)) < 0.7
+    is_real[16_000:33_000] = is_real[-3:] = False
+    rows[~is_real] *= 0
+    owners = np.sort(rng.integers(0, 3000, len(rows)))
+    save_corpus(checkmill, rows, np.bincount(owners, minlength=3001))
+    return rows[is_real], np.bincount(owners[is_real], minlength=3001)
+
+
 def save_queries(checkmill, tokens, lengths):
     save_corpus(checkmill, tokens, lengths, ("q.npy", "qn.npy"))
     return np.split(tokens, np.cumsum(lengths)[:-1])

@@ -9,7 +9,16 @@ import sys
 import numpy as np
 import pytest
 from conftest import listed, require
-from indexes import BUILD, bunched_tokens, check_index, contents, make_corpus, save_corpus, unit
+from indexes import (
+    BUILD,
+    bunched_tokens,
+    check_index,
+    contents,
+    make_corpus,
+    make_padded_corpus,
+    save_corpus,
+    unit,
+)
 
 
 def build_and_check(checkmill, tokens, lengths, *options):
@@ -108,17 +117,32 @@ def test_the_form_of_the_files_changes_nothing(checkmill, rng):
     assert rebuild(checkmill, *words) == expected
 
 
-def test_normalize_scales_rows_and_warns_of_zeros(checkmill, rng):
+def test_normalize_scales_rows_and_leaves_out_zeros(checkmill, rng):
     tokens = bunched_tokens(rng, 200, 16) * 10 ** rng.uniform(-30, 30, (200, 1)).astype("f4")
     expected = unit(tokens.astype("f8"))
-    tokens[[77, 150]] = expected[[77, 150]] = 0
+    tokens[[77, 150]] = 0
     save_corpus(checkmill, tokens, [200])
     assert "x.npy: row 77 is the first that is all zeros" in checkmill.run(*BUILD, "--normalize")[1]
-    check_index(checkmill.folder / "index", expected, [200])
+    check_index(checkmill.folder / "index", np.delete(expected, [77, 150], 0), [198])
 
 
 def least_budget(checkmill, *options):
     return re.search(r"\d+K$", checkmill.refuses(*BUILD, *options, "--force", "--memory", 1))[0]
+
+
+def test_rows_of_zeros_are_as_if_never_given(checkmill, rng):
+    """Some are scattered, and a run of them covers a whole block of the bitmap of 16,384 rows."""
+    tokens, lengths = make_padded_corpus(checkmill, rng)
+    options = "--normalize", "--rounds", 1, "--centroids", 20
+    summary = checkmill.json(*BUILD, *options, "--threads", 3)
+    got = contents(checkmill.folder / "index")
+    assert summary["tokens"] == len(tokens)
+    budget = least_budget(checkmill, *options)
+    assert rebuild(checkmill, *BUILD, *options, "--memory", budget) == got
+    checkmill.save("x.npy", np.asfortranarray(checkmill.load("x.npy")))
+    assert rebuild(checkmill, *BUILD, *options) == got
+    save_corpus(checkmill, tokens, lengths)
+    assert rebuild(checkmill, *BUILD, *options) == got
 
 
 def test_the_seed_alone_decides_the_bytes(checkmill, rng):

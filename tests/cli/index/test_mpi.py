@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import listed, require
-from indexes import BUILD, bunched_tokens, contents, make_corpus, save_corpus
+from indexes import BUILD, bunched_tokens, contents, make_corpus, make_padded_corpus, save_corpus
 
 ASSIGN = "plaid", "assign", "x.npy", "c.npy", "--codes", "codes.npy", "--residuals", "r.npy"
 LONG = *BUILD, "--force", "--centroids", 50_000, "--rounds", 1000
@@ -87,6 +87,12 @@ def builds_alike(mpi, ranks, *options):
     assert set(checkmill.listing()) == names
     assert got | {"devices": ["cpu"], "checked": "none"} == summary
     return got
+
+
+def test_ranks_leave_out_the_same_rows_of_zeros(mpi, rng):
+    tokens, _ = make_padded_corpus(mpi.checkmill, rng)
+    summary = builds_alike(mpi, 3, "--normalize", "--rounds", 1, "--centroids", 20)
+    assert summary["tokens"] == len(tokens)
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])
