@@ -13,8 +13,8 @@ progress
 
 Bad input raises ValueError or TypeError, a file that cannot be used OSError, a job that does not
 fit MemoryError, and a named device that is absent or fails `DeviceError`. `BadRowError`,
-`DamagedFileError`, `LaterFormatError` and `OutputExistsError` are kinds of ValueError, and
-`FileChangedError` is a kind of OSError.
+`DamagedFileError`, `LaterFormatError`, `OutputBusyError` and `OutputExistsError` are kinds of
+ValueError, and `FileChangedError` is a kind of OSError.
 """
 
 import sys as _sys
@@ -28,6 +28,7 @@ from ._errors import (
     DeviceError,
     FileChangedError,
     LaterFormatError,
+    OutputBusyError,
     OutputExistsError,
 )
 from ._native import library as _library
@@ -43,6 +44,7 @@ __all__ = [
     "DeviceError",
     "FileChangedError",
     "LaterFormatError",
+    "OutputBusyError",
     "OutputExistsError",
     "Progress",
     "Run",

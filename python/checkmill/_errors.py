@@ -14,11 +14,11 @@ class BadRowError(ValueError):
     """One row of the data cannot be used, such as a vector that is not finite."""
 
     row: int
-    """Its number from 0, among all the vectors, lengths, codes or samples that were given."""
+    """Its number from 0 among the vectors, codes or samples, without a batch's padding."""
     item: int | None = None
     """If it is a token, the number of its document or query."""
     token: int | None = None
-    """If it is a token, its place in that document or query."""
+    """If it is a token, its place in that document or query, with any padding."""
 
 
 class DamagedFileError(ValueError):
@@ -31,6 +31,10 @@ class LaterFormatError(ValueError):
 
 class OutputExistsError(ValueError):
     """The output would replace something that is to be kept."""
+
+
+class OutputBusyError(ValueError):
+    """Another process is writing the same output. A later try may succeed."""
 
 
 class FileChangedError(OSError):
@@ -51,6 +55,7 @@ BY_STATUS_AND_CAUSE: dict[tuple[int, int], type[Exception]] = {
     (c.ERROR_INPUT, c.CAUSE_DAMAGED): DamagedFileError,
     (c.ERROR_INPUT, c.CAUSE_LATER_FORMAT): LaterFormatError,
     (c.ERROR_INPUT, c.CAUSE_EXISTS): OutputExistsError,
+    (c.ERROR_INPUT, c.CAUSE_BUSY): OutputBusyError,
     (c.ERROR_IO, c.CAUSE_CHANGED): FileChangedError,
 }
 

@@ -24,12 +24,13 @@ from typing import Any
 OK, CANCELLED = 0, 1
 ERROR_INPUT, ERROR_BUDGET, ERROR_TOO_LARGE, ERROR_MEMORY, ERROR_IO, ERROR_DEVICE = range(2, 8)
 # The CMILL_CAUSE_* that have an exception of their own.
-CAUSE_BAD_ROW, CAUSE_EXISTS, CAUSE_DAMAGED, CAUSE_LATER_FORMAT, CAUSE_CHANGED = 2, 5, 7, 8, 9
+CAUSE_BAD_ROW = 2
+CAUSE_EXISTS, CAUSE_BUSY, CAUSE_DAMAGED, CAUSE_LATER_FORMAT, CAUSE_CHANGED = range(5, 10)
 CHECKED = ("none", "sample", "all")
 RULES = ("simpson", "simpson13", "simpson38", "trapezoid", "romberg")
 # As NumPy names them, from 1 on.
 TYPES = ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
-PLAID_REPLACE, PLAID_MAP = 1, 2
+PLAID_REPLACE, PLAID_MAP, PLAID_DRY_RUN = 1, 2, 4
 BITTENSOR_PREFIX_SIZE = 123
 
 Bytes32 = c_uint8 * 32

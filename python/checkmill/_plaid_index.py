@@ -1,7 +1,6 @@
 """Building an index on disk."""
 
 import os
-import re
 import tempfile
 import time
 from collections.abc import Callable, Iterable
@@ -9,56 +8,37 @@ from ctypes import byref
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _native as c
 from ._calls import Progress, ProgressFunction, long_call, this_thread
 from ._context import DeviceChoice, context_for
+from ._plaid_batches import as_mask, each_as_rows, flatten, naming_bad_tokens, without_padding
 from ._plaid_search import Index
-from ._plaid_tokens import Rows, Tokens, each_as_rows, flatten, recipe_of, without_padding
+from ._plaid_tokens import Rows, Tokens, recipe_of
 from ._values import Path, c_string
 
 PROGRESS_SECONDS = 0.01
-
-Builder = Callable[[Any, Any, ProgressFunction | None], Any]
-
-
-def naming_the_document(error: ValueError, lengths: NDArray[np.int64]) -> ValueError:
-    """The library names a row among all the tokens."""
-    if found := re.match(r"vectors: row (\d+) ", str(error)):
-        row = int(found[1])
-        document = int(np.searchsorted(lengths.cumsum(), row, "right"))
-        error.args = (f"document {document}, token {row - lengths[:document].sum()}: {error}",)
-    return error
-
-
-def rehearse(build: Builder, first: Rows, empty_before: int) -> None:
-    """Raises what a build would, before the other documents are made in vain.
-
-    A last row of NaN, which is refused after all else, makes sure that nothing is built.
-    """
-    rows = np.vstack([first, np.full(first.shape[1], np.nan, first.dtype)])
-    try:
-        build(rows, [0] * empty_before + [len(rows)], None)
-    except ValueError as error:
-        if f"row {len(first)} is not finite" not in str(error):
-            raise
 
 
 def spool(
     documents: Iterable[ArrayLike],
     file: IO[bytes],
-    build: Builder,
+    check_first: Callable[[Rows, list[int]], object],
     progress: ProgressFunction | None,
 ) -> tuple[Rows, list[int]]:
-    """Writes the documents to a file one at a time, and gives a map of it and their lengths."""
+    """Writes the documents to a file one at a time, and gives a map of it and their lengths.
+
+    `check_first` gets the first tokens and the lengths so far. It may raise what a build would,
+    before the other documents are made in vain.
+    """
     lengths, width = [], 0
     started = due = time.monotonic()
     for rows in each_as_rows("document", documents):
         lengths.append(0 if rows is None else len(rows))
         if rows is not None:
             if not width:
-                rehearse(build, rows, len(lengths) - 1)
+                check_first(rows, lengths)
             width = rows.shape[1]
             file.write(np.ascontiguousarray(rows, np.float32).data)
         if progress is not None and (now := time.monotonic()) >= due:
@@ -75,6 +55,7 @@ def build_index(
     documents: ArrayLike | Iterable[ArrayLike],
     lengths: ArrayLike | None = None,
     *,
+    mask: ArrayLike | None = None,
     nbits: int = 4,
     num_centroids: int | None = None,
     rounds: int = 4,
@@ -92,10 +73,12 @@ def build_index(
     Args:
         folder: Absent or empty, in a folder that exists.
         documents: A 2-D array of all their tokens in turn; a 3-D batch; or any iterable of a 2-D
-            array for each document. An iterable is read once, into a nameless file of 4 bytes an
-            element, so it may be larger than memory.
+            array for each document, which may also be shaped (1, tokens, width). An iterable is
+            read once, into a nameless file of 4 bytes an element, so it may be larger than memory.
         lengths: Each document's number of tokens, which may be 0. A 2-D array needs them. In a
             batch, what follows that many is padding.
+        mask: In place of a batch's lengths: True or 1 for each real token, wherever the padding
+            lies, such as a tokenizer's `attention_mask`.
         nbits: For each element of a residual: 1, 2, 4 or 8. A row must fill whole bytes.
         num_centroids: This, `rounds`, `seed` and `normalize` are as for `kmeans`.
         temp: The folder for that file and all else that is spilled. By default, beside the index.
@@ -106,18 +89,19 @@ def build_index(
         num_centroids=num_centroids, seed=seed, nbits=nbits, rounds=rounds, temp=temp
     )
 
-    def build(rows: Any, counts: Any, watcher: ProgressFunction | None) -> Any:
+    flags, is_real = c.PLAID_REPLACE if force else 0, as_mask(mask)
+
+    def build(rows: Any, counts: Any, watcher: ProgressFunction | None, more_flags: int = 0) -> Any:
         tokens, info = Tokens("documents", rows, counts, normalize), c.PlaidIndexInfo()
-        arguments = tokens, recipe, path, c.PLAID_REPLACE if force else 0, byref(info)
-        try:
+        arguments = tokens, recipe, path, flags | more_flags, byref(info)
+        with naming_bad_tokens("document", tokens.lengths, is_real):
             long_call(c.library.cmill_plaid_index_build, context, *arguments, progress=watcher)
-        except ValueError as error:
-            raise naming_the_document(error, tokens.lengths) from None
         return info
 
-    given: Any = documents
-    if lengths is not None and getattr(given, "ndim", None) == 3:
-        given, lengths = without_padding(given, lengths), None
+    def dry_run(rows: Rows, counts: list[int]) -> None:
+        build(rows, counts, None, c.PLAID_DRY_RUN)
+
+    given, lengths = without_padding("document", documents, lengths, is_real)
     if lengths is not None:
         info = build(given, lengths, progress)
     elif getattr(given, "ndim", None) == 3:
@@ -127,7 +111,7 @@ def build_index(
     else:
         beside = os.path.dirname(os.path.realpath(path))
         with tempfile.TemporaryFile(dir=os.fsdecode(beside if temp is None else temp)) as file:
-            info = build(*spool(given, file, build, progress), progress)
+            info = build(*spool(given, file, dry_run, progress), progress)
     account = this_thread.account
     index = Index(path, device=device)
     index.mean_cosine, this_thread.account = info.mean_cosine, account

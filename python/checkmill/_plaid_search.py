@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from ctypes import byref
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,8 @@ from . import _native as c
 from ._calls import ProgressFunction, call, long_call
 from ._context import Context, DeviceChoice, context_for, settled
 from ._handles import Handle, Resource
-from ._plaid_tokens import Tokens, each_as_rows, without_padding
+from ._plaid_batches import as_mask, joined, naming_bad_tokens, without_padding
+from ._plaid_tokens import Tokens
 from ._values import Path, c_string, copy_out, whole
 
 HIT = np.dtype([("id", np.int64), ("score", np.float64)])
@@ -85,6 +86,7 @@ class Index(Resource):
         queries: ArrayLike | Iterable[ArrayLike],
         lengths: ArrayLike | None = None,
         *,
+        mask: ArrayLike | None = None,
         top_k: int = 10,
         probes: int = 8,
         candidates: int = 1024,
@@ -97,6 +99,7 @@ class Index(Resource):
             queries: As the documents of `build_index`. A 2-D array without `lengths` is one query,
                 and gives 1-D results.
             lengths: Each query's number of tokens.
+            mask: In place of a batch's lengths: True or 1 for each real token.
             top_k: How many to give, if that many documents have tokens.
             probes: The centroids looked at for each token of a query.
             candidates: The documents that are decoded and scored in full; at least `top_k`.
@@ -104,14 +107,12 @@ class Index(Resource):
         """
         index = self._get()
         is_single = lengths is None and getattr(queries, "ndim", None) == 2
-        rows: Any = queries
-        if lengths is not None and getattr(rows, "ndim", None) == 3:
-            rows, lengths = without_padding(rows, lengths), None
+        is_real = as_mask(mask, is_single)
+        rows, lengths = without_padding(
+            "query", [queries] if is_single else queries, lengths, is_real
+        )
         if lengths is None:
-            each = list(each_as_rows("query", [rows] if is_single else rows))
-            lengths = [0 if query is None else len(query) for query in each]
-            filled = [query for query in each if query is not None]
-            rows = np.concatenate(filled) if filled else np.empty((0, self.width))
+            rows, lengths = joined("query", rows, self.width)
         tokens, results = Tokens("queries", rows, lengths, normalize), c.PlaidResults()
         options = c.PlaidSearchOptions(
             top_k=whole("top_k", top_k, 1),
@@ -120,7 +121,8 @@ class Index(Resource):
         )
         try:
             arguments = tokens, byref(options), byref(results)
-            long_call(c.library.cmill_plaid_index_search, index, *arguments, progress=progress)
+            with naming_bad_tokens("query", tokens.lengths, is_real):
+                long_call(c.library.cmill_plaid_index_search, index, *arguments, progress=progress)
             hits = copy_out(results.hits, (results.queries, results.hits_per_query), HIT)
         finally:
             c.library.cmill_free(results.hits)

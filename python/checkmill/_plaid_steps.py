@@ -157,6 +157,7 @@ def kmeans(
 
     Args:
         vectors: Finite, and within 1% of unit length unless `normalize` is set to scale them.
+            Rows of zeros are then left out, with a warning.
         num_centroids: It is cut to the number of vectors. By default, the largest power of two up
             to 16 * sqrt(len(vectors)).
         lengths: Each document's number of tokens, to draw the sample that a build would.
@@ -223,7 +224,10 @@ def encode(
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
 ) -> Encoded:
-    """Gives each vector's code and its packed residual. The vectors are as for `kmeans`."""
+    """Gives each vector's code and its packed residual.
+
+    The vectors are as for `kmeans`, except that a row of zeros is warned of but keeps its place.
+    """
     tokens, tables = Tokens("vectors", vectors, None, normalize), buckets_of(buckets)
     count, width = tokens.rows.shape  # the library refuses centroids of another width
     codes, packed = (

@@ -1,7 +1,5 @@
 """Vectors, lengths and recipes as the library takes them."""
 
-import os
-from collections.abc import Iterable, Iterator
 from ctypes import pointer
 from typing import Any
 
@@ -91,39 +89,3 @@ def recipe_of(
         temp=optional_string("temp", temp),
     )
     return pointer(recipe)
-
-
-def flatten(batch: ArrayLike) -> tuple[Rows, NDArray[np.int64]]:
-    """The rows and lengths of an array shaped (documents, tokens, width)."""
-    array = as_array(batch)
-    count, length, width = array.shape
-    return array.reshape(count * length, width), np.full(count, length, np.int64)
-
-
-def without_padding(batch: ArrayLike, lengths: ArrayLike) -> Iterator[Rows]:
-    """Each item of an array shaped (documents, tokens, width), cut to its length."""
-    array, counts = as_array(batch), as_integers("lengths", lengths)
-    if len(counts) != len(array) or not all(0 <= count <= array.shape[1] for count in counts):
-        raise ValueError(
-            f"a batch of shape {array.shape} needs {len(array)} lengths of 0 to {array.shape[1]}"
-        )
-    return (item[:count] for item, count in zip(array, counts, strict=True))
-
-
-def each_as_rows(noun: str, items: Iterable[ArrayLike]) -> Iterator[Rows | None]:
-    """None for one without tokens. The others are alike in width."""
-    if isinstance(items, str | bytes | os.PathLike):
-        raise TypeError(f"each {noun} must be an array; map vectors in files with numpy.load")
-    width = None
-    for number, item in enumerate(items):
-        array = as_array(item)
-        if array.shape[:1] == (0,):
-            yield None
-            continue
-        rows = as_rows(f"{noun} {number}", array)
-        if width not in (None, rows.shape[1]):
-            raise ValueError(
-                f"{noun} {number} has width {rows.shape[1]}, but those before have {width}"
-            )
-        width = rows.shape[1]
-        yield rows

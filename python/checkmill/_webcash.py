@@ -83,10 +83,13 @@ def scan(
         A `Find`, or None if no nonce reaches the difficulty; for many prefixes, a list of those.
     """
     is_single = isinstance(prefixes, Text)
-    given = [prefixes] if isinstance(prefixes, Text) else list(prefixes)
+    # Each is copied as it comes, since an iterable may refill one buffer.
+    given = [
+        _base64("a prefix", each)
+        for each in ([prefixes] if isinstance(prefixes, Text) else prefixes)
+    ]
     units, finds = (c.WebcashUnit * len(given))(), (c.WebcashFind * len(given))()
-    for number, prefix in enumerate(given):
-        text = _base64("a prefix", prefix)
+    for number, text in enumerate(given):
         try:
             call(c.library.cmill_webcash_prepare, text, len(text), byref(units[number]))
         except ValueError as error:

@@ -1,8 +1,9 @@
+import pickle
 import tracemalloc
 
 import numpy as np
 import pytest
-from checkmill import CheckmillWarning, last_run, plaid
+from checkmill import BadRowError, CheckmillWarning, last_run, plaid
 from indexes import BUILD, SEARCH, bunched_tokens, contents, save_corpus, save_queries
 
 LENGTHS = [9, 0, 30, 1, 17] * 12
@@ -74,6 +75,63 @@ def test_lengths_cut_a_batchs_padding_off(tmp_path, tokens):
     index = plaid.build_index(tmp_path / "b", batch, LENGTHS)
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
     assert np.array_equal(index.search(batch, LENGTHS).ids, index.search(documents).ids)
+
+
+def scattered(documents, rng):
+    """A batch with NaN before, between and after the tokens, and its mask."""
+    batch = np.full((len(documents), 40, 16), np.nan, np.float32)
+    for padded, document in zip(batch, documents, strict=True):
+        padded[np.sort(rng.choice(40, len(document), replace=False))] = document
+    return batch, ~np.isnan(batch[:, :, 0])
+
+
+def test_a_mask_cuts_padding_off_wherever_it_lies(tmp_path, tokens, rng):
+    documents = split(tokens)
+    batch, mask = scattered(documents, rng)
+    expected = plaid.build_index(tmp_path / "a", documents).search(documents)
+    for items, marks in (
+        (batch, mask),
+        (batch, mask.astype(int).tolist()),
+        (list(batch[:, None]), mask[:, :, None].astype("f2")),
+    ):
+        index = plaid.build_index(tmp_path / "b", items, mask=marks, force=True)
+        assert contents(tmp_path / "b") == contents(tmp_path / "a")
+        assert np.array_equal(index.search(items, mask=marks), expected)
+    assert np.array_equal(index.search(batch[2], mask=mask[2]).scores, expected.scores[2])
+
+
+def test_items_may_refill_one_buffer_and_be_batches_of_one(tmp_path, tokens):
+    def refilled():
+        buffer = np.empty((1, 30, 16), np.float32)
+        for document in split(tokens):
+            buffer[0, : len(document)] = document
+            yield buffer[:, : len(document)]
+
+    expected = plaid.build_index(tmp_path / "a", tokens, LENGTHS).search(tokens, LENGTHS)
+    index = plaid.build_index(tmp_path / "b", refilled())
+    assert contents(tmp_path / "b") == contents(tmp_path / "a")
+    assert np.array_equal(index.search(refilled()), expected)
+
+
+def test_a_bad_token_is_named_by_its_row_and_its_place(tmp_path, tokens, rng):
+    index = plaid.build_index(tmp_path / "a", tokens, LENGTHS)
+    tokens[2] = 0  # is left out, but still counts as a row
+    tokens[9 + 30 + 1 + 5, 3] = np.inf
+    batch, mask = scattered(split(tokens), rng)
+    place = np.isinf(batch[4]).any(1).argmax()
+    for action, words, token in (
+        (lambda: plaid.build_index(tmp_path / "b", tokens, LENGTHS, normalize=True), "document", 5),
+        (
+            lambda: plaid.build_index(tmp_path / "b", batch, mask=mask, normalize=True),
+            "document",
+            place,
+        ),
+        (lambda: index.search(batch, mask=mask), "query", place),
+    ):
+        with pytest.raises(BadRowError, match=f"{words} 4, token {token}: ") as raised:
+            action()
+        error = pickle.loads(pickle.dumps(raised.value))
+        assert (error.row, error.item, error.token) == (45, 4, token)
 
 
 def test_the_steps_give_a_builds_bytes(tmp_path, tokens):
@@ -167,6 +225,26 @@ def test_padding_is_warned_of_once(tmp_path, tokens):
     assert len(heard) == 1
 
 
+def test_rows_of_zeros_reach_neither_the_index_nor_its_training(tmp_path, tokens):
+    """The first document is nothing but padding, which the check of it alone must let pass."""
+    documents = [document * 2 for document in split(tokens, [0, *LENGTHS])]
+    padded = [np.pad(document, ((7, 2), (0, 0))) for document in documents]
+    plaid.build_index(tmp_path / "a", documents, normalize=True)
+    with pytest.warns(CheckmillWarning, match=f"row 0 .* {9 * len(padded)} such rows"):
+        assert plaid.build_index(tmp_path / "b", padded, normalize=True).num_tokens == len(tokens)
+    assert contents(tmp_path / "b") == contents(tmp_path / "a")
+
+    rows, lengths = np.concatenate(padded), [len(document) for document in padded]
+    with pytest.warns(CheckmillWarning, match="left out"):
+        centroids = plaid.kmeans(rows, lengths=lengths, normalize=True)
+    assert np.array_equal(centroids, np.load(tmp_path / "a" / "centroids.npy"))
+    with pytest.warns(CheckmillWarning, match="left out"):
+        buckets = plaid.calibrate(rows, centroids, normalize=True)
+    assert np.array_equal(buckets.weights, np.load(tmp_path / "a" / "bucket_weights.npy"))
+    with pytest.warns(CheckmillWarning, match="all zeros"):
+        assert len(plaid.encode(rows, centroids, buckets, normalize=True).codes) == len(rows)
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_warning_that_is_an_error_stops_the_build(tmp_path, tokens):
     tokens[3] = 0
@@ -198,6 +276,16 @@ BUCKETS = plaid.Buckets(np.zeros(15), np.zeros(16))
         (lambda x: plaid.build_index("i", [x, [], x[:3] * [[1], [1], [2]]]), "document 2, token 2"),
         (lambda x: plaid.build_index("i", x[None, :5], [6]), "0 to 5"),
         (lambda x: plaid.build_index("i", [[], []]), "no tokens"),
+        (lambda x: plaid.build_index("i", [x * 0], normalize=True), "only rows of zeros"),
+        (lambda x: plaid.build_index("i", [np.stack([x, x])]), "document 0 has shape"),
+        (lambda x: plaid.build_index("i", x[None, :2], [2], mask=[[1, 1]]), "not both"),
+        (lambda x: plaid.build_index("i", x[None, :2], mask=[[0, -np.inf]]), "holds -inf"),
+        (lambda x: plaid.build_index("i", x[None, :2], mask=[1, 1]), "mask has shape"),
+        (lambda x: plaid.build_index("i", x[None, :2], mask=[[1], [1]]), "mask has shape"),
+        (lambda x: plaid.build_index("i", x[:1], mask=[[1] * 16]), "mask has shape"),
+        (lambda x: plaid.build_index("i", [x[:2], x[:2]], mask=[[1, 1]]), "fit document 1"),
+        (lambda x: plaid.build_index("i", [x[:2], x[:3]], mask=[[1, 1]] * 2), "fit document 1"),
+        (lambda x: plaid.build_index("i", [x[:2]], mask=[[1, 1]] * 2), "no document 1"),
         (lambda x: plaid.Index("."), "not an index"),
     ],
 )

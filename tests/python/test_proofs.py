@@ -28,6 +28,17 @@ def test_webcash(checkmill):
     assert webcash.scan(prefixes, 60, count=10) == [None, None]
 
 
+def test_webcash_prefixes_may_refill_one_buffer():
+    def refilled():
+        buffer = bytearray()
+        for prefix in prefixes:
+            buffer[:] = prefix
+            yield buffer
+
+    prefixes = [b"A" * 64, b"B" * 64]
+    assert webcash.scan(refilled(), 0, count=1) == webcash.scan(prefixes, 0, count=1)
+
+
 def test_ergo():
     target, start = 2**253, 2**64 - 500
     hits = (ergo.Solution(nonce, hit(9, MSG, nonce, 50)) for nonce in range(start, 2**64))
