@@ -95,6 +95,18 @@ def describe_device(context: Handle, number: int) -> Any:
     return info
 
 
+def pass_report_on(
+    now: Any, progress: ProgressFunction | None, raised: list[BaseException]
+) -> None:
+    try:
+        pass_warnings_on()
+        if progress is not None:
+            stage, unit = now.stage.decode(), now.unit.decode()
+            progress(Progress(stage, unit, now.done, now.total, now.seconds))
+    except GeneratorExit as exception:
+        raised.append(exception)  # `relay` would take it for its own end
+
+
 def relay(
     progress: ProgressFunction | None, raised: list[BaseException]
 ) -> Generator[bool, Any, None]:
@@ -111,11 +123,7 @@ def relay(
             report = yield not raised
             while True:
                 if not raised:
-                    pass_warnings_on()
-                    if progress is not None:
-                        now = report.contents
-                        stage, unit = now.stage.decode(), now.unit.decode()
-                        progress(Progress(stage, unit, now.done, now.total, now.seconds))
+                    pass_report_on(report.contents, progress, raised)
                 report = yield not raised
         except GeneratorExit:
             return

@@ -1,7 +1,7 @@
 """Assignment, and the steps of a build on their own."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from ctypes import byref
 from typing import Any, Literal, NamedTuple, overload
 
@@ -73,21 +73,23 @@ class Codebook(Resource):
 
 
 @contextmanager
+def destroyed_afterwards(codebook: Handle, width: int) -> Iterator[tuple[Handle, int]]:
+    try:
+        yield codebook, width
+    finally:
+        codebook.destroy_now()
+
+
 def codebook_of(
     centroids: ArrayLike | Codebook, device: DeviceChoice, progress: ProgressFunction | None
-) -> Iterator[tuple[Handle, int]]:
-    """With its width."""
+) -> AbstractContextManager[tuple[Handle, int]]:
+    """With its width. A generator would turn a StopIteration of `progress` into a RuntimeError."""
     if isinstance(centroids, Codebook):
         if device is not None:
             raise ValueError("a Codebook has its own device; give the device when you make it")
-        yield centroids._get(), centroids._width
-    else:
-        rows = as_rows("centroids", centroids)
-        codebook = make_codebook(rows, device, progress)
-        try:
-            yield codebook, rows.shape[1]
-        finally:
-            codebook.destroy_now()
+        return nullcontext((centroids._get(), centroids._width))
+    rows = as_rows("centroids", centroids)
+    return destroyed_afterwards(make_codebook(rows, device, progress), rows.shape[1])
 
 
 @overload

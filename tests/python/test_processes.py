@@ -84,6 +84,24 @@ def test_progress_comes_on_the_calling_thread_and_may_stop_the_call():
     assert cm.bittensor.scan(PREFIX, 1, progress=lambda _: False)
 
 
+@pytest.mark.parametrize("kind", [GeneratorExit, StopIteration, SystemExit])
+def test_any_exception_of_progress_comes_back_as_it_is(tmp_path, kind):
+    def stop(_):
+        raise exception
+
+    exception, rows = kind(), np.eye(8)
+    for job in (
+        lambda: cm.bittensor.scan(PREFIX, NEVER, count=10, progress=stop),
+        lambda: cm.plaid.assign(rows, rows, progress=stop),
+        lambda: cm.plaid.build_index(tmp_path / "index", [rows], progress=stop),
+        lambda: cm.plaid.build_index(tmp_path / "index", rows, [8], progress=stop),
+    ):
+        with pytest.raises(kind) as raised:
+            job()
+        assert raised.value is exception
+    assert not list(tmp_path.iterdir())
+
+
 ENDLESS = [
     "cm.bittensor.scan(PREFIX, NEVER)",
     "cm.bittensor.scan(PREFIX, NEVER, progress=lambda _: None)",
