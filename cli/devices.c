@@ -1,5 +1,6 @@
 /* devices and selftest. */
 #include "base/memory.h"
+#include "failure.h"
 #include "output.h"
 
 #include <inttypes.h>
@@ -53,21 +54,26 @@ const command devices_command = {
 /* Goes on past a failure, so that one run tells about every card. */
 static cmill_status test_each_device(const invocation *use) {
     cmill_error passed = {0};
-    unsigned failures = 0;
+    cmill_status outcome = CMILL_OK;
     for (uint32_t i = 0; i < cmill_device_count(use->context); i++) {
         const cmill_device_info info = describe_device(use, i);
         if (!info.selected) continue;
         cmill_error error;
-        if (cmill_device_selftest(use->context, i, &error) == CMILL_OK) {
+        const cmill_status status = cmill_device_selftest(use->context, i, &error);
+        if (status == CMILL_OK) {
             cmill_error_format(&passed, "%s%s%s", passed.message,
                                *passed.message ? ", " : "; passed: ", info.id);
         } else {
-            if (failures++ > 0) fprintf(stderr, "checkmill: %s\n", use->error->message);
+            if (outcome != CMILL_OK) fputs(format_failure(outcome, use->error).text, stderr);
+            /* That the host has run out of memory says nothing against a device. */
+            const bool lacks_memory =
+                status == CMILL_ERROR_MEMORY || (status == CMILL_ERROR_TOO_LARGE && info.isa);
+            outcome = lacks_memory && outcome != CMILL_ERROR_DEVICE ? status : CMILL_ERROR_DEVICE;
             *use->error = error;
         }
     }
-    if (failures == 0) return CMILL_OK;
-    return FAIL(use->error, CMILL_ERROR_DEVICE, "%s%s", use->error->message, passed.message);
+    if (outcome == CMILL_OK) return CMILL_OK;
+    return FAIL(use->error, outcome, "%s%s", use->error->message, passed.message);
 }
 
 static cmill_status selftest(invocation *use) {

@@ -3,6 +3,7 @@
 
 #include "arguments.h"
 #include "config_file.h"
+#include "failure.h"
 #include "help.h"
 #include "output.h"
 #include "progress.h"
@@ -20,6 +21,7 @@ const option common_options[] = {
     {"--memory", "SIZE", "budget for working buffers, the Ergo table aside, such as 512M", 0},
     {"--check", "sample|all", "how much of a GPU's integrals and codes the CPU recomputes", 0},
     {"--json", NULL, "print the result as one JSON object (mine: one event a line)", 0},
+    {"--json-errors", NULL, "tell a failure as one JSON object, on standard error", 0},
     {"--quiet", NULL, "show no progress", 0},
     {"--help", NULL, "describe the command", 0},
     {0},
@@ -97,6 +99,7 @@ static cmill_status run_command_line(const program *self, invocation *use, char 
             print_command_help(use->command);
         } else {
             TRY(read_config_file(use));
+            if (option_value(use, "--json-errors")) tell_failures_as_json();
             TRY(check_required(use));
             TRY(apply_common_options(self, use));
             TRY(use->command->run(use));
@@ -117,12 +120,8 @@ static void occupy_standard_descriptors(void) {
 static int report_outcome(const invocation *use, cmill_status status, bool speaks) {
     if (status == CMILL_OK) return use->answer_is_no ? EXIT_NO : 0;
     if (status == CMILL_CANCELLED) return EXIT_SIGNALLED + pending_stop_signal();
-    if (speaks)
-        fprintf(stderr, "checkmill: %s%s\n", status == CMILL_ERROR_BUDGET ? "--memory: " : "",
-                use->error->message);
-    const bool users_to_mend = status == CMILL_ERROR_INPUT || status == CMILL_ERROR_BUDGET ||
-                               status == CMILL_ERROR_TOO_LARGE;
-    return users_to_mend ? EXIT_BAD_INPUT : EXIT_FAULT;
+    if (speaks) fputs(format_failure(status, use->error).text, stderr);
+    return exit_status_of(status);
 }
 
 static char **arguments;
@@ -135,6 +134,7 @@ int run_program(const program *self, int argc, char **argv) {
     arguments = argv;
     occupy_standard_descriptors();
     handle_signals();
+    choose_failure_form(argv + (argc > 0));
     const bool speaks = !self->start || self->start();
     if (!speaks && !freopen("/dev/null", "w", stdout)) return EXIT_FAULT;
     cmill_error error;

@@ -18,10 +18,11 @@ static cmill_status open_records(const invocation *use, input_file *file) {
     TRY(cmill_input_open(file, use->operands[0], use->error));
     if (file->size % sizeof(cmill_quin) == 0) return CMILL_OK;
     cmill_input_close(file);
-    return FAIL_INPUT(use->error,
-                      PATH_FORMAT " has %" PRIu64 " bytes, which is not a whole number of 48-byte "
-                                  "Quin records; check that it is the right file, and whole",
-                      file->path, file->size);
+    return FAIL_DAMAGED(use->error,
+                        PATH_FORMAT " has %" PRIu64
+                                    " bytes, which is not a whole number of 48-byte "
+                                    "Quin records; check that it is the right file, and whole",
+                        file->path, file->size);
 }
 
 /* Writes the records, as the visitor leaves them, to `copy` unless that is NULL. */
@@ -131,8 +132,9 @@ typedef struct {
 
 static cmill_status blame_record(const invocation *use, uint64_t index, cmill_status status) {
     if (status == CMILL_OK || status == CMILL_CANCELLED) return status;
-    return FAIL(use->error, status, PATH_FORMAT ", record %" PRIu64 " (counting from 0): %s",
-                use->operands[0], index, use->error->message);
+    cmill_error_reword(use->error, PATH_FORMAT ", record %" PRIu64 " (counting from 0): %s",
+                       use->operands[0], index, use->error->message);
+    return status;
 }
 
 static cmill_status check_record(invocation *use, void *unused, uint64_t index,

@@ -1,6 +1,7 @@
 #include "signals.h"
 
 #include "base/error.h"
+#include "failure.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -11,7 +12,7 @@ static atomic_int stop_signal;
 static atomic_bool deferring, yielding, bar_visible;
 static _Atomic double first_signal_time;
 static atomic_flag bus_error_reported = ATOMIC_FLAG_INIT;
-static cmill_error bus_error;
+static failure_line bus_error;
 
 static void say(const char *text) {
     const ssize_t ignored = write(STDERR_FILENO, text, strlen(text));
@@ -34,8 +35,7 @@ static void on_bus_error(int number) {
     /* Several threads may fault at once; the first speaks for all. */
     while (atomic_flag_test_and_set(&bus_error_reported)) pause();
     if (bar_visible) say(WIPE_LINE);
-    say(bus_error.message);
-    say("\n");
+    say(bus_error.text);
     _exit(EXIT_FAULT);
 }
 
@@ -80,10 +80,12 @@ void note_progress_bar(bool visible) {
 }
 
 void expect_mapped_files(const char *path, const char *other) {
-    cmill_error_format(&bus_error,
-                       "checkmill: " PATH_FORMAT "%s" PATH_FORMAT
-                       " was cut short, or its disk failed, while it was read; "
-                       "try again when nothing is writing it",
-                       path, other ? " or " : "", other ? other : "");
+    cmill_error error;
+    const cmill_status status = FAIL_CHANGED(
+        &error,
+        PATH_FORMAT "%s" PATH_FORMAT " was cut short, or its disk failed, while it was read; "
+                    "try again when nothing is writing it",
+        path, other ? " or " : "", other ? other : "");
+    bus_error = format_failure(status, &error);
     set_handler(SIGBUS, on_bus_error);
 }

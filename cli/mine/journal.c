@@ -12,17 +12,30 @@ enum { BUSY_MILLISECONDS = 30000 };
 
 #define KEEP_IT "keep it, since the .recover command of sqlite3 may get its finds out"
 
+static cmill_cause cause_in_sqlite(int code) {
+    if (code == SQLITE_READONLY_DBMOVED) return CMILL_CAUSE_CHANGED;
+    switch (code & 0xff) {
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED: return CMILL_CAUSE_BUSY;
+    case SQLITE_PERM:
+    case SQLITE_READONLY: return CMILL_CAUSE_FORBIDDEN;
+    case SQLITE_FULL: return CMILL_CAUSE_NO_SPACE;
+    default: return CMILL_CAUSE_OTHER;
+    }
+}
+
 static cmill_status fail_in_sqlite(const journal *self, int code, cmill_error *error) {
     const int kind = code & 0xff;
     if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB || kind == SQLITE_ERROR)
-        return FAIL_INPUT(error, PATH_FORMAT " is damaged or is not a journal (%s); " KEEP_IT,
-                          self->path, sqlite3_errmsg(self->database));
-    const char *cause = code == SQLITE_READONLY_DBMOVED ? "it was moved or deleted"
-                        : kind == SQLITE_FULL           ? "the disk is full; make room"
-                        : kind == SQLITE_IOERR          ? "the disk is full or failing"
-                                                        : sqlite3_errstr(code);
-    return FAIL(error, CMILL_ERROR_IO, "cannot use the journal " PATH_FORMAT ": %s", self->path,
-                cause);
+        return FAIL_DAMAGED(error, PATH_FORMAT " is damaged or is not a journal (%s); " KEEP_IT,
+                            self->path, sqlite3_errmsg(self->database));
+    const char *reason = code == SQLITE_READONLY_DBMOVED ? "it was moved or deleted"
+                         : kind == SQLITE_FULL           ? "the disk is full; make room"
+                         : kind == SQLITE_IOERR          ? "the disk is full or failing"
+                                                         : sqlite3_errstr(code);
+    return FAIL_BECAUSE(error, kind == SQLITE_NOMEM ? CMILL_ERROR_MEMORY : CMILL_ERROR_IO,
+                        cause_in_sqlite(code), "cannot use the journal " PATH_FORMAT ": %s",
+                        self->path, reason);
 }
 
 static cmill_status run_script(journal *self, const char *sql, cmill_error *error) {
@@ -116,10 +129,10 @@ static cmill_status open_private(const char *path, int *descriptor, cmill_error 
     if (fchmod(opened, S_IRUSR | S_IWUSR) != 0 || fstat(opened, &about) != 0 ||
         about.st_mode & (S_IRWXG | S_IRWXO)) {
         close(opened);
-        return FAIL_INPUT(error,
-                          "cannot make " PATH_FORMAT " private; give a --state that you own, "
-                          "on a file system with permissions",
-                          path);
+        return FAIL_BECAUSE(error, CMILL_ERROR_INPUT, CMILL_CAUSE_FORBIDDEN,
+                            "cannot make " PATH_FORMAT " private; give a --state that you own, "
+                            "on a file system with permissions",
+                            path);
     }
     *descriptor = opened;
     return CMILL_OK;
@@ -133,15 +146,15 @@ static cmill_status take_lock(journal *self, const char *folder, const char *nam
     TRY(open_private(path, &self->lock, error));
     if (flock(self->lock, LOCK_EX | LOCK_NB) == 0) return CMILL_OK;
     if (errno != EWOULDBLOCK) return cmill_fail_errno(error, errno, "lock", path);
-    return FAIL_INPUT(error,
-                      PATH_FORMAT " is in use by another miner; stop that, or give another --state",
-                      folder);
+    return FAIL_BUSY(error,
+                     PATH_FORMAT " is in use by another miner; stop that, or give another --state",
+                     folder);
 }
 
 static cmill_status take_check(void *unused, sqlite3_stmt *row, cmill_error *error) {
     (void)unused;
     if (strcmp(column_text(row, 0), "ok") == 0) return CMILL_OK;
-    return FAIL_INPUT(error, "the file is damaged; " KEEP_IT);
+    return FAIL_DAMAGED(error, "the file is damaged; " KEEP_IT);
 }
 
 static cmill_status read_version(journal *self, const journal_format *format, cmill_error *error) {
@@ -151,12 +164,13 @@ static cmill_status read_version(journal *self, const journal_format *format, cm
     TRY(journal_number(self, "SELECT count(*) FROM sqlite_master", NULL, &tables, error));
     const bool is_new = id == 0 && version == 0 && tables == 0;
     if (!is_new && (id != format->application_id || version < 1))
-        return FAIL_INPUT(error,
-                          PATH_FORMAT " is not a journal of checkmill's; give another --state",
-                          self->path);
+        return FAIL_DAMAGED(error,
+                            PATH_FORMAT " is not a journal of checkmill's; give another --state",
+                            self->path);
     if (version > format->version_count)
-        return FAIL_INPUT(error, PATH_FORMAT " has format %d, from a later checkmill; upgrade",
-                          self->path, (int)version);
+        return FAIL_LATER_FORMAT(error,
+                                 PATH_FORMAT " has format %d, from a later checkmill; upgrade",
+                                 self->path, (int)version);
     self->version = (int)version;
     return journal_run(self, "PRAGMA quick_check(1)", NULL, take_check, NULL, error);
 }

@@ -94,8 +94,10 @@ bool miner_is_stopping(miner *self) {
 
 bool miner_check(miner *self, cmill_status status, const cmill_error *error) {
     if (status == CMILL_OK) return true;
-    if (self->failure == CMILL_OK)
-        self->failure = FAIL(self->use->error, status, "%s", error->message);
+    if (self->failure == CMILL_OK) {
+        self->failure = status;
+        *self->use->error = *error;
+    }
     miner_stop(self);
     return false;
 }

@@ -98,7 +98,7 @@ static bool exchange_reports(rank_report *own) {
 static cmill_error with_sender(uint32_t rank) {
     const rank_report *report = &ranks.reports[rank];
     cmill_error text = report->text;
-    if (rank > 0) cmill_error_format(&text, "rank %u on %s: %s", rank, report->host, text.message);
+    if (rank > 0) cmill_error_reword(&text, "rank %u on %s: %s", rank, report->host, text.message);
     return text;
 }
 

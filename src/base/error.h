@@ -44,6 +44,7 @@ cmill_status cmill_fail_in(cmill_error *error, cmill_status status, const char *
     FAIL_BECAUSE(error, CMILL_ERROR_INPUT, CMILL_CAUSE_LATER_FORMAT, __VA_ARGS__)
 #define FAIL_EXISTS(error, ...)                                                                    \
     FAIL_BECAUSE(error, CMILL_ERROR_INPUT, CMILL_CAUSE_EXISTS, __VA_ARGS__)
+#define FAIL_BUSY(error, ...) FAIL_BECAUSE(error, CMILL_ERROR_INPUT, CMILL_CAUSE_BUSY, __VA_ARGS__)
 #define FAIL_CHANGED(error, ...)                                                                   \
     FAIL_BECAUSE(error, CMILL_ERROR_IO, CMILL_CAUSE_CHANGED, __VA_ARGS__)
 #define FAIL_ROW(error, row, ...)                                                                  \

@@ -37,13 +37,17 @@ static void discharge(api_call *call, uint32_t device) {
 }
 
 cmill_status cmill_crew_drop(api_call *call, uint32_t device, cmill_status status,
-                             const char *reason, cmill_error *error) {
+                             const cmill_error *failure, cmill_error *error) {
     const cmill_context *context = call->context;
+    const char *reason = failure->message;
     const bool is_auto = selection_is_auto(&context->selection);
     const bool is_fault = status == CMILL_ERROR_DEVICE;
     const bool lacks_room =
         status == CMILL_ERROR_TOO_LARGE || (status == CMILL_ERROR_BUDGET && is_auto);
-    if (context->pinned || !(is_fault || lacks_room)) return FAIL(error, status, "%s", reason);
+    if (context->pinned || !(is_fault || lacks_room)) {
+        if (error) *error = *failure;
+        return status;
+    }
 
     const bool is_news =
         !is_fault || (call->links[device] &&
@@ -155,7 +159,7 @@ static cmill_status settle_errands(api_call *call, const errand_runner *runners,
             call->run.done = max_u64(call->run.done, runner->done);
         } else {
             const cmill_status left =
-                cmill_crew_drop(call, device, runner->status, runner->error.message, call->error);
+                cmill_crew_drop(call, device, runner->status, &runner->error, call->error);
             if (left != CMILL_OK) status = left;
         }
     }
@@ -243,7 +247,7 @@ static cmill_status start_devices(api_call *call, const self_test *test) {
         const cmill_status status =
             cmill_roster_open(context->roster, device, &call->links[device], &error);
         if (status != CMILL_OK)
-            TRY(cmill_crew_drop(call, device, status, error.message, call->error));
+            TRY(cmill_crew_drop(call, device, status, &error, call->error));
         else if (!cmill_link_has_passed(call->links[device], test))
             untested |= DEVICE_BIT(device);
     }

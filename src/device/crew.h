@@ -28,7 +28,7 @@ cmill_status cmill_crew_gather(api_call *call, const self_test *test, double cpu
  * CMILL_ERROR_DEVICE marks it broken. A GPU that merely lacks room is skipped with a warning while
  * another device remains. Under `auto` the CPU steps in for the last. */
 cmill_status cmill_crew_drop(api_call *call, uint32_t device, cmill_status status,
-                             const char *reason, cmill_error *error);
+                             const cmill_error *failure, cmill_error *error);
 
 /* Sends home the GPUs that are not among `devices`. The CPU steps in if nothing is left. */
 void cmill_crew_keep(api_call *call, uint64_t devices);

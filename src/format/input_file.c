@@ -44,10 +44,9 @@ void cmill_input_close(input_file *file) {
 }
 
 static cmill_status fail_cut_short(const input_file *file, cmill_error *error) {
-    return FAIL(error, CMILL_ERROR_IO,
-                PATH_FORMAT
-                " was cut short while it was read; try again when nothing is writing it",
-                file->path);
+    return FAIL_CHANGED(
+        error, PATH_FORMAT " was cut short while it was read; try again when nothing is writing it",
+        file->path);
 }
 
 cmill_status cmill_input_read(const input_file *file, void *to, uint64_t size, uint64_t offset,

@@ -83,7 +83,7 @@ static cmill_status parse_type(const char *descr, npy_header *header, cmill_erro
 }
 
 static cmill_status fail_malformed(cmill_error *error) {
-    return FAIL_INPUT(error, "the NPY header is malformed; save the array again with numpy.save");
+    return FAIL_DAMAGED(error, "the NPY header is malformed; save the array again with numpy.save");
 }
 
 static cmill_status parse_dict(const char *at, npy_header *header, cmill_error *error) {
@@ -114,25 +114,25 @@ static cmill_status take_bytes(byte_stream *stream, void *to, size_t size, cmill
     size_t got;
     TRY(cmill_stream_read(stream, to, size, &got, error));
     if (got == size) return CMILL_OK;
-    return FAIL_INPUT(error, "the file is cut short inside its header; save or copy it again");
+    return FAIL_DAMAGED(error, "the file is cut short inside its header; save or copy it again");
 }
 
 static cmill_status take_dict_size(byte_stream *stream, size_t *size, cmill_error *error) {
     uint8_t start[LENGTH_AT + 4] = {0};
     size_t got;
     TRY(cmill_stream_read(stream, start, MAGIC_SIZE, &got, error));
-    if (got == 0) return FAIL_INPUT(error, "the file is empty; give an NPY file");
+    if (got == 0) return FAIL_DAMAGED(error, "the file is empty; give an NPY file");
     if (memcmp(start, "PK", 2) == 0)
-        return FAIL_INPUT(
+        return FAIL_DAMAGED(
             error,
             "this is a zip archive (.npz or .pt), not an NPY file; save one array with numpy.save");
     if (!cmill_npy_has_magic(start, got))
-        return FAIL_INPUT(error, "this is not an NPY file; save the array with numpy.save");
+        return FAIL_DAMAGED(error, "this is not an NPY file; save the array with numpy.save");
     TRY(take_bytes(stream, start + MAGIC_SIZE, LENGTH_AT - MAGIC_SIZE, error));
     const uint8_t version = start[MAGIC_SIZE];
     if (version < 1 || version > 3)
-        return FAIL_INPUT(error, "NPY version %d is unknown; save it as version 1, 2 or 3",
-                          version);
+        return FAIL_DAMAGED(error, "NPY version %d is unknown; save it as version 1, 2 or 3",
+                            version);
     TRY(take_bytes(stream, start + LENGTH_AT, version == 1 ? 2 : 4, error));
     *size = load_le32(start + LENGTH_AT);
     if (*size <= NPY_MAX_HEADER) return CMILL_OK;
@@ -157,14 +157,14 @@ cmill_status cmill_npy_check_data_size(const npy_header *header, uint64_t size,
                                        cmill_error *error) {
     const uint64_t promised = promised_size(header);
     if (size < promised)
-        return FAIL_INPUT(error,
-                          "the file is cut short: it has %" PRIu64 " of %" PRIu64
-                          " bytes of data; save or copy it again",
-                          size, promised);
+        return FAIL_DAMAGED(error,
+                            "the file is cut short: it has %" PRIu64 " of %" PRIu64
+                            " bytes of data; save or copy it again",
+                            size, promised);
     /* Saving batch after batch to one open file does this; reading the first would lose the rest.
      */
     if (size > promised)
-        return FAIL_INPUT(
+        return FAIL_DAMAGED(
             error,
             "more bytes follow the array, perhaps more arrays; save each to a file of its own");
     return CMILL_OK;

@@ -123,16 +123,18 @@ static cmill_status read_stored(const npy_rows *matrix, const npy_shard *shard, 
     input_file file = {path, .descriptor = cmill_file_cache_take(matrix->open_files, path,
                                                                  O_RDONLY | O_NONBLOCK | O_NOCTTY)};
     if (file.descriptor < 0) {
-        cmill_fail_errno(error, errno, "open", path);
+        const int code = errno;
+        if (cmill_fail_errno(error, code, "open", path) == CMILL_ERROR_MEMORY)
+            return CMILL_ERROR_MEMORY;
+        if (code == ENOENT) cmill_error_set_cause(error, CMILL_CAUSE_CHANGED);
         return CMILL_ERROR_IO; /* it was there a moment ago */
     }
     cmill_status status = cmill_input_describe(&file, error);
     if (status != CMILL_OK || !same_file(file.identity, shard->file.identity) ||
         file.size != shard->file.size || file.modified != shard->file.modified)
-        status =
-            FAIL(error, CMILL_ERROR_IO,
-                 PATH_FORMAT " changed while it was read; try again when nothing is writing it",
-                 file.path);
+        status = FAIL_CHANGED(
+            error, PATH_FORMAT " changed while it was read; try again when nothing is writing it",
+            file.path);
 
     const uint64_t runs = shard->fortran_order ? columns : 1;
     const uint64_t row_size = columns / runs * cmill_element_size(shard->type);

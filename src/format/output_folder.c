@@ -91,7 +91,7 @@ static cmill_status check_target(const output_folder *folder, bool *has_entries,
     if (stat(folder->target, &facts) != 0)
         return errno == ENOENT ? CMILL_OK : cmill_fail_errno(error, errno, "create", folder->path);
     if (!S_ISDIR(facts.st_mode))
-        return FAIL_INPUT(error, PATH_FORMAT " is a file; name a new folder", folder->path);
+        return FAIL_EXISTS(error, PATH_FORMAT " is a file; name a new folder", folder->path);
     TRY(cmill_folder_visit(folder->target, note_entry, has_entries, error));
     if (*has_entries) TRY(folder->judge(folder->target, folder->judge_state, error));
     if (stat(".", &current) == 0 && current.st_dev == facts.st_dev &&
@@ -115,7 +115,7 @@ static cmill_status take_lock(output_folder *folder, cmill_error *error) {
     if ((mkdir(folder->work, 0777) != 0 && errno != EEXIST) || lstat(folder->work, &named) != 0)
         return cmill_fail_errno(error, errno, "create a folder beside", folder->path);
     if (!S_ISDIR(named.st_mode))
-        return FAIL_INPUT(error, PATH_FORMAT " is in the way; move it", folder->work);
+        return FAIL_EXISTS(error, PATH_FORMAT " is in the way; move it", folder->work);
     folder->lock = open(folder->lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     if (folder->lock < 0) return cmill_fail_errno(error, errno, "create", folder->lock_path);
     /* Where the file system has no locks, there is no telling. The file may also be one that its
@@ -124,10 +124,10 @@ static cmill_status take_lock(output_folder *folder, cmill_error *error) {
         fstat(folder->lock, &held) != 0 || stat(folder->lock_path, &named) != 0 ||
         held.st_ino != named.st_ino) {
         close(folder->lock);
-        return FAIL_INPUT(error,
-                          "another process is writing " PATH_FORMAT
-                          "; wait for it, or name another folder",
-                          folder->path);
+        return FAIL_BUSY(error,
+                         "another process is writing " PATH_FORMAT
+                         "; wait for it, or name another folder",
+                         folder->path);
     }
     folder->is_open = true;
     return CMILL_OK;
@@ -171,14 +171,14 @@ cmill_status cmill_folder_open(output_folder *folder, const char *path, folder_j
     if (access(folder->work, F_OK) != 0) TRY(check_target(folder, &has_entries, error));
     TRY(take_lock(folder, error));
     if (!clear_work(folder))
-        return FAIL_INPUT(error,
-                          PATH_FORMAT " is what an interrupted run moved aside, and its place "
-                                      "is taken; move it or delete it",
-                          folder->old);
+        return FAIL_EXISTS(error,
+                           PATH_FORMAT " is what an interrupted run moved aside, and its place "
+                                       "is taken; move it or delete it",
+                           folder->old);
     TRY(check_target(folder, &has_entries, error));
     if (mkdir(folder->fresh, 0777) != 0)
         return errno == EEXIST
-                   ? FAIL_INPUT(error, PATH_FORMAT " is in the way; move it", folder->fresh)
+                   ? FAIL_EXISTS(error, PATH_FORMAT " is in the way; move it", folder->fresh)
                    : cmill_fail_errno(error, errno, "create", folder->fresh);
     inherit_access(folder);
     return CMILL_OK;

@@ -33,10 +33,11 @@ cmill_status cmill_samples_check_raw_size(const sample_file *file, uint64_t size
     if (request->offset > size || request->size > size - request->offset)
         return fail_past_end(request, size, error);
     if (request->size || size % cmill_element_size(file->stored.type) == 0) return CMILL_OK;
-    return FAIL_INPUT(error,
-                      "its %" PRIu64
-                      " bytes are not a whole number of %s samples; check the type, or give a size",
-                      size, cmill_element_name(file->stored.type));
+    return FAIL_DAMAGED(
+        error,
+        "its %" PRIu64
+        " bytes are not a whole number of %s samples; check the type, or give a size",
+        size, cmill_element_name(file->stored.type));
 }
 
 /* An NPY header would otherwise pass for samples. */
@@ -127,7 +128,7 @@ static cmill_status open_npy(sample_file *file, cmill_error *error) {
 
 static cmill_status open_text(sample_file *file, cmill_error *error) {
     const char *foreign = cmill_stream_foreign_format(&file->bytes);
-    if (foreign) return FAIL_INPUT(error, PATH_FORMAT " is %s", file->bytes.file.path, foreign);
+    if (foreign) return FAIL_DAMAGED(error, PATH_FORMAT " is %s", file->bytes.file.path, foreign);
     TRY(cmill_table_open(&file->text, &file->bytes, &file->request.table, error));
     become_columns(file, CMILL_F64, UNKNOWN_COUNT, cmill_table_width(file->text));
     file->is_random_access = false;

@@ -33,8 +33,8 @@ static cmill_status fail_cell(const text_table *table, size_t pick, const char *
                               cmill_error *error) {
     const table_layout *layout = &table->layout;
     const text_span cell = cell_at(&layout->row, layout->picks[pick]);
-    return FAIL_INPUT(error, "line %" PRIu64 ", column %zu: '%s' %s", layout->row.line,
-                      layout->picks[pick] + 1, cmill_text_shown(cell).text, problem);
+    return FAIL_ROW(error, table->rows, "line %" PRIu64 ", column %zu: '%s' %s", layout->row.line,
+                    layout->picks[pick] + 1, cmill_text_shown(cell).text, problem);
 }
 
 /* ---- Cells ---- */
@@ -142,10 +142,10 @@ NEVER_INLINE cmill_status check_long_row(text_table *table, cmill_error *error) 
          line = find_line_end(line) + 1)
         rows += reads_as_a_row(table, line);
     if (rows < 2) return CMILL_OK;
-    return FAIL_INPUT(error,
-                      "line %" PRIu64 ": a quote makes one cell of rows of data, down to line "
-                      "%" PRIu64 "; remove it or double it",
-                      whole.line, whole.line + whole.lines - 1);
+    return FAIL_DAMAGED(error,
+                        "line %" PRIu64 ": a quote makes one cell of rows of data, down to line "
+                        "%" PRIu64 "; remove it or double it",
+                        whole.line, whole.line + whole.lines - 1);
 }
 
 /* In a first column of names, #3 may be one of them. In a lone column, ##### may be a number that
@@ -174,10 +174,10 @@ static cmill_status check_for_summary(text_table *table, cmill_error *error) {
         if (is_digit(*row->cells[i].text) || !cmill_word_is_summary(row->cells[i])) continue;
         table->watches_for_summary = false;
         if (table->rows == 0) break;
-        return FAIL_INPUT(error,
-                          "line %" PRIu64 ": '%s' marks a summary, not a sample; give --last-line "
-                          "%" PRIu64 " to end above it, or any later line to count it",
-                          row->line, cmill_text_shown(row->cells[i]).text, row->line - 1);
+        return FAIL_ROW(error, table->rows,
+                        "line %" PRIu64 ": '%s' marks a summary, not a sample; give --last-line "
+                        "%" PRIu64 " to end above it, or any later line to count it",
+                        row->line, cmill_text_shown(row->cells[i]).text, row->line - 1);
     }
     return CMILL_OK;
 }
@@ -203,9 +203,10 @@ NEVER_INLINE void check_first_cell(text_table *table) {
 NEVER_INLINE cmill_status fail_width(const text_table *table, cmill_error *error) {
     const text_row *row = &table->layout.row;
     const size_t count = row->filled > table->layout.width ? row->filled : row->count;
-    return FAIL_INPUT(
-        error, "line %" PRIu64 " has %zu cell%s where the table has %zu; mend it, or " CHOOSE_ROWS,
-        row->line, count, count == 1 ? "" : "s", table->layout.width);
+    return FAIL_ROW(error, table->rows,
+                    "line %" PRIu64
+                    " has %zu cell%s where the table has %zu; mend it, or " CHOOSE_ROWS,
+                    row->line, count, count == 1 ? "" : "s", table->layout.width);
 }
 
 /* ---- Rows ---- */

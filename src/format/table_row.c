@@ -187,7 +187,7 @@ cmill_status cmill_row_fail(row_outcome outcome, const text_row *row, cmill_erro
                           "on each line",
                           row->line, MAX_CELLS);
     const bool spans_lines = find_line_end(row->start) - row->start <= MAX_LINE_SIZE;
-    return FAIL_INPUT(error, "line %" PRIu64 ": %s", row->line,
-                      spans_lines ? "a quote opens a cell and does not close it; mend the cell"
-                                  : LINE_TOO_LONG);
+    return FAIL_DAMAGED(error, "line %" PRIu64 ": %s", row->line,
+                        spans_lines ? "a quote opens a cell and does not close it; mend the cell"
+                                    : LINE_TOO_LONG);
 }

@@ -103,19 +103,19 @@ cmill_status cmill_judge_old_index(const char *path, const void *rules, cmill_er
     const char *shown = self.rules->shown;
     TRY(cmill_folder_visit(path, count_entry, &self, error));
     if (!self.has_metadata || self.telling < TELLING_FILES_OF_AN_INDEX)
-        return FAIL_INPUT(error,
-                          PATH_FORMAT " is not empty and is not an index%s, so it is never "
-                                      "replaced; name a new or empty folder",
-                          shown, self.has_metadata ? "" : " (it has no " METADATA_FILE ")");
+        return FAIL_EXISTS(error,
+                           PATH_FORMAT " is not empty and is not an index%s, so it is never "
+                                       "replaced; name a new or empty folder",
+                           shown, self.has_metadata ? "" : " (it has no " METADATA_FILE ")");
     if (!self.rules->may_replace)
-        return FAIL_INPUT(error,
-                          PATH_FORMAT " is an index already; replace it with --force, or "
-                                      "name another folder",
-                          shown);
+        return FAIL_EXISTS(error,
+                           PATH_FORMAT " is an index already; replace it with --force, or "
+                                       "name another folder",
+                           shown);
     if (!*self.input && !*self.foreign) return CMILL_OK;
-    return FAIL_INPUT(error,
-                      PATH_FORMAT " also holds " QUOTED_FORMAT ", which is %s and would be "
-                                  "lost with it; move that out first",
-                      shown, *self.input ? self.input : self.foreign,
-                      *self.input ? "an input" : "not part of the index");
+    return FAIL_EXISTS(error,
+                       PATH_FORMAT " also holds " QUOTED_FORMAT ", which is %s and would be "
+                                   "lost with it; move that out first",
+                       shown, *self.input ? self.input : self.foreign,
+                       *self.input ? "an input" : "not part of the index");
 }

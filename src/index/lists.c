@@ -156,8 +156,8 @@ static cmill_status deal_entry(list_sort *self, list_entry entry) {
     const size_t number = self->bin_numbers[entry.code];
     /* The counts bound every write below, so a change since must not pass. */
     if (self->own_lengths[entry.code]-- == 0)
-        return FAIL(self->shop->call->error, CMILL_ERROR_IO,
-                    "the lengths or the codes changed while they were read; try again");
+        return FAIL_CHANGED(self->shop->call->error,
+                            "the lengths or the codes changed while they were read; try again");
     waiting_entries(self, number)[self->bins[number].waiting++] = entry;
     return self->bins[number].waiting == self->most_waiting ? flush_bin(self, number) : CMILL_OK;
 }

@@ -139,13 +139,14 @@ cmill_status cmill_findings_check(const findings *found, const integral_plan *pl
     const uint64_t unordered =
         plan->rule == CMILL_RULE_TRAPEZOID ? NO_POSITION : found->first[UNORDERED_X];
     if (unordered < nonfinite)
-        return FAIL_INPUT(error,
-                          "%s is where x repeats or turns back, which Simpson's rule cannot take; "
-                          "sort the samples, or use the rule trapezoid",
-                          namer.describe(namer.state, UNORDERED_X, unordered).text);
+        return FAIL_ROW(error, unordered,
+                        "%s is where x repeats or turns back, which Simpson's rule cannot take; "
+                        "sort the samples, or use the rule trapezoid",
+                        namer.describe(namer.state, UNORDERED_X, unordered).text);
     if (nonfinite == NO_POSITION) return CMILL_OK;
-    return FAIL_INPUT(error, "%s has an x that is NaN or infinite; every sample needs a finite one",
-                      namer.describe(namer.state, NONFINITE_X, nonfinite).text);
+    return FAIL_ROW(error, nonfinite,
+                    "%s has an x that is NaN or infinite; every sample needs a finite one",
+                    namer.describe(namer.state, NONFINITE_X, nonfinite).text);
 }
 
 void cmill_findings_report(const findings *found, api_call *call, place_namer namer, uint64_t lines,

@@ -78,7 +78,7 @@ cmill_status cmill_quin_extract_job(const cmill_quin *record, cmill_quin_job *jo
     REQUIRE_POINTER(record, error);
     TRY(cmill_sized_check(job, "job", error));
     if (cmill_quin_check_parity(record) == CMILL_QUIN_PARITY_BAD)
-        return FAIL_INPUT(error, "its parity is bad, so it is damaged; make the record again");
+        return FAIL_DAMAGED(error, "its parity is bad, so it is damaged; make the record again");
     /* QualiaDB's CPU jobs have their step there, and a remainder where we would look for it. */
     if (record->context >> 32)
         return FAIL_INPUT(error, "the high half of its context is not zero, so the step is not "

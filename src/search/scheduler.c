@@ -108,7 +108,7 @@ static void drop_failed_gpus(schedule *self) {
         if (!atomic_load(&gpu->stopped) || gpu->status == CMILL_OK) continue;
         cmill_error error;
         const cmill_status status =
-            cmill_crew_drop(self->call, gpu->device, gpu->status, gpu->error.message, &error);
+            cmill_crew_drop(self->call, gpu->device, gpu->status, &gpu->error, &error);
         if (status != CMILL_OK) lock_and_end_early(self, status, &error);
         gpu->status = CMILL_OK;
     }
