@@ -61,7 +61,8 @@ static void probe(const cmill_plaid_index *index, query_tokens block, const floa
     float floors[BLOCK_TOKENS];
     for (size_t token = 0; token < BLOCK_TOKENS; token++)
         floors[token] = token < block.count ? -INFINITY : INFINITY;
-    for (size_t code = 0; code < index->centroid_count; code++, scores += block.padded_count)
+    for (size_t code = 0; code < index->centroid_count; code++, scores += block.padded_count) {
+        if (index->list_starts[code] == index->list_starts[code + 1]) continue;
         for (size_t first = 0; first < block.count; first += LANES32)
             for (uint32_t lanes =
                      f32v_at_least(f32v_load(scores + first), f32v_load(floors + first));
@@ -71,6 +72,7 @@ static void probe(const cmill_plaid_index *index, query_tokens block, const floa
                 shortlist_offer(list, (scored_id){scores[token], (uint32_t)code});
                 if (list->count == list->capacity) floors[token] = list->items[0].score;
             }
+    }
 }
 
 /* In the tokens' order, so that the vector width changes nothing. */

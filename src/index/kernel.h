@@ -24,7 +24,8 @@ typedef struct {
     size_t panel_tokens;
     size_t tile_tokens; /* that are decoded at a time */
     void (*score_centroids)(const cmill_plaid_index *index, query_tokens block, float *scores);
-    /* Offers each token's shortlist the centroids that might enter it. */
+    /* Offers each token's shortlist the centroids that might enter it. A centroid with an empty
+     * list is left out, since probing it would find no document. */
     void (*probe)(const cmill_plaid_index *index, query_tokens block, const float *scores,
                   shortlist *lists);
     /* MaxSim with the centroids of a document's tokens, of which there is at least one. */

@@ -119,7 +119,8 @@ def maxsim(index, query, tokens):
 def search(index, query, top_k, probes, candidates):
     """The ids and scores that PLAID's steps give."""
     centroids = index.centroids.astype("f8")
-    probed = np.argsort(-(query @ centroids.T), axis=1, kind="stable")[:, :probes]
+    used = np.unique(index.codes)
+    probed = used[np.argsort(-(query @ centroids[used].T), axis=1, kind="stable")[:, :probes]]
     found = np.unique(index.owners[np.isin(index.codes, probed)])
     for code in np.argsort(-(query @ centroids.T).max(0), kind="stable"):
         if len(found) < top_k:

@@ -53,6 +53,22 @@ def test_each_step_is_that_of_plaid(checkmill, rng, width, nbits):
             assert [hit["score"] for hit in hits] == pytest.approx(scores, 1e-5)
 
 
+def test_centroids_without_documents_take_no_probe(checkmill, rng):
+    """With few distinct tokens, most centroids are unused copies of one that is used."""
+    words = bunched_tokens(rng, 12, 16)
+    save_corpus(checkmill, words[rng.integers(12, size=900)], [3] * 300)
+    checkmill.run(*BUILD)
+    index = read_index(checkmill.folder / "index")
+    assert np.count_nonzero(index.ivf_lengths) == 12 < len(index.centroids) / 10
+    # A mixture of words is nearest to one of them, but the best documents have others too.
+    mixtures = words[rng.integers(12, size=(80, 3))].sum(1)
+    queries = save_queries(checkmill, mixtures, [2] * 40)
+    results = checkmill.json(*SEARCH, "--probes", 12, "--top-k", 100)["results"]
+    for hits, query in zip(results, queries, strict=True):
+        best = np.sort(maxsim(index, query, index.decoded))[::-1][:100]
+        assert [hit["score"] for hit in hits] == pytest.approx(best, 1e-5)
+
+
 def test_ties_empty_documents_and_empty_queries(checkmill, rng):
     lengths = np.zeros(100_010, int)
     lengths[[3, 5, 100_004, 100_008]] = 2

@@ -34,7 +34,9 @@ static void check_probes(const search_case *self, size_t probes) {
     self->kernel->score_centroids(&self->index, self->query, self->scores);
     self->kernel->probe(&self->index, self->query, self->scores, lists);
     for (size_t token = 0; token < self->query.count; token++) {
+        assert_int_equal(lists[token].count, min_u64(probes, self->index.list_starts[centroids]));
         shortlist_sort(&lists[token]);
+        const scored_id worst = lists[token].items[lists[token].count - 1];
         size_t as_good = 0;
         for (size_t code = 0; code < centroids; code++) {
             const scored_id each = {self->scores[code * self->query.padded_count + token],
@@ -42,9 +44,11 @@ static void check_probes(const search_case *self, size_t probes) {
             const double expected = cmill_plaid_score(self->rows + token * width,
                                                       index_centroid(&self->index, code), width);
             assert_true(fabs(each.score - expected) < 1e-6 * (double)width);
-            as_good += !ranks_below(each, lists[token].items[probes - 1]);
+            const bool has_documents =
+                self->index.list_starts[code] < self->index.list_starts[code + 1];
+            as_good += has_documents && !ranks_below(each, worst);
         }
-        assert_int_equal(as_good, probes);
+        assert_int_equal(as_good, lists[token].count);
     }
     free(items);
 }
@@ -95,11 +99,17 @@ static void check_shape(const index_kernel *kernel, search_shape shape, uint64_t
         codes[i] = (int64_t)random_below(seed, shape.centroids);
     uint8_t *packed = allocate(shape.document_tokens * row_size);
     random_bytes(packed, shape.document_tokens * row_size, seed);
+    /* The first list has one document, and each of the others has one or none. */
+    uint64_t *list_starts = allocate((shape.centroids + 1) * sizeof *list_starts);
+    list_starts[0] = 0;
+    for (size_t code = 0; code < shape.centroids; code++)
+        list_starts[code + 1] = list_starts[code] + (code == 0 || random_below(seed, 4) > 0);
 
     search_case self = {kernel,
                         {.centroid_count = shape.centroids,
                          .width = width,
                          .row_size = row_size,
+                         .list_starts = list_starts,
                          .centroids.data = (void *)centroids},
                         rows,
                         {panels, shape.query_tokens, padded},
@@ -110,6 +120,7 @@ static void check_shape(const index_kernel *kernel, search_shape shape, uint64_t
     check_scores(&self);
     free(centroids), free(rows), free(weights), free(panels), free(codes), free(packed),
         free(self.scores);
+    free(list_starts);
 }
 
 void check_index_scores(cmill_context *context, uint64_t seed) {
