@@ -75,13 +75,6 @@ static void probe(const cmill_plaid_index *index, query_tokens block, const floa
     }
 }
 
-/* In the tokens' order, so that the vector width changes nothing. */
-static float sum_in_order(const float *values, size_t count) {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) sum += values[i];
-    return (float)sum;
-}
-
 ALWAYS_INLINE void find_best_centroids(float *best, const cmill_plaid_index *index,
                                        const float *scores, size_t stride, token_span document,
                                        size_t vectors) {
@@ -210,18 +203,16 @@ NEVER_INLINE void raise_best(float *best, const float *rows, const float scales[
     }
 }
 
-static float exact_score(const cmill_plaid_index *index, query_tokens query, token_span document,
+static void score_tokens(const cmill_plaid_index *index, query_tokens query, token_span tokens,
                          float *scratch, float *best) {
     const size_t width = index->width;
-    for (size_t token = 0; token < query.padded_count; token++) best[token] = -INFINITY;
     float scales[TILE_TOKENS + LANES32] = {0};
-    for (uint64_t first = 0; first < document.count; first += TILE_TOKENS) {
-        decode_tile(scratch, scales, index, document, first);
-        prefetch_tile(index, document, first + TILE_TOKENS);
+    for (uint64_t first = 0; first < tokens.count; first += TILE_TOKENS) {
+        decode_tile(scratch, scales, index, tokens, first);
+        prefetch_tile(index, tokens, first + TILE_TOKENS);
         for (size_t token = 0; token < query.padded_count; token += PANEL_TOKENS)
             raise_best(best + token, scratch, scales, query.panels + token * width, width);
     }
-    return sum_in_order(best, query.count);
 }
 
 const index_kernel KERNEL_NAME(cmill_index_kernel) = {
@@ -230,6 +221,6 @@ const index_kernel KERNEL_NAME(cmill_index_kernel) = {
     .score_centroids = score_centroids,
     .probe = probe,
     .rough_score = rough_score,
-    .exact_score = exact_score,
+    .score_tokens = score_tokens,
     .pack = pack,
 };

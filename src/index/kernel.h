@@ -31,13 +31,21 @@ typedef struct {
     /* MaxSim with the centroids of a document's tokens, of which there is at least one. */
     float (*rough_score)(const cmill_plaid_index *index, query_tokens block, const float *scores,
                          token_span document);
-    /* MaxSim with the decoded tokens. `scratch` takes tile_tokens rows, and `best` padded_count. */
-    float (*exact_score)(const cmill_plaid_index *index, query_tokens query, token_span document,
+    /* Decodes some of a document's tokens, and raises each query token's entry in `best` to its
+     * highest score with them. `scratch` takes tile_tokens rows, and `best` has padded_count. */
+    void (*score_tokens)(const cmill_plaid_index *index, query_tokens query, token_span tokens,
                          float *scratch, float *best);
     /* Packs `count` elements of residuals, which fill whole bytes. */
     void (*pack)(const cmill_plaid_buckets *buckets, const float *elements, size_t count,
                  uint8_t *packed);
 } index_kernel;
+
+/* Adds the query tokens' best scores in their order, so that the vector width changes nothing. */
+static inline float sum_in_order(const float *values, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) sum += values[i];
+    return (float)sum;
+}
 
 extern const kernel_build cmill_index_builds[];
 

@@ -48,6 +48,14 @@ static inline token_span tokens_of(const cmill_plaid_index *index, uint64_t docu
                         starts[document + 1] - starts[document]};
 }
 
+/* At most `most` of the tokens, from `first` on. */
+static inline token_span tokens_within(const cmill_plaid_index *index, token_span tokens,
+                                       uint64_t first, uint64_t most) {
+    return (token_span){tokens.codes + first * sizeof(int64_t),
+                        tokens.packed + first * index->row_size,
+                        min_u64(tokens.count - first, most)};
+}
+
 /* Item `at` of an int64 array whose items were found to be below `bound`. They are bounded again,
  * since a mapped file can change. */
 ALWAYS_INLINE size_t checked_item(const uint8_t *items, uint64_t at, uint64_t bound) {

@@ -69,6 +69,17 @@ def test_centroids_without_documents_take_no_probe(checkmill, rng):
         assert [hit["score"] for hit in hits] == pytest.approx(best, 1e-5)
 
 
+def test_a_long_document_is_scored_whole(checkmill, rng):
+    """A long query meets it in several steps."""
+    tokens, _ = save_corpus(checkmill, bunched_tokens(rng, 2003, 64), [2000, 3])
+    checkmill.run(*BUILD, "--centroids", 16)
+    index = read_index(checkmill.folder / "index")
+    (query,) = save_queries(checkmill, tokens[:2000], [2000])
+    (hits,) = checkmill.json(*SEARCH)["results"]
+    expected = maxsim(index, query, index.decoded)
+    assert [hit["score"] for hit in hits] == pytest.approx(expected, 1e-5)
+
+
 def test_ties_empty_documents_and_empty_queries(checkmill, rng):
     lengths = np.zeros(100_010, int)
     lengths[[3, 5, 100_004, 100_008]] = 2

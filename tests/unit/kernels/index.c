@@ -76,9 +76,13 @@ static void check_scores(const search_case *self) {
     assert_true(
         fabs(self->kernel->rough_score(&self->index, self->query, self->scores, self->document) -
              rough) < margin);
-    assert_true(
-        fabs(self->kernel->exact_score(&self->index, self->query, self->document, scratch, best) -
-             exact) < margin);
+    for (size_t token = 0; token < self->query.padded_count; token++) best[token] = -INFINITY;
+    const size_t half = divide_up(count, 2);
+    for (size_t first = 0; first < count; first += half)
+        self->kernel->score_tokens(&self->index, self->query,
+                                   tokens_within(&self->index, self->document, first, half),
+                                   scratch, best);
+    assert_true(fabs(sum_in_order(best, self->query.count) - exact) < margin);
     free(centroids), free(decoded), free(scratch), free(best);
 }
 
