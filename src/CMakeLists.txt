@@ -12,7 +12,7 @@ add_objects(checkmill_host
   base/memory.c base/pool.c base/resources.c base/sized.c base/thread.c
   hash/blake2b.c hash/keccak.c hash/sha256.c
   format/byte_stream.c format/column_name.c format/encoding.c format/file_cache.c
-  format/input_file.c format/json.c
+  format/folder_reading.c format/input_file.c format/json.c format/watched_file.c
   format/lines.c format/npy.c format/npy_array.c format/npy_rows.c format/number_text.c
   format/output_file.c format/output_folder.c format/sample_file.c format/sample_reading.c
   format/spill.c format/table.c format/table_columns.c format/table_decimal.c
@@ -37,10 +37,10 @@ add_objects(checkmill_host
   plaid/gpu_buffers.c plaid/gpu_codebook.c plaid/gpu_scoring.c plaid/gpu_settle.c plaid/groups.c
   plaid/quantise.c plaid/reference.c plaid/row_source.c plaid/selftest.c
   plaid/tensor/probe.c plaid/tensor/screen.c
-  index/documents.c index/kept_rows.c
-  index/build.c index/calibrate.c index/encode.c index/kmeans.c index/layout.c index/lists.c
-  index/open.c index/packing.c index/quantiles.c index/query.c index/search.c index/steps.c
-  index/survey.c index/tokens.c index/workshop.c index/writer.c
+  index/build.c index/calibrate.c index/documents.c index/encode.c index/entry_check.c
+  index/kept_rows.c index/kmeans.c index/layout.c index/lists.c index/open.c index/packing.c
+  index/quantiles.c index/query.c index/read.c index/search.c index/steps.c index/survey.c
+  index/tokens.c index/workshop.c index/writer.c
   selftest/selftest.c)
 
 # A back end whose headers are missing compiles to its name and the reason.

@@ -109,13 +109,20 @@ typedef struct cmill_plaid_index_info {
     uint64_t bytes;       /* of the index's files */
     uint64_t input_bytes; /* of the vectors, in the type that they were given in */
     double mean_cosine;   /* between a token and its decoded form, over up to 65,536 of them */
+    /* Only an open index gives this. It is a hash by which a process can tell whether it has opened
+     * the same index as another. It covers the centroids, weights, lengths, codes and lists, and
+     * the residuals: of a file of those over 1 MiB, only a sample and the modification time. It may
+     * differ between releases, so do not store it. */
+    uint64_t fingerprint;
 } cmill_plaid_index_info;
 
 enum {
     /* For a build: an index that is in the folder already may be replaced, as with --force. */
     CMILL_PLAID_REPLACE = 1,
-    /* For opening: map the large files instead of reading them into memory. One that is cut short
-     * while the index is open then raises SIGBUS. A build that replaces the index does no harm. */
+    /* For opening: map the large files instead of reading them into memory, and keep them open. A
+     * build that replaces the index does no harm. Once a program has written to those files,
+     * searches fail with CMILL_CAUSE_CHANGED. One that cuts them short in the midst of a search
+     * raises SIGBUS. */
     CMILL_PLAID_MAP = 2,
     /* For a build: check the recipe, the folder, the devices and each row, and then end with
      * nothing built and the sizes in `info` at 0. Given a first document, it shows whether it is
@@ -124,8 +131,8 @@ enum {
 };
 
 /* Builds an index of at least one token in `folder`, which must be absent or empty. It appears
- * whole, and only once it is on disk; a folder that holds anything but an index is never replaced.
- * `info` may be NULL. */
+ * whole, and only once it is on disk; a folder that holds anything but an index, or an index of a
+ * later format, is never replaced. `info` may be NULL. */
 CMILL_API cmill_status cmill_plaid_index_build(cmill_context *context,
                                                const cmill_plaid_tokens *documents,
                                                const cmill_plaid_recipe *recipe, const char *folder,
@@ -135,8 +142,11 @@ CMILL_API cmill_status cmill_plaid_index_build(cmill_context *context,
 typedef struct cmill_plaid_index cmill_plaid_index;
 
 /* Opens an index that checkmill, fast-plaid or next-plaid wrote, and writes nothing. Every code and
- * document number is checked; a damaged index is CMILL_ERROR_INPUT. The centroids and 8 bytes a
- * document are held in memory. No part of an index counts against the memory budget. */
+ * document number is checked. A damaged index is CMILL_ERROR_INPUT with CMILL_CAUSE_DAMAGED, and
+ * one from a later release has CMILL_CAUSE_LATER_FORMAT. If the index changes meanwhile, the call
+ * starts again a few times, and then gives CMILL_ERROR_IO with CMILL_CAUSE_CHANGED. The centroids
+ * and 8 bytes a document are held in memory. No part of an index counts against the memory budget.
+ */
 CMILL_API cmill_status cmill_plaid_index_open(cmill_context *context, const char *folder,
                                               uint32_t flags, cmill_plaid_index **index,
                                               cmill_run *run, cmill_error *error);
@@ -171,7 +181,8 @@ typedef struct cmill_plaid_results {
 
 /* Searches on the CPU, a query to a thread. More centroids are probed if it takes that to find
  * top_k documents. Scores may differ by 1e-5 between instruction sets, and so may the order of
- * documents that close. The results do not count against the memory budget.
+ * documents that close. The results do not count against the memory budget. A mapped index whose
+ * files have been written to gives CMILL_ERROR_IO with CMILL_CAUSE_CHANGED; open it again.
  * `options` may be NULL. After a failure results->hits is NULL. */
 CMILL_API cmill_status cmill_plaid_index_search(const cmill_plaid_index *index,
                                                 const cmill_plaid_tokens *queries,

@@ -178,6 +178,7 @@ PlaidIndexInfo = sized(
     bytes=c_uint64,
     input_bytes=c_uint64,
     mean_cosine=c_double,
+    fingerprint=c_uint64,
 )
 PlaidSearchOptions = sized(top_k=c_uint64, probes=c_uint64, candidates=c_uint64)
 PlaidHit = struct(id=c_int64, score=c_double)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from ctypes import byref
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native as c
 from ._calls import ProgressFunction, call, long_call
 from ._context import Context, DeviceChoice, context_for, settled
+from ._errors import FileChangedError
 from ._handles import Handle, Resource
 from ._plaid_batches import as_mask, joined, naming_bad_tokens, without_padding
 from ._plaid_tokens import Tokens
@@ -31,14 +32,17 @@ class Hits(NamedTuple):
 class Index(Resource):
     """An index that checkmill, fast-plaid or next-plaid wrote, for searches from any thread.
 
-    Opening checks every code and document number, and writes nothing; damage raises ValueError.
-    A process that gets it by fork or pickle opens the folder again at its first search, and raises
-    OSError if the index there has changed.
+    Opening checks every code and document number, and writes nothing. Damage raises
+    `DamagedFileError`, and an index from a later release `LaterFormatError`. A process that gets
+    this by fork or pickle opens the folder again at its first search, and raises
+    `FileChangedError` if the index there has changed.
 
     Args:
         folder: The index.
         mmap: Maps the large files instead of reading them into memory. A build that replaces the
-            index does no harm, but a program that cuts its files short kills this one with SIGBUS.
+            index does no harm. Once a program such as fast-plaid has written to those files,
+            searches raise `FileChangedError`. One that cuts them short in the midst of a search
+            kills this process with SIGBUS.
         device: Searches run on the CPU, so only a `Context`'s threads and memory count.
     """
 
@@ -61,21 +65,29 @@ class Index(Resource):
         self._folder = c_string("folder", folder)
         self._flags = c.PLAID_MAP if mmap else 0
         self._device = settled(device) if isinstance(device, Context) else "cpu"
-        self._written: int | None = None
-        self._handle = self._make(progress)
+        self._handle, info = self._open(context_for(self._device), progress)
         self._folder = os.path.realpath(self._folder)
-
-    def _make(self, progress: ProgressFunction | None = None) -> Handle:
-        index = Handle(c.library.cmill_plaid_index_destroy, context_for(self._device))
-        arguments = self._folder, self._flags, index.out
-        long_call(c.library.cmill_plaid_index_open, index.context, *arguments, progress=progress)
-        written = os.stat(os.path.join(self._folder, b"metadata.json")).st_mtime_ns
-        if self._written not in (None, written):
-            raise OSError(f"{self!r} has changed since it was opened; open it again")
-        self._written, info = written, c.PlaidIndexInfo()
-        call(c.library.cmill_plaid_index_describe, index, byref(info))
+        self._fingerprint: int = info.fingerprint
         self.num_documents, self.num_tokens = info.documents, info.tokens
         self.num_centroids, self.width, self.nbits = info.centroids, info.width, info.nbits
+
+    def _open(self, context: Handle, progress: ProgressFunction | None) -> tuple[Handle, Any]:
+        index = Handle(c.library.cmill_plaid_index_destroy, context)
+        arguments, info = (self._folder, self._flags, index.out), c.PlaidIndexInfo()
+        long_call(c.library.cmill_plaid_index_open, context, *arguments, progress=progress)
+        call(c.library.cmill_plaid_index_describe, index, byref(info))
+        return index, info
+
+    def _make(self) -> Handle:
+        changed = f"{self!r} has changed since it was opened, so open it again"
+        context = context_for(self._device)
+        try:
+            index, info = self._open(context, None)
+        except ValueError as error:  # the folder held a sound index when it was first opened
+            raise FileChangedError(f"{changed}: {error}") from error
+        if info.fingerprint != self._fingerprint:
+            index.destroy_now()
+            raise FileChangedError(changed)
         return index
 
     def __repr__(self) -> str:

@@ -27,6 +27,11 @@ static cmill_status read_pipe(byte_stream *stream, uint8_t *to, size_t size, siz
     return CMILL_OK;
 }
 
+static cmill_status read_start(byte_stream *stream, cmill_error *error) {
+    stream->start_size = min_u64(sizeof stream->start, stream->file.size);
+    return cmill_input_read(&stream->file, stream->start, stream->start_size, 0, error);
+}
+
 cmill_status cmill_stream_open(byte_stream *stream, const char *path, pipe_waiter waiter,
                                cmill_error *error) {
     const bool is_stdin = strcmp(path, "-") == 0;
@@ -46,8 +51,12 @@ cmill_status cmill_stream_open(byte_stream *stream, const char *path, pipe_waite
     if (!stream->is_regular)
         return read_pipe(stream, stream->start, sizeof stream->start, &stream->start_size, error);
     file->size = (uint64_t)facts.st_size;
-    stream->start_size = min_u64(sizeof stream->start, file->size);
-    return cmill_input_read(file, stream->start, stream->start_size, 0, error);
+    return read_start(stream, error);
+}
+
+cmill_status cmill_stream_borrow(byte_stream *stream, const input_file *file, cmill_error *error) {
+    *stream = (byte_stream){.file = *file, .is_regular = true};
+    return read_start(stream, error);
 }
 
 void cmill_stream_close(byte_stream *stream) {

@@ -24,6 +24,9 @@ typedef struct {
 cmill_status cmill_stream_open(byte_stream *stream, const char *path, pipe_waiter waiter,
                                cmill_error *error);
 
+/* Reads a regular file that is open. The file stays the caller's, so this stream is not closed. */
+cmill_status cmill_stream_borrow(byte_stream *stream, const input_file *file, cmill_error *error);
+
 void cmill_stream_close(byte_stream *stream);
 
 /* Gets fewer than `size` bytes only at the end. A regular file ends where it did when it was

@@ -10,10 +10,22 @@
 
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
+#define st_ctim st_ctimespec
 #endif
 
 /* macOS refuses a read of 2 GiB. */
 #define LARGEST_READ (1024 * MIB)
+
+static uint64_t nanoseconds_of(struct timespec time) {
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+void cmill_input_take_facts(input_file *file, const struct stat *facts) {
+    file->size = (uint64_t)facts->st_size;
+    file->identity = (file_identity){(uint64_t)facts->st_dev, (uint64_t)facts->st_ino};
+    file->modified = nanoseconds_of(facts->st_mtim);
+    file->status_changed = nanoseconds_of(facts->st_ctim);
+}
 
 cmill_status cmill_input_describe(input_file *file, cmill_error *error) {
     struct stat facts;
@@ -22,16 +34,20 @@ cmill_status cmill_input_describe(input_file *file, cmill_error *error) {
     if (!S_ISREG(facts.st_mode))
         return FAIL_INPUT(error, PATH_FORMAT " is a %s; give a regular file", file->path,
                           S_ISDIR(facts.st_mode) ? "folder" : "pipe or device");
-    file->size = (uint64_t)facts.st_size;
-    file->identity = (file_identity){(uint64_t)facts.st_dev, (uint64_t)facts.st_ino};
-    file->modified = (uint64_t)facts.st_mtim.tv_sec * 1000000000 + (uint64_t)facts.st_mtim.tv_nsec;
+    cmill_input_take_facts(file, &facts);
     return CMILL_OK;
 }
 
 cmill_status cmill_input_open(input_file *file, const char *path, cmill_error *error) {
+    return cmill_input_open_in(file, AT_FDCWD, path, path, error);
+}
+
+cmill_status cmill_input_open_in(input_file *file, int folder, const char *name, const char *path,
+                                 cmill_error *error) {
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
     *file = (input_file){.path = path,
-                         .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
+                         .descriptor =
+                             openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
     if (file->descriptor < 0) return cmill_fail_errno(error, errno, "open", path);
     const cmill_status status = cmill_input_describe(file, error);
     if (status != CMILL_OK) cmill_input_close(file);

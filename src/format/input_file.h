@@ -18,10 +18,20 @@ typedef struct {
     int descriptor;
     uint64_t size;
     file_identity identity;
-    uint64_t modified; /* in nanoseconds */
+    /* In nanoseconds. A program can set the first to any time. The second moves on with any change
+     * to the file's contents, times, names or permissions, and cannot be set. */
+    uint64_t modified, status_changed;
 } input_file;
 
 cmill_status cmill_input_open(input_file *file, const char *path, cmill_error *error);
+
+/* Opens the file `name` in a folder that is open. Messages call it `path`. */
+cmill_status cmill_input_open_in(input_file *file, int folder, const char *name, const char *path,
+                                 cmill_error *error);
+
+/* Fills in the size, identity and times from what stat(2) gave. */
+struct stat;
+void cmill_input_take_facts(input_file *file, const struct stat *facts);
 
 /* Fills in the rest of a file that has its path and descriptor. */
 cmill_status cmill_input_describe(input_file *file, cmill_error *error);

@@ -1,24 +1,28 @@
 #include "format/json.h"
 
 #include "base/error.h"
+#include "format/encoding.h"
 #include "format/text_stream.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { END = -1, WORD_CAPACITY = 64, MOST_DIGITS = 18 };
+enum { END = -1, KEY_CAPACITY = 64, MOST_DIGITS = 18, MOST_DEPTH = 2048 };
 
 typedef struct {
     byte_stream bytes;
     text_stream text;
-    cmill_status status; /* of reading: after a failure the text seems to end */
+    /* After a failure to read, the text seems to end. */
+    cmill_status read_status;
+    cmill_error read_error;
     cmill_error *error;
 } json_reader;
 
+/* ---- Characters ---- */
+
 static int peek(json_reader *self) {
     const text_window *window = &self->text.window;
-    while (window->at == window->end && !window->is_last && self->status == CMILL_OK)
-        self->status = cmill_text_extend(&self->text, self->error);
+    while (window->at == window->end && !window->is_last && self->read_status == CMILL_OK)
+        self->read_status = cmill_text_extend(&self->text, &self->read_error);
     return window->at < window->end ? (uint8_t)*window->at : END;
 }
 
@@ -28,12 +32,17 @@ static int next(json_reader *self) {
     return character;
 }
 
-static bool is_among(int character, const char *set) {
-    return character > 0 && strchr(set, character);
+static bool is_digit(int character) {
+    return character >= '0' && character <= '9';
+}
+
+static bool take_any_of(json_reader *self, const char *set) {
+    const int character = peek(self);
+    return character > 0 && strchr(set, character) && next(self) == character;
 }
 
 static int peek_past_space(json_reader *self) {
-    while (is_among(peek(self), " \t\r\n")) next(self);
+    while (peek(self) <= ' ' && take_any_of(self, " \t\r\n")) continue;
     return peek(self);
 }
 
@@ -41,73 +50,164 @@ static bool take(json_reader *self, int character) {
     return peek_past_space(self) == character && next(self) == character;
 }
 
-/* These two keep as much as fits, and leave escapes as they are. */
+static bool take_word(json_reader *self, const char *word) {
+    while (*word && peek(self) == (uint8_t)*word) {
+        next(self);
+        word++;
+    }
+    return !*word;
+}
 
-static bool take_string(json_reader *self, char word[WORD_CAPACITY]) {
+/* ---- Strings ---- */
+
+/* Takes what follows a backslash. Returns the code that it stands for, or END if it is wrong. */
+static int take_escape(json_reader *self) {
+    static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+    const int letter = peek(self);
+    if (take_any_of(self, letters)) return meanings[strchr(letters, letter) - letters];
+    if (!take_any_of(self, "u")) return END;
+    int code = 0;
+    for (int i = 0; i < 4; i++) {
+        const int digit = peek(self);
+        if (!take_any_of(self, HEX_DIGITS)) return END;
+        code = code * 16 + cmill_hex_digit((char)digit);
+    }
+    return code;
+}
+
+/* Takes the rest of a UTF-8 character that starts with `lead`. Returns its code, or END. */
+static int take_utf8(json_reader *self, int lead) {
+    if (lead < 0xc2 || lead > 0xf4) return END;
+    const int more = lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3;
+    int code = lead & (0x3f >> more);
+    for (int i = 0; i < more; i++) {
+        if (peek(self) < 0x80 || peek(self) > 0xbf) return END;
+        code = code << 6 | (next(self) & 0x3f);
+    }
+    static const int least[] = {[1] = 0x80, [2] = 0x800, [3] = 0x10000};
+    const bool is_surrogate = code >= 0xd800 && code < 0xe000;
+    return code < least[more] || code > 0x10ffff || is_surrogate ? END : code;
+}
+
+/* Keeps as much as fits, for comparing with a member's key. A character that no key can have
+ * becomes a question mark. */
+static bool take_string(json_reader *self, char text[KEY_CAPACITY]) {
     if (!take(self, '"')) return false;
     size_t length = 0;
-    for (int character; (character = next(self)) != '"';) {
-        if (character < ' ') return false;
-        if (character == '\\') next(self);
-        if (length + 1 < WORD_CAPACITY) word[length++] = (char)character;
+    while (peek(self) >= ' ' && peek(self) != '"') {
+        int code = next(self);
+        if (code == '\\')
+            code = take_escape(self);
+        else if (code >= 0x80)
+            code = take_utf8(self, code);
+        if (code == END) return false;
+        if (length + 1 < KEY_CAPACITY)
+            text[length++] = (char)(code > 0 && code < 0x80 ? code : '?');
     }
-    word[length] = '\0';
-    return true;
+    text[length] = '\0';
+    return take_any_of(self, "\"");
 }
 
-/* A number, true, false or null. */
-static bool take_word(json_reader *self, char word[WORD_CAPACITY]) {
-    size_t length = 0;
-    for (peek_past_space(self); peek(self) > ' ' && !is_among(peek(self), ",:[]{}\""); next(self))
-        if (length + 1 < WORD_CAPACITY) word[length++] = (char)peek(self);
-    word[length] = '\0';
-    return length > 0;
+static bool take_key(json_reader *self, char key[KEY_CAPACITY]) {
+    return take_string(self, key) && take(self, ':');
 }
 
-static bool parse_count(const char *word, uint64_t *count) {
-    const size_t digits = strspn(word, "0123456789");
-    *count = strtoull(word, NULL, 10);
-    return digits > 0 && digits <= MOST_DIGITS && !word[digits];
+/* ---- Values ---- */
+
+/* Returns how many digits it took. *value means nothing if those are more than MOST_DIGITS. */
+static uint64_t take_digits(json_reader *self, uint64_t *value) {
+    uint64_t count = 0;
+    for (*value = 0; is_digit(peek(self)); count++)
+        *value = *value * 10 + (uint64_t)(next(self) - '0');
+    return count;
 }
 
+typedef enum { MALFORMED, COUNT, FLAG, NOTHING, OTHER_VALUE } value_kind;
+
+static value_kind take_number(json_reader *self, uint64_t *count) {
+    const bool is_negative = peek(self) == '-' && next(self) == '-';
+    const bool starts_with_zero = peek(self) == '0';
+    const uint64_t digits = take_digits(self, count);
+    if (digits == 0 || (starts_with_zero && digits > 1)) return MALFORMED;
+    value_kind kind = is_negative || digits > MOST_DIGITS ? OTHER_VALUE : COUNT;
+    uint64_t unused;
+    if (peek(self) == '.') {
+        next(self);
+        if (take_digits(self, &unused) == 0) return MALFORMED;
+        kind = OTHER_VALUE;
+    }
+    if (peek(self) == 'e' || peek(self) == 'E') {
+        next(self);
+        take_any_of(self, "+-");
+        if (take_digits(self, &unused) == 0) return MALFORMED;
+        kind = OTHER_VALUE;
+    }
+    return kind;
+}
+
+/* Takes a value that is no list or object. *value gets that of a count or a flag. */
+static value_kind take_scalar(json_reader *self, uint64_t *value) {
+    char unused[KEY_CAPACITY];
+    *value = peek_past_space(self) == 't';
+    switch (peek(self)) {
+    case '"': return take_string(self, unused) ? OTHER_VALUE : MALFORMED;
+    case 't': return take_word(self, "true") ? FLAG : MALFORMED;
+    case 'f': return take_word(self, "false") ? FLAG : MALFORMED;
+    case 'n': return take_word(self, "null") ? NOTHING : MALFORMED;
+    default: return take_number(self, value);
+    }
+}
+
+/* Takes any value, and returns whether it is well formed. */
 static bool skip_value(json_reader *self) {
-    char word[WORD_CAPACITY];
-    uint64_t depth = 0;
+    char closers[MOST_DEPTH],
+        key[KEY_CAPACITY]; /* the brackets that are awaited, outermost first */
+    size_t depth = 0;
     do {
-        const int character = peek_past_space(self);
-        if (is_among(character, depth ? "[{}],:" : "[{")) {
-            depth += is_among(character, "[{");
-            depth -= is_among(next(self), "]}");
-        } else if (!(character == '"' ? take_string(self, word) : take_word(self, word))) {
+        if (depth > 0 && closers[depth - 1] == '}' && !take_key(self, key)) return false;
+        const int first = peek_past_space(self);
+        uint64_t unused;
+        if (first == '[' || first == '{') {
+            if (depth == MOST_DEPTH) return false;
+            closers[depth] = next(self) == '[' ? ']' : '}';
+            if (!take(self, closers[depth])) {
+                depth++;
+                continue;
+            }
+        } else if (take_scalar(self, &unused) == MALFORMED) {
             return false;
         }
+        /* A value has ended. Either another follows, or what holds it ends too. */
+        while (depth > 0 && !take(self, ','))
+            if (!take(self, closers[--depth])) return false;
     } while (depth > 0);
     return true;
 }
 
+/* ---- Files ---- */
+
 static cmill_status fail_syntax(json_reader *self, const char *expected) {
-    if (peek_past_space(self) == END) return FAIL_INPUT(self->error, "the file is cut short");
-    return FAIL_INPUT(self->error, "this is not %s", expected);
+    if (peek_past_space(self) == END) return FAIL_DAMAGED(self->error, "the file is cut short");
+    return FAIL_DAMAGED(self->error, "this is not %s", expected);
 }
 
 static cmill_status take_member(json_reader *self, json_member *member) {
-    char word[WORD_CAPACITY];
-    take_word(self, word);
-    member->is_there = strcmp(word, "null") != 0;
-    member->value = strcmp(word, "true") == 0;
-    if (!member->is_there || member->value || strcmp(word, "false") == 0 ||
-        parse_count(word, &member->value))
-        return CMILL_OK;
+    if (member->is_named) return FAIL_DAMAGED(self->error, "\"%s\" is there twice", member->key);
+    const value_kind kind = take_scalar(self, &member->value);
+    member->is_named = true;
+    member->is_there = kind != NOTHING;
+    if (kind == NOTHING || kind == (member->is_flag ? FLAG : COUNT)) return CMILL_OK;
     if (peek(self) == END) return fail_syntax(self, "");
-    return FAIL_INPUT(self->error, "\"%s\" is not a whole number of 0 or more", member->key);
+    return FAIL_DAMAGED(self->error, "\"%s\" is not %s", member->key,
+                        member->is_flag ? "true or false" : "a whole number of 0 or more");
 }
 
 static cmill_status take_object(json_reader *self, json_member *members, size_t count) {
-    const char *expected = "a JSON object";
+    const char *expected = "a well-formed JSON object";
     if (!take(self, '{')) return fail_syntax(self, expected);
     for (bool is_first = true; !take(self, '}'); is_first = false) {
-        char key[WORD_CAPACITY];
-        if (!(is_first || take(self, ',')) || !take_string(self, key) || !take(self, ':'))
+        char key[KEY_CAPACITY];
+        if (!(is_first || take(self, ',')) || !take_key(self, key))
             return fail_syntax(self, expected);
         size_t i = 0;
         while (i < count && strcmp(members[i].key, key) != 0) i++;
@@ -118,7 +218,7 @@ static cmill_status take_object(json_reader *self, json_member *members, size_t 
     }
     for (size_t i = 0; i < count; i++)
         if (members[i].is_required && !members[i].is_there)
-            return FAIL_INPUT(self->error, "\"%s\" is missing", members[i].key);
+            return FAIL_DAMAGED(self->error, "\"%s\" is missing", members[i].key);
     return CMILL_OK;
 }
 
@@ -126,53 +226,49 @@ static cmill_status take_list(json_reader *self, count_taker *take_count, void *
     const char *expected = "a JSON list of whole numbers of 0 or more";
     if (!take(self, '[')) return fail_syntax(self, expected);
     for (bool is_first = true; !take(self, ']'); is_first = false) {
-        char word[WORD_CAPACITY];
         uint64_t count;
-        if (!(is_first || take(self, ',')) || !take_word(self, word) || !parse_count(word, &count))
+        if (!(is_first || take(self, ',')) || take_scalar(self, &count) != COUNT)
             return fail_syntax(self, expected);
         TRY(take_count(state, count, self->error));
     }
     return CMILL_OK;
 }
 
-static cmill_status open_reader(json_reader *self, const char *path, cmill_error *error) {
+static cmill_status open_reader(json_reader *self, const input_file *file, cmill_error *error) {
     *self = (json_reader){.error = error};
-    /* A stream would wait on a pipe. */
-    TRY(cmill_input_open(&self->bytes.file, path, error));
-    cmill_input_close(&self->bytes.file);
-    TRY(cmill_stream_open(&self->bytes, path, (pipe_waiter){0}, error));
-    TRY(cmill_stream_blame(&self->bytes, cmill_text_open(&self->text, &self->bytes, error), error));
+    TRY(cmill_stream_borrow(&self->bytes, file, error));
+    TRY(cmill_text_open(&self->text, &self->bytes, error));
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
     text_window *window = &self->text.window;
-    window->at = cmill_text_trim((text_span){window->at, (size_t)(window->end - window->at)}).text;
+    if (strncmp(window->at, byte_order_mark, strlen(byte_order_mark)) == 0)
+        window->at += strlen(byte_order_mark);
     return CMILL_OK;
 }
 
 /* `status` is that of parsing the file's one value. */
 static cmill_status finish(json_reader *self, cmill_status status) {
     if (status == CMILL_OK && peek_past_space(self) != END)
-        status = FAIL_INPUT(self->error, "more text follows the JSON");
-    if (self->status != CMILL_OK) status = FAIL(self->error, self->status, "reading it failed");
-    return cmill_fail_in(self->error, status, self->bytes.file.path);
+        status = FAIL_DAMAGED(self->error, "more text follows the JSON");
+    if (self->read_status == CMILL_OK)
+        return cmill_fail_in(self->error, status, self->bytes.file.path);
+    if (self->error) *self->error = self->read_error;
+    return self->read_status;
 }
 
-static cmill_status close_reader(json_reader *self, cmill_status status) {
-    cmill_text_close(&self->text);
-    cmill_stream_close(&self->bytes);
+cmill_status cmill_json_read_members(const input_file *file, json_member *members, size_t count,
+                                     cmill_error *error) {
+    json_reader self;
+    cmill_status status = open_reader(&self, file, error);
+    if (status == CMILL_OK) status = finish(&self, take_object(&self, members, count));
+    cmill_text_close(&self.text);
     return status;
 }
 
-cmill_status cmill_json_read_members(const char *path, json_member *members, size_t count,
-                                     cmill_error *error) {
-    json_reader self;
-    cmill_status status = open_reader(&self, path, error);
-    if (status == CMILL_OK) status = finish(&self, take_object(&self, members, count));
-    return close_reader(&self, status);
-}
-
-cmill_status cmill_json_read_counts(const char *path, count_taker *take_count, void *state,
+cmill_status cmill_json_read_counts(const input_file *file, count_taker *take_count, void *state,
                                     cmill_error *error) {
     json_reader self;
-    cmill_status status = open_reader(&self, path, error);
+    cmill_status status = open_reader(&self, file, error);
     if (status == CMILL_OK) status = finish(&self, take_list(&self, take_count, state));
-    return close_reader(&self, status);
+    cmill_text_close(&self.text);
+    return status;
 }

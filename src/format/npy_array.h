@@ -4,18 +4,36 @@
 
 #include "base/memory.h"
 #include "format/npy.h"
+#include "format/watched_file.h"
 
 typedef struct {
     const uint8_t *data; /* at any alignment */
+    uint64_t data_offset;
+    uint64_t digest; /* of its file, as cmill_watch_digest gives it */
     file_window window;
+    watched_file *mapped_file; /* NULL if the array is in memory */
     pages memory;
 } npy_array;
 
-/* Mapping is a wish: a file that cannot be mapped is read. Close the array even if this fails. */
-cmill_status cmill_npy_array_open(npy_array *array, npy_header *header, const char *path, bool maps,
+/* Takes over an open file. Mapping is a wish: a file that cannot be mapped is read. Close the array
+ * even if this fails. */
+cmill_status cmill_npy_array_open(npy_array *array, npy_header *header, input_file *file, bool maps,
                                   cmill_error *error);
 
-/* Harmless on a zeroed struct. */
+/* Copies some bytes of the data without touching a mapping, so that a file that has been cut short
+ * gives an error and not SIGBUS. Any thread may call it until the array is settled. */
+cmill_status cmill_npy_array_copy(const npy_array *array, void *to, uint64_t size, uint64_t offset,
+                                  cmill_error *error);
+
+/* The calls below are harmless on a zeroed struct. */
+
+/* Says that nothing more will be copied, so that the file may be closed if descriptors are scarce.
+ */
+void cmill_npy_array_settle(npy_array *array);
+
+/* Fails with CMILL_CAUSE_CHANGED if the array is mapped and its file has been written to. */
+cmill_status cmill_npy_array_check(const npy_array *array, cmill_error *error);
+
 void cmill_npy_array_close(npy_array *array);
 
 #endif

@@ -321,6 +321,12 @@ cmill_status cmill_folder_commit(output_folder *folder, cmill_error *error) {
     return CMILL_OK;
 }
 
+bool cmill_folder_may_reappear(const char *path) {
+    output_folder folder = {.path = path};
+    /* `old` goes only after the target has come back, so this order cannot miss both. */
+    return (name_places(&folder) && access(folder.old, F_OK) == 0) || access(path, F_OK) == 0;
+}
+
 void cmill_folder_close(output_folder *folder) {
     cmill_file_cache_destroy(folder->open_files);
     folder->open_files = NULL;

@@ -61,6 +61,10 @@ cmill_status cmill_folder_commit(output_folder *folder, cmill_error *error);
 /* Deletes the new files, or after a commit the old. Harmless on a zeroed struct. */
 void cmill_folder_close(output_folder *folder);
 
+/* For a reader that found nothing at `path`. True if the folder is there now, or if a commit that
+ * takes two renames has moved it aside. */
+bool cmill_folder_may_reappear(const char *path);
+
 /* Visits each entry of a folder but "." and "..", until one visit fails. */
 typedef cmill_status entry_visitor(void *state, int folder, const char *name, cmill_error *error);
 cmill_status cmill_folder_visit(const char *path, entry_visitor *visit, void *state,

@@ -1,6 +1,7 @@
 #include "index/layout.h"
 
 #include "base/error.h"
+#include "format/json.h"
 #include "format/output_folder.h"
 
 #include <fcntl.h>
@@ -20,6 +21,17 @@ file_name cmill_chunk_file_name(chunk_file file, uint64_t chunk) {
     snprintf(name.text, sizeof name.text, "%s%" PRIu64 ".%s", around[file][0], chunk,
              around[file][1]);
     return name;
+}
+
+cmill_status cmill_read_index_format(const input_file *metadata, uint64_t *format,
+                                     cmill_error *error) {
+    json_member member = {.key = FORMAT_KEY};
+    TRY(cmill_json_read_members(metadata, &member, 1, error));
+    *format = member.is_named ? member.value : 1;
+    if (*format > 0) return CMILL_OK;
+    return FAIL_DAMAGED(error,
+                        PATH_FORMAT ": \"" FORMAT_KEY "\" is not a whole number of 1 or more",
+                        metadata->path);
 }
 
 static bool is_among(const char *name, const char *const *names) {
@@ -50,7 +62,7 @@ static const char *const OTHER_FILES[] = {METADATA_FILE,
                                           "embeddings_lengths.json",
                                           "buffer_lengths.json",
                                           "buffer_info.json",
-                                          "plaid.lock",
+                                          PEER_LOCK_FILE,
                                           ".DS_Store",
                                           NULL};
 
@@ -98,9 +110,30 @@ static cmill_status count_entry(void *state, int folder, const char *name, cmill
     return CMILL_OK;
 }
 
+/* Metadata that is absent or damaged names no format, and passes. */
+static cmill_status spare_later_format(const char *folder, const char *shown, cmill_error *error) {
+    char path[PATH_MAX];
+    input_file metadata;
+    if (!cmill_join_path(path, folder, METADATA_FILE) ||
+        cmill_input_open(&metadata, path, NULL) != CMILL_OK)
+        return CMILL_OK;
+    uint64_t format;
+    const cmill_status status = cmill_read_index_format(&metadata, &format, error);
+    cmill_input_close(&metadata);
+    if (status == CMILL_ERROR_INPUT) return CMILL_OK;
+    TRY(status);
+    if (format <= INDEX_FORMAT) return CMILL_OK;
+    return FAIL_LATER_FORMAT(error,
+                             PATH_FORMAT " is an index of format %" PRIu64
+                                         ", from a later checkmill, so this one never replaces it; "
+                                         "delete it yourself, or name another folder",
+                             shown, format);
+}
+
 cmill_status cmill_judge_old_index(const char *path, const void *rules, cmill_error *error) {
     census self = {.rules = rules};
     const char *shown = self.rules->shown;
+    TRY(spare_later_format(path, shown, error));
     TRY(cmill_folder_visit(path, count_entry, &self, error));
     if (!self.has_metadata || self.telling < TELLING_FILES_OF_AN_INDEX)
         return FAIL_EXISTS(error,

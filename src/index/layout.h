@@ -17,6 +17,19 @@
 #define MERGED_CODES_FILE "merged_codes.npy"
 #define MERGED_RESIDUALS_FILE "merged_residuals.npy"
 
+/* fast-plaid holds this file's lock while it changes an index. */
+#define PEER_LOCK_FILE "plaid.lock"
+
+/* The member of the metadata that numbers the layout of these files, and the number that this
+ * release writes. The number goes up with any change that an earlier release would misread. */
+#define FORMAT_KEY "checkmill_format"
+enum { INDEX_FORMAT = 1 };
+
+/* Reads the format's number from the metadata, whatever its other members are. Without one, as in
+ * release 0.1 and the other builders, it is 1. */
+cmill_status cmill_read_index_format(const input_file *metadata, uint64_t *format,
+                                     cmill_error *error);
+
 enum { CHUNK_DOCUMENTS = 50000 };
 
 typedef enum {
@@ -40,7 +53,8 @@ typedef struct {
 } replacement_rules;
 
 /* A folder_judge, whose state is replacement_rules. It allows an index that holds only what one of
- * the three builders makes, damaged or not, and none of the inputs. */
+ * the three builders makes, damaged or not, and none of the inputs. It never allows one of a later
+ * format, since that may hold things that a build cannot make again. */
 cmill_status cmill_judge_old_index(const char *path, const void *rules, cmill_error *error);
 
 #endif

@@ -23,6 +23,7 @@ struct cmill_plaid_index {
     uint64_t documents, documents_with_tokens;
     pages centroids; /* adjacent float32 rows */
     unpacker table;
+    uint64_t fingerprint;
 
     /* Each of these ends with the total. */
     uint64_t *document_starts; /* first tokens */
@@ -33,6 +34,13 @@ struct cmill_plaid_index {
     index_chunk *chunks;
     npy_array merged_codes, merged_residuals, lists;
 };
+
+/* Fails with CMILL_CAUSE_CHANGED if a file that the index has mapped has been written to. */
+cmill_status cmill_index_check_unchanged(const cmill_plaid_index *index, cmill_error *error);
+
+static inline uint64_t token_count(const cmill_plaid_index *index) {
+    return index->document_starts[index->documents];
+}
 
 static inline const float *index_centroid(const cmill_plaid_index *index, size_t code) {
     return (const float *)(const void *)index->centroids.data + code * index->width;

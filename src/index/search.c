@@ -98,7 +98,11 @@ static cmill_status run_search(api_call *call, search *self, const cmill_plaid_i
                                           .hits_per_query = self->plan.top_k};
     TRY(allocate_hits(&self->results, error));
     cmill_call_finish_setup(call);
-    return cmill_stage_run(call, &stage);
+    /* The first check keeps the search from a file that has been cut short, and the second
+     * withholds an answer that may have come from two indexes. */
+    TRY(cmill_index_check_unchanged(index, error));
+    TRY(cmill_stage_run(call, &stage));
+    return cmill_index_check_unchanged(index, error);
 }
 
 cmill_status cmill_plaid_index_search(const cmill_plaid_index *index,

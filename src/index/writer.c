@@ -181,11 +181,13 @@ cmill_status cmill_writer_put_tables(const index_writer *writer, const float *ce
     /* The mean is written as two integers, since printf's decimal mark is the locale's. */
     const uint64_t tokens = shop->tokens->rows.rows, documents = shop->tokens->document_count;
     const uint64_t fraction = (uint64_t)((double)(tokens % documents) / (double)documents * 1e15);
-    return put_text(writer, METADATA_FILE,
-                    "{\n  \"num_chunks\": %zu,\n  \"nbits\": %u,\n  \"num_partitions\": %" PRIu64
-                    ",\n  \"num_embeddings\": %" PRIu64 ",\n  \"avg_doclen\": %" PRIu64
-                    ".%015" PRIu64 ",\n  \"num_documents\": %" PRIu64 ",\n  \"embedding_dim\": %zu"
-                    ",\n  \"next_plaid_compatible\": true\n}\n",
-                    writer->chunk_count, nbits, shop->recipe.centroids, tokens, tokens / documents,
-                    fraction, documents, shop->width);
+    return put_text(
+        writer, METADATA_FILE,
+        "{\n  \"" FORMAT_KEY
+        "\": %d,\n  \"num_chunks\": %zu,\n  \"nbits\": %u,\n  \"num_partitions\": %" PRIu64
+        ",\n  \"num_embeddings\": %" PRIu64 ",\n  \"avg_doclen\": %" PRIu64 ".%015" PRIu64
+        ",\n  \"num_documents\": %" PRIu64 ",\n  \"embedding_dim\": %zu"
+        ",\n  \"next_plaid_compatible\": true\n}\n",
+        INDEX_FORMAT, writer->chunk_count, nbits, shop->recipe.centroids, tokens,
+        tokens / documents, fraction, documents, shop->width);
 }

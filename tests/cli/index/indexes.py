@@ -75,6 +75,7 @@ def check_index(folder, tokens, lengths):
     nbits, starts = index.meta["nbits"], np.cumsum([0] + [sum(each) for each in index.chunks])
     assert abs(index.meta.pop("avg_doclen") - len(tokens) / len(lengths)) < 1e-12
     assert index.meta == {
+        "checkmill_format": 1,
         "num_chunks": len(index.chunks),
         "nbits": nbits,
         "num_partitions": count,

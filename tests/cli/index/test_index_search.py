@@ -193,6 +193,7 @@ def test_a_cut_or_missing_file_is_named(checkmill, index, name):
         ("doclens.0.json", setting(0, 10**17), "so many"),
         ("metadata.json", setting("nbits", 3), "nbits is 3"),
         ("metadata.json", setting("nbits", "4"), '"nbits" is not a whole number'),
+        ("metadata.json", setting("nbits", True), '"nbits" is not a whole number'),
         ("metadata.json", setting("nbits", None), '"nbits" is missing'),
         ("metadata.json", setting("num_chunks", 0), "num_chunks 0"),
         ("metadata.json", setting("num_chunks", 10**17), "cannot open"),
@@ -205,9 +206,72 @@ def test_damage_is_a_clear_error(checkmill, index, name, change, words):
     assert words in message
 
 
+def with_member(index, text):
+    """Adds a member to the metadata, exactly as it is written here."""
+    metadata = json.loads((index / "metadata.json").read_text())
+    del metadata["checkmill_format"]
+    (index / "metadata.json").write_bytes(json.dumps(metadata).encode()[:-1] + b", " + text + b"}")
+
+
+@pytest.mark.parametrize(
+    ("metadata", "number"),
+    [
+        ('{"checkmill_format": 2, "nbits": 4, "num_chunks": 1}', 2),
+        ('{"nbits": [4, 2], "compress_only": "no", "checkmill_format": 99}', 99),
+        ('{"checkmill\\u005fformat": 31415}', 31415),
+    ],
+)
+def test_a_later_format_is_neither_read_nor_replaced(checkmill, index, metadata, number):
+    (index / "metadata.json").write_text(metadata)
+    before = contents(index)
+    for words in SEARCH, BUILD, (*BUILD, "--force"):
+        message = checkmill.refuses(*words)
+        assert f"index is an index of format {number}," in message
+        assert "damaged" not in message
+    assert contents(index) == before
+
+
+def test_malformed_json_is_refused_and_any_other_is_read(checkmill, index):
+    sound, expected = (index / "metadata.json").read_bytes(), checkmill.json(*SEARCH)["results"]
+    malformed = rb"""
+        tru nul NaN -Infinity word 'a' 01 -01 - +1 1. .5 1e 1e+ 0x10 1.2.3 [1,] [,1] [1:2] [1} {]
+        {1:2} {"a"} {"a":} {"a":1,} {"a":1"b":2} ["a""b"] [[] []] "\x" "\u12" "\u12g4" 1,
+    """.split()
+    malformed += [
+        b"",
+        b"[1 2]",
+        b'"a\nb"',
+        b'"\xe9"',
+        b'"\xc0\x80"',
+        b'"\xed\xa0\x80"',
+        b"[" * 9999,
+    ]
+    members = [b'"more": ' + value for value in malformed] + [b'"nbits": 4', b'"compress_only": 0']
+    members += [b'"checkmill_format": ' + v for v in b'0 -1 1.5 01 "2" true null [2]'.split()]
+    for member in members:
+        (index / "metadata.json").write_bytes(sound)
+        with_member(index, member)
+        assert "damaged or incomplete: index/metadata.json" in checkmill.refuses(*SEARCH), member
+
+    value = r"""[-0, 0.5e-7, 1E+400, 123456789012345678901234567890, true, false, null, [], {},
+        {"a": {"b": [[], {}], "": ""}}, "\"\\\/\b\f\n\r\t\u00e9\ud83d\ude00 é € 😀"]"""
+    (index / "metadata.json").write_bytes(sound)
+    with_member(index, b'"more": ' + value.encode())
+    assert checkmill.json(*SEARCH)["results"] == expected
+
+
 def test_an_index_without_lists_is_refused(checkmill, index):
     edit_json(index / "metadata.json", setting("compress_only", True))
     assert checkmill.refuses(*SEARCH).startswith("checkmill: index was built with compress_only")
+
+
+@pytest.mark.parametrize("place", [8191, 8192, 65535, 65536])
+def test_a_repeated_entry_is_found_where_two_reads_meet(checkmill, rng, place):
+    save_corpus(checkmill, bunched_tokens(rng, 70_000, 8), [1] * 70_000)
+    checkmill.run(*BUILD, "--centroids", 1)
+    save_queries(checkmill, bunched_tokens(rng, 1, 8), [1])
+    edit_array(checkmill.folder / "index/ivf.npy", setting(place, place - 1))
+    assert f"the document {place - 1} twice" in checkmill.refuses(*SEARCH)
 
 
 def test_a_stale_merged_file_is_refused(checkmill, index):
