@@ -20,7 +20,8 @@ add_objects(checkmill_host
   format/table_words.c format/text_stream.c format/time_text.c
   device/backend.c device/call.c device/context.c device/crew.c device/devices.c
   device/link.c device/link_thread.c device/roster.c device/runtime.c device/selection.c
-  device/link_commands.c device/shards.c device/team.c device/tuning.c device/twins.c
+  device/link_commands.c device/shards.c device/team.c device/team_files.c device/tuning.c
+  device/twins.c
   search/gpu_work.c search/gpu_worker.c search/host_threads.c search/ledger.c search/scheduler.c
   search/upload.c search/winners.c
   webcash/gpu.c webcash/reference.c webcash/selftest.c webcash/webcash.c

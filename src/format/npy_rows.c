@@ -115,27 +115,36 @@ void cmill_npy_rows_close(npy_rows *matrix) {
     *matrix = (npy_rows){0};
 }
 
-/* Reads rows as they are stored: one run of bytes in C order, a run a column in Fortran order. */
-static cmill_status read_stored(const npy_rows *matrix, const npy_shard *shard, uint64_t first,
-                                size_t count, uint8_t *to, cmill_error *error) {
-    const uint64_t columns = matrix->columns;
+/* Opens a shard's file again, unless it has changed. Give its descriptor back to the cache. */
+static cmill_status take_file(const npy_rows *matrix, const npy_shard *shard, input_file *file,
+                              cmill_error *error) {
     const char *path = shard->file.path;
-    input_file file = {path, .descriptor = cmill_file_cache_take(matrix->open_files, path,
-                                                                 O_RDONLY | O_NONBLOCK | O_NOCTTY)};
-    if (file.descriptor < 0) {
+    *file = (input_file){path, .descriptor = cmill_file_cache_take(
+                                   matrix->open_files, path, O_RDONLY | O_NONBLOCK | O_NOCTTY)};
+    if (file->descriptor < 0) {
         const int code = errno;
         if (cmill_fail_errno(error, code, "open", path) == CMILL_ERROR_MEMORY)
             return CMILL_ERROR_MEMORY;
         if (code == ENOENT) cmill_error_set_cause(error, CMILL_CAUSE_CHANGED);
         return CMILL_ERROR_IO; /* it was there a moment ago */
     }
-    cmill_status status = cmill_input_describe(&file, error);
-    if (status != CMILL_OK || !same_file(file.identity, shard->file.identity) ||
-        file.size != shard->file.size || file.modified != shard->file.modified)
-        status = FAIL_CHANGED(
-            error, PATH_FORMAT " changed while it was read; try again when nothing is writing it",
-            file.path);
+    if (cmill_input_describe(file, error) == CMILL_OK &&
+        same_file(file->identity, shard->file.identity) && file->size == shard->file.size &&
+        file->modified == shard->file.modified)
+        return CMILL_OK;
+    cmill_file_cache_give(matrix->open_files, file->descriptor);
+    return FAIL_CHANGED(
+        error, PATH_FORMAT " changed while it was read; try again when nothing is writing it",
+        path);
+}
 
+/* Reads rows as they are stored: one run of bytes in C order, a run a column in Fortran order. */
+static cmill_status read_stored(const npy_rows *matrix, const npy_shard *shard, uint64_t first,
+                                size_t count, uint8_t *to, cmill_error *error) {
+    input_file file;
+    TRY(take_file(matrix, shard, &file, error));
+    cmill_status status = CMILL_OK;
+    const uint64_t columns = matrix->columns;
     const uint64_t runs = shard->fortran_order ? columns : 1;
     const uint64_t row_size = columns / runs * cmill_element_size(shard->type);
     for (uint64_t run = 0; run < runs && status == CMILL_OK; run++)
@@ -220,14 +229,17 @@ const char *cmill_npy_rows_locate(const npy_rows *matrix, uint64_t *row) {
     return shard->file.path;
 }
 
-uint64_t cmill_npy_rows_digest(const npy_rows *matrix) {
-    uint64_t digest = 0;
-    for (size_t i = 0; i < matrix->shard_count; i++) {
-        const input_file *file = &matrix->shards[i].file;
-        digest = mix_bytes(digest, &file->size, sizeof file->size);
-        digest = mix_bytes(digest, &file->modified, sizeof file->modified);
-    }
-    return digest;
+const input_file *cmill_npy_rows_file(const npy_rows *matrix, size_t shard) {
+    return &matrix->shards[shard].file;
+}
+
+cmill_status cmill_npy_rows_read_bytes(const npy_rows *matrix, size_t shard, void *to,
+                                       uint64_t size, uint64_t offset, cmill_error *error) {
+    input_file file;
+    TRY(take_file(matrix, &matrix->shards[shard], &file, error));
+    const cmill_status status = cmill_input_read(&file, to, size, offset, error);
+    cmill_file_cache_give(matrix->open_files, file.descriptor);
+    return status;
 }
 
 bool cmill_npy_rows_use_file(const npy_rows *matrix, file_identity identity) {

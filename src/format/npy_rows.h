@@ -44,8 +44,12 @@ cmill_status cmill_npy_integers_read(const npy_rows *list, uint64_t first, size_
 /* The path of the file that holds *row, which becomes its number in that file. */
 const char *cmill_npy_rows_locate(const npy_rows *matrix, uint64_t *row);
 
-/* Of the files' sizes and times, which are the same from every machine that shares them. */
-uint64_t cmill_npy_rows_digest(const npy_rows *matrix);
+/* Describes one of the files as it was when it was opened. It has no descriptor. */
+const input_file *cmill_npy_rows_file(const npy_rows *matrix, size_t shard);
+
+/* Reads any bytes of one of the files, its header included. */
+cmill_status cmill_npy_rows_read_bytes(const npy_rows *matrix, size_t shard, void *to,
+                                       uint64_t size, uint64_t offset, cmill_error *error);
 
 bool cmill_npy_rows_use_file(const npy_rows *matrix, file_identity identity);
 file_identity cmill_npy_rows_first_file(const npy_rows *matrix);

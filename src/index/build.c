@@ -1,5 +1,6 @@
 /* A whole build: the steps in order, into a folder that appears at the end. */
 #include "base/sized.h"
+#include "device/team_files.h"
 #include "index/documents.h"
 #include "index/encode.h"
 #include "index/kmeans.h"
@@ -57,14 +58,11 @@ static cmill_status prepare(index_build *self, const char *folder, uint32_t flag
     TRY(cmill_packing_check(shop->recipe.nbits, shop->width, call->error));
     TRY(cmill_tokens_check_lengths(call, &self->tokens));
     TRY(cmill_workshop_plan(shop, COSINES_MEMORY));
-    const uint64_t facts[] = {cmill_npy_rows_digest(&self->tokens.vector_files),
-                              cmill_npy_rows_digest(&self->tokens.length_files),
-                              self->tokens.normalizes,
-                              shop->recipe.centroids,
-                              shop->recipe.seed,
-                              shop->recipe.nbits,
-                              shop->recipe.rounds};
+    const uint64_t facts[] = {self->tokens.normalizes, shop->recipe.centroids, shop->recipe.seed,
+                              shop->recipe.nbits, shop->recipe.rounds};
     TRY(cmill_team_agree(call, facts, COUNT_OF(facts)));
+    TRY(cmill_team_agree_on_files(call, &self->tokens.length_files));
+    TRY(cmill_team_agree_on_files(call, &self->tokens.vector_files));
     TRY(open_folder(self, folder, flags));
     /* /tmp is often memory, and small. */
     if (!shop->recipe.temp) shop->temp = self->folder.fresh;

@@ -1,6 +1,7 @@
 /* Assignment from NPY files to NPY files. */
 #include "base/element.h"
 #include "base/sized.h"
+#include "device/team_files.h"
 #include "format/npy.h"
 #include "format/output_file.h"
 #include "plaid/assign.h"
@@ -92,9 +93,9 @@ static cmill_status assign_files(api_call *call, const cmill_plaid_files *files,
                 cmill_assign_scratch_size(call->context, &vectors, centroids.rows));
     TRY(cmill_require_budget(call->context, cmill_codebook_size(&centroids) + scratch,
                              call->error));
-    const uint64_t facts[] = {cmill_npy_rows_digest(&self->vectors),
-                              cmill_npy_rows_digest(&self->centroids), paths.residuals != NULL};
-    TRY(cmill_team_agree(call, facts, COUNT_OF(facts)));
+    TRY(cmill_team_agree(call, (uint64_t[]){paths.residuals != NULL}, 1));
+    TRY(cmill_team_agree_on_files(call, &self->centroids));
+    TRY(cmill_team_agree_on_files(call, &self->vectors));
     self->share = share_of_rows(&vectors, cmill_team_share(call, vectors.rows));
     TRY(start_output(call, self, paths.codes, CMILL_I64, 1));
     if (paths.residuals) TRY(start_output(call, self, paths.residuals, CMILL_F32, 2));

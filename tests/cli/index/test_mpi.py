@@ -193,6 +193,29 @@ def test_bad_input_on_any_rank_ends_all(mpi, old_index):
     assert re.match(r"checkmill: rank 2 on .*: x.npy: row 199999 ", mpi.refuses(3, *LONG))
 
 
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [(BUILD, "x.npy"), (BUILD, "n.npy"), (ASSIGN[:6], "x.npy"), (ASSIGN[:6], "c.npy")],
+)
+def test_the_ranks_copies_of_an_input_must_have_the_same_bytes(mpi, rng, words, name):
+    """The copy that differs has the size and the time of the original."""
+    folder = mpi.checkmill.folder
+    save_corpus(mpi.checkmill, bunched_tokens(rng, 9000, 8), [4000, 3000, 2000])
+    mpi.checkmill.save("c.npy", np.eye(8, dtype="f4"))
+    (folder / "copy").mkdir()
+    for each in "x.npy", "n.npy", "c.npy":
+        shutil.copy2(folder / each, folder / "copy")
+    words = *words[:-1], folder / words[-1]  # the output is shared
+    if name == "x.npy":
+        mpi.run([":", "cd copy"], *words)
+
+    array = np.load(folder / name)
+    array[[-2, -1]] = array[[-1, -2]]
+    np.save(folder / "copy" / name, array)
+    shutil.copystat(folder / name, folder / "copy" / name)
+    assert "or input files" in mpi.refuses([":", "cd copy"], *words)
+
+
 @pytest.mark.usefixtures("old_index")
 def test_a_folder_that_the_ranks_do_not_share_is_refused(mpi):
     folder = mpi.checkmill.folder
