@@ -132,7 +132,7 @@ cmill_status cmill_layout_settle(table_layout *layout, cmill_error *error) {
     const table_request *request = layout->request;
     if (looks_binary(&layout->sample))
         return FAIL_DAMAGED(error, "it is neither text nor NPY; for raw samples give --dtype");
-    cmill_shape_find_voters(layout);
+    TRY(cmill_shape_find_voters(layout, error));
     if (layout->voter_count == 0) return fail_without_numbers(layout, error);
     const int delimiter =
         request->delimiter ? request->delimiter : cmill_shape_choose_delimiter(layout);

@@ -66,7 +66,7 @@ cmill_status cmill_layout_settle(table_layout *layout, cmill_error *error);
 /* The end of the sample, if it has no such line. */
 const char *cmill_shape_start_of_line(const text_window *sample, uint64_t number);
 
-void cmill_shape_find_voters(table_layout *layout);
+cmill_status cmill_shape_find_voters(table_layout *layout, cmill_error *error);
 int cmill_shape_choose_delimiter(table_layout *layout);
 bool cmill_shape_has_uneven_tabs(table_layout *layout);
 

@@ -1,5 +1,5 @@
 /* The delimiter and the columns of a table, by a vote of its last rows in the sample. */
-#include "base/util.h"
+#include "base/error.h"
 #include "format/table_layout.h"
 #include "format/time_text.h"
 
@@ -31,11 +31,16 @@ bool cmill_shape_is_all_figures(const char *line) {
     return count_digits(cmill_text_trim(text), "+-.,;|:/eEdDTZ\"' \t") > 0;
 }
 
-bool cmill_shape_split(table_layout *layout, text_window window, const char *start, int delimiter) {
+static row_outcome split_line(table_layout *layout, text_window window, const char *start,
+                              int delimiter) {
     row_format format;
     cmill_row_format_make(&format, delimiter, layout->request->comment);
     layout->row.start = window.at = start;
-    return cmill_row_split(&format, &window, &layout->row) == ROW_SPLIT;
+    return cmill_row_split(&format, &window, &layout->row);
+}
+
+bool cmill_shape_split(table_layout *layout, text_window window, const char *start, int delimiter) {
+    return split_line(layout, window, start, delimiter) == ROW_SPLIT;
 }
 
 /* Splits a line, and tells whether that gave a value and, with a delimiter, several cells. */
@@ -96,8 +101,24 @@ static const char *row_above(const char *line, const char *top) {
     return line;
 }
 
+static bool is_too_wide(table_layout *layout, const char *line) {
+    const int given = layout->request->delimiter;
+    for (size_t i = 0; i < (given ? 1 : COUNT_OF(delimiters)); i++)
+        if (split_line(layout, layout->sample, line, given ? given : delimiters[i]) == ROW_TOO_WIDE)
+            return true;
+    return false;
+}
+
+static cmill_status fail_too_wide(const table_layout *layout, const char *line,
+                                  cmill_error *error) {
+    text_row row = {.line = 1};
+    for (const char *at = layout->sample.at; at && at < line; row.line++)
+        at = past_line_end(&layout->sample, find_line_end(at));
+    return cmill_row_fail(ROW_TOO_WIDE, &row, error);
+}
+
 /* Lines of figures alone are trusted first, since "Rate: 1000" also has a number. */
-void cmill_shape_find_voters(table_layout *layout) {
+cmill_status cmill_shape_find_voters(table_layout *layout, cmill_error *error) {
     enum { LINES_TRIED = 256, WORDY_VOTERS = 3 };
     const table_request *request = layout->request;
     const char *top = cmill_shape_start_of_line(&layout->sample, request->first_line),
@@ -109,7 +130,11 @@ void cmill_shape_find_voters(table_layout *layout) {
     cmill_row_format_make(&layout->format, NO_DELIMITER, request->comment);
     for (size_t tried = 0; line > top && plain_count < MAX_VOTERS && tried < LINES_TRIED;) {
         line = row_above(line, top);
-        if (cmill_row_comment(&layout->format, line) || !has_a_value(layout, line)) continue;
+        if (cmill_row_comment(&layout->format, line)) continue;
+        if (!has_a_value(layout, line)) {
+            if (tried == 0 && is_too_wide(layout, line)) return fail_too_wide(layout, line, error);
+            continue;
+        }
         tried++;
         if (cmill_shape_is_all_figures(line)) layout->voters[plain_count++] = line;
         if (wordy_count < WORDY_VOTERS) wordy[wordy_count++] = line;
@@ -117,6 +142,7 @@ void cmill_shape_find_voters(table_layout *layout) {
     const bool plain_win = plain_count > 1 || (plain_count == 1 && layout->voters[0] == wordy[0]);
     layout->voter_count = plain_win ? plain_count : wordy_count;
     if (!plain_win) memcpy(layout->voters, wordy, wordy_count * sizeof *wordy);
+    return CMILL_OK;
 }
 
 typedef struct {
