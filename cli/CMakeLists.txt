@@ -22,7 +22,7 @@ target_link_libraries(checkmill_protocols PUBLIC checkmill_static ${JANSSON_LIBR
 # What checkmill and checkmill-mpi have in common.
 add_library(checkmill_program OBJECT
   arguments.c config_file.c failure.c help.c output.c patterns.c program.c progress.c signals.c
-  plaid.c plaid_index.c)
+  warnings.c plaid.c plaid_index.c)
 target_include_directories(checkmill_program PUBLIC . ../src)
 target_include_directories(checkmill_program SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(checkmill_program PUBLIC checkmill_static ${JANSSON_LIBRARY} m)

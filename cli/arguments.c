@@ -1,12 +1,14 @@
 #include "arguments.h"
 
 #include "format/encoding.h"
+#include "format/output_guard.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 #define SEE_HELP "; see checkmill %s --help"
 
@@ -105,9 +107,20 @@ cmill_status split_arguments(invocation *use, char *const *words) {
     return CMILL_OK;
 }
 
+cmill_status spare_standard_streams(const invocation *use, const char *name, bool prints_result) {
+    const char *path = option_value(use, name);
+    if (!path) return CMILL_OK;
+    const bool is_output = prints_result && cmill_path_is_open_as(path, STDOUT_FILENO);
+    if (!is_output && !cmill_path_is_open_as(path, STDERR_FILENO)) return CMILL_OK;
+    return FAIL_EXISTS(use->error,
+                       "%s " PATH_FORMAT " is the file that standard %s goes to, and what is "
+                       "printed there would be lost; write to another file",
+                       name, path, is_output ? "output" : "error");
+}
+
 cmill_status read_output_path(const invocation *use, const char *name, const char **path) {
     *path = option_value(use, name);
-    if (!*path || strcmp(*path, "-") != 0) return CMILL_OK;
+    if (!*path || strcmp(*path, "-") != 0) return spare_standard_streams(use, name, use->json);
     return FAIL_INPUT(use->error,
                       "%s cannot go to standard output; name a file (./- for one called -)", name);
 }

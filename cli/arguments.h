@@ -19,8 +19,13 @@ cmill_status note_option(invocation *use, given_option given);
 /* NULL if the option was not given; "" for a switch. */
 const char *option_value(const invocation *use, const char *name);
 
-/* The path of an output, or NULL. "-" is refused. */
+/* The path of an output, or NULL. "-" is refused. So is the file that standard error goes to, and
+ * that of standard output if a JSON result will be printed. */
 cmill_status read_output_path(const invocation *use, const char *name, const char **path);
+
+/* Fails if the option names the file that standard error goes to, or that of standard output when
+ * the command `prints_result`. What is printed there would be lost once the file is replaced. */
+cmill_status spare_standard_streams(const invocation *use, const char *name, bool prints_result);
 
 /* Each of these leaves its output alone if the option was not given. */
 

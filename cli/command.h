@@ -51,7 +51,12 @@ struct invocation {
     cmill_error *error;
     /* If several processes did the work: the ids of their devices, each followed by a comma. */
     char team_devices[1024];
-    bool answer_is_no, lost_a_device;
+    /* If set, it sees each of the library's warnings first, and returns true for one that the
+     * command will report in its own way. */
+    bool (*hold_warning)(const char *message, void *state);
+    void *hold_state;
+    bool answer_is_no;
+    bool lost_a_device; /* It was one of another context than `context`, such as a miner's. */
 };
 
 /* Every command takes these. */

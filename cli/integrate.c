@@ -76,6 +76,7 @@ static cmill_status read_files(const invocation *use, cmill_integral_files *file
             columns[files->y_column_count++] = use->given[i].value;
     TRY(read_output_path(use, "--out", &files->values));
     TRY(read_output_path(use, "--cumulative", &files->running));
+    TRY(spare_standard_streams(use, "--cumulative", !files->values));
     const char *type = option_value(use, "--dtype");
     files->type = type ? cmill_element_named(type) : 0;
     if (type && !files->type)
@@ -161,6 +162,7 @@ static cmill_status integrate(invocation *use) {
     cmill_integral_results *array = NULL;
     TRY(cmill_integrate_file(use->context, &job, &files, files.values ? NULL : &array, &integral,
                              &use->run, use->error));
+    note_outputs_written(files.values, files.running);
     stop_deferring_signals();
     const cmill_status status = print_result(use, job.rule, &integral, array);
     cmill_free(array);

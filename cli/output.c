@@ -2,19 +2,36 @@
 
 #include "format/encoding.h"
 #include "progress.h"
+#include "signals.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* The errno of the first write to standard output that failed. */
+static int write_failure;
+
+static void note_write_failure(void) {
+    if (!write_failure) write_failure = errno;
+    if (write_failure == EPIPE) end_by_broken_pipe();
+}
+
 void print_text(const char *format, ...) {
     clear_progress();
     va_list arguments;
     va_start(arguments, format);
-    vprintf(format, arguments);
+    if (vprintf(format, arguments) < 0) note_write_failure();
     va_end(arguments);
+}
+
+cmill_status flush_result(const invocation *use) {
+    if (fflush(stdout) == 0 && !ferror(stdout)) return CMILL_OK;
+    note_write_failure();
+    cmill_fail_errno(use->error, write_failure, "write", "the result to standard output");
+    return CMILL_ERROR_IO;
 }
 
 /* Prints all but the first `skipped` characters of a value, and releases it. */
@@ -28,7 +45,7 @@ static cmill_status print_value(const invocation *use, json_t *value, size_t ski
 }
 
 cmill_status print_json(const invocation *use, json_t *object) {
-    TRY(print_value(use, object, 0));
+    TRY(print_value(use, with_member(object, "warnings", warnings_as_json()), 0));
     print_text("\n");
     return CMILL_OK;
 }
@@ -50,7 +67,7 @@ cmill_status print_json_with_list(const invocation *use, json_t *object, const c
 }
 
 cmill_status print_json_rest(const invocation *use, json_t *object) {
-    TRY(print_value(use, object, strlen("{")));
+    TRY(print_value(use, with_member(object, "warnings", warnings_as_json()), strlen("{")));
     print_text("\n");
     return CMILL_OK;
 }
@@ -94,11 +111,6 @@ json_t *with_account(const invocation *use, json_t *object) {
             ids = with_item(ids, json_string(describe_device(use, device).id));
     return with_member(with_member(object, "devices", ids), "checked",
                        json_string(checked[use->run.checked]));
-}
-
-void print_warning(const char *message) {
-    clear_progress();
-    fprintf(stderr, "checkmill: warning: %s\n", message);
 }
 
 short_text format_hex_32_bytes(const uint8_t bytes[32]) {

@@ -1,24 +1,28 @@
-/* Results on standard output, and warnings on standard error. */
+/* Results on standard output. Every JSON result ends with the warnings that were given. */
 #ifndef CMILL_CLI_OUTPUT_H
 #define CMILL_CLI_OUTPUT_H
 
 #include "command.h"
+#include "warnings.h"
 
 #include <jansson.h>
 
 /* Prints part of a result that is not JSON. */
 void print_text(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Fails if any of the result could not be written. */
+cmill_status flush_result(const invocation *use);
+
 /* Prints an object and releases it. NULL, which is how Jansson fails, is a failure. */
 cmill_status print_json(const invocation *use, json_t *object);
 
-/* The same for an object that is not empty, with a list under `key` that is made an item at a time:
+/* The same with a list under `key` that is made an item at a time:
  * a tree of millions of results would take far more memory than they do. */
 typedef json_t *json_item_maker(const void *items, size_t index);
 cmill_status print_json_with_list(const invocation *use, json_t *object, const char *key,
                                   const void *items, size_t count, json_item_maker *make_item);
 
-/* Prints the members of an object that is not empty, its closing brace and a line end, and releases
+/* Prints the members of an object, its closing brace and a line end, and releases
  * it. This ends an object whose large members were printed as they were made. */
 cmill_status print_json_rest(const invocation *use, json_t *object);
 
@@ -39,8 +43,6 @@ const char *verdict_text(const bool *valid);
 
 /* Describes one of the context's devices. */
 cmill_device_info describe_device(const invocation *use, uint32_t device);
-
-void print_warning(const char *message);
 
 typedef struct {
     char text[65];

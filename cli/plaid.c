@@ -15,6 +15,7 @@ static cmill_status assign_paths(invocation *use, const path_list *vectors) {
     TRY(read_output_path(use, "--residuals", &files.residuals));
     defer_stop_signals();
     TRY(cmill_plaid_assign_files(use->context, &files, &use->run, use->error));
+    note_outputs_written(files.codes, files.residuals);
     if (use->json)
         return print_json(
             use, with_account(use, json_pack("{s:I}", "vectors", (json_int_t)use->run.done)));

@@ -6,7 +6,6 @@
 #include "signals.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum { DEFAULT_SEED = 42, MOST_ROUNDS = 1000 };
 
@@ -79,10 +78,8 @@ static cmill_status build_from(invocation *use, const cmill_plaid_tokens *docume
     TRY(cmill_plaid_index_build(use->context, documents, &recipe, folder,
                                 option_value(use, "--force") ? CMILL_PLAID_REPLACE : 0, &info,
                                 &use->run, use->error));
-    TRY(print_summary(use, &info));
-    if (fflush(stdout) == 0) return CMILL_OK;
-    return FAIL(use->error, CMILL_ERROR_IO,
-                "the index is complete, but its summary could not be written to standard output");
+    note_outputs_written("the index", NULL);
+    return print_summary(use, &info);
 }
 
 static cmill_status build(invocation *use) {

@@ -9,7 +9,6 @@
 #include "progress.h"
 #include "signals.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -68,9 +67,9 @@ static cmill_status find_command(const command *const *commands, invocation *use
     return CMILL_OK;
 }
 
-static void pass_warning_on(const char *message, void *use) {
-    ((invocation *)use)->lost_a_device = true;
-    print_warning(message);
+static void pass_warning_on(const char *message, void *state) {
+    const invocation *use = state;
+    if (!use->hold_warning || !use->hold_warning(message, use->hold_state)) print_warning(message);
 }
 
 static cmill_status apply_common_options(const program *self, invocation *use) {
@@ -105,9 +104,7 @@ static cmill_status run_command_line(const program *self, invocation *use, char 
             TRY(use->command->run(use));
         }
     }
-    if (fflush(stdout) == 0 && !ferror(stdout)) return CMILL_OK;
-    cmill_fail_errno(use->error, errno, "write", "the result to standard output");
-    return CMILL_ERROR_IO;
+    return flush_result(use);
 }
 
 /* If a standard descriptor were closed, the first file opened would take its place, and progress
@@ -120,6 +117,9 @@ static void occupy_standard_descriptors(void) {
 static int report_outcome(const invocation *use, cmill_status status, bool speaks) {
     if (status == CMILL_OK) return use->answer_is_no ? EXIT_NO : 0;
     if (status == CMILL_CANCELLED) return EXIT_SIGNALLED + pending_stop_signal();
+    if (outputs_written())
+        cmill_error_reword(use->error, "%s, but the command then failed: %s", outputs_written(),
+                           use->error->message);
     if (speaks) fputs(format_failure(status, use->error).text, stderr);
     return exit_status_of(status);
 }
@@ -145,9 +145,11 @@ int run_program(const program *self, int argc, char **argv) {
     const int exit_status = report_outcome(&use, status, speaks);
     if (self->leave) self->leave();
     /* A driver that is busy or broken could hang or crash an orderly exit. */
-    if (status == CMILL_CANCELLED || status == CMILL_ERROR_DEVICE || use.lost_a_device)
+    if (status == CMILL_CANCELLED || status == CMILL_ERROR_DEVICE || use.lost_a_device ||
+        cmill_context_had_fault(use.context))
         _exit(exit_status);
     cmill_context_destroy(use.context);
     forget_config_file(&use);
+    forget_warnings();
     return exit_status;
 }

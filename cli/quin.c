@@ -48,6 +48,7 @@ static cmill_status open_output(const invocation *use, output_file *output) {
 
 static cmill_status report_records(const invocation *use, const char *verb, uint64_t count,
                                    bool has_account) {
+    note_outputs_written(option_value(use, "--out"), NULL);
     if (!use->json) {
         print_text("%s %" PRIu64 " job%s\n", verb, count, count == 1 ? "" : "s");
         return CMILL_OK;
@@ -118,8 +119,9 @@ static cmill_status show(invocation *use) {
     if (use->json) print_text("{\"records\": [");
     const cmill_status status = visit_records(use, &file, show_record, NULL, NULL);
     cmill_input_close(&file);
-    if (use->json && status == CMILL_OK) print_text("]}\n");
-    return status;
+    if (!use->json || status != CMILL_OK) return status;
+    print_text("], ");
+    return print_json_rest(use, json_object());
 }
 
 /* ---- quin run ---- */
@@ -128,7 +130,35 @@ typedef struct {
     const char *data;
     uint64_t size;
     uint64_t devices; /* of all the jobs */
+    uint64_t index;   /* of the record in hand */
+    /* Every job may warn of the same bad sample, so one warning at the end speaks for them all. */
+    uint64_t jobs_warned, first_warned;
+    cmill_error first_warning;
 } job_runner;
+
+/* A warning about the samples begins with their path. Others, such as of a device, pass. */
+static bool hold_warning_of_samples(const char *message, void *state) {
+    job_runner *runner = state;
+    cmill_error start;
+    cmill_error_format(&start, "%.300s: ", runner->data);
+    if (strncmp(message, start.message, strlen(start.message)) != 0) return false;
+    if (runner->jobs_warned++ == 0) {
+        runner->first_warned = runner->index;
+        cmill_error_format(&runner->first_warning, "%s", message);
+    }
+    return true;
+}
+
+static void warn_of_samples(const job_runner *runner) {
+    if (runner->jobs_warned == 0) return;
+    cmill_error warning;
+    cmill_error_format(&warning, "%s, in the job of record %" PRIu64, runner->first_warning.message,
+                       runner->first_warned);
+    if (runner->jobs_warned > 1)
+        cmill_error_format(&warning, "%s; %" PRIu64 " jobs in all have such a sample",
+                           warning.message, runner->jobs_warned);
+    print_warning(warning.message);
+}
 
 static cmill_status blame_record(const invocation *use, uint64_t index, cmill_status status) {
     if (status == CMILL_OK || status == CMILL_CANCELLED) return status;
@@ -146,6 +176,7 @@ static cmill_status check_record(invocation *use, void *unused, uint64_t index,
 
 static cmill_status run_record(invocation *use, void *state, uint64_t index, cmill_quin *record) {
     job_runner *runner = state;
+    runner->index = index;
     TRY(blame_record(
         use, index,
         cmill_quin_run(use->context, record, runner->data, runner->size, &use->run, use->error)));
@@ -163,7 +194,13 @@ static cmill_status run_records(invocation *use, const input_file *file, output_
     cmill_input_close(&data);
     TRY(open_output(use, output));
     TRY(cmill_output_spare_input(output, data.identity, use->error));
-    TRY(visit_records(use, file, run_record, &runner, output));
+    use->hold_warning = hold_warning_of_samples;
+    use->hold_state = &runner;
+    const cmill_status status = visit_records(use, file, run_record, &runner, output);
+    use->hold_warning = NULL;
+    use->hold_state = NULL;
+    TRY(status);
+    warn_of_samples(&runner);
     return cmill_outputs_commit(output, 1, use->error);
 }
 

@@ -13,6 +13,9 @@ static atomic_bool deferring, yielding, bar_visible;
 static _Atomic double first_signal_time;
 static atomic_flag bus_error_reported = ATOMIC_FLAG_INIT;
 static failure_line bus_error;
+static cmill_error outputs_note;
+static atomic_bool has_outputs;
+static bool inherited_ignoring_pipes;
 
 static void say(const char *text) {
     const ssize_t ignored = write(STDERR_FILENO, text, strlen(text));
@@ -27,6 +30,11 @@ static void on_stop(int number) {
     const bool insists = yielding && now - first_signal_time >= 1;
     if (deferring && !insists) return;
     if (bar_visible) say(WIPE_LINE);
+    if (has_outputs) {
+        say("checkmill: ");
+        say(outputs_note.message);
+        say(", but the command was then stopped\n");
+    }
     _exit(EXIT_SIGNALLED + number);
 }
 
@@ -45,12 +53,17 @@ static void set_handler(int number, void (*handler)(int)) {
     sigaction(number, &action, NULL);
 }
 
+static bool is_ignored(int number) {
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 void handle_signals(void) {
     set_handler(SIGINT, on_stop);
     set_handler(SIGTERM, on_stop);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as under nohup */
-        set_handler(SIGHUP, on_stop);
+    if (!is_ignored(SIGHUP)) set_handler(SIGHUP, on_stop); /* nohup has it ignored. */
+    inherited_ignoring_pipes = is_ignored(SIGPIPE);
+    set_handler(SIGPIPE, SIG_IGN);
     set_handler(SIGXFSZ, SIG_IGN); /* the write then fails, and is reported like a full disk */
 }
 
@@ -64,7 +77,28 @@ void stop_deferring_signals(void) {
 
 void defer_first_stop_signal(void) {
     deferring = yielding = true;
-    set_handler(SIGPIPE, SIG_IGN);
+}
+
+void note_outputs_written(const char *name, const char *other) {
+    if (name && other)
+        cmill_error_format(&outputs_note,
+                           PATH_FORMAT " and " PATH_FORMAT " are complete and have been written",
+                           name, other);
+    else if (name || other)
+        cmill_error_format(&outputs_note, PATH_FORMAT " is complete and has been written",
+                           name ? name : other);
+    has_outputs = name || other;
+}
+
+const char *outputs_written(void) {
+    return has_outputs ? outputs_note.message : NULL;
+}
+
+void end_by_broken_pipe(void) {
+    if (has_outputs || inherited_ignoring_pipes) return;
+    set_handler(SIGPIPE, SIG_DFL);
+    raise(SIGPIPE);
+    set_handler(SIGPIPE, SIG_IGN); /* The signal may be blocked. */
 }
 
 int pending_stop_signal(void) {

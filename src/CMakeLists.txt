@@ -14,7 +14,8 @@ add_objects(checkmill_host
   format/byte_stream.c format/column_name.c format/encoding.c format/file_cache.c
   format/folder_reading.c format/input_file.c format/json.c format/watched_file.c
   format/lines.c format/npy.c format/npy_array.c format/npy_rows.c format/number_text.c
-  format/output_file.c format/output_folder.c format/sample_file.c format/sample_reading.c
+  format/output_file.c format/output_folder.c format/output_guard.c
+  format/sample_file.c format/sample_reading.c
   format/spill.c format/table.c format/table_columns.c format/table_decimal.c
   format/table_header.c format/table_layout.c format/table_row.c format/table_shape.c
   format/table_words.c format/text_stream.c format/time_text.c

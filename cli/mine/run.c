@@ -2,6 +2,7 @@
 
 #include "arguments.h"
 #include "format/output_file.h"
+#include "format/output_guard.h"
 #include "mine/events.h"
 #include "mine/restart.h"
 #include "mine/status.h"
@@ -11,6 +12,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Seconds. */
 #define SIGNAL_POLL 0.05
@@ -70,6 +72,30 @@ static void draw_panel(display *self) {
     }
     free(text);
     miner_lock(self->miner);
+}
+
+/* This comes before the journal is opened, so that a refusal changes nothing. A journal that is
+ * made afterwards is still safe, since every saving of the metrics goes through the same guard. */
+static cmill_status check_metrics_path(const invocation *use) {
+    const char *path = option_value(use, "--metrics-file");
+    if (!path) return CMILL_OK;
+    const char *const inputs[][2] = {{"--config", option_value(use, "--config")},
+                                     {"--ca-file", option_value(use, "--ca-file")},
+                                     {"$SSL_CERT_FILE", getenv("SSL_CERT_FILE")}};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+        const char *input = inputs[i][1];
+        if (input && (strcmp(input, "-") == 0 ? cmill_path_is_open_as(path, STDIN_FILENO)
+                                              : cmill_paths_are_one_file(path, input)))
+            return FAIL_EXISTS(use->error,
+                               "--metrics-file " PATH_FORMAT
+                               " is also the file of %s; write to another file",
+                               path, inputs[i][0]);
+    }
+    TRY(spare_standard_streams(use, "--metrics-file", true));
+    char target[PATH_MAX];
+    if (!cmill_resolve_target(target, path)) return CMILL_OK;
+    return cmill_fail_in(use->error, cmill_output_guard(path, target, false, use->error),
+                         "--metrics-file");
 }
 
 static cmill_status save_metrics(const display *self, cmill_error *error) {
@@ -160,6 +186,7 @@ static cmill_status mine(miner *owner, const mining_plan *plan, void *state) {
     double seconds = INFINITY;
     TRY(read_seconds(use, "--seconds", &seconds));
     TRY(read_integer(use, "--solutions", 1, UINT64_MAX, &owner->wanted_solutions));
+    TRY(check_metrics_path(use));
     TRY(workers_create(owner));
     TRY(plan->open(owner, state));
     owner->started = monotonic_seconds();

@@ -171,8 +171,8 @@ static bool on_progress(const cmill_progress *progress, void *unused) {
     return !has_ended() && !pending_stop_signal();
 }
 
-static void on_warning(const char *message, void *use) {
-    ((invocation *)use)->lost_a_device = true;
+static void on_warning(const char *message, void *unused) {
+    (void)unused;
     if (ranks.base.rank == 0)
         print_warning(message);
     else if (ranks.warning_count < MOST_WARNINGS)

@@ -2,6 +2,7 @@
 #include "format/output_file.h"
 
 #include "base/error.h"
+#include "format/output_guard.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -33,8 +34,14 @@ bool cmill_join_path(char path[PATH_MAX], const char *folder, const char *name) 
     return false;
 }
 
+/* Linux's /dev/fd and /dev/stdout lead to such a folder, which has a link for each open file. */
+static bool lists_descriptors(const char *folder) {
+    return strncmp(folder, "/proc/", strlen("/proc/")) == 0 &&
+           strcmp(strrchr(folder, '/'), "/fd") == 0;
+}
+
 /* Renaming over a link would replace the link. */
-bool cmill_resolve_target(char target[PATH_MAX], const char *path) {
+static bool follow_links(char target[PATH_MAX], const char *path, bool *names_descriptor) {
     char folder[PATH_MAX], real_folder[PATH_MAX], link[PATH_MAX], next[PATH_MAX];
     for (int followed = 0; followed < MOST_LINKS; followed++) {
         const char *name = split_path(folder, path);
@@ -44,11 +51,16 @@ bool cmill_resolve_target(char target[PATH_MAX], const char *path) {
         const ssize_t length = readlink(target, link, sizeof link - 1);
         if (length < 0) return true;
         link[length] = '\0';
+        *names_descriptor |= lists_descriptors(real_folder);
         if (!cmill_join_path(next, link[0] == '/' ? "" : real_folder, link)) return false;
         path = next;
     }
     errno = ELOOP;
     return false;
+}
+
+bool cmill_resolve_target(char target[PATH_MAX], const char *path) {
+    return follow_links(target, path, &(bool){false});
 }
 
 typedef struct {
@@ -131,8 +143,11 @@ cmill_status cmill_output_open(output_file *file, const char *path, cmill_error 
     } else if (errno != ENOENT) {
         return cmill_fail_errno(error, errno, "create", path);
     }
-    if (!cmill_resolve_target(file->target, path) || !create(file))
+    bool names_descriptor = false;
+    if (!follow_links(file->target, path, &names_descriptor))
         return cmill_fail_errno(error, errno, "create", path);
+    TRY(cmill_output_guard(path, file->target, names_descriptor, error));
+    if (!create(file)) return cmill_fail_errno(error, errno, "create", path);
     file->is_open = true;
     /* This fails only where the file system has no permissions to keep. */
     if (file->replaces) (void)fchmod(file->descriptor, facts.st_mode & 0777);
@@ -252,13 +267,18 @@ void cmill_sync_folder_of(const char *path) {
     close(descriptor);
 }
 
-/* On a file system without hard links, a replaced file has no backup and the new one stays. */
-static void give_name_back(output_file *file) {
+/* Undoes the commit of one file, or else adds to `error` that the new file stays. On a file system
+ * without hard links, a replaced file has no backup to put back. */
+static void give_name_back(output_file *file, cmill_error *error) {
+    bool is_undone = file->is_device;
     if (file->backup[0])
-        (void)rename(file->backup, file->target);
+        is_undone = rename(file->backup, file->target) == 0;
     else if (!file->replaces && !file->is_device)
-        unlink(file->target);
-    file->backup[0] = '\0'; /* if that failed, the old file must not be deleted too */
+        is_undone = unlink(file->target) == 0;
+    if (!is_undone && error)
+        cmill_error_reword(error, PATH_FORMAT " is complete and has been written, but then: %s",
+                           file->path, error->message);
+    file->backup[0] = '\0'; /* If the renaming failed, the old file must not be deleted too. */
 }
 
 cmill_status cmill_outputs_commit(output_file *files, size_t count, cmill_error *error) {
@@ -271,7 +291,7 @@ cmill_status cmill_outputs_commit(output_file *files, size_t count, cmill_error 
         if (file->replaces && file + 1 < end) take_hidden_name(file, file->backup, name_old_file);
         if (!file->is_device && rename(file->temporary, file->target) != 0) {
             const cmill_status status = cmill_fail_errno(error, errno, "create", file->path);
-            while (file > files) give_name_back(--file);
+            while (file > files) give_name_back(--file, error);
             return status;
         }
         file->temporary[0] = '\0';

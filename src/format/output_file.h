@@ -19,7 +19,7 @@ typedef struct {
 } output_file;
 
 /* Starts a file beside `path`. Where the system can, it has no name until it is committed, so that
- * not even kill -9 leaves anything behind. */
+ * not even kill -9 leaves anything behind. It refuses the files that output_guard.h protects. */
 cmill_status cmill_output_open(output_file *file, const char *path, cmill_error *error);
 
 /* Fails if the file would replace this input. */

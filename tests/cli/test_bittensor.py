@@ -12,7 +12,7 @@ ACCOUNT = "d43593c715fdd31c61141abd04a99fd6822c8558854ccde39a5684e7a56da27d"
 
 def test_verify_judges_only_when_given_a_difficulty(checkmill):
     command = "bittensor", "verify", *CHALLENGE, "--nonce", 0
-    assert checkmill.json(*command) == {"seal": SEAL_OF_0}
+    assert checkmill.json(*command) == {"seal": SEAL_OF_0, "warnings": []}
     assert checkmill.json(*command, "--difficulty", LIMIT)["valid"] is True
     assert checkmill.json(*command, "--difficulty", LIMIT + 1, status=1)["valid"] is False
 

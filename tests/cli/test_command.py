@@ -83,7 +83,10 @@ def test_devices_ignores_the_selection(checkmill):
 
 def test_selftest_has_a_line_for_each_device(checkmill):
     assert re.fullmatch(r"cpu +passed.*\n", checkmill.run("selftest")[0])
-    assert checkmill.json("selftest") == {"devices": [{"id": "cpu", "passed": True}]}
+    assert checkmill.json("selftest") == {
+        "devices": [{"id": "cpu", "passed": True}],
+        "warnings": [],
+    }
 
 
 def test_bench_gives_a_rate_for_every_job(checkmill):

@@ -129,7 +129,7 @@ def test_files_are_assigned_alike_within_the_least_budget(checkmill, device):
     least = re.search(r"\d+K$", refusal)[0]
     for check in ("sample", "all"):
         got = checkmill.json(*ASSIGN, "--device", device, "--memory", least, "--check", check)
-        assert got == {"vectors": 900, "devices": [device], "checked": check}
+        assert got == {"vectors": 900, "devices": [device], "checked": check, "warnings": []}
         assert outputs(checkmill) == expected
 
 

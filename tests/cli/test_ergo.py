@@ -42,7 +42,7 @@ def test_scan_lists_every_winner_in_order(checkmill, rows, start, count, builds_
 def test_verify_takes_the_size_from_the_height(checkmill):
     command = "ergo", "verify", *JOB, "--nonce", "10"
     expected = hit(16, 73_987_410)
-    assert checkmill.json(*command) == {"hit": expected, "rows": 73_987_410}
+    assert checkmill.json(*command) == {"hit": expected, "rows": 73_987_410, "warnings": []}
     assert checkmill.json(*command, "--target", int(expected, 16) + 1)["valid"] is True
     assert checkmill.json(*command, "--target", "0x" + expected, status=1)["valid"] is False
 

@@ -39,7 +39,7 @@ def test_any_float_type_and_order(checkmill, arrays, kind, order):
     checkmill.save("x.npy", npy_bytes(x, (2, 0)))
     checkmill.save("c.npy", npy_bytes(c, (3, 0)))
     got = checkmill.json(*ASSIGN, "--residuals", "r.npy", "--threads", 3)
-    assert got == {"vectors": 600, "devices": ["cpu"], "checked": "none"}
+    assert got == {"vectors": 600, "devices": ["cpu"], "checked": "none", "warnings": []}
     codes = codes_by_the_rule(x, c)
     assert (checkmill.folder / "codes.npy").read_bytes() == npy_bytes(codes)
     assert (checkmill.folder / "r.npy").read_bytes() == npy_bytes(

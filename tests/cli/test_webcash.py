@@ -27,7 +27,7 @@ def test_a_find_verifies_at_its_difficulty_and_no_higher(checkmill):
     assert find == best_of(PREFIXES[0], 12, range(10**6))
     assert (got["devices"], got["checked"]) == (["cpu"], "all")
     verify = "webcash", "verify", "--preimage", PREFIXES[0] + find["tail"], "--difficulty"
-    expected = {"hash": find["hash"], "zeros": find["zeros"], "valid": True}
+    expected = {"hash": find["hash"], "zeros": find["zeros"], "valid": True, "warnings": []}
     assert checkmill.json(*verify, find["zeros"]) == expected
     assert checkmill.run(*verify, find["zeros"] + 1, status=1)[0].endswith("  invalid\n")
 

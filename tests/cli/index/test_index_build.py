@@ -51,7 +51,7 @@ def test_tables_are_the_quantiles_of_the_residuals(checkmill, rng, nbits, cosine
     assert summary == {
         **{"documents": 100, "tokens": 3000, "centroids": 512, "width": 40, "nbits": nbits},
         **{"bytes": size, "compression": tokens.nbytes / size},
-        **{"devices": ["cpu"], "checked": "none"},
+        **{"devices": ["cpu"], "checked": "none", "warnings": []},
     }
 
 

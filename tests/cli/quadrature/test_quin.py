@@ -1,3 +1,5 @@
+import json
+import re
 import struct
 from functools import reduce
 from operator import xor
@@ -22,7 +24,8 @@ def test_a_new_record_has_the_published_layout(checkmill):
     names = "subject", "predicate", "object", "context", "metadata", "parity"
     expected = {name: f"{word:016x}" for name, word in zip(names, words, strict=True)}
     assert checkmill.json("quin", "show", "job") == {
-        "records": [expected | {"result": 0, "parity_rule": "five"}]
+        "records": [expected | {"result": 0, "parity_rule": "five"}],
+        "warnings": [],
     }
     assert checkmill.run("quin", "show", "job")[0].split()[8:] == [*expected.values(), "five", "0"]
 
@@ -33,7 +36,10 @@ def test_show_tells_which_parity_holds(checkmill):
     shown = checkmill.json("quin", "show", checkmill.save("jobs", records))["records"]
     assert [each["parity_rule"] for each in shown] == ["five", "four", "unset", "bad"]
     assert shown[0]["result"] == "inf"
-    assert checkmill.json("quin", "show", checkmill.save("none", b"")) == {"records": []}
+    assert checkmill.json("quin", "show", checkmill.save("none", b"")) == {
+        "records": [],
+        "warnings": [],
+    }
     assert "48-byte" in checkmill.refuses("quin", "show", checkmill.save("cut", records[:-1]))
 
 
@@ -91,3 +97,13 @@ def test_bad_options_are_refused(checkmill):
     assert "--opcode" in checkmill.refuses(*new, "--opcode", 256, "--dx", 1)
     for step in (1e-60, 1e60):
         assert "float32" in checkmill.refuses(*new, "--opcode", 80, "--dx", step)
+
+
+def test_one_warning_speaks_for_all_the_jobs_with_a_bad_sample(checkmill):
+    data = checkmill.save("y.f32", np.array([1] * 50 + [np.nan, 1, 1], "f4").tobytes())
+    jobs = record(0x51, 204) + b"".join(record(0x51, 4 * first) for first in range(40))
+    run = "quin", "run", checkmill.save("jobs", jobs), "--data", data, "--out", "done", "--json"
+    out, err = checkmill.run(*run, "--quiet")
+    (warning,) = json.loads(out)["warnings"]
+    assert err == f"checkmill: warning: {warning}\n"
+    assert re.search("sample 50 .* NaN .* record 1; 40 jobs", warning)

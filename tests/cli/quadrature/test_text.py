@@ -276,6 +276,8 @@ def test_a_long_table_is_streamed_with_its_lines_counted(checkmill, rng, encodin
     text = "a;note;b\r\n" + "".join(rows)
     expected = checkmill.json("integrate", checkmill.save("y.npy", y), "--axis", 0)
     got, err = run(checkmill, text.encode(encoding), *options)
+    assert "line 110002" in got.pop("warnings")[0]
+    assert "[55000, 1]" in expected.pop("warnings")[0]
     assert got == expected
     assert "line 110002 is the first that is NaN or infinite" in err
     checkmill.run("integrate", "-", *options, "--cumulative", "r.npy", feed=text.encode(encoding))
@@ -298,3 +300,18 @@ def test_an_endless_line_is_refused_quickly(checkmill, start):
             process.stdin.writelines([start] + [b"1" * 2**16] * 48)
         assert process.wait(60) == 2
         assert (b"quote" if b'"' in start else b"limit of 1 MiB") in process.stderr.read()
+
+
+@pytest.mark.parametrize("delimiter", ",;\t |")
+def test_the_limit_on_columns_is_named(checkmill, delimiter):
+    def table(columns, above=""):
+        return checkmill.save(
+            "t.csv", (above + (delimiter.join("1" * columns) + "\n") * 3).encode()
+        )
+
+    assert checkmill.json("integrate", table(65_536), "--y", 65_536)["value"] == 2
+    assert "line 3: it has more than the limit of 65536" in checkmill.refuses(
+        "integrate", table(65_537), "--y", 2
+    )
+    for options in (), ("--delimiter", delimiter):
+        assert "65536" in checkmill.refuses("integrate", table(65_537, "rate 1000\n"), *options)
