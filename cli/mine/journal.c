@@ -199,11 +199,13 @@ cmill_status journal_open(journal *self, const char *folder, const journal_forma
                           cmill_error *error) {
     TRY(take_lock(self, folder, format->name, error));
     TRY(name_file(self->path, folder, format->name, "sqlite", error));
+    const bool was_there = access(self->path, F_OK) == 0;
     /* SQLite gives its side files the same permissions. */
     int descriptor = -1;
     TRY(open_private(self->path, &descriptor, error));
     if (descriptor >= 0) close(descriptor);
     TRY(open_database(self, format, error));
+    self->was_empty = was_there && self->version == 0;
     TRY(run_script(self, format->durability, error));
     if (self->version == format->version_count) return CMILL_OK;
     TRY(journal_begin(self, error));
@@ -215,6 +217,7 @@ cmill_status journal_open_to_read(journal *self, const char *folder, const journ
     TRY(name_file(self->path, folder, format->name, "sqlite", error));
     if (access(self->path, R_OK) != 0) return cmill_fail_errno(error, errno, "read", self->path);
     TRY(open_database(self, format, error));
+    if (self->version == 0) return FAIL_DAMAGED(error, EMPTY_JOURNAL_FORMAT, self->path);
     return run_script(self, "PRAGMA query_only = ON", error);
 }
 

@@ -23,14 +23,20 @@ typedef struct {
     sqlite3 *database;
     int lock; /* a descriptor; 0 for none */
     int version;
+    bool was_empty; /* The file was there with no format, as if it had been cut to nothing. */
     char path[PATH_MAX];
 } journal;
+
+#define EMPTY_JOURNAL_FORMAT                                                                       \
+    PATH_FORMAT " is empty: it was cut short, or its first miner did not finish making it; if it " \
+                "held finds, restore a backup"
 
 /* Creates the folder and the file if need be, and brings the format up to date. */
 cmill_status journal_open(journal *self, const char *folder, const journal_format *format,
                           cmill_error *error);
 
-/* Takes no lock and changes nothing, except to undo a write that a crash cut short. */
+/* Takes no lock and changes nothing, except to undo a write that a crash cut short. An empty
+ * file is refused. */
 cmill_status journal_open_to_read(journal *self, const char *folder, const journal_format *format,
                                   cmill_error *error);
 

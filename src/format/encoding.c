@@ -75,16 +75,17 @@ size_t cmill_base58_decode(uint8_t *bytes, size_t capacity, const char *text) {
     return size;
 }
 
+static const char base64_alphabet[] =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
 void cmill_base64_encode(char *text, const void *bytes, size_t size) {
-    static const char alphabet[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     for (size_t at = 0; at < size; at += 3, text += 4) {
         const size_t taken = size - at < 3 ? size - at : 3;
         uint32_t group = 0;
         for (size_t i = 0; i < taken; i++)
             group |= (uint32_t)((const uint8_t *)bytes)[at + i] << (16 - 8 * i);
         memset(text, '=', 4);
-        for (size_t i = 0; i <= taken; i++) text[i] = alphabet[group >> (18 - 6 * i) & 63];
+        for (size_t i = 0; i <= taken; i++) text[i] = base64_alphabet[group >> (18 - 6 * i) & 63];
     }
 }
 
@@ -97,4 +98,17 @@ size_t cmill_base64_span(const char *text, size_t size) {
     size_t span = 0;
     while (span < size && is_base64(text[span])) span++;
     return span;
+}
+
+size_t cmill_base64_decode(void *bytes, const char *text, size_t size) {
+    uint32_t group = 0;
+    size_t count = 0, bits = 0;
+    for (size_t at = 0; at < size && is_base64(text[at]); at++) {
+        group = group << 6 | (uint32_t)(strchr(base64_alphabet, text[at]) - base64_alphabet);
+        bits += 6;
+        if (bits < 8) continue;
+        bits -= 8;
+        ((uint8_t *)bytes)[count++] = (uint8_t)(group >> bits);
+    }
+    return count;
 }

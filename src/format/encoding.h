@@ -39,6 +39,10 @@ size_t cmill_base58_decode(uint8_t *bytes, size_t capacity, const char *text);
 /* Standard alphabet, padded: 4 characters for every 3 bytes or fewer, and no terminator. */
 void cmill_base64_encode(char *text, const void *bytes, size_t size);
 
+/* Decodes up to the first character that is not of the standard alphabet, and returns the number of
+ * bytes, which is at most three quarters of `size`. */
+size_t cmill_base64_decode(void *bytes, const char *text, size_t size);
+
 /* How many characters at the start of `text` are of the standard alphabet, which '=' is not. */
 size_t cmill_base64_span(const char *text, size_t size);
 

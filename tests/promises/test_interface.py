@@ -42,7 +42,7 @@ def json_fields(value, path=""):
     if isinstance(value, dict):
         for name, inner in value.items():
             yield from json_fields(inner, f"{path}.{name}")
-    elif isinstance(value, list):
+    elif isinstance(value, list) and value:
         yield from json_fields(value[0], f"{path}[]")
     else:
         yield f"{path}: {'number' if type(value) in (int, float) else type(value).__name__}"

@@ -1,4 +1,4 @@
-"""What a release stored opens in every later one. The files of format1/ must never be made again.
+"""What a release stored opens in every later one. The files of format*/ must never be made again.
 
 Their coins came from the tests' own server, and are worth nothing.
 """
@@ -71,3 +71,10 @@ def test_quin_records_show_and_run(checkmill):
     checkmill.save("y.f32", np.ones(7, np.float32).tobytes())
     checkmill.run("quin", "run", "state/jobs.quin", "--data", "y.f32", "--out", "done.quin")
     assert [r["result"] for r in checkmill.json("quin", "show", "done.quin")["records"]] == [3, 8]
+
+
+def test_a_webcash_journal_of_format_2_keeps_its_coins(checkmill, state):
+    stored = STORED.with_name("format2")
+    shutil.copy(stored / "webcash.sqlite", state)
+    codes = json.loads((stored / "contents.json").read_text())["webcash"]
+    assert checkmill.json("webcash", "export", "--state", state)["codes"] == codes

@@ -5,41 +5,61 @@
 #include "mine/webcash/server.h"
 #include "output.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 typedef struct {
+    claim_code code;
+    int64_t find;
+    bool is_damaged;
+} listed_coin;
+
+typedef struct {
     bool asks_server;
-    claim_code *codes;
-    coin_query *queries; /* one for each code */
+    listed_coin *coins;
+    coin_query *queries; /* one for each coin */
     size_t count, capacity;
     size_t unsettled;
+    size_t damaged; /* finds that are left out */
+    int64_t first_damaged;
 } coin_list;
 
-static cmill_status add_coin(coin_list *list, const claim_code *code, const public_claim *claim,
+static void note_damage(coin_list *list, int64_t find) {
+    if (list->damaged++ == 0 || find < list->first_damaged) list->first_damaged = find;
+}
+
+static cmill_status add_coin(coin_list *list, listed_coin coin, const public_claim *claim,
                              cmill_error *error) {
     if (list->count == list->capacity) {
         list->capacity = 2 * list->capacity + 64;
-        void *codes = realloc(list->codes, list->capacity * sizeof *list->codes);
-        if (codes) list->codes = codes;
+        void *coins = realloc(list->coins, list->capacity * sizeof *list->coins);
+        if (coins) list->coins = coins;
         void *queries = realloc(list->queries, list->capacity * sizeof *list->queries);
         if (queries) list->queries = queries;
-        if (!codes || !queries) return FAIL_MEMORY(error, "the claim codes");
+        if (!coins || !queries) return FAIL_MEMORY(error, "the claim codes");
     }
-    list->codes[list->count] = *code;
+    list->coins[list->count] = coin;
     list->queries[list->count++] = (coin_query){.claim = *claim};
     return CMILL_OK;
 }
 
 /* A server is asked about every secret that could hold a coin, whatever the journal believes:
  * this one may be a backup. */
-static cmill_status take_find(void *state, const webcash_find *find, cmill_error *error) {
+static cmill_status take_find(void *state, const webcash_find *find, find_damage damage,
+                              cmill_error *error) {
     coin_list *list = state;
+    if (damage.is_unreadable) {
+        note_damage(list, find->id);
+        return CMILL_OK;
+    }
     list->unsettled += find->state == FIND_SENT || find->state == FIND_ACCEPTED;
     const bool is_replaced = find->state == FIND_REPLACED;
     if (find->state == FIND_ACCEPTED || (list->asks_server && !is_replaced))
-        TRY(add_coin(list, &find->revealed_code, &find->revealed, error));
+        TRY(add_coin(list, (listed_coin){find->revealed_code, find->id, damage.in_revealed_code},
+                     &find->revealed, error));
     if (is_replaced || list->asks_server)
-        TRY(add_coin(list, &find->private_code, &find->private, error));
+        TRY(add_coin(list, (listed_coin){find->private_code, find->id, damage.in_private_code},
+                     &find->private, error));
     return CMILL_OK;
 }
 
@@ -48,7 +68,7 @@ static cmill_status read_coins(const invocation *use, const char *server, coin_l
     journal finds = {0};
     cmill_status status =
         finds_open_to_read(&finds, option_value(use, "--state"), server, use->error);
-    if (status == CMILL_OK) status = finds_visit_all(&finds, take_find, list, use->error);
+    if (status == CMILL_OK) status = finds_check_all(&finds, take_find, list, use->error);
     journal_close(&finds);
     return status;
 }
@@ -80,19 +100,47 @@ static cmill_status ask_server(invocation *use, const server_url *url, coin_list
     return status;
 }
 
-static void keep_live_coins(coin_list *list) {
+/* A secret that the server knows is whole, whatever else the journal has lost. */
+static void keep_good_coins(coin_list *list) {
     size_t kept = 0;
+    int64_t last_damaged = 0;
     for (size_t i = 0; i < list->count; i++) {
-        if (list->queries[i].health != LIVE) continue;
-        const claim_code ours = list->codes[i];
-        snprintf(list->codes[kept++].text, sizeof ours.text, "e%s%s",
-                 format_amount(list->queries[i].claim.amount).text, strchr(ours.text, ':'));
+        listed_coin coin = list->coins[i];
+        const coin_query *answer = list->asks_server ? &list->queries[i] : NULL;
+        if (coin.is_damaged && (!answer || answer->health == NEVER_SEEN)) {
+            if (coin.find != last_damaged) note_damage(list, coin.find);
+            last_damaged = coin.find;
+            continue;
+        }
+        if (answer && answer->health != LIVE) continue;
+        if (answer)
+            snprintf(coin.code.text, sizeof coin.code.text, "e%s%s",
+                     format_amount(answer->claim.amount).text,
+                     strchr(list->coins[i].code.text, ':'));
+        list->coins[kept++] = coin;
     }
     list->count = kept;
 }
 
-static json_t *code_as_json(const void *codes, size_t index) {
-    return json_string(((const claim_code *)codes)[index].text);
+static cmill_status report_damage(const invocation *use, const coin_list *list) {
+    if (list->damaged == 0) return CMILL_OK;
+    cmill_error said;
+    cmill_error_format(&said, "find %" PRId64 " is damaged", list->first_damaged);
+    if (list->damaged > 1)
+        cmill_error_format(&said, "%zu finds are damaged, and the first is find %" PRId64,
+                           list->damaged, list->first_damaged);
+    cmill_error_format(&said,
+                       "the journal in " PATH_FORMAT ": %s; keep the file, since it may hold coins",
+                       option_value(use, "--state"), said.message);
+    if (!option_value(use, "--skip-damaged"))
+        return FAIL_DAMAGED(use->error, "%s, and add --skip-damaged for the other codes",
+                            said.message);
+    print_warning(said.message);
+    return CMILL_OK;
+}
+
+static json_t *code_as_json(const void *coins, size_t index) {
+    return json_string(((const listed_coin *)coins)[index].code.text);
 }
 
 static cmill_status export_into(invocation *use, coin_list *list) {
@@ -101,10 +149,9 @@ static cmill_status export_into(invocation *use, coin_list *list) {
     list->asks_server = server;
     if (server) TRY(parse_url(&url, "--server", server, URL_WEB, use->error));
     TRY(read_coins(use, server ? url.identity : NULL, list));
-    if (server) {
-        TRY(ask_server(use, &url, list));
-        keep_live_coins(list);
-    }
+    if (server) TRY(ask_server(use, &url, list));
+    keep_good_coins(list);
+    TRY(report_damage(use, list));
     if (list->unsettled > 0)
         print_warning(server ? "a find is not settled, so webcash mine may yet change its code"
                              : "a find is not settled, so its code may be missing or spent; add "
@@ -112,15 +159,15 @@ static cmill_status export_into(invocation *use, coin_list *list) {
     if (use->json)
         return print_json_with_list(use,
                                     json_pack("{s:I}", "unsettled", (json_int_t)list->unsettled),
-                                    "codes", list->codes, list->count, code_as_json);
-    for (size_t i = 0; i < list->count; i++) print_text("%s\n", list->codes[i].text);
+                                    "codes", list->coins, list->count, code_as_json);
+    for (size_t i = 0; i < list->count; i++) print_text("%s\n", list->coins[i].code.text);
     return CMILL_OK;
 }
 
 static cmill_status export_coins(invocation *use) {
     coin_list list = {0};
     const cmill_status status = export_into(use, &list);
-    free(list.codes);
+    free(list.coins);
     free(list.queries);
     return status;
 }
@@ -133,6 +180,8 @@ const command webcash_export_command = {
             {"--state", "DIR", "the folder that webcash mine was given",
              OPTION_REQUIRED | OPTION_ONCE},
             {"--server", "URL", "print only those still unspent there", OPTION_ONCE},
+            {"--skip-damaged", NULL, "leave out damaged codes with a warning, instead of failing",
+             0},
             TIMEOUT_OPTION,
             CA_FILE_OPTION,
             {0},

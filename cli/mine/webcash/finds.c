@@ -19,6 +19,8 @@ static const char *const versions[] = {
     "  revealed_code TEXT NOT NULL,"
     "  private_code TEXT NOT NULL);"
     "CREATE INDEX finds_by_state ON finds (state, id)",
+    /* A hash of the private code, by which damage to it shows. Finds of format 1 have none. */
+    "ALTER TABLE finds ADD COLUMN private_claim TEXT",
 };
 
 /* With no write-ahead log, the one file is all that a backup needs. */
@@ -34,7 +36,9 @@ static const char *const state_names[] = {
 
 #define FIND_COLUMNS                                                                               \
     "state, difficulty, reward, subsidy, timestamp, preimage, revealed_code, private_code"
-#define SELECT_FINDS "SELECT id, " FIND_COLUMNS " FROM finds "
+enum { ID, STATE, DIFFICULTY, REWARD, SUBSIDY, TIMESTAMP, PREIMAGE, REVEALED, PRIVATE, CLAIM };
+#define SELECT_FINDS "SELECT id, " FIND_COLUMNS ", private_claim FROM finds "
+#define SELECT_FINDS_OF_FORMAT_1 "SELECT id, " FIND_COLUMNS ", NULL FROM finds "
 
 static cmill_status refuse_server(void *wanted, sqlite3_stmt *row, cmill_error *error) {
     return FAIL_INPUT(error,
@@ -66,18 +70,26 @@ cmill_status finds_open(journal *self, const char *folder, const char *server, c
 cmill_status finds_open_to_read(journal *self, const char *folder, const char *server,
                                 cmill_error *error) {
     TRY(journal_open_to_read(self, folder, &format, error));
-    return server && self->version > 0 ? require_server(self, server, error) : CMILL_OK;
+    return server ? require_server(self, server, error) : CMILL_OK;
+}
+
+/* The code as a server knows it, or an empty text if it is no code. */
+static claim_code public_form(const claim_code *code) {
+    public_claim claim;
+    return parse_claim(code->text, &claim) ? format_public_claim(&claim) : (claim_code){""};
 }
 
 cmill_status finds_add(journal *self, const webcash_find *find, cmill_error *error) {
     const webcash_target *target = &find->terms.target;
-    return journal_run(self, "INSERT INTO finds (" FIND_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                       SQL_VALUES(SQL_TEXT(state_names[FIND_FOUND]), SQL_NUMBER(target->difficulty),
-                                  SQL_NUMBER(target->reward), SQL_NUMBER(target->subsidy),
-                                  SQL_NUMBER(find->terms.timestamp), SQL_TEXT(find->preimage.text),
-                                  SQL_TEXT(find->revealed_code.text),
-                                  SQL_TEXT(find->private_code.text)),
-                       NULL, NULL, error);
+    return journal_run(
+        self,
+        "INSERT INTO finds (" FIND_COLUMNS ", private_claim) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        SQL_VALUES(SQL_TEXT(state_names[FIND_FOUND]), SQL_NUMBER(target->difficulty),
+                   SQL_NUMBER(target->reward), SQL_NUMBER(target->subsidy),
+                   SQL_NUMBER(find->terms.timestamp), SQL_TEXT(find->preimage.text),
+                   SQL_TEXT(find->revealed_code.text), SQL_TEXT(find->private_code.text),
+                   SQL_TEXT(public_form(&find->private_code).text)),
+        NULL, NULL, error);
 }
 
 cmill_status finds_mark(journal *self, const webcash_find *find, cmill_error *error) {
@@ -100,7 +112,6 @@ static bool read_code(claim_code *code, public_claim *claim, const char *text) {
 }
 
 static cmill_status read_find(void *into, sqlite3_stmt *row, cmill_error *error) {
-    enum { ID, STATE, DIFFICULTY, REWARD, SUBSIDY, TIMESTAMP, PREIMAGE, REVEALED, PRIVATE };
     webcash_find *find = into;
     size_t state = 0;
     while (state < COUNT_OF(state_names) &&
@@ -117,8 +128,8 @@ static cmill_status read_find(void *into, sqlite3_stmt *row, cmill_error *error)
         read_code(&find->revealed_code, &find->revealed, column_text(row, REVEALED)) &&
         read_code(&find->private_code, &find->private, column_text(row, PRIVATE)))
         return CMILL_OK;
-    return FAIL_INPUT(error, "find %lld is damaged; keep the file, since it may hold coins",
-                      (long long)find->id);
+    return FAIL_DAMAGED(error, "find %lld is damaged; keep the file, since it may hold coins",
+                        (long long)find->id);
 }
 
 cmill_status finds_next(journal *self, find_state state, int64_t after, webcash_find *find,
@@ -157,16 +168,55 @@ static cmill_status visit_row(void *state, sqlite3_stmt *row, cmill_error *error
     return tour->visit(tour->state, &find, error);
 }
 
-cmill_status finds_visit_all(journal *self, find_visitor *visit, void *state, cmill_error *error) {
-    if (self->version == 0) return CMILL_OK;
-    return journal_run(self, SELECT_FINDS "ORDER BY id", NULL, visit_row,
-                       &(find_tour){visit, state}, error);
-}
-
 cmill_status finds_visit_lost(journal *self, int64_t most, find_visitor *visit, void *state,
                               cmill_error *error) {
     return journal_run(self,
                        SELECT_FINDS
                        "WHERE state IN ('stale', 'refused') AND was_sent ORDER BY id DESC LIMIT ?",
                        SQL_VALUES(SQL_NUMBER(most)), visit_row, &(find_tour){visit, state}, error);
+}
+
+/* ---- Checking for damage ---- */
+
+static bool preimage_holds(const preimage_text *preimage, const claim_code *code) {
+    char json[sizeof preimage->text] = "", quoted[sizeof code->text + 2];
+    cmill_base64_decode(json, preimage->text, strlen(preimage->text));
+    snprintf(quoted, sizeof quoted, "\"%s\"", code->text);
+    return strstr(json, quoted);
+}
+
+/* Without a hash to go by, only a wrong form or amount can be seen. */
+static bool has_form_of_private_code(const webcash_find *find) {
+    uint8_t secret[SECRET_SIZE];
+    const char *digits = strrchr(find->private_code.text, ':') + 1;
+    return cmill_hex_decode(secret, sizeof secret, digits) &&
+           strcmp(find->private_code.text,
+                  format_secret_claim(find->revealed.amount, secret).text) == 0;
+}
+
+typedef struct {
+    checked_find_visitor *visit;
+    void *state;
+} checking_tour;
+
+static cmill_status check_row(void *state, sqlite3_stmt *row, cmill_error *error) {
+    const checking_tour *tour = state;
+    webcash_find find;
+    find_damage damage = {.is_unreadable = read_find(&find, row, NULL) != CMILL_OK};
+    if (!damage.is_unreadable) {
+        damage.in_revealed_code = !preimage_holds(&find.preimage, &find.revealed_code);
+        damage.in_private_code =
+            sqlite3_column_type(row, CLAIM) == SQLITE_NULL
+                ? !has_form_of_private_code(&find)
+                : strcmp(column_text(row, CLAIM), public_form(&find.private_code).text) != 0;
+    }
+    return tour->visit(tour->state, &find, damage, error);
+}
+
+cmill_status finds_check_all(journal *self, checked_find_visitor *visit, void *state,
+                             cmill_error *error) {
+    return journal_run(self,
+                       self->version == 1 ? SELECT_FINDS_OF_FORMAT_1 "ORDER BY id"
+                                          : SELECT_FINDS "ORDER BY id",
+                       NULL, check_row, &(checking_tour){visit, state}, error);
 }

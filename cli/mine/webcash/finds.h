@@ -57,11 +57,21 @@ cmill_status finds_count(journal *self, find_state state, int64_t *count, cmill_
 
 typedef cmill_status find_visitor(void *state, const webcash_find *find, cmill_error *error);
 
-/* Oldest first. */
-cmill_status finds_visit_all(journal *self, find_visitor *visit, void *state, cmill_error *error);
-
 /* The latest that were sent and came to nothing. */
 cmill_status finds_visit_lost(journal *self, int64_t most, find_visitor *visit, void *state,
                               cmill_error *error);
+
+typedef struct {
+    bool is_unreadable; /* Only the find's id is then known. */
+    bool in_revealed_code, in_private_code;
+} find_damage;
+
+typedef cmill_status checked_find_visitor(void *state, const webcash_find *find, find_damage damage,
+                                          cmill_error *error);
+
+/* Visits every find, oldest first, and checks its codes: the revealed one against the preimage, and
+ * the private one against the hash that was saved with it. */
+cmill_status finds_check_all(journal *self, checked_find_visitor *visit, void *state,
+                             cmill_error *error);
 
 #endif

@@ -27,6 +27,9 @@ static void connect_webcash(void *state) {
     if (!self->url.is_secure && !self->url.is_loopback)
         emit(self->miner, EVENT_WARNING, "warning", NULL,
              "%s is not https, so anyone on the way can take the coins", self->url.name);
+    if (self->finds.was_empty)
+        emit(self->miner, EVENT_WARNING, "warning", NULL,
+             EMPTY_JOURNAL_FORMAT ". A new journal starts in its place", self->finds.path);
     miner_spawn(self->miner, settle_finds, self);
     miner_spawn(self->miner, poll_target, self);
 }

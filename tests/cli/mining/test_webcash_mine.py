@@ -338,7 +338,7 @@ def test_a_state_folder_belongs_to_the_server_of_its_finds(checkmill, server):
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        ("PRAGMA user_version = 2", "later checkmill"),
+        ("PRAGMA user_version = 3", "later checkmill"),
         ("PRAGMA application_id = 5", "not a journal"),
         (lambda content: content[:-5000], "damaged"),
         (lambda content: b"e1:secret:a\n" * 99, "damaged"),
