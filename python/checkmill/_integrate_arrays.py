@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native as c
 from ._calls import ProgressFunction, long_call, warn
 from ._context import DeviceChoice, context_for
+from ._errors import BadRowError
 from ._values import address, as_array, element_type
 
 Samples = NDArray[Any]
@@ -46,13 +47,6 @@ def described(array: Samples) -> Any:
     )
 
 
-def suits_rule(x: Samples, rule: str, axis: int) -> bool:
-    line = np.moveaxis(x, axis if x.ndim > 1 else 0, -1)
-    before, after = line[..., :-1], line[..., 1:]
-    is_ordered = (after > before).all(axis=-1) | (after < before).all(axis=-1)
-    return bool(np.isfinite(x).all() and (rule == "trapezoid" or is_ordered.all()))
-
-
 def integrate_reals(
     rule: str,
     is_running: bool,
@@ -76,14 +70,8 @@ def integrate_reals(
             byref(c.Integral()),
             progress=progress,
         )
-    except ValueError as error:
-        if (
-            x is not None
-            and x.shape in (y.shape, (y.shape[axis],))
-            and not suits_rule(x, rule, axis)
-        ):
-            raise ForSciPy(error) from None
-        raise
+    except BadRowError as error:  # an x that is not finite, or that the rule cannot take
+        raise ForSciPy(error) from None
     return result
 
 
@@ -159,7 +147,8 @@ def by_scipy(handover: ForSciPy, function: str, y: ArrayLike, **arguments: objec
     try:
         scipy_integrate = importlib.import_module("scipy.integrate")
     except ImportError:
-        raise type(reason)(f"{reason} (SciPy would be tried, but is not installed)") from None
+        reason.args = (f"{reason} (SciPy would be tried, but is not installed)",)
+        raise reason from None
     result = getattr(scipy_integrate, function)(y, **arguments)
     if reason.__traceback__:  # the library itself refused
         warn(f"{reason}; going on with SciPy")
