@@ -1,9 +1,12 @@
 """The real fast-plaid opens our indexes, and we open its. Run by `make test-full`, since it needs
 PyTorch. fast-plaid prints its failures instead of raising them, so the ids are what count."""
 
+import contextlib
+
 import numpy as np
 import pytest
 import torch
+from checkmill import FileChangedError, plaid
 from fast_plaid.search import FastPlaid
 from indexes import BUILD, SEARCH, bunched_tokens, ids_of, save_corpus, save_queries, unit
 
@@ -82,3 +85,26 @@ def test_we_follow_its_updates_and_deletions(checkmill, rng, builder):
     peer.delete([0, 7])
     del documents[7], documents[0]
     both_find(checkmill, rng, peer.freeze(), documents)
+
+
+@pytest.mark.parametrize("keeps_chunks", ["0", "1"])
+@pytest.mark.parametrize("change", ["add", "add centroids", "delete"])
+def test_an_open_index_never_mixes_in_its_changes(
+    checkmill, rng, monkeypatch, keeps_chunks, change
+):
+    monkeypatch.setenv("FAST_PLAID_KEEP_SHARDS", keeps_chunks)
+    documents = make_documents(rng, rng.integers(5, 20, 500))
+    build(checkmill, documents[:300])
+    folder, queries = checkmill.folder / "index", documents[:300]
+    readers = [plaid.Index(folder)]
+    peer = open_peer(checkmill)
+    readers.append(plaid.Index(folder))
+    expected = readers[0].search(queries).scores
+    if change == "delete":
+        peer.delete(list(range(0, 300, 2)))
+    else:
+        peer.update(tensors(documents[300 : 310 if change == "add" else 500]), start_from_scratch=0)
+    for reader in readers:
+        with contextlib.suppress(FileChangedError):
+            assert np.array_equal(reader.search(queries).scores, expected)
+    assert plaid.Index(folder).num_documents != 300
