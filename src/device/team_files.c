@@ -9,8 +9,9 @@ enum { BYTES_PER_READ = 256 * 1024 };
 /* A mark is the same from every machine that shares the file, and differs for a copy of it. The
  * device's number is left out, since each machine gives a shared file system its own. */
 static uint64_t mark_of(const input_file *file) {
-    const uint64_t facts[] = {file->identity.inode, file->modified, file->status_changed};
-    return mix_bytes(0, facts, sizeof facts) & INT64_MAX;
+    const uint64_t mark = digest_word(file->identity.inode, 0) + digest_word(file->modified, 1) +
+                          digest_word(file->status_changed, 2);
+    return mark & INT64_MAX;
 }
 
 /* `ends` has two words for each file: the least mark of any rank, and the greatest's complement. */
