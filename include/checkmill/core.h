@@ -106,7 +106,7 @@ CMILL_API cmill_cause cmill_error_cause(const cmill_error *error);
  * vectors, codes or samples. They count from 0, on through all the files of an input. */
 CMILL_API int64_t cmill_error_row(const cmill_error *error);
 
-/* A thread's floating-point mode and flags, in a private layout. */
+/* A thread's floating-point mode, in a private layout. */
 typedef struct cmill_float_mode {
     uint64_t opaque[8];
 } cmill_float_mode;

@@ -8,14 +8,25 @@
 #include <xmmintrin.h>
 #endif
 
-_Static_assert(sizeof(fenv_t) <= sizeof(cmill_float_mode), "a saved mode must hold an fenv_t");
+typedef struct {
+    bool is_default; /* `environment` is then not filled in. */
+    fenv_t environment;
+} saved_mode;
 
-void cmill_float_mode_reset(cmill_float_mode *saved) {
-    if (saved) {
-        fenv_t current;
-        fegetenv(&current);
-        memcpy(saved, &current, sizeof current);
-    }
+_Static_assert(sizeof(saved_mode) <= sizeof(cmill_float_mode), "the public struct must hold ours");
+
+/* On x86, saving, setting and restoring the whole environment takes about 240 ns, which is six
+ * times the cost of pushing one sample to an integrator. So the usual mode is left as it is. */
+static bool is_known_default(void) {
+#ifdef __SSE__
+    return (_mm_getcsr() & ~(unsigned)_MM_EXCEPT_MASK) == _MM_MASK_MASK &&
+           fegetround() == FE_TONEAREST;
+#else
+    return false;
+#endif
+}
+
+static void set_default(void) {
     fesetenv(FE_DFL_ENV);
 #ifdef __SSE__
     /* Before glibc 2.23, the call above leaves flush-to-zero and denormals-are-zero as they are. */
@@ -23,9 +34,21 @@ void cmill_float_mode_reset(cmill_float_mode *saved) {
 #endif
 }
 
+void cmill_float_mode_reset(cmill_float_mode *saved) {
+    saved_mode current = {.is_default = is_known_default()};
+    if (!current.is_default) {
+        fegetenv(&current.environment);
+        set_default();
+    }
+    if (saved) memcpy(saved, &current, sizeof current);
+}
+
 void cmill_float_mode_restore(const cmill_float_mode *saved) {
     if (!saved) return;
-    fenv_t earlier;
+    saved_mode earlier;
     memcpy(&earlier, saved, sizeof earlier);
-    fesetenv(&earlier);
+    if (!earlier.is_default)
+        fesetenv(&earlier.environment);
+    else if (!is_known_default())
+        set_default();
 }
