@@ -34,8 +34,9 @@ typedef struct {
     bool is_coarse; /* takes every other row, and half as many panels to a strip */
     uint64_t first; /* the first panel's number */
     size_t count, width;
-    const double *y, *x; /* from the first panel's first row; x may be NULL */
-    const double *steps; /* likewise, each from the row before; or NULL for `dx` */
+    const double *y, *x;  /* from the first panel's first row; x may be NULL */
+    const double *steps;  /* likewise, each from the row before; or NULL for `dx` */
+    bool is_within_twice; /* Each step is known to be within a factor of two of the one before. */
     double dx;
     const double *level_weights; /* for Romberg's rule */
     double *running;             /* from the first panel's second row; may be NULL */

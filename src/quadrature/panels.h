@@ -6,6 +6,10 @@
 #ifndef CMILL_QUADRATURE_PANELS_H
 #define CMILL_QUADRATURE_PANELS_H
 
+#include "base/util.h"
+
+#include <string.h>
+
 #define TRAPEZOID_PANEL(u, v, a) ((a) * (0.5 * (u) + 0.5 * (v)))
 
 #define SIMPSON_PANEL(u, v, w, dx) ((dx) * (8.0 / 3) * (0.125 * (u) + 0.5 * (v) + 0.125 * (w)))
@@ -29,6 +33,37 @@
     ((a) * (4.0 / 3) *                                                                             \
      ((0.375 - EIGHTH(a, (a) + (b))) * (u) +                                                       \
       (0.375 + EIGHTH(a, (a) + (b)) + FAR_WEIGHT(a, b)) * (v)-FAR_WEIGHT(a, b) * (w)))
+
+/* Where one step is about eight times the other or more, the weights are large and of opposite
+ * signs, and their rounding would cost digits. So a constant c, the middle sample, is integrated
+ * apart, and the weights multiply only what is left, which is little in smooth data. Elsewhere c is
+ * 0, as it is for a sample so large that a difference could overflow or lose an infinity. */
+#define NEEDS_CENTRE(v, a, b) ((EIGHTH(b, a) + EIGHTH(a, b) > 1) & ((v) * (v) < 0x1p1000))
+
+#define CENTRED_PANEL(u, v, w, c, a, b)                                                            \
+    (((a) + (b)) * (c) + UNEVEN_PANEL((u) - (c), (v) - (c), (w) - (c), a, b))
+
+#define CENTRED_HALF(u, v, w, c, a, b)                                                             \
+    ((a) * (c) + UNEVEN_HALF((u) - (c), (v) - (c), (w) - (c), a, b))
+
+/* It masks the bits, since a branch would keep the loops around it from being vectorised. */
+ALWAYS_INLINE double centre_of(double v, double a, double b) {
+    uint64_t bits;
+    memcpy(&bits, &v, sizeof bits);
+    bits &= -(uint64_t)NEEDS_CENTRE(v, a, b);
+    memcpy(&v, &bits, sizeof v);
+    return v;
+}
+
+ALWAYS_INLINE double uneven_panel(double u, double v, double w, double a, double b) {
+    const double c = centre_of(v, a, b);
+    return CENTRED_PANEL(u, v, w, c, a, b);
+}
+
+ALWAYS_INLINE double uneven_half(double u, double v, double w, double a, double b) {
+    const double c = centre_of(v, a, b);
+    return CENTRED_HALF(u, v, w, c, a, b);
+}
 
 /* Rounding and underflow can only make these false. */
 #define HAVE_ONE_SIGN(a, b) ((a) * (b) > 0)

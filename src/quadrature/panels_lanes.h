@@ -45,9 +45,13 @@ ALWAYS_INLINE void fill_uneven_terms(const panel_run *run, double *restrict term
     const size_t count = run->count, next = width;
     if (run->rule == CMILL_RULE_TRAPEZOID) {
         FILL_TERMS(terms, 1, TRAPEZOID_PANEL(y[at], y[at + next], steps[at + next]))
-    } else {
+    } else if (run->is_within_twice) { /* No panel needs a centre. */
         FILL_TERMS(terms, 2,
                    UNEVEN_PANEL(y[at], y[at + next], y[at + 2 * next], steps[at + next],
+                                steps[at + 2 * next]))
+    } else {
+        FILL_TERMS(terms, 2,
+                   uneven_panel(y[at], y[at + next], y[at + 2 * next], steps[at + next],
                                 steps[at + 2 * next]))
     }
 }
@@ -57,9 +61,13 @@ ALWAYS_INLINE void fill_halves(const panel_run *run, double *restrict halves,
                                size_t width) {
     const size_t count = run->count, next = width;
     const double dx = run->dx;
-    if (steps) {
+    if (steps && run->is_within_twice) {
         FILL_TERMS(halves, 2,
                    UNEVEN_HALF(y[at], y[at + next], y[at + 2 * next], steps[at + next],
+                               steps[at + 2 * next]))
+    } else if (steps) {
+        FILL_TERMS(halves, 2,
+                   uneven_half(y[at], y[at + next], y[at + 2 * next], steps[at + next],
                                steps[at + 2 * next]))
     } else {
         FILL_TERMS(halves, 2, SIMPSON_HALF(y[at], y[at + next], y[at + 2 * next], dx))

@@ -58,7 +58,7 @@ static void check_line(const line_piece *tile, const double *steps, size_t line,
     }
 }
 
-void cmill_spacing_take(const integral_plan *plan, const line_piece *tile, const double *x,
+bool cmill_spacing_take(const integral_plan *plan, const line_piece *tile, const double *x,
                         double *steps, findings *found) {
     const size_t width = tile->lines, count = tile->rows * width;
     const size_t above = (X_HISTORY - 1) * width;
@@ -66,14 +66,15 @@ void cmill_spacing_take(const integral_plan *plan, const line_piece *tile, const
         take_integer_steps(steps - above, x - above, width, above + count, tile->x.type);
     else
         plan->kernel->take_steps(steps - above, x - above, width, above + count);
-    if (tile->rows == 0 || !seeks_order(tile, found)) return;
+    if (tile->rows == 0 || !seeks_order(tile, found)) return false;
     const bool weighs = seeks_weights(plan, tile, found);
     const int64_t first_pair = tile->first_row >= X_HISTORY ? -2 : 2 - (int64_t)tile->first_row;
     const int64_t pairs = (int64_t)tile->rows - first_pair;
     if (pairs > 0 && plan->kernel->steps_are_alike(steps + first_pair * (int64_t)width, width,
                                                    (size_t)pairs * width, weighs))
-        return;
+        return weighs;
     for (size_t line = 0; line < width; line++) check_line(tile, steps, line, weighs, found);
+    return false;
 }
 
 void cmill_spacing_check_end(const line_piece *end, const double *steps, findings *found) {

@@ -13,8 +13,9 @@ static inline bool is_wide_integer(cmill_type type) {
 }
 
 /* `x` and `steps` point at the first row of a tile, which has its history above it. Fills in the
- * step before each sample, and notes where x is unordered or gives a negative weight. */
-void cmill_spacing_take(const integral_plan *plan, const line_piece *tile, const double *x,
+ * step before each sample, and notes where x is unordered or gives a negative weight. Returns true
+ * if it has found each step to be within a factor of two of the one before. */
+bool cmill_spacing_take(const integral_plan *plan, const line_piece *tile, const double *x,
                         double *steps, findings *found);
 
 /* Whether strips that reach the tile's last row have left nothing to note. */

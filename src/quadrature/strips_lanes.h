@@ -42,6 +42,10 @@ ALWAYS_INLINE void step_on(lane_steps *steps, f64v *a, f64v *b, const double *x,
     steps->place = places[1], steps->step = *b;
 }
 
+ALWAYS_INLINE bool all_lanes(i64v truth) {
+    return u32v_at_most((u32v)truth, (u32v){0}) == 0;
+}
+
 typedef struct {
     f64v fine, coarse;
 } lane_sums;
@@ -72,9 +76,17 @@ ALWAYS_INLINE lane_sums sum_lanes(const panel_run *run, ptrdiff_t start, f64v *p
         if (form.intervals == 1) {
             middle = sum + TRAPEZOID_PANEL(u, v, a);
             sum = middle + TRAPEZOID_PANEL(v, w, b);
+        } else if (form.has_x && all_lanes(ARE_WITHIN_TWICE(a, b))) {
+            /* No lane needs a centre. These are the same bits, for less work. */
+            middle = sum + UNEVEN_HALF(u, v, w, a, b);
+            sum += UNEVEN_PANEL(u, v, w, a, b);
+        } else if (form.has_x) {
+            const f64v c = (f64v)((i64v)v & NEEDS_CENTRE(v, a, b));
+            middle = sum + CENTRED_HALF(u, v, w, c, a, b);
+            sum += CENTRED_PANEL(u, v, w, c, a, b);
         } else {
-            middle = sum + (form.has_x ? UNEVEN_HALF(u, v, w, a, b) : SIMPSON_HALF(u, v, w, dx));
-            sum += form.has_x ? UNEVEN_PANEL(u, v, w, a, b) : SIMPSON_PANEL(u, v, w, dx);
+            middle = sum + SIMPSON_HALF(u, v, w, dx);
+            sum += SIMPSON_PANEL(u, v, w, dx);
         }
         if (form.has_running) partial[row] = middle, partial[row + 1] = sum;
         if (!form.has_x && form.intervals == 1) coarse += TRAPEZOID_PANEL(u, w, 2 * dx);

@@ -142,7 +142,7 @@ static void add_panels(const panel_sweep *sweep, const line_piece *tile, const d
     for (size_t i = 0; tile->first_row == 0 && i < 1U + plan->needs_coarse; i++)
         for (size_t line = 0; line < tile->lines; line++)
             sums[i].high[line] = sums[i].low[line] = sums[i].strip[line] = 0;
-    const panel_run run = panels_of(sweep, tile, y, x, running, false);
+    panel_run run = panels_of(sweep, tile, y, x, running, false);
     strips_done done = {0};
     if (tile->lines == 1 && run.first % STRIP_PANELS == 0 && !is_wide_integer(tile->x.type) &&
         plan->rule != CMILL_RULE_SIMPSON38 && plan->rule != CMILL_RULE_ROMBERG) {
@@ -154,7 +154,8 @@ static void add_panels(const panel_sweep *sweep, const line_piece *tile, const d
     const size_t rows = done.panels * intervals_of(plan->rule);
     if (x &&
         (run.y + rows + 1 < y + tile->rows || !cmill_spacing_is_clear(plan, tile, done, found)))
-        cmill_spacing_take(plan, tile, x, sweep->tile->steps + HEADROOM, found);
+        run.is_within_twice =
+            cmill_spacing_take(plan, tile, x, sweep->tile->steps + HEADROOM, found);
     add_rest(sweep, run, rows, sums[0]);
     if (plan->needs_coarse)
         add_rest(sweep, panels_of(sweep, tile, y, NULL, NULL, true), rows, sums[1]);
@@ -242,7 +243,7 @@ static double last_interval(const integral_plan *plan, uint64_t count, const dou
                             const double *step, size_t width) {
     const double last = *y, before = *(y - width), third = *(y - 2 * width);
     if (count == 2) return TRAPEZOID_PANEL(before, last, plan->dx == 0 ? *step : plan->dx);
-    if (plan->dx == 0) return UNEVEN_HALF(last, before, third, *step, *(step - width));
+    if (plan->dx == 0) return uneven_half(last, before, third, *step, *(step - width));
     /* The third weighs more in its panel than is taken back here, so an infinity stands. */
     return SIMPSON_HALF(last, before, isinf(third) ? 0 : third, plan->dx);
 }

@@ -221,3 +221,17 @@ def test_a_lone_infinity_gives_an_infinity(checkmill, more):
         out, err = checkmill.run("integrate", checkmill.save("y.npy", y), *more)
         assert out == "-inf\n"
         assert f"sample {place} " in err
+
+
+@pytest.mark.parametrize("lines", [1, 130])
+def test_very_uneven_steps_cost_smooth_samples_no_digits(checkmill, rng, lines):
+    x = np.cumsum(10 ** rng.uniform(-7, -2, 600))
+    y = 2 + np.cos(x)
+    options = "--x-file", checkmill.save("x.npy", x), "--cumulative", "running.npy"
+    checkmill.run("integrate", checkmill.save("y.npy", np.tile(y, (lines, 1))), *options)
+    truths = exact.running("simpson", exact.fractions(x), exact.fractions(y))
+    for ours, (value, _) in zip(checkmill.load("running.npy")[-1], truths, strict=True):
+        assert abs(Fraction(ours) - value) <= 2e-15 * value
+    y[301] = np.inf  # It is the middle of a panel, and so has a positive weight.
+    options = checkmill.save("y.npy", y), "--x-file", "x.npy"
+    assert checkmill.json("integrate", *options)["value"] == "inf"

@@ -88,8 +88,8 @@ static void expect_running(const double *running, const double *y, const double 
         const size_t at = 2 * panel * width;
         const double u = y[at], v = y[at + width], w = y[at + 2 * width];
         const double a = x[at + width] - x[at], b = x[at + 2 * width] - x[at + width];
-        assert_true(running[at + width] == high + low + (strip + UNEVEN_HALF(u, v, w, a, b)));
-        strip += UNEVEN_PANEL(u, v, w, a, b);
+        assert_true(running[at + width] == high + low + (strip + uneven_half(u, v, w, a, b)));
+        strip += uneven_panel(u, v, w, a, b);
         assert_true(running[at + 2 * width] == high + low + strip);
     }
 }
@@ -113,6 +113,14 @@ void check_quadrature_panels(cmill_context *context, uint64_t seed) {
         for (size_t line = 0; line < width; line++)
             expect_running(running + line, y + line, x + line, count, width);
         assert_true(integral.first_negative_weight == -1);
+
+        /* A few long steps, so that only some lanes and tiles need centres. */
+        for (size_t jumps = 0; jumps < 5; jumps++)
+            for (size_t k = random_below(&seed, size); k < size; k += width) x[k] += 500;
+        assert_ok(cmill_integrate(context, &job, &samples, &places, &buffers, &integral, NULL,
+                                  &last_error));
+        for (size_t line = 0; line < width; line++)
+            expect_running(running + line, y + line, x + line, count, width);
 
         const size_t place = width + random_below(&seed, size - width);
         x[place] = x[place - width];
