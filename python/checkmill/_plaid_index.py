@@ -15,7 +15,7 @@ from ._calls import Progress, ProgressFunction, long_call, this_thread
 from ._context import DeviceChoice, context_for
 from ._plaid_batches import as_mask, each_as_rows, flatten, naming_bad_tokens, without_padding
 from ._plaid_search import Index
-from ._plaid_tokens import Rows, Tokens, recipe_of
+from ._plaid_tokens import Rows, Tokens, as_float32, recipe_of
 from ._values import Path, c_string
 
 PROGRESS_SECONDS = 0.01
@@ -40,7 +40,7 @@ def spool(
             if not width:
                 check_first(rows, lengths)
             width = rows.shape[1]
-            file.write(np.ascontiguousarray(rows, np.float32).data)
+            file.write(as_float32(rows).data)
         if progress is not None and (now := time.monotonic()) >= due:
             progress(Progress("reading documents", "documents", len(lengths), 0, now - started))
             due = now + PROGRESS_SECONDS

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native as c
 from ._calls import ProgressFunction, long_call
 from ._context import DeviceChoice, context_for, settled
+from ._float_mode import DefaultFloatMode
 from ._handles import Handle, Resource
 from ._plaid_tokens import Rows, Tokens, as_integers, as_rows, matrix_of, plain_array, recipe_of
 from ._values import Path, address, copy_out
@@ -199,8 +200,8 @@ def calibrate(
         long_call(c.library.cmill_plaid_calibrate, codebook, *arguments, progress=progress)
     count = 2**found.nbits
     return Buckets(
-        np.array(found.cutoffs[: count - 1], np.float32),
-        np.array(found.weights[:count], np.float32),
+        np.frombuffer(found.cutoffs, np.float32, count - 1).copy(),
+        np.frombuffer(found.weights, np.float32, count).copy(),
     )
 
 
@@ -213,7 +214,8 @@ def buckets_of(buckets: Buckets) -> Any:
             "give 2, 4, 16 or 256 weights, and one cutoff fewer"
         )
     struct = c.PlaidBuckets(nbits=NBITS[count])
-    struct.cutoffs[: count - 1], struct.weights[:count] = cutoffs.tolist(), weights.tolist()
+    with DefaultFloatMode():
+        struct.cutoffs[: count - 1], struct.weights[:count] = cutoffs.tolist(), weights.tolist()
     return struct
 
 

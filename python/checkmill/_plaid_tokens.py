@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native as c
+from ._float_mode import DefaultFloatMode
 from ._values import (
     U32,
     Path,
@@ -30,13 +31,19 @@ def plain_array(name: str, value: ArrayLike, kinds: str, wanted: str) -> NDArray
     return np.asarray(array)
 
 
+def as_float32(array: NDArray[Any]) -> NDArray[np.float32]:
+    """In C order, and rounded to nearest whatever the caller's mode is."""
+    with DefaultFloatMode():
+        return np.ascontiguousarray(array, np.float32)
+
+
 def as_rows(name: str, value: ArrayLike) -> Rows:
     """Copied only if the library cannot read it in place."""
     rows = plain_array(name, value, "fiu", "real numbers")
     if rows.ndim != 2:
         raise ValueError(f"{name} has shape {rows.shape}; give a 2-D array, a vector to a row")
     if rows.dtype.kind != "f" or element_type(rows.dtype) is None:
-        return rows.astype(np.float32)
+        return as_float32(rows)
     # To the library, a stride of 0 means the default.
     return rows.copy() if 0 in rows.strides else rows
 

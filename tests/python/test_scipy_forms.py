@@ -101,9 +101,9 @@ def test_doubtful_input_is_warned_of_at_the_callers_line(agrees):
 
 
 FOR_SCIPY = [
-    ("trapezoid", np.ma.masked_greater([1.0, 2, 90, 4, 5], 10), {}),
+    ("trapezoid", np.ma.masked_greater(np.longdouble([1, 2, 90, 4, 5]), 10), {}),
     ("simpson", np.arange(5, dtype=np.longdouble) ** 2, {}),
-    ("trapezoid", [1, 2, 4], {"dx": [1, 3]}),
+    ("trapezoid", [1, 2, 4], {"dx": [[1, 3], [2, 5]]}),
     ("trapezoid", [1j, 2, 4], {"x": [0, 1j, 1 + 1j]}),
     ("cumulative_trapezoid", np.array([1.0, 2, 4], object), {}),
     ("simpson", np.ones((1, 3)), {"x": [[0, 1, 2], [0, 2, 4]]}),
@@ -137,9 +137,17 @@ def test_an_x_that_the_library_refuses_goes_to_scipy_with_its_reason(x):
         ("simpson", np.ones((2, 3)), {"x": np.ones((3, 3))}, "shape"),
         ("cumulative_trapezoid", np.ones((3, 4)), {"x": np.ones((3, 1))}, "length of x"),
         ("simpson", [1, 2, 3], {"x": [0, 0, 0], "device": "gpu"}, "gpu"),
+        ("cumulative_trapezoid", [], {}, "At least one point is required"),
+        (
+            "cumulative_simpson",
+            [1, 2],
+            {"axis": 4},
+            "`axis=4` is not valid for `y` with `y.ndim=1`",
+        ),
+        ("cumulative_simpson", [1, 2], {"x": [1]}, "shape of `x` must be the same as `y` or 1-D"),
         ("romb", [1, 2, 3, 4], {}, "2\\^k"),
-        ("cumulative_trapezoid", [1, 2], {"initial": 1}, "initial"),
-        ("cumulative_simpson", [1, 2, 3], {"initial": [1, 2]}, "initial"),
+        ("cumulative_trapezoid", [1, 2], {"initial": 1}, "`initial`"),
+        ("cumulative_simpson", [1, 2, 3], {"initial": [1, 2]}, "`initial` must either be a scalar"),
         ("cumulative_simpson", [1, 2, 3], {"x": [0, 1, 1]}, "increasing"),
     ],
 )

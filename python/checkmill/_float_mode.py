@@ -1,0 +1,36 @@
+"""Keeps the caller's flush-to-zero or rounding mode out of the arithmetic that NumPy does for us.
+
+The library guards its own arithmetic in the same way.
+"""
+
+from collections.abc import Callable
+from ctypes import byref
+from typing import TypeVar
+
+from . import _native as c
+
+Argument = TypeVar("Argument")
+
+
+class DefaultFloatMode:
+    """Within a `with` block, this thread rounds to nearest and keeps subnormals."""
+
+    def __enter__(self) -> "DefaultFloatMode":
+        self.callers_mode = byref(c.FloatMode())
+        c.library.cmill_float_mode_reset(self.callers_mode)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        c.library.cmill_float_mode_restore(self.callers_mode)
+
+    def in_callers_mode(self, callback: Callable[[Argument], object]) -> Callable[[Argument], None]:
+        """Wraps a function of the caller's that will be called from within the block."""
+
+        def wrapped(argument: Argument) -> None:
+            try:
+                c.library.cmill_float_mode_restore(self.callers_mode)
+                callback(argument)
+            finally:
+                c.library.cmill_float_mode_reset(self.callers_mode)
+
+        return wrapped
