@@ -140,12 +140,14 @@ def from_file(
     )
     results, whole_file = POINTER(c.IntegralResults)(), c.Integral()
     maps_out = out is not None and (os.path.isfile(out) or not os.path.exists(out))
+    # Once the file is replaced, a name such as /dev/stdout still leads to the old one.
+    written = os.path.realpath(os.fsdecode(files.values)) if maps_out else ""
     arguments = byref(job), byref(files), None if maps_out else byref(results), byref(whole_file)
     try:
         context = context_for(device, auto="cpu")
         long_call(c.library.cmill_integrate_file, context, *arguments, progress=progress)
         if maps_out:
-            values = np.load(os.fsdecode(files.values), mmap_mode="r")
+            values = np.load(written, mmap_mode="r")
             estimates = np.array(whole_file.error_estimate)
         else:
             lines = results.contents

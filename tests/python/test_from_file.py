@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from checkmill import integrate
@@ -77,3 +79,14 @@ def test_a_file_that_cannot_be_used_is_the_usual_exception(tmp_path):
     (path := tmp_path / "y.f32").write_bytes(bytes(12))
     with pytest.raises(NotADirectoryError):
         integrate.from_file(path, out=path / "out.npy")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="uses the links of /dev/fd")
+def test_an_open_file_is_replaced_only_if_it_is_empty(tmp_path):
+    np.save(tmp_path / "y.npy", np.ones(5))
+    with (tmp_path / "log").open("ab", buffering=0) as log, (tmp_path / "new").open("wb") as new:
+        log.write(b"earlier")
+        with pytest.raises(FileExistsError, match="would be lost"):
+            integrate.from_file(tmp_path / "y.npy", out=f"/dev/fd/{log.fileno()}")
+        assert integrate.from_file(tmp_path / "y.npy", out=f"/dev/fd/{new.fileno()}").value == 4
+    assert (tmp_path / "log").read_bytes() == b"earlier"
