@@ -2,7 +2,7 @@ import sys
 
 import numpy as np
 import pytest
-from checkmill import integrate
+from checkmill import OutputExistsError, integrate
 
 
 def test_columns_agree_with_the_command(checkmill):
@@ -86,7 +86,7 @@ def test_an_open_file_is_replaced_only_if_it_is_empty(tmp_path):
     np.save(tmp_path / "y.npy", np.ones(5))
     with (tmp_path / "log").open("ab", buffering=0) as log, (tmp_path / "new").open("wb") as new:
         log.write(b"earlier")
-        with pytest.raises(FileExistsError, match="would be lost"):
+        with pytest.raises(OutputExistsError, match="would be lost"):
             integrate.from_file(tmp_path / "y.npy", out=f"/dev/fd/{log.fileno()}")
         assert integrate.from_file(tmp_path / "y.npy", out=f"/dev/fd/{new.fileno()}").value == 4
     assert (tmp_path / "log").read_bytes() == b"earlier"
