@@ -1,21 +1,22 @@
-# embed_gpu_kernel(NAME [RESIDENT | TENSOR] SOURCES...) adds a kernel's C file to the list `embedded`.
+# embed_gpu_kernel(NAME [RESIDENT | POINTERS | TENSOR] SOURCES...) adds a kernel's C file to the list `embedded`.
 # The global property GPU_KERNEL_TEXTS lists the joined texts, for the stand-ins and the kernel report.
-# A TENSOR kernel is built for CUDA alone, from compute capability 8.0 on, and is also listed in
-# TENSOR_KERNEL_TEXTS.
+# A POINTERS kernel may use pointers and float64, so it is built for CUDA alone, and is also listed in
+# CUDA_KERNEL_TEXTS. The same holds for a TENSOR kernel, from compute capability 8.0 on.
 set(embedded "")
 function(embed_gpu_kernel name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "RESIDENT;TENSOR" "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "RESIDENT;POINTERS;TENSOR" "" "")
   set(sources device/cuda/prelude.gpu device/metal/prelude.gpu device/opencl/prelude.gpu
               device/webgpu/prelude.gpu device/prelude.gpu ${arg_UNPARSED_ARGUMENTS})
   set(nvcc ${nvcc_command})
   set(glslang $<$<BOOL:${has_webgpu}>:${GLSLANG}>)
-  if(arg_TENSOR)
-    set(sources device/cuda/prelude.gpu device/cuda/tensor.gpu device/prelude.gpu
-                ${arg_UNPARSED_ARGUMENTS})
-    list(TRANSFORM nvcc REPLACE "compute_75(,sm_75)?" compute_80)
+  if(arg_POINTERS OR arg_TENSOR)
+    set(sources device/cuda/prelude.gpu device/prelude.gpu ${arg_UNPARSED_ARGUMENTS})
     set(glslang "")
-    set_property(GLOBAL APPEND PROPERTY TENSOR_KERNEL_TEXTS
-                 ${CMAKE_CURRENT_BINARY_DIR}/gpu/${name}.cu)
+    set_property(GLOBAL APPEND PROPERTY CUDA_KERNEL_TEXTS ${CMAKE_CURRENT_BINARY_DIR}/gpu/${name}.cu)
+  endif()
+  if(arg_TENSOR)
+    list(INSERT sources 1 device/cuda/tensor.gpu)
+    list(TRANSFORM nvcc REPLACE "compute_75(,sm_75)?" compute_80)
   endif()
   list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/gpu/${name})

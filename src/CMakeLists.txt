@@ -22,7 +22,7 @@ add_objects(checkmill_host
   device/backend.c device/call.c device/context.c device/crew.c device/devices.c
   device/link.c device/link_thread.c device/roster.c device/runtime.c device/selection.c
   device/link_commands.c device/shards.c device/team.c device/team_files.c device/tuning.c
-  device/twins.c
+  device/loan.c device/twins.c
   search/gpu_work.c search/gpu_worker.c search/host_threads.c search/ledger.c search/scheduler.c
   search/upload.c search/winners.c
   webcash/gpu.c webcash/reference.c webcash/selftest.c webcash/webcash.c
@@ -38,11 +38,12 @@ add_objects(checkmill_host
   plaid/assign.c plaid/assign_files.c plaid/codebook.c plaid/find_codes.c plaid/gpu_assign.c
   plaid/gpu_buffers.c plaid/gpu_codebook.c plaid/gpu_scoring.c plaid/gpu_settle.c plaid/groups.c
   plaid/quantise.c plaid/reference.c plaid/row_source.c plaid/selftest.c
+  plaid/borrowed_rows.c plaid/gather.c plaid/gpu_results.c plaid/gpu_rows.c plaid/resident_rows.c
   plaid/tensor/probe.c plaid/tensor/screen.c
   index/build.c index/calibrate.c index/documents.c index/encode.c index/entry_check.c
   index/kept_rows.c index/kmeans.c index/layout.c index/lists.c index/open.c index/packing.c
   index/quantiles.c index/query.c index/read.c index/search.c index/steps.c index/survey.c
-  index/tokens.c index/workshop.c index/writer.c
+  index/gpu_sums.c index/tokens.c index/workshop.c index/writer.c
   selftest/selftest.c)
 
 # A back end whose headers are missing compiles to its name and the reason.
@@ -90,9 +91,11 @@ embed_gpu_kernel(plaid_best_four plaid/gpu_layout.h plaid/ranking.gpu plaid/best
 embed_gpu_kernel(plaid_centre plaid/gpu_layout.h plaid/centre.gpu)
 embed_gpu_kernel(plaid_rank_scores plaid/gpu_layout.h plaid/ranking.gpu plaid/rank_scores.gpu)
 embed_gpu_kernel(plaid_radii plaid/gpu_layout.h plaid/radii.gpu)
-embed_gpu_kernel(plaid_widen plaid/gpu_layout.h plaid/widen.gpu)
+embed_gpu_kernel(plaid_widen plaid/gpu_layout.h plaid/half.gpu plaid/widen.gpu)
+embed_gpu_kernel(plaid_gather POINTERS plaid/gather_layout.h plaid/half.gpu plaid/gather.gpu)
+embed_gpu_kernel(index_sums POINTERS plaid/half.gpu index/sums_layout.h index/sums.gpu)
 set(screen plaid/gpu_layout.h plaid/ranking.gpu plaid/tensor/layout.h plaid/tensor/common.gpu)
-foreach(step round screen refine merge)
+foreach(step round screen refine merge settle pack)
   embed_gpu_kernel(plaid_${step} TENSOR ${screen} plaid/tensor/${step}.gpu)
 endforeach()
 embed_gpu_kernel(plaid_redo TENSOR ${screen} plaid/tensor/redo.gpu plaid/tiled_product.gpu)

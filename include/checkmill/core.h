@@ -134,7 +134,8 @@ enum {
     CMILL_U8 = 8,
     CMILL_U16 = 9,
     CMILL_U32 = 10,
-    CMILL_U64 = 11
+    CMILL_U64 = 11,
+    CMILL_BF16 = 12 /* bfloat16; only for a cmill_matrix in a GPU's memory */
 };
 
 /* ---- The context: threads, devices and limits ---- */

@@ -46,11 +46,13 @@ bool cmill_listing_add(gpu_listing *listing, const gpu_info *info, const char *w
     if (!why_unfit && listing->count == COUNT_OF(listing->devices))
         why_unfit = "is one device more than checkmill can use";
     if (!why_unfit) {
-        listing->devices[listing->count++] = *info;
+        listing->devices[listing->count] = *info;
+        listing->devices[listing->count++].runtime_order = listing->next_order;
     } else if (listing->kind == NOTHING_THERE) {
         cmill_error_format(&listing->trouble, "%s %s", info->name, why_unfit);
         if (!info->software) listing->kind = UNSUITABLE;
     }
+    listing->next_order++;
     return !why_unfit;
 }
 

@@ -63,6 +63,7 @@ typedef struct {
     bool software, shares_host_memory;
     bool has_ring;         /* the back end's `post` suits it */
     bool has_tensor_cores; /* it runs the kernels that use device/cuda/tensor.gpu */
+    bool has_pointers;     /* it runs the kernels that use pointers, and can borrow memory */
     void *native;
 } gpu_info;
 
@@ -76,13 +77,15 @@ typedef struct {
     void *runtime; /* the back end's own */
     size_t count;
     gpu_info devices[MAX_DEVICES - 1];
+    uint32_t next_order; /* counts the devices that were left out too, as other programs do */
     cmill_error trouble; /* why there is no device, or one is missing; else empty */
     trouble_kind kind;
 } gpu_listing;
 
 typedef enum {
     MEMORY_ON_DEVICE,
-    MEMORY_STAGED, /* with a copy on the host, to upload from and download to */
+    MEMORY_STAGED,   /* with a copy on the host, to upload from and download to */
+    MEMORY_BORROWED, /* another library's, which kernels only read; its size is given as 0 */
 } memory_kind;
 
 typedef struct {
@@ -90,6 +93,12 @@ typedef struct {
     memory_kind kind;
     void *native, *host; /* set by `allocate` */
 } gpu_memory;
+
+/* Where another library's memory is on the device, and the queue on which it is being written. */
+typedef struct {
+    const void *address;
+    void *queue; /* NULL for the runtime's default */
+} foreign_memory;
 
 typedef struct {
     const gpu_memory *to, *from;
@@ -150,6 +159,11 @@ typedef struct {
     cmill_status (*poll)(void *device, bool *passed, cmill_error *error);
 
     /* The rest may be NULL. */
+
+    /* For a device that has pointers: makes a buffer of another library's memory, and has later
+     * work wait for what is on that library's queue now. `release` follows as for `allocate`. */
+    cmill_status (*borrow)(void *device, gpu_memory *memory, foreign_memory foreign,
+                           cmill_error *error);
 
     /* The bytes that the driver says are free, with every program's use counted; UINT64_MAX if it
      * does not say. */

@@ -202,23 +202,49 @@ static gpu_memory *take_spare(gpu_link *link, uint64_t size, memory_kind kind) {
     return spare ? &spare->memory : NULL;
 }
 
+/* NULL if memory ran out. */
+static link_buffer *make_buffer(uint64_t size, memory_kind kind) {
+    link_buffer *made = malloc(sizeof *made);
+    command *farewell = malloc(sizeof *farewell);
+    if (!made || !farewell) {
+        free(made);
+        free(farewell);
+        return NULL;
+    }
+    *made = (link_buffer){.memory = {.size = size, .kind = kind}, .farewell = farewell};
+    return made;
+}
+
 cmill_status cmill_link_allocate(gpu_link *link, uint64_t size, memory_kind kind,
                                  gpu_memory **buffer, const gpu_waiter *waiter) {
     *buffer = take_spare(link, size, kind);
     if (*buffer) return CMILL_OK;
-    link_buffer *made = malloc(sizeof *made);
-    command *farewell = malloc(sizeof *farewell);
-    if (!made || !farewell) {
-        free(made), free(farewell);
-        return FAIL_MEMORY(waiter->error, "a buffer");
-    }
-    *made = (link_buffer){.memory = {.size = size, .kind = kind}, .farewell = farewell};
+    link_buffer *made = make_buffer(size, kind);
+    if (!made) return FAIL_MEMORY(waiter->error, "a buffer");
     book_memory(link, size, 0);
     enqueue(link, (command){.kind = ALLOCATE, .buffer = made});
     cmill_status status = cmill_link_wait(link, cmill_link_fence(link), waiter);
     if (status == CMILL_OK && made->refused)
         status = FAIL(waiter->error, CMILL_ERROR_TOO_LARGE, "its driver refused %s of memory",
                       cmill_size_text(size).text);
+    if (status == CMILL_OK)
+        *buffer = &made->memory;
+    else
+        cmill_link_free(link, &made->memory);
+    return status;
+}
+
+cmill_status cmill_link_borrow(gpu_link *link, memory_loan loan, gpu_memory **buffer,
+                               const gpu_waiter *waiter) {
+    *buffer = NULL;
+    link_buffer *made = make_buffer(0, MEMORY_BORROWED);
+    if (!made) {
+        loan.on_return(loan.state);
+        return FAIL_MEMORY(waiter->error, "a buffer");
+    }
+    made->loan = loan;
+    enqueue(link, (command){.kind = BORROW, .buffer = made});
+    const cmill_status status = cmill_link_wait(link, cmill_link_fence(link), waiter);
     if (status == CMILL_OK)
         *buffer = &made->memory;
     else

@@ -38,6 +38,11 @@ cmill_status cmill_link_measure_memory(gpu_link *link, const gpu_waiter *waiter)
 void cmill_link_fail(gpu_link *link, const char *reason);
 /* CMILL_OK, CMILL_ERROR_DEVICE, or CMILL_ERROR_TOO_LARGE if the driver ran out of room at work. */
 cmill_status cmill_link_failure(gpu_link *link);
+/* Whether `status` says that some work did not fit, while the device is as sound as before. */
+static inline bool lacks_only_room(gpu_link *link, cmill_status status) {
+    return (status == CMILL_ERROR_TOO_LARGE || status == CMILL_ERROR_BUDGET) &&
+           cmill_link_failure(link) == CMILL_OK;
+}
 /* Whether the failure is one that opening the device again cannot cure. */
 bool cmill_link_needs_new_process(gpu_link *link);
 bool cmill_link_has_hung(gpu_link *link);
@@ -55,6 +60,20 @@ bool cmill_link_has_passed(gpu_link *link, const void *test);
 /* CMILL_ERROR_TOO_LARGE, which does not stick, if the device has no room. */
 cmill_status cmill_link_allocate(gpu_link *link, uint64_t size, memory_kind kind,
                                  gpu_memory **buffer, const gpu_waiter *waiter);
+
+/* Another library's memory, and how to tell that library that the device has done with it. */
+typedef struct {
+    foreign_memory foreign;
+    void (*on_return)(void *state);
+    void *state;
+} memory_loan;
+
+/* For a device that has pointers. It waits for the other library's queue. `on_return` is called
+ * once even if this fails. That is usually on the link's thread, after the buffer has been freed
+ * and no work on the device can still read it. */
+cmill_status cmill_link_borrow(gpu_link *link, memory_loan loan, gpu_memory **buffer,
+                               const gpu_waiter *waiter);
+
 /* Frees it once the commands before are done, or withdrawn if they are in the ring. `buffer` may be
  * NULL. */
 void cmill_link_free(gpu_link *link, gpu_memory *buffer);

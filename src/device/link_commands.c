@@ -99,6 +99,7 @@ static void free_buffer(gpu_link *link, link_buffer *buffer) {
         link->held -= buffer->memory.size;
         link->runtime->backend->release(link->device, &buffer->memory);
     }
+    if (buffer->loan.on_return) buffer->loan.on_return(buffer->loan.state);
     free(buffer);
 }
 
@@ -111,6 +112,9 @@ cmill_status cmill_link_execute(gpu_link *link, const command *next, cmill_error
         return backend->set_fetch_size(link->device, link->fetch_size, error);
     case MEASURE: measure_memory(link); return CMILL_OK;
     case ALLOCATE: return allocate_buffer(link, next->buffer, error);
+    case BORROW:
+        return backend->borrow(link->device, &next->buffer->memory, next->buffer->loan.foreign,
+                               error);
     case FREE: free_buffer(link, next->buffer); return CMILL_OK;
     case UPLOAD: return backend->upload(link->device, next->copy.to, next->copy.size, error);
     case DOWNLOAD: return backend->download(link->device, next->copy.from, next->copy.size, error);

@@ -6,12 +6,13 @@
 
 #include <stdatomic.h>
 
-enum { MAX_KERNELS = 16, MAX_TESTS = 16 };
+enum { MAX_KERNELS = 24, MAX_TESTS = 16 };
 
 typedef enum {
     OPEN,
     MEASURE,
     ALLOCATE,
+    BORROW,
     FREE,
     UPLOAD,
     DOWNLOAD,
@@ -38,6 +39,7 @@ typedef struct link_buffer {
     bool refused, withdrawn;
     struct link_buffer *next_spare;
     command *farewell; /* made in advance, so that freeing cannot fail */
+    memory_loan loan;  /* for borrowed memory; otherwise zeros */
 } link_buffer;
 
 typedef struct {

@@ -12,7 +12,6 @@ static bool comes_before(const gpu_info *a, const gpu_info *b) {
 /* Stable, so that devices with no address keep the runtime's order. */
 static void sort_devices(gpu_listing *listing) {
     for (size_t i = 0; i < listing->count; i++) {
-        listing->devices[i].runtime_order = (uint32_t)i;
         const gpu_info moved = listing->devices[i];
         size_t place = i;
         for (; place > 0 && comes_before(&moved, &listing->devices[place - 1]); place--)

@@ -22,8 +22,7 @@ static const struct setting {
     SETTING(upload, 0, 1, 0),
     SETTING(ring, 0, 1, 1),
     SETTING(sgemm, 0, 1, 0),
-    /* The tensor screen is off until a real card has passed it. */
-    SETTING(tensor, 0, 1, 0),
+    SETTING(tensor, 0, 1, 1),
     SETTING(fetch, 0, 128, 0),
     SETTING(launch_ms, 1, 1000, 20),
     SETTING(start_ms, 0, INT32_MAX, 1000),

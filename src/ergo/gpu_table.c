@@ -43,8 +43,9 @@ static cmill_status build_rows(api_call *solo, copy_build build) {
                                                .gpu = &work});
 }
 
-static void stage_rows(const void *table, uint64_t first, uint64_t count, void *to) {
-    memcpy(to, host_rows(table) + first, count * sizeof(u256));
+static cmill_status stage_rows(const void *table, const work_lease *part, void *to) {
+    memcpy(to, host_rows(table) + part->first, part->count * sizeof(u256));
+    return CMILL_OK;
 }
 
 /* Both ends of each shard, and others that differ from build to build. Returns how many. */
@@ -80,9 +81,10 @@ static cmill_status check_rows(api_call *solo, const cmill_ergo_table *table,
 
 static cmill_status fill_shards(api_call *solo, const cmill_ergo_table *table,
                                 const gpu_shards *shards) {
-    TRY(host_rows(table)
-            ? cmill_upload_run(solo, &(shard_upload){shards, table->rows, stage_rows, table, 0})
-            : build_rows(solo, (copy_build){table, shards}));
+    const shard_upload upload = {
+        .shards = shards, .items = table->rows, .stage = stage_rows, .state = table};
+    TRY(host_rows(table) ? cmill_upload_run(solo, &upload)
+                         : build_rows(solo, (copy_build){table, shards}));
     return check_rows(solo, table, shards);
 }
 

@@ -11,6 +11,7 @@
 enum { PACKED_PER_WRITE = CMILL_PLAID_MAX_INDEX_WIDTH };
 
 typedef struct {
+    const index_kernel *kernel;
     const cmill_plaid_codebook *codebook;
     const cmill_plaid_buckets *buckets;
     encoding_sink sink;
@@ -53,12 +54,11 @@ static cmill_status pack_batch(const void *state, uint64_t first, size_t count,
     const encoding *self = state;
     const size_t width = self->codebook->width;
     const size_t most = PACKED_PER_WRITE / packed_size(width, self->buckets->nbits);
-    const index_kernel *kernel = pick_kernel(cmill_index_builds, self->codebook->context->features);
     uint8_t packed[PACKED_PER_WRITE];
     first += self->first_token;
     for (size_t row = 0; row < count; row += most) {
         const size_t taken = min_u64(most, count - row);
-        kernel->pack(self->buckets, residuals + row * width, taken * width, packed);
+        self->kernel->pack(self->buckets, residuals + row * width, taken * width, packed);
         if (self->cosines)
             note_cosines(self, first + row, taken, codes + row, residuals + row * width, packed);
         TRY(self->sink.write(self->sink.state, first + row, taken, codes + row, packed, error));
@@ -66,11 +66,38 @@ static cmill_status pack_batch(const void *state, uint64_t first, size_t count,
     return CMILL_OK;
 }
 
+static void pack_row(const void *state, const float *residual, uint8_t *packed) {
+    const encoding *self = state;
+    self->kernel->pack(self->buckets, residual, self->codebook->width, packed);
+}
+
+/* Takes rows that a GPU has packed. Only those that are drawn for a cosine are read again. */
+static cmill_status write_packed(const void *state, const packed_rows *rows, cmill_error *error) {
+    const encoding *self = state;
+    const cmill_plaid_codebook *codebook = self->codebook;
+    const uint64_t first = self->first_token + rows->first;
+    const uint64_t end = self->cosines ? draws_before(&self->draws, first + rows->count) : 0;
+    for (uint64_t draw = draws_before(&self->draws, first); draw < end; draw++) {
+        const size_t row = drawn_row(&self->draws, draw) - first;
+        float *residual = rows->spare_row;
+        TRY(cmill_row_source_read(rows->vectors, row, 1, residual, NULL, error));
+        codebook->kernel->subtract_centroids(residual, residual, &rows->codes[row], 1, codebook);
+        self->cosines[draw] =
+            cosine_of(self, rows->codes[row], residual,
+                      rows->packed + packed_size(row * codebook->width, self->buckets->nbits));
+    }
+    return self->sink.write(self->sink.state, first, rows->count, rows->codes, rows->packed, error);
+}
+
 cmill_status cmill_encode(workshop *shop, const cmill_plaid_codebook *codebook,
                           const cmill_plaid_buckets *buckets, encoding_sink sink,
                           double *mean_cosine) {
     const row_share *own = &shop->tokens->own;
-    encoding self = {codebook, buckets, sink, own->first,
+    encoding self = {.kernel = pick_kernel(cmill_index_builds, codebook->context->features),
+                     .codebook = codebook,
+                     .buckets = buckets,
+                     .sink = sink,
+                     .first_token = own->first,
                      .draws = {own->total, min_u64(own->total, MOST_COSINES),
                                branch_seed(shop->recipe.seed, DRAW_COSINES)}};
     if (mean_cosine) {
@@ -78,9 +105,13 @@ cmill_status cmill_encode(workshop *shop, const cmill_plaid_codebook *codebook,
         if (!self.cosines) return FAIL_MEMORY(shop->call->error, "the cosines");
         cmill_unpacker_fill(&self.table, buckets->nbits, buckets->weights);
     }
-    cmill_status status = cmill_workshop_assign(
-        shop, codebook, &own->rows,
-        (assignment_sink){pack_batch, &self, .wants_residuals = true, .stage = "encoding"});
+    const residual_packing packing = {buckets->nbits, buckets->cutoffs, pack_row, write_packed};
+    const assignment_sink packer = {.write = pack_batch,
+                                    .state = &self,
+                                    .wants_residuals = true,
+                                    .stage = "encoding",
+                                    .packing = &packing};
+    cmill_status status = cmill_workshop_assign(shop, codebook, &own->rows, packer);
     if (mean_cosine && status == CMILL_OK) {
         status =
             cmill_team_combine(shop->call, self.cosines, divide_up(self.draws.count, 2), TEAM_SUM);

@@ -1,6 +1,8 @@
 #include "index/kmeans.h"
 
 #include "index/draws.h"
+#include "index/fixed_point.h"
+#include "index/gpu_sums.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -14,12 +16,6 @@ enum {
     LOCKS = 256,
     CODES_PER_READ = 2048
 };
-
-/* Elements are at most 1.01, so 2^38 rows, the largest sample, sum to less than 2^63. */
-#define FIXED_POINT_UNIT 0x1p24
-/* Adding this rounds a double to a whole number, which the bits then count up from its own. */
-#define WHOLE_SHIFT 0x1.8p52
-#define WHOLE_SHIFT_BITS 0x4338000000000000
 
 uint64_t cmill_training_rows(const workshop *shop) {
     const uint64_t rows = shop->tokens->rows.rows, centroids = shop->recipe.centroids;
@@ -40,6 +36,8 @@ typedef struct {
     spill codes;      /* of the sample, as int64 */
     uint32_t round;   /* 0 while the first centroids are drawn */
     char stage[64];
+    resident_rows resident; /* the sample, on the cards that have room for it */
+    gpu_sums card_sums;
 
     /* A tight budget sums a slice of the centroids at a time. */
     size_t slice_first, slice_count;
@@ -76,6 +74,7 @@ static cmill_status keep_codes(const void *store, uint64_t first, size_t count,
 static cmill_status assign_sample(training *self) {
     row_source rows = derived_rows(self->sample, read_with_one);
     rows.columns++;
+    rows.resident = &self->resident;
     cmill_plaid_codebook *codebook;
     TRY(cmill_codebook_borrow(self->shop->call, self->centroids, self->count, rows.columns, true,
                               &codebook));
@@ -89,12 +88,7 @@ static cmill_status assign_sample(training *self) {
 /* ---- Moving ---- */
 
 static void add_member(uint64_t *restrict sums, const float *restrict row, size_t width) {
-    for (size_t i = 0; i < width; i++) {
-        const double shifted = row[i] * FIXED_POINT_UNIT + WHOLE_SHIFT;
-        uint64_t bits;
-        memcpy(&bits, &shifted, sizeof bits);
-        sums[i] += bits - WHOLE_SHIFT_BITS;
-    }
+    for (size_t i = 0; i < width; i++) sums[i] += to_fixed_point(row[i]);
     sums[width]++;
 }
 
@@ -194,8 +188,9 @@ static cmill_status share_starts(const training *self) {
     return status;
 }
 
-/* Sums the slice's members if there are sums, and moves its centroids. */
-static cmill_status move_slice(training *self, uint64_t sums_size) {
+/* Sums the slice's members if there are sums, and moves its centroids. A card may do the summing
+ * if `suits_card`. */
+static cmill_status move_slice(training *self, uint64_t sums_size, bool suits_card) {
     row_buffers buffers;
     work_stage stage = {.name = name_stage(self, "summing"),
                         .unit = "vectors",
@@ -207,7 +202,11 @@ static cmill_status move_slice(training *self, uint64_t sums_size) {
                         .work = sum_lease};
     stage.grain = buffers.capacity;
     if (self->sums) {
-        TRY(cmill_stage_run(self->shop->call, &stage));
+        bool is_done = false;
+        if (suits_card)
+            TRY(cmill_gpu_sums_find(&self->card_sums, stage.name, &self->codes, self->sums,
+                                    &is_done));
+        if (!is_done) TRY(cmill_stage_run(self->shop->call, &stage));
         TRY(cmill_team_combine(self->shop->call, self->sums, self->slice_count * (self->width + 1),
                                TEAM_SUM));
     }
@@ -234,7 +233,7 @@ static cmill_status move_centroids(training *self) {
         self->slice_first = first;
         self->slice_count = min_u64(capacity, self->count - first);
         if (first > 0) memset(self->sums, 0, self->slice_count * row_size);
-        status = move_slice(self, capacity * row_size);
+        status = move_slice(self, capacity * row_size, 2 * self->count * row_size <= room);
     }
     cmill_pages_release(&memory);
     return status;
@@ -255,7 +254,9 @@ static void make_unit_rows(const training *self) {
 
 static cmill_status run_rounds(training *self) {
     TRY(cmill_workshop_spill(self->shop, &self->codes, self->sample->rows * sizeof(int64_t)));
-    TRY(move_slice(self, 0));
+    TRY(move_slice(self, 0, false));
+    TRY(cmill_resident_rows_upload(self->shop->call, self->sample, self->shop->held,
+                                   &self->resident));
     uint64_t movers;
     do {
         self->round++;
@@ -288,7 +289,10 @@ cmill_status cmill_kmeans(workshop *shop, const row_share *sample, pages *centro
                      .slice_count = count,
                      .locks = locks,
                      .has_moved = &has_moved};
+    self.card_sums = (gpu_sums){.shop = shop, .sample = self.sample, .resident = &self.resident};
     const cmill_status status = run_rounds(&self);
+    cmill_gpu_sums_close(&self.card_sums);
+    cmill_resident_rows_release(&self.resident);
     cmill_workshop_unspill(shop, &self.codes);
     for (size_t i = 0; i < LOCKS; i++) pthread_mutex_destroy(&locks[i]);
     return status;

@@ -22,9 +22,10 @@ cmill_status cmill_sample_open(workshop *shop, token_sample *sample, draw_purpos
         purpose == DRAW_TRAINING ? cmill_training_rows(shop) : cmill_calibration_rows(shop);
     const row_share *own = &shop->tokens->own;
     const draw_plan draws = {own->total, count, branch_seed(shop->recipe.seed, purpose)};
-    *sample =
-        (token_sample){draws, count < own->total || shop->tokens->vector_files.has_scattered_rows,
-                       .own = *own, .purpose = purpose};
+    const bool is_slow_to_read = shop->tokens->vector_files.has_scattered_rows ||
+                                 shop->tokens->stored.matrix.gpu_memory != NULL;
+    *sample = (token_sample){draws, count < own->total || is_slow_to_read, .own = *own,
+                             .purpose = purpose};
     if (!sample->is_copied) return CMILL_OK;
     const uint64_t first = draws_before(&draws, own->first);
     const uint64_t rows = draws_before(&draws, own->first + own->rows.rows) - first;

@@ -36,7 +36,7 @@ static cmill_status open_vectors(token_input *input, const cmill_plaid_tokens *g
     if (given->vectors) {
         TRY(cmill_row_source_of_matrix(&input->stored, given->vectors, "vectors", error));
         input->stored_size = input->stored.rows * input->stored.columns *
-                             cmill_element_size(input->stored.matrix.type);
+                             matrix_element_size(input->stored.matrix.type);
     } else {
         REQUIRE_POINTER(given->vector_files, error);
         TRY(cmill_npy_rows_open(&input->vector_files, given->vector_files, given->vector_file_count,

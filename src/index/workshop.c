@@ -64,7 +64,8 @@ static uint64_t reading_size(const workshop *shop) {
 static row_source widest_rows(const workshop *shop, uint64_t rows) {
     return (row_source){.rows = rows,
                         .columns = shop->width + 1,
-                        .staging_row_size = shop->tokens->rows.staging_row_size};
+                        .staging_row_size = shop->tokens->rows.staging_row_size,
+                        .matrix.gpu_memory = shop->tokens->stored.matrix.gpu_memory};
 }
 
 cmill_status cmill_workshop_plan(workshop *shop, uint64_t held) {

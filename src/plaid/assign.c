@@ -1,6 +1,7 @@
 #include "plaid/assign.h"
 
 #include "plaid/assignment.h"
+#include "plaid/borrowed_rows.h"
 #include "plaid/gpu_layout.h"
 
 #include <inttypes.h>
@@ -107,8 +108,19 @@ static void choose_batch_rows(assignment *self, const cmill_context *context, ui
     while (self->batch_rows > tile && scratch_size(self) > share) self->batch_rows -= tile;
 }
 
+/* Any other device would have to wait for this card to download the rows. */
+static cmill_status gather_card_of_rows(api_call *call, gpu_link *link) {
+    TRY(cmill_crew_gather(call, &cmill_plaid_self_test, INFINITY));
+    const uint32_t device = cmill_link_traits(link)->device;
+    if (selection_is_auto(&call->context->selection) && call->links[device] == link)
+        cmill_crew_keep(call, DEVICE_BIT(device));
+    return CMILL_OK;
+}
+
 cmill_status cmill_assign_gather(api_call *call, const row_source *vectors, size_t centroids) {
     if (vectors->columns > GPU_MOST_WIDTH) return CMILL_OK;
+    gpu_link *link = cmill_borrowed_rows_link(vectors);
+    if (link) return gather_card_of_rows(call, link);
     const double elements = (double)vectors->rows * (double)vectors->columns;
     const double feeding = fmax(1 / ELEMENTS_STAGED_PER_THREAD_SECOND,
                                 call->context->threads / ELEMENTS_UPLOADED_PER_SECOND);

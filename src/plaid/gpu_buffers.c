@@ -1,4 +1,7 @@
+/* The workspace of an assignment on a GPU. */
 #include "plaid/gpu_buffers.h"
+
+#include <string.h>
 
 extern const gpu_kernel cmill_plaid_centre_gpu;
 
@@ -25,11 +28,23 @@ cmill_status cmill_workspace_allocate(gpu_session *session, const uint64_t sizes
     return status == CMILL_ERROR_TOO_LARGE ? CMILL_OK : status;
 }
 
-void cmill_queue_centring(const gpu_session *session, const gpu_slot *slot, size_t shard,
-                          struct plaid_params params) {
-    const gpu_launch launch = {&cmill_plaid_centre_gpu,
-                               groups_for(session, (uint64_t)params.slot_count * params.width),
-                               .buffers = {session->shards->buffers[shard], slot->buffers[CENTRE],
-                                           session->workspace[CENTRED]}};
+cmill_status cmill_workspace_upload_tables(const assignment *self, gpu_session *session) {
+    const residual_packing *packing = self->sink->packing;
+    const size_t width = self->codebook->width;
+    const size_t cutoffs = packing ? ((size_t)1 << packing->nbits) - 1 : 0;
+    TRY(cmill_link_allocate(session->link, (width + cutoffs) * sizeof(float), MEMORY_STAGED,
+                            &session->workspace[TABLES], &session->waiter));
+    const gpu_memory *tables = session->workspace[TABLES];
+    memcpy(tables->host, self->codebook->centre, width * sizeof(float));
+    if (packing) memcpy((float *)tables->host + width, packing->cutoffs, cutoffs * sizeof(float));
+    cmill_link_upload(session->link, tables, tables->size);
+    return CMILL_OK;
+}
+
+void cmill_queue_centring(const gpu_session *session, size_t shard, struct plaid_params params) {
+    const gpu_launch launch = {
+        &cmill_plaid_centre_gpu, groups_for(session, (uint64_t)params.slot_count * params.width),
+        .buffers = {session->shards->buffers[shard], session->workspace[TABLES],
+                    session->workspace[CENTRED]}};
     cmill_link_launch(session->link, launch, &params, sizeof params);
 }

@@ -11,19 +11,26 @@ enum {
     STAGED_ROWS,  /* as float16 if they are stored so, and otherwise as float32 */
     WIDENED_ROWS, /* only for float16 */
     RADII,
-    CENTRE,
     FOURS,
     /* The rest are for the tensor screen. */
     ROW_FRAGMENTS,
     LEADERS,
     REDO_LIST,
     SLICE_FOURS,
+    WINNERS,
+    PACKED, /* only for a sink that takes packed residuals */
     SLOT_BUFFERS
 };
 
-/* The session's workspace. A library's product uses the first two, and the screen the first and
- * the last. */
-enum { CENTRED, SCORES, CENTROID_FRAGMENTS, WORKSPACE_BUFFERS };
+/* The session's workspace. */
+enum {
+    TABLES,             /* the centre, and then any cutoffs of the sink */
+    CENTRED,            /* for a library's product, and for the screen */
+    SCORES,             /* for a library's product */
+    CENTROID_FRAGMENTS, /* for the screen */
+    WHOLE_CODEBOOK,     /* for the screen: all the shards in one buffer */
+    WORKSPACE_BUFFERS
+};
 
 static inline bool uploads_halves(const assignment *self) {
     return self->vectors->read_halves != NULL;
@@ -31,6 +38,11 @@ static inline bool uploads_halves(const assignment *self) {
 
 static inline size_t staged_row_size(const assignment *self) {
     return self->codebook->width * (uploads_halves(self) ? sizeof(uint16_t) : sizeof(float));
+}
+
+/* 0 unless the sink takes packed residuals. */
+static inline size_t packed_row_size(const assignment *self) {
+    return self->sink->packing ? self->codebook->width * self->sink->packing->nbits / 8 : 0;
 }
 
 /* The rows as the kernels read them, in float32. */
@@ -50,9 +62,11 @@ static inline uint64_t spare_memory(const gpu_session *session, uint64_t held) {
 cmill_status cmill_workspace_allocate(gpu_session *session, const uint64_t sizes[WORKSPACE_BUFFERS],
                                       uint64_t *held, bool *has_room);
 
+/* Allocates TABLES and queues its upload. */
+cmill_status cmill_workspace_upload_tables(const assignment *self, gpu_session *session);
+
 /* Queues the work that writes a shard into CENTRED. */
-void cmill_queue_centring(const gpu_session *session, const gpu_slot *slot, size_t shard,
-                          struct plaid_params params);
+void cmill_queue_centring(const gpu_session *session, size_t shard, struct plaid_params params);
 
 static inline struct plaid_params
 params_for_shard(const assignment *self, const gpu_session *session, size_t shard, uint64_t rows) {

@@ -10,15 +10,16 @@ static size_t stride_of(const cmill_plaid_codebook *codebook) {
     return round_up(codebook->width + 1, 8);
 }
 
-static void stage_centroids(const void *state, uint64_t first, uint64_t count, void *to) {
+static cmill_status stage_centroids(const void *state, const work_lease *part, void *to) {
     const cmill_plaid_codebook *codebook = state;
     const size_t width = codebook->width, stride = stride_of(codebook);
-    float *centroid = memset(to, 0, count * stride * sizeof(float));
-    for (size_t slot = first; slot < first + count; slot++, centroid += stride) {
+    float *centroid = memset(to, 0, part->count * stride * sizeof(float));
+    for (size_t slot = part->first; slot < part->first + part->count; slot++, centroid += stride) {
         memcpy(centroid, codebook->centroids + codebook->codes[slot] * width,
                width * sizeof(float));
         centroid[width] = codebook->plain_radii[slot];
     }
+    return CMILL_OK;
 }
 
 static cmill_status make_copy(api_call *solo, gpu_link *link, const void *state) {
@@ -32,9 +33,12 @@ static cmill_status make_copy(api_call *solo, gpu_link *link, const void *state)
     TRY(cmill_shards_allocate(
         link, &(shard_plan){items, item_size, shard_size, UINT64_MAX, "the codebook"}, &shards,
         &waiter));
-    const cmill_status status = cmill_upload_run(
-        solo, &(shard_upload){shards, items, stage_centroids, codebook, items * item_size});
-    return cmill_copies_keep_if(codebook->copies, shards, status);
+    const shard_upload upload = {.shards = shards,
+                                 .items = items,
+                                 .stage = stage_centroids,
+                                 .state = codebook,
+                                 .held = items * item_size};
+    return cmill_copies_keep_if(codebook->copies, shards, cmill_upload_run(solo, &upload));
 }
 
 cmill_status cmill_codebook_supply(api_call *call, const cmill_plaid_codebook *codebook) {

@@ -11,7 +11,11 @@ static uint64_t score_row_size(const gpu_session *session) {
     return session->shards->shard_items * sizeof(float);
 }
 
-cmill_status cmill_scoring_start(const assignment *self, gpu_session *session, uint64_t *held) {
+cmill_status cmill_scoring_start(const assignment *self, gpu_session *session,
+                                 buffer_need needs[SLOT_BUFFERS], uint64_t *held) {
+    needs[RADII] = (buffer_need){.per_grain = sizeof(float)};
+    /* The host writes the codes after the fours. */
+    needs[FOURS] = (buffer_need){.per_grain = sizeof(struct best_four) + sizeof(int64_t)};
     const cmill_context *context = session->context;
     const uint64_t spare = spare_memory(session, *held);
     const uint64_t centred_size = score_row_size(session) * (self->codebook->width + 1);
@@ -33,8 +37,8 @@ static void queue_fused(const gpu_session *session, const gpu_slot *slot, size_t
     const gpu_launch launch = {&cmill_plaid_best_four_gpu,
                                groups_for(session, (uint64_t)params.rows * THREADS_PER_TILE_ROW),
                                .buffers = {vectors_of(slot), buffers[RADII],
-                                           session->shards->buffers[shard], buffers[CENTRE],
-                                           buffers[FOURS]}};
+                                           session->shards->buffers[shard],
+                                           session->workspace[TABLES], buffers[FOURS]}};
     cmill_link_launch(session->link, launch, &params, sizeof params);
 }
 
@@ -43,7 +47,7 @@ static void queue_products(const gpu_session *session, const gpu_slot *slot, siz
     gpu_memory *const *buffers = slot->buffers;
     const gpu_memory *centred = session->workspace[CENTRED], *scores = session->workspace[SCORES];
     params.centred_count = params.slot_count;
-    cmill_queue_centring(session, slot, shard, params);
+    cmill_queue_centring(session, shard, params);
     for (const uint32_t rows = params.rows; params.first_row < rows;
          params.first_row += params.rows) {
         params.rows =
@@ -65,4 +69,6 @@ void cmill_scoring_queue(const assignment *self, const gpu_session *session, gpu
     for (size_t shard = 0; shard < session->shards->count; shard++)
         (slot->multiplied ? queue_products : queue_fused)(
             session, slot, shard, params_for_shard(self, session, shard, rows));
+    cmill_link_download(session->link, slot->buffers[RADII], rows * sizeof(float));
+    cmill_link_download(session->link, slot->buffers[FOURS], rows * sizeof(struct best_four));
 }

@@ -6,10 +6,12 @@
 
 #include "plaid/gpu_buffers.h"
 
-/* Chooses between the two, and adds the memory that this takes to *held. */
-cmill_status cmill_scoring_start(const assignment *self, gpu_session *session, uint64_t *held);
+/* Chooses between the two, adds their buffers to `needs`, and adds the memory of the workspace to
+ * *held. */
+cmill_status cmill_scoring_start(const assignment *self, gpu_session *session,
+                                 buffer_need needs[SLOT_BUFFERS], uint64_t *held);
 
-/* Queues the work that fills FOURS. */
+/* Queues the work that fills FOURS, and downloads it with RADII. */
 void cmill_scoring_queue(const assignment *self, const gpu_session *session, gpu_slot *slot,
                          uint64_t rows);
 

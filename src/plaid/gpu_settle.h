@@ -1,12 +1,18 @@
-/* What the host makes of the best fours that a GPU gives. */
+/* Finding a row's exact code among the best four that a GPU gives. The tensor screen does the same
+ * on the card, in tensor/settle.gpu. */
 #ifndef CMILL_PLAID_GPU_SETTLE_H
 #define CMILL_PLAID_GPU_SETTLE_H
 
-#include "plaid/gpu_buffers.h"
+#include "plaid/codebook.h"
+#include "plaid/gpu_layout.h"
 
-/* Checks a sample of a launch that has come back. Then, on all of the session's threads, it finds
- * every row's exact code and gives the results to the sink. */
-cmill_status cmill_settle_launch(const assignment *job, gpu_session *session, const gpu_slot *slot,
-                                 const work_lease *lease);
+/* How many of a best four could be the rule's winner, for a row whose R is `radius`. It gives 0 if
+ * they are not a ranking of the codebook's slots. */
+size_t cmill_count_close(const cmill_plaid_codebook *codebook, const struct best_four *four,
+                         float radius);
+
+/* The code of the rule's winner among the first `count` of a best four. */
+int64_t cmill_exact_winner(const cmill_plaid_codebook *codebook, const float *row,
+                           const struct best_four *four, size_t count);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/element.h"
 #include "base/error.h"
 #include "base/sized.h"
+#include "plaid/borrowed_rows.h"
 
 static bool has_adjacent_elements(const cmill_matrix *matrix, cmill_type type) {
     return matrix->type == type && matrix->column_stride == (int64_t)cmill_element_size(type);
@@ -56,10 +57,13 @@ cmill_status cmill_row_source_of_matrix(row_source *source, const cmill_matrix *
     cmill_matrix ours;
     TRY(cmill_sized_read(&ours, sizeof ours, matrix, name, error));
     if (ours.type == 0) ours.type = CMILL_F32;
-    if (!element_is_float(ours.type))
-        return FAIL_INPUT(error, "%s: the type must be CMILL_F16, CMILL_F32 or CMILL_F64", name);
+    if (!element_is_float(ours.type) && !(ours.type == CMILL_BF16 && ours.gpu_memory))
+        return FAIL_INPUT(error,
+                          "%s: the type must be CMILL_F16, CMILL_F32 or CMILL_F64, or in a GPU's "
+                          "memory CMILL_BF16",
+                          name);
     if (ours.rows && !ours.data) return FAIL_INPUT(error, "%s: data must not be NULL", name);
-    if (ours.column_stride == 0) ours.column_stride = (int64_t)cmill_element_size(ours.type);
+    if (ours.column_stride == 0) ours.column_stride = (int64_t)matrix_element_size(ours.type);
     if (ours.row_stride == 0)
         ours.row_stride = (int64_t)(ours.columns * (uint64_t)ours.column_stride);
     *source = (row_source){.name = name,
@@ -67,6 +71,7 @@ cmill_status cmill_row_source_of_matrix(row_source *source, const cmill_matrix *
                            .columns = ours.columns,
                            .read = read_matrix,
                            .matrix = ours};
+    if (ours.gpu_memory) return cmill_borrowed_rows_adopt(source, error);
     if (has_adjacent_elements(&ours, CMILL_F16)) source->read_halves = read_matrix_halves;
     return CMILL_OK;
 }
@@ -84,7 +89,7 @@ row_source cmill_row_source_of_files(const npy_rows *files, const char *name) {
 cmill_status cmill_row_source_spare(const row_source *source, const void *output, uint64_t size,
                                     cmill_error *error) {
     const cmill_matrix *matrix = &source->matrix;
-    if (!output || size == 0 || !matrix->data) return CMILL_OK;
+    if (!output || size == 0 || !matrix->data || matrix->gpu_memory) return CMILL_OK;
     uintptr_t low = (uintptr_t)matrix->data, high = low + cmill_element_size(matrix->type);
     *(matrix->row_stride < 0 ? &low : &high) += (matrix->rows - 1) * (uint64_t)matrix->row_stride;
     *(matrix->column_stride < 0 ? &low : &high) +=
@@ -97,6 +102,6 @@ const float *cmill_row_source_view(const row_source *source, uint64_t first) {
     const cmill_matrix *matrix = &source->matrix;
     const bool is_dense = has_adjacent_elements(matrix, CMILL_F32) &&
                           (uint64_t)matrix->row_stride == matrix->columns * sizeof(float);
-    if (!is_dense || (uintptr_t)matrix->data % _Alignof(float)) return NULL;
+    if (!is_dense || matrix->gpu_memory || (uintptr_t)matrix->data % _Alignof(float)) return NULL;
     return (const float *)matrix->data + (source->skipped + first) * matrix->columns;
 }

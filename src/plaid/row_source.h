@@ -2,11 +2,13 @@
 #ifndef CMILL_PLAID_ROW_SOURCE_H
 #define CMILL_PLAID_ROW_SOURCE_H
 
+#include "base/element.h"
 #include "checkmill/plaid.h"
 #include "device/team.h"
 #include "format/npy_rows.h"
 
 typedef struct row_source row_source;
+typedef struct resident_rows resident_rows;
 
 typedef cmill_status row_reader(const row_source *source, uint64_t first, size_t count, float *to,
                                 void *staging, cmill_error *error);
@@ -24,7 +26,14 @@ struct row_source {
     uint64_t skipped;    /* of the reader's rows, before these */
     /* For rows that are stored as float16: reads them without widening. Otherwise NULL. */
     half_reader *read_halves;
+    /* Copies of the rows that cards already hold, or NULL. The copies may be narrower, if every
+     * row ends in ones. A sink that wants residuals must not be given such a source. */
+    const resident_rows *resident;
 };
+
+static inline size_t matrix_element_size(cmill_type type) {
+    return type == CMILL_BF16 ? sizeof(uint16_t) : cmill_element_size(type);
+}
 
 /* One process's part of some rows. */
 typedef struct {

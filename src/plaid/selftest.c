@@ -5,6 +5,7 @@
 #include "plaid/tensor/screen.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Each passes the edge of a GPU's tile. Only the second width suits the tensor screen. */
 enum { VECTORS = 70, CENTROIDS = 140, NARROW = 20, WIDE = 50 };
@@ -13,6 +14,7 @@ typedef struct {
     size_t width;
     cmill_type type; /* in which the vectors are given */
     float spread;    /* centroids lie around two points, up to this far away in each dimension */
+    bool has_twins;  /* half of the centroids are in pairs that only float64 tells apart */
 } problem_shape;
 
 typedef struct {
@@ -32,6 +34,12 @@ static void make_problem(problem *self, problem_shape shape) {
     for (size_t i = 0; i < CENTROIDS * shape.width; i++)
         self->centroids[i] =
             (i / shape.width % 2 ? 1.0F : -1.0F) + shape.spread * next_random_float(&seed);
+    for (size_t code = 2; code < CENTROIDS / 2 && shape.has_twins; code += 4) {
+        float *twins = self->centroids + code * shape.width;
+        memcpy(twins, twins - 2 * shape.width, 2 * shape.width * sizeof *twins);
+        twins[0] = nextafterf(twins[0], 0);
+        twins[shape.width] = nextafterf(twins[shape.width], 0);
+    }
 }
 
 static cmill_status solve(cmill_context *context, problem *self, problem_shape shape,
@@ -83,7 +91,7 @@ static cmill_status assign_known(cmill_context *context, problem_shape shape, cm
 static cmill_status test_screen(cmill_context *context, cmill_run *run, cmill_error *error) {
     TRY(cmill_screen_probe(context->pinned_link, &(gpu_waiter){.error = error}));
     /* At this spread the screen narrows some rows down, and the others are redone. */
-    return assign_known(context, (problem_shape){WIDE, CMILL_F32, 0.1F}, run, error);
+    return assign_known(context, (problem_shape){WIDE, CMILL_F32, 0.1F, true}, run, error);
 }
 
 const self_test cmill_tensor_screen_test = {"tensor cores", test_screen};
@@ -105,11 +113,11 @@ static cmill_status try_screen(const cmill_context *context, cmill_run *run, cmi
 }
 
 static cmill_status test(cmill_context *context, cmill_run *run, cmill_error *error) {
-    TRY(assign_known(context, (problem_shape){NARROW, CMILL_F16, 1}, run, error));
+    TRY(assign_known(context, (problem_shape){NARROW, CMILL_F16, 1, false}, run, error));
     context->tuning.shard = 8 * KIB; /* two shards */
     context->tuning.sgemm = 0;       /* any job may fall back on the fused kernel */
     /* These centroids are too close for the byte screen. */
-    TRY(assign_known(context, (problem_shape){NARROW, CMILL_F32, 1e-3F}, run, error));
+    TRY(assign_known(context, (problem_shape){NARROW, CMILL_F32, 1e-3F, false}, run, error));
     return try_screen(context, run, error);
 }
 

@@ -10,7 +10,7 @@
 #include "device/shards.h"
 #include "search/scheduler.h"
 
-enum { USUAL_SLOTS = 2, MOST_SLOTS = 4, MOST_SLOT_BUFFERS = 9, MOST_WORKSPACE_BUFFERS = 3 };
+enum { USUAL_SLOTS = 2, MOST_SLOTS = 4, MOST_SLOT_BUFFERS = 10, MOST_WORKSPACE_BUFFERS = 5 };
 
 typedef struct {
     gpu_memory *buffers[MOST_SLOT_BUFFERS];

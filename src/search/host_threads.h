@@ -8,6 +8,9 @@
 
 #include "search/gpu_work.h"
 
+/* A thread copies this much for a GPU at a time, which takes some tens of microseconds. */
+#define STAGED_PART_BYTES (256 * KIB)
+
 /* For `start`: gives the session as many helpers as the context and its budget allow, and adds
  * their scratch to *held. A stage of at most `least_part` steps gets none. */
 cmill_status cmill_session_add_helpers(gpu_session *session, uint64_t least_part, uint64_t *held);

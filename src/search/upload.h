@@ -7,10 +7,11 @@
 typedef struct {
     const gpu_shards *shards;
     uint64_t items;
-    /* Writes `count` items from `first` on as the device holds them. */
-    void (*stage)(const void *state, uint64_t first, uint64_t count, void *to);
+    /* Writes the items of `part` as the device holds them. It runs on many threads at once. */
+    cmill_status (*stage)(const void *state, const work_lease *part, void *to);
     const void *state;
-    uint64_t held; /* bytes that count against the budget already */
+    uint64_t scratch_size; /* bytes that `stage` needs in part->scratch */
+    uint64_t held;         /* bytes that count against the budget already */
 } shard_upload;
 
 /* `solo` has the shards' GPU for its crew. If all is to be checked, all is read back too. */

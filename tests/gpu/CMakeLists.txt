@@ -62,7 +62,8 @@ if(has_cuda AND has_cublas)
   target_link_libraries(stand_in_other_cublas PRIVATE stand_in_cuda)
   set_target_properties(stand_in_other_cublas PROPERTIES OUTPUT_NAME cublas SOVERSION ${other_major}
     C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
-  foreach(suite cuda_host cuda_refusals cuda_ring cuda_rules cuda_streams cuda_tensor)
+  foreach(suite cuda_borrowing cuda_builds cuda_host cuda_refusals cuda_ring cuda_rules cuda_streams
+                cuda_tensor)
     add_test_program(${suite} SOURCES jobs.c stand_in_rig.c test_${suite}.c
                      LIBRARIES checkmill_static stand_in_cuda)
     add_gpu_suite(${suite} COMMAND test_${suite} ENVIRONMENT ${stand_ins} LABELS threaded)
@@ -86,8 +87,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_gpu_suite(metal_host COMMAND test_metal_host)
 endif()
 get_property(texts GLOBAL PROPERTY GPU_KERNEL_TEXTS)
-get_property(tensor_texts GLOBAL PROPERTY TENSOR_KERNEL_TEXTS)
-list(REMOVE_ITEM texts ${tensor_texts})
+get_property(cuda_texts GLOBAL PROPERTY CUDA_KERNEL_TEXTS)
+list(REMOVE_ITEM texts ${cuda_texts})
 list(FILTER texts EXCLUDE REGEX "_ring")
 add_gpu_suite(metal_syntax LABELS simulator
               COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/metal_syntax/check ${texts})

@@ -137,6 +137,76 @@ cmill_status assign_job(cmill_context *context, const test_job *job, outcome *re
     return status;
 }
 
+/* Rounds toward zero, and gives 0 for what would be subnormal. The value is at most 1 in size. */
+static uint16_t cut_to_half(float value) {
+    int exponent;
+    const float fraction = frexpf(fabsf(value), &exponent);
+    if (fraction == 0 || exponent < -13) return 0;
+    return (uint16_t)((value < 0) << 15 | (((exponent + 13) << 10) + (int)(fraction * 2048)));
+}
+
+/* The caller frees the matrix's data. */
+static cmill_matrix make_unit_vectors(const test_job *job, uint64_t *seed) {
+    const size_t width = job->width;
+    float *x = make_matrix(job->make_row, job->count, width, seed);
+    for (float *row = x; row < x + job->count * width; row += width) {
+        double square = 0;
+        for (size_t i = 0; i < width; i++) square += (double)row[i] * row[i];
+        for (size_t i = 0; i < width; i++)
+            row[i] = square > 0 ? (float)(row[i] / sqrt(square)) : (float)(i == 0);
+    }
+    if (!job->has_half_rows)
+        return (cmill_matrix){sizeof(cmill_matrix), x, job->count, .columns = width};
+    uint16_t *halves = allocate(job->count * width * sizeof *halves);
+    for (size_t i = 0; i < job->count * width; i++) halves[i] = cut_to_half(x[i]);
+    free(x);
+    return (cmill_matrix){sizeof(cmill_matrix), halves, job->count, width, .type = CMILL_F16};
+}
+
+cmill_status kmeans_job(cmill_context *context, const test_job *job, outcome *result) {
+    uint64_t seed = job->seed;
+    const cmill_matrix vectors = make_unit_vectors(job, &seed);
+    const cmill_plaid_tokens tokens = {sizeof tokens, .vectors = &vectors};
+    const cmill_plaid_recipe recipe = {sizeof recipe, job->rows, job->seed, .rounds = 3};
+    cmill_plaid_centroids centroids = {.struct_size = sizeof centroids};
+    const cmill_status status =
+        cmill_plaid_kmeans(context, &tokens, &recipe, &centroids, &result->run, &last_error);
+    const size_t size = centroids.count * centroids.width * sizeof(float);
+    if (status == CMILL_OK) memcpy(make_room(result, size), centroids.rows, size);
+    cmill_free(centroids.rows);
+    free((void *)vectors.data);
+    return status;
+}
+
+/* The cutoffs are spread over most of the residuals' range, and one of them is 0. */
+static cmill_plaid_buckets make_buckets(uint32_t nbits) {
+    cmill_plaid_buckets buckets = {sizeof buckets, .nbits = nbits};
+    const int half = 1 << (nbits - 1);
+    for (int i = 0; i + 1 < 2 * half; i++) buckets.cutoffs[i] = (float)(i + 1 - half) / (float)half;
+    return buckets;
+}
+
+cmill_status encode_job(cmill_context *context, const test_job *job, outcome *result) {
+    uint64_t seed = job->seed;
+    const cmill_matrix vectors = make_unit_vectors(job, &seed);
+    float *c = make_matrix(job->make_centroid, job->rows, job->width, &seed);
+    const cmill_matrix centroids = {sizeof centroids, c, job->rows, .columns = job->width};
+    const cmill_plaid_tokens tokens = {sizeof tokens, .vectors = &vectors};
+    const cmill_plaid_buckets buckets = make_buckets(job->nbits);
+    int64_t *codes = make_room(result, job->count * (sizeof *codes + job->width * job->nbits / 8));
+    cmill_plaid_codebook *codebook;
+    cmill_status status =
+        cmill_plaid_codebook_create(context, &centroids, &codebook, NULL, &last_error);
+    if (status == CMILL_OK)
+        status =
+            cmill_plaid_encode(codebook, &buckets, &tokens, codes, (void *)(codes + job->count),
+                               job->count, &result->run, &last_error);
+    cmill_plaid_codebook_destroy(codebook);
+    free(c);
+    free((void *)vectors.data);
+    return status;
+}
+
 cmill_status run_job(cmill_context *context, const test_job *job, outcome *result) {
     result->run.struct_size = sizeof result->run;
     return job->run(context, job, result);

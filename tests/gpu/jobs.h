@@ -37,11 +37,17 @@ struct test_job {
     element_maker *make_row, *make_centroid;
     const tight_problem *problem; /* in their place */
     bool skips_residuals;
-    bool has_half_rows; /* of random bits, in place of what `make_row` makes */
+    /* The vectors are float16. Those of an assignment are then random bits, in place of what
+     * `make_row` makes. */
+    bool has_half_rows;
+    uint32_t nbits; /* for encoding */
 };
 
 job_runner webcash_job, ergo_scan_job, ergo_hits_job, ergo_rows_job, bittensor_job, integrate_job,
     assign_job;
+
+/* These two scale the vectors to unit length. */
+job_runner kmeans_job, encode_job;
 
 /* `result` is zeroed but for any callback in its run. Failures are left in last_error. */
 cmill_status run_job(cmill_context *context, const test_job *job, outcome *result);

@@ -25,7 +25,7 @@ static void note_warning(const char *message, void *unused) {
 cmill_context *open_stand_in(const char *devices, const char *tuning) {
     stand_in.calls = stand_in.launches = stand_in.resident_launches = stand_in.products = 0;
     stand_in.allocations = stand_in.violations = stand_in.spilled_allocations = 0;
-    stand_in.cublas_starts = stand_in.cublas_major = 0;
+    stand_in.cublas_starts = stand_in.cublas_major = stand_in.uploaded_bytes = 0;
     warning_count = 0;
     opener = pthread_self();
     const cmill_options options = {

@@ -177,6 +177,32 @@ TEST(assignment_of_hard_data) {
     check_tight_problem(make_tight_problem_for_halves());
 }
 
+/* Only a card with the tensor screen has kernels of its own for these. */
+TEST(training_and_encoding) {
+    if (!has_tensor_screen()) return;
+    const struct {
+        size_t width;
+        uint32_t nbits;
+        element_maker *make_row, *make_centroid;
+    } cases[] = {{48, 1, uniform, uniform},
+                 {52, 2, sparse_integers, sparse_integers},
+                 {50, 4, near_duplicates, last_bit_apart},
+                 {49, 8, scaled_by_element, subnormal}};
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        test_job job = {kmeans_job,
+                        .count = launches_are_long() ? 90 : 45,
+                        .rows = 9,
+                        .width = cases[i / 2].width,
+                        .make_row = cases[i / 2].make_row,
+                        .make_centroid = cases[i / 2].make_centroid,
+                        .has_half_rows = i % 2,
+                        .nbits = cases[i / 2].nbits};
+        check(job);
+        job.run = encode_job;
+        check(job);
+    }
+}
+
 static bool simulator_found_nothing(void) {
     const char *path = getenv("OCLGRIND_LOG");
     struct stat log;
@@ -195,6 +221,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(assignment_shapes),
         cmocka_unit_test(assignment_of_float16),
         cmocka_unit_test(assignment_of_hard_data),
+        cmocka_unit_test(training_and_encoding),
     };
     if (argc < 2) return 2;
     devices = argv[1];

@@ -1,5 +1,7 @@
 /* The tensor screen on the stand-in, whose tensor cores can add in several ways. */
 #include "../stand_in/warp.h"
+#include "plaid/gpu_layout.h"
+#include "plaid/tensor/layout.h"
 #include "stand_in_rig.h"
 
 static test_job assignment(uint64_t vectors, uint32_t centroids, element_maker *make_centroid) {
@@ -18,7 +20,7 @@ TEST(the_screen_is_used_where_the_card_the_tuning_and_the_width_allow) {
         size_t width;
         uint32_t methods;
     } cases[] = {{80, "tensor=1", 48, CMILL_METHOD_TENSOR},
-                 {120, "tensor=1", 336, CMILL_METHOD_TENSOR},
+                 {120, "", 336, CMILL_METHOD_TENSOR},
                  {75, "tensor=1", 64, 0},
                  {90, "tensor=0", 64, 0},
                  {90, "tensor=1", 47, 0},
@@ -82,6 +84,28 @@ TEST(coarse_tensor_cores_lose_the_screen_but_not_the_card) {
     stand_in.tensor_sums = 0;
 }
 
+/* What a card would give if its float64 scores were no finer than the float32 ones. The self-test
+ * has more rows than this. */
+static void keep_the_highest_ceilings(const char *name, void *const *buffers) {
+    if (strcmp(name, "plaid_settle") != 0) return;
+    const struct best_four *fours = buffers[3];
+    struct row_winner *winners = buffers[4];
+    for (size_t row = 0; row < 60; row++) {
+        winners[row].slot = fours[row].slots[0];
+        winners[row].ceiling = fours[row].ceilings[0];
+    }
+}
+
+TEST(a_card_that_settles_wrongly_loses_the_screen) {
+    stand_in.after_kernel = keep_the_highest_ceilings;
+    cmill_context *context = open_stand_in("cuda:0", "");
+    assert_int_equal(methods_of(context, assignment(60, 30, uniform)), 0);
+    assert_int_equal(warning_count, 1);
+    assert_non_null(strstr(last_warning.message, "wrong code"));
+    close_stand_in(context);
+    stand_in.after_kernel = NULL;
+}
+
 TEST(a_small_budget_gives_the_fused_kernel) {
     const cmill_options options = {.struct_size = sizeof options,
                                    .devices = "cuda:0",
@@ -99,6 +123,7 @@ int main(void) {
         cmocka_unit_test(the_codes_are_the_same_however_the_tensor_cores_add),
         cmocka_unit_test(any_number_of_rows_can_be_redone),
         cmocka_unit_test(coarse_tensor_cores_lose_the_screen_but_not_the_card),
+        cmocka_unit_test(a_card_that_settles_wrongly_loses_the_screen),
         cmocka_unit_test(a_small_budget_gives_the_fused_kernel),
     };
     hide_runtimes_but("cuda");

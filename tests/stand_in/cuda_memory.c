@@ -160,6 +160,7 @@ CUresult cuMemFreeHost(void *memory) {
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
+    stand_in.uploaded_bytes += (long)size;
     return queue_copy((transfer){to, (uintptr_t)from, size, 0}, ON_DEVICE, PINNED, stream);
 }
 

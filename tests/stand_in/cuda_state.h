@@ -46,6 +46,10 @@ struct CUctx_st {
 
 extern _Thread_local CUcontext current_context;
 
+/* A test that acts as another library sets this to a stream of its own. That then serves as the
+ * legacy default stream, on which only events may be recorded. */
+extern CUstream stand_in_default_stream;
+
 /* Reports a broken rule and loses the current device, which ends its kernels. */
 CUresult violate(const char *rule);
 

@@ -10,6 +10,8 @@ struct CUevent_st {
     command_clock clock;
 };
 
+CUstream stand_in_default_stream;
+
 static bool stays_resident(const host_kernel *kernel) {
     return strstr(kernel->name, "_ring") || strcmp(kernel->name, "spin") == 0;
 }
@@ -72,7 +74,10 @@ static void await_event(void *payload) {
 }
 
 static void run_launch(void *payload) {
-    run_grid(payload);
+    const grid_launch *grid = payload;
+    run_grid(grid);
+    void (*spoil)(const char *, void *const *) = stand_in.after_kernel;
+    if (spoil) spoil(grid->kernel->name, grid->buffers);
     stand_in.finished_launches++;
 }
 
@@ -174,6 +179,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
+    if (stream == CU_STREAM_LEGACY) stream = stand_in_default_stream;
     CHECK(begin_queueing(stream));
     CHECK(require_no_resident_kernel("an event may wait for a resident kernel on another stream"));
     *event = end_of_stream(stream);

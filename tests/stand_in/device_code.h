@@ -37,6 +37,12 @@ typedef struct {
          float to;                                                                                 \
      }){x}                                                                                         \
          .to)
+#define __double_as_longlong(x)                                                                    \
+    ((union {                                                                                      \
+         double from;                                                                              \
+         long long to;                                                                             \
+     }){x}                                                                                         \
+         .to)
 #define __funnelshift_r(low, high, bits)                                                           \
     ((uint32_t)(((uint64_t)(high) << 32 | (low)) >> ((bits)&31)))
 #define __clz(x) __builtin_clz(x)

@@ -41,12 +41,14 @@ typedef struct {
 
     atomic_long calls; /* that could have failed */
     atomic_long launches, resident_launches, products, allocations;
-    atomic_long finished_launches, finished_copies, spilled_allocations;
+    atomic_long finished_launches, finished_copies, spilled_allocations, uploaded_bytes;
     atomic_long cublas_starts, cublas_major; /* how many were tried, and the last that succeeded */
     atomic_long fetch_size;                  /* the last that was set */
     atomic_long live_objects;
     atomic_long violations;
     const char *_Atomic last_violation;
+    /* A test may set this to spoil what a CUDA kernel has written. */
+    void (*_Atomic after_kernel)(const char *name, void *const *buffers);
 } stand_in_state;
 
 extern stand_in_state stand_in;

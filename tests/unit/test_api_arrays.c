@@ -44,7 +44,8 @@ TEST(assignment_is_the_same_for_any_layout_threads_and_budget) {
                                   -8,
                                   sizeof transposed_backwards[0],
                                   CMILL_F64,
-                                  0};
+                                  0,
+                                  NULL};
     static assignment expected, got;
     assign(alone, &plain, &centroids, &expected);
     for (size_t row = 0; row < ROWS; row++)

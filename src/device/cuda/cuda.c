@@ -158,6 +158,17 @@ static cmill_status allocate(void *device, gpu_memory *memory, cmill_error *erro
                : CMILL_OK;
 }
 
+static cmill_status borrow(void *device, gpu_memory *memory, foreign_memory foreign,
+                           cmill_error *error) {
+    cuda_device *self = device;
+    TRY(stop_ring(self, error));
+    cuda_buffer *buffer = memory->native = calloc(1, sizeof *buffer);
+    if (!buffer) return FAIL_MEMORY(error, "a buffer");
+    buffer->on_device = (CUdeviceptr)foreign.address;
+    return cmill_streams_follow(&self->streams, foreign.queue ? foreign.queue : CU_STREAM_LEGACY,
+                                error);
+}
+
 static void withdraw(void *device, const gpu_memory *memory) {
     cmill_ring_withdraw(&((cuda_device *)device)->ring, memory);
 }
@@ -166,7 +177,8 @@ static void release(void *device, gpu_memory *memory) {
     cuda_device *self = device;
     withdraw(self, memory);
     outwait_work(self);
-    if (device_address(memory)) self->cu->cuMemFree(device_address(memory));
+    if (device_address(memory) && memory->kind != MEMORY_BORROWED)
+        self->cu->cuMemFree(device_address(memory));
     if (memory->host) self->cu->cuMemFreeHost(memory->host);
     free(memory->native);
 }
@@ -279,6 +291,7 @@ const gpu_backend cmill_cuda_backend = {
     .launch = launch_kernel,
     .fence = place_fence,
     .poll = poll_fence,
+    .borrow = borrow,
     .free_memory = free_memory,
     .set_fetch_size = set_fetch_size,
     .post = post,

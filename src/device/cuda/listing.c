@@ -32,6 +32,7 @@ static cmill_status add_device(gpu_listing *listing, int ordinal, cmill_error *e
                      .shares_host_memory = ATTRIBUTE(INTEGRATED),
                      /* A display's watchdog would kill a resident kernel. */
                      .has_ring = !ATTRIBUTE(KERNEL_EXEC_TIMEOUT),
+                     .has_pointers = true,
                      .native = (void *)(intptr_t)device};
     cmill_gpu_set_name(info.name, sizeof info.name, name, sizeof name);
     cmill_gpu_set_pci(&info, ATTRIBUTE(PCI_DOMAIN_ID), ATTRIBUTE(PCI_BUS_ID),
@@ -98,6 +99,8 @@ void cmill_cuda_list(gpu_listing *listing) {
     int count = 0;
     if (cmill_listing_check(listing, CUDA_CALL(cuDeviceGetCount, &count)) != CMILL_OK) return;
     if (count == 0) cmill_error_format(error, "the driver has no device");
-    for (int ordinal = 0; ordinal < count; ordinal++)
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        listing->next_order = (uint32_t)ordinal; /* even if the one before could not be asked */
         cmill_listing_check(listing, add_device(listing, ordinal, error));
+    }
 }

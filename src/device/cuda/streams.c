@@ -77,6 +77,15 @@ cmill_status cmill_streams_claim(cuda_streams *streams, const gpu_memory *const 
     return claim(streams, KERNEL_STREAM, buffers, count, error);
 }
 
+cmill_status cmill_streams_follow(cuda_streams *streams, CUstream other, cmill_error *error) {
+    const cuda_api *cu = streams->cu;
+    /* A wait is for what its event holds at that moment, so this event is free to be used again. */
+    CUevent event = streams->each[KERNEL_STREAM].latest;
+    TRY(claim(streams, KERNEL_STREAM, NULL, 0, error));
+    TRY(CUDA_CALL(cuEventRecord, event, other));
+    return CUDA_CALL(cuStreamWaitEvent, kernel_stream(streams), event, 0);
+}
+
 cmill_status cmill_streams_upload(cuda_streams *streams, const gpu_memory *memory, uint64_t size,
                                   cmill_error *error) {
     const cuda_api *cu = streams->cu;

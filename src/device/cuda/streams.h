@@ -42,6 +42,9 @@ void cmill_streams_close(cuda_streams *streams);
 cmill_status cmill_streams_claim(cuda_streams *streams, const gpu_memory *const *buffers,
                                  size_t count, cmill_error *error);
 
+/* Has all later kernels wait for what has been queued on another library's stream so far. */
+cmill_status cmill_streams_follow(cuda_streams *streams, CUstream other, cmill_error *error);
+
 static inline CUstream kernel_stream(const cuda_streams *streams) {
     return streams->each[KERNEL_STREAM].handle;
 }

@@ -47,12 +47,21 @@ struct leaders {
  * the centroids are scored side by side. */
 #define MOST_REDO_SLICES 32u
 
+/* What the card gives for a row. */
+struct row_winner {
+    uint32_t slot;
+    float ceiling, radius; /* the slot's S + R G, and the row's R */
+    uint32_t is_exact;     /* if this is 0, the slot only has the highest ceiling */
+};
+
 struct screen_params {
     uint32_t rows, width, steps, slot_count, chunks;
     float scale;  /* for round.gpu: b for centroids, or 0 for rows, which each have their own a */
     float margin; /* 2 E / (a R) */
     uint32_t redo_groups;
     uint32_t first_slot; /* always 0, since the screen sees every slot at once */
+    uint32_t stride;     /* of the centroids as they were given; see gpu_layout.h */
+    uint32_t nbits;      /* for pack.gpu */
 };
 
 #endif

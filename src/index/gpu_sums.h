@@ -1,0 +1,35 @@
+/* Sums the members of each centroid on a card that holds the sample, and checks every sum.
+ *
+ * A row's fingerprint is the sum of its fixed-point elements, each times a random odd weight, plus
+ * one more weight that counts it, modulo 2^64. The host finds those once. Fingerprints are linear,
+ * so in each round those of a centroid's members must add up to the fingerprint of its sums. One
+ * wrong sum always shows, and several hide each other only by a rare chance.
+ */
+#ifndef CMILL_INDEX_GPU_SUMS_H
+#define CMILL_INDEX_GPU_SUMS_H
+
+#include "index/workshop.h"
+#include "plaid/resident_rows.h"
+
+/* Starts as zeros but for its first three members. */
+typedef struct {
+    workshop *shop;
+    const row_source *sample;
+    const resident_rows *resident;
+
+    spill fingerprints; /* of the sample's rows */
+    uint64_t *weights;  /* one more than the width; NULL until the fingerprints are made */
+    gpu_link *link;     /* of the card that has `buffer`, or NULL */
+    gpu_memory *buffer; /* the sums, kept from round to round */
+} gpu_sums;
+
+/* Writes to `sums`, for each centroid, its members' elements in fixed point and then their number.
+ * `codes` has an int64 for each row. Sets *is_done to false, and leaves `sums` alone, if no card
+ * can do it. It takes as much memory again as `sums`. Progress is reported under the name `stage`.
+ */
+cmill_status cmill_gpu_sums_find(gpu_sums *self, const char *stage, const spill *codes,
+                                 uint64_t *sums, bool *is_done);
+
+void cmill_gpu_sums_close(gpu_sums *self);
+
+#endif

@@ -1,0 +1,142 @@
+/* The steps of a build that stay on a card with the tensor screen, on the stand-in. */
+#include "plaid/tensor/layout.h"
+#include "stand_in_rig.h"
+
+enum { VECTORS = 400, WIDTH = 48, SAMPLE_BYTES = VECTORS * WIDTH * sizeof(float) };
+
+static const test_job training = {kmeans_job, .count = VECTORS, .rows = 6, .width = WIDTH,
+                                  .make_row = uniform};
+static const test_job encoding = {encode_job,     .count = 60,         .rows = 6,
+                                  .width = WIDTH, .make_row = uniform, .make_centroid = uniform,
+                                  .nbits = 4};
+
+/* The self-test has run, and its uploads are not counted. */
+static cmill_context *open_tested(const char *devices, const char *tuning) {
+    cmill_context *context = open_stand_in(devices, tuning);
+    assert_job_right(context, &encoding);
+    stand_in.uploaded_bytes = 0;
+    return context;
+}
+
+static atomic_long summing_launches;
+
+static void count_summing(const char *name, void *const *buffers) {
+    (void)buffers;
+    summing_launches += strcmp(name, "index_sums") == 0;
+}
+
+static long count_summing_launches(cmill_context *context) {
+    summing_launches = 0;
+    stand_in.after_kernel = count_summing;
+    assert_job_right(context, &training);
+    stand_in.after_kernel = NULL;
+    return summing_launches;
+}
+
+TEST(the_sample_is_uploaded_once_and_summed_on_the_card) {
+    cmill_context *context = open_tested("cuda:0", "");
+    assert_int_equal(count_summing_launches(context), 3);
+    assert_in_range(stand_in.uploaded_bytes, SAMPLE_BYTES, SAMPLE_BYTES * 3 / 2);
+    close_stand_in(context);
+}
+
+TEST(without_the_screen_each_round_uploads_the_sample) {
+    cmill_context *context = open_tested("cuda:0", "tensor=0");
+    assert_int_equal(count_summing_launches(context), 0);
+    assert_true(stand_in.uploaded_bytes >= 3L * SAMPLE_BYTES);
+    close_stand_in(context);
+}
+
+TEST(a_card_with_no_room_for_the_sample_still_assigns_it) {
+    stand_in.taken_mib = 1023;
+    cmill_context *context = open_tested("cuda:0", "");
+    test_job job = training;
+    job.count = 3000; /* over half of the mebibyte that is free */
+    job.rows = 12;
+    summing_launches = 0;
+    stand_in.after_kernel = count_summing;
+    assert_int_equal(assert_job_right(context, &job).devices, 1 << 1);
+    stand_in.after_kernel = NULL;
+    assert_int_equal(summing_launches, 0);
+    assert_int_equal(warning_count, 0);
+    close_stand_in(context);
+    stand_in.taken_mib = 0;
+}
+
+TEST(two_cards_share_the_rounds_of_a_sample_in_several_buffers) {
+    cmill_context *context = open_tested("cuda", "launch=90,shard=30000");
+    const cmill_run run = assert_job_right(context, &training);
+    assert_int_equal(run.devices, 1 << 1 | 1 << 2);
+    assert_in_range(stand_in.uploaded_bytes, 2L * SAMPLE_BYTES, 3L * SAMPLE_BYTES);
+    close_stand_in(context);
+}
+
+/* The total of all the sums stays right. */
+static void move_a_unit_between_sums(const char *name, void *const *buffers) {
+    if (strcmp(name, "index_sums") != 0) return;
+    uint64_t *sums = buffers[2];
+    sums[5]++;
+    sums[WIDTH + 1 + 5]--;
+}
+
+static void miscount_members(const char *name, void *const *buffers) {
+    if (strcmp(name, "index_sums") == 0) ((uint64_t *)buffers[2])[WIDTH] += (uint64_t)1 << 63;
+}
+
+static void flip_a_packed_bit(const char *name, void *const *buffers) {
+    if (strcmp(name, "plaid_pack") == 0) ((uint8_t *)buffers[4])[3] ^= 1;
+}
+
+static void give_the_next_slot(const char *name, void *const *buffers) {
+    struct row_winner *winner = strcmp(name, "plaid_settle") == 0 ? buffers[4] : NULL;
+    if (winner) winner->slot = (winner->slot + 1) % encoding.rows;
+}
+
+static void give_a_wild_slot(const char *name, void *const *buffers) {
+    if (strcmp(name, "plaid_settle") == 0) ((struct row_winner *)buffers[4])[7].slot = 1 << 30;
+}
+
+static const struct {
+    void (*spoil)(const char *name, void *const *buffers);
+    const test_job *job;
+    const char *words;
+} lies[] = {{move_a_unit_between_sums, &training, "wrong sum of vectors"},
+            {miscount_members, &training, "wrong sum of vectors"},
+            {flip_a_packed_bit, &encoding, "wrong packed residual"},
+            {give_the_next_slot, &encoding, "wrong code"},
+            {give_a_wild_slot, &encoding, "wrong code"}};
+
+TEST(a_named_card_that_lies_fails_the_call) {
+    for (size_t i = 0; i < COUNT_OF(lies); i++) {
+        cmill_context *context = open_tested("cuda:0", "");
+        stand_in.after_kernel = lies[i].spoil;
+        outcome result = {0};
+        assert_fails(run_job(context, lies[i].job, &result), CMILL_ERROR_DEVICE, lies[i].words);
+        free(result.bytes);
+        close_stand_in(context);
+        stand_in.after_kernel = NULL;
+    }
+}
+
+TEST(under_auto_the_cpu_takes_over_from_a_card_that_sums_wrongly) {
+    cmill_context *context = open_stand_in("auto", "start_ms=0");
+    stand_in.after_kernel = move_a_unit_between_sums;
+    assert_job_right(context, &training);
+    assert_int_equal(warning_count, 2); /* one for each card */
+    assert_non_null(strstr(last_warning.message, "wrong sum of vectors"));
+    close_stand_in(context);
+    stand_in.after_kernel = NULL;
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_sample_is_uploaded_once_and_summed_on_the_card),
+        cmocka_unit_test(without_the_screen_each_round_uploads_the_sample),
+        cmocka_unit_test(a_card_with_no_room_for_the_sample_still_assigns_it),
+        cmocka_unit_test(two_cards_share_the_rounds_of_a_sample_in_several_buffers),
+        cmocka_unit_test(a_named_card_that_lies_fails_the_call),
+        cmocka_unit_test(under_auto_the_cpu_takes_over_from_a_card_that_sums_wrongly),
+    };
+    hide_runtimes_but("cuda");
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
