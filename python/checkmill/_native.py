@@ -30,6 +30,7 @@ CHECKED = ("none", "sample", "all")
 RULES = ("simpson", "simpson13", "simpson38", "trapezoid", "romberg")
 # As NumPy names them, from 1 on.
 TYPES = ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
+F16, F32, F64, BF16 = 1, 2, 3, 12
 PLAID_REPLACE, PLAID_MAP, PLAID_DRY_RUN = 1, 2, 4
 BITTENSOR_PREFIX_SIZE = 123
 
@@ -146,6 +147,14 @@ IntegralResults = sized(
     dimensions=c_uint64, shape=POINTER(c_uint64), values=c_void_p, error_estimates=c_void_p
 )
 
+GpuArray = sized(
+    backend=c_char_p,
+    data=c_void_p,
+    runtime_order=c_uint32,
+    stream=c_void_p,
+    release=c_void_p,
+    user=c_void_p,
+)
 Matrix = sized(
     data=c_void_p,
     rows=c_uint64,
@@ -153,6 +162,7 @@ Matrix = sized(
     row_stride=c_int64,
     column_stride=c_int64,
     type=c_int32,
+    gpu_memory=c_void_p,
 )
 PlaidTokens = sized(
     vectors=POINTER(Matrix),
@@ -221,6 +231,8 @@ PROTOTYPES = {
     "cmill_bittensor_verify": "spQppp",
     "cmill_integrate": "spppppppp",
     "cmill_integrate_file": "sppppppp",
+    "cmill_gpu_memory_create": "sppppp",
+    "cmill_gpu_memory_destroy": "-p",
     "cmill_plaid_codebook_create": "sppppp",
     "cmill_plaid_codebook_destroy": "-p",
     "cmill_plaid_assign": "spppppp",

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._errors import BadRowError
 from ._plaid_tokens import Rows, as_integers, as_rows, plain_array
-from ._values import as_array
+from ._values import as_array, is_on_cuda
 
 Mask = NDArray[np.bool_]
 
@@ -36,9 +36,9 @@ def as_mask(mask: ArrayLike | None, is_single: bool = False) -> Mask | None:
     return is_real
 
 
-def flatten(batch: ArrayLike) -> tuple[Rows, NDArray[np.int64]]:
-    """The rows and lengths of an array shaped (items, tokens, width)."""
-    array = as_array(batch)
+def flatten(batch: Any) -> tuple[Any, NDArray[np.int64]]:
+    """The rows and lengths of an array shaped (items, tokens, width), on its own device."""
+    array = batch if is_on_cuda(batch) else as_array(batch)
     count, length, width = array.shape
     return array.reshape(count * length, width), np.full(count, length, np.int64)
 

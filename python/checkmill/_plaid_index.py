@@ -75,6 +75,7 @@ def build_index(
         documents: A 2-D array of all their tokens in turn; a 3-D batch; or any iterable of a 2-D
             array for each document, which may also be shaped (1, tokens, width). An iterable is
             read once, into a nameless file of 4 bytes an element, so it may be larger than memory.
+            A CUDA tensor that is 2-D, or a batch with no padding, is read on its card.
         lengths: Each document's number of tokens, which may be 0. A 2-D array needs them. In a
             batch, what follows that many is padding.
         mask: In place of a batch's lengths: True or 1 for each real token, wherever the padding
@@ -92,7 +93,7 @@ def build_index(
     flags, is_real = c.PLAID_REPLACE if force else 0, as_mask(mask)
 
     def build(rows: Any, counts: Any, watcher: ProgressFunction | None, more_flags: int = 0) -> Any:
-        tokens, info = Tokens("documents", rows, counts, normalize), c.PlaidIndexInfo()
+        tokens, info = Tokens("documents", rows, counts, normalize, context), c.PlaidIndexInfo()
         arguments = tokens, recipe, path, flags | more_flags, byref(info)
         with naming_bad_tokens("document", tokens.lengths, is_real):
             long_call(c.library.cmill_plaid_index_build, context, *arguments, progress=watcher)

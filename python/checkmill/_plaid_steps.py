@@ -13,7 +13,16 @@ from ._calls import ProgressFunction, long_call
 from ._context import DeviceChoice, context_for, settled
 from ._float_mode import DefaultFloatMode
 from ._handles import Handle, Resource
-from ._plaid_tokens import Rows, Tokens, as_integers, as_rows, matrix_of, plain_array, recipe_of
+from ._plaid_tokens import (
+    Rows,
+    Tokens,
+    Vectors,
+    as_integers,
+    as_rows,
+    matrix_of,
+    plain_array,
+    recipe_of,
+)
 from ._values import Path, address, copy_out
 
 Codes = NDArray[np.int64]
@@ -133,14 +142,16 @@ def assign(
     A score is the float64 sum of the products. The highest finite score wins, the lowest number on
     a tie, and 0 if none is finite. With `return_residuals` it gives (codes, residuals), the second
     being float32 `vectors - centroids[codes]`.
+
+    The vectors may be a CUDA tensor of float16, bfloat16, float32 or float64, here and in the other
+    steps. It is read on its card, after the work that is queued on its library's current stream.
     """
-    rows = as_rows("vectors", vectors)
-    codes = np.empty(len(rows), np.int64)
-    residuals = np.empty(rows.shape, np.float32) if return_residuals else None
-    outputs = address(codes), None if residuals is None else address(residuals)
-    matrix = byref(matrix_of(rows))
     with codebook_of(centroids, device, progress) as (codebook, _):
-        long_call(c.library.cmill_plaid_assign, codebook, matrix, *outputs, progress=progress)
+        rows = Vectors("vectors", vectors, codebook.context)
+        codes = np.empty(rows.shape[0], np.int64)
+        residuals = np.empty(rows.shape, np.float32) if return_residuals else None
+        outputs = address(codes), None if residuals is None else address(residuals)
+        long_call(c.library.cmill_plaid_assign, codebook, rows, *outputs, progress=progress)
     return codes if residuals is None else (codes, residuals)
 
 
@@ -168,10 +179,11 @@ def kmeans(
         seed: One seed gives the same centroids on any device.
         temp: The folder for what does not fit in memory. By default $TMPDIR, else /tmp.
     """
-    tokens, trained = Tokens("vectors", vectors, lengths, normalize), c.PlaidCentroids()
+    context, trained = context_for(device), c.PlaidCentroids()
+    tokens = Tokens("vectors", vectors, lengths, normalize, context)
     recipe = recipe_of(num_centroids=num_centroids, seed=seed, rounds=rounds, temp=temp)
     try:
-        arguments = context_for(device), tokens, recipe, byref(trained)
+        arguments = context, tokens, recipe, byref(trained)
         long_call(c.library.cmill_plaid_kmeans, *arguments, progress=progress)
         return copy_out(trained.rows, (trained.count, trained.width), np.float32)
     finally:
@@ -193,10 +205,10 @@ def calibrate(
 
     `nbits` is 1, 2, 4 or 8, and a row must fill whole bytes. The rest is as for `kmeans`.
     """
-    tokens, found = Tokens("vectors", vectors, None, normalize), c.PlaidBuckets()
-    recipe = recipe_of(seed=seed, nbits=nbits, temp=temp)
-    arguments = tokens, recipe, byref(found)
+    recipe, found = recipe_of(seed=seed, nbits=nbits, temp=temp), c.PlaidBuckets()
     with codebook_of(centroids, device, progress) as (codebook, _):
+        tokens = Tokens("vectors", vectors, None, normalize, codebook.context)
+        arguments = tokens, recipe, byref(found)
         long_call(c.library.cmill_plaid_calibrate, codebook, *arguments, progress=progress)
     count = 2**found.nbits
     return Buckets(
@@ -232,14 +244,13 @@ def encode(
 
     The vectors are as for `kmeans`, except that a row of zeros is warned of but keeps its place.
     """
-    tokens, tables = Tokens("vectors", vectors, None, normalize), buckets_of(buckets)
-    count, width = tokens.rows.shape  # the library refuses centroids of another width
-    codes, packed = (
-        np.empty(count, np.int64),
-        np.empty((count, width * tables.nbits // 8), np.uint8),
-    )
-    arguments = byref(tables), tokens, address(codes), address(packed), count
+    tables = buckets_of(buckets)
     with codebook_of(centroids, device, progress) as (codebook, _):
+        tokens = Tokens("vectors", vectors, None, normalize, codebook.context)
+        count, width = tokens.vectors.shape  # the library refuses centroids of another width
+        codes = np.empty(count, np.int64)
+        packed = np.empty((count, width * tables.nbits // 8), np.uint8)
+        arguments = byref(tables), tokens, address(codes), address(packed), count
         long_call(c.library.cmill_plaid_encode, codebook, *arguments, progress=progress)
     return Encoded(codes, packed)
 

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native as c
+from ._dlpack import borrow
 from ._float_mode import DefaultFloatMode
+from ._handles import Handle
 from ._values import (
     U32,
     Path,
@@ -66,14 +68,36 @@ def as_integers(name: str, value: ArrayLike) -> NDArray[np.int64]:
     return np.require(numbers, np.int64, ["C", "A"])
 
 
+class Vectors:
+    """Keeps alive what its matrix points to. ctypes passes it as a pointer to that.
+
+    With a context, a CUDA tensor is read where it is. Without one, it is copied to the host.
+    """
+
+    def __init__(self, name: str, value: ArrayLike, context: Handle | None) -> None:
+        self._owner: object
+        if context is not None and (borrowed := borrow(value, context)):
+            matrix, self._owner = borrowed
+        else:
+            self._owner = rows = as_rows(name, value)
+            matrix = matrix_of(rows)
+        self.shape: tuple[int, int] = matrix.rows, matrix.columns
+        self._as_parameter_ = pointer(matrix)
+
+
 class Tokens:
     """Keeps alive what its struct points to. ctypes passes it as a pointer to that."""
 
     def __init__(
-        self, name: str, vectors: ArrayLike, lengths: ArrayLike | None, normalize: bool
+        self,
+        name: str,
+        vectors: ArrayLike,
+        lengths: ArrayLike | None,
+        normalize: bool,
+        context: Handle | None = None,
     ) -> None:
-        self.rows = as_rows(name, vectors)
-        struct = c.PlaidTokens(vectors=pointer(matrix_of(self.rows)), normalize=normalize)
+        self.vectors = Vectors(name, vectors, context)
+        struct = c.PlaidTokens(vectors=self.vectors._as_parameter_, normalize=normalize)
         if lengths is not None:
             self.lengths = as_integers("lengths", lengths)
             struct.lengths, struct.length_count = address(self.lengths), len(self.lengths)

@@ -17,6 +17,7 @@ Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 TYPE_NUMBERS = {np.dtype(name): number for number, name in enumerate(c.TYPES, 1)}
 U32, U64 = 2**32 - 1, 2**64 - 1
 TENSOR_FLOATS = "torch.float16", "torch.float32", "torch.float64"  # those that NumPy has too
+DLPACK_CUDA = 2  # DLPack's number for a CUDA card's memory
 
 
 def whole(name: str, value: SupportsIndex, least: int = 0, most: int = U64) -> int:
@@ -69,12 +70,28 @@ def fixed_bytes(name: str, value: bytes | str, size: int) -> bytes:
     return data
 
 
+def is_torch_tensor(value: object) -> bool:
+    return hasattr(value, "detach") and hasattr(value, "requires_grad")
+
+
+def is_on_cuda(value: Any) -> bool:
+    try:
+        return bool(value.__dlpack_device__()[0] == DLPACK_CUDA)
+    except (AttributeError, TypeError):  # Arrow gives TypeError for a type that DLPack lacks.
+        return False
+
+
 def as_array(value: Any) -> NDArray[Any]:
-    """A view where that can be had, as of an array, a memory map or a CPU tensor."""
-    if hasattr(value, "detach") and hasattr(value, "requires_grad"):
-        value = value.detach()
+    """A view where that can be had, as of an array, a memory map or a CPU tensor.
+
+    A CUDA tensor is copied to the host by its own library.
+    """
+    if is_torch_tensor(value):
+        value = value.detach().cpu() if is_on_cuda(value) else value.detach()
         if value.is_floating_point() and str(value.dtype) not in TENSOR_FLOATS:
             value = value.float()
+    elif is_on_cuda(value):
+        value = np.from_dlpack(value, device="cpu")
     elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         value = np.from_dlpack(value)
     array: NDArray[Any] = np.asanyarray(value)
