@@ -1,6 +1,7 @@
 """Finds the machine's drivers and devices, and tells real cards from imitations."""
 
 import contextlib
+import ctypes.util
 import glob
 import importlib.util
 import json
@@ -41,6 +42,14 @@ def cublas_folders() -> List[str]:
     return [str(library.parent) for library in libraries]
 
 
+def lacks_opencl_file() -> bool:
+    """Whether the system names no OpenCL driver, or none for an NVIDIA card that it has."""
+    drivers = [Path(path).read_text() for path in glob.glob("/etc/OpenCL/vendors/*.icd")]
+    if ctypes.util.find_library("nvidia-opencl"):
+        return not any("nvidia" in driver for driver in drivers)
+    return not drivers
+
+
 def environment() -> Dict[str, str]:
     """The variables for the steps' programs. The caller's own settings come first."""
     variables = dict(os.environ)
@@ -52,7 +61,7 @@ def environment() -> Dict[str, str]:
     variables["CHECKMILL_REQUIRE_RUNTIMES"] = "1"
     variables.setdefault("CHECKMILL_WGPU_LIBRARY", str(KIT / "lib" / "libwgpu_native.so"))
     # A container often has NVIDIA's libraries without the files that tell the loaders of them.
-    if glob.glob("/etc/OpenCL/vendors/*.icd"):
+    if not lacks_opencl_file():
         variables.setdefault("OCL_ICD_VENDORS", "/etc/OpenCL/vendors")
     else:
         variables.setdefault("OCL_ICD_VENDORS", str(KIT / "drivers"))

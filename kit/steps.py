@@ -180,6 +180,7 @@ class DeviceSteps:
             *(self.step(f"assign K={k} {way}", 20, self.assignment, k, way) for k, way in cases),
             self.step("index build", 40, self.index_time),
             self.step("beside PyTorch", 70, self.peer, "beside_torch.py"),
+            self.step("CUDA tensors", 60, self.peer, "cuda_tensors.py"),
             self.step("ring beside PyTorch", 30, self.peer, "shared_card.py"),
             self.step("ceilings by CuPy", 40, self.peer, "card_limits.py"),
             self.step("memcheck", 20, self.sanitize, "memcheck"),

@@ -1,13 +1,19 @@
 """Assignment by checkmill and by PyTorch on the same tokens, with their counts of wrong codes."""
 
 import importlib
-import subprocess
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from measuring import DEVICE, IS_SMALL, import_or_skip, median_seconds, print_figure, start_torch
+from measuring import (
+    DEVICE,
+    IS_SMALL,
+    import_or_skip,
+    make_tokens,
+    median_seconds,
+    print_figure,
+    start_torch,
+)
 
 torch = start_torch()
 np = import_or_skip("numpy")
@@ -18,12 +24,6 @@ MAX_ROWS = 2**15 if IS_SMALL else 2**22
 CHUNK = 32768
 # Most cards are slow in float64, so it judges only this many codes.
 JUDGED_ROWS = 2**17
-
-
-def make_tokens(rows: int, seed: int) -> Any:
-    trials = Path(__file__).parents[1] / "bin" / "trials"
-    raw = subprocess.check_output([str(trials), "tokens", str(rows), str(seed)])
-    return np.frombuffer(raw, np.float16).reshape(rows, -1).copy()
 
 
 def product_and_argmax(rows: Any, centroids: Any) -> Any:

@@ -3,9 +3,11 @@
 import importlib
 import json
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 DEVICE = sys.argv[1]
@@ -31,6 +33,14 @@ def start_torch() -> Any:
         skip("this PyTorch cannot use CUDA")
     torch.cuda.set_device(ORDINAL)
     return torch
+
+
+def make_tokens(rows: int, seed: int) -> Any:
+    """The kit's generated tokens, as a NumPy array of float16."""
+    np = import_or_skip("numpy")
+    trials = Path(__file__).parents[1] / "bin" / "trials"
+    raw = subprocess.check_output([str(trials), "tokens", str(rows), str(seed)])
+    return np.frombuffer(raw, np.float16).reshape(rows, -1).copy()
 
 
 def print_figure(what: str, value: float, unit: str) -> None:
