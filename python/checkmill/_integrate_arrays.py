@@ -11,8 +11,9 @@ from ._context import DeviceChoice
 from ._float_mode import DefaultFloatMode
 from ._integrate_forms import integrate_operands, past_first, with_length
 from ._integrate_library import Job
-from ._integrate_operands import Samples, operand
+from ._integrate_operands import Operand, Samples, operand
 from ._integrate_scipy import ForSciPy, by_scipy
+from ._integrate_ticks import with_tick
 from ._values import as_array
 
 # For each of SciPy's functions, the library's rule and whether the integrals are running ones.
@@ -47,6 +48,17 @@ def started_at(initial: ArrayLike | None, running: Samples, axis: int) -> Sample
     return running
 
 
+def tick_of_result(job: Job, y: Operand, x: Operand | None, dx: Any) -> np.timedelta64 | None:
+    """The unit of time that the result counts, if it counts one."""
+    spacing = dx if x is None else x
+    step_tick = spacing.tick if isinstance(spacing, Operand) else None
+    if step_tick is None:
+        return y.tick
+    # With times for x, SciPy's Simpson's rule gives a plain number, and programs count on that.
+    is_plain = y.tick is not None or (x is not None and job.rule == "simpson")
+    return None if is_plain else step_tick
+
+
 def integrate(
     function: str,
     y: ArrayLike,
@@ -69,17 +81,19 @@ def integrate(
         if callable(progress):
             progress = mode.in_callers_mode(progress)
         job = Job(*RULES[function], checked_axis(axis, samples.values.ndim), device, progress)
+        tick = tick_of_result(job, samples, places, step)
         try:
             if options.get("show"):
                 raise ForSciPy(ValueError("checkmill keeps no table to show"))
             result = integrate_operands(job, samples, places, step)
         except ForSciPy as handover:
-            return by_scipy(handover, function, samples, places, step, axis=axis, **options)
+            result = by_scipy(handover, function, samples, places, step, axis=axis, **options)
+            return with_tick(result, tick)
         if job.is_running:
-            return started_at(initial, result, job.axis)
+            return with_tick(started_at(initial, result, job.axis), tick)
         if function == "trapezoid" and samples.came_masked:
             result = np.ma.asarray(result)  # SciPy's is a masked array then, whatever the mask.
-        return result[()]
+        return with_tick(result[()], tick)
 
 
 def trapezoid(
@@ -96,13 +110,14 @@ def trapezoid(
     Args:
         y: The samples.
         x: Their places, 1-D or shaped like `y`. They are taken in the order given, with a warning
-            if that repeats or turns back. NumPy's and pandas' times count in their own unit.
+            if that repeats or turns back. Times count in their own unit.
         dx: Their step, or one for each interval, if there is no `x`.
         axis: The axis to integrate along.
 
     Returns:
         A number, or an array shaped like `y` without the axis. Intervals that touch a masked
-        element are left out, and a line with none left is masked.
+        element are left out, and a line with none left is masked. An integral over times can be
+        divided by a duration, such as `numpy.timedelta64(1, "h")`, to choose its unit.
     """
     return integrate("trapezoid", y, x, dx, axis, device, progress)
 

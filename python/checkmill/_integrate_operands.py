@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._integrate_ticks import numpy_time, plain
 from ._values import as_array
 
 Samples = NDArray[Any]
@@ -16,6 +17,8 @@ class Operand(NamedTuple):
     """None unless some element is masked."""
     came_masked: bool = False
     """Whether it was a masked array, even one with nothing masked."""
+    tick: np.timedelta64 | None = None
+    """If the values were times, the duration that 1 stands for."""
 
 
 def first_position(flags: Samples) -> list[int]:
@@ -30,14 +33,6 @@ def with_inner_masks(value: Any, array: Samples) -> Samples:
         return array
     parts = [with_inner_masks(part, np.asanyarray(part)) for part in value]
     return np.ma.stack(parts) if any(map(np.ma.isMaskedArray, parts)) else array
-
-
-def numpy_time(item: Any) -> np.datetime64 | np.timedelta64 | None:
-    """One of NumPy's or pandas' times, in UTC if it has a zone. Anything else gives None."""
-    for method in "to_datetime64", "to_timedelta64":
-        if hasattr(item, method):
-            item = getattr(item, method)()
-    return item if isinstance(item, np.datetime64 | np.timedelta64) else None
 
 
 def from_time_objects(name: str, array: Samples) -> Samples:
@@ -69,12 +64,14 @@ def operand(name: str, value: Any) -> Operand:
     if getattr(given_type, "tz", None) is not None:
         # Asked for a plain type, pandas gives UTC, and does not make an object of each time.
         value = np.asarray(value, f"datetime64[{given_type.unit}]")
-    values, mask, came_masked = with_inner_masks(value, as_array(value)), None, False
+    values, mask, came_masked = with_inner_masks(value, as_array(plain(value))), None, False
     if type(values) is not np.ndarray and np.ma.isMaskedArray(values):
         mask = np.ma.getmaskarray(values) if np.ma.is_masked(values) else None
         values, came_masked = np.ma.getdata(values), True
     if values.dtype.kind == "O" and name != "y":
         values = from_time_objects(name, values)
-    if values.dtype.kind in ("mM" if name == "x" else "m"):
-        values = as_ticks(name, values, mask)
-    return Operand(values, mask, came_masked)
+    if values.dtype.kind not in ("mM" if name == "x" else "m"):
+        return Operand(values, mask, came_masked)
+    unit: Any = np.datetime_data(values.dtype)
+    tick = np.timedelta64(1, unit)
+    return Operand(as_ticks(name, values, mask), mask, came_masked, tick)

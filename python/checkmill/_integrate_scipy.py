@@ -1,7 +1,6 @@
 """Hands SciPy the integrals that only it takes, in types that cannot overflow or stall."""
 
 import importlib
-from datetime import datetime, timezone
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,7 @@ class ForSciPy(Exception):
 
 
 def widened_object(item: object) -> object:
-    if isinstance(item, np.number | np.bool_):
-        return item.item()
-    if isinstance(item, datetime) and item.utcoffset() is not None:
-        # Python subtracts two times of one zone as if its clocks never changed.
-        return item.astimezone(timezone.utc)
-    return item
+    return item.item() if isinstance(item, np.number | np.bool_) else item
 
 
 def widened(array: Samples) -> Samples:

@@ -4,8 +4,8 @@ Every type is summed in float64, to within 1e-14 x sum|terms|, and results are f
 complex128 even for float32 samples. Arrays, memory maps and CPU tensors are read in place, in any
 layout. A GPU is used only if it is named, for plain integrals of evenly spaced float32 samples.
 
-NumPy's and pandas' times count in their own unit, so an `x` of `datetime64[s]` gives seconds. No
-masked element is ever integrated.
+Times count in their own unit, so an `x` of `datetime64[s]` gives seconds. No masked element is ever
+integrated.
 
 SciPy itself is called for the little that it takes and the library does not: other subclasses of
 arrays, long doubles and objects, `romb`'s table, and, with a warning, an `x` that is not finite or,

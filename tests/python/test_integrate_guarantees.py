@@ -1,7 +1,9 @@
 """Times, masks, arrays for dx and what goes to SciPy keep the guarantees of plain arrays."""
 
+import copy
+import pickle
 import sys
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import date, datetime, timedelta, timezone, tzinfo
 from types import SimpleNamespace
 
 import numpy as np
@@ -63,6 +65,67 @@ def test_times_count_in_their_own_unit(name):
         total(name, y, x=late)
     with pytest.raises(TypeError, match="zone"):
         total(name, y[:2], x=[timestamp(0), timestamp(1, None)])
+
+
+@pytest.mark.usefixtures("without_scipy")
+@pytest.mark.parametrize("name", WITH_X)
+def test_pythons_own_times_count_microseconds_or_days(name):
+    y, steps = np.full(5, 2.4), [timedelta(seconds=count) for count in range(5)]
+    for x in steps, [datetime(2024, 3, 1) + step for step in steps]:
+        assert total(name, y, x=x) == pytest.approx(9.6e6)
+    assert total(name, y, dx=steps[1]) == pytest.approx(9.6e6)
+    assert total(name, y, x=[date(2024, 3, day) for day in range(1, 6)]) == pytest.approx(9.6)
+
+
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+def test_an_integral_over_times_serves_where_scipys_timedelta_did(unit):
+    hour, start = np.timedelta64(1, "h"), np.datetime64("2024-03-01T00", unit)
+    y, x = np.full(5, 2.5), start + np.arange(5) * hour
+    uses = (
+        lambda result: result / hour,
+        lambda result: hour / result,
+        lambda result: result // (3 * hour),
+        lambda result: -abs(2 * result / 100) / hour,
+        lambda result: (result + result - hour) / hour,
+        lambda result: (hour + result) / hour,
+        lambda result: sum([result, result]) / hour,
+        lambda result: result.astype("m8[m]").astype(float),
+        lambda result: result.astype(float),
+        lambda result: (result > 9 * hour) & (11 * hour > result) & (result == 10 * hour),
+        lambda result: (start + result - start) / hour,
+        lambda result: pickle.loads(pickle.dumps(result)) / hour,
+        lambda result: copy.deepcopy(result) / hour,
+    )
+    for name, arguments in (
+        ("trapezoid", {"y": y, "x": x}),
+        ("trapezoid", {"y": np.stack([y, 2 * y]), "x": x - start}),
+        ("trapezoid", {"y": y, "dx": np.diff(x)}),
+        ("cumulative_trapezoid", {"y": y, "x": x}),
+        ("simpson", {"y": y, "dx": x[1] - start}),
+        ("romb", {"y": x - start}),
+    ):
+        ours, theirs = (getattr(each, name)(**arguments) for each in (integrate, scipy.integrate))
+        for use in uses:
+            np.testing.assert_allclose(use(ours), use(theirs), rtol=1e-14)
+            assert np.shape(use(ours)) == np.shape(use(theirs))
+
+
+def test_an_integral_over_times_keeps_what_a_timedelta_would_lose():
+    hour, y = np.timedelta64(1, "h"), np.full(5, 2.4)
+    running = integrate.cumulative_trapezoid(y, np.arange(5).astype("M8[h]"))
+    assert [each.total_seconds() for each in running[2:]] == pytest.approx([25_920, 34_560])
+    assert running[-1] / timedelta(minutes=1) == pytest.approx(576)
+    assert running.sum() / hour == pytest.approx(24)
+    assert type(running / hour) is np.ndarray
+    assert integrate.trapezoid(running) == pytest.approx(18)
+    running *= 10
+    assert (running / hour).tolist() == pytest.approx([24, 48, 72, 96])
+    large = integrate.trapezoid(y * 1e9, np.arange(5).astype("M8[h]").astype("M8[ns]"))
+    assert large / hour == pytest.approx(9.6e9)
+    assert (large + running[0]) / hour == pytest.approx(9.6e9 + 24, abs=1e-3)
+    with pytest.raises(OverflowError):
+        large.astype("m8[ns]")
+    assert type(integrate.simpson(y, np.arange(5).astype("M8[h]"))) is np.float64
 
 
 def test_pythons_own_times_follow_a_change_of_the_clocks():
