@@ -1,5 +1,6 @@
 #include "format/input_file.h"
 
+#include "base/digest.h"
 #include "base/error.h"
 
 #include <errno.h>
@@ -73,6 +74,24 @@ cmill_status cmill_input_read(const input_file *file, void *to, uint64_t size, u
         if (got == 0) return fail_cut_short(file, error);
         if (got > 0) done += (uint64_t)got;
         if (got < 0 && errno != EINTR) return cmill_fail_errno(error, errno, "read", file->path);
+    }
+    return CMILL_OK;
+}
+
+cmill_status cmill_input_digest(const input_file *file, uint64_t most, uint64_t *digest,
+                                cmill_error *error) {
+    enum { PIECE_SIZE = 16384 };
+    const uint64_t pieces = divide_up(min_u64(file->size, most), PIECE_SIZE);
+    const bool is_sampled = file->size > pieces * PIECE_SIZE;
+    *digest = digest_word(file->size, is_sampled ? file->modified : 0);
+    uint8_t bytes[PIECE_SIZE];
+    for (uint64_t piece = 0; piece < pieces; piece++) {
+        const uint64_t offset = is_sampled
+                                    ? (file->size - PIECE_SIZE) * piece / max_u64(pieces - 1, 1)
+                                    : piece * PIECE_SIZE;
+        const uint64_t size = min_u64(PIECE_SIZE, file->size - offset);
+        TRY(cmill_input_read(file, bytes, size, offset, error));
+        *digest += digest_bytes(bytes, size, 1 + piece * PIECE_SIZE / 8);
     }
     return CMILL_OK;
 }

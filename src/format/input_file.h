@@ -42,6 +42,11 @@ void cmill_input_close(input_file *file);
 cmill_status cmill_input_read(const input_file *file, void *to, uint64_t size, uint64_t offset,
                               cmill_error *error);
 
+/* A digest of all the file's bytes if it has at most `most`. That of a larger file covers so many
+ * bytes from evenly spaced places, and its modification time. */
+cmill_status cmill_input_digest(const input_file *file, uint64_t most, uint64_t *digest,
+                                cmill_error *error);
+
 /* Fails if the file no longer reaches `end`. A mapping shows that only a whole page later. */
 cmill_status cmill_input_check_size(const input_file *file, uint64_t end, cmill_error *error);
 

@@ -7,13 +7,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+
+/* Of each file. They are few, since an input may have thousands of files. */
+enum { DIGESTED_BYTES = 64 * 1024 };
 
 struct npy_shard {
     input_file file; /* closed, but it remembers which file it was */
     uint64_t first_row, rows, data_offset;
     cmill_type type;
     bool big_endian, fortran_order;
+    uint64_t digest;
+    /* The file's latest status change that was found to have left its contents alone. */
+    _Atomic uint64_t harmless_change;
 };
 
 static bool needs_staging(const npy_shard *shard) {
@@ -55,7 +62,9 @@ static cmill_status add_shard(npy_rows *matrix, const char *path, header_check *
     input_file file;
     npy_header header;
     TRY(cmill_input_open(&file, path, error));
-    const cmill_status status = cmill_npy_read_header(&file, &header, error);
+    uint64_t digest = 0;
+    cmill_status status = cmill_npy_read_header(&file, &header, error);
+    if (status == CMILL_OK) status = cmill_input_digest(&file, DIGESTED_BYTES, &digest, error);
     cmill_input_close(&file);
     TRY(status);
     TRY(check(&header, path, error));
@@ -72,7 +81,9 @@ static cmill_status add_shard(npy_rows *matrix, const char *path, header_check *
                          .data_offset = header.data_offset,
                          .type = header.type,
                          .big_endian = header.big_endian,
-                         .fortran_order = header.fortran_order};
+                         .fortran_order = header.fortran_order,
+                         .digest = digest};
+    atomic_init(&shard->harmless_change, file.status_changed);
     matrix->rows += shard->rows;
     matrix->columns = header.shape[1];
     matrix->has_scattered_rows |=
@@ -115,7 +126,7 @@ void cmill_npy_rows_close(npy_rows *matrix) {
     *matrix = (npy_rows){0};
 }
 
-/* Opens a shard's file again, unless it has changed. Give its descriptor back to the cache. */
+/* Opens a shard's file again. Pass it to give_file_back after the read. */
 static cmill_status take_file(const npy_rows *matrix, const npy_shard *shard, input_file *file,
                               cmill_error *error) {
     const char *path = shard->file.path;
@@ -128,18 +139,39 @@ static cmill_status take_file(const npy_rows *matrix, const npy_shard *shard, in
         if (code == ENOENT) cmill_error_set_cause(error, CMILL_CAUSE_CHANGED);
         return CMILL_ERROR_IO; /* it was there a moment ago */
     }
-    if (cmill_input_describe(file, error) == CMILL_OK &&
-        same_file(file->identity, shard->file.identity) && file->size == shard->file.size &&
-        file->modified == shard->file.modified)
-        return CMILL_OK;
+    return CMILL_OK;
+}
+
+static bool is_unchanged(npy_shard *shard, input_file *now) {
+    if (cmill_input_describe(now, NULL) != CMILL_OK ||
+        !same_file(now->identity, shard->file.identity) || now->size != shard->file.size ||
+        now->modified != shard->file.modified)
+        return false;
+    if (now->status_changed == atomic_load(&shard->harmless_change)) return true;
+    /* Its links or permissions may have changed. But a writer may also have set its time back, or a
+     * new file may have got its inode number. */
+    uint64_t digest;
+    if (cmill_input_digest(now, DIGESTED_BYTES, &digest, NULL) != CMILL_OK ||
+        digest != shard->digest)
+        return false;
+    atomic_store(&shard->harmless_change, now->status_changed);
+    return true;
+}
+
+/* Returns the read's `status`, unless the file has changed. That is checked after the read, so that
+ * a write during it shows too. */
+static cmill_status give_file_back(const npy_rows *matrix, npy_shard *shard, input_file *file,
+                                   cmill_status status, cmill_error *error) {
+    if (!is_unchanged(shard, file))
+        status = FAIL_CHANGED(
+            error, PATH_FORMAT " changed while it was read; try again when nothing is writing it",
+            file->path);
     cmill_file_cache_give(matrix->open_files, file->descriptor);
-    return FAIL_CHANGED(
-        error, PATH_FORMAT " changed while it was read; try again when nothing is writing it",
-        path);
+    return status;
 }
 
 /* Reads rows as they are stored: one run of bytes in C order, a run a column in Fortran order. */
-static cmill_status read_stored(const npy_rows *matrix, const npy_shard *shard, uint64_t first,
+static cmill_status read_stored(const npy_rows *matrix, npy_shard *shard, uint64_t first,
                                 size_t count, uint8_t *to, cmill_error *error) {
     input_file file;
     TRY(take_file(matrix, shard, &file, error));
@@ -151,11 +183,10 @@ static cmill_status read_stored(const npy_rows *matrix, const npy_shard *shard, 
         status =
             cmill_input_read(&file, to + run * count * row_size, count * row_size,
                              shard->data_offset + (run * shard->rows + first) * row_size, error);
-    cmill_file_cache_give(matrix->open_files, file.descriptor);
-    return status;
+    return give_file_back(matrix, shard, &file, status, error);
 }
 
-static cmill_status read_shard(const npy_rows *matrix, const npy_shard *shard, uint64_t first,
+static cmill_status read_shard(const npy_rows *matrix, npy_shard *shard, uint64_t first,
                                size_t count, float *to, void *staging, cmill_error *error) {
     const size_t size = cmill_element_size(shard->type), columns = matrix->columns;
     uint8_t *stored = needs_staging(shard) ? staging : (void *)to;
@@ -171,7 +202,7 @@ static cmill_status read_shard(const npy_rows *matrix, const npy_shard *shard, u
 }
 
 /* The last shard that starts at or before `row`. */
-static const npy_shard *shard_of(const npy_rows *matrix, uint64_t row) {
+static npy_shard *shard_of(const npy_rows *matrix, uint64_t row) {
     size_t low = 0, high = matrix->shard_count;
     while (high - low > 1) {
         const size_t middle = low + (high - low) / 2;
@@ -186,7 +217,7 @@ static const npy_shard *shard_of(const npy_rows *matrix, uint64_t row) {
 cmill_status cmill_npy_rows_read(const npy_rows *matrix, uint64_t first, size_t count, float *to,
                                  void *staging, cmill_error *error) {
     while (count > 0) {
-        const npy_shard *shard = shard_of(matrix, first);
+        npy_shard *shard = shard_of(matrix, first);
         const uint64_t within = first - shard->first_row;
         const size_t taken = min_u64(count, shard->rows - within);
         TRY(read_shard(matrix, shard, within, taken, to, staging, error));
@@ -200,7 +231,7 @@ cmill_status cmill_npy_rows_read(const npy_rows *matrix, uint64_t first, size_t 
 cmill_status cmill_npy_rows_read_halves(const npy_rows *matrix, uint64_t first, size_t count,
                                         uint16_t *to, cmill_error *error) {
     for (size_t done = 0, taken; done < count; done += taken) {
-        const npy_shard *shard = shard_of(matrix, first + done);
+        npy_shard *shard = shard_of(matrix, first + done);
         const uint64_t within = first + done - shard->first_row;
         taken = min_u64(count - done, shard->rows - within);
         TRY(read_stored(matrix, shard, within, taken, (void *)(to + done * matrix->columns),
@@ -212,7 +243,7 @@ cmill_status cmill_npy_rows_read_halves(const npy_rows *matrix, uint64_t first, 
 cmill_status cmill_npy_integers_read(const npy_rows *list, uint64_t first, size_t count, double *to,
                                      void *staging, cmill_error *error) {
     for (size_t done = 0, taken; done < count; done += taken) {
-        const npy_shard *shard = shard_of(list, first + done);
+        npy_shard *shard = shard_of(list, first + done);
         const uint64_t within = first + done - shard->first_row;
         const size_t size = cmill_element_size(shard->type);
         taken = min_u64(count - done, shard->rows - within);
@@ -238,8 +269,7 @@ cmill_status cmill_npy_rows_read_bytes(const npy_rows *matrix, size_t shard, voi
     input_file file;
     TRY(take_file(matrix, &matrix->shards[shard], &file, error));
     const cmill_status status = cmill_input_read(&file, to, size, offset, error);
-    cmill_file_cache_give(matrix->open_files, file.descriptor);
-    return status;
+    return give_file_back(matrix, &matrix->shards[shard], &file, status, error);
 }
 
 bool cmill_npy_rows_use_file(const npy_rows *matrix, file_identity identity) {

@@ -29,7 +29,8 @@ cmill_status cmill_npy_integers_open(npy_rows *list, const char *const *paths, s
 
 void cmill_npy_rows_close(npy_rows *matrix);
 
-/* From any thread. `staging` has room for `count` times staging_row_size. */
+/* From any thread. `staging` has room for `count` times staging_row_size. A read of a file that has
+ * changed since its header was checked fails with CMILL_CAUSE_CHANGED. */
 cmill_status cmill_npy_rows_read(const npy_rows *matrix, uint64_t first, size_t count, float *to,
                                  void *staging, cmill_error *error);
 

@@ -1,14 +1,14 @@
 #include "format/watched_file.h"
 
-#include "base/digest.h"
 #include "base/error.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
-enum { PIECES = 64, PIECE_SIZE = 16384 };
+#define DIGESTED_BYTES MIB
 
 struct watched_file {
     input_file file;
@@ -18,21 +18,6 @@ struct watched_file {
     char *real_path; /* only once the file is closed */
     char path[];
 };
-
-static cmill_status digest_file(const input_file *file, uint64_t *digest, cmill_error *error) {
-    const uint64_t pieces = min_u64(divide_up(file->size, PIECE_SIZE), PIECES);
-    const bool is_sampled = file->size > pieces * PIECE_SIZE;
-    *digest = digest_word(file->size, is_sampled ? file->modified : 0);
-    uint8_t bytes[PIECE_SIZE];
-    for (uint64_t piece = 0; piece < pieces; piece++) {
-        const uint64_t offset =
-            is_sampled ? (file->size - PIECE_SIZE) * piece / (PIECES - 1) : piece * PIECE_SIZE;
-        const uint64_t size = min_u64(PIECE_SIZE, file->size - offset);
-        TRY(cmill_input_read(file, bytes, size, offset, error));
-        *digest += digest_bytes(bytes, size, 1 + piece * PIECE_SIZE / 8);
-    }
-    return CMILL_OK;
-}
 
 cmill_status cmill_watch_start(watched_file **watch, input_file *file, cmill_error *error) {
     const size_t path_size = strlen(file->path) + 1;
@@ -45,7 +30,7 @@ cmill_status cmill_watch_start(watched_file **watch, input_file *file, cmill_err
     self->file.path = memcpy(self->path, file->path, path_size);
     file->descriptor = -1;
     atomic_init(&self->harmless_change, file->status_changed);
-    return digest_file(&self->file, &self->digest, error);
+    return cmill_input_digest(&self->file, DIGESTED_BYTES, &self->digest, error);
 }
 
 void cmill_watch_end(watched_file *watch) {
@@ -85,7 +70,7 @@ static cmill_status compare(watched_file *watch, const input_file *now, cmill_er
 
     /* Either its names or permissions have changed, or a writer has set its time back. */
     uint64_t digest;
-    TRY(digest_file(now, &digest, error));
+    TRY(cmill_input_digest(now, DIGESTED_BYTES, &digest, error));
     if (digest != watch->digest)
         return FAIL_CHANGED(error, PATH_FORMAT " was written to", watch->path);
     atomic_store(&watch->harmless_change, now->status_changed);

@@ -1,11 +1,14 @@
 /* The steps of an index, and building and searching one from memory. */
 #include "plaid_data.h"
 
+#include "format/npy_rows.h"
+#include "format/output_file.h"
 #include "format/output_folder.h"
 #include "index/draws.h"
 #include "index/workshop.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static cmill_context *alone, *crowd;
@@ -218,6 +221,41 @@ TEST(each_document_finds_itself_mapped_or_read) {
     cmill_free(mapped.hits);
 }
 
+/* Sets the file's times back, until the clock has moved on enough for that to show. */
+static void restore_times(int file, const input_file *before) {
+    const struct timespec time = {(time_t)(before->modified / 1000000000),
+                                  (long)(before->modified % 1000000000)};
+    input_file now = {before->path, .descriptor = file};
+    assert_ok(cmill_input_describe(&now, &last_error));
+    for (const uint64_t start = now.status_changed; now.status_changed == start;) {
+        assert_int_equal(futimens(file, (struct timespec[]){time, time}), 0);
+        assert_ok(cmill_input_describe(&now, &last_error));
+    }
+}
+
+TEST(an_input_that_is_rewritten_under_its_old_times_is_refused) {
+    build(alone, NULL, CMILL_OK);
+    char path[PATH_MAX];
+    assert_true(cmill_join_path(path, folder, "centroids.npy"));
+    npy_rows rows;
+    assert_ok(cmill_npy_rows_open(&rows, (const char *[]){path}, 1, &last_error));
+    const input_file *before = cmill_npy_rows_file(&rows, 0);
+    const int file = open(path, O_WRONLY | O_CLOEXEC);
+    float row[WIDTH];
+
+    assert_int_equal(fchmod(file, S_IRUSR | S_IWUSR), 0);
+    restore_times(file, before);
+    assert_ok(cmill_npy_rows_read(&rows, 0, 1, row, NULL, &last_error));
+
+    assert_int_equal(pwrite(file, row, sizeof row, (off_t)(before->size - sizeof row)), sizeof row);
+    restore_times(file, before);
+    assert_fails(cmill_npy_rows_read(&rows, 0, 1, row, NULL, &last_error), CMILL_ERROR_IO,
+                 "changed");
+    assert_int_equal(cmill_error_cause(&last_error), CMILL_CAUSE_CHANGED);
+    close(file);
+    cmill_npy_rows_close(&rows);
+}
+
 static cmill_status delete_file(void *count, int within, const char *name, cmill_error *error) {
     (void)error;
     ++*(size_t *)count;
@@ -327,6 +365,7 @@ int main(void) {
         cmocka_unit_test(bits_lie_as_in_colbert),
         cmocka_unit_test(the_steps_give_the_bytes_of_a_build),
         cmocka_unit_test(each_document_finds_itself_mapped_or_read),
+        cmocka_unit_test(an_input_that_is_rewritten_under_its_old_times_is_refused),
         cmocka_unit_test(a_build_cancelled_at_any_stage_leaves_nothing),
         cmocka_unit_test(progress_counts_on_through_the_passes),
         cmocka_unit_test(a_dry_run_refuses_what_a_build_would_and_makes_nothing),
