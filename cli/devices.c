@@ -73,7 +73,8 @@ static cmill_status test_each_device(const invocation *use) {
         }
     }
     if (outcome == CMILL_OK) return CMILL_OK;
-    return FAIL(use->error, outcome, "%s%s", use->error->message, passed.message);
+    cmill_error_reword(use->error, "%s%s", use->error->message, passed.message);
+    return outcome;
 }
 
 static cmill_status selftest(invocation *use) {

@@ -136,7 +136,7 @@ static void restart_for_device(worker *self) {
 static void drop_for_a_while(worker *self, cmill_status status) {
     miner *owner = self->miner;
     /* The library's advice is for a command that ends here. */
-    char *advice = strstr(self->error.message, "; use another device");
+    char *advice = strstr(self->error.message, DEVICE_ADVICE);
     if (advice) *advice = '\0';
     const bool is_misfit = status == CMILL_ERROR_BUDGET || status == CMILL_ERROR_TOO_LARGE;
     if (is_misfit && owner->worker_count == 1 && self->hashes == 0) {

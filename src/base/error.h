@@ -59,6 +59,9 @@ cmill_status cmill_fail_in(cmill_error *error, cmill_status status, const char *
          "CHECKMILL_ISA=portable",                                                                 \
          what)
 
+/* Ends the message of a call that cannot go on without a device. A miner goes on, and drops it. */
+#define DEVICE_ADVICE "; use another device, or auto"
+
 /* Conversions for outside text, cut short so that the cause still fits in the message. */
 #define PATH_FORMAT "%.400s"
 #define QUOTED_FORMAT "'%.100s'"

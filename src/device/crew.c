@@ -56,8 +56,8 @@ cmill_status cmill_crew_drop(api_call *call, uint32_t device, cmill_status statu
     if (is_auto && !call->crew) call->crew = DEVICE_BIT(CPU_DEVICE);
     const roster_entry *gpu = cmill_roster_entry(context->roster, device);
     if (!call->crew || (is_fault && !is_auto))
-        return FAIL(error, status, "%s (%s) %s: %.700s; use another device, or auto", gpu->id,
-                    gpu->info->name, is_fault ? "failed" : "has no room", reason);
+        return FAIL(error, status, "%s (%s) %s: %.700s" DEVICE_ADVICE, gpu->id, gpu->info->name,
+                    is_fault ? "failed" : "has no room", reason);
     cmill_error warning;
     cmill_error_format(&warning, "%s (%s) %s: %.700s; going on without it", gpu->id,
                        gpu->info->name, is_fault ? "is marked broken" : "has no room", reason);

@@ -157,8 +157,8 @@ cmill_status cmill_output_open(output_file *file, const char *path, cmill_error 
 cmill_status cmill_output_spare_input(const output_file *file, file_identity input,
                                       cmill_error *error) {
     if (!file->replaces || !same_file(file->replaced, input)) return CMILL_OK;
-    return FAIL_INPUT(error, PATH_FORMAT " is both an input and an output; write to another file",
-                      file->path);
+    return FAIL_EXISTS(error, PATH_FORMAT " is both an input and an output; write to another file",
+                       file->path);
 }
 
 cmill_status cmill_reserve_room(int descriptor, const char *path, uint64_t size,

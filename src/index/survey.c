@@ -120,7 +120,7 @@ static cmill_status refuse_row(const survey *self, cmill_error *error) {
                         length, LONGEST_QUERY_ROW);
     return FAIL_ROW(error, row, "%.600s has length %.4g, not within 1%% of 1; %s", name.message,
                     length,
-                    length == 0 ? "remove padding, or let it pass with --normalize"
+                    length == 0 ? "remove padding, or have --normalize leave it out"
                                 : "scale the vectors, or have --normalize do it");
 }
 

@@ -56,6 +56,7 @@ def files(checkmill):
         ("plaid assign absent*.npy x.npy --codes out.npy", "missing", None),
         (f"{BUILD} junk", "exists", None),
         (f"{BUILD} records", "exists", None),
+        ("plaid assign x.npy x.npy --codes x.npy", "exists", None),
         ("integrate cut.npy", "damaged", None),
         ("plaid assign x.npy table.csv --codes out.npy", "damaged", None),
         ("quin show records", "damaged", None),
