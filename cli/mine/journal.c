@@ -154,6 +154,8 @@ static cmill_status take_lock(journal *self, const char *folder, const char *nam
 static cmill_status take_check(void *unused, sqlite3_stmt *row, cmill_error *error) {
     (void)unused;
     if (strcmp(column_text(row, 0), "ok") == 0) return CMILL_OK;
+    /* The check lists a page for which there was no memory among the damaged ones. */
+    if (errno == ENOMEM) return FAIL_MEMORY(error, "checking the journal");
     return FAIL_DAMAGED(error, "the file is damaged; " KEEP_IT);
 }
 
@@ -172,6 +174,7 @@ static cmill_status read_version(journal *self, const journal_format *format, cm
                                  PATH_FORMAT " has format %d, from a later checkmill; upgrade",
                                  self->path, (int)version);
     self->version = (int)version;
+    errno = 0;
     return journal_run(self, "PRAGMA quick_check(1)", NULL, take_check, NULL, error);
 }
 

@@ -51,8 +51,11 @@ cmill_status channel_prepare(channel *self, const char *path, double timeout, cm
     return CMILL_OK;
 }
 
-static cmill_status explain(const channel *self, CURLcode code, cmill_error *error) {
+static cmill_status explain(const channel *self, CURLcode code, bool lacks_memory,
+                            cmill_error *error) {
     if (code == CURLE_OK) return CMILL_OK;
+    /* Before version 8.6, libcurl gives this code for a server's overlong header too. */
+    if (code == CURLE_OUT_OF_MEMORY && lacks_memory) return FAIL_MEMORY(error, "a request");
     const char *words = *self->complaint ? self->complaint : libcurl.curl_easy_strerror(code);
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return FAIL(error, CMILL_ERROR_IO,
@@ -63,21 +66,25 @@ static cmill_status explain(const channel *self, CURLcode code, cmill_error *err
 
 cmill_status channel_perform(channel *self, double patience, cmill_error *error) {
     miner *owner = self->miner;
+    bool lacks_memory = false;
     CURLMcode code = libcurl.curl_multi_add_handle(self->multi, self->easy);
     for (int running = 1; code == CURLM_OK && running;) {
         if (miner_is_stopping(owner) && monotonic_seconds() >= owner->stopped_at + patience)
             return FAIL(error, CMILL_CANCELLED, "there was no answer before the miner stopped");
         miner_unlock(owner);
+        errno = 0;
         code = libcurl.curl_multi_perform(self->multi, &running);
+        lacks_memory |= errno == ENOMEM;
         if (code == CURLM_OK && running)
             code = libcurl.curl_multi_poll(self->multi, NULL, 0, POLL_MILLISECONDS, NULL);
         miner_lock(owner);
     }
+    if (code == CURLM_OUT_OF_MEMORY) return FAIL_MEMORY(error, "a request");
     int left;
     const CURLMsg *done =
         code == CURLM_OK ? libcurl.curl_multi_info_read(self->multi, &left) : NULL;
     if (!done) return FAIL(error, CMILL_ERROR_IO, "libcurl failed with code %d", (int)code);
-    return explain(self, done->data.result, error);
+    return explain(self, done->data.result, lacks_memory, error);
 }
 
 void channel_release(channel *self) {

@@ -8,6 +8,7 @@ typedef struct {
     char *body;
     size_t size, received; /* the second counts the headers too */
     time_t date;
+    bool lacks_memory;
 } download;
 
 static size_t take_header(char *line, size_t one, size_t size, void *state) {
@@ -30,6 +31,7 @@ static size_t take_body(char *bytes, size_t one, size_t size, void *state) {
     download *got = state;
     if ((got->received += size) > LARGEST_REPLY) return 0;
     char *grown = realloc(got->body, got->size + size + 1);
+    got->lacks_memory = !grown;
     if (!grown) return 0;
     got->body = grown;
     memcpy(got->body + got->size, bytes, size);
@@ -60,6 +62,7 @@ static cmill_status exchange(channel *self, const http_request *request,
     SET_OPTION(self, CURLOPT_WRITEFUNCTION, take_body);
     SET_OPTION(self, CURLOPT_WRITEDATA, got);
     const cmill_status status = channel_perform(self, request->patience, error);
+    if (got->lacks_memory) return FAIL_MEMORY(error, "a server's reply");
     if (got->received <= LARGEST_REPLY) return status;
     return FAIL_SERVER(error, "its reply is larger than the limit of 1 MiB");
 }
@@ -67,11 +70,13 @@ static cmill_status exchange(channel *self, const http_request *request,
 cmill_status http_call(channel *self, http_request request, http_reply *reply, cmill_error *error) {
     struct curl_slist *headers = NULL;
     download got = {0};
-    const cmill_status status = exchange(self, &request, &headers, &got, error);
+    cmill_status status = exchange(self, &request, &headers, &got, error);
     *reply = (http_reply){.date = got.date};
     if (status == CMILL_OK) {
         libcurl.curl_easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &reply->status);
-        parse_server_json(got.body ? got.body : "", got.size, &reply->json, &reply->fault);
+        if (parse_server_json(got.body ? got.body : "", got.size, &reply->json, &reply->fault) ==
+            CMILL_ERROR_MEMORY)
+            status = FAIL_MEMORY(error, "a server's reply");
     }
     channel_release(self);
     libcurl.curl_slist_free_all(headers);

@@ -2,6 +2,7 @@
 
 #include "format/encoding.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -72,9 +73,13 @@ cmill_status parse_server_json(const char *text, size_t size, json_t **value, cm
     char *copy = malloc(2 * size + 1); /* a number that gains two quotes has three characters */
     if (!copy) return FAIL_MEMORY(error, "a server's reply");
     const size_t copied = quote_numbers(copy, text, text + size);
+    /* Jansson reports most allocations that fail as faults of the text, or not at all. */
+    errno = 0;
     if (copied != SIZE_MAX) *value = json_loadb(copy, copied, 0, NULL);
+    const bool lacks_memory = errno == ENOMEM;
     free(copy);
     if (*value) return CMILL_OK;
+    if (lacks_memory) return FAIL_MEMORY(error, "a server's reply");
     return copied == SIZE_MAX
                ? FAIL_SERVER(error, "it sent JSON nested more than %d deep", DEEPEST_NESTING)
                : FAIL_SERVER(error, "it sent %zu bytes that are not JSON", size);

@@ -21,6 +21,7 @@ static void await_socket(channel *self, short events) {
 }
 
 static cmill_status fail_broken(CURLcode code, cmill_error *error) {
+    if (code == CURLE_OUT_OF_MEMORY) return FAIL_MEMORY(error, "a connection");
     return FAIL_SERVER(error, "the connection broke (%s)", libcurl.curl_easy_strerror(code));
 }
 
