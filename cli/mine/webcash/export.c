@@ -12,6 +12,8 @@ typedef struct {
     claim_code code;
     int64_t find;
     bool is_damaged;
+    bool is_replacement;   /* The server has confirmed that it made this coin out of `revealed`. */
+    public_claim revealed; /* of the same find */
 } listed_coin;
 
 typedef struct {
@@ -22,6 +24,8 @@ typedef struct {
     size_t unsettled;
     size_t damaged; /* finds that are left out */
     int64_t first_damaged;
+    size_t forgotten; /* replaced finds whose replacement the server has no record of */
+    int64_t first_forgotten;
 } coin_list;
 
 static void note_damage(coin_list *list, int64_t find) {
@@ -55,11 +59,13 @@ static cmill_status take_find(void *state, const webcash_find *find, find_damage
     list->unsettled += find->state == FIND_SENT || find->state == FIND_ACCEPTED;
     const bool is_replaced = find->state == FIND_REPLACED;
     if (find->state == FIND_ACCEPTED || (list->asks_server && !is_replaced))
-        TRY(add_coin(list, (listed_coin){find->revealed_code, find->id, damage.in_revealed_code},
-                     &find->revealed, error));
-    if (is_replaced || list->asks_server)
-        TRY(add_coin(list, (listed_coin){find->private_code, find->id, damage.in_private_code},
-                     &find->private, error));
+        TRY(add_coin(
+            list,
+            (listed_coin){find->revealed_code, find->id, .is_damaged = damage.in_revealed_code},
+            &find->revealed, error));
+    const listed_coin private = {find->private_code, find->id, damage.in_private_code, is_replaced,
+                                 find->revealed};
+    if (is_replaced || list->asks_server) TRY(add_coin(list, private, &find->private, error));
     return CMILL_OK;
 }
 
@@ -73,12 +79,14 @@ static cmill_status read_coins(const invocation *use, const char *server, coin_l
     return status;
 }
 
-static cmill_status check_all(channel *server, coin_list *list, cmill_error *error) {
+static cmill_status check_all(channel *server, coin_query *queries, size_t total,
+                              cmill_error *error) {
     enum { TRIES = 4 };
     unsigned failures = 0;
-    for (size_t done = 0; done < list->count;) {
-        const size_t count = min_u64(COINS_IN_A_CHECK, list->count - done);
-        const cmill_status status = check_coins(server, list->queries + done, count, error);
+    for (size_t done = 0; done < total;) {
+        const size_t count = min_u64(COINS_IN_A_CHECK, total - done);
+        const cmill_status status = check_coins(server, queries + done, count, error);
+        if (status == CMILL_ERROR_MEMORY) return status;
         if (status == CMILL_OK)
             done += count, failures = 0;
         else if (++failures < TRIES)
@@ -89,12 +97,39 @@ static cmill_status check_all(channel *server, coin_list *list, cmill_error *err
     return CMILL_OK;
 }
 
+/* A server that has never seen a replacement, but has the replaced coin as spent, shows that the
+ * replacement's code is damaged. No hash is needed for that. */
+static cmill_status explain_unknown_coins(channel *server, coin_list *list, cmill_error *error) {
+    for (size_t next = 0; next < list->count;) {
+        listed_coin *unknown[COINS_IN_A_CHECK];
+        coin_query queries[COINS_IN_A_CHECK];
+        size_t count = 0;
+        for (; next < list->count && count < COINS_IN_A_CHECK; next++) {
+            listed_coin *coin = &list->coins[next];
+            if (!coin->is_replacement || coin->is_damaged ||
+                list->queries[next].health != NEVER_SEEN)
+                continue;
+            unknown[count] = coin;
+            queries[count++] = (coin_query){.claim = coin->revealed};
+        }
+        TRY(check_all(server, queries, count, error));
+        for (size_t i = 0; i < count; i++) {
+            if (queries[i].health == SPENT)
+                unknown[i]->is_damaged = true;
+            else if (list->forgotten++ == 0)
+                list->first_forgotten = unknown[i]->find;
+        }
+    }
+    return CMILL_OK;
+}
+
 static cmill_status ask_server(invocation *use, const server_url *url, coin_list *list) {
     miner asker;
     channel server = {0};
     cmill_status status = miner_open(&asker, use, "webcash");
     if (status == CMILL_OK) status = channel_open(&server, &asker, url, use->error);
-    if (status == CMILL_OK) status = check_all(&server, list, use->error);
+    if (status == CMILL_OK) status = check_all(&server, list->queries, list->count, use->error);
+    if (status == CMILL_OK) status = explain_unknown_coins(&server, list, use->error);
     channel_close(&server);
     miner_close(&asker);
     return status;
@@ -139,6 +174,17 @@ static cmill_status report_damage(const invocation *use, const coin_list *list) 
     return CMILL_OK;
 }
 
+static void warn_of_forgotten_coins(const coin_list *list) {
+    if (list->forgotten == 0) return;
+    cmill_error said;
+    cmill_error_format(
+        &said,
+        "the server does not know the code of find %" PRId64 ", which it once "
+        "confirmed; %zu such code%s left out, and export prints them without --server",
+        list->first_forgotten, list->forgotten, list->forgotten == 1 ? " is" : "s are");
+    print_warning(said.message);
+}
+
 static json_t *code_as_json(const void *coins, size_t index) {
     return json_string(((const listed_coin *)coins)[index].code.text);
 }
@@ -152,6 +198,7 @@ static cmill_status export_into(invocation *use, coin_list *list) {
     if (server) TRY(ask_server(use, &url, list));
     keep_good_coins(list);
     TRY(report_damage(use, list));
+    warn_of_forgotten_coins(list);
     if (list->unsettled > 0)
         print_warning(server ? "a find is not settled, so webcash mine may yet change its code"
                              : "a find is not settled, so its code may be missing or spent; add "

@@ -19,7 +19,8 @@ static const char *const versions[] = {
     "  revealed_code TEXT NOT NULL,"
     "  private_code TEXT NOT NULL);"
     "CREATE INDEX finds_by_state ON finds (state, id)",
-    /* A hash of the private code, by which damage to it shows. Finds of format 1 have none. */
+    /* A hash of the private code, by which damage to it shows. Older finds get theirs from
+     * hash_older_finds. */
     "ALTER TABLE finds ADD COLUMN private_claim TEXT",
 };
 
@@ -60,23 +61,45 @@ static cmill_status set_server(journal *self, const char *server, cmill_error *e
                        NULL, error);
 }
 
+/* The code as a server knows it, or an empty text if it is no code. */
+static claim_code public_form(const claim_code *code) {
+    public_claim claim;
+    return parse_claim(code->text, &claim) ? format_public_claim(&claim) : (claim_code){""};
+}
+
+static void public_form_in_sql(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    const unsigned char *text = sqlite3_value_text(values[0]);
+    claim_code code;
+    snprintf(code.text, sizeof code.text, "%s", text ? (const char *)text : "");
+    const claim_code hash = public_form(&code);
+    if (*hash.text) sqlite3_result_text(call, hash.text, -1, SQLITE_TRANSIENT);
+}
+
+/* Gives a hash to each find that was saved in format 1, so that any damage from now on shows. */
+static cmill_status hash_older_finds(journal *self, cmill_error *error) {
+    if (sqlite3_create_function(self->database, "public_form", 1, SQLITE_UTF8, NULL,
+                                public_form_in_sql, NULL, NULL) != SQLITE_OK)
+        return FAIL_MEMORY(error, "the journal");
+    return journal_run(
+        self,
+        "UPDATE finds SET private_claim = public_form(private_code) WHERE private_claim IS NULL",
+        NULL, NULL, NULL, error);
+}
+
 cmill_status finds_open(journal *self, const char *folder, const char *server, cmill_error *error) {
     TRY(journal_open(self, folder, &format, error));
     TRY(require_server(self, server, error));
     TRY(journal_begin(self, error));
-    return journal_commit(self, set_server(self, server, error), error);
+    cmill_status status = set_server(self, server, error);
+    if (status == CMILL_OK) status = hash_older_finds(self, error);
+    return journal_commit(self, status, error);
 }
 
 cmill_status finds_open_to_read(journal *self, const char *folder, const char *server,
                                 cmill_error *error) {
     TRY(journal_open_to_read(self, folder, &format, error));
     return server ? require_server(self, server, error) : CMILL_OK;
-}
-
-/* The code as a server knows it, or an empty text if it is no code. */
-static claim_code public_form(const claim_code *code) {
-    public_claim claim;
-    return parse_claim(code->text, &claim) ? format_public_claim(&claim) : (claim_code){""};
 }
 
 cmill_status finds_add(journal *self, const webcash_find *find, cmill_error *error) {
@@ -185,7 +208,7 @@ static bool preimage_holds(const preimage_text *preimage, const claim_code *code
     return strstr(json, quoted);
 }
 
-/* Without a hash to go by, only a wrong form or amount can be seen. */
+/* This is all that can be checked of damage that came before the code's hash was made. */
 static bool has_form_of_private_code(const webcash_find *find) {
     uint8_t secret[SECRET_SIZE];
     const char *digits = strrchr(find->private_code.text, ':') + 1;
@@ -206,9 +229,9 @@ static cmill_status check_row(void *state, sqlite3_stmt *row, cmill_error *error
     if (!damage.is_unreadable) {
         damage.in_revealed_code = !preimage_holds(&find.preimage, &find.revealed_code);
         damage.in_private_code =
-            sqlite3_column_type(row, CLAIM) == SQLITE_NULL
-                ? !has_form_of_private_code(&find)
-                : strcmp(column_text(row, CLAIM), public_form(&find.private_code).text) != 0;
+            !has_form_of_private_code(&find) ||
+            (sqlite3_column_type(row, CLAIM) != SQLITE_NULL &&
+             strcmp(column_text(row, CLAIM), public_form(&find.private_code).text) != 0);
     }
     return tour->visit(tour->state, &find, damage, error);
 }

@@ -70,7 +70,7 @@ typedef cmill_status checked_find_visitor(void *state, const webcash_find *find,
                                           cmill_error *error);
 
 /* Visits every find, oldest first, and checks its codes: the revealed one against the preimage, and
- * the private one against the hash that was saved with it. */
+ * the private one by its form, its amount and its hash, if it has one. */
 cmill_status finds_check_all(journal *self, checked_find_visitor *visit, void *state,
                              cmill_error *error);
 

@@ -1,15 +1,20 @@
 """Nothing that a miner writes replaces what it depends on, and no damaged code is exported."""
 
+import itertools
 import json
+import resource
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
+from functools import partial
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, without_privileges
 from ergo_servers import Pool
 from loopback import mine
-from webcash_server import WebcashServer
+from webcash_server import WebcashServer, coin
 
 EXPORT = "webcash", "export", "--state", "state"
 
@@ -101,6 +106,87 @@ def test_damage_shows_in_a_journal_of_format_1_too(checkmill, state, column, edi
     assert f"find {find} is damaged" in checkmill.refuses(*EXPORT)
 
 
+def read_journal(checkmill, sql):
+    with closing(sqlite3.connect(checkmill.folder / "state/webcash.sqlite")) as journal:
+        return journal.execute(sql).fetchall()
+
+
+@pytest.fixture
+def old_server(checkmill):
+    """It has the two replaced coins of the journal in "state", which has format 1."""
+    shutil.copytree(ROOT / "tests/promises/format1", checkmill.folder / "state")
+    with WebcashServer().running() as running:
+        with closing(sqlite3.connect(checkmill.folder / "state/webcash.sqlite")) as old, old:
+            old.execute("UPDATE server SET url = ?", [running.url])
+            old.execute("DELETE FROM finds WHERE state <> 'replaced'")
+        for revealed, private in read_journal(
+            checkmill, "SELECT revealed_code, private_code FROM finds"
+        ):
+            running.spent.add(coin(revealed)[0])
+            running.live |= dict([coin(private)])
+        running.difficulty = 60  # Nothing more is found.
+        yield running
+
+
+def test_an_export_leaves_format_1_as_it_is(checkmill, old_server):
+    path = checkmill.folder / "state/webcash.sqlite"
+    before = path.read_bytes()
+    for mode in 0o600, 0o400:
+        path.chmod(mode)
+        path.parent.chmod(mode | 0o100)
+        for more in (), ("--server", old_server.url):
+            codes = checkmill.run(*EXPORT, *more, preexec_fn=without_privileges)[0].split()
+            assert dict(map(coin, codes)) == old_server.live
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("upgrades", [False, True])
+def test_the_server_shows_a_changed_digit_in_format_1(checkmill, old_server, upgrades):
+    _, second = old_server.export(checkmill)
+    find = change(checkmill, "private_code", other_last_digit)
+    if upgrades:
+        checkmill.run(*old_server.command("--seconds", 0.01))
+    asking = *EXPORT, "--server", old_server.url
+    assert f"find {find} is damaged" in checkmill.refuses(*asking)
+    assert checkmill.json(*asking, "--skip-damaged")["codes"] == [second]
+
+
+def test_a_coin_that_the_server_has_lost_is_left_out_with_a_warning(checkmill, old_server):
+    first, second = old_server.export(checkmill)
+    old_server.spent.clear()
+    del old_server.live[coin(first)[0]]
+    got = checkmill.json(*EXPORT, "--server", old_server.url)
+    assert got["codes"] == [second]
+    assert "does not know the code of find 1" in got["warnings"][0]
+
+
+def test_an_upgrade_gives_old_finds_their_hashes(checkmill, old_server):
+    checkmill.run(*old_server.command("--seconds", 0.01))
+    assert dict(map(coin, old_server.export(checkmill))) == old_server.live
+    find = change(checkmill, "private_code", other_last_digit)
+    assert f"find {find} is damaged" in checkmill.refuses(*EXPORT)
+
+
+@pytest.mark.parametrize("mishap", ["kill", "full"])
+def test_no_mishap_in_an_upgrade_loses_a_coin(checkmill, old_server, with_mishaps, mishap):
+    path, command = checkmill.folder / "state/webcash.sqlite", old_server.command("--seconds", 0.01)
+    before, codes, stages = path.read_bytes(), old_server.export(checkmill), set()
+    for step in itertools.count(0 if mishap == "full" else 1):
+        path.with_name("webcash.sqlite-journal").unlink(missing_ok=True)
+        path.write_bytes(before)
+        checkmill.env = with_mishaps | {"MISHAP": f"{mishap} {step}"}
+        if mine(checkmill, *command, status=None).process.returncode == 0:
+            break
+        checkmill.env = with_mishaps
+        assert old_server.export(checkmill) == codes
+        ((version,),) = read_journal(checkmill, "PRAGMA user_version")
+        stages.add(version)
+        checkmill.run(*command)
+        assert old_server.export(checkmill) == codes
+        assert read_journal(checkmill, "SELECT count(private_claim) FROM finds") == [(2,)]
+    assert stages == {1, 2}
+
+
 @pytest.mark.parametrize("size", [0, 1])
 def test_a_journal_that_was_cut_to_nothing_is_noticed(checkmill, server, size):
     path = checkmill.folder / "state/webcash.sqlite"
@@ -110,3 +196,28 @@ def test_a_journal_that_was_cut_to_nothing_is_noticed(checkmill, server, size):
     events = [json.loads(line) for line in out.splitlines()]
     assert any(event["event"] == "warning" and "is empty" in event["message"] for event in events)
     assert "is empty" not in checkmill.run(*server.command("--seconds", 0.01))[1]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
+def test_a_lack_of_memory_is_blamed_on_neither_the_journal_nor_the_server(checkmill, old_server):
+    """The limit falls from where the export succeeds to where libcurl cannot be loaded."""
+    if b"san_" in subprocess.check_output(["nm", "-D", checkmill.binary]):
+        pytest.skip("a sanitizer takes terabytes of addresses")
+    check = old_server.health_check
+    old_server.health_check = lambda body: (200, check(body)[1] | {"padding": "x" * 500_000})
+
+    def last_line(size):
+        """None after a success."""
+        limit = partial(resource.setrlimit, resource.RLIMIT_AS, (size, size))
+        words = *EXPORT, "--server", old_server.url, "--json-errors"
+        with checkmill.start(*words, preexec_fn=limit) as process:
+            lines = process.communicate()[1].splitlines() or [b""]
+        return lines[-1] if process.returncode else None
+
+    enough = next(size for size in range(8 << 20, 256 << 20, 4 << 20) if last_line(size) is None)
+    lines = (last_line(size) or b"" for size in range(enough, 8 << 20, -192 << 10))
+    # The system's loader does not say why it could not map a library.
+    lines = itertools.takewhile(lambda line: b"needs libcurl" not in line, lines)
+    failures = [json.loads(line) for line in lines if line.startswith(b"{")]
+    assert [each for each in failures if each["status"] != "memory"] == []
+    assert any("reply" in each["error"] for each in failures)
