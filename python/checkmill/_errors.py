@@ -41,6 +41,17 @@ class FileChangedError(OSError):
     """A file or an index changed while it was in use. Open it again."""
 
 
+# Release 0.1 raised a ValueError for each of the next two, and its programs still catch one.
+
+
+class UnreadableIndexError(PermissionError, ValueError):
+    """Permissions forbid the reading of an index."""
+
+
+class SpoiledIndexError(FileChangedError, ValueError):
+    """An index that was open in another process can no longer be opened."""
+
+
 BY_STATUS: dict[int, type[Exception]] = {
     c.ERROR_INPUT: ValueError,
     c.ERROR_BUDGET: ValueError,

@@ -63,6 +63,8 @@ def by_scipy(
     else:
         arguments["dx"] = argument_of(dx) if isinstance(dx, Operand) else dx
     refuse_ignored_masks(function, reason, arguments)
+    if function == "romb" and np.iscomplexobj(arguments["dx"]):
+        raise reason  # SciPy would drop the imaginary part.
     # SciPy's trapezoid sums in the type of y, which would drop the imaginary part of a complex x.
     types = [value.dtype for value in arguments.values() if isinstance(value, np.ndarray)]
     if all(each.kind in "fc" for each in types):

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native as c
 from ._calls import ProgressFunction, call, long_call
 from ._context import Context, DeviceChoice, context_for, settled
-from ._errors import FileChangedError
+from ._errors import FileChangedError, SpoiledIndexError, UnreadableIndexError
 from ._handles import Handle, Resource
 from ._plaid_batches import as_mask, joined, naming_bad_tokens, without_padding
 from ._plaid_tokens import Tokens
@@ -74,7 +74,10 @@ class Index(Resource):
     def _open(self, context: Handle, progress: ProgressFunction | None) -> tuple[Handle, Any]:
         index = Handle(c.library.cmill_plaid_index_destroy, context)
         arguments, info = (self._folder, self._flags, index.out), c.PlaidIndexInfo()
-        long_call(c.library.cmill_plaid_index_open, context, *arguments, progress=progress)
+        try:
+            long_call(c.library.cmill_plaid_index_open, context, *arguments, progress=progress)
+        except PermissionError as error:
+            raise UnreadableIndexError(*error.args) from None
         call(c.library.cmill_plaid_index_describe, index, byref(info))
         return index, info
 
@@ -83,8 +86,10 @@ class Index(Resource):
         context = context_for(self._device)
         try:
             index, info = self._open(context, None)
+        except UnreadableIndexError:
+            raise
         except ValueError as error:  # the folder held a sound index when it was first opened
-            raise FileChangedError(f"{changed}: {error}") from error
+            raise SpoiledIndexError(f"{changed}: {error}") from error
         if info.fingerprint != self._fingerprint:
             index.destroy_now()
             raise FileChangedError(changed)

@@ -302,6 +302,15 @@ def test_an_unreadable_index_is_not_called_damaged(live, monkeypatch, name):
         with pytest.raises(PermissionError, match="permissions") as raised:
             open_without_privilege()
         assert "damaged" not in str(raised.value)
+        assert isinstance(raised.value, ValueError)  # Release 0.1 raised one.
     finally:
         path.chmod(mode)
         live.chmod(0o755)
+
+
+def test_a_pickled_index_that_is_now_damaged_still_raises_a_value_error(live):
+    pickled = pickle.dumps(plaid.Index(live))
+    (live / "metadata.json").write_text("{")
+    with pytest.raises(FileChangedError) as raised:
+        pickle.loads(pickled).search([])
+    assert isinstance(raised.value, ValueError)

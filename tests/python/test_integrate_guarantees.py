@@ -258,3 +258,8 @@ def test_what_goes_to_scipy_is_widened_first(capsys):
     for x in steps.astype("u1"), steps + 2**62, (steps + 2**62).astype("M8[ns]"):
         with pytest.warns(CheckmillWarning, match="SciPy"):
             assert integrate.simpson(y, x) == pytest.approx(80_000)
+
+
+def test_rombergs_rule_refuses_a_complex_step():
+    with pytest.raises(TypeError, match="complex"):
+        integrate.romb(np.ones(5), dx=1j)

@@ -204,7 +204,7 @@ def test_a_lack_of_memory_is_blamed_on_neither_the_journal_nor_the_server(checkm
     if b"san_" in subprocess.check_output(["nm", "-D", checkmill.binary]):
         pytest.skip("a sanitizer takes terabytes of addresses")
     check = old_server.health_check
-    old_server.health_check = lambda body: (200, check(body)[1] | {"padding": "x" * 500_000})
+    old_server.health_check = lambda body: (200, check(body)[1] | {"padding": ["x"] * 20_000})
 
     def last_line(size):
         """None after a success."""
