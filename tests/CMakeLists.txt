@@ -64,8 +64,9 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   set(allocators aligned_alloc calloc fopen free malloc mmap munmap newlocale opendir pthread_create
     realloc)
   list(TRANSFORM allocators PREPEND -Wl,--wrap=)
-  add_test_program(allocations LIBRARIES checkmill_static ${allocators}
-    SOURCES unit/allocations/main.c unit/allocations/scarcity.c unit/allocations/tours.c)
+  add_test_program(allocations LIBRARIES checkmill_static ${allocators} ${CMAKE_DL_LIBS}
+    SOURCES unit/allocations/borrowing.c unit/allocations/main.c unit/allocations/scarcity.c
+            unit/allocations/tours.c)
   function(add_allocation_test name device tours)
     file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
     add_test(NAME ${name} COMMAND test_allocations ${device} ${tours}

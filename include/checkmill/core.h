@@ -14,8 +14,9 @@
  *
  * Ownership. A pointer may be NULL only where its comment says so; any other NULL is
  * CMILL_ERROR_INPUT. Nothing that the caller passes is kept after the call returns, except that a
- * handle refers to the context that made it. Destroy handles before their context. Outputs go to
- * the caller's memory, unless the call says to release them with cmill_free.
+ * handle refers to the context that made it, and to any array that it borrows. Destroy handles
+ * before their context. Outputs go to the caller's memory, unless the call says to release them
+ * with cmill_free.
  *
  * Structs. One that begins with `struct_size` may grow in later versions. Set that member to the
  * struct's sizeof and leave the members you do not need at zero, which selects their default:
@@ -284,6 +285,40 @@ typedef struct cmill_run {
     int32_t checked;      /* CMILL_CHECKED_* */
     uint32_t methods;     /* CMILL_METHOD_* */
 } cmill_run;
+
+/* ---- Arrays that are already on a GPU ---- */
+
+typedef void (*cmill_release_fn)(void *user);
+
+/* An array that another library keeps in a GPU's memory, such as a PyTorch tensor. */
+typedef struct cmill_gpu_array {
+    size_t struct_size;
+    const char *backend;    /* only "cuda" can borrow memory */
+    const void *data;       /* an address in the array, in the card's primary context */
+    uint32_t runtime_order; /* the card's number in that runtime, as in cmill_device_info */
+    uint32_t reserved;
+    /* The array is read only after the work that has been queued on this stream so far. The stream
+     * must last as long as the array. Default: CUDA's legacy default stream. */
+    void *stream;
+    /* Called once, with `user`, when the card can no longer read the array. May be NULL. */
+    cmill_release_fn release;
+    void *user;
+} cmill_gpu_array;
+
+/* Such an array, borrowed so that a cmill_matrix can refer to it. */
+typedef struct cmill_gpu_memory cmill_gpu_memory;
+
+/* Opens the array's card, whether or not the context selects it, and waits for the stream. The
+ * array must not change while the handle lasts. Unless `array` is NULL or its struct_size is wrong,
+ * `release` is called even if this call fails. */
+CMILL_API cmill_status cmill_gpu_memory_create(cmill_context *context, const cmill_gpu_array *array,
+                                               cmill_gpu_memory **memory, cmill_run *run,
+                                               cmill_error *error);
+
+/* `memory` may be NULL. This calls `release` before it returns, unless the card has failed or is
+ * still busy after a second. Then one of the library's threads calls it once the card has stopped,
+ * which for a card that has hung may be never. */
+CMILL_API void cmill_gpu_memory_destroy(cmill_gpu_memory *memory);
 
 #ifdef __cplusplus
 }

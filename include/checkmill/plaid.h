@@ -16,36 +16,6 @@ extern "C" {
 #define CMILL_PLAID_MAX_WIDTH 65536
 #define CMILL_PLAID_MAX_CENTROIDS 1073741824
 
-/* An array that another library keeps in a GPU's memory, such as a PyTorch tensor. */
-typedef struct cmill_gpu_array {
-    size_t struct_size;
-    const char *backend;    /* only "cuda" can borrow memory */
-    const void *data;       /* an address in the array, in the card's primary context */
-    uint32_t runtime_order; /* the card's number in that runtime, as in cmill_device_info */
-    uint32_t reserved;
-    /* The array is read only after the work that has been queued on this stream so far. The stream
-     * must last as long as the array. Default: CUDA's legacy default stream. */
-    void *stream;
-    /* Called once, with `user`, when the card can no longer read the array. May be NULL. */
-    void (*release)(void *user);
-    void *user;
-} cmill_gpu_array;
-
-/* Such an array, borrowed so that matrices can refer to it. */
-typedef struct cmill_gpu_memory cmill_gpu_memory;
-
-/* Opens the array's card, whether or not the context selects it, and waits for the stream. The
- * array must not change while the handle lasts. Unless `array` is NULL or its struct_size is wrong,
- * `release` is called even if this call fails. */
-CMILL_API cmill_status cmill_gpu_memory_create(cmill_context *context, const cmill_gpu_array *array,
-                                               cmill_gpu_memory **memory, cmill_run *run,
-                                               cmill_error *error);
-
-/* `memory` may be NULL. This calls `release` before it returns, unless the card has failed or is
- * still busy after a second. Then one of the library's threads calls it once the card has stopped,
- * which for a card that has hung may be never. */
-CMILL_API void cmill_gpu_memory_destroy(cmill_gpu_memory *memory);
-
 /* A 2-D array in the host's byte order. In the host's memory it may have any alignment. */
 typedef struct cmill_matrix {
     size_t struct_size;

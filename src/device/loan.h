@@ -7,7 +7,6 @@
 #ifndef CMILL_DEVICE_LOAN_H
 #define CMILL_DEVICE_LOAN_H
 
-#include "checkmill/plaid.h"
 #include "device/call.h"
 
 #include <stdatomic.h>

@@ -72,6 +72,7 @@ static void assert_no_leak(long before) {
 
 static void refuse_each_allocation(void **state) {
     tour *visit = *(tour **)*state;
+    if (visit == tour_borrowing && strcmp(device, "cpu") == 0) skip(); /* It needs a card. */
     const long before = resources_held();
     const uint64_t expected = take_tour(visit, 0, false);
     failures = 0;
@@ -107,7 +108,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TOUR(devices),     TOUR(webcash),      TOUR(ergo),   TOUR(bittensor),
         TOUR(arrays),      TOUR(sample_files), TOUR(quin),   TOUR(assignment),
-        TOUR(index_steps), TOUR(index),        TOUR(spills),
+        TOUR(index_steps), TOUR(index),        TOUR(spills), TOUR(borrowing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) || failures == 0;
 }
