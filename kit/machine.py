@@ -1,13 +1,14 @@
 """Finds the machine's drivers and devices, and tells real cards from imitations."""
 
+import atexit
 import contextlib
-import ctypes.util
 import glob
 import importlib.util
 import json
 import os
 import platform
 import shutil
+import tempfile
 from pathlib import Path
 from typing import Any, Dict, List, NamedTuple, Optional
 
@@ -42,12 +43,16 @@ def cublas_folders() -> List[str]:
     return [str(library.parent) for library in libraries]
 
 
-def lacks_opencl_file() -> bool:
-    """Whether the system names no OpenCL driver, or none for an NVIDIA card that it has."""
-    drivers = [Path(path).read_text() for path in glob.glob("/etc/OpenCL/vendors/*.icd")]
-    if ctypes.util.find_library("nvidia-opencl"):
-        return not any("nvidia" in driver for driver in drivers)
-    return not drivers
+def opencl_drivers() -> str:
+    """A folder that names the system's OpenCL drivers, and NVIDIA's if the system does not."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    files = [Path(path) for path in glob.glob("/etc/OpenCL/vendors/*.icd")]
+    if not any("nvidia" in file.read_text() for file in files):
+        files.append(KIT / "drivers" / "nvidia.icd")
+    for file in files:
+        shutil.copy(file, folder)
+    return folder
 
 
 def environment() -> Dict[str, str]:
@@ -61,10 +66,7 @@ def environment() -> Dict[str, str]:
     variables["CHECKMILL_REQUIRE_RUNTIMES"] = "1"
     variables.setdefault("CHECKMILL_WGPU_LIBRARY", str(KIT / "lib" / "libwgpu_native.so"))
     # A container often has NVIDIA's libraries without the files that tell the loaders of them.
-    if not lacks_opencl_file():
-        variables.setdefault("OCL_ICD_VENDORS", "/etc/OpenCL/vendors")
-    else:
-        variables.setdefault("OCL_ICD_VENDORS", str(KIT / "drivers"))
+    variables.setdefault("OCL_ICD_VENDORS", opencl_drivers())
     if not glob.glob("/etc/vulkan/icd.d/nv*") + glob.glob("/usr/share/vulkan/icd.d/nv*"):
         variables.setdefault("VK_ADD_DRIVER_FILES", str(KIT / "drivers" / "nvidia_vulkan.json"))
     return variables

@@ -298,7 +298,8 @@ typedef struct cmill_gpu_array {
     uint32_t runtime_order; /* the card's number in that runtime, as in cmill_device_info */
     uint32_t reserved;
     /* The array is read only after the work that has been queued on this stream so far. The stream
-     * must last as long as the array. Default: CUDA's legacy default stream. */
+     * must last as long as the array, and may not be cudaStreamPerThread.
+     * Default: CUDA's legacy default stream. */
     void *stream;
     /* Called once, with `user`, when the card can no longer read the array. May be NULL. */
     cmill_release_fn release;
@@ -308,9 +309,10 @@ typedef struct cmill_gpu_array {
 /* Such an array, borrowed so that a cmill_matrix can refer to it. */
 typedef struct cmill_gpu_memory cmill_gpu_memory;
 
-/* Opens the array's card, whether or not the context selects it, and waits for the stream. The
- * array must not change while the handle lasts. Unless `array` is NULL or its struct_size is wrong,
- * `release` is called even if this call fails. */
+/* Opens the array's card, whether or not the context selects it, and waits for the stream. A card
+ * that this build cannot drive is CMILL_ERROR_INPUT. The array must not change while the handle
+ * lasts. Unless `array` is NULL or its struct_size is wrong, `release` is called even if this call
+ * fails. */
 CMILL_API cmill_status cmill_gpu_memory_create(cmill_context *context, const cmill_gpu_array *array,
                                                cmill_gpu_memory **memory, cmill_run *run,
                                                cmill_error *error);

@@ -98,6 +98,10 @@ def borrow(value: Any, context: Handle) -> tuple[Any, Handle] | None:
     )
     memory = Handle(c.library.cmill_gpu_memory_destroy, context)
     rename_capsule(capsule, USED_NAME)  # From here on, the library calls the deleter.
-    long_call(c.library.cmill_gpu_memory_create, context, byref(array), memory.out, progress=None)
+    create = c.library.cmill_gpu_memory_create
+    try:
+        long_call(create, context, byref(array), memory.out, progress=None)
+    except ValueError:  # This build has no CUDA, or cannot drive the tensor's card.
+        return None
     matrix.gpu_memory = memory._as_parameter_
     return matrix, memory

@@ -77,7 +77,7 @@ def is_torch_tensor(value: object) -> bool:
 def is_on_cuda(value: Any) -> bool:
     try:
         return bool(value.__dlpack_device__()[0] == DLPACK_CUDA)
-    except (AttributeError, TypeError):  # Arrow gives TypeError for a type that DLPack lacks.
+    except (AttributeError, BufferError, TypeError):  # It has no DLPack, or not for this array.
         return False
 
 
@@ -90,7 +90,9 @@ def as_array(value: Any) -> NDArray[Any]:
         value = value.detach().cpu() if is_on_cuda(value) else value.detach()
         if value.is_floating_point() and str(value.dtype) not in TENSOR_FLOATS:
             value = value.float()
-    elif is_on_cuda(value):
+    elif is_on_cuda(value) and hasattr(value, "get"):
+        value = value.get()  # CuPy's __array__ only raises an error.
+    elif is_on_cuda(value) and not hasattr(value, "__array__"):
         value = np.from_dlpack(value, device="cpu")
     elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         value = np.from_dlpack(value)

@@ -126,6 +126,9 @@ typedef struct {
     /* Every use of a card in the process shares one queue of work, so opening a hung card again
      * only waits behind what hangs. */
     bool hang_blocks_reopening;
+    /* A handle that stands for the queue of whichever thread uses it, or NULL. Memory cannot be
+     * borrowed with it, since the device is used from another thread than the lender's. */
+    const void *per_thread_queue;
     const char *why_absent; /* if this is set, nothing below is */
 
     /* Loads the runtime and fills a zeroed listing. `forget` frees its runtime, if it got one. */

@@ -26,8 +26,7 @@ static cmill_status find_backend(const char *name, size_t *backend, cmill_error 
         const gpu_backend *each = cmill_gpu_backends[*backend];
         if (strcmp(each->name, name) != 0) continue;
         if (each->why_absent)
-            return FAIL(error, CMILL_ERROR_DEVICE, "the array is on a GPU, but %s",
-                        each->why_absent);
+            return FAIL_INPUT(error, "the array is on a GPU, but %s", each->why_absent);
         if (each->borrow) return CMILL_OK;
     }
     return FAIL_INPUT(error, "arrays of back end " QUOTED_FORMAT " cannot be borrowed; give cuda",
@@ -39,6 +38,9 @@ static cmill_status find_card(api_call *call, const cmill_gpu_array *array, uint
     device_selection selection = {.count = 1, .names = {{.ordinal = EVERY_ORDINAL}}};
     size_t *backend = &selection.names[0].backend;
     TRY(find_backend(array->backend, backend, call->error));
+    if (array->stream && array->stream == cmill_gpu_backends[*backend]->per_thread_queue)
+        return FAIL_INPUT(call->error, "the array's stream is the per-thread one; have another "
+                                       "stream wait for that, and give the other");
     const gpu_waiter waiter = cmill_call_waiter(call, "finding devices");
     TRY(cmill_roster_discover(roster, &selection, &waiter));
     for (*device = 1; *device < cmill_roster_count(roster); ++*device) {
@@ -47,9 +49,9 @@ static cmill_status find_card(api_call *call, const cmill_gpu_array *array, uint
             return CMILL_OK;
     }
     const char *trouble = cmill_roster_trouble(roster, *backend, NULL);
-    return FAIL(call->error, CMILL_ERROR_DEVICE,
-                "the array is on %s's card %" PRIu32 ", which is absent: %s", array->backend,
-                array->runtime_order, trouble ? trouble : "there are not so many");
+    return FAIL_INPUT(call->error, "the array is on %s's card %" PRIu32 ", which is absent: %s",
+                      array->backend, array->runtime_order,
+                      trouble ? trouble : "there are not so many");
 }
 
 static cmill_status borrow(api_call *call, gpu_loan *loan, uint32_t device) {

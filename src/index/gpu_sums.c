@@ -60,10 +60,12 @@ static cmill_status make_fingerprints(gpu_sums *self) {
 /* ---- One round ---- */
 
 typedef struct {
-    gpu_sums *owner;
+    const gpu_sums *owner;
     const gpu_shards *copy; /* of the sample */
     const spill *codes;
     size_t centroids;
+    gpu_memory *buffer; /* the sums on the card, while the round runs */
+    uint64_t *sums;     /* where they go once they have been checked */
     uint64_t *expected; /* for each centroid, the sum of its members' fingerprints */
     bool *is_done;
 } summing;
@@ -76,7 +78,7 @@ static cmill_status start(const void *state, gpu_session *session) {
     const uint64_t most = min_u64(session->context->tuning.launch, MOST_LAUNCH_ROWS);
     const launch_shape shape = {.grain = 1, .most = most, .fill = MOST_LAUNCH_ROWS};
     return cmill_session_equip(session, shape, needs, COUNT_OF(needs),
-                               self->owner->shop->held + self->owner->buffer->size);
+                               self->owner->shop->held + self->buffer->size);
 }
 
 static cmill_status add_fingerprints(const summing *self, const uint64_t *codes,
@@ -111,53 +113,54 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
                                       .has_halves = resident->type == CMILL_F16};
     const gpu_launch launch = {&cmill_index_sums_gpu,
                                groups_for(session, lease->count * THREADS_PER_SUMMED_ROW),
-                               .buffers = {rows.buffer, codes, self->owner->buffer}};
+                               .buffers = {rows.buffer, codes, self->buffer}};
     cmill_link_launch(session->link, launch, &params, sizeof params);
     return CMILL_OK;
 }
 
+/* Errors in the highest bits would cancel out in a fingerprint, but they leave this range. */
+static bool is_in_range(const uint64_t *sums, size_t width, uint64_t rows) {
+    const uint64_t members = sums[width];
+    const double limit = 2 * FIXED_POINT_UNIT * (double)members;
+    bool holds = members <= rows;
+    for (size_t i = 0; i < width; i++) holds &= fabs((double)(int64_t)sums[i]) <= limit;
+    return holds;
+}
+
 static cmill_status check_sums(const summing *self, cmill_error *error) {
-    const size_t length = self->owner->sample->columns + 1;
-    const uint64_t *sums = self->owner->buffer->host;
+    const row_source *sample = self->owner->sample;
+    const size_t length = sample->columns + 1;
     for (size_t code = 0; code < self->centroids; code++) {
+        const uint64_t *sums = (const uint64_t *)self->buffer->host + code * length;
         uint64_t fingerprint = 0;
-        for (size_t i = 0; i < length; i++)
-            fingerprint += self->owner->weights[i] * sums[code * length + i];
-        if (fingerprint != self->expected[code]) return FAIL_GPU_ANSWER(error, "sum of vectors");
+        for (size_t i = 0; i < length; i++) fingerprint += self->owner->weights[i] * sums[i];
+        if (fingerprint != self->expected[code] ||
+            !is_in_range(sums, sample->columns, sample->rows))
+            return FAIL_GPU_ANSWER(error, "sum of vectors");
     }
     return CMILL_OK;
 }
 
-static void release_buffer(gpu_sums *self) {
-    cmill_link_free(self->link, self->buffer);
-    cmill_link_release(self->link);
-    self->link = NULL;
-    self->buffer = NULL;
-}
-
 static cmill_status sum_with(api_call *solo, gpu_link *link, summing *self) {
     static const gpu_work work = {start, submit, NULL, .is_revocable = false};
-    gpu_sums *owner = self->owner;
+    const gpu_sums *owner = self->owner;
     const uint64_t size = self->centroids * (owner->sample->columns + 1) * sizeof(uint64_t);
-    if (owner->link != link) {
-        release_buffer(owner);
-        owner->link = cmill_link_retain(link);
-    }
     gpu_waiter waiter = cmill_call_waiter(solo, "allocating");
-    if (!owner->buffer)
-        TRY(cmill_link_allocate(link, size, MEMORY_STAGED, &owner->buffer, &waiter));
-    memset(owner->buffer->host, 0, size);
-    cmill_link_upload(link, owner->buffer, size);
+    TRY(cmill_link_allocate(link, size, MEMORY_STAGED, &self->buffer, &waiter));
+    memset(self->buffer->host, 0, size);
+    cmill_link_upload(link, self->buffer, size);
     TRY(cmill_stage_run(solo, &(work_stage){.name = "summing",
                                             .unit = "vectors",
                                             .job_count = 1,
                                             .length = owner->sample->rows,
                                             .state = self,
                                             .gpu = &work}));
-    cmill_link_download(link, owner->buffer, size);
+    cmill_link_download(link, self->buffer, size);
     waiter = cmill_call_waiter(solo, "downloading");
     TRY(cmill_link_wait(link, cmill_link_fence(link), &waiter));
-    return check_sums(self, solo->error);
+    TRY(check_sums(self, solo->error));
+    memcpy(self->sums, self->buffer->host, size);
+    return CMILL_OK;
 }
 
 /* A card that has no room for the sums stays in the call, and the CPU sums in its place. */
@@ -165,7 +168,7 @@ static cmill_status sum_on_card(api_call *solo, gpu_link *link, const void *stat
     summing self = *(const summing *)state;
     const cmill_status status = sum_with(solo, link, &self);
     *self.is_done = status == CMILL_OK;
-    if (status != CMILL_OK) release_buffer(self.owner);
+    cmill_link_free(link, self.buffer); /* The next round's centroids may need its room. */
     return lacks_only_room(link, status) ? CMILL_OK : status;
 }
 
@@ -190,6 +193,7 @@ cmill_status cmill_gpu_sums_find(gpu_sums *self, const char *stage, const spill 
                            .copy = self->resident->copies[device],
                            .codes = codes,
                            .centroids = centroids,
+                           .sums = sums,
                            .expected = calloc(centroids, sizeof(uint64_t)),
                            .is_done = is_done};
     if (!round.expected) return FAIL_MEMORY(call->error, "checking sums");
@@ -197,12 +201,10 @@ cmill_status cmill_gpu_sums_find(gpu_sums *self, const char *stage, const spill 
         call, DEVICE_BIT(device),
         &(gpu_errand){stage, "vectors", self->sample->rows, sum_on_card, &round});
     free(round.expected);
-    if (*is_done) memcpy(sums, self->buffer->host, self->buffer->size);
     return status;
 }
 
 void cmill_gpu_sums_close(gpu_sums *self) {
-    release_buffer(self);
     cmill_workshop_unspill(self->shop, &self->fingerprints);
     free(self->weights);
 }

@@ -3,7 +3,8 @@
  * A row's fingerprint is the sum of its fixed-point elements, each times a random odd weight, plus
  * one more weight that counts it, modulo 2^64. The host finds those once. Fingerprints are linear,
  * so in each round those of a centroid's members must add up to the fingerprint of its sums. One
- * wrong sum always shows, and several hide each other only by a rare chance.
+ * wrong sum always shows. Several could hide each other, but every sum must also lie in the range
+ * that its members allow, and errors of under 2^k do so with a chance of at most 2^(k - 62).
  */
 #ifndef CMILL_INDEX_GPU_SUMS_H
 #define CMILL_INDEX_GPU_SUMS_H
@@ -19,8 +20,6 @@ typedef struct {
 
     spill fingerprints; /* of the sample's rows */
     uint64_t *weights;  /* one more than the width; NULL until the fingerprints are made */
-    gpu_link *link;     /* of the card that has `buffer`, or NULL */
-    gpu_memory *buffer; /* the sums, kept from round to round */
 } gpu_sums;
 
 /* Writes to `sums`, for each centroid, its members' elements in fixed point and then their number.

@@ -255,7 +255,7 @@ static void make_unit_rows(const training *self) {
 static cmill_status run_rounds(training *self) {
     TRY(cmill_workshop_spill(self->shop, &self->codes, self->sample->rows * sizeof(int64_t)));
     TRY(move_slice(self, 0, false));
-    TRY(cmill_resident_rows_upload(self->shop->call, self->sample, self->shop->held,
+    TRY(cmill_resident_rows_upload(self->shop->call, self->sample, self->count, self->shop->held,
                                    &self->resident));
     uint64_t movers;
     do {

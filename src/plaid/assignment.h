@@ -39,6 +39,9 @@ cmill_status cmill_batch_deliver(const assignment *self, const batch_buffers *bu
                                  uint64_t first, size_t count, const float *rows,
                                  const int64_t *codes, cmill_error *error);
 
+/* The bytes that one centroid takes in a GPU's copy of a codebook. */
+size_t cmill_gpu_centroid_size(size_t width);
+
 /* Gives each GPU of the crew a copy of a codebook that has at least one slot. */
 cmill_status cmill_codebook_supply(api_call *call, const cmill_plaid_codebook *codebook);
 

@@ -3,6 +3,7 @@
 
 #include "base/sized.h"
 #include "device/loan.h"
+#include "search/scheduler.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,15 +12,14 @@
  * A buffer holds the widest row in float32. */
 enum { DOWNLOAD_BUFFERS = 16, DOWNLOAD_BYTES = CMILL_PLAID_MAX_WIDTH * sizeof(float) };
 
-typedef struct {
-    pthread_mutex_t lock;
-    gpu_memory *memory; /* allocated when it is first used */
-} download_buffer;
-
 struct cmill_gpu_memory {
     gpu_loan *loan;
-    atomic_uint turn; /* counts downloads, which take the buffers in turn */
-    download_buffer buffers[DOWNLOAD_BUFFERS];
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t buffer_returned;
+    gpu_memory *idle[DOWNLOAD_BUFFERS];
+    size_t idle_count;
+    size_t buffer_count; /* idle, in use or being allocated */
+    bool card_is_full;   /* it has refused one more buffer */
 };
 
 gpu_link *cmill_borrowed_rows_link(const row_source *source) {
@@ -43,22 +43,60 @@ gpu_matrix cmill_borrowed_rows_matrix(const row_source *source) {
     return matrix;
 }
 
-static cmill_status download_through(download_buffer *buffer, const cmill_matrix *matrix,
-                                     row_request wanted, uint8_t *to, cmill_error *error) {
+/* The lock is held, except during the allocation. If the card has no room but there are other
+ * buffers to wait for, this gives CMILL_OK and no buffer. */
+static cmill_status add_buffer(cmill_gpu_memory *self, gpu_memory **buffer,
+                               const gpu_waiter *waiter) {
+    gpu_link *link = self->loan->link;
+    self->buffer_count++;
+    pthread_mutex_unlock(&self->lock);
+    const cmill_status status =
+        cmill_link_allocate(link, DOWNLOAD_BYTES, MEMORY_STAGED, buffer, waiter);
+    pthread_mutex_lock(&self->lock);
+    if (status == CMILL_OK) return CMILL_OK;
+    self->buffer_count--;
+    self->card_is_full = lacks_only_room(link, status) && self->buffer_count > 0;
+    return self->card_is_full ? CMILL_OK : status;
+}
+
+static cmill_status take_buffer(cmill_gpu_memory *self, gpu_memory **buffer,
+                                const gpu_waiter *waiter) {
+    cmill_status status = CMILL_OK;
+    double waited = 0;
+    *buffer = NULL;
+    pthread_mutex_lock(&self->lock);
+    while (status == CMILL_OK && !*buffer) {
+        if (self->idle_count > 0)
+            *buffer = self->idle[--self->idle_count];
+        else if (self->buffer_count < DOWNLOAD_BUFFERS && !self->card_is_full)
+            status = add_buffer(self, buffer, waiter);
+        else
+            status = wait_a_moment(waiter, &self->buffer_returned, &self->lock, &waited);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return status;
+}
+
+static void return_buffer(cmill_gpu_memory *self, gpu_memory *buffer) {
+    pthread_mutex_lock(&self->lock);
+    self->idle[self->idle_count++] = buffer;
+    pthread_cond_signal(&self->buffer_returned);
+    pthread_mutex_unlock(&self->lock);
+}
+
+static cmill_status download_through(const gpu_memory *buffer, const cmill_matrix *matrix,
+                                     row_request wanted, uint8_t *to, const gpu_waiter *waiter) {
     gpu_link *link = matrix->gpu_memory->loan->link;
-    const gpu_waiter waiter = {.error = error};
-    if (!buffer->memory)
-        TRY(cmill_link_allocate(link, DOWNLOAD_BYTES, MEMORY_STAGED, &buffer->memory, &waiter));
     const gpu_matrix from = whole_matrix(matrix);
     const size_t row_size = wanted.width * (wanted.keeps_halves ? sizeof(uint16_t) : sizeof(float));
     row_request piece = wanted;
     for (uint64_t done = 0; done < wanted.count; done += piece.count) {
         piece.first = wanted.first + done;
         piece.count = min_u64(DOWNLOAD_BYTES / row_size, wanted.count - done);
-        cmill_queue_gather(link, &from, piece, buffer->memory);
-        cmill_link_download(link, buffer->memory, round_up(piece.count * row_size, 4));
-        TRY(cmill_link_wait(link, cmill_link_fence(link), &waiter));
-        memcpy(to + done * row_size, buffer->memory->host, piece.count * row_size);
+        cmill_queue_gather(link, &from, piece, buffer);
+        cmill_link_download(link, buffer, round_up(piece.count * row_size, 4));
+        TRY(cmill_link_wait(link, cmill_link_fence(link), waiter));
+        memcpy(to + done * row_size, buffer->host, piece.count * row_size);
     }
     return CMILL_OK;
 }
@@ -68,12 +106,15 @@ static cmill_status download_through(download_buffer *buffer, const cmill_matrix
 static cmill_status download(const row_source *source, row_request wanted, void *to,
                              cmill_error *error) {
     cmill_gpu_memory *memory = source->matrix.gpu_memory;
-    download_buffer *buffer = &memory->buffers[memory->turn++ % DOWNLOAD_BUFFERS];
     cmill_error failure;
-    pthread_mutex_lock(&buffer->lock);
-    const cmill_status status = download_through(buffer, &source->matrix, wanted, to, &failure);
-    pthread_mutex_unlock(&buffer->lock);
-    if (status == CMILL_OK) return CMILL_OK;
+    const gpu_waiter waiter = cmill_thread_lease_waiter(&failure);
+    gpu_memory *buffer;
+    cmill_status status = take_buffer(memory, &buffer, &waiter);
+    if (status == CMILL_OK) {
+        status = download_through(buffer, &source->matrix, wanted, to, &waiter);
+        return_buffer(memory, buffer);
+    }
+    if (status == CMILL_OK || status == CMILL_CANCELLED) return status;
     return FAIL(error, status == CMILL_ERROR_MEMORY ? status : CMILL_ERROR_IO,
                 "cannot read %s from %s: %.700s", source->name, memory->loan->card,
                 failure.message);
@@ -115,11 +156,11 @@ static cmill_status create(api_call *call, const cmill_gpu_array *array, gpu_loa
     TRY(cmill_loan_open(call, array, loan));
     REQUIRE_POINTER(memory, call->error);
     TRY(test_card(call, *loan));
-    cmill_gpu_memory *made = *memory = calloc(1, sizeof *made);
-    if (!made) return FAIL_MEMORY(call->error, "a borrowed array");
-    made->loan = *loan;
-    for (size_t i = 0; i < DOWNLOAD_BUFFERS; i++)
-        made->buffers[i].lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    *memory = malloc(sizeof **memory);
+    if (!*memory) return FAIL_MEMORY(call->error, "a borrowed array");
+    **memory = (cmill_gpu_memory){.loan = *loan,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .buffer_returned = PTHREAD_COND_INITIALIZER};
     return CMILL_OK;
 }
 
@@ -143,10 +184,10 @@ cmill_status cmill_gpu_memory_create(cmill_context *context, const cmill_gpu_arr
 
 void cmill_gpu_memory_destroy(cmill_gpu_memory *memory) {
     if (!memory) return;
-    for (size_t i = 0; i < DOWNLOAD_BUFFERS; i++) {
-        cmill_link_free(memory->loan->link, memory->buffers[i].memory);
-        pthread_mutex_destroy(&memory->buffers[i].lock);
-    }
+    for (size_t i = 0; i < memory->idle_count; i++)
+        cmill_link_free(memory->loan->link, memory->idle[i]);
+    pthread_cond_destroy(&memory->buffer_returned);
+    pthread_mutex_destroy(&memory->lock);
     cmill_loan_close(memory->loan);
     free(memory);
 }

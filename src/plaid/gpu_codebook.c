@@ -6,8 +6,12 @@
 #include <string.h>
 
 /* Rows start on a 32-byte sector. */
+size_t cmill_gpu_centroid_size(size_t width) {
+    return round_up(width + 1, 8) * sizeof(float);
+}
+
 static size_t stride_of(const cmill_plaid_codebook *codebook) {
-    return round_up(codebook->width + 1, 8);
+    return cmill_gpu_centroid_size(codebook->width) / sizeof(float);
 }
 
 static cmill_status stage_centroids(const void *state, const work_lease *part, void *to) {

@@ -1,6 +1,7 @@
 /* Uploading rows that are to stay on the cards. */
 #include "plaid/resident_rows.h"
 
+#include "plaid/assignment.h"
 #include "plaid/tensor/screen.h"
 #include "search/upload.h"
 
@@ -10,7 +11,7 @@ enum { ROWS_PER_READ = 256 };
 typedef struct {
     const row_source *rows;
     resident_rows *resident;
-    uint64_t held;
+    uint64_t held, reserved;
 } row_upload;
 
 static cmill_status stage_rows(const void *state, const work_lease *part, void *to) {
@@ -30,10 +31,11 @@ static cmill_status fill_copy(api_call *solo, gpu_link *link, const row_upload *
     const uint64_t rows = self->rows->rows;
     const uint64_t row_size = self->rows->columns * cmill_element_size(self->resident->type);
     const gpu_waiter waiter = cmill_call_waiter(solo, "allocating");
-    /* Half of the room is left for the centroids and the working buffers. */
     TRY(cmill_link_measure_memory(link, &waiter));
+    const uint64_t free_memory = cmill_link_free_memory(link);
     const uint64_t room = min_u64(context->budget - min_u64(context->budget, self->held),
-                                  cmill_link_free_memory(link));
+                                  free_memory - min_u64(free_memory, self->reserved));
+    /* Half of the room is left for working buffers. */
     if (rows * row_size > room / 2) return CMILL_ERROR_TOO_LARGE;
     const shard_plan plan = {.items = rows,
                              .item_size = row_size,
@@ -62,8 +64,8 @@ static cmill_status make_copy(api_call *solo, gpu_link *link, const void *state)
     return lacks_only_room(link, status) ? CMILL_OK : status;
 }
 
-cmill_status cmill_resident_rows_upload(api_call *call, const row_source *rows, uint64_t held,
-                                        resident_rows *resident) {
+cmill_status cmill_resident_rows_upload(api_call *call, const row_source *rows, size_t centroids,
+                                        uint64_t held, resident_rows *resident) {
     /* The size of a copied row must be a multiple of 4. */
     const bool keeps_halves = rows->read_halves && rows->columns % 2 == 0;
     *resident =
@@ -74,7 +76,8 @@ cmill_status cmill_resident_rows_upload(api_call *call, const row_source *rows, 
             cards |= DEVICE_BIT(device);
     }
     if (rows->rows == 0) return CMILL_OK;
-    const row_upload upload = {rows, resident, held};
+    const row_upload upload = {rows, resident, held,
+                               centroids * cmill_gpu_centroid_size(rows->columns + 1)};
     return cmill_crew_run_each(
         call, cards,
         &(gpu_errand){"uploading the sample", "vectors", rows->rows, make_copy, &upload});

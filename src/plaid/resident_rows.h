@@ -12,11 +12,11 @@ struct resident_rows {
     gpu_shards *copies[MAX_DEVICES]; /* by device; NULL where there is none */
 };
 
-/* Uploads the rows to each card of the call that uses the tensor screen and has room to spare.
- * Slower cards would gain nothing. `held` bytes already count against the budget. Release the
- * copies even if this fails. */
-cmill_status cmill_resident_rows_upload(api_call *call, const row_source *rows, uint64_t held,
-                                        resident_rows *resident);
+/* Uploads the rows to each card of the call that uses the tensor screen and has room for them
+ * beside this many centroids, which are one element wider. Slower cards would gain nothing. `held`
+ * bytes already count against the budget. Release the copies even if this fails. */
+cmill_status cmill_resident_rows_upload(api_call *call, const row_source *rows, size_t centroids,
+                                        uint64_t held, resident_rows *resident);
 
 /* Harmless on a zeroed struct. */
 void cmill_resident_rows_release(resident_rows *resident);

@@ -60,7 +60,9 @@ static void take_parts(void *state, uint32_t helper) {
         if (offset >= lease->count) return;
         part.first = lease->first + offset;
         part.count = min_u64(self->part_size, lease->count - offset);
+        const work_lease *outer = cmill_set_thread_lease(&part);
         const cmill_status status = self->task(self->state, &part);
+        cmill_set_thread_lease(outer);
         if (status != CMILL_OK) note_failure(self, &part, status);
     }
 }

@@ -129,6 +129,23 @@ cmill_status cmill_lease_poll(const work_lease *lease) {
     return atomic_load(&lease->owner->ending) ? CMILL_CANCELLED : CMILL_OK;
 }
 
+static _Thread_local const work_lease *thread_lease;
+
+const work_lease *cmill_set_thread_lease(const work_lease *lease) {
+    const work_lease *before = thread_lease;
+    thread_lease = lease;
+    return before;
+}
+
+static cmill_status poll_thread_lease(void *unused) {
+    (void)unused;
+    return thread_lease ? cmill_lease_poll(thread_lease) : CMILL_OK;
+}
+
+gpu_waiter cmill_thread_lease_waiter(cmill_error *error) {
+    return (gpu_waiter){.poll = poll_thread_lease, .error = error};
+}
+
 /* ---- The CPU's workers ---- */
 
 static void work_until_done(void *state, uint32_t worker) {
@@ -144,7 +161,9 @@ static void work_until_done(void *state, uint32_t worker) {
         .grain = stage->grain, .most = UINT64_MAX, .share = workers > 1 ? 2 * workers : 1};
     while (cmill_lease_poll(&lease) == CMILL_OK && cmill_schedule_take(self, &request, &lease)) {
         const double before = monotonic_seconds();
+        const work_lease *outer = cmill_set_thread_lease(&lease);
         const cmill_status status = stage->work(stage->state, &lease);
+        cmill_set_thread_lease(outer);
         const double seconds = monotonic_seconds() - before;
         cmill_schedule_complete(self, &lease, status, CPU_DEVICE);
         request.units = next_lease_units(

@@ -65,4 +65,11 @@ cmill_status cmill_stage_run(api_call *call, const work_stage *stage);
  * CMILL_CANCELLED if the stage is ending early. */
 cmill_status cmill_lease_poll(const work_lease *lease);
 
+/* Notes the lease that this thread works on, or NULL, and returns the one noted before. */
+const work_lease *cmill_set_thread_lease(const work_lease *lease);
+
+/* For a wait deep inside a stage's work, where no lease is at hand: a waiter that polls the lease
+ * of this thread, if it has one. */
+gpu_waiter cmill_thread_lease_waiter(cmill_error *error);
+
 #endif

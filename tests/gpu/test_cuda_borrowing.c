@@ -251,6 +251,45 @@ TEST(a_card_that_has_hung_keeps_the_array_until_it_wakes) {
     finish(&source, context);
 }
 
+/* The later reports can come only from within the wait for the frozen card. */
+static bool cancel_after_five_reports(const cmill_progress *progress, void *reports) {
+    freeze_when_assigning(progress, NULL);
+    return !stand_in.frozen || ++*(int *)reports < 5;
+}
+
+TEST(a_wait_for_the_rows_can_be_cancelled) {
+    cmill_context *context = open_stand_in("cpu", "");
+    tensor source;
+    make_tensor(&source, FIRST_CARD, values, sizeof values);
+    cmill_matrix matrix;
+    assert_ok(borrow(context, array_of(&source), &matrix));
+    static assigned unused;
+    int reports = 0;
+    cmill_run run = {sizeof run, cancel_after_five_reports, .user = &reports};
+    assert_fails(assign(context, &matrix, &unused, &run), CMILL_CANCELLED, "cancelled");
+    stand_in.frozen = 0;
+    assert_assigned_rightly(context, &matrix);
+    cmill_gpu_memory_destroy(matrix.gpu_memory);
+    finish(&source, context);
+}
+
+TEST(threads_share_the_one_buffer_that_a_full_card_has_room_for) {
+    const cmill_options options = {sizeof options, "cpu", .threads = 8};
+    cmill_context *context;
+    assert_ok(cmill_context_create(&options, &context, &last_error));
+    static float padded[150000]; /* which leaves under half a mebibyte */
+    memcpy(padded, values, sizeof values);
+    stand_in.taken_mib = 1023;
+    tensor source;
+    make_tensor(&source, FIRST_CARD, padded, sizeof padded);
+    cmill_matrix matrix;
+    assert_ok(borrow(context, array_of(&source), &matrix));
+    for (int call = 0; call < 5; call++) assert_assigned_rightly(context, &matrix);
+    cmill_gpu_memory_destroy(matrix.gpu_memory);
+    finish(&source, context);
+    stand_in.taken_mib = 0;
+}
+
 TEST(a_failed_card_is_named_and_no_other_is_blamed) {
     cmill_context *context = open_stand_in("cuda:1", "tensor=0");
     tensor source;
@@ -293,6 +332,10 @@ static void name_no_backend(cmill_gpu_array *array) {
     array->backend = "rocm";
 }
 
+static void give_the_per_thread_stream(cmill_gpu_array *array) {
+    array->stream = CU_STREAM_PER_THREAD;
+}
+
 static void give_no_data(cmill_gpu_array *array) {
     array->data = NULL;
 }
@@ -303,8 +346,9 @@ static void make_the_card_lie(cmill_gpu_array *array) {
 }
 
 TEST(an_array_that_cannot_be_borrowed_is_released) {
-    assert_borrowing_fails(name_a_missing_card, CMILL_ERROR_DEVICE, "card 2, which is absent");
+    assert_borrowing_fails(name_a_missing_card, CMILL_ERROR_INPUT, "card 2, which is absent");
     assert_borrowing_fails(name_no_backend, CMILL_ERROR_INPUT, "'rocm' cannot be borrowed");
+    assert_borrowing_fails(give_the_per_thread_stream, CMILL_ERROR_INPUT, "per-thread");
     assert_borrowing_fails(give_no_data, CMILL_ERROR_INPUT, "data must not be NULL");
     assert_borrowing_fails(make_the_card_lie, CMILL_ERROR_DEVICE, "cuda:0: it gave a wrong copy");
     stand_in.after_kernel = NULL;
@@ -353,6 +397,8 @@ int main(void) {
         cmocka_unit_test(with_no_stream_it_waits_for_the_default_one),
         cmocka_unit_test(training_gives_the_centroids_of_the_host),
         cmocka_unit_test(a_card_that_has_hung_keeps_the_array_until_it_wakes),
+        cmocka_unit_test(a_wait_for_the_rows_can_be_cancelled),
+        cmocka_unit_test(threads_share_the_one_buffer_that_a_full_card_has_room_for),
         cmocka_unit_test(a_failed_card_is_named_and_no_other_is_blamed),
         cmocka_unit_test(an_array_that_cannot_be_borrowed_is_released),
         cmocka_unit_test(whichever_call_of_the_driver_fails_the_array_is_released_once),

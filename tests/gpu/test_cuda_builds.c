@@ -63,6 +63,21 @@ TEST(a_card_with_no_room_for_the_sample_still_assigns_it) {
     stand_in.taken_mib = 0;
 }
 
+/* Each sample would fit by itself in half of the mebibyte that is free. */
+TEST(the_sample_and_the_sums_leave_room_for_the_centroids) {
+    static const uint32_t counts[] = {950, 2500};
+    stand_in.taken_mib = 1023;
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        cmill_context *context = open_tested("cuda:0", "");
+        test_job job = training;
+        job.count = 2600;
+        job.rows = counts[i];
+        assert_job_right(context, &job);
+        close_stand_in(context);
+    }
+    stand_in.taken_mib = 0;
+}
+
 TEST(two_cards_share_the_rounds_of_a_sample_in_several_buffers) {
     cmill_context *context = open_tested("cuda", "launch=90,shard=30000");
     const cmill_run run = assert_job_right(context, &training);
@@ -81,6 +96,14 @@ static void move_a_unit_between_sums(const char *name, void *const *buffers) {
 
 static void miscount_members(const char *name, void *const *buffers) {
     if (strcmp(name, "index_sums") == 0) ((uint64_t *)buffers[2])[WIDTH] += (uint64_t)1 << 63;
+}
+
+/* These two errors cancel out in any fingerprint. */
+static void flip_two_highest_bits(const char *name, void *const *buffers) {
+    if (strcmp(name, "index_sums") != 0) return;
+    uint64_t *sums = buffers[2];
+    sums[1] ^= (uint64_t)1 << 63;
+    sums[2] ^= (uint64_t)1 << 63;
 }
 
 static void flip_a_packed_bit(const char *name, void *const *buffers) {
@@ -102,6 +125,7 @@ static const struct {
     const char *words;
 } lies[] = {{move_a_unit_between_sums, &training, "wrong sum of vectors"},
             {miscount_members, &training, "wrong sum of vectors"},
+            {flip_two_highest_bits, &training, "wrong sum of vectors"},
             {flip_a_packed_bit, &encoding, "wrong packed residual"},
             {give_the_next_slot, &encoding, "wrong code"},
             {give_a_wild_slot, &encoding, "wrong code"}};
@@ -133,6 +157,7 @@ int main(void) {
         cmocka_unit_test(the_sample_is_uploaded_once_and_summed_on_the_card),
         cmocka_unit_test(without_the_screen_each_round_uploads_the_sample),
         cmocka_unit_test(a_card_with_no_room_for_the_sample_still_assigns_it),
+        cmocka_unit_test(the_sample_and_the_sums_leave_room_for_the_centroids),
         cmocka_unit_test(two_cards_share_the_rounds_of_a_sample_in_several_buffers),
         cmocka_unit_test(a_named_card_that_lies_fails_the_call),
         cmocka_unit_test(under_auto_the_cpu_takes_over_from_a_card_that_sums_wrongly),

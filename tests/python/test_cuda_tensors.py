@@ -89,3 +89,19 @@ def test_a_tensor_is_released_after_an_error(on_stand_in):
             plaid.build_index("index", Tensor(rows), [10] * 6, device="cpu")
         assert not exports
     """)
+
+
+def test_what_cannot_be_borrowed_is_converted_by_its_own_library(on_stand_in):
+    on_stand_in("""
+        import stand_in_tensors
+        expected = plaid.assign(rows, centroids, device="cpu")
+        class Sharded:
+            def __array__(self, dtype=None, copy=None):
+                return rows
+            def __dlpack_device__(self):
+                raise BufferError("it lies on several cards")
+        assert np.array_equal(plaid.assign(Sharded(), centroids, device="cpu"), expected)
+        stand_in_tensors.CARD = 7  # which checkmill cannot drive
+        assert np.array_equal(plaid.assign(Tensor(rows), centroids, device="cpu"), expected)
+        assert Tensor.host_copies == 1 and not exports
+    """)

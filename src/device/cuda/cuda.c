@@ -277,6 +277,7 @@ static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
 const gpu_backend cmill_cuda_backend = {
     .name = "cuda",
     .hang_blocks_reopening = true,
+    .per_thread_queue = CU_STREAM_PER_THREAD,
     .list = cmill_cuda_list,
     .forget = forget,
     .open = open_device,
