@@ -342,7 +342,7 @@ static void give_no_data(cmill_gpu_array *array) {
 
 static void make_the_card_lie(cmill_gpu_array *array) {
     (void)array;
-    stand_in.after_kernel = spoil_gathering;
+    call_after_kernels(spoil_gathering);
 }
 
 TEST(an_array_that_cannot_be_borrowed_is_released) {
@@ -351,7 +351,7 @@ TEST(an_array_that_cannot_be_borrowed_is_released) {
     assert_borrowing_fails(give_the_per_thread_stream, CMILL_ERROR_INPUT, "per-thread");
     assert_borrowing_fails(give_no_data, CMILL_ERROR_INPUT, "data must not be NULL");
     assert_borrowing_fails(make_the_card_lie, CMILL_ERROR_DEVICE, "cuda:0: it gave a wrong copy");
-    stand_in.after_kernel = NULL;
+    call_after_kernels(NULL);
 }
 
 TEST(whichever_call_of_the_driver_fails_the_array_is_released_once) {

@@ -2,7 +2,7 @@
 #include "plaid/tensor/layout.h"
 #include "stand_in_rig.h"
 
-enum { VECTORS = 400, WIDTH = 48, SAMPLE_BYTES = VECTORS * WIDTH * sizeof(float) };
+enum { VECTORS = 400, WIDTH = 48, SAMPLE_BYTES = sizeof(float) * VECTORS * WIDTH };
 
 static const test_job training = {kmeans_job, .count = VECTORS, .rows = 6, .width = WIDTH,
                                   .make_row = uniform};
@@ -27,9 +27,9 @@ static void count_summing(const char *name, void *const *buffers) {
 
 static long count_summing_launches(cmill_context *context) {
     summing_launches = 0;
-    stand_in.after_kernel = count_summing;
+    call_after_kernels(count_summing);
     assert_job_right(context, &training);
-    stand_in.after_kernel = NULL;
+    call_after_kernels(NULL);
     return summing_launches;
 }
 
@@ -54,9 +54,9 @@ TEST(a_card_with_no_room_for_the_sample_still_assigns_it) {
     job.count = 3000; /* over half of the mebibyte that is free */
     job.rows = 12;
     summing_launches = 0;
-    stand_in.after_kernel = count_summing;
+    call_after_kernels(count_summing);
     assert_int_equal(assert_job_right(context, &job).devices, 1 << 1);
-    stand_in.after_kernel = NULL;
+    call_after_kernels(NULL);
     assert_int_equal(summing_launches, 0);
     assert_int_equal(warning_count, 0);
     close_stand_in(context);
@@ -120,7 +120,7 @@ static void give_a_wild_slot(const char *name, void *const *buffers) {
 }
 
 static const struct {
-    void (*spoil)(const char *name, void *const *buffers);
+    kernel_hook *spoil;
     const test_job *job;
     const char *words;
 } lies[] = {{move_a_unit_between_sums, &training, "wrong sum of vectors"},
@@ -133,23 +133,23 @@ static const struct {
 TEST(a_named_card_that_lies_fails_the_call) {
     for (size_t i = 0; i < COUNT_OF(lies); i++) {
         cmill_context *context = open_tested("cuda:0", "");
-        stand_in.after_kernel = lies[i].spoil;
+        call_after_kernels(lies[i].spoil);
         outcome result = {0};
         assert_fails(run_job(context, lies[i].job, &result), CMILL_ERROR_DEVICE, lies[i].words);
         free(result.bytes);
         close_stand_in(context);
-        stand_in.after_kernel = NULL;
+        call_after_kernels(NULL);
     }
 }
 
 TEST(under_auto_the_cpu_takes_over_from_a_card_that_sums_wrongly) {
     cmill_context *context = open_stand_in("auto", "start_ms=0");
-    stand_in.after_kernel = move_a_unit_between_sums;
+    call_after_kernels(move_a_unit_between_sums);
     assert_job_right(context, &training);
     assert_int_equal(warning_count, 2); /* one for each card */
     assert_non_null(strstr(last_warning.message, "wrong sum of vectors"));
     close_stand_in(context);
-    stand_in.after_kernel = NULL;
+    call_after_kernels(NULL);
 }
 
 int main(void) {

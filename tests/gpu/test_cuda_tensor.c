@@ -97,13 +97,13 @@ static void keep_the_highest_ceilings(const char *name, void *const *buffers) {
 }
 
 TEST(a_card_that_settles_wrongly_loses_the_screen) {
-    stand_in.after_kernel = keep_the_highest_ceilings;
+    call_after_kernels(keep_the_highest_ceilings);
     cmill_context *context = open_stand_in("cuda:0", "");
     assert_int_equal(methods_of(context, assignment(60, 30, uniform)), 0);
     assert_int_equal(warning_count, 1);
     assert_non_null(strstr(last_warning.message, "wrong code"));
     close_stand_in(context);
-    stand_in.after_kernel = NULL;
+    call_after_kernels(NULL);
 }
 
 TEST(a_small_budget_gives_the_fused_kernel) {

@@ -76,8 +76,8 @@ static void await_event(void *payload) {
 static void run_launch(void *payload) {
     const grid_launch *grid = payload;
     run_grid(grid);
-    void (*spoil)(const char *, void *const *) = stand_in.after_kernel;
-    if (spoil) spoil(grid->kernel->name, grid->buffers);
+    kernel_hook *hook = stand_in.after_kernel;
+    if (hook) hook(grid->kernel->name, grid->buffers);
     stand_in.finished_launches++;
 }
 

@@ -36,6 +36,9 @@
 
 #define AS_MEMBER(name) atomic_long name;
 
+/* Sees the buffers of a CUDA kernel that has just run, and may spoil them. */
+typedef void kernel_hook(const char *name, void *const *buffers);
+
 typedef struct {
     STAND_IN_SETTINGS(AS_MEMBER)
 
@@ -47,11 +50,15 @@ typedef struct {
     atomic_long live_objects;
     atomic_long violations;
     const char *_Atomic last_violation;
-    /* A test may set this to spoil what a CUDA kernel has written. */
-    void (*_Atomic after_kernel)(const char *name, void *const *buffers);
+    kernel_hook *_Atomic after_kernel;
 } stand_in_state;
 
 extern stand_in_state stand_in;
+
+/* `hook` may be NULL. */
+static inline void call_after_kernels(kernel_hook *hook) {
+    stand_in.after_kernel = hook;
+}
 
 /* Counts a broken rule, and says so on standard error. */
 void report_violation(const char *rule);
