@@ -39,7 +39,7 @@ add_objects(checkmill_host
   plaid/gpu_buffers.c plaid/gpu_codebook.c plaid/gpu_scoring.c plaid/gpu_settle.c plaid/groups.c
   plaid/quantise.c plaid/reference.c plaid/row_source.c plaid/selftest.c
   plaid/borrowed_rows.c plaid/gather.c plaid/gpu_results.c plaid/gpu_rows.c plaid/resident_rows.c
-  plaid/tensor/probe.c plaid/tensor/screen.c
+  plaid/tensor/pack_test.c plaid/tensor/probe.c plaid/tensor/screen.c
   index/build.c index/calibrate.c index/documents.c index/encode.c index/entry_check.c
   index/kept_rows.c index/kmeans.c index/layout.c index/lists.c index/open.c index/packing.c
   index/quantiles.c index/query.c index/read.c index/search.c index/steps.c index/survey.c

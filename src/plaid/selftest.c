@@ -91,7 +91,8 @@ static cmill_status assign_known(cmill_context *context, problem_shape shape, cm
 static cmill_status test_screen(cmill_context *context, cmill_run *run, cmill_error *error) {
     TRY(cmill_screen_probe(context->pinned_link, &(gpu_waiter){.error = error}));
     /* At this spread the screen narrows some rows down, and the others are redone. */
-    return assign_known(context, (problem_shape){WIDE, CMILL_F32, 0.1F, true}, run, error);
+    TRY(assign_known(context, (problem_shape){WIDE, CMILL_F32, 0.1F, true}, run, error));
+    return cmill_packing_self_test(context, run, error);
 }
 
 const self_test cmill_tensor_screen_test = {"tensor cores", test_screen};

@@ -142,6 +142,16 @@ TEST(a_named_card_that_lies_fails_the_call) {
     }
 }
 
+TEST(a_card_that_packs_wrongly_from_the_start_loses_only_the_screen) {
+    call_after_kernels(flip_a_packed_bit);
+    cmill_context *context = open_stand_in("cuda:0", "");
+    assert_int_equal(assert_job_right(context, &encoding).methods, 0);
+    assert_int_equal(warning_count, 1);
+    assert_non_null(strstr(last_warning.message, "wrong packed residual"));
+    close_stand_in(context);
+    call_after_kernels(NULL);
+}
+
 TEST(under_auto_the_cpu_takes_over_from_a_card_that_sums_wrongly) {
     cmill_context *context = open_stand_in("auto", "start_ms=0");
     call_after_kernels(move_a_unit_between_sums);
@@ -160,6 +170,7 @@ int main(void) {
         cmocka_unit_test(the_sample_and_the_sums_leave_room_for_the_centroids),
         cmocka_unit_test(two_cards_share_the_rounds_of_a_sample_in_several_buffers),
         cmocka_unit_test(a_named_card_that_lies_fails_the_call),
+        cmocka_unit_test(a_card_that_packs_wrongly_from_the_start_loses_only_the_screen),
         cmocka_unit_test(under_auto_the_cpu_takes_over_from_a_card_that_sums_wrongly),
     };
     hide_runtimes_but("cuda");

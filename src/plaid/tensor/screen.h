@@ -43,4 +43,8 @@ void cmill_screen_queue(const assignment *self, const gpu_session *session, cons
 /* Fails with CMILL_ERROR_DEVICE unless the card's tensor cores add as bound.h assumes. */
 cmill_status cmill_screen_probe(gpu_link *link, const gpu_waiter *waiter);
 
+/* Fails with CMILL_ERROR_DEVICE unless the card of a pinned context packs residuals rightly. */
+cmill_status cmill_packing_self_test(const cmill_context *pinned, cmill_run *run,
+                                     cmill_error *error);
+
 #endif
