@@ -19,8 +19,8 @@ typedef struct {
     char card[24];      /* its id, for messages */
 } gpu_loan;
 
-/* Sets *loan whenever it can, and the caller then closes it even after a failure. Otherwise the
- * array has been released already. */
+/* The caller closes *loan even after a failure, which releases the array. If there was no memory
+ * for a loan, *loan is NULL and the array has been released already. */
 cmill_status cmill_loan_open(api_call *call, const cmill_gpu_array *array, gpu_loan **loan);
 
 /* `loan` may be NULL. */

@@ -8,42 +8,41 @@
 
 extern const gpu_kernel cmill_index_sums_gpu;
 
-enum { FINGERPRINTS_PER_BATCH = 2048, MOST_LAUNCH_ROWS = 1 << 18 };
+enum { CHECKSUMS_PER_BATCH = 2048, MOST_LAUNCH_ROWS = 1 << 18 };
 
-/* ---- Fingerprints ---- */
+/* ---- Checksums ---- */
 
-static cmill_status fingerprint_lease(const void *state, work_lease *lease) {
+static cmill_status checksum_lease(const void *state, work_lease *lease) {
     const gpu_sums *self = state;
     const size_t width = self->sample->columns;
     row_buffers buffers;
     cmill_row_buffers_lay_out(&buffers, lease->scratch, self->sample);
-    uint64_t batch[FINGERPRINTS_PER_BATCH];
+    uint64_t batch[CHECKSUMS_PER_BATCH];
     const uint64_t end = lease->first + lease->count;
     for (uint64_t first = lease->first, count; first < end; first += count) {
         count = min_u64(min_u64(buffers.capacity, COUNT_OF(batch)), end - first);
         TRY(cmill_row_source_read(self->sample, first, count, buffers.rows, buffers.staging,
                                   lease->error));
         for (size_t row = 0; row < count; row++) {
-            uint64_t fingerprint = self->weights[width];
+            uint64_t checksum = self->weights[width];
             for (size_t i = 0; i < width; i++)
-                fingerprint += self->weights[i] * to_fixed_point(buffers.rows[row * width + i]);
-            batch[row] = fingerprint;
+                checksum += self->weights[i] * to_fixed_point(buffers.rows[row * width + i]);
+            batch[row] = checksum;
         }
-        TRY(cmill_spill_write(&self->fingerprints, batch, count * sizeof *batch,
-                              first * sizeof *batch, lease->error));
+        TRY(cmill_spill_write(&self->checksums, batch, count * sizeof *batch, first * sizeof *batch,
+                              lease->error));
     }
     return CMILL_OK;
 }
 
-static cmill_status make_fingerprints(gpu_sums *self) {
+static cmill_status make_checksums(gpu_sums *self) {
     api_call *call = self->shop->call;
     const size_t weight_count = self->sample->columns + 1;
     self->weights = malloc(weight_count * sizeof *self->weights);
     if (!self->weights) return FAIL_MEMORY(call->error, "checking sums");
     uint64_t seed = fresh_seed();
     for (size_t i = 0; i < weight_count; i++) self->weights[i] = next_random(&seed) | 1;
-    TRY(cmill_workshop_spill(self->shop, &self->fingerprints,
-                             self->sample->rows * sizeof(uint64_t)));
+    TRY(cmill_workshop_spill(self->shop, &self->checksums, self->sample->rows * sizeof(uint64_t)));
     row_buffers buffers;
     work_stage stage = {.name = "preparing checks",
                         .unit = "vectors",
@@ -52,7 +51,7 @@ static cmill_status make_fingerprints(gpu_sums *self) {
                         .scratch_size = cmill_row_buffers_lay_out(&buffers, NULL, self->sample),
                         .shared_size = self->shop->held,
                         .state = self,
-                        .work = fingerprint_lease};
+                        .work = checksum_lease};
     stage.grain = buffers.capacity;
     return cmill_stage_run(call, &stage);
 }
@@ -66,7 +65,7 @@ typedef struct {
     size_t centroids;
     gpu_memory *buffer; /* the sums on the card, while the round runs */
     uint64_t *sums;     /* where they go once they have been checked */
-    uint64_t *expected; /* for each centroid, the sum of its members' fingerprints */
+    uint64_t *expected; /* for each centroid, the sum of its members' checksums */
     bool *is_done;
 } summing;
 
@@ -81,12 +80,12 @@ static cmill_status start(const void *state, gpu_session *session) {
                                self->owner->shop->held + self->buffer->size);
 }
 
-static cmill_status add_fingerprints(const summing *self, const uint64_t *codes,
-                                     const work_lease *lease) {
-    uint64_t batch[FINGERPRINTS_PER_BATCH];
+static cmill_status add_checksums(const summing *self, const uint64_t *codes,
+                                  const work_lease *lease) {
+    uint64_t batch[CHECKSUMS_PER_BATCH];
     for (uint64_t done = 0; done < lease->count; done += COUNT_OF(batch)) {
         const size_t count = min_u64(COUNT_OF(batch), lease->count - done);
-        TRY(cmill_spill_read(&self->owner->fingerprints, batch, count * sizeof *batch,
+        TRY(cmill_spill_read(&self->owner->checksums, batch, count * sizeof *batch,
                              (lease->first + done) * sizeof *batch, lease->error));
         for (size_t i = 0; i < count; i++)
             if (codes[done + i] < self->centroids) self->expected[codes[done + i]] += batch[i];
@@ -103,7 +102,7 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
     const uint64_t size = lease->count * sizeof(int64_t);
     TRY(cmill_spill_read(self->codes, codes->host, size, lease->first * sizeof(int64_t),
                          lease->error));
-    TRY(add_fingerprints(self, codes->host, lease));
+    TRY(add_checksums(self, codes->host, lease));
     cmill_link_upload(session->link, codes, size);
     const gpu_matrix rows = resident_matrix(resident, self->copy, lease->first);
     const struct sum_params params = {.first_element = (uint64_t)(rows.offset / rows.column_stride),
@@ -118,7 +117,7 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
     return CMILL_OK;
 }
 
-/* Errors in the highest bits would cancel out in a fingerprint, but they leave this range. */
+/* Errors in the highest bits would cancel out in a checksum, but they leave this range. */
 static bool is_in_range(const uint64_t *sums, size_t width, uint64_t rows) {
     const uint64_t members = sums[width];
     const double limit = 2 * FIXED_POINT_UNIT * (double)members;
@@ -132,10 +131,9 @@ static cmill_status check_sums(const summing *self, cmill_error *error) {
     const size_t length = sample->columns + 1;
     for (size_t code = 0; code < self->centroids; code++) {
         const uint64_t *sums = (const uint64_t *)self->buffer->host + code * length;
-        uint64_t fingerprint = 0;
-        for (size_t i = 0; i < length; i++) fingerprint += self->owner->weights[i] * sums[i];
-        if (fingerprint != self->expected[code] ||
-            !is_in_range(sums, sample->columns, sample->rows))
+        uint64_t checksum = 0;
+        for (size_t i = 0; i < length; i++) checksum += self->owner->weights[i] * sums[i];
+        if (checksum != self->expected[code] || !is_in_range(sums, sample->columns, sample->rows))
             return FAIL_GPU_ANSWER(error, "sum of vectors");
     }
     return CMILL_OK;
@@ -187,7 +185,7 @@ cmill_status cmill_gpu_sums_find(gpu_sums *self, const char *stage, const spill 
     *is_done = false;
     const uint32_t device = choose_card(self);
     if (device == CPU_DEVICE) return CMILL_OK;
-    if (!self->weights) TRY(make_fingerprints(self));
+    if (!self->weights) TRY(make_checksums(self));
     const size_t centroids = self->shop->recipe.centroids;
     const summing round = {.owner = self,
                            .copy = self->resident->copies[device],
@@ -205,6 +203,6 @@ cmill_status cmill_gpu_sums_find(gpu_sums *self, const char *stage, const spill 
 }
 
 void cmill_gpu_sums_close(gpu_sums *self) {
-    cmill_workshop_unspill(self->shop, &self->fingerprints);
+    cmill_workshop_unspill(self->shop, &self->checksums);
     free(self->weights);
 }

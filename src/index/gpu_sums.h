@@ -1,10 +1,12 @@
 /* Sums the members of each centroid on a card that holds the sample, and checks every sum.
  *
- * A row's fingerprint is the sum of its fixed-point elements, each times a random odd weight, plus
- * one more weight that counts it, modulo 2^64. The host finds those once. Fingerprints are linear,
- * so in each round those of a centroid's members must add up to the fingerprint of its sums. One
- * wrong sum always shows. Several could hide each other, but every sum must also lie in the range
- * that its members allow, and errors of under 2^k do so with a chance of at most 2^(k - 62).
+ * A row's checksum is the sum of its fixed-point elements, each times a random odd weight, plus one
+ * more weight that counts the row, modulo 2^64. The host finds those once. Checksums are linear, so
+ * in each round those of a centroid's members must add up to the checksum of its sums.
+ *
+ * One wrong sum always shows. Several errors that are each below 2^k cancel out with a chance of at
+ * most 2^(k - 62). Very large errors are caught by a second check, that each sum is within the
+ * range that its number of members allows.
  */
 #ifndef CMILL_INDEX_GPU_SUMS_H
 #define CMILL_INDEX_GPU_SUMS_H
@@ -12,14 +14,14 @@
 #include "index/workshop.h"
 #include "plaid/resident_rows.h"
 
-/* Starts as zeros but for its first three members. */
+/* The caller sets the first three members, and leaves the others at zero. */
 typedef struct {
     workshop *shop;
     const row_source *sample;
     const resident_rows *resident;
 
-    spill fingerprints; /* of the sample's rows */
-    uint64_t *weights;  /* one more than the width; NULL until the fingerprints are made */
+    spill checksums;   /* of the sample's rows */
+    uint64_t *weights; /* one more than the width; NULL until the checksums are made */
 } gpu_sums;
 
 /* Writes to `sums`, for each centroid, its members' elements in fixed point and then their number.

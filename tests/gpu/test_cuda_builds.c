@@ -98,7 +98,7 @@ static void miscount_members(const char *name, void *const *buffers) {
     if (strcmp(name, "index_sums") == 0) ((uint64_t *)buffers[2])[WIDTH] += (uint64_t)1 << 63;
 }
 
-/* These two errors cancel out in any fingerprint. */
+/* These two errors cancel out in any checksum. */
 static void flip_two_highest_bits(const char *name, void *const *buffers) {
     if (strcmp(name, "index_sums") != 0) return;
     uint64_t *sums = buffers[2];
