@@ -1,7 +1,7 @@
 #include "arguments.h"
 
-#include "format/encoding.h"
-#include "format/output_guard.h"
+#include "format/codec.h"
+#include "os/output_guard.h"
 
 #include <inttypes.h>
 #include <math.h>

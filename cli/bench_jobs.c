@@ -1,7 +1,7 @@
 #include "bench_jobs.h"
 
 #include "base/error.h"
-#include "base/memory.h"
+#include "os/memory.h"
 
 #include <math.h>
 #include <stdio.h>

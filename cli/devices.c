@@ -1,6 +1,6 @@
 /* devices and selftest. */
-#include "base/memory.h"
 #include "failure.h"
+#include "os/memory.h"
 #include "output.h"
 
 #include <inttypes.h>

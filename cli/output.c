@@ -1,6 +1,6 @@
 #include "output.h"
 
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "progress.h"
 #include "signals.h"
 

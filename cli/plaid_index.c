@@ -1,6 +1,6 @@
 /* plaid index and plaid search. */
 #include "arguments.h"
-#include "base/memory.h"
+#include "os/memory.h"
 #include "output.h"
 #include "patterns.h"
 #include "signals.h"

@@ -1,6 +1,6 @@
 /* quin new, quin show and quin run. */
 #include "arguments.h"
-#include "format/output_file.h"
+#include "os/output_file.h"
 #include "output.h"
 #include "signals.h"
 

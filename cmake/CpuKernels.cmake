@@ -1,6 +1,6 @@
 # A CPU kernel is compiled once for each of its builds, and one is chosen at run time. A build's
 # name joins the features that it uses with "_". Its source sees WITH_<FEATURE> for each, and it is
-# run only where base/cpu.h finds CPU_<FEATURE>.
+# run only where os/cpu.h finds CPU_<FEATURE>.
 
 include(CheckCSourceCompiles)
 include(CheckSymbolExists)
@@ -53,7 +53,7 @@ set(workloads webcash bittensor ergo quadrature plaid index)
 # add_cpu_kernels(PREFIX FOLDER WORKLOADS name... [MATCHING regex] [EMULATED target])
 #
 # Compiles FOLDER/<name>/kernel.c for each of the workload's builds, or for those that match, and
-# lists them for base/builds.h. EMULATED takes the options of `target` for the builds' own. Sets
+# lists them for os/builds.h. EMULATED takes the options of `target` for the builds' own. Sets
 # `kernel_objects`.
 function(add_cpu_kernels prefix folder)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "MATCHING;EMULATED" "WORKLOADS")

@@ -8,17 +8,17 @@ function(add_objects name)
 endfunction()
 
 add_objects(checkmill_host
-  base/builds.c base/cpu.c base/element.c base/error.c base/float_mode.c base/library.c
-  base/memory.c base/pool.c base/resources.c base/sized.c base/thread.c
+  os/builds.c os/cpu.c base/element.c base/error.c os/float_mode.c os/library.c
+  os/memory.c os/pool.c os/resources.c base/sized.c os/thread.c
   hash/blake2b.c hash/keccak.c hash/sha256.c
-  format/byte_stream.c format/column_name.c format/encoding.c format/file_cache.c
-  format/folder_reading.c format/input_file.c format/json.c format/watched_file.c
-  format/lines.c format/npy.c format/npy_array.c format/npy_rows.c format/number_text.c
-  format/output_file.c format/output_folder.c format/output_guard.c
-  format/sample_file.c format/sample_reading.c
-  format/spill.c format/table.c format/table_columns.c format/table_decimal.c
-  format/table_header.c format/table_layout.c format/table_row.c format/table_shape.c
-  format/table_words.c format/text_stream.c format/time_text.c
+  os/byte_stream.c table/column_name.c format/codec.c os/file_cache.c
+  os/folder_reading.c os/input_file.c format/json.c os/watched_file.c
+  format/lines.c format/npy.c format/npy_array.c format/npy_rows.c table/number_text.c
+  os/output_file.c os/output_folder.c os/output_guard.c
+  table/sample_file.c table/sample_reading.c
+  os/spill.c table/table.c table/columns.c table/decimal.c
+  table/header.c table/layout.c table/row.c table/shape.c
+  table/words.c format/text_stream.c table/time_text.c
   device/backend.c device/call.c device/context.c device/crew.c device/devices.c
   device/link.c device/link_thread.c device/roster.c device/runtime.c device/selection.c
   device/link_commands.c device/shards.c device/team.c device/team_files.c device/tuning.c

@@ -2,7 +2,7 @@
 #ifndef CMILL_BENCH_LIMITS_KERNEL_H
 #define CMILL_BENCH_LIMITS_KERNEL_H
 
-#include "base/builds.h"
+#include "os/builds.h"
 
 /* Returns how much it did. Takes about a millisecond. */
 typedef double limit_loop(void);

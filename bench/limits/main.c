@@ -1,7 +1,7 @@
 /* Prints what one core can do at most of one thing in a second, or 0 if it cannot do it. It keeps
  * to CHECKMILL_ISA. */
-#include "base/memory.h"
 #include "limits/kernel.h"
+#include "os/memory.h"
 
 #include <math.h>
 #include <stdio.h>

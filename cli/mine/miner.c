@@ -1,6 +1,6 @@
 #include "mine/miner.h"
 
-#include "base/thread.h"
+#include "os/thread.h"
 #include "signals.h"
 
 #include <errno.h>

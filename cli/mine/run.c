@@ -1,11 +1,11 @@
 #include "mine/run.h"
 
 #include "arguments.h"
-#include "format/output_file.h"
-#include "format/output_guard.h"
 #include "mine/events.h"
 #include "mine/restart.h"
 #include "mine/status.h"
+#include "os/output_file.h"
+#include "os/output_guard.h"
 #include "progress.h"
 #include "signals.h"
 

@@ -1,7 +1,7 @@
 /* checkmill-mpi: the commands whose work the ranks of an MPI job can share. */
 #define _GNU_SOURCE /* sched_getaffinity */
 #include "../program.h"
-#include "base/resources.h"
+#include "os/resources.h"
 #include "ranks.h"
 
 #include <sched.h>

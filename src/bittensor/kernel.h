@@ -2,8 +2,8 @@
 #ifndef CMILL_BITTENSOR_KERNEL_H
 #define CMILL_BITTENSOR_KERNEL_H
 
-#include "base/builds.h"
 #include "checkmill/bittensor.h"
+#include "os/builds.h"
 
 typedef struct {
     /* Returns how many nonces from `first` on, modulo 2^64, come before the first whose seal has a

@@ -1,5 +1,5 @@
 #include "bittensor/search.h"
-#include "format/encoding.h"
+#include "format/codec.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Account ids from SS58 addresses: base58 of a network, the id and a checksum. */
 #include "base/error.h"
 #include "checkmill/bittensor.h"
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "hash/blake2b.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "device/context.h"
 
 #include "base/error.h"
-#include "base/resources.h"
 #include "base/sized.h"
+#include "os/resources.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 #ifndef CMILL_DEVICE_CONTEXT_H
 #define CMILL_DEVICE_CONTEXT_H
 
-#include "base/cpu.h"
-#include "base/pool.h"
 #include "device/roster.h"
+#include "os/cpu.h"
+#include "os/pool.h"
 
 typedef struct team team;
 

@@ -1,7 +1,7 @@
 /* The public calls that describe and mark devices. */
-#include "base/resources.h"
 #include "base/sized.h"
 #include "device/context.h"
+#include "os/resources.h"
 
 static const device_selection every_backend = {0};
 

@@ -1,7 +1,7 @@
 /* The callers' side of a link. */
 #include "device/link_state.h"
 
-#include "base/memory.h"
+#include "os/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

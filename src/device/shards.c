@@ -1,7 +1,7 @@
 #include "device/shards.h"
 
-#include "base/memory.h"
-#include "base/resources.h"
+#include "os/memory.h"
+#include "os/resources.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

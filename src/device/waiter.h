@@ -3,7 +3,7 @@
 #define CMILL_DEVICE_WAITER_H
 
 #include "base/error.h"
-#include "base/thread.h"
+#include "os/thread.h"
 
 #include <math.h>
 

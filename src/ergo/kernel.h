@@ -2,9 +2,9 @@
 #ifndef CMILL_ERGO_KERNEL_H
 #define CMILL_ERGO_KERNEL_H
 
-#include "base/builds.h"
 #include "base/u256.h"
 #include "checkmill/ergo.h"
+#include "os/builds.h"
 
 /* Every kernel's batch of rows or tries divides this. */
 enum { ERGO_GRAIN = 16 };

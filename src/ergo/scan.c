@@ -1,7 +1,7 @@
 /* Ergo's public calls on nonces: scan, hits and verify. */
-#include "base/resources.h"
 #include "base/sized.h"
 #include "ergo/search.h"
+#include "os/resources.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

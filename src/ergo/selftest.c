@@ -1,5 +1,5 @@
 #include "ergo/table.h"
-#include "format/encoding.h"
+#include "format/codec.h"
 
 static cmill_status expect_lone_winner(cmill_context *context, const cmill_ergo_job *job,
                                        uint64_t nonce, const char *hit, cmill_run *run,

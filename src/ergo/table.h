@@ -2,9 +2,9 @@
 #ifndef CMILL_ERGO_TABLE_H
 #define CMILL_ERGO_TABLE_H
 
-#include "base/memory.h"
 #include "base/u256.h"
 #include "checkmill/ergo.h"
+#include "os/memory.h"
 #include "search/scheduler.h"
 
 /* What one CPU thread does in a second, roughly. */

@@ -1,7 +1,7 @@
 #include "format/json.h"
 
 #include "base/error.h"
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "format/text_stream.h"
 
 #include <string.h>

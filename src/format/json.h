@@ -6,7 +6,7 @@
 #ifndef CMILL_FORMAT_JSON_H
 #define CMILL_FORMAT_JSON_H
 
-#include "format/input_file.h"
+#include "os/input_file.h"
 
 /* A member of an object. It holds a count, which is a whole number below 10^18, or else a flag. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef CMILL_FORMAT_NPY_H
 #define CMILL_FORMAT_NPY_H
 
-#include "format/byte_stream.h"
+#include "os/byte_stream.h"
 
 enum {
     NPY_MAX_DIMENSIONS = 64,

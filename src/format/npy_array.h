@@ -2,9 +2,9 @@
 #ifndef CMILL_FORMAT_NPY_ARRAY_H
 #define CMILL_FORMAT_NPY_ARRAY_H
 
-#include "base/memory.h"
 #include "format/npy.h"
-#include "format/watched_file.h"
+#include "os/memory.h"
+#include "os/watched_file.h"
 
 typedef struct {
     const uint8_t *data; /* at any alignment */

@@ -2,8 +2,8 @@
 #ifndef CMILL_FORMAT_NPY_ROWS_H
 #define CMILL_FORMAT_NPY_ROWS_H
 
-#include "format/file_cache.h"
-#include "format/input_file.h"
+#include "os/file_cache.h"
+#include "os/input_file.h"
 
 typedef struct npy_shard npy_shard;
 

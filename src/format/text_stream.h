@@ -2,7 +2,7 @@
 #ifndef CMILL_FORMAT_TEXT_STREAM_H
 #define CMILL_FORMAT_TEXT_STREAM_H
 
-#include "format/byte_stream.h"
+#include "os/byte_stream.h"
 
 enum {
     MAX_LINE_SIZE = 1 << 20,

@@ -5,7 +5,7 @@
 #ifndef CMILL_INDEX_KEPT_ROWS_H
 #define CMILL_INDEX_KEPT_ROWS_H
 
-#include "format/spill.h"
+#include "os/spill.h"
 #include "plaid/row_source.h"
 
 enum { ROWS_PER_WORD = 64, WORDS_PER_BLOCK = 256 };

@@ -4,9 +4,9 @@
 #ifndef CMILL_INDEX_KERNEL_H
 #define CMILL_INDEX_KERNEL_H
 
-#include "base/builds.h"
 #include "index/opened.h"
 #include "index/shortlist.h"
+#include "os/builds.h"
 
 /* A query meets the centroids a block of this many tokens at a time. Every panel size divides it.
  */

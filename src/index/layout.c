@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "format/json.h"
-#include "format/output_folder.h"
+#include "os/output_folder.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* The life of an open index, whose folder other programs may change at any time. */
 #include "base/sized.h"
-#include "format/output_folder.h"
 #include "index/layout.h"
 #include "index/read.h"
+#include "os/output_folder.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define CMILL_INDEX_QUANTILES_H
 
 #include "device/team.h"
-#include "format/spill.h"
+#include "os/spill.h"
 
 enum { MOST_QUANTILE_PARTS = 512 };
 

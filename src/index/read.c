@@ -3,9 +3,9 @@
 #include "base/digest.h"
 #include "base/element.h"
 #include "format/json.h"
-#include "format/output_file.h"
 #include "index/entry_check.h"
 #include "index/layout.h"
+#include "os/output_file.h"
 #include "plaid/codebook.h"
 
 #include <errno.h>

@@ -3,8 +3,8 @@
 #define CMILL_INDEX_READ_H
 
 #include "device/call.h"
-#include "format/folder_reading.h"
 #include "index/opened.h"
+#include "os/folder_reading.h"
 
 /* Fills in a zeroed index, which is to be destroyed if this fails. The call must have an error.
  * Whether the files changed meanwhile is for the caller to ask of `files`. */

@@ -1,8 +1,8 @@
 /* Many queries, shared among the threads. */
-#include "base/resources.h"
 #include "base/sized.h"
 #include "index/query.h"
 #include "index/survey.h"
+#include "os/resources.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

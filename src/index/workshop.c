@@ -1,8 +1,8 @@
 #include "index/workshop.h"
 
-#include "base/resources.h"
 #include "base/sized.h"
 #include "index/packing.h"
+#include "os/resources.h"
 
 #include <inttypes.h>
 #include <unistd.h>

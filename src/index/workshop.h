@@ -2,8 +2,8 @@
 #ifndef CMILL_INDEX_WORKSHOP_H
 #define CMILL_INDEX_WORKSHOP_H
 
-#include "format/spill.h"
 #include "index/tokens.h"
+#include "os/spill.h"
 #include "plaid/assign.h"
 
 typedef struct {

@@ -3,8 +3,8 @@
 #ifndef CMILL_INDEX_WRITER_H
 #define CMILL_INDEX_WRITER_H
 
-#include "format/output_folder.h"
 #include "index/calibrate.h"
+#include "os/output_folder.h"
 
 typedef struct {
     const workshop *shop;

@@ -3,7 +3,7 @@
 #include "base/sized.h"
 #include "device/team_files.h"
 #include "format/npy.h"
-#include "format/output_file.h"
+#include "os/output_file.h"
 #include "plaid/assign.h"
 
 #include <string.h>

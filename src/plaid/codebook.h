@@ -2,7 +2,7 @@
 #ifndef CMILL_PLAID_CODEBOOK_H
 #define CMILL_PLAID_CODEBOOK_H
 
-#include "base/memory.h"
+#include "os/memory.h"
 #include "plaid/kernel.h"
 #include "plaid/row_source.h"
 

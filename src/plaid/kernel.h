@@ -2,8 +2,8 @@
 #ifndef CMILL_PLAID_KERNEL_H
 #define CMILL_PLAID_KERNEL_H
 
-#include "base/builds.h"
 #include "checkmill/plaid.h"
+#include "os/builds.h"
 #include "search/scheduler.h"
 
 /* The centroids of a tile, in every kernel. */

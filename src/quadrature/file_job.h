@@ -3,9 +3,9 @@
 #define CMILL_QUADRATURE_FILE_JOB_H
 
 #include "device/call.h"
-#include "format/sample_file.h"
 #include "quadrature/file_results.h"
 #include "quadrature/line_set.h"
+#include "table/sample_file.h"
 
 typedef enum { NO_X, X_IN_A_COLUMN, X_ALONG_AXIS, X_LIKE_Y } x_source;
 

@@ -1,7 +1,7 @@
 #include "quadrature/file_results.h"
 
 #include "base/error.h"
-#include "format/sample_file.h"
+#include "table/sample_file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef CMILL_QUADRATURE_FILE_RESULTS_H
 #define CMILL_QUADRATURE_FILE_RESULTS_H
 
-#include "format/output_file.h"
+#include "os/output_file.h"
 #include "quadrature/piece.h"
 
 typedef struct {

@@ -13,8 +13,8 @@
 #ifndef CMILL_QUADRATURE_KERNEL_H
 #define CMILL_QUADRATURE_KERNEL_H
 
-#include "base/builds.h"
 #include "checkmill/integrate.h"
+#include "os/builds.h"
 
 enum {
     ACCUMULATORS = 24, /* whole vectors of any width, and whole periods of every rule */

@@ -6,7 +6,7 @@
 #include "base/sized.h"
 #include "checkmill/integrate.h"
 #include "device/call.h"
-#include "format/input_file.h"
+#include "os/input_file.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #ifndef CMILL_QUADRATURE_SHARED_LINES_H
 #define CMILL_QUADRATURE_SHARED_LINES_H
 
-#include "format/input_file.h"
+#include "os/input_file.h"
 #include "quadrature/piece.h"
 #include "search/scheduler.h"
 

@@ -6,7 +6,7 @@
 #ifndef CMILL_QUADRATURE_SWEEP_H
 #define CMILL_QUADRATURE_SWEEP_H
 
-#include "base/memory.h"
+#include "os/memory.h"
 #include "quadrature/piece.h"
 
 typedef struct sweep_tile sweep_tile;

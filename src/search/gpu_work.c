@@ -1,6 +1,6 @@
 #include "search/gpu_work.h"
 
-#include "base/memory.h"
+#include "os/memory.h"
 
 /* A transfer this long runs at the bus's full rate, and longer ones only cost pinned memory. */
 #define MOST_STAGED_BYTES (32 * MIB)

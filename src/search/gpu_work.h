@@ -6,8 +6,8 @@
 #ifndef CMILL_SEARCH_GPU_WORK_H
 #define CMILL_SEARCH_GPU_WORK_H
 
-#include "base/memory.h"
 #include "device/shards.h"
+#include "os/memory.h"
 #include "search/scheduler.h"
 
 enum { USUAL_SLOTS = 2, MOST_SLOTS = 4, MOST_SLOT_BUFFERS = 10, MOST_WORKSPACE_BUFFERS = 5 };

@@ -2,7 +2,7 @@
 #ifndef CMILL_SEARCH_GPU_WORKER_H
 #define CMILL_SEARCH_GPU_WORKER_H
 
-#include "base/memory.h"
+#include "os/memory.h"
 #include "search/gpu_work.h"
 #include "search/schedule.h"
 

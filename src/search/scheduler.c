@@ -1,6 +1,6 @@
 #include "search/scheduler.h"
 
-#include "base/memory.h"
+#include "os/memory.h"
 #include "search/gpu_worker.h"
 
 #include <stdatomic.h>

@@ -2,8 +2,8 @@
 #ifndef CMILL_WEBCASH_KERNEL_H
 #define CMILL_WEBCASH_KERNEL_H
 
-#include "base/builds.h"
 #include "checkmill/webcash.h"
+#include "os/builds.h"
 
 /* Every kernel's tile of nonces divides this. */
 enum { WEBCASH_GRAIN = 32 };

@@ -1,6 +1,6 @@
 #include "webcash/reference.h"
 
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "hash/sha256.h"
 
 uint32_t cmill_webcash_zeros(const uint8_t hash[32]) {

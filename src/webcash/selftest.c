@@ -1,4 +1,4 @@
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "webcash/search.h"
 
 /* The middle unit is the preimage that maaku/webminer's server test accepts at difficulty 28. */

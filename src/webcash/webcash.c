@@ -1,6 +1,6 @@
 /* Webcash's public calls. */
 #include "base/sized.h"
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "hash/sha256.h"
 #include "webcash/gpu_layout.h"
 #include "webcash/reference.h"

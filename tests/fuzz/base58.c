@@ -1,5 +1,5 @@
 #include "checkmill/bittensor.h"
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "fuzz.h"
 #include "mine/ergo/address.h"
 

@@ -1,6 +1,6 @@
 #include "mine/webcash/claim.h"
 
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "fuzz.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
-#include "format/number_text.h"
-#include "format/time_text.h"
 #include "fuzz.h"
+#include "table/number_text.h"
+#include "table/time_text.h"
 
 /* What C calls a decimal number must get strtod's bits. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -3,8 +3,8 @@
 #define CMILL_TESTS_FUZZ_SAMPLES_H
 
 #include "base/element.h"
-#include "format/sample_file.h"
 #include "fuzz.h"
+#include "table/sample_file.h"
 
 #include <stdio.h>
 #include <unistd.h>

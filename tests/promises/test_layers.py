@@ -55,7 +55,7 @@ def test_each_folder_uses_only_those_above_it():
 
 def test_the_check_sees_each_kind_of_breach():
     for path, name in [
-        ("src/base/pool.c", "device/call.h"),
+        ("src/os/pool.c", "device/call.h"),
         ("src/ergo/scan.c", "webcash/search.h"),
         ("cli/output.c", "device/context.h"),
         ("cli/output.c", "mine/run.h"),

@@ -1,5 +1,5 @@
 /* Registers the kernel whose text has just been included. */
-#include "base/library.h"
+#include "os/library.h"
 #include "rules.h"
 
 #include <fenv.h>

@@ -2,10 +2,10 @@
 #include "plaid_data.h"
 
 #include "format/npy_rows.h"
-#include "format/output_file.h"
-#include "format/output_folder.h"
 #include "index/draws.h"
 #include "index/workshop.h"
+#include "os/output_file.h"
+#include "os/output_folder.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

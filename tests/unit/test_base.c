@@ -4,9 +4,9 @@
 
 #include "base/element.h"
 #include "base/error.h"
-#include "base/resources.h"
-#include "format/encoding.h"
-#include "format/output_file.h"
+#include "format/codec.h"
+#include "os/output_file.h"
+#include "os/resources.h"
 #include "quadrature/exact_sum.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* Results do not depend on the caller's floating-point mode, and the caller keeps that mode. */
-#include "base/thread.h"
+#include "os/thread.h"
 #include "support.h"
 
 #include <fenv.h>

@@ -1,5 +1,5 @@
 /* The parts of the mine commands that need no server. */
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "mine/ergo/address.h"
 #include "mine/ergo/nonces.h"
 #include "mine/webcash/work.h"

@@ -1,8 +1,8 @@
 /* Numbers, times and names as text has them. */
-#include "format/column_name.h"
-#include "format/number_text.h"
-#include "format/time_text.h"
 #include "support.h"
+#include "table/column_name.h"
+#include "table/number_text.h"
+#include "table/time_text.h"
 
 static powers_of_ten powers;
 

@@ -1,6 +1,6 @@
 #include "mine/bittensor/chain.h"
 
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "hash/blake2b.h"
 #include "mine/net/http.h"
 #include "output.h"

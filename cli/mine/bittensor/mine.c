@@ -1,5 +1,5 @@
 /* bittensor mine: follows the chain's head until one proof is found and still fresh. */
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "mine/bittensor/chain.h"
 #include "mine/events.h"
 #include "mine/run.h"

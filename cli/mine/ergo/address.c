@@ -1,7 +1,7 @@
 #include "mine/ergo/address.h"
 
 #include "base/error.h"
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "hash/blake2b.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "mine/ergo/board.h"
 
-#include "format/encoding.h"
+#include "format/codec.h"
 #include "mine/events.h"
 
 #include <inttypes.h>

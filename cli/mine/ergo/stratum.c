@@ -1,6 +1,6 @@
 #include "mine/ergo/stratum.h"
 
-#include "format/encoding.h"
+#include "format/codec.h"
 
 #include <ctype.h>
 #include <inttypes.h>

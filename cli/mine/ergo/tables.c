@@ -1,8 +1,8 @@
 #include "mine/ergo/tables.h"
 
-#include "base/resources.h"
-#include "base/thread.h"
 #include "mine/events.h"
+#include "os/resources.h"
+#include "os/thread.h"
 #include "progress.h"
 
 #include <inttypes.h>

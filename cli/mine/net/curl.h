@@ -4,7 +4,7 @@
 #define CMILL_CLI_MINE_NET_CURL_H
 
 #include "base/error.h"
-#include "base/library.h"
+#include "os/library.h"
 
 #include <curl/curl.h>
 

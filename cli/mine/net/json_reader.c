@@ -1,6 +1,6 @@
 #include "mine/net/json_reader.h"
 
-#include "format/encoding.h"
+#include "format/codec.h"
 
 #include <errno.h>
 #include <stdlib.h>

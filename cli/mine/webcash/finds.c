@@ -1,6 +1,6 @@
 #include "mine/webcash/finds.h"
 
-#include "format/encoding.h"
+#include "format/codec.h"
 
 #include <stdio.h>
 #include <string.h>

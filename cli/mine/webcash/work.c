@@ -1,6 +1,6 @@
 #include "mine/webcash/work.h"
 
-#include "format/encoding.h"
+#include "format/codec.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Loading Metal, and asking it for its devices. */
-#include "base/library.h"
 #include "device/metal/objc.h"
+#include "os/library.h"
 
 #include <stdlib.h>
 

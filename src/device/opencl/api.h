@@ -2,8 +2,8 @@
 #ifndef CMILL_DEVICE_OPENCL_API_H
 #define CMILL_DEVICE_OPENCL_API_H
 
-#include "base/library.h"
 #include "device/backend.h"
+#include "os/library.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #ifdef __APPLE__

@@ -2,8 +2,8 @@
 #ifndef CMILL_DEVICE_WEBGPU_API_H
 #define CMILL_DEVICE_WEBGPU_API_H
 
-#include "base/library.h"
 #include "device/backend.h"
+#include "os/library.h"
 
 #include <string.h>
 #include <wgpu.h>

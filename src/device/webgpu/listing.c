@@ -1,6 +1,6 @@
 /* Loading wgpu-native, and asking it for its adapters. */
-#include "base/resources.h"
 #include "device/webgpu/api.h"
+#include "os/resources.h"
 
 #include <stdlib.h>
 

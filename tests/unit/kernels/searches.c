@@ -1,10 +1,10 @@
 #include "checks.h"
 
-#include "base/memory.h"
 #include "bittensor/kernel.h"
 #include "bittensor/reference.h"
 #include "ergo/kernel.h"
 #include "ergo/reference.h"
+#include "os/memory.h"
 #include "webcash/kernel.h"
 #include "webcash/reference.h"
 

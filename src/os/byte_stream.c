@@ -1,0 +1,108 @@
+#include "os/byte_stream.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { PIPE_POLL_MS = 20 };
+
+/* Polling first also waits for a named pipe's writer, before whom a read would see the end. */
+static cmill_status read_pipe(byte_stream *stream, uint8_t *to, size_t size, size_t *got,
+                              cmill_error *error) {
+    while (*got < size && !stream->has_ended) {
+        if (stream->waiter.poll) TRY(stream->waiter.poll(stream->waiter.state));
+        struct pollfd watch = {.fd = stream->file.descriptor, .events = POLLIN};
+        if (poll(&watch, 1, PIPE_POLL_MS) <= 0) continue;
+        const ssize_t more = read(watch.fd, to + *got, size - *got);
+        if (more < 0 && errno != EINTR && errno != EAGAIN)
+            return cmill_fail_errno(error, errno, "read", stream->file.path);
+        if (more > 0) *got += (size_t)more;
+        stream->has_ended = more == 0;
+    }
+    return CMILL_OK;
+}
+
+static cmill_status read_start(byte_stream *stream, cmill_error *error) {
+    stream->start_size = min_u64(sizeof stream->start, stream->file.size);
+    return cmill_input_read(&stream->file, stream->start, stream->start_size, 0, error);
+}
+
+cmill_status cmill_stream_open(byte_stream *stream, const char *path, pipe_waiter waiter,
+                               cmill_error *error) {
+    const bool is_stdin = strcmp(path, "-") == 0;
+    *stream = (byte_stream){.file.path = is_stdin ? "standard input" : path, .waiter = waiter};
+    input_file *file = &stream->file;
+    file->descriptor = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct stat facts;
+    if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0)
+        return cmill_fail_errno(error, errno, "open", file->path);
+    if (S_ISDIR(facts.st_mode))
+        return FAIL_INPUT(error, PATH_FORMAT " is a folder; give a file", file->path);
+    file->identity = (file_identity){(uint64_t)facts.st_dev, (uint64_t)facts.st_ino};
+    /* The kernel's own files claim to be empty, and a shell may have read part of its input. */
+    stream->is_regular =
+        S_ISREG(facts.st_mode) && facts.st_size > 0 && lseek(file->descriptor, 0, SEEK_CUR) == 0;
+    if (!stream->is_regular)
+        return read_pipe(stream, stream->start, sizeof stream->start, &stream->start_size, error);
+    file->size = (uint64_t)facts.st_size;
+    return read_start(stream, error);
+}
+
+cmill_status cmill_stream_borrow(byte_stream *stream, const input_file *file, cmill_error *error) {
+    *stream = (byte_stream){.file = *file, .is_regular = true};
+    return read_start(stream, error);
+}
+
+void cmill_stream_close(byte_stream *stream) {
+    if (stream->file.path) cmill_input_close(&stream->file);
+}
+
+cmill_status cmill_stream_read(byte_stream *stream, void *to, size_t size, size_t *got,
+                               cmill_error *error) {
+    *got = 0;
+    if (stream->is_regular) {
+        *got = min_u64(size, stream->file.size - stream->position);
+        TRY(cmill_input_read(&stream->file, to, *got, stream->position, error));
+    } else {
+        if (stream->position < stream->start_size) {
+            *got = min_u64(size, stream->start_size - stream->position);
+            memcpy(to, stream->start + stream->position, *got);
+        }
+        TRY(read_pipe(stream, to, size, got, error));
+    }
+    stream->position += *got;
+    return CMILL_OK;
+}
+
+cmill_status cmill_stream_blame(const byte_stream *stream, cmill_status status,
+                                cmill_error *error) {
+    return status == CMILL_ERROR_INPUT ? cmill_fail_in(error, status, stream->file.path) : status;
+}
+
+const char *cmill_stream_foreign_format(const byte_stream *stream) {
+    static const struct {
+        const char *magic, *what;
+    } formats[] = {
+        {"\x1f\x8b", "compressed with gzip; pipe it through zcat"},
+        {"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it through zstdcat"},
+        {"\xfd\x37zXZ", "compressed with xz; pipe it through xzcat"},
+        {"BZh91AY", "compressed with bzip2; pipe it through bzcat"},
+        {"PK\3\4", "a zip archive, such as .npz or .xlsx; save one array as NPY or a sheet as CSV"},
+        {"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
+        {"\x89HDF", "an HDF5 file; save one array as NPY"},
+        {"\x80\4\x95", "a Python pickle; save the array with numpy.save"},
+        {"\x80\5\x95", "a Python pickle; save the array with numpy.save"},
+    };
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const size_t size = strlen(formats[i].magic);
+        if (stream->start_size >= size && memcmp(stream->start, formats[i].magic, size) == 0)
+            return formats[i].what;
+    }
+    return NULL;
+}

@@ -1,0 +1,69 @@
+#include "os/memory.h"
+
+#include "base/error.h"
+#include "os/resources.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define HUGE_PAGE (2 * MIB)
+
+void cmill_free(void *memory) {
+    free(memory);
+}
+
+bool cmill_pages_allocate(pages *memory, uint64_t size, bool huge) {
+    *memory = (pages){0};
+    size = round_up(max_u64(size, 1), (uint64_t)sysconf(_SC_PAGESIZE));
+    const uint64_t slack = huge && size >= HUGE_PAGE ? HUGE_PAGE : 0;
+    uint8_t *mapped =
+        mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) return false;
+    if (slack) {
+        const uint64_t before = -(uintptr_t)mapped % HUGE_PAGE;
+        if (before) munmap(mapped, before);
+        mapped += before;
+        munmap(mapped + size, slack - before);
+#ifdef MADV_HUGEPAGE
+        madvise(mapped, size, MADV_HUGEPAGE); /* only advice: small pages work too */
+#endif
+    }
+    *memory = (pages){mapped, size};
+    return true;
+}
+
+void cmill_pages_release(pages *memory) {
+    if (memory->data) munmap(memory->data, memory->size);
+    *memory = (pages){0};
+}
+
+cmill_status cmill_pages_reserve(pages *memory, uint64_t size, const char *what,
+                                 cmill_error *error) {
+    /* Asking reads a dozen files, which a small job should not wait for. */
+    const uint64_t available = size > 16 * MIB ? cmill_available_memory("") + memory->size : size;
+    if (size > available)
+        return FAIL(error, CMILL_ERROR_TOO_LARGE,
+                    "%s needs %s of memory (%" PRIu64 " bytes) but only %s is available; free "
+                    "some or use a larger machine",
+                    what, cmill_size_text(size).text, size, cmill_size_text(available).text);
+    cmill_pages_release(memory);
+    if (!cmill_pages_allocate(memory, size, true))
+        return FAIL(error, CMILL_ERROR_TOO_LARGE,
+                    "%s needs %s of memory (%" PRIu64 " bytes), which the system refused; check "
+                    "the process's limits (ulimit -v)",
+                    what, cmill_size_text(size).text, size);
+    return CMILL_OK;
+}
+
+size_text cmill_size_text(uint64_t bytes) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double value = (double)bytes;
+    size_t unit = 0;
+    for (; value >= 1000; unit++) value /= 1024;
+    size_text size;
+    snprintf(size.text, sizeof size.text, "%.3g %s", value, units[unit]);
+    return size;
+}

@@ -1,0 +1,310 @@
+#define _GNU_SOURCE /* O_TMPFILE, fallocate, sync_file_range */
+#include "os/output_file.h"
+
+#include "base/error.h"
+#include "os/output_guard.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { NAMING_TRIES = 100, MOST_LINKS = 40 };
+#define WRITE_BEHIND (8 * MIB)
+
+/* Copies the folder part of `path`, and returns the rest. */
+static const char *split_path(char folder[PATH_MAX], const char *path) {
+    const char *slash = strrchr(path, '/');
+    if (slash)
+        snprintf(folder, PATH_MAX, "%.*s", slash == path ? 1 : (int)(slash - path), path);
+    else
+        snprintf(folder, PATH_MAX, ".");
+    return slash ? slash + 1 : path;
+}
+
+bool cmill_join_path(char path[PATH_MAX], const char *folder, const char *name) {
+    if (snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX) return true;
+    errno = ENAMETOOLONG;
+    return false;
+}
+
+/* Linux's /dev/fd and /dev/stdout lead to such a folder, which has a link for each open file. */
+static bool lists_descriptors(const char *folder) {
+    return strncmp(folder, "/proc/", strlen("/proc/")) == 0 &&
+           strcmp(strrchr(folder, '/'), "/fd") == 0;
+}
+
+/* Renaming over a link would replace the link. */
+static bool follow_links(char target[PATH_MAX], const char *path, bool *names_descriptor) {
+    char folder[PATH_MAX], real_folder[PATH_MAX], link[PATH_MAX], next[PATH_MAX];
+    for (int followed = 0; followed < MOST_LINKS; followed++) {
+        const char *name = split_path(folder, path);
+        errno = ENOENT;
+        if (!*name || !realpath(folder, real_folder) || !cmill_join_path(target, real_folder, name))
+            return false;
+        const ssize_t length = readlink(target, link, sizeof link - 1);
+        if (length < 0) return true;
+        link[length] = '\0';
+        *names_descriptor |= lists_descriptors(real_folder);
+        if (!cmill_join_path(next, link[0] == '/' ? "" : real_folder, link)) return false;
+        path = next;
+    }
+    errno = ELOOP;
+    return false;
+}
+
+bool cmill_resolve_target(char target[PATH_MAX], const char *path) {
+    return follow_links(target, path, &(bool){false});
+}
+
+typedef struct {
+    char text[32];
+} descriptor_path;
+
+static descriptor_path path_of_descriptor(int descriptor) {
+    descriptor_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+/* Tries hidden names beside the file's target until `claim` gets one. Leaves `name` empty if not.
+ */
+static bool take_hidden_name(output_file *file, char name[PATH_MAX],
+                             bool (*claim)(output_file *file, const char *name)) {
+    char folder[PATH_MAX], leaf[64];
+    split_path(folder, file->target);
+    uint64_t seed = fresh_seed() ^ (uint64_t)getpid() << 40;
+    for (int tries = 0; tries < NAMING_TRIES; tries++) {
+        snprintf(leaf, sizeof leaf, ".checkmill-%016" PRIx64, next_random(&seed));
+        if (!cmill_join_path(name, folder, leaf)) break;
+        if (claim(file, name)) return true;
+        if (errno != EEXIST) break;
+    }
+    name[0] = '\0';
+    return false;
+}
+
+/* Creates the file if it is not open yet. */
+static bool name_new_file(output_file *file, const char *name) {
+    if (file->descriptor >= 0)
+        return linkat(AT_FDCWD, path_of_descriptor(file->descriptor).text, AT_FDCWD, name,
+                      AT_SYMLINK_FOLLOW) == 0;
+    file->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return file->descriptor >= 0;
+}
+
+static bool name_old_file(output_file *file, const char *name) {
+    return link(file->target, name) == 0;
+}
+
+static bool take_temporary_name(output_file *file) {
+    return take_hidden_name(file, file->temporary, name_new_file);
+}
+
+static bool create(output_file *file) {
+#ifdef O_TMPFILE
+    char folder[PATH_MAX];
+    split_path(folder, file->target);
+    file->descriptor = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    if (file->descriptor >= 0) {
+        if (access(path_of_descriptor(file->descriptor).text, F_OK) == 0) return true;
+        close(file->descriptor); /* without /proc it could never be named */
+        file->descriptor = -1;
+    }
+#endif
+    return take_temporary_name(file);
+}
+
+static cmill_status open_device(output_file *file, const struct stat *facts, cmill_error *error) {
+    if (S_ISCHR(facts->st_mode)) {
+        file->descriptor = open(file->path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+        if (file->descriptor < 0) return cmill_fail_errno(error, errno, "write", file->path);
+        file->is_open = file->is_device = true;
+        if (lseek(file->descriptor, 0, SEEK_SET) == 0) return CMILL_OK;
+    }
+    return FAIL_INPUT(error, "cannot write " PATH_FORMAT ": it is a %s; name a regular file",
+                      file->path, S_ISDIR(facts->st_mode) ? "folder" : "pipe or device");
+}
+
+cmill_status cmill_output_open(output_file *file, const char *path, cmill_error *error) {
+    *file = (output_file){.path = path, .descriptor = -1};
+    struct stat facts;
+    if (stat(path, &facts) == 0) {
+        if (!S_ISREG(facts.st_mode)) return open_device(file, &facts, error);
+        if (access(path, W_OK) != 0) return cmill_fail_errno(error, errno, "replace", path);
+        file->replaces = true;
+        file->replaced = (file_identity){(uint64_t)facts.st_dev, (uint64_t)facts.st_ino};
+    } else if (errno != ENOENT) {
+        return cmill_fail_errno(error, errno, "create", path);
+    }
+    bool names_descriptor = false;
+    if (!follow_links(file->target, path, &names_descriptor))
+        return cmill_fail_errno(error, errno, "create", path);
+    TRY(cmill_output_guard(path, file->target, names_descriptor, error));
+    if (!create(file)) return cmill_fail_errno(error, errno, "create", path);
+    file->is_open = true;
+    /* This fails only where the file system has no permissions to keep. */
+    if (file->replaces) (void)fchmod(file->descriptor, facts.st_mode & 0777);
+    return CMILL_OK;
+}
+
+cmill_status cmill_output_spare_input(const output_file *file, file_identity input,
+                                      cmill_error *error) {
+    if (!file->replaces || !same_file(file->replaced, input)) return CMILL_OK;
+    return FAIL_EXISTS(error, PATH_FORMAT " is both an input and an output; write to another file",
+                       file->path);
+}
+
+cmill_status cmill_reserve_room(int descriptor, const char *path, uint64_t size,
+                                cmill_error *error) {
+#ifdef __linux__
+    if (fallocate(descriptor, 0, 0, (off_t)size) == 0) return CMILL_OK;
+    if (errno == ENOSPC || errno == EDQUOT) return cmill_fail_errno(error, errno, "write", path);
+#endif
+    return ftruncate(descriptor, (off_t)size) == 0 ? CMILL_OK
+                                                   : cmill_fail_errno(error, errno, "write", path);
+}
+
+/* A shared file is locked for as long as its opener lives. */
+static void delete_abandoned(const char *folder, const char *prefix) {
+    DIR *listing = opendir(folder);
+    if (!listing) return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0) continue;
+        const int file =
+            openat(dirfd(listing), entry->d_name, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+        if (file < 0) continue;
+        if (flock(file, LOCK_EX | LOCK_NB) == 0) unlinkat(dirfd(listing), entry->d_name, 0);
+        close(file);
+    }
+    closedir(listing);
+}
+
+/* The name starts with a hash of the target's, by which the next run finds what a killed one left.
+ */
+cmill_status cmill_output_share(output_file *file, uint64_t size, char name[HIDDEN_NAME_SIZE],
+                                cmill_error *error) {
+    if (file->is_device) return CMILL_OK;
+    char folder[PATH_MAX], shared[PATH_MAX];
+    const char *leaf = split_path(folder, file->target);
+    const size_t used = (size_t)snprintf(name, HIDDEN_NAME_SIZE, ".checkmill-%08x-",
+                                         (unsigned)mix_bytes(0, leaf, strlen(leaf)));
+    delete_abandoned(folder, name);
+    snprintf(name + used, HIDDEN_NAME_SIZE - used, "%08x", (unsigned)fresh_seed());
+    (void)flock(file->descriptor, LOCK_EX | LOCK_NB); /* where it fails, none is deleted either */
+    TRY(cmill_reserve_room(file->descriptor, file->path, size, error));
+    if (!cmill_join_path(shared, folder, name) ||
+        !(file->temporary[0] ? rename(file->temporary, shared) == 0 : name_new_file(file, shared)))
+        return cmill_fail_errno(error, errno, "create", file->path);
+    memcpy(file->temporary, shared, sizeof shared);
+    return cmill_output_sync(file, error);
+}
+
+cmill_status cmill_output_join(output_file *file, const char *path, const char *name,
+                               cmill_error *error) {
+    if (!*name) return cmill_output_open(file, path, error);
+    *file = (output_file){.path = path, .descriptor = -1};
+    char folder[PATH_MAX], hidden[PATH_MAX];
+    if (cmill_resolve_target(file->target, path)) {
+        split_path(folder, file->target);
+        if (cmill_join_path(hidden, folder, name))
+            file->descriptor = open(hidden, O_WRONLY | O_CLOEXEC);
+    }
+    file->is_open = file->descriptor >= 0;
+    if (file->is_open) return CMILL_OK;
+    return errno == ENOENT ? FAIL_UNSHARED(error, path)
+                           : cmill_fail_errno(error, errno, "write", path);
+}
+
+cmill_status cmill_output_sync(const output_file *file, cmill_error *error) {
+    if (file->is_device || fsync(file->descriptor) == 0) return CMILL_OK;
+    return cmill_fail_errno(error, errno, "write", file->path);
+}
+
+void cmill_write_behind(int descriptor, uint64_t size, uint64_t offset) {
+#ifdef SYNC_FILE_RANGE_WRITE
+    const uint64_t end = offset + size;
+    if (offset / WRITE_BEHIND != end / WRITE_BEHIND)
+        (void)sync_file_range(descriptor, 0, (off_t)(end - end % WRITE_BEHIND),
+                              SYNC_FILE_RANGE_WRITE);
+#else
+    (void)descriptor, (void)size, (void)offset;
+#endif
+}
+
+cmill_status cmill_write_at(int descriptor, const char *path, const void *from, uint64_t size,
+                            uint64_t offset, cmill_error *error) {
+    for (uint64_t done = 0; done < size;) {
+        const ssize_t put =
+            pwrite(descriptor, (const char *)from + done, size - done, (off_t)(offset + done));
+        if (put > 0)
+            done += (uint64_t)put;
+        else if (put == 0 || errno != EINTR)
+            return cmill_fail_errno(error, put ? errno : ENOSPC, "write", path);
+    }
+    return CMILL_OK;
+}
+
+cmill_status cmill_output_write(const output_file *file, const void *from, uint64_t size,
+                                uint64_t offset, cmill_error *error) {
+    TRY(cmill_write_at(file->descriptor, file->path, from, size, offset, error));
+    cmill_write_behind(file->descriptor, size, offset);
+    return CMILL_OK;
+}
+
+void cmill_sync_folder_of(const char *path) {
+    char folder[PATH_MAX];
+    split_path(folder, path);
+    const int descriptor = open(folder, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return;
+    (void)fsync(descriptor);
+    close(descriptor);
+}
+
+/* Undoes the commit of one file, or else adds to `error` that the new file stays. On a file system
+ * without hard links, a replaced file has no backup to put back. */
+static void give_name_back(output_file *file, cmill_error *error) {
+    bool is_undone = file->is_device;
+    if (file->backup[0])
+        is_undone = rename(file->backup, file->target) == 0;
+    else if (!file->replaces && !file->is_device)
+        is_undone = unlink(file->target) == 0;
+    if (!is_undone && error)
+        cmill_error_reword(error, PATH_FORMAT " is complete and has been written, but then: %s",
+                           file->path, error->message);
+    file->backup[0] = '\0'; /* If the renaming failed, the old file must not be deleted too. */
+}
+
+cmill_status cmill_outputs_commit(output_file *files, size_t count, cmill_error *error) {
+    output_file *const end = files + count;
+    for (output_file *file = files; file < end; file++) TRY(cmill_output_sync(file, error));
+    for (output_file *file = files; file < end; file++)
+        if (!file->is_device && !file->temporary[0] && !take_temporary_name(file))
+            return cmill_fail_errno(error, errno, "create", file->path);
+    for (output_file *file = files; file < end; file++) {
+        if (file->replaces && file + 1 < end) take_hidden_name(file, file->backup, name_old_file);
+        if (!file->is_device && rename(file->temporary, file->target) != 0) {
+            const cmill_status status = cmill_fail_errno(error, errno, "create", file->path);
+            while (file > files) give_name_back(--file, error);
+            return status;
+        }
+        file->temporary[0] = '\0';
+    }
+    for (output_file *file = files; file < end; file++)
+        if (!file->is_device) cmill_sync_folder_of(file->target);
+    return CMILL_OK;
+}
+
+void cmill_output_close(output_file *file) {
+    if (!file->is_open) return;
+    close(file->descriptor);
+    if (file->temporary[0]) unlink(file->temporary);
+    if (file->backup[0]) unlink(file->backup);
+    file->is_open = false;
+}

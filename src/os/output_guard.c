@@ -1,0 +1,86 @@
+#include "os/output_guard.h"
+
+#include "base/error.h"
+#include "os/input_file.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool leads_to(const char *path, const struct stat *file) {
+    struct stat facts;
+    return S_ISREG(file->st_mode) && stat(path, &facts) == 0 && facts.st_dev == file->st_dev &&
+           facts.st_ino == file->st_ino;
+}
+
+bool cmill_path_is_open_as(const char *path, int descriptor) {
+    struct stat facts;
+    return fstat(descriptor, &facts) == 0 && leads_to(path, &facts);
+}
+
+bool cmill_paths_are_one_file(const char *path, const char *other) {
+    struct stat facts;
+    return stat(other, &facts) == 0 && leads_to(path, &facts);
+}
+
+/* A descriptor goes on writing to the file that was replaced, where nobody can read it. An empty
+ * file may still be replaced, since `--out /dev/stdout > out.npy` is a way to name a new one. */
+static cmill_status spare_open_file(const char *path, const char *target, bool names_descriptor,
+                                    cmill_error *error) {
+    struct stat facts;
+    if (stat(path, &facts) != 0) return CMILL_OK;
+    if (names_descriptor && !leads_to(target, &facts))
+        return FAIL_INPUT(error,
+                          "cannot write " PATH_FORMAT
+                          ": it is an open file that has no name; name a regular file",
+                          path);
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        if (cmill_path_is_open_as(path, stream) &&
+            (facts.st_size > 0 || fcntl(stream, F_GETFL) & O_APPEND))
+            return FAIL_EXISTS(error,
+                               PATH_FORMAT " is the file that standard %s is added to, and what "
+                                           "it holds would be lost; write to another file",
+                               path, stream == STDOUT_FILENO ? "output" : "error");
+    if (!names_descriptor || facts.st_size == 0) return CMILL_OK;
+    return FAIL_EXISTS(error,
+                       PATH_FORMAT " is the open file " PATH_FORMAT
+                                   ", and what it holds would be lost; write to another file",
+                       path, target);
+}
+
+static bool is_database(const char *path) {
+    static const char magic[] = "SQLite format 3";
+    char start[sizeof magic];
+    input_file file;
+    if (cmill_input_open(&file, path, NULL) != CMILL_OK) return false;
+    const bool was_read = cmill_input_read(&file, start, sizeof start, 0, NULL) == CMILL_OK;
+    cmill_input_close(&file);
+    return was_read && memcmp(start, magic, sizeof magic) == 0;
+}
+
+static cmill_status spare_database(const char *path, const char *target, cmill_error *error) {
+    /* A file that has the first ending belongs to the database whose name has the second. */
+    static const char *const endings[][2] = {
+        {"", ""}, {"-journal", ""}, {"-wal", ""}, {"-shm", ""}, {".lock", ".sqlite"}};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        const int stem = (int)strlen(target) - (int)strlen(endings[i][0]);
+        char database[PATH_MAX];
+        if (stem > 0 && strcmp(target + stem, endings[i][0]) == 0 &&
+            snprintf(database, sizeof database, "%.*s%s", stem, target, endings[i][1]) < PATH_MAX &&
+            is_database(database))
+            return FAIL_EXISTS(error,
+                               PATH_FORMAT " %s a miner's journal or another SQLite database, so "
+                                           "it is never replaced; write to another file",
+                               path, i == 0 ? "is" : "belongs to");
+    }
+    return CMILL_OK;
+}
+
+cmill_status cmill_output_guard(const char *path, const char *target, bool names_descriptor,
+                                cmill_error *error) {
+    TRY(spare_open_file(path, target, names_descriptor, error));
+    return spare_database(path, target, error);
+}

@@ -1,0 +1,151 @@
+#define _GNU_SOURCE /* sched_getaffinity */
+#include "os/resources.h"
+
+#include "base/util.h"
+#include "checkmill/core.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#ifdef __APPLE__
+#include <mach/mach.h>
+#endif
+
+#define UNLIMITED UINT64_MAX
+
+static FILE *open_in(const char *folder, const char *name) {
+    char path[PATH_MAX];
+    const int length = snprintf(path, sizeof path, "%s/%s", folder, name);
+    return length < (int)sizeof path ? fopen(path, "re") : NULL;
+}
+
+/* Word `word` of the first line that starts with `key`, as a number. "max", "-1" and anything
+ * missing give `otherwise`. */
+static uint64_t read_number(const char *folder, const char *name, const char *key, int word,
+                            uint64_t otherwise) {
+    FILE *file = open_in(folder, name);
+    if (!file) return otherwise;
+    char line[256];
+    uint64_t number = otherwise;
+    while (fgets(line, sizeof line, file)) {
+        if (strncmp(line, key, strlen(key)) != 0) continue;
+        const char *at = line;
+        for (int i = 0; i < word; i++) {
+            at += strcspn(at, " ");
+            at += strspn(at, " ");
+        }
+        if (*at >= '0' && *at <= '9') number = strtoull(at, NULL, 10);
+        break;
+    }
+    fclose(file);
+    return number;
+}
+
+typedef uint64_t limit_reader(const char *folder, bool version2);
+
+static uint64_t cpu_quota(const char *folder, bool version2) {
+    const uint64_t quota =
+        read_number(folder, version2 ? "cpu.max" : "cpu.cfs_quota_us", "", 0, UNLIMITED);
+    if (quota == UNLIMITED) return UNLIMITED;
+    const uint64_t period = version2 ? read_number(folder, "cpu.max", "", 1, 0)
+                                     : read_number(folder, "cpu.cfs_period_us", "", 0, 0);
+    return period ? divide_up(quota, period) : UNLIMITED;
+}
+
+static uint64_t memory_headroom(const char *folder, bool version2) {
+    const uint64_t limit =
+        read_number(folder, version2 ? "memory.max" : "memory.limit_in_bytes", "", 0, UNLIMITED);
+    if (limit == UNLIMITED) return UNLIMITED;
+    uint64_t used =
+        read_number(folder, version2 ? "memory.current" : "memory.usage_in_bytes", "", 0, 0);
+    /* The page cache counts as used, but gives way. */
+    static const char *const cache_keys[2][2] = {{"total_active_file ", "total_inactive_file "},
+                                                 {"active_file ", "inactive_file "}};
+    for (size_t i = 0; i < 2; i++)
+        used -= min_u64(used, read_number(folder, "memory.stat", cache_keys[version2][i], 1, 0));
+    return limit - min_u64(limit, used);
+}
+
+static bool lists(const char *comma_separated, const char *name) {
+    for (const char *at = comma_separated; *at; at += *at == ',') {
+        const size_t length = strcspn(at, ",");
+        if (length == strlen(name) && strncmp(at, name, length) == 0) return true;
+        at += length;
+    }
+    return false;
+}
+
+/* The tightest limit of our cgroups and all their ancestors. */
+static uint64_t cgroup_limit(const char *root, const char *controller, limit_reader *read_limit) {
+    FILE *file = open_in(root, "proc/self/cgroup");
+    if (!file) return UNLIMITED;
+    uint64_t tightest = UNLIMITED;
+    char line[PATH_MAX];
+    while (fgets(line, sizeof line, file)) { /* id:controllers:path */
+        line[strcspn(line, "\n")] = '\0';
+        char *controllers = strchr(line, ':');
+        char *path = controllers ? strchr(++controllers, ':') : NULL;
+        if (!path) continue;
+        *path++ = '\0';
+        const bool version2 = !*controllers;
+        if (!version2 && !lists(controllers, controller)) continue;
+        for (char *cut = path + strlen(path); cut; cut = strrchr(path, '/')) {
+            *cut = '\0';
+            char folder[2 * PATH_MAX];
+            snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root,
+                     version2 ? "" : controller, path);
+            tightest = min_u64(tightest, read_limit(folder, version2));
+        }
+    }
+    fclose(file);
+    return tightest;
+}
+
+static uint64_t cpus_in_affinity(void) {
+#ifdef __linux__
+    cpu_set_t sets[CMILL_MAX_THREADS / CPU_SETSIZE + 1];
+    if (sched_getaffinity(0, sizeof sets, sets) == 0)
+        return (uint64_t)CPU_COUNT_S(sizeof sets, sets);
+#endif
+    const long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (uint64_t)online : 1;
+}
+
+uint32_t cmill_usable_cpus(const char *root) {
+    const uint64_t cpus = min_u64(cpus_in_affinity(), cgroup_limit(root, "cpu", cpu_quota));
+    return (uint32_t)min_u64(max_u64(cpus, 1), CMILL_MAX_THREADS);
+}
+
+uint64_t cmill_physical_memory(void) {
+    const long pages = sysconf(_SC_PHYS_PAGES), page_size = sysconf(_SC_PAGESIZE);
+    return pages > 0 && page_size > 0 ? (uint64_t)pages * (uint64_t)page_size : 0;
+}
+
+/* For a system with no /proc/meminfo. */
+static uint64_t memory_not_in_use(void) {
+#ifdef __APPLE__
+    vm_statistics64_data_t pages;
+    mach_msg_type_number_t count = HOST_VM_INFO64_COUNT;
+    const mach_port_t host = mach_host_self();
+    const kern_return_t code =
+        host_statistics64(host, HOST_VM_INFO64, (host_info64_t)&pages, &count);
+    mach_port_deallocate(mach_task_self(), host);
+    /* Pages of files and purgeable ones give way. Speculative ones count as both free and of files.
+     */
+    if (code == KERN_SUCCESS)
+        return ((uint64_t)pages.free_count + pages.external_page_count + pages.purgeable_count -
+                pages.speculative_count) *
+               vm_kernel_page_size;
+#endif
+    return cmill_physical_memory();
+}
+
+uint64_t cmill_available_memory(const char *root) {
+    const uint64_t kib =
+        read_number(root, "proc/meminfo", "MemAvailable:", 1, memory_not_in_use() / KIB);
+    return min_u64(kib * KIB, cgroup_limit(root, "memory", memory_headroom));
+}

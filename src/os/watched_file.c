@@ -1,0 +1,93 @@
+#include "os/watched_file.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#define DIGESTED_BYTES MIB
+
+struct watched_file {
+    input_file file;
+    uint64_t digest;
+    /* The file's latest status change that was found to have left its contents alone. */
+    _Atomic uint64_t harmless_change;
+    char *real_path; /* only once the file is closed */
+    char path[];
+};
+
+cmill_status cmill_watch_start(watched_file **watch, input_file *file, cmill_error *error) {
+    const size_t path_size = strlen(file->path) + 1;
+    watched_file *self = *watch = calloc(1, sizeof *self + path_size);
+    if (!self) {
+        cmill_input_close(file);
+        return FAIL_MEMORY(error, "a file's name");
+    }
+    self->file = *file;
+    self->file.path = memcpy(self->path, file->path, path_size);
+    file->descriptor = -1;
+    atomic_init(&self->harmless_change, file->status_changed);
+    return cmill_input_digest(&self->file, DIGESTED_BYTES, &self->digest, error);
+}
+
+void cmill_watch_end(watched_file *watch) {
+    if (!watch) return;
+    cmill_input_close(&watch->file);
+    free(watch->real_path);
+    free(watch);
+}
+
+const input_file *cmill_watch_file(const watched_file *watch) {
+    return &watch->file;
+}
+
+uint64_t cmill_watch_digest(const watched_file *watch) {
+    return watch->digest;
+}
+
+void cmill_watch_spare_descriptor(watched_file *watch) {
+    /* A new descriptor gets the lowest free number, so its number says how many were in use. */
+    struct rlimit limit;
+    if (watch->real_path || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+        (rlim_t)watch->file.descriptor < limit.rlim_cur / 2)
+        return;
+    watch->real_path = realpath(watch->path, NULL);
+    if (watch->real_path) cmill_input_close(&watch->file);
+}
+
+static cmill_status compare(watched_file *watch, const input_file *now, cmill_error *error) {
+    const input_file *before = &watch->file;
+    if (!same_file(now->identity, before->identity))
+        return FAIL_CHANGED(error, PATH_FORMAT " was replaced", watch->path);
+    if (now->size < before->size)
+        return FAIL_CHANGED(error, PATH_FORMAT " was cut short", watch->path);
+    if (now->size > before->size || now->modified != before->modified)
+        return FAIL_CHANGED(error, PATH_FORMAT " was written to", watch->path);
+    if (now->status_changed == atomic_load(&watch->harmless_change)) return CMILL_OK;
+
+    /* Either its names or permissions have changed, or a writer has set its time back. */
+    uint64_t digest;
+    TRY(cmill_input_digest(now, DIGESTED_BYTES, &digest, error));
+    if (digest != watch->digest)
+        return FAIL_CHANGED(error, PATH_FORMAT " was written to", watch->path);
+    atomic_store(&watch->harmless_change, now->status_changed);
+    return CMILL_OK;
+}
+
+cmill_status cmill_watch_check(watched_file *watch, cmill_error *error) {
+    input_file now = watch->file;
+    cmill_error failure;
+    cmill_status status = watch->real_path ? cmill_input_open(&now, watch->real_path, &failure)
+                                           : cmill_input_describe(&now, &failure);
+    if (status == CMILL_OK) status = compare(watch, &now, &failure);
+    if (watch->real_path) cmill_input_close(&now);
+    if (status == CMILL_OK) return CMILL_OK;
+    /* NFS says ESTALE of an open file that another machine has deleted. */
+    if (cmill_error_cause(&failure) == CMILL_CAUSE_MISSING || failure.system_error == ESTALE)
+        return FAIL_CHANGED(error, PATH_FORMAT " was moved or deleted", watch->path);
+    if (error) *error = failure;
+    return status;
+}

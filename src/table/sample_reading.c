@@ -1,0 +1,220 @@
+/* Reading ranges of a file of samples. */
+#include "base/element.h"
+#include "base/error.h"
+#include "os/output_file.h"
+#include "os/spill.h"
+#include "table/sample_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define WINDOW_BYTES (16 * MIB)
+
+/* Enough for the samples, and for a row of the array that they are picked from. */
+static size_t rows_buffer_size(const sample_file *file, size_t most) {
+    return file->has_columns && !file->text ? max_u64(most, MAX_CELLS) * sizeof(double) : 0;
+}
+
+uint64_t cmill_samples_memory(const sample_file *file, size_t most) {
+    return most * cmill_element_size(file->array.type) + rows_buffer_size(file, most) +
+           (file->text ? TABLE_MEMORY : 0);
+}
+
+cmill_status cmill_samples_reserve(sample_file *file, size_t most, cmill_error *error) {
+    const size_t size = round_up(most * cmill_element_size(file->array.type), CACHE_LINE);
+    free(file->buffer);
+    file->buffer =
+        aligned_alloc(CACHE_LINE, size + rows_buffer_size(file, round_up(most, CACHE_LINE)));
+    if (!file->buffer) return FAIL_MEMORY(error, "samples");
+    file->rows_buffer = file->buffer + size;
+    file->count = 0;
+    return CMILL_OK;
+}
+
+/* Checks the bytes that a pipe has given, all told. */
+static cmill_status check_pipe_size(const sample_file *file, cmill_error *error) {
+    const uint64_t size = file->bytes.position;
+    return cmill_stream_blame(
+        &file->bytes,
+        file->is_npy
+            ? cmill_npy_check_data_size(&file->stored, size - file->stored.data_offset, error)
+            : cmill_samples_check_raw_size(file, size, error),
+        error);
+}
+
+static cmill_status read_pipe(sample_file *file, char *to, size_t *size, cmill_error *error) {
+    byte_stream *bytes = &file->bytes;
+    const size_t wanted = *size;
+    for (char skipped[4096]; bytes->position < file->stored.data_offset;) {
+        TRY(cmill_stream_read(bytes, skipped,
+                              min_u64(sizeof skipped, file->stored.data_offset - bytes->position),
+                              size, error));
+        if (*size == 0) break;
+    }
+    TRY(cmill_stream_read(bytes, to, wanted, size, error));
+    return *size < wanted ? check_pipe_size(file, error) : CMILL_OK;
+}
+
+/* NULL if the file cannot be mapped. A new window is `least` bytes, or all that is left. */
+static const char *map_bytes(sample_file *file, uint64_t offset, uint64_t size, uint64_t least) {
+    if (!file->request.map || file->stored.big_endian) return NULL;
+    if (!file->window.data || offset < file->window_start || offset + size > file->window_end) {
+        cmill_input_unmap(&file->window);
+        file->window_start = offset;
+        file->window_end = min_u64(offset + max_u64(size, least), file->bytes.file.size);
+        file->request.map =
+            cmill_input_map(&file->bytes.file, &file->window, file->window_end - offset, offset);
+    }
+    return file->request.map ? (const char *)file->window.data + (offset - file->window_start)
+                             : NULL;
+}
+
+/* Gives *count of the samples as they are stored: in `buffer`, or mapped if `may_map`. */
+static cmill_status read_stored(sample_file *file, uint64_t first, size_t *count, char *buffer,
+                                bool may_map, const char **data, cmill_error *error) {
+    const size_t size = cmill_element_size(file->stored.type);
+    const uint64_t offset = file->stored.data_offset + first * size;
+    size_t bytes = *count * size;
+    *data = file->is_random_access && may_map ? map_bytes(file, offset, bytes, WINDOW_BYTES) : NULL;
+    if (*data) return CMILL_OK;
+    *data = buffer;
+    TRY(file->is_random_access ? cmill_input_read(&file->bytes.file, buffer, bytes, offset, error)
+                               : read_pipe(file, buffer, &bytes, error));
+    *count = bytes / size;
+    if (file->stored.big_endian) cmill_elements_swap_bytes(buffer, size, *count);
+    return CMILL_OK;
+}
+
+ALWAYS_INLINE void copy_each(char *to, size_t to_step, const char *from, size_t from_step,
+                             size_t count, size_t size) {
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + i * to_step * size, from + i * from_step * size, size);
+}
+
+/* Steps are in elements. */
+static void copy_elements(char *to, size_t to_step, const char *from, size_t from_step,
+                          size_t count, size_t size) {
+    if (size == sizeof(double))
+        copy_each(to, to_step, from, from_step, count, sizeof(double));
+    else if (size == sizeof(float))
+        copy_each(to, to_step, from, from_step, count, sizeof(float));
+    else
+        copy_each(to, to_step, from, from_step, count, size);
+}
+
+static cmill_status read_columns(sample_file *file, uint64_t first_row, size_t rows,
+                                 cmill_error *error) {
+    const size_t size = cmill_element_size(file->stored.type), width = file->array.shape[1];
+    const bool by_column = file->stored.fortran_order;
+    const size_t row_size = by_column ? 1 : file->stored.shape[1], step = MAX_CELLS / row_size;
+    for (size_t row = 0; row < rows; row += step) {
+        const size_t taken = min_u64(step, rows - row);
+        const char *data = NULL;
+        for (size_t i = 0; i < width; i++) {
+            size_t count = taken * row_size;
+            const uint64_t start = (first_row + row) * row_size +
+                                   (by_column ? file->picks[i] * file->stored.shape[0] : 0);
+            if (by_column || !data)
+                TRY(read_stored(file, start, &count, file->rows_buffer, !by_column, &data, error));
+            copy_elements(file->buffer + (row * width + i) * size, width,
+                          data + (by_column ? 0 : file->picks[i] * size), row_size, taken, size);
+        }
+    }
+    return CMILL_OK;
+}
+
+/* The samples of a range lie all over the file, so all of it is mapped, or each is read alone. */
+static cmill_status read_transposed(sample_file *file, uint64_t first, size_t count,
+                                    cmill_error *error) {
+    const npy_header *stored = &file->stored;
+    const size_t size = cmill_element_size(stored->type), last = stored->dimensions - 1;
+    const uint64_t total = cmill_samples_count(stored);
+    const char *mapped = map_bytes(file, stored->data_offset, total * size, 0), *unused;
+    for (size_t done = 0; done < count;) {
+        uint64_t rest = first + done, start = 0, stride = total, run = 0, step = 0;
+        for (size_t i = 0; i <= last; i++) {
+            const uint64_t extent = stored->shape[stored->fortran_order ? last - i : i];
+            stride /= extent;
+            if (i == 0) run = min_u64(extent - rest % extent, count - done), step = stride;
+            start += rest % extent * stride, rest /= extent;
+        }
+        if (mapped)
+            copy_elements(file->buffer + done * size, 1, mapped + start * size, step, run, size);
+        for (size_t i = 0, one = 1; !mapped && i < run; i++)
+            TRY(read_stored(file, start + i * step, &one, file->buffer + (done + i) * size, false,
+                            &unused, error));
+        done += run;
+    }
+    return CMILL_OK;
+}
+
+cmill_status cmill_samples_read(sample_file *file, uint64_t first, size_t count,
+                                cmill_error *error) {
+    if (first == file->first && count == file->count) return CMILL_OK;
+    const uint64_t total = cmill_samples_count(&file->array), width = file->array.shape[1];
+    count = first < total ? min_u64(count, total - first) : 0;
+    file->data = file->buffer;
+    if (file->text) {
+        TRY(cmill_table_read(file->text, (void *)file->buffer, count / width, &count, error));
+        count *= width;
+    } else if (file->has_columns) {
+        TRY(read_columns(file, first / width, count / width, error));
+    } else if (file->array.fortran_order != file->stored.fortran_order) {
+        TRY(read_transposed(file, first, count, error));
+    } else if (count > 0) {
+        TRY(read_stored(file, first, &count, file->buffer, true, &file->data, error));
+    }
+    file->first = first, file->count = count;
+    return CMILL_OK;
+}
+
+cmill_status cmill_samples_finish(sample_file *file, cmill_error *error) {
+    if (file->text) return CMILL_OK;
+    if (file->is_random_access)
+        return cmill_input_check_size(&file->bytes.file,
+                                      file->stored.data_offset +
+                                          cmill_samples_count(&file->stored) *
+                                              cmill_element_size(file->stored.type),
+                                      error);
+    if (!file->is_npy) return CMILL_OK;
+    char more;
+    size_t got;
+    TRY(cmill_stream_read(&file->bytes, &more, 1, &got, error));
+    return check_pipe_size(file, error);
+}
+
+static cmill_status copy_to(sample_file *file, size_t most, const output_file *copy,
+                            uint64_t *count, cmill_error *error) {
+    const size_t size = cmill_element_size(file->array.type);
+    const pipe_waiter waiter = file->request.waiter;
+    do {
+        if (waiter.poll) TRY(waiter.poll(waiter.state));
+        TRY(cmill_samples_read(file, *count, most, error));
+        TRY(cmill_output_write(copy, file->data, file->count * size, *count * size, error));
+        *count += file->count;
+    } while (file->count > 0);
+    return cmill_samples_finish(file, error);
+}
+
+cmill_status cmill_samples_spool(sample_file *file, size_t most, cmill_error *error) {
+    output_file copy = {.path = cmill_temporary_folder(NULL)};
+    TRY(cmill_temporary_open(copy.path, &copy.descriptor, error));
+    uint64_t count = 0;
+    const cmill_status status = copy_to(file, most, &copy, &count, error);
+
+    npy_header *array = &file->array;
+    if (array->shape[0] == UNKNOWN_COUNT)
+        array->shape[0] = count / (file->text ? array->shape[1] : 1);
+    array->big_endian = false, array->data_offset = 0;
+    file->stored = *array;
+    cmill_table_close(file->text);
+    cmill_input_close(&file->bytes.file);
+    file->bytes.file.descriptor = copy.descriptor;
+    file->bytes.file.size = count * cmill_element_size(array->type);
+    file->text = NULL, file->has_columns = false, file->is_random_access = true;
+    return status;
+}
