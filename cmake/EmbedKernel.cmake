@@ -1,5 +1,5 @@
 # Run with -P. Joins SOURCES into the text of the GPU kernel NAME, and writes it to OUTPUT.c as a
-# gpu_kernel (src/device/backend.h): with SPIR-V for each group size if GLSLANG is set, and with a
+# gpu_kernel (src/gpu/backend.h): with SPIR-V for each group size if GLSLANG is set, and with a
 # fatbin if NVCC is. RING_SOURCES, if any, make a resident form of it too. The text is left in
 # OUTPUT.cu and OUTPUT_ring.cu.
 function(join_sources variable)
@@ -57,7 +57,7 @@ endforeach()
 # As numbers, since C11 promises strings of only 4,095 characters. The text is ASCII.
 string(HEX "${text}" bytes)
 string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
-set(code "#include \"device/backend.h\"\n\nstatic const char text[] = {${bytes}0};\n")
+set(code "#include \"gpu/backend.h\"\n\nstatic const char text[] = {${bytes}0};\n")
 
 set(modules "{0}")
 if(GLSLANG)

@@ -19,12 +19,12 @@ add_objects(checkmill_host
   os/spill.c table/table.c table/columns.c table/decimal.c
   table/header.c table/layout.c table/row.c table/shape.c
   table/words.c format/text_stream.c table/time_text.c
-  device/backend.c device/call.c device/context.c device/crew.c device/devices.c
-  device/link.c device/link_thread.c device/roster.c device/runtime.c device/selection.c
-  device/link_commands.c device/shards.c device/team.c device/team_files.c device/tuning.c
-  device/loan.c device/twins.c
-  search/gpu_work.c search/gpu_worker.c search/host_threads.c search/ledger.c search/scheduler.c
-  search/upload.c search/winners.c
+  gpu/backend.c call/call.c call/context.c call/call_devices.c call/device_list.c
+  gpu/queue.c gpu/queue_thread.c gpu/registry.c gpu/runtime.c gpu/selection.c
+  gpu/queue_commands.c gpu/shards.c call/ranks.c call/rank_files.c gpu/tuning.c
+  call/loan.c gpu/duplicates.c
+  scheduler/gpu_work.c scheduler/gpu_worker.c scheduler/host_threads.c scheduler/work_queue.c scheduler/scheduler.c
+  scheduler/upload.c scheduler/winners.c
   webcash/gpu.c webcash/reference.c webcash/selftest.c webcash/webcash.c
   ergo/gpu_scan.c ergo/gpu_table.c ergo/reference.c ergo/scan.c ergo/selftest.c ergo/table.c
   ergo/table_read.c
@@ -48,25 +48,25 @@ add_objects(checkmill_host
 
 # A back end whose headers are missing compiles to its name and the reason.
 add_objects(checkmill_backends
-  device/cuda/cuda.c device/metal/metal.c device/opencl/opencl.c device/webgpu/webgpu.c)
+  gpu/cuda/cuda.c gpu/metal/metal.c gpu/opencl/opencl.c gpu/webgpu/webgpu.c)
 if(has_cuda)
   target_sources(checkmill_backends PRIVATE
-    device/cuda/cublas.c device/cuda/listing.c device/cuda/ring.c
-    device/cuda/errors.c device/cuda/streams.c)
+    gpu/cuda/cublas.c gpu/cuda/listing.c gpu/cuda/ring.c
+    gpu/cuda/errors.c gpu/cuda/streams.c)
   target_include_directories(checkmill_backends SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
   target_compile_definitions(checkmill_backends PRIVATE HAVE_CUDA
     BUILT_CUBLAS_LIBRARY=$<IF:$<BOOL:${CHECKMILL_REMEMBER_PATHS}>,"${CUBLAS_LIBRARY}",NULL>)
 endif()
 if(APPLE)
-  target_sources(checkmill_backends PRIVATE device/metal/listing.c)
+  target_sources(checkmill_backends PRIVATE gpu/metal/listing.c)
   target_compile_definitions(checkmill_backends PRIVATE HAVE_METAL)
 endif()
 if(has_opencl)
-  target_sources(checkmill_backends PRIVATE device/opencl/listing.c)
+  target_sources(checkmill_backends PRIVATE gpu/opencl/listing.c)
   target_compile_definitions(checkmill_backends PRIVATE HAVE_OPENCL)
 endif()
 if(has_webgpu)
-  target_sources(checkmill_backends PRIVATE device/webgpu/listing.c device/webgpu/vulkan.c)
+  target_sources(checkmill_backends PRIVATE gpu/webgpu/listing.c gpu/webgpu/vulkan.c)
   target_include_directories(checkmill_backends SYSTEM PRIVATE ${WGPU_INCLUDE_DIR})
   target_compile_definitions(checkmill_backends PRIVATE HAVE_WEBGPU)
   if(WGPU_LIBRARY AND CHECKMILL_REMEMBER_PATHS)
@@ -79,7 +79,7 @@ if(has_webgpu)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/GpuKernels.cmake)
-set(winners search/winners_layout.h search/winners.gpu)
+set(winners scheduler/winners_layout.h scheduler/winners.gpu)
 embed_gpu_kernel(webcash_scan RESIDENT ${winners} hash/sha256.gpu webcash/gpu_layout.h webcash/scan.gpu)
 embed_gpu_kernel(ergo_build ${winners} hash/blake2b.gpu ergo/gpu_layout.h ergo/build.gpu)
 embed_gpu_kernel(ergo_scan ${winners} hash/blake2b.gpu ergo/gpu_layout.h ergo/scan.gpu)

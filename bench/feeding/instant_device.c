@@ -1,6 +1,6 @@
 #include "instant_device.h"
 
-#include "device/backend.h"
+#include "gpu/backend.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define CMILL_CLI_MPI_RANKS_H
 
 #include "../command.h"
-#include "device/team.h"
+#include "call/ranks.h"
 
 team *ranks_start(void);
 

@@ -2,7 +2,7 @@
 #include "base/bytes.h"
 #include "bittensor/plan.h"
 #include "bittensor/search.h"
-#include "search/winners.h"
+#include "scheduler/winners.h"
 
 extern const gpu_kernel cmill_bittensor_scan_gpu;
 

@@ -6,7 +6,7 @@
 #ifndef CMILL_BITTENSOR_PLAN_H
 #define CMILL_BITTENSOR_PLAN_H
 
-#include "search/winners_layout.h"
+#include "scheduler/winners_layout.h"
 
 #define SPAN_BITS 40u
 #define FIXED_ROUNDS 14u

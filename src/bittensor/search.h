@@ -4,7 +4,7 @@
 
 #include "bittensor/kernel.h"
 #include "bittensor/reference.h"
-#include "search/scheduler.h"
+#include "scheduler/scheduler.h"
 
 typedef struct {
     cmill_bittensor_job job;

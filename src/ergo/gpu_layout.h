@@ -2,7 +2,7 @@
 #ifndef CMILL_ERGO_GPU_LAYOUT_H
 #define CMILL_ERGO_GPU_LAYOUT_H
 
-#include "search/winners_layout.h"
+#include "scheduler/winners_layout.h"
 
 #define ERGO_SHARDS 8u
 

@@ -1,8 +1,8 @@
 /* The host's side of scan.gpu: for winners, and for every hit. */
 #include "ergo/gpu_layout.h"
 #include "ergo/search.h"
-#include "search/sample.h"
-#include "search/winners.h"
+#include "scheduler/sample.h"
+#include "scheduler/winners.h"
 
 extern const gpu_kernel cmill_ergo_scan_gpu;
 

@@ -5,7 +5,7 @@
 #include "base/u256.h"
 #include "checkmill/ergo.h"
 #include "os/memory.h"
-#include "search/scheduler.h"
+#include "scheduler/scheduler.h"
 
 /* What one CPU thread does in a second, roughly. */
 #define ROWS_PER_THREAD_SECOND 3e5

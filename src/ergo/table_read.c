@@ -1,7 +1,7 @@
 /* Reading a table's rows: from the host, else from a GPU, else, if that has failed, afresh. */
 #include "ergo/kernel.h"
 #include "ergo/table.h"
-#include "search/sample.h"
+#include "scheduler/sample.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* A whole build: the steps in order, into a folder that appears at the end. */
 #include "base/sized.h"
-#include "device/team_files.h"
+#include "call/rank_files.h"
 #include "index/documents.h"
 #include "index/encode.h"
 #include "index/kmeans.h"

@@ -1,7 +1,7 @@
 #include "index/entry_check.h"
 
 #include "base/digest.h"
-#include "search/scheduler.h"
+#include "scheduler/scheduler.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
 #ifndef CMILL_INDEX_ENTRY_CHECK_H
 #define CMILL_INDEX_ENTRY_CHECK_H
 
-#include "device/call.h"
+#include "call/call.h"
 #include "format/npy_array.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #include "index/gpu_sums.h"
 
 #include "index/fixed_point.h"
-#include "search/gpu_work.h"
+#include "scheduler/gpu_work.h"
 
 #include <stdlib.h>
 

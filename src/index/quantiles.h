@@ -2,7 +2,7 @@
 #ifndef CMILL_INDEX_QUANTILES_H
 #define CMILL_INDEX_QUANTILES_H
 
-#include "device/team.h"
+#include "call/ranks.h"
 #include "os/spill.h"
 
 enum { MOST_QUANTILE_PARTS = 512 };

@@ -4,7 +4,7 @@
 
 #include "index/kernel.h"
 #include "plaid/row_source.h"
-#include "search/scheduler.h"
+#include "scheduler/scheduler.h"
 
 typedef struct {
     const cmill_plaid_index *index;

@@ -2,7 +2,7 @@
 #ifndef CMILL_INDEX_READ_H
 #define CMILL_INDEX_READ_H
 
-#include "device/call.h"
+#include "call/call.h"
 #include "index/opened.h"
 #include "os/folder_reading.h"
 

@@ -3,8 +3,8 @@
 #ifndef CMILL_INDEX_TOKENS_H
 #define CMILL_INDEX_TOKENS_H
 
+#include "call/call.h"
 #include "checkmill/plaid_index.h"
-#include "device/call.h"
 #include "index/kept_rows.h"
 
 /* It refers to itself, so it must not be copied. */

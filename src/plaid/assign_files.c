@@ -1,7 +1,7 @@
 /* Assignment from NPY files to NPY files. */
 #include "base/element.h"
 #include "base/sized.h"
-#include "device/team_files.h"
+#include "call/rank_files.h"
 #include "format/npy.h"
 #include "os/output_file.h"
 #include "plaid/assign.h"

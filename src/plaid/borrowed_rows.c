@@ -2,8 +2,8 @@
 #include "plaid/borrowed_rows.h"
 
 #include "base/sized.h"
-#include "device/loan.h"
-#include "search/scheduler.h"
+#include "call/loan.h"
+#include "scheduler/scheduler.h"
 
 #include <stdlib.h>
 #include <string.h>

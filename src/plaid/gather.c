@@ -2,7 +2,7 @@
 #include "plaid/gather.h"
 
 #include "base/element.h"
-#include "device/crew.h"
+#include "call/call_devices.h"
 #include "plaid/gather_layout.h"
 #include "plaid/row_source.h"
 

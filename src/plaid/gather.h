@@ -2,7 +2,7 @@
 #ifndef CMILL_PLAID_GATHER_H
 #define CMILL_PLAID_GATHER_H
 
-#include "device/link.h"
+#include "gpu/queue.h"
 
 /* A matrix in a buffer on a GPU. */
 typedef struct {

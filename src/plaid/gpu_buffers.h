@@ -4,7 +4,7 @@
 
 #include "plaid/assignment.h"
 #include "plaid/gpu_layout.h"
-#include "search/gpu_work.h"
+#include "scheduler/gpu_work.h"
 
 /* A slot's buffers. */
 enum {

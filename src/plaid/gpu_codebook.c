@@ -1,7 +1,7 @@
 /* A codebook's copy on a GPU. */
 #include "plaid/assignment.h"
 #include "plaid/gpu_layout.h"
-#include "search/upload.h"
+#include "scheduler/upload.h"
 
 #include <string.h>
 

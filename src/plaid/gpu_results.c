@@ -6,8 +6,8 @@
 #include "plaid/plain_bound.h"
 #include "plaid/tensor/layout.h"
 #include "plaid/tensor/screen.h"
-#include "search/host_threads.h"
-#include "search/sample.h"
+#include "scheduler/host_threads.h"
+#include "scheduler/sample.h"
 
 #include <string.h>
 

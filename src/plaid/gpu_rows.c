@@ -3,7 +3,7 @@
 
 #include "plaid/borrowed_rows.h"
 #include "plaid/resident_rows.h"
-#include "search/host_threads.h"
+#include "scheduler/host_threads.h"
 
 extern const gpu_kernel cmill_plaid_widen_gpu, cmill_plaid_radii_gpu;
 

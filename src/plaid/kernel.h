@@ -4,7 +4,7 @@
 
 #include "checkmill/plaid.h"
 #include "os/builds.h"
-#include "search/scheduler.h"
+#include "scheduler/scheduler.h"
 
 /* The centroids of a tile, in every kernel. */
 enum { CENTROID_GRAIN = 6 };

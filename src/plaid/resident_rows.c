@@ -3,7 +3,7 @@
 
 #include "plaid/assignment.h"
 #include "plaid/tensor/screen.h"
-#include "search/upload.h"
+#include "scheduler/upload.h"
 
 /* Rows that need a staging area are read this many at a time. */
 enum { ROWS_PER_READ = 256 };

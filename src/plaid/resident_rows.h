@@ -2,7 +2,7 @@
 #ifndef CMILL_PLAID_RESIDENT_ROWS_H
 #define CMILL_PLAID_RESIDENT_ROWS_H
 
-#include "device/shards.h"
+#include "gpu/shards.h"
 #include "plaid/gather.h"
 #include "plaid/row_source.h"
 

@@ -3,8 +3,8 @@
 #define CMILL_PLAID_ROW_SOURCE_H
 
 #include "base/element.h"
+#include "call/ranks.h"
 #include "checkmill/plaid.h"
-#include "device/team.h"
 #include "format/npy_rows.h"
 
 typedef struct row_source row_source;

@@ -2,7 +2,7 @@
 #ifndef CMILL_QUADRATURE_FILE_JOB_H
 #define CMILL_QUADRATURE_FILE_JOB_H
 
-#include "device/call.h"
+#include "call/call.h"
 #include "quadrature/file_results.h"
 #include "quadrature/line_set.h"
 #include "table/sample_file.h"

@@ -3,7 +3,7 @@
 #include "base/element.h"
 #include "quadrature/gpu_layout.h"
 #include "quadrature/shared_lines.h"
-#include "search/sample.h"
+#include "scheduler/sample.h"
 
 extern const gpu_kernel cmill_quadrature_sum_gpu;
 

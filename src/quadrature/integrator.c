@@ -1,6 +1,6 @@
 /* Integrals of samples that are pushed in pieces. */
 #include "base/sized.h"
-#include "device/call.h"
+#include "call/call.h"
 #include "quadrature/arrays.h"
 #include "quadrature/line_set.h"
 

@@ -2,7 +2,7 @@
 #ifndef CMILL_QUADRATURE_PLAN_H
 #define CMILL_QUADRATURE_PLAN_H
 
-#include "device/call.h"
+#include "call/call.h"
 #include "format/npy.h"
 #include "quadrature/weighted_sum.h"
 

@@ -4,8 +4,8 @@
 #include "base/element.h"
 #include "base/error.h"
 #include "base/sized.h"
+#include "call/call.h"
 #include "checkmill/integrate.h"
-#include "device/call.h"
 #include "os/input_file.h"
 
 #include <inttypes.h>

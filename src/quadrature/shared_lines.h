@@ -4,7 +4,7 @@
 
 #include "os/input_file.h"
 #include "quadrature/piece.h"
-#include "search/scheduler.h"
+#include "scheduler/scheduler.h"
 
 /* Whole blocks of any type, and small enough to stay in the second-level cache. */
 #define READ_BYTES ((uint64_t)2 * BLOCK_SAMPLES * sizeof(double))

@@ -1,6 +1,6 @@
 /* The host's side of scan.gpu. */
 #include "base/bytes.h"
-#include "search/winners.h"
+#include "scheduler/winners.h"
 #include "webcash/gpu_layout.h"
 #include "webcash/reference.h"
 #include "webcash/search.h"

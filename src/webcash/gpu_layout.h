@@ -2,7 +2,7 @@
 #ifndef CMILL_WEBCASH_GPU_LAYOUT_H
 #define CMILL_WEBCASH_GPU_LAYOUT_H
 
-#include "search/winners_layout.h"
+#include "scheduler/winners_layout.h"
 
 /* Units that share a schedule, on the CPU too. At 256 it is well under 1% of the work. */
 #define WEBCASH_GROUP_UNITS 256u

@@ -2,7 +2,7 @@
 #ifndef CMILL_WEBCASH_SEARCH_H
 #define CMILL_WEBCASH_SEARCH_H
 
-#include "search/scheduler.h"
+#include "scheduler/scheduler.h"
 #include "webcash/kernel.h"
 
 typedef struct {

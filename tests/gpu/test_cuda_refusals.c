@@ -1,7 +1,7 @@
 /* What becomes of a CUDA card whose driver refuses something, on the stand-in. */
 #include "stand_in_rig.h"
 
-#include "device/cuda/api.h"
+#include "gpu/cuda/api.h"
 
 enum { CARD = 1 };
 

@@ -1,8 +1,8 @@
 /* The ring itself, on the stand-in, with times so short that the kernel keeps leaving. */
 #include "stand_in_rig.h"
 
-#include "device/context.h"
-#include "device/cuda/ring.h"
+#include "call/context.h"
+#include "gpu/cuda/ring.h"
 #include "webcash/gpu_layout.h"
 #include "webcash/kernel.h"
 

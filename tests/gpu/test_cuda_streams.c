@@ -1,7 +1,7 @@
 /* Large copies beside kernels, through the CUDA back end's own interface, on the stand-in. */
 #include "stand_in_rig.h"
 
-#include "device/backend.h"
+#include "gpu/backend.h"
 #include "quadrature/gpu_layout.h"
 
 #include <unistd.h>

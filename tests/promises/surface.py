@@ -79,7 +79,7 @@ def command_lines(command):
     for variable in re.findall(r"^  (CHECKMILL_\w+)", command.run("--help")[0], re.M):
         yield f"variable {variable}"
     for setting in re.findall(
-        r"^ +SETTING\((\w+)", (ROOT / "src/device/tuning.c").read_text(), re.M
+        r"^ +SETTING\((\w+)", (ROOT / "src/gpu/tuning.c").read_text(), re.M
     ):
         yield f"tuning {setting}"
 

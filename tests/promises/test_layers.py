@@ -55,9 +55,9 @@ def test_each_folder_uses_only_those_above_it():
 
 def test_the_check_sees_each_kind_of_breach():
     for path, name in [
-        ("src/os/pool.c", "device/call.h"),
+        ("src/os/pool.c", "call/call.h"),
         ("src/ergo/scan.c", "webcash/search.h"),
-        ("cli/output.c", "device/context.h"),
+        ("cli/output.c", "call/context.h"),
         ("cli/output.c", "mine/run.h"),
     ]:
         assert list(breaches(path, f'#include "{name}"'))

@@ -2,7 +2,7 @@
 #ifndef CMILL_TESTS_STAND_IN_GRID_H
 #define CMILL_TESTS_STAND_IN_GRID_H
 
-#include "device/backend.h"
+#include "gpu/backend.h"
 
 #include <stdatomic.h>
 

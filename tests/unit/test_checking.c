@@ -4,7 +4,7 @@
 
 #include "bittensor/kernel.h"
 #include "bittensor/reference.h"
-#include "device/context.h"
+#include "call/context.h"
 #include "ergo/kernel.h"
 #include "ergo/reference.h"
 #include "plaid/codebook.h"

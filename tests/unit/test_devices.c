@@ -1,10 +1,10 @@
 /* The parts of device handling that need no device. */
 #include "support.h"
 
-#include "device/tuning.h"
-#include "device/twins.h"
-#include "search/ledger.h"
-#include "search/sample.h"
+#include "gpu/duplicates.h"
+#include "gpu/tuning.h"
+#include "scheduler/sample.h"
+#include "scheduler/work_queue.h"
 
 enum { OPENCL, WEBGPU, AMD = 0x1002, NVIDIA = 0x10de };
 

@@ -1,7 +1,7 @@
 /* The scheduler and the thread pool under it. */
 #include "support.h"
 
-#include "search/scheduler.h"
+#include "scheduler/scheduler.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

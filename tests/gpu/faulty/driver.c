@@ -1,6 +1,6 @@
 /* checkmill drives each open device from one thread, so what concerns a device is thread-local. */
-#include "device/opencl/api.h"
 #include "ergo/gpu_layout.h"
+#include "gpu/opencl/api.h"
 #include "lies.h"
 
 #include <dlfcn.h>

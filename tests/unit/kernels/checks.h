@@ -4,7 +4,7 @@
 
 #include "../support.h"
 
-#include "device/context.h"
+#include "call/context.h"
 
 /* The context has one thread, and just the features of the build under test. */
 typedef void kernel_check(cmill_context *context, uint64_t seed);

@@ -1,0 +1,111 @@
+#include "call/call.h"
+
+#include "base/sized.h"
+
+#include <inttypes.h>
+
+/* Under the length of a lease, so that a miner leaves a stale job after the lease in hand. */
+#define PROGRESS_SECONDS 0.01
+
+cmill_status cmill_call_begin(api_call *call, cmill_context *context, cmill_run *run,
+                              cmill_error *error) {
+    cmill_run given = {0};
+    if (run) TRY(SIZED_READ(&given, run, error));
+    cmill_float_mode callers_mode;
+    cmill_float_mode_reset(&callers_mode);
+    *call = (api_call){
+        .context = context,
+        .error = error,
+        .run = {.struct_size = sizeof given, .progress = given.progress, .user = given.user},
+        .callers_run = run,
+        .callers_mode = callers_mode,
+        .started = monotonic_seconds(),
+        .crew = DEVICE_BIT(CPU_DEVICE)};
+    return context
+               ? CMILL_OK
+               : cmill_call_end(call, FAIL_INPUT(error, "the context or handle must not be NULL"));
+}
+
+cmill_status cmill_call_end(api_call *call, cmill_status status) {
+    FOR_EACH_GPU(device, call->crew) {
+        if (call->links[device]) cmill_call_pass_warnings_on(call, call->links[device]);
+        cmill_link_release(call->links[device]);
+    }
+    call->run.seconds = monotonic_seconds() - call->started;
+    if (call->callers_run) cmill_sized_write(call->callers_run, &call->run, sizeof call->run);
+    cmill_float_mode_restore(&call->callers_mode);
+    return status == CMILL_CANCELLED ? FAIL(call->error, status, "cancelled") : status;
+}
+
+void cmill_call_finish_setup(api_call *call) {
+    const double now = monotonic_seconds();
+    call->run.setup_seconds += now - call->started;
+    call->started = now;
+    call->run.done = 0;
+    call->run.devices = 0;
+    call->run.checked = CMILL_CHECKED_NONE;
+}
+
+void cmill_call_begin_stage(api_call *call, const char *name, const char *unit, uint64_t total) {
+    call->stage = (cmill_progress){
+        .struct_size = sizeof call->stage, .stage = name, .unit = unit, .total = total};
+    call->progress_due = call->stage_started = monotonic_seconds();
+}
+
+cmill_status cmill_call_report(api_call *call, uint64_t done) {
+    const double now = monotonic_seconds();
+    if (!call->run.progress || now < call->progress_due) return CMILL_OK;
+    call->progress_due = now + PROGRESS_SECONDS;
+    call->stage.done = done;
+    call->stage.seconds = now - call->stage_started;
+    if (call->stage.stage == call->series.stage) {
+        call->stage.done += call->series.done;
+        call->stage.seconds += call->series.seconds;
+        call->stage.total = call->series.total;
+    }
+    cmill_float_mode_restore(&call->callers_mode);
+    const bool goes_on = call->run.progress(&call->stage, call->run.user);
+    cmill_float_mode_reset(&call->callers_mode);
+    return goes_on ? CMILL_OK : CMILL_CANCELLED;
+}
+
+void cmill_call_warn(api_call *call, const char *message) {
+    if (!call->context->warn) return;
+    cmill_float_mode_restore(&call->callers_mode);
+    call->context->warn(message, call->context->warn_user);
+    cmill_float_mode_reset(&call->callers_mode);
+}
+
+void cmill_call_pass_warnings_on(api_call *call, gpu_link *link) {
+    cmill_float_mode_restore(&call->callers_mode);
+    cmill_context_pass_warnings_on(call->context, link);
+    cmill_float_mode_reset(&call->callers_mode);
+}
+
+static cmill_status report_waiting(void *call) {
+    return cmill_call_report(call, 0);
+}
+
+gpu_waiter cmill_call_waiter(api_call *call, const char *stage) {
+    cmill_call_begin_stage(call, stage, "steps", 1);
+    return (gpu_waiter){report_waiting, call, call->error};
+}
+
+cmill_status cmill_call_lock(api_call *call, pthread_mutex_t *lock) {
+    cmill_call_begin_stage(call, "waiting for another call", "steps", 1);
+    while (pthread_mutex_trylock(lock) != 0) {
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        TRY(report_waiting(call));
+    }
+    return CMILL_OK;
+}
+
+cmill_status cmill_require_budget(const cmill_context *context, uint64_t bytes,
+                                  cmill_error *error) {
+    if (bytes <= context->budget) return CMILL_OK;
+    const bool large = bytes > 64 * MIB;
+    return FAIL(error, CMILL_ERROR_BUDGET,
+                "the memory budget is too small for this job; the least that works is %" PRIu64
+                "%c",
+                divide_up(bytes, large ? MIB : KIB), large ? 'M' : 'K');
+}

@@ -1,0 +1,94 @@
+#include "call/context.h"
+
+#include "base/error.h"
+#include "base/sized.h"
+#include "os/resources.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+const char *cmill_version(void) {
+    return CMILL_VERSION;
+}
+
+/* An empty variable counts as unset. */
+static const char *environment(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static cmill_status choose_isa(cpu_features *features, const char *option, cmill_error *error) {
+    *features = cmill_cpu_features();
+    const char *name = option ? option : environment("CHECKMILL_ISA");
+    if (name && !cmill_cpu_cap_features(features, name))
+        return FAIL_INPUT(error,
+                          "%sunknown instruction set " QUOTED_FORMAT
+                          "; give portable, avx2, avx512 or neon",
+                          option ? "" : "CHECKMILL_ISA: ", name);
+    return CMILL_OK;
+}
+
+static cmill_status choose_devices(device_selection *selection, const char *option,
+                                   cmill_error *error) {
+    if (option) return cmill_selection_parse(selection, option, error);
+    const char *list = environment("CHECKMILL_DEVICE");
+    return cmill_fail_in(error, cmill_selection_parse(selection, list ? list : "auto", error),
+                         "CHECKMILL_DEVICE");
+}
+
+static cmill_status choose_tuning(gpu_tuning *tuning, const char *option, cmill_error *error) {
+    const char *list = option ? option : environment("CHECKMILL_TUNING");
+    return cmill_fail_in(error, cmill_tuning_parse(tuning, list ? list : "", error),
+                         option ? "tuning" : "CHECKMILL_TUNING");
+}
+
+cmill_status cmill_context_create(const cmill_options *options, cmill_context **context,
+                                  cmill_error *error) {
+    REQUIRE_POINTER(context, error);
+    *context = NULL;
+    cmill_options wanted = {0};
+    if (options) TRY(SIZED_READ(&wanted, options, error));
+    if (wanted.threads > CMILL_MAX_THREADS)
+        return FAIL_INPUT(error, "%" PRIu64 " threads are too many; ask for at most %d",
+                          wanted.threads, CMILL_MAX_THREADS);
+    if (wanted.check < 0 || wanted.check > CMILL_CHECKED_ALL)
+        return FAIL_INPUT(error, "check must be CMILL_CHECKED_SAMPLE or CMILL_CHECKED_ALL");
+
+    cmill_context settings = {
+        .threads = wanted.threads ? (uint32_t)wanted.threads : cmill_usable_cpus(""),
+        .budget = wanted.memory ? wanted.memory : UINT64_MAX,
+        .check_all = wanted.check == CMILL_CHECKED_ALL,
+        .identity = cmill_cpu_identify(),
+        .warn = wanted.warn,
+        .warn_user = wanted.warn_user,
+    };
+    TRY(choose_isa(&settings.features, wanted.isa, error));
+    TRY(choose_devices(&settings.selection, wanted.devices, error));
+    TRY(choose_tuning(&settings.tuning, wanted.tuning, error));
+    settings.pool = cmill_pool_create(settings.threads - 1);
+    settings.roster = cmill_roster_create(&settings.tuning);
+    *context = settings.pool && settings.roster ? malloc(sizeof settings) : NULL;
+    if (!*context) {
+        cmill_roster_destroy(settings.roster);
+        cmill_pool_destroy(settings.pool);
+        return FAIL_MEMORY(error, "a context");
+    }
+    **context = settings;
+    return CMILL_OK;
+}
+
+void cmill_context_destroy(cmill_context *context) {
+    if (!context) return;
+    cmill_roster_destroy(context->roster);
+    cmill_pool_destroy(context->pool);
+    free(context);
+}
+
+void cmill_context_pass_warnings_on(const cmill_context *context, gpu_link *link) {
+    for (cmill_error warning; !context->pinned && cmill_link_take_warning(link, &warning);) {
+        const roster_entry *gpu =
+            cmill_roster_entry(context->roster, cmill_link_traits(link)->device);
+        cmill_error_format(&warning, "%s (%s): %s", gpu->id, gpu->info->name, warning.message);
+        if (context->warn) context->warn(warning.message, context->warn_user);
+    }
+}

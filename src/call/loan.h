@@ -1,0 +1,29 @@
+/* A loan is an array that another library keeps on a GPU and lets us read.
+ *
+ * The other library must not reuse the array while a kernel may still read it, and a card that has
+ * hung may wake at any time. So the borrower and the card's link both hold the loan, and the array
+ * is released by whichever lets go last.
+ */
+#ifndef CMILL_CALL_LOAN_H
+#define CMILL_CALL_LOAN_H
+
+#include "call/call.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    atomic_int holders;
+    cmill_gpu_array array;
+    gpu_link *link;
+    gpu_memory *buffer; /* starts at array.data */
+    char card[24];      /* its id, for messages */
+} gpu_loan;
+
+/* The caller closes *loan even after a failure, which releases the array. If there was no memory
+ * for a loan, *loan is NULL and the array has been released already. */
+cmill_status cmill_loan_open(api_call *call, const cmill_gpu_array *array, gpu_loan **loan);
+
+/* `loan` may be NULL. */
+void cmill_loan_close(gpu_loan *loan);
+
+#endif

@@ -1,0 +1,62 @@
+#include "gpu/backend.h"
+
+#include <stdio.h>
+
+extern const gpu_backend cmill_cuda_backend, cmill_metal_backend, cmill_opencl_backend,
+    cmill_webgpu_backend;
+
+const gpu_backend *const cmill_gpu_backends[BACKEND_COUNT] = {
+    &cmill_cuda_backend, &cmill_metal_backend, &cmill_opencl_backend, &cmill_webgpu_backend};
+
+/* Tests define this elsewhere too. */
+#ifdef __APPLE__
+#define ON_MACOS
+#endif
+
+/* Metal, Apple's OpenCL and wgpu's use of Metal have all yet to run on a real Mac. */
+bool cmill_backend_needs_naming(const gpu_backend *backend) {
+#ifdef ON_MACOS
+    return !backend->why_absent;
+#else
+    (void)backend;
+    return false;
+#endif
+}
+
+void cmill_gpu_set_name(char *name, size_t size, const char *text, size_t length) {
+    size_t used = 0;
+    for (size_t i = 0; i < length && text[i] && used + 1 < size; i++)
+        if (used > 0 || text[i] != ' ')
+            name[used++] = (char)(text[i] >= ' ' && text[i] <= '~' ? text[i] : '?');
+    while (used > 0 && name[used - 1] == ' ') used--;
+    name[used] = '\0';
+}
+
+void cmill_gpu_set_pci(gpu_info *info, uint32_t domain, uint32_t bus, uint32_t device,
+                       uint32_t function) {
+    snprintf(info->pci, sizeof info->pci, "%04x:%02x:%02x.%x", domain & 0xffffff, bus & 0xff,
+             device & 0x1f, function & 7);
+}
+
+bool cmill_listing_add(gpu_listing *listing, const gpu_info *info, const char *why_unfit) {
+    if (!why_unfit && info->largest_group < SMALLEST_GROUP)
+        why_unfit = "cannot run groups of 64 threads";
+    if (!why_unfit && (info->memory == 0 || info->largest_buffer == 0))
+        why_unfit = "does not say how much memory it has";
+    if (!why_unfit && listing->count == COUNT_OF(listing->devices))
+        why_unfit = "is one device more than checkmill can use";
+    if (!why_unfit) {
+        listing->devices[listing->count] = *info;
+        listing->devices[listing->count++].runtime_order = listing->next_order;
+    } else if (listing->kind == NOTHING_THERE) {
+        cmill_error_format(&listing->trouble, "%s %s", info->name, why_unfit);
+        if (!info->software) listing->kind = UNSUITABLE;
+    }
+    listing->next_order++;
+    return !why_unfit;
+}
+
+cmill_status cmill_listing_check(gpu_listing *listing, cmill_status status) {
+    if (status != CMILL_OK) listing->kind = DRIVER_FAULT;
+    return status;
+}

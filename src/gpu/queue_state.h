@@ -1,0 +1,105 @@
+/* The inside of a link, shared by its callers' side and its thread. */
+#ifndef CMILL_GPU_QUEUE_STATE_H
+#define CMILL_GPU_QUEUE_STATE_H
+
+#include "gpu/queue.h"
+
+#include <stdatomic.h>
+
+enum { MAX_KERNELS = 24, MAX_TESTS = 16 };
+
+typedef enum {
+    OPEN,
+    MEASURE,
+    ALLOCATE,
+    BORROW,
+    FREE,
+    UPLOAD,
+    DOWNLOAD,
+    COPY,
+    LAUNCH,
+    FIND_MULTIPLY,
+    MULTIPLY,
+    FENCE
+} command_kind;
+
+typedef struct command {
+    command_kind kind;
+    struct command *next;
+    union {
+        struct link_buffer *buffer;
+        gpu_copy copy; /* also for uploads and downloads */
+        gpu_launch launch;
+        gpu_product product;
+    };
+} command;
+
+typedef struct link_buffer {
+    gpu_memory memory; /* first, so that callers can hold this by it */
+    bool refused, withdrawn;
+    struct link_buffer *next_spare;
+    command *farewell; /* made in advance, so that freeing cannot fail */
+    memory_loan loan;  /* for borrowed memory; otherwise zeros */
+} link_buffer;
+
+typedef struct {
+    const gpu_kernel *kernel;
+    void *program;
+    uint32_t group; /* the link's, unless the device needs smaller groups for this kernel */
+} loaded_kernel;
+
+/* The optional abilities that a link can go on without. */
+typedef enum { RING, PRODUCTS, OPTIONAL_KERNEL, EXTRA_COUNT } link_extra;
+
+typedef enum { NOT_SOUGHT, LIBRARY_READY, NO_LIBRARY, PRODUCT_REFUSED } multiply_state;
+
+struct gpu_link {
+    link_traits traits;
+    gpu_runtime *runtime;
+    double timeout;
+    uint32_t fetch_size;
+
+    /* The driver thread's own. */
+    void *device;
+    loaded_kernel loaded[MAX_KERNELS];
+    uint64_t fences_placed;
+    uint64_t held; /* bytes of the buffers that the driver has given and not got back */
+    bool driver_failed;
+
+    /* The driver thread writes these, and callers read them. */
+    atomic_bool uses_ring;
+    _Atomic multiply_state multiplies;
+    _Atomic uint64_t capacity; /* bytes: what the driver last said was free, and `held` then */
+
+    pthread_mutex_t lock;
+    pthread_cond_t command_queued, fence_passed;
+    command *first, *last;
+    link_buffer *spares; /* not counted in `allocated` */
+    int users;
+    uint64_t fences_queued, fences_passed, steps, allocated;
+    cmill_status failed; /* CMILL_OK until then */
+    bool hung, needs_new_process;
+    cmill_error failure;
+    cmill_error warnings[EXTRA_COUNT]; /* empty unless one waits to be taken */
+    double last_measured;
+    const void *passed_tests[MAX_TESTS];
+};
+
+/* The lock is held. */
+static inline void fail_link(gpu_link *link, cmill_status status, const char *reason) {
+    link->needs_new_process |= status == GPU_NEEDS_NEW_PROCESS;
+    if (!link->failed)
+        link->failed =
+            FAIL(&link->failure, is_shortage(status) ? status : CMILL_ERROR_DEVICE, "%s", reason);
+    pthread_cond_broadcast(&link->fence_passed);
+}
+
+/* These two are for the link's thread, without the lock. The second follows anything that may have
+ * tried to start the ring, and turns to ordinary launches if the driver has refused it. */
+cmill_status cmill_link_execute(gpu_link *link, const command *next, cmill_error *error);
+void cmill_link_notice_refused_ring(gpu_link *link);
+
+/* The thread: runs the link's commands until its last user has gone, then frees it. */
+void *cmill_link_drive(void *state);
+
+#endif

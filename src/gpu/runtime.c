@@ -1,0 +1,101 @@
+#include "gpu/runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool comes_before(const gpu_info *a, const gpu_info *b) {
+    if (a->software != b->software) return b->software;
+    if (!a->pci[0] || !b->pci[0]) return a->pci[0];
+    return strcmp(a->pci, b->pci) < 0;
+}
+
+/* Stable, so that devices with no address keep the runtime's order. */
+static void sort_devices(gpu_listing *listing) {
+    for (size_t i = 0; i < listing->count; i++) {
+        const gpu_info moved = listing->devices[i];
+        size_t place = i;
+        for (; place > 0 && comes_before(&moved, &listing->devices[place - 1]); place--)
+            listing->devices[place] = listing->devices[place - 1];
+        listing->devices[place] = moved;
+    }
+}
+
+static void *list_devices(void *state) {
+    gpu_runtime *runtime = state;
+    runtime->backend->list(&runtime->listing);
+    sort_devices(&runtime->listing);
+    pthread_mutex_lock(&runtime->lock);
+    runtime->listed = true;
+    pthread_mutex_unlock(&runtime->lock);
+    cmill_runtime_leave(runtime, false);
+    return NULL;
+}
+
+gpu_runtime *cmill_runtime_start(const gpu_backend *backend) {
+    gpu_runtime *runtime = calloc(1, sizeof *runtime);
+    if (!runtime) return NULL;
+    runtime->backend = backend;
+    runtime->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    runtime->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    runtime->users = 2;
+    if (backend->why_absent) {
+        cmill_error_format(&runtime->listing.trouble, "%s", backend->why_absent);
+        runtime->listed = true;
+        runtime->users = 1;
+    } else if (!cmill_thread_start(NULL, DRIVER_STACK_SIZE, list_devices, runtime)) {
+        free(runtime);
+        return NULL;
+    }
+    return runtime;
+}
+
+cmill_status cmill_runtime_await(gpu_runtime *runtime, double timeout, const gpu_waiter *waiter) {
+    cmill_status status = CMILL_OK;
+    pthread_mutex_lock(&runtime->lock);
+    for (double waited = 0; !runtime->listed && status == CMILL_OK;)
+        status = waited < timeout
+                     ? wait_a_moment(waiter, &runtime->changed, &runtime->lock, &waited)
+                     : CMILL_ERROR_DEVICE;
+    pthread_mutex_unlock(&runtime->lock);
+    return status;
+}
+
+void cmill_runtime_join(gpu_runtime *runtime) {
+    pthread_mutex_lock(&runtime->lock);
+    runtime->users++;
+    pthread_mutex_unlock(&runtime->lock);
+}
+
+void cmill_runtime_note_hang(gpu_runtime *runtime) {
+    pthread_mutex_lock(&runtime->lock);
+    runtime->hung_users++;
+    pthread_mutex_unlock(&runtime->lock);
+}
+
+bool cmill_runtime_is_stuck(gpu_runtime *runtime) {
+    pthread_mutex_lock(&runtime->lock);
+    const bool is_stuck = runtime->hung_users > 0;
+    pthread_mutex_unlock(&runtime->lock);
+    return is_stuck;
+}
+
+void cmill_runtime_leave(gpu_runtime *runtime, bool had_hung) {
+    pthread_mutex_lock(&runtime->lock);
+    runtime->hung_users -= had_hung;
+    const bool last = --runtime->users == 0;
+    pthread_cond_broadcast(&runtime->changed);
+    pthread_mutex_unlock(&runtime->lock);
+    if (!last) return;
+    if (runtime->listing.runtime) runtime->backend->forget(&runtime->listing);
+    pthread_cond_destroy(&runtime->changed);
+    pthread_mutex_destroy(&runtime->lock);
+    free(runtime);
+}
+
+void cmill_runtime_stop(gpu_runtime *runtime, double timeout) {
+    pthread_mutex_lock(&runtime->lock);
+    for (double waited = 0; runtime->users - runtime->hung_users > 1 && waited < timeout;)
+        wait_a_moment(&(gpu_waiter){0}, &runtime->changed, &runtime->lock, &waited);
+    pthread_mutex_unlock(&runtime->lock);
+    cmill_runtime_leave(runtime, false);
+}

@@ -1,0 +1,26 @@
+/* Shares the host's work on a GPU's lease among the context's threads.
+ *
+ * A large card takes rows far faster than one thread can copy them or use their results. The GPU's
+ * worker always takes part itself, so it goes on alone while the pool is busy with other work.
+ */
+#ifndef CMILL_SCHEDULER_HOST_THREADS_H
+#define CMILL_SCHEDULER_HOST_THREADS_H
+
+#include "scheduler/gpu_work.h"
+
+/* A thread copies this much for a GPU at a time, which takes some tens of microseconds. */
+#define STAGED_PART_BYTES (256 * KIB)
+
+/* For `start`: gives the session as many helpers as the context and its budget allow, and adds
+ * their scratch to *held. A stage of at most `least_part` steps gets none. */
+cmill_status cmill_session_add_helpers(gpu_session *session, uint64_t least_part, uint64_t *held);
+
+/* `part` is a piece of the lease, with the scratch and the error of the thread that does it. */
+typedef cmill_status lease_task(const void *state, const work_lease *part);
+
+/* Runs a task on parts of `part_size` steps that make up the lease, and waits for them. Of several
+ * failures it gives the earliest part's, but any other failure comes before a cancellation. */
+cmill_status cmill_session_share_out(const gpu_session *session, const work_lease *lease,
+                                     uint64_t part_size, lease_task *task, const void *state);
+
+#endif

@@ -1,0 +1,20 @@
+/* Streaming an array from the host into a GPU's shards. */
+#ifndef CMILL_SCHEDULER_UPLOAD_H
+#define CMILL_SCHEDULER_UPLOAD_H
+
+#include "scheduler/gpu_work.h"
+
+typedef struct {
+    const gpu_shards *shards;
+    uint64_t items;
+    /* Writes the items of `part` as the device holds them. It runs on many threads at once. */
+    cmill_status (*stage)(const void *state, const work_lease *part, void *to);
+    const void *state;
+    uint64_t scratch_size; /* bytes that `stage` needs in part->scratch */
+    uint64_t held;         /* bytes that count against the budget already */
+} shard_upload;
+
+/* `solo` has the shards' GPU for its crew. If all is to be checked, all is read back too. */
+cmill_status cmill_upload_run(api_call *solo, const shard_upload *upload);
+
+#endif
