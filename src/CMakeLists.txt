@@ -30,20 +30,20 @@ add_objects(checkmill_host
   ergo/table_read.c
   bittensor/bittensor.c bittensor/gpu.c bittensor/plan.c bittensor/reference.c bittensor/selftest.c
   bittensor/ss58.c
-  quadrature/arrays.c quadrature/exact_sum.c quadrature/file_pass.c quadrature/file_results.c
-  quadrature/files.c quadrature/gpu.c quadrature/integrator.c quadrature/line_set.c
-  quadrature/plan.c quadrature/quin.c quadrature/reference.c quadrature/rules.c
-  quadrature/selftest.c quadrature/shared_lines.c quadrature/spacing.c quadrature/sweep.c
-  quadrature/walk.c quadrature/weighted_sum.c
-  plaid/assign.c plaid/assign_files.c plaid/codebook.c plaid/find_codes.c plaid/gpu_assign.c
-  plaid/gpu_buffers.c plaid/gpu_codebook.c plaid/gpu_scoring.c plaid/gpu_settle.c plaid/groups.c
-  plaid/quantise.c plaid/reference.c plaid/row_source.c plaid/selftest.c
-  plaid/borrowed_rows.c plaid/gather.c plaid/gpu_results.c plaid/gpu_rows.c plaid/resident_rows.c
-  plaid/tensor/pack_test.c plaid/tensor/probe.c plaid/tensor/screen.c
-  index/build.c index/calibrate.c index/documents.c index/encode.c index/entry_check.c
-  index/kept_rows.c index/kmeans.c index/layout.c index/lists.c index/open.c index/packing.c
-  index/quantiles.c index/query.c index/read.c index/search.c index/steps.c index/survey.c
-  index/gpu_sums.c index/tokens.c index/workshop.c index/writer.c
+  integrate/arrays.c integrate/exact_sum.c integrate/file_pass.c integrate/file_results.c
+  integrate/files.c integrate/gpu.c integrate/integrator.c integrate/line_set.c
+  integrate/plan.c integrate/quin.c integrate/reference.c integrate/rules.c
+  integrate/selftest.c integrate/shared_lines.c integrate/spacing.c integrate/sweep.c
+  integrate/walk.c integrate/weighted_sum.c
+  assign/assign.c assign/assign_files.c assign/codebook.c assign/find_codes.c assign/gpu_assign.c
+  assign/gpu_buffers.c assign/gpu_codebook.c assign/gpu_scoring.c assign/gpu_settle.c assign/groups.c
+  assign/quantise.c assign/reference.c assign/row_source.c assign/selftest.c
+  assign/borrowed_rows.c assign/gather.c assign/gpu_results.c assign/gpu_rows.c assign/resident_rows.c
+  assign/tensor/pack_test.c assign/tensor/probe.c assign/tensor/screen.c
+  index/build/build.c index/build/calibrate.c index/build/documents.c index/build/encode.c index/store/entry_check.c
+  index/kept_rows.c index/build/kmeans.c index/store/layout.c index/store/lists.c index/store/open.c index/store/packing.c
+  index/build/quantiles.c index/search/query.c index/store/read.c index/search/search.c index/build/steps.c index/build/validate.c
+  index/build/gpu_sums.c index/tokens.c index/build/build_context.c index/store/writer.c
   selftest/selftest.c)
 
 # A back end whose headers are missing compiles to its name and the reason.
@@ -85,20 +85,20 @@ embed_gpu_kernel(ergo_build ${winners} hash/blake2b.gpu ergo/gpu_layout.h ergo/b
 embed_gpu_kernel(ergo_scan ${winners} hash/blake2b.gpu ergo/gpu_layout.h ergo/scan.gpu)
 embed_gpu_kernel(bittensor_scan ${winners} hash/sha256.gpu hash/keccak.gpu bittensor/plan.h
   bittensor/scan.gpu)
-embed_gpu_kernel(quadrature_sum quadrature/gpu_layout.h quadrature/sum.gpu)
-embed_gpu_kernel(plaid_best_four plaid/gpu_layout.h plaid/ranking.gpu plaid/best_four.gpu
-  plaid/tiled_product.gpu)
-embed_gpu_kernel(plaid_centre plaid/gpu_layout.h plaid/centre.gpu)
-embed_gpu_kernel(plaid_rank_scores plaid/gpu_layout.h plaid/ranking.gpu plaid/rank_scores.gpu)
-embed_gpu_kernel(plaid_radii plaid/gpu_layout.h plaid/radii.gpu)
-embed_gpu_kernel(plaid_widen plaid/gpu_layout.h plaid/half.gpu plaid/widen.gpu)
-embed_gpu_kernel(plaid_gather POINTERS plaid/gather_layout.h plaid/half.gpu plaid/gather.gpu)
-embed_gpu_kernel(index_sums POINTERS plaid/half.gpu index/sums_layout.h index/sums.gpu)
-set(screen plaid/gpu_layout.h plaid/ranking.gpu plaid/tensor/layout.h plaid/tensor/common.gpu)
+embed_gpu_kernel(quadrature_sum integrate/gpu_layout.h integrate/sum.gpu)
+embed_gpu_kernel(plaid_best_four assign/gpu_layout.h assign/ranking.gpu assign/best_four.gpu
+  assign/tiled_product.gpu)
+embed_gpu_kernel(plaid_centre assign/gpu_layout.h assign/centre.gpu)
+embed_gpu_kernel(plaid_rank_scores assign/gpu_layout.h assign/ranking.gpu assign/rank_scores.gpu)
+embed_gpu_kernel(plaid_radii assign/gpu_layout.h assign/radii.gpu)
+embed_gpu_kernel(plaid_widen assign/gpu_layout.h assign/half.gpu assign/widen.gpu)
+embed_gpu_kernel(plaid_gather POINTERS assign/gather_layout.h assign/half.gpu assign/gather.gpu)
+embed_gpu_kernel(index_sums POINTERS assign/half.gpu index/build/sums_layout.h index/build/sums.gpu)
+set(screen assign/gpu_layout.h assign/ranking.gpu assign/tensor/layout.h assign/tensor/common.gpu)
 foreach(step round screen refine merge settle pack)
   embed_gpu_kernel(plaid_${step} TENSOR ${screen} plaid/tensor/${step}.gpu)
 endforeach()
-embed_gpu_kernel(plaid_redo TENSOR ${screen} plaid/tensor/redo.gpu plaid/tiled_product.gpu)
+embed_gpu_kernel(plaid_redo TENSOR ${screen} assign/tensor/redo.gpu assign/tiled_product.gpu)
 add_objects(checkmill_gpu_kernels ${embedded})
 
 add_cpu_kernels(checkmill ${CMAKE_CURRENT_SOURCE_DIR} WORKLOADS ${workloads})

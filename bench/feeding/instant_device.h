@@ -7,7 +7,7 @@
 #ifndef CMILL_BENCH_INSTANT_DEVICE_H
 #define CMILL_BENCH_INSTANT_DEVICE_H
 
-#include "plaid/gpu_layout.h"
+#include "assign/gpu_layout.h"
 
 enum { PREPARED_ROWS = 32768 };
 

@@ -5,10 +5,10 @@
  * The library's checks all run, so a wrong answer of the instant device ends the program. */
 #include "instant_device.h"
 
+#include "assign/assign.h"
+#include "assign/reference.h"
 #include "base/element.h"
 #include "checkmill.h"
-#include "plaid/assign.h"
-#include "plaid/reference.h"
 
 #include <stdio.h>
 #include <stdlib.h>

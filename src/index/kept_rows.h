@@ -5,8 +5,8 @@
 #ifndef CMILL_INDEX_KEPT_ROWS_H
 #define CMILL_INDEX_KEPT_ROWS_H
 
+#include "assign/row_source.h"
 #include "os/spill.h"
-#include "plaid/row_source.h"
 
 enum { ROWS_PER_WORD = 64, WORDS_PER_BLOCK = 256 };
 

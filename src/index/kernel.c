@@ -1,6 +1,6 @@
 #include "index/kernel.h"
 
-#include "index/pack_lanes.h"
+#include "index/store/pack_lanes.h"
 #include "simd/lanes.h"
 
 #include <math.h>

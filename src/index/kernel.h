@@ -4,8 +4,8 @@
 #ifndef CMILL_INDEX_KERNEL_H
 #define CMILL_INDEX_KERNEL_H
 
-#include "index/opened.h"
-#include "index/shortlist.h"
+#include "index/search/shortlist.h"
+#include "index/store/opened.h"
 #include "os/builds.h"
 
 /* A query meets the centroids a block of this many tokens at a time. Every panel size divides it.

@@ -1,8 +1,8 @@
 /* Known answers for every workload, through the public calls and so through the real kernels. */
+#include "assign/assign.h"
 #include "bittensor/search.h"
 #include "ergo/table.h"
-#include "plaid/assign.h"
-#include "quadrature/shared_lines.h"
+#include "integrate/shared_lines.h"
 #include "webcash/search.h"
 
 static cmill_status run_every_test(const cmill_context *context, gpu_link *link,

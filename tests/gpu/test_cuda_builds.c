@@ -1,5 +1,5 @@
 /* The steps of a build that stay on a card with the tensor screen, on the stand-in. */
-#include "plaid/tensor/layout.h"
+#include "assign/tensor/layout.h"
 #include "stand_in_rig.h"
 
 enum { VECTORS = 400, WIDTH = 48, SAMPLE_BYTES = sizeof(float) * VECTORS * WIDTH };

@@ -2,7 +2,7 @@
 #include "stand_in_rig.h"
 
 #include "gpu/backend.h"
-#include "quadrature/gpu_layout.h"
+#include "integrate/gpu_layout.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* The tensor screen on the stand-in, whose tensor cores can add in several ways. */
 #include "../stand_in/warp.h"
-#include "plaid/gpu_layout.h"
-#include "plaid/tensor/layout.h"
+#include "assign/gpu_layout.h"
+#include "assign/tensor/layout.h"
 #include "stand_in_rig.h"
 
 static test_job assignment(uint64_t vectors, uint32_t centroids, element_maker *make_centroid) {

@@ -2,8 +2,8 @@
 #include "plaid_data.h"
 
 #include "format/npy_rows.h"
-#include "index/draws.h"
-#include "index/workshop.h"
+#include "index/build/build_context.h"
+#include "index/build/draws.h"
 #include "os/output_file.h"
 #include "os/output_folder.h"
 

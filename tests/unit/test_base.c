@@ -5,9 +5,9 @@
 #include "base/element.h"
 #include "base/error.h"
 #include "format/codec.h"
+#include "integrate/exact_sum.h"
 #include "os/output_file.h"
 #include "os/resources.h"
-#include "quadrature/exact_sum.h"
 
 #include <errno.h>
 #include <ftw.h>

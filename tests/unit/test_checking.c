@@ -2,14 +2,14 @@
  * takes these, which answer by the reference until they are told to lie. */
 #include "support.h"
 
+#include "assign/codebook.h"
+#include "assign/reference.h"
 #include "bittensor/kernel.h"
 #include "bittensor/reference.h"
 #include "call/context.h"
 #include "ergo/kernel.h"
 #include "ergo/reference.h"
-#include "plaid/codebook.h"
-#include "plaid/reference.h"
-#include "quadrature/kernel.h"
+#include "integrate/kernel.h"
 #include "webcash/kernel.h"
 #include "webcash/reference.h"
 

@@ -1,12 +1,12 @@
 /* The plain references, against OpenSSL, libsodium and published answers. */
 #include "support.h"
 
+#include "assign/reference.h"
 #include "bittensor/reference.h"
 #include "hash/blake2b.h"
 #include "hash/keccak.h"
 #include "hash/sha256.h"
-#include "plaid/reference.h"
-#include "quadrature/reference.h"
+#include "integrate/reference.h"
 #include "webcash/reference.h"
 
 #include <openssl/evp.h>

@@ -1,8 +1,8 @@
 #include "checks.h"
 
 #include "../plaid_data.h"
+#include "assign/reference.h"
 #include "index/kernel.h"
-#include "plaid/reference.h"
 
 typedef struct {
     size_t centroids, width, query_tokens, document_tokens;

@@ -1,11 +1,11 @@
 /* Every build of every kernel that this CPU can run, against its reference. */
 #include "checks.h"
 
+#include "assign/kernel.h"
 #include "bittensor/kernel.h"
 #include "ergo/kernel.h"
 #include "index/kernel.h"
-#include "plaid/kernel.h"
-#include "quadrature/kernel.h"
+#include "integrate/kernel.h"
 #include "webcash/kernel.h"
 
 static const struct {

@@ -1,8 +1,8 @@
 #include "checks.h"
 
 #include "../plaid_data.h"
-#include "plaid/codebook.h"
-#include "plaid/reference.h"
+#include "assign/codebook.h"
+#include "assign/reference.h"
 
 typedef struct {
     size_t rows, centroids, width;

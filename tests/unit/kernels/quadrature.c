@@ -1,8 +1,8 @@
 #include "checks.h"
 
-#include "quadrature/kernel.h"
-#include "quadrature/panels.h"
-#include "quadrature/reference.h"
+#include "integrate/kernel.h"
+#include "integrate/panels.h"
+#include "integrate/reference.h"
 
 #include <float.h>
 

@@ -1,0 +1,201 @@
+#include "assign/assign.h"
+
+#include "assign/assignment.h"
+#include "assign/borrowed_rows.h"
+#include "assign/gpu_layout.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    /* A batch shares one pass over the centroids. At 256 rows that pass is a few percent. */
+    MOST_BATCH_ROWS = 256,
+    MOST_BATCH_ELEMENTS = 1024 * 1024,
+};
+
+/* Roughly: what one thread copies for a GPU, and what the bus carries. */
+#define ELEMENTS_STAGED_PER_THREAD_SECOND 1e9
+#define ELEMENTS_UPLOADED_PER_SECOND 4e9
+
+uint64_t cmill_batch_lay_out(batch_buffers *buffers, uint8_t *base, const assignment *self) {
+    const size_t rows = self->batch_rows, width = self->vectors->columns;
+    carver memory = {base, 0};
+    buffers->rows = carve(&memory, rows * width * sizeof(float));
+    buffers->staging = carve(&memory, rows * self->vectors->staging_row_size);
+    buffers->codes = carve(&memory, rows * sizeof(int64_t));
+    buffers->origins = carve(&memory, rows * sizeof(uint32_t));
+    buffers->search = (code_search){.rows = buffers->rows, .codes = buffers->codes};
+    buffers->search.group_codes = carve(&memory, rows * sizeof(int64_t));
+    buffers->search.contenders = carve(&memory, rows * sizeof(uint64_t));
+    buffers->search.pending = carve(&memory, rows * sizeof(uint32_t));
+    buffers->search.kernel_scratch =
+        carve(&memory, self->kernel->scratch_size(width, self->centroids, rows));
+    return memory.size;
+}
+
+static uint64_t scratch_size(const assignment *self) {
+    batch_buffers unused;
+    return cmill_batch_lay_out(&unused, NULL, self);
+}
+
+cmill_status cmill_batch_assign(const assignment *self, const work_lease *lease,
+                                const batch_buffers *buffers, size_t count) {
+    TRY(cmill_find_codes(self->codebook, &buffers->search, count, self->record, lease));
+    for (size_t row = 0; row < count; row++)
+        if ((uint64_t)buffers->codes[row] >= self->centroids)
+            return FAIL_WRONG_ANSWER(lease->error, "code");
+    return CMILL_OK;
+}
+
+cmill_status cmill_batch_deliver(const assignment *self, const batch_buffers *buffers,
+                                 uint64_t first, size_t count, const float *rows,
+                                 const int64_t *codes, cmill_error *error) {
+    const assignment_sink *sink = self->sink;
+    if (!sink->wants_residuals) return sink->write(sink->state, first, count, codes, NULL, error);
+    self->kernel->subtract_centroids(buffers->rows, rows, codes, count, self->codebook);
+    return sink->write(sink->state, first, count, codes, buffers->rows, error);
+}
+
+static cmill_status assign_batch(const assignment *self, const work_lease *lease,
+                                 batch_buffers *buffers, uint64_t first, size_t count) {
+    const float *view = cmill_row_source_view(self->vectors, first);
+    buffers->search.rows = view ? view : buffers->rows;
+    if (!view)
+        TRY(cmill_row_source_read(self->vectors, first, count, buffers->rows, buffers->staging,
+                                  lease->error));
+    TRY(cmill_batch_assign(self, lease, buffers, count));
+    return cmill_batch_deliver(self, buffers, first, count, buffers->search.rows, buffers->codes,
+                               lease->error);
+}
+
+static cmill_status assign_lease(const void *state, work_lease *lease) {
+    const assignment *self = state;
+    batch_buffers buffers;
+    cmill_batch_lay_out(&buffers, lease->scratch, self);
+    for (uint64_t done = 0; done < lease->count; done += self->batch_rows) {
+        if (done > 0) TRY(cmill_lease_poll(lease));
+        TRY(assign_batch(self, lease, &buffers, lease->first + done,
+                         min_u64(self->batch_rows, lease->count - done)));
+    }
+    return CMILL_OK;
+}
+
+cmill_status cmill_assign_check_width(const row_source *vectors, size_t centroid_width,
+                                      const char *centroids_name, cmill_error *error) {
+    if (vectors->columns == centroid_width) return CMILL_OK;
+    return FAIL_INPUT(error,
+                      PATH_FORMAT " has width %" PRIu64 " but " PATH_FORMAT
+                                  " has width %zu; give vectors and centroids of one width",
+                      vectors->name, vectors->columns, centroids_name, centroid_width);
+}
+
+uint64_t cmill_assign_scratch_size(const cmill_context *context, const row_source *vectors,
+                                   size_t centroids) {
+    const plaid_kernel *kernel = pick_kernel(cmill_plaid_builds, context->features);
+    return scratch_size(&(assignment){.kernel = kernel,
+                                      .vectors = vectors,
+                                      .centroids = centroids,
+                                      .batch_rows = kernel->tile_rows});
+}
+
+/* The largest useful batch that leaves every thread some rows and its share of the budget. */
+static void choose_batch_rows(assignment *self, const cmill_context *context, uint64_t held) {
+    const size_t tile = self->kernel->tile_rows;
+    const uint64_t share = (context->budget - min_u64(context->budget, held)) / context->threads;
+    uint64_t rows = min_u64(MOST_BATCH_ROWS, MOST_BATCH_ELEMENTS / self->vectors->columns);
+    rows = min_u64(rows, divide_up(self->vectors->rows, context->threads));
+    self->batch_rows = round_up(max_u64(rows, 1), tile);
+    while (self->batch_rows > tile && scratch_size(self) > share) self->batch_rows -= tile;
+}
+
+/* Any other device would have to wait for this card to download the rows. */
+static cmill_status gather_card_of_rows(api_call *call, gpu_link *link) {
+    TRY(cmill_crew_gather(call, &cmill_plaid_self_test, INFINITY));
+    const uint32_t device = cmill_link_traits(link)->device;
+    if (selection_is_auto(&call->context->selection) && call->links[device] == link)
+        cmill_crew_keep(call, DEVICE_BIT(device));
+    return CMILL_OK;
+}
+
+cmill_status cmill_assign_gather(api_call *call, const row_source *vectors, size_t centroids) {
+    if (vectors->columns > GPU_MOST_WIDTH) return CMILL_OK;
+    gpu_link *link = cmill_borrowed_rows_link(vectors);
+    if (link) return gather_card_of_rows(call, link);
+    const double elements = (double)vectors->rows * (double)vectors->columns;
+    const double feeding = fmax(1 / ELEMENTS_STAGED_PER_THREAD_SECOND,
+                                call->context->threads / ELEMENTS_UPLOADED_PER_SECOND);
+    const double saved = elements * ((double)centroids / PRODUCTS_PER_THREAD_SECOND - feeding);
+    return cmill_crew_gather(call, &cmill_plaid_self_test, fmax(saved, 0));
+}
+
+cmill_status cmill_assign_rows(api_call *call, const cmill_plaid_codebook *codebook,
+                               const row_source *vectors, const assignment_sink *sink) {
+    screen_record record = {0};
+    assignment self = {.kernel = codebook->kernel,
+                       .vectors = vectors,
+                       .centroids = codebook->count,
+                       .codebook = codebook,
+                       .sink = sink,
+                       .record = &record};
+    const uint64_t held = codebook->budgeted + sink->held;
+    choose_batch_rows(&self, call->context, held);
+    const work_stage stage = {.name = sink->stage ? sink->stage : "assigning",
+                              .unit = "vectors",
+                              .job_count = 1,
+                              .length = vectors->rows,
+                              .grain = self.batch_rows,
+                              .scratch_size = scratch_size(&self),
+                              .takes_any_scratch = true,
+                              .shared_size = held,
+                              .state = &self,
+                              .work = assign_lease,
+                              .gpu = &cmill_plaid_gpu_work};
+    TRY(cmill_require_budget(call->context, stage_least_memory(&stage), call->error));
+    if (codebook->slot_count == 0) cmill_crew_keep(call, DEVICE_BIT(CPU_DEVICE));
+    if (vectors->rows > 0) TRY(cmill_codebook_supply(call, codebook));
+    const cmill_status status = cmill_stage_run(call, &stage);
+    call->run.checked = cmill_crew_checked(call);
+    return status;
+}
+
+typedef struct {
+    int64_t *codes;
+    float *residuals;
+    size_t width;
+} result_arrays;
+
+static cmill_status write_arrays(const void *state, uint64_t first, size_t count,
+                                 const int64_t *codes, const float *residuals, cmill_error *error) {
+    (void)error;
+    const result_arrays *arrays = state;
+    memcpy(arrays->codes + first, codes, count * sizeof *codes);
+    if (residuals)
+        memcpy(arrays->residuals + first * arrays->width, residuals,
+               count * arrays->width * sizeof *residuals);
+    return CMILL_OK;
+}
+
+static cmill_status assign_matrix(api_call *call, const cmill_plaid_codebook *codebook,
+                                  const cmill_matrix *vectors, int64_t *codes, float *residuals) {
+    REQUIRE_POINTER(codebook, call->error);
+    row_source source;
+    TRY(cmill_row_source_of_matrix(&source, vectors, "vectors", call->error));
+    TRY(cmill_assign_check_width(&source, codebook->width, "the codebook", call->error));
+    if (source.rows > 0) REQUIRE_POINTER(codes, call->error);
+    TRY(cmill_row_source_spare(&source, codes, source.rows * sizeof *codes, call->error));
+    TRY(cmill_row_source_spare(&source, residuals, source.rows * source.columns * sizeof *residuals,
+                               call->error));
+    TRY(cmill_assign_gather(call, &source, codebook->count));
+    const result_arrays arrays = {codes, residuals, codebook->width};
+    return cmill_assign_rows(
+        call, codebook, &source,
+        &(assignment_sink){write_arrays, &arrays, .wants_residuals = residuals != NULL});
+}
+
+cmill_status cmill_plaid_assign(const cmill_plaid_codebook *codebook, const cmill_matrix *vectors,
+                                int64_t *codes, float *residuals, cmill_run *run,
+                                cmill_error *error) {
+    api_call call;
+    TRY(cmill_call_begin(&call, codebook ? codebook->context : NULL, run, error));
+    return cmill_call_end(&call, assign_matrix(&call, codebook, vectors, codes, residuals));
+}

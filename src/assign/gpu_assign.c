@@ -1,0 +1,57 @@
+/* Assignment on a GPU: its buffers, and what a launch uploads, runs and downloads. */
+#include "assign/gpu_results.h"
+#include "assign/gpu_rows.h"
+#include "assign/gpu_scoring.h"
+#include "assign/tensor/screen.h"
+
+static launch_shape choose_shape(const assignment *self, const gpu_session *session) {
+    const launch_shape threads = thread_per_step(session, UINT64_MAX);
+    const uint64_t threads_per_row =
+        max_u64(THREADS_PER_SCORE_ROW,
+                divide_up(self->codebook->width, (uint64_t)2 * HALF_PAIRS_PER_THREAD));
+    uint64_t most = min_u64(session->context->tuning.launch, threads.most / threads_per_row);
+    if (uses_screen(session)) most = min_u64(most, MOST_SCREENED_ROWS);
+    return (launch_shape){.grain = 1, .most = most, .fill = threads.fill / THREADS_PER_TILE_ROW};
+}
+
+static cmill_status start(const void *state, gpu_session *session) {
+    const assignment *self = state;
+    TRY(cmill_session_use_copy(session, self->codebook->copies));
+    buffer_need needs[SLOT_BUFFERS] = {0};
+    uint64_t held =
+        self->codebook->budgeted ? session->shards->items * session->shards->item_size : 0;
+    TRY(cmill_gpu_rows_start(self, session, needs, &held));
+    TRY(cmill_screen_start(self, session, needs, &held));
+    if (!uses_screen(session)) TRY(cmill_scoring_start(self, session, needs, &held));
+    TRY(cmill_session_equip(session, choose_shape(self, session), needs, COUNT_OF(needs), held));
+    TRY(cmill_workspace_upload_tables(self, session));
+    if (uses_screen(session)) cmill_screen_prepare(self, session);
+    return CMILL_OK;
+}
+
+static cmill_status submit(const void *state, gpu_session *session, gpu_slot *slot,
+                           work_lease *lease) {
+    const assignment *self = state;
+    TRY(cmill_gpu_rows_queue(self, session, slot, lease));
+    if (uses_screen(session))
+        cmill_screen_queue(self, session, slot, lease->count);
+    else
+        cmill_scoring_queue(self, session, slot, lease->count);
+    /* This comes last, since a kernel that uses a buffer waits for any download of it. */
+    if (cmill_row_origin(self, session) == ROWS_BORROWED)
+        cmill_link_download(session->link, slot->buffers[STAGED_ROWS],
+                            round_up(lease->count * staged_row_size(self), 4));
+    return CMILL_OK;
+}
+
+static cmill_status finish(const void *state, gpu_session *session, gpu_slot *slot,
+                           work_lease *lease) {
+    if (slot->multiplied && cmill_link_product_was_refused(session->link)) {
+        lease->count = 0; /* The scheduler hands the rows out again. */
+        return CMILL_OK;
+    }
+    if (slot->multiplied) session->methods = CMILL_METHOD_SGEMM;
+    return cmill_take_results(state, session, slot, lease);
+}
+
+const gpu_work cmill_plaid_gpu_work = {start, submit, finish, .is_revocable = true};

@@ -1,0 +1,52 @@
+/* A codebook's copy on a GPU. */
+#include "assign/assignment.h"
+#include "assign/gpu_layout.h"
+#include "scheduler/upload.h"
+
+#include <string.h>
+
+/* Rows start on a 32-byte sector. */
+size_t cmill_gpu_centroid_size(size_t width) {
+    return round_up(width + 1, 8) * sizeof(float);
+}
+
+static size_t stride_of(const cmill_plaid_codebook *codebook) {
+    return cmill_gpu_centroid_size(codebook->width) / sizeof(float);
+}
+
+static cmill_status stage_centroids(const void *state, const work_lease *part, void *to) {
+    const cmill_plaid_codebook *codebook = state;
+    const size_t width = codebook->width, stride = stride_of(codebook);
+    float *centroid = memset(to, 0, part->count * stride * sizeof(float));
+    for (size_t slot = part->first; slot < part->first + part->count; slot++, centroid += stride) {
+        memcpy(centroid, codebook->centroids + codebook->codes[slot] * width,
+               width * sizeof(float));
+        centroid[width] = codebook->plain_radii[slot];
+    }
+    return CMILL_OK;
+}
+
+static cmill_status make_copy(api_call *solo, gpu_link *link, const void *state) {
+    const cmill_plaid_codebook *codebook = state;
+    const uint64_t items = codebook->slot_count, item_size = stride_of(codebook) * sizeof(float);
+    const uint64_t tiles = MOST_TILE_STEPS / divide_up(codebook->width, TILE_DEPTH);
+    const uint64_t shard_size = min_u64(tiles * TILE_CENTROIDS * item_size,
+                                        max_u64(solo->context->tuning.shard, item_size));
+    const gpu_waiter waiter = cmill_call_waiter(solo, "allocating");
+    gpu_shards *shards;
+    TRY(cmill_shards_allocate(
+        link, &(shard_plan){items, item_size, shard_size, UINT64_MAX, "the codebook"}, &shards,
+        &waiter));
+    const shard_upload upload = {.shards = shards,
+                                 .items = items,
+                                 .stage = stage_centroids,
+                                 .state = codebook,
+                                 .held = items * item_size};
+    return cmill_copies_keep_if(codebook->copies, shards, cmill_upload_run(solo, &upload));
+}
+
+cmill_status cmill_codebook_supply(api_call *call, const cmill_plaid_codebook *codebook) {
+    return cmill_crew_supply(call, codebook->copies,
+                             &(gpu_errand){"uploading centroids", "centroids", codebook->slot_count,
+                                           make_copy, codebook});
+}

@@ -1,0 +1,190 @@
+/* No screen can tell near-duplicate centroids apart by their distance from a common centre. Where
+ * many lie together they get a centre of their own, around which they are as distinct as any. */
+#include "assign/groups.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* Enough to place a centre within a sixteenth of the spread, and to find most clusters that
+     * hold a sixtieth of the centroids. Smaller ones cost little to score. */
+    SAMPLE = 256,
+    LEAST_SAMPLED = 3,
+    /* A centroid this many times the median length would drag a centre away from the rest. */
+    OUTLIER_LENGTH = 8,
+    /* A cluster's radius is at most its distance from the codebook's centre over this. */
+    TIGHTNESS = 16,
+    CENTROIDS_PER_POLL = 1024,
+};
+
+/* A cluster costs every row a score, and saves the rows near it one for each member. Among fewer
+ * centroids more rows are near it. These sizes about break even on Zen 3. */
+static size_t least_members(size_t count) {
+    return count <= 512 ? 6 : 8;
+}
+
+size_t cmill_most_groups(size_t count) {
+    return min_u64(1 + count / least_members(count), MOST_GROUPS);
+}
+
+static size_t draw_sample(uint32_t sample[SAMPLE], const uint32_t *codes, size_t count) {
+    /* From each stretch at random, since clusters may take turns. */
+    const size_t size = min_u64(SAMPLE, count);
+    uint64_t seed = 0;
+    for (size_t i = 0; i < size; i++) {
+        const size_t first = i * count / size, end = (i + 1) * count / size;
+        sample[i] = codes[first + random_below(&seed, end - first)];
+    }
+    return size;
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* m, then u. */
+static void choose_frame(float *frame, const cmill_plaid_codebook *codebook, const uint32_t *codes,
+                         size_t count, double *sums) {
+    const size_t width = codebook->width;
+    uint32_t sample[SAMPLE];
+    double norms[SAMPLE];
+    const size_t size = draw_sample(sample, codes, count);
+    for (size_t i = 0; i < size; i++) norms[i] = codebook->norms[sample[i]];
+    qsort(norms, size, sizeof *norms, by_value);
+
+    double members = 0;
+    memset(sums, 0, width * sizeof *sums);
+    for (size_t i = 0; i < size; i++) {
+        if (codebook->norms[sample[i]] > (double)OUTLIER_LENGTH * norms[size / 2]) continue;
+        const float *centroid = centroid_of(codebook, sample[i]);
+        for (size_t k = 0; k < width; k++) sums[k] += centroid[k];
+        members++;
+    }
+    for (size_t k = 0; k < width; k++) frame[k] = (float)(sums[k] / members * codebook->scale);
+    const double length = sqrt(codebook->kernel->dot(frame, frame, codebook->screened));
+    for (size_t k = 0; k < codebook->screened; k++)
+        frame[width + k] = length > 0 ? (float)(frame[k] / length) : 0;
+}
+
+typedef struct {
+    uint32_t anchor;
+    double limit, farthest; /* squared distances from it */
+    size_t members, core;   /* the core lies within a quarter of the limit's radius */
+} cluster;
+
+/* A piece cut from a line or a sheet of centroids is no cluster: it has little core. */
+static bool deserves_group(const cluster *self, size_t least) {
+    return self->members >= least && 3 * self->core >= 2 * self->members;
+}
+
+/* The size from which clusters get groups. Small ones pay only if they leave few centroids loose,
+ * since every row meets those as well. */
+static size_t choose_least(const cluster *clusters, size_t count,
+                           const cmill_plaid_codebook *codebook) {
+    const size_t least = least_members(codebook->count);
+    size_t grouped = 0;
+    for (size_t i = 0; i < count; i++)
+        if (deserves_group(&clusters[i], least)) grouped += clusters[i].members;
+    return 4 * grouped >= 3 * codebook->slot_count ? least : 2 * least;
+}
+
+/* Or, sooner, any number above `limit` if the distance is. */
+static double squared_distance(const float *a, const float *b, size_t width, double limit) {
+    double sum = 0;
+    for (size_t k = 0; k < width && sum <= limit; k++)
+        sum += ((double)a[k] - b[k]) * ((double)a[k] - b[k]);
+    return sum;
+}
+
+/* Returns the number of the first cluster that takes the centroid, from 1, or 0. */
+static size_t join_cluster(cluster *clusters, size_t count, const cmill_plaid_codebook *codebook,
+                           uint32_t code) {
+    for (cluster *each = clusters; each < clusters + count; each++) {
+        const double distance =
+            squared_distance(centroid_of(codebook, code), centroid_of(codebook, each->anchor),
+                             codebook->width, each->limit);
+        if (distance > each->limit) continue;
+        each->farthest = fmax(each->farthest, distance);
+        each->members++;
+        each->core += 16 * distance <= each->limit;
+        return (size_t)(each - clusters) + 1;
+    }
+    return 0;
+}
+
+/* Returns how many clusters the sample shows. They are left with no members. */
+static size_t spot_clusters(cluster clusters[SAMPLE], const cmill_plaid_codebook *codebook) {
+    uint32_t sample[SAMPLE];
+    const size_t size = draw_sample(sample, codebook->codes, codebook->slot_count);
+    size_t count = 0, kept = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (join_cluster(clusters, count, codebook, sample[i])) continue;
+        const float *centroid = centroid_of(codebook, sample[i]);
+        double offset = 0;
+        for (size_t k = 0; k < codebook->width; k++) {
+            const double element = (double)codebook->scale * centroid[k] - codebook->centre[k];
+            offset += element * element;
+        }
+        const double unit = codebook->scale * (double)TIGHTNESS;
+        clusters[count++] =
+            (cluster){.anchor = sample[i], .limit = offset / (unit * unit), .members = 1};
+    }
+    for (size_t i = 0; i < count && kept + 1 < cmill_most_groups(codebook->count); i++)
+        if (clusters[i].members >= LEAST_SAMPLED &&
+            clusters[i].members * codebook->slot_count >= least_members(codebook->count) * size)
+            clusters[kept++] = (cluster){.anchor = clusters[i].anchor, .limit = clusters[i].limit};
+    return kept;
+}
+
+/* Gives the group the slots that have `label`, and returns how many those are with their padding.
+ */
+static size_t gather_group(centroid_group *group, uint32_t *codes, float *frame,
+                           const cmill_plaid_codebook *codebook, const group_memory *memory,
+                           size_t label) {
+    size_t count = 0;
+    for (size_t slot = 0; slot < codebook->slot_count; slot++)
+        if (memory->labels[slot] == label) codes[count++] = codebook->codes[slot];
+    if (count == codebook->slot_count)
+        frame = codebook->centre;
+    else if (count > 0)
+        choose_frame(frame, codebook, codes, count, memory->sums);
+    for (; count % CENTROID_GRAIN; count++) codes[count] = codes[count - 1];
+    *group = (centroid_group){
+        .slot_count = count, .codes = codes, .centre = frame, .direction = frame + codebook->width};
+    return count;
+}
+
+cmill_status cmill_groups_form(api_call *call, cmill_plaid_codebook *codebook,
+                               const group_memory *memory) {
+    const size_t frame_size = group_frame_size(codebook->width);
+    codebook->centre = memory->frames + cmill_most_groups(codebook->count) * frame_size;
+    choose_frame(codebook->centre, codebook, codebook->codes, codebook->slot_count, memory->sums);
+
+    cluster clusters[SAMPLE];
+    const size_t count = spot_clusters(clusters, codebook);
+    cmill_call_begin_stage(call, "grouping centroids", "centroids", codebook->slot_count);
+    for (size_t slot = 0; slot < codebook->slot_count; slot++) {
+        if ((slot + 1) % CENTROIDS_PER_POLL == 0) TRY(cmill_call_report(call, slot));
+        memory->labels[slot] =
+            (uint8_t)join_cluster(clusters, count, codebook, codebook->codes[slot]);
+    }
+
+    const size_t least = choose_least(clusters, count, codebook);
+    for (size_t slot = 0; slot < codebook->slot_count; slot++) {
+        uint8_t *label = &memory->labels[slot];
+        if (*label && !deserves_group(&clusters[*label - 1], least)) *label = 0;
+    }
+
+    uint32_t *codes = memory->codes;
+    for (size_t label = 0; label <= count; label++) {
+        if (label && !deserves_group(&clusters[label - 1], least)) continue;
+        centroid_group *group = &codebook->groups[codebook->group_count++];
+        codes += gather_group(group, codes, memory->frames + label * frame_size, codebook, memory,
+                              label);
+        if (label == 0) continue;
+        group->anchor = clusters[label - 1].anchor;
+        group->extent = sqrt(clusters[label - 1].farthest);
+    }
+    return CMILL_OK;
+}

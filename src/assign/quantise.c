@@ -1,0 +1,83 @@
+/* The letters are those of bound.h. */
+#include "assign/quantise.h"
+
+#include "assign/bound.h"
+#include "base/bytes.h"
+
+static float largest_magnitude(const float *values, size_t count) {
+    int32_t largest = 0; /* as integers, which order alike and which the compiler will vectorise */
+    for (size_t i = 0; i < count; i++) {
+        const int32_t magnitude = (int32_t)(load_le32(values + i) & INT32_MAX);
+        largest = magnitude > largest ? magnitude : largest;
+    }
+    float value;
+    memcpy(&value, &largest, sizeof value);
+    return value;
+}
+
+/* In `unit`s, so that the squares stay in range. */
+static float longest_half(const float *values, size_t count, float unit) {
+    const float per_unit = 1 / unit;
+    float longest = 0;
+    for (size_t first = 0; first < count; first += SEGMENT) {
+        float squares[4] = {0};
+        for (size_t i = first; i < min_u64(first + SEGMENT, count); i += 4)
+            for (size_t k = 0; k < 4; k++)
+                squares[k] += values[i + k] * per_unit * (values[i + k] * per_unit);
+        longest = fmaxf(longest, fmaxf(squares[0] + squares[1], squares[2] + squares[3]));
+    }
+    return sqrtf(longest);
+}
+
+/* t. */
+static float byte_step(const float *centred, size_t count, const byte_format *format) {
+    const float step =
+        fmaxf(largest_magnitude(centred, count), LEAST_LENGTH) / (float)format->levels;
+    if (!format->in_halves) return step;
+    return step * fmaxf(1, longest_half(centred, count, step) / HALF_NORM_LIMIT);
+}
+
+/* Stores p, and turns z into f. */
+static void round_to_bytes(uint8_t *restrict bytes, float *restrict values, size_t count,
+                           float step, int shift) {
+    const float steps_per_unit = 1 / step;
+    for (size_t first = 0; first < count; first += SEGMENT) {
+        const size_t taken = min_u64(SEGMENT, count - first);
+        uint8_t in_order[SEGMENT];
+        for (size_t i = 0; i < taken; i++) {
+            const float rounded =
+                values[first + i] * steps_per_unit + ROUNDING_SHIFT - ROUNDING_SHIFT;
+            in_order[i] = (uint8_t)((int)rounded + shift);
+            values[first + i] -= rounded * step;
+        }
+        for (size_t i = 0; i < taken; i += 4)
+            memcpy(bytes + (first + i) * CENTROID_GRAIN, in_order + i, 4);
+    }
+}
+
+double cmill_quantise_slot(const cmill_plaid_codebook *codebook, const centroid_group *group,
+                           size_t slot, float *scratch) {
+    const plaid_kernel *kernel = codebook->kernel;
+    const size_t width = codebook->width, screened = codebook->screened;
+    const size_t padded = padded_width(screened);
+    const uint32_t code = group->codes[slot];
+    centre_centroid(scratch, codebook, code, group->centre, width);
+    const double centred_norm = sqrt(kernel->dot(scratch, scratch, width));
+    const double along = kernel->dot(scratch, group->direction, width);
+    const float bias = screened < width ? scratch[screened] : 0;
+    for (size_t i = screened; i < padded; i++) scratch[i] = 0;
+
+    const size_t in_tile = slot % CENTROID_GRAIN;
+    const float step = byte_step(scratch, padded, &kernel->bytes);
+    round_to_bytes(group->bytes + (slot - in_tile) * padded + 4 * in_tile, scratch, padded, step,
+                   kernel->bytes.shift);
+    const double lost_norm = sqrt(kernel->dot(scratch, scratch, screened));
+    group->terms[slot] = (centroid_terms){
+        .byte_step = step,
+        .word_step = (float)(fmax(centred_norm, LEAST_LENGTH) / WORD_NORM),
+        .along = (float)along,
+        .bias = bias,
+        .radius = centroid_radius(codebook->scale * codebook->norms[code], centred_norm, lost_norm,
+                                  width, kernel->bytes.balance)};
+    return centred_norm;
+}

@@ -1,0 +1,91 @@
+/* Uploading rows that are to stay on the cards. */
+#include "assign/resident_rows.h"
+
+#include "assign/assignment.h"
+#include "assign/tensor/screen.h"
+#include "scheduler/upload.h"
+
+/* Rows that need a staging area are read this many at a time. */
+enum { ROWS_PER_READ = 256 };
+
+typedef struct {
+    const row_source *rows;
+    resident_rows *resident;
+    uint64_t held, reserved;
+} row_upload;
+
+static cmill_status stage_rows(const void *state, const work_lease *part, void *to) {
+    const row_upload *self = state;
+    if (self->resident->type == CMILL_F16)
+        return cmill_row_source_read_halves(self->rows, part->first, part->count, to, part->error);
+    for (uint64_t done = 0; done < part->count; done += ROWS_PER_READ)
+        TRY(cmill_row_source_read(
+            self->rows, part->first + done, min_u64(ROWS_PER_READ, part->count - done),
+            (float *)to + done * self->rows->columns, part->scratch, part->error));
+    return CMILL_OK;
+}
+
+static cmill_status fill_copy(api_call *solo, gpu_link *link, const row_upload *self,
+                              gpu_shards **copy) {
+    const cmill_context *context = solo->context;
+    const uint64_t rows = self->rows->rows;
+    const uint64_t row_size = self->rows->columns * cmill_element_size(self->resident->type);
+    const gpu_waiter waiter = cmill_call_waiter(solo, "allocating");
+    TRY(cmill_link_measure_memory(link, &waiter));
+    const uint64_t free_memory = cmill_link_free_memory(link);
+    const uint64_t room = min_u64(context->budget - min_u64(context->budget, self->held),
+                                  free_memory - min_u64(free_memory, self->reserved));
+    /* Half of the room is left for working buffers. */
+    if (rows * row_size > room / 2) return CMILL_ERROR_TOO_LARGE;
+    const shard_plan plan = {.items = rows,
+                             .item_size = row_size,
+                             .most_shard_size = max_u64(context->tuning.shard, row_size),
+                             .most_shards = UINT64_MAX,
+                             .name = "the sample"};
+    TRY(cmill_shards_allocate(link, &plan, copy, &waiter));
+    const shard_upload upload = {.shards = *copy,
+                                 .items = rows,
+                                 .stage = stage_rows,
+                                 .state = self,
+                                 .scratch_size = ROWS_PER_READ * self->rows->staging_row_size,
+                                 .held = self->held + rows * row_size};
+    return cmill_upload_run(solo, &upload);
+}
+
+/* A card that has no room for a copy stays in the call, and gets the rows launch by launch. */
+static cmill_status make_copy(api_call *solo, gpu_link *link, const void *state) {
+    const row_upload *self = state;
+    gpu_shards *copy = NULL;
+    const cmill_status status = fill_copy(solo, link, self, &copy);
+    if (status == CMILL_OK)
+        self->resident->copies[cmill_link_traits(link)->device] = copy;
+    else
+        cmill_shards_release(copy);
+    return lacks_only_room(link, status) ? CMILL_OK : status;
+}
+
+cmill_status cmill_resident_rows_upload(api_call *call, const row_source *rows, size_t centroids,
+                                        uint64_t held, resident_rows *resident) {
+    /* The size of a copied row must be a multiple of 4. */
+    const bool keeps_halves = rows->read_halves && rows->columns % 2 == 0;
+    *resident =
+        (resident_rows){.type = keeps_halves ? CMILL_F16 : CMILL_F32, .width = rows->columns};
+    uint64_t cards = 0;
+    FOR_EACH_GPU(device, call->crew) {
+        if (cmill_screen_is_usable(call->context, call->links[device], rows->columns + 1))
+            cards |= DEVICE_BIT(device);
+    }
+    if (rows->rows == 0) return CMILL_OK;
+    const row_upload upload = {rows, resident, held,
+                               centroids * cmill_gpu_centroid_size(rows->columns + 1)};
+    return cmill_crew_run_each(
+        call, cards,
+        &(gpu_errand){"uploading the sample", "vectors", rows->rows, make_copy, &upload});
+}
+
+void cmill_resident_rows_release(resident_rows *resident) {
+    for (size_t device = 0; device < MAX_DEVICES; device++) {
+        cmill_shards_release(resident->copies[device]);
+        resident->copies[device] = NULL;
+    }
+}

@@ -1,0 +1,41 @@
+/* Copies of a source's rows that stay on the cards, for work that passes over them many times. */
+#ifndef CMILL_ASSIGN_RESIDENT_ROWS_H
+#define CMILL_ASSIGN_RESIDENT_ROWS_H
+
+#include "assign/gather.h"
+#include "assign/row_source.h"
+#include "gpu/shards.h"
+
+struct resident_rows {
+    cmill_type type; /* CMILL_F16 or CMILL_F32 */
+    uint64_t width;
+    gpu_shards *copies[MAX_DEVICES]; /* by device; NULL where there is none */
+};
+
+/* Uploads the rows to each card of the call that uses the tensor screen and has room for them
+ * beside this many centroids, which are one element wider. Slower cards would gain nothing. `held`
+ * bytes already count against the budget. Release the copies even if this fails. */
+cmill_status cmill_resident_rows_upload(api_call *call, const row_source *rows, size_t centroids,
+                                        uint64_t held, resident_rows *resident);
+
+/* Harmless on a zeroed struct. */
+void cmill_resident_rows_release(resident_rows *resident);
+
+/* The copy on a link's card, or NULL. `resident` may be NULL. */
+static inline const gpu_shards *resident_copy(const resident_rows *resident, gpu_link *link) {
+    const gpu_shards *copy = resident ? resident->copies[cmill_link_traits(link)->device] : NULL;
+    return copy && copy->link == link ? copy : NULL;
+}
+
+/* The rows of a copy from `first` on, as far as they lie in one buffer. */
+static inline gpu_matrix resident_matrix(const resident_rows *resident, const gpu_shards *copy,
+                                         uint64_t first) {
+    return (gpu_matrix){.buffer = copy->buffers[first / copy->shard_items],
+                        .type = resident->type,
+                        .offset = (int64_t)(first % copy->shard_items * copy->item_size),
+                        .row_stride = (int64_t)copy->item_size,
+                        .column_stride = (int64_t)cmill_element_size(resident->type),
+                        .width = resident->width};
+}
+
+#endif

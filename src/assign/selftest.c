@@ -1,0 +1,125 @@
+/* Known answers for assignment, by each way in which a device can find them. */
+#include "assign/assign.h"
+#include "assign/reference.h"
+#include "assign/tensor/screen.h"
+#include "base/element.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Each passes the edge of a GPU's tile. Only the second width suits the tensor screen. */
+enum { VECTORS = 70, CENTROIDS = 140, NARROW = 20, WIDE = 50 };
+
+typedef struct {
+    size_t width;
+    cmill_type type; /* in which the vectors are given */
+    float spread;    /* centroids lie around two points, up to this far away in each dimension */
+    bool has_twins;  /* half of the centroids are in pairs that only float64 tells apart */
+} problem_shape;
+
+typedef struct {
+    float vectors[VECTORS * WIDE], centroids[CENTROIDS * WIDE], residuals[VECTORS * WIDE];
+    uint16_t halves[VECTORS * WIDE];
+    int64_t codes[VECTORS];
+} problem;
+
+static void make_problem(problem *self, problem_shape shape) {
+    enum { HALVES_BELOW_TWO = 0xbfff }; /* the sign, and all but the exponent's highest bit */
+    uint64_t seed = 2;
+    for (size_t i = 0; i < VECTORS * shape.width; i++) {
+        self->halves[i] = next_random(&seed) & HALVES_BELOW_TWO;
+        self->vectors[i] =
+            shape.type == CMILL_F16 ? half_to_float(self->halves[i]) : next_random_float(&seed);
+    }
+    for (size_t i = 0; i < CENTROIDS * shape.width; i++)
+        self->centroids[i] =
+            (i / shape.width % 2 ? 1.0F : -1.0F) + shape.spread * next_random_float(&seed);
+    for (size_t code = 2; code < CENTROIDS / 2 && shape.has_twins; code += 4) {
+        float *twins = self->centroids + code * shape.width;
+        memcpy(twins, twins - 2 * shape.width, 2 * shape.width * sizeof *twins);
+        twins[0] = nextafterf(twins[0], 0);
+        twins[shape.width] = nextafterf(twins[shape.width], 0);
+    }
+}
+
+static cmill_status solve(cmill_context *context, problem *self, problem_shape shape,
+                          cmill_run *run, cmill_error *error) {
+    const cmill_matrix vectors = {.struct_size = sizeof vectors,
+                                  .data = shape.type == CMILL_F16 ? (void *)self->halves
+                                                                  : (void *)self->vectors,
+                                  .rows = VECTORS,
+                                  .columns = shape.width,
+                                  .type = shape.type};
+    const cmill_matrix centroids = {.struct_size = sizeof centroids,
+                                    .data = self->centroids,
+                                    .rows = CENTROIDS,
+                                    .columns = shape.width};
+    cmill_plaid_codebook *codebook;
+    TRY(cmill_plaid_codebook_create(context, &centroids, &codebook, run, error));
+    const cmill_status status =
+        cmill_plaid_assign(codebook, &vectors, self->codes, self->residuals, run, error);
+    cmill_plaid_codebook_destroy(codebook);
+    return status;
+}
+
+static cmill_status compare(const cmill_context *context, const problem *self, size_t width,
+                            cmill_error *error) {
+    for (size_t row = 0; row < VECTORS; row++) {
+        const float *vector = self->vectors + row * width,
+                    *residual = self->residuals + row * width;
+        const int64_t code = cmill_plaid_reference(vector, self->centroids, CENTROIDS, width);
+        TRY(cmill_expect(context, self->codes[row] == code, "code", error));
+        for (size_t i = 0; i < width; i++)
+            TRY(cmill_expect(context,
+                             residual[i] == vector[i] - self->centroids[(size_t)code * width + i],
+                             "residual", error));
+    }
+    return CMILL_OK;
+}
+
+static cmill_status assign_known(cmill_context *context, problem_shape shape, cmill_run *run,
+                                 cmill_error *error) {
+    problem *self = malloc(sizeof *self);
+    if (!self) return FAIL_MEMORY(error, "a self-test");
+    make_problem(self, shape);
+    cmill_status status = solve(context, self, shape, run, error);
+    if (status == CMILL_OK) status = compare(context, self, shape.width, error);
+    free(self);
+    return status;
+}
+
+static cmill_status test_screen(cmill_context *context, cmill_run *run, cmill_error *error) {
+    TRY(cmill_screen_probe(context->pinned_link, &(gpu_waiter){.error = error}));
+    /* At this spread the screen narrows some rows down, and the others are redone. */
+    TRY(assign_known(context, (problem_shape){WIDE, CMILL_F32, 0.1F, true}, run, error));
+    return cmill_packing_self_test(context, run, error);
+}
+
+const self_test cmill_tensor_screen_test = {"tensor cores", test_screen};
+
+/* A card whose screen gives a wrong answer goes on without it. */
+static cmill_status try_screen(const cmill_context *context, cmill_run *run, cmill_error *error) {
+    gpu_link *link = context->pinned_link;
+    if (!link || !context->tuning.tensor || !cmill_link_traits(link)->info->has_tensor_cores)
+        return CMILL_OK;
+    cmill_error failure;
+    const cmill_status status =
+        cmill_self_test_run(&cmill_tensor_screen_test, context, run, &failure);
+    if (status == CMILL_OK) return CMILL_OK;
+    if (status != CMILL_ERROR_DEVICE || cmill_link_failure(link) != CMILL_OK)
+        return FAIL(error, status, "%s", failure.message);
+    cmill_error_format(&failure, "%.800s; assignment goes on without them", failure.message);
+    cmill_link_warn(link, &failure);
+    return CMILL_OK;
+}
+
+static cmill_status test(cmill_context *context, cmill_run *run, cmill_error *error) {
+    TRY(assign_known(context, (problem_shape){NARROW, CMILL_F16, 1, false}, run, error));
+    context->tuning.shard = 8 * KIB; /* two shards */
+    context->tuning.sgemm = 0;       /* any job may fall back on the fused kernel */
+    /* These centroids are too close for the byte screen. */
+    TRY(assign_known(context, (problem_shape){NARROW, CMILL_F32, 1e-3F, false}, run, error));
+    return try_screen(context, run, error);
+}
+
+const self_test cmill_plaid_self_test = {"plaid self-test", test};

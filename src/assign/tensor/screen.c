@@ -1,0 +1,158 @@
+/* The buffers and launches of the tensor screen. */
+#include "assign/tensor/screen.h"
+
+#include "assign/tensor/bound.h"
+#include "assign/tensor/layout.h"
+
+extern const gpu_kernel cmill_plaid_round_gpu, cmill_plaid_screen_gpu, cmill_plaid_refine_gpu,
+    cmill_plaid_redo_gpu, cmill_plaid_merge_gpu, cmill_plaid_settle_gpu, cmill_plaid_pack_gpu;
+
+enum {
+    /* With more, a launch's redone rows could keep a display waiting. */
+    MOST_SLOT_COUNT = 1 << 20,
+    /* While the host fills one slot and the card works on another, two more are being copied. */
+    SLOTS_IN_FLIGHT = 4,
+    /* About two for each multiprocessor of the largest cards. */
+    LEAST_REDO_GROUPS = 256,
+    REDO_TILE_ROWS = LARGEST_GROUP / THREADS_PER_TILE_ROW,
+    FRAGMENT_SIZE = sizeof(uint16_t) * BLOCK_VECTORS * STEP_ELEMENTS,
+};
+
+#define AS_ELEMENT(count) count,
+
+static uint32_t count_steps(size_t width) {
+    static const uint32_t counts[] = {SCREEN_STEP_COUNTS(AS_ELEMENT)};
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(counts) && width > (size_t)counts[i] * STEP_ELEMENTS) i++;
+    return counts[i];
+}
+
+static struct screen_params params_for(const cmill_plaid_codebook *codebook, uint64_t rows) {
+    const uint64_t blocks = divide_up(codebook->slot_count, BLOCK_VECTORS);
+    return (struct screen_params){
+        .rows = (uint32_t)rows,
+        .width = (uint32_t)codebook->width,
+        .steps = count_steps(codebook->width),
+        .slot_count = (uint32_t)codebook->slot_count,
+        .chunks = (uint32_t)divide_up(blocks, CHUNK_BLOCKS),
+        .redo_groups = (uint32_t)max_u64(divide_up(rows, REDO_TILE_ROWS), LEAST_REDO_GROUPS)};
+}
+
+bool cmill_screen_is_usable(const cmill_context *context, gpu_link *link, size_t width) {
+    return context->tuning.tensor && width >= LEAST_SCREENED_WIDTH &&
+           width <= MOST_SCREENED_WIDTH &&
+           (context->test_in_hand == &cmill_tensor_screen_test ||
+            cmill_link_has_passed(link, &cmill_tensor_screen_test));
+}
+
+cmill_status cmill_screen_start(const assignment *self, gpu_session *session,
+                                buffer_need needs[SLOT_BUFFERS], uint64_t *held) {
+    const cmill_plaid_codebook *codebook = self->codebook;
+    if (!cmill_screen_is_usable(session->context, session->link, codebook->width) ||
+        codebook->slot_count > MOST_SLOT_COUNT)
+        return CMILL_OK;
+    const struct screen_params params = params_for(codebook, 0);
+    const uint64_t block_size = (uint64_t)params.steps * FRAGMENT_SIZE;
+    const uint64_t sizes[WORKSPACE_BUFFERS] = {
+        [CENTRED] = codebook->slot_count * (codebook->width + 1) * sizeof(float),
+        [CENTROID_FRAGMENTS] = divide_up(codebook->slot_count, BLOCK_VECTORS) * block_size,
+        [WHOLE_CODEBOOK] = codebook->slot_count * session->shards->item_size};
+    const uint64_t slice_fours_size =
+        (uint64_t)LEAST_REDO_GROUPS * REDO_TILE_ROWS * sizeof(struct best_four);
+    if (sizes[CENTRED] + sizes[CENTROID_FRAGMENTS] + sizes[WHOLE_CODEBOOK] +
+            SLOTS_IN_FLIGHT * slice_fours_size >
+        2 * spare_memory(session, *held))
+        return CMILL_OK;
+    bool has_room;
+    TRY(cmill_workspace_allocate(session, sizes, held, &has_room));
+    if (!has_room) return CMILL_OK;
+
+    needs[RADII] = (buffer_need){0, sizeof(float), true};
+    needs[FOURS] = (buffer_need){0, sizeof(struct best_four), true};
+    needs[ROW_FRAGMENTS] = (buffer_need){block_size, block_size / BLOCK_VECTORS, true};
+    needs[LEADERS] = (buffer_need){0, sizeof(struct leaders) * params.chunks * BLOCK_QUADS, true};
+    needs[REDO_LIST] = (buffer_need){sizeof(uint32_t), sizeof(uint32_t), true};
+    needs[SLICE_FOURS] = (buffer_need){slice_fours_size, sizeof(struct best_four), true};
+    /* The host writes the codes after the winners. */
+    needs[WINNERS] = (buffer_need){.per_grain = sizeof(struct row_winner) + sizeof(int64_t)};
+    needs[PACKED] = (buffer_need){.per_grain = packed_row_size(self)};
+    session->slot_count = SLOTS_IN_FLIGHT;
+    session->methods = CMILL_METHOD_TENSOR;
+    return CMILL_OK;
+}
+
+/* b, the power of two that brings Z into [2^14, 2^15). */
+static double centroid_scale(const cmill_plaid_codebook *codebook) {
+    return ldexp(1, 14 - ilogb(longest_centred(codebook->largest_radius, codebook->width)));
+}
+
+static void queue_rounding(const gpu_session *session, struct screen_params params,
+                           const gpu_memory *vectors, const gpu_memory *radii,
+                           const gpu_memory *fragments) {
+    const uint64_t lanes = divide_up(params.rows, BLOCK_VECTORS) * params.steps * WARP_LANES;
+    const gpu_launch launch = {&cmill_plaid_round_gpu, groups_for(session, lanes),
+                               .buffers = {vectors, radii, fragments}};
+    cmill_link_launch(session->link, launch, &params, sizeof params);
+}
+
+void cmill_screen_prepare(const assignment *self, gpu_session *session) {
+    const cmill_plaid_codebook *codebook = self->codebook;
+    const gpu_shards *shards = session->shards;
+    for (size_t shard = 0; shard < shards->count; shard++) {
+        struct plaid_params params = params_for_shard(self, session, shard, 0);
+        params.first_centred = params.first_slot;
+        params.centred_count = (uint32_t)codebook->slot_count;
+        cmill_queue_centring(session, shard, params);
+        cmill_shards_read(shards, params.first_slot, params.slot_count,
+                          session->workspace[WHOLE_CODEBOOK], params.first_slot);
+    }
+    struct screen_params params = params_for(codebook, codebook->slot_count);
+    params.scale = (float)centroid_scale(codebook);
+    queue_rounding(session, params, session->workspace[CENTRED], session->slots->buffers[RADII],
+                   session->workspace[CENTROID_FRAGMENTS]);
+}
+
+static void queue_packing(const assignment *self, const gpu_session *session, const gpu_slot *slot,
+                          struct screen_params params) {
+    const uint64_t size = (uint64_t)params.rows * packed_row_size(self);
+    params.nbits = self->sink->packing->nbits;
+    const gpu_launch launch = {&cmill_plaid_pack_gpu, groups_for(session, size),
+                               .buffers = {vectors_of(slot), session->workspace[WHOLE_CODEBOOK],
+                                           session->workspace[TABLES], slot->buffers[WINNERS],
+                                           slot->buffers[PACKED]}};
+    cmill_link_launch(session->link, launch, &params, sizeof params);
+    cmill_link_download(session->link, slot->buffers[PACKED], round_up(size, 4));
+}
+
+void cmill_screen_queue(const assignment *self, const gpu_session *session, const gpu_slot *slot,
+                        uint64_t rows) {
+    const cmill_plaid_codebook *codebook = self->codebook;
+    struct screen_params params = params_for(codebook, rows);
+    params.stride = (uint32_t)(session->shards->item_size / sizeof(float));
+    params.margin =
+        (float)(2 * tensor_error(codebook->width, uploads_halves(self)) * centroid_scale(codebook) *
+                longest_centred(codebook->largest_radius, codebook->width));
+    gpu_memory *const *buffers = slot->buffers;
+    const gpu_memory *vectors = vectors_of(slot), *centred = session->workspace[CENTRED];
+    queue_rounding(session, params, vectors, buffers[RADII], buffers[ROW_FRAGMENTS]);
+
+    const uint64_t warps = divide_up(rows, (uint64_t)WARP_BLOCKS(params.steps) * BLOCK_VECTORS);
+    const gpu_launch launches[] = {
+        {&cmill_plaid_screen_gpu, groups_for(session, warps * WARP_LANES) * params.chunks,
+         .buffers = {buffers[ROW_FRAGMENTS], session->workspace[CENTROID_FRAGMENTS],
+                     buffers[LEADERS], buffers[REDO_LIST]}},
+        {&cmill_plaid_refine_gpu, groups_for(session, rows * WARP_LANES),
+         .buffers = {vectors, buffers[RADII], centred, buffers[LEADERS], buffers[REDO_LIST],
+                     buffers[FOURS]}},
+        {&cmill_plaid_redo_gpu, params.redo_groups,
+         .buffers = {vectors, buffers[RADII], centred, buffers[REDO_LIST], buffers[SLICE_FOURS]}},
+        {&cmill_plaid_merge_gpu, groups_for(session, rows),
+         .buffers = {buffers[REDO_LIST], buffers[SLICE_FOURS], buffers[FOURS]}},
+        {&cmill_plaid_settle_gpu, groups_for(session, rows),
+         .buffers = {vectors, buffers[RADII], session->workspace[WHOLE_CODEBOOK], buffers[FOURS],
+                     buffers[WINNERS]}}};
+    for (size_t i = 0; i < COUNT_OF(launches); i++)
+        cmill_link_launch(session->link, launches[i], &params, sizeof params);
+    if (buffers[PACKED]) queue_packing(self, session, slot, params);
+    cmill_link_download(session->link, buffers[WINNERS], rows * sizeof(struct row_winner));
+}

@@ -1,0 +1,99 @@
+#include "index/build/calibrate.h"
+
+#include "index/build/quantiles.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A twentieth of the tokens, as in ColBERT, but enough of a small corpus for its tables to be
+ * sound, and no more elements of wide rows than of the usual ones. */
+enum { ROWS_PER_DRAWN = 20, LEAST_ROWS = 4096, MOST_ROWS = 50000, MOST_ELEMENTS = MOST_ROWS * 128 };
+
+/* Magnitudes are summed as integers, so that their order does not matter. A residual of vectors of
+ * unit length is far below the largest. */
+#define MAGNITUDE_UNIT 0x1p36
+#define LARGEST_MAGNITUDE 0x1p10F
+
+uint64_t cmill_calibration_rows(const workshop *shop) {
+    const uint64_t rows = shop->tokens->rows.rows;
+    return min_u64(min_u64(rows, max_u64(rows / ROWS_PER_DRAWN, LEAST_ROWS)),
+                   min_u64(MOST_ROWS, MOST_ELEMENTS / shop->width));
+}
+
+typedef struct {
+    size_t width;
+    uint64_t rows, total_rows; /* this process's, and all */
+    spill elements, lengths;
+} residual_sample;
+
+static cmill_status keep_residuals(const void *state, uint64_t first, size_t count,
+                                   const int64_t *codes, const float *residuals,
+                                   cmill_error *error) {
+    (void)codes;
+    const residual_sample *self = state;
+    const uint64_t row_size = self->width * sizeof *residuals;
+    return cmill_spill_write(&self->elements, residuals, count * row_size, first * row_size, error);
+}
+
+/* `row` and `sums`, which is zeros, are scratch. */
+static cmill_status measure_rows(const residual_sample *self, float *row, uint64_t *sums,
+                                 cmill_error *error) {
+    const uint64_t row_size = self->width * sizeof *row;
+    for (uint64_t at = 0; at < self->rows; at++) {
+        TRY(cmill_spill_read(&self->elements, row, row_size, at * row_size, error));
+        for (size_t i = 0; i < self->width; i++)
+            sums[i] += (uint64_t)((double)fminf(fabsf(row[i]), LARGEST_MAGNITUDE) * MAGNITUDE_UNIT);
+        const float length = (float)cmill_row_length(row, self->width);
+        TRY(cmill_spill_write(&self->lengths, &length, sizeof length, at * sizeof length, error));
+    }
+    return CMILL_OK;
+}
+
+static cmill_status measure(api_call *call, const residual_sample *self, calibration *result) {
+    float *means = result->mean_magnitudes = malloc(self->width * sizeof *means);
+    uint64_t *sums = calloc(self->width, sizeof *sums);
+    cmill_status status = means && sums ? measure_rows(self, means, sums, call->error)
+                                        : FAIL_MEMORY(call->error, "the buckets");
+    if (status == CMILL_OK) status = cmill_team_combine(call, sums, self->width, TEAM_SUM);
+    for (size_t i = 0; i < self->width && status == CMILL_OK; i++)
+        means[i] = (float)((double)sums[i] / MAGNITUDE_UNIT / (double)self->total_rows);
+    free(sums);
+    return status;
+}
+
+static cmill_status fill_tables(api_call *call, const residual_sample *self, calibration *result) {
+    cmill_plaid_buckets *buckets = &result->buckets;
+    const size_t count = (size_t)1 << buckets->nbits;
+    float quantiles[MOST_QUANTILE_PARTS];
+    TRY(cmill_find_quantiles(call, &self->elements, self->rows * self->width,
+                             self->total_rows * self->width, 2 * count, quantiles));
+    for (size_t i = 0; i < count; i++) {
+        buckets->weights[i] = quantiles[2 * i];
+        if (i + 1 < count) buckets->cutoffs[i] = quantiles[2 * i + 1];
+    }
+    TRY(measure(call, self, result));
+    TRY(cmill_find_quantiles(call, &self->lengths, self->rows, self->total_rows, 4, quantiles));
+    result->threshold = quantiles[2];
+    return CMILL_OK;
+}
+
+static cmill_status gather_residuals(workshop *shop, const cmill_plaid_codebook *codebook,
+                                     const row_source *sample, residual_sample *self) {
+    TRY(cmill_workshop_spill(shop, &self->lengths, self->rows * sizeof(float)));
+    TRY(cmill_workshop_spill(shop, &self->elements, self->rows * self->width * sizeof(float)));
+    return cmill_workshop_assign(shop, codebook, sample,
+                                 (assignment_sink){keep_residuals, self, .wants_residuals = true,
+                                                   .stage = "sampling residuals"});
+}
+
+cmill_status cmill_calibrate(workshop *shop, const cmill_plaid_codebook *codebook,
+                             const row_share *sample, calibration *result) {
+    *result = (calibration){.buckets = {sizeof result->buckets, .nbits = shop->recipe.nbits}};
+    residual_sample self = {
+        .width = shop->width, .rows = sample->rows.rows, .total_rows = sample->total};
+    cmill_status status = gather_residuals(shop, codebook, &sample->rows, &self);
+    if (status == CMILL_OK) status = fill_tables(shop->call, &self, result);
+    cmill_workshop_unspill(shop, &self.elements);
+    cmill_workshop_unspill(shop, &self.lengths);
+    return status;
+}

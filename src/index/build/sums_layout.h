@@ -1,0 +1,21 @@
+/* What the host and sums.gpu share. */
+#ifndef CMILL_INDEX_BUILD_SUMS_LAYOUT_H
+#define CMILL_INDEX_BUILD_SUMS_LAYOUT_H
+
+#include <stdint.h>
+
+/* Elements are at most 1.01, so 2^38 rows, the largest sample, sum to less than 2^63. */
+#define FIXED_POINT_UNIT 0x1p24
+/* Adding this rounds a double to a whole number, which the bits then count up from its own. */
+#define WHOLE_SHIFT 0x1.8p52
+#define WHOLE_SHIFT_BITS 0x4338000000000000
+
+#define THREADS_PER_SUMMED_ROW 32u
+
+struct sum_params {
+    uint64_t first_element; /* of the launch's rows, in the buffer that holds them */
+    uint32_t rows, width, centroids;
+    uint32_t has_halves; /* 1 if the rows are float16, and 0 if they are float32 */
+};
+
+#endif

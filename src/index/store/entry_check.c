@@ -1,0 +1,63 @@
+#include "index/store/entry_check.h"
+
+#include "base/digest.h"
+#include "scheduler/scheduler.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+
+enum { ENTRIES_PER_READ = 8192 };
+
+typedef struct {
+    entry_check check;
+    _Atomic uint64_t *digest;
+} checking;
+
+/* Checks `count` entries from number `first` on, and adds them to *digest. */
+static cmill_status check_part(const entry_check *self, uint64_t first, size_t count,
+                               uint64_t *digest, cmill_error *error) {
+    /* The entry before the first is read too, to be compared with it. */
+    uint64_t entries[1 + ENTRIES_PER_READ];
+    const size_t before = first > 0;
+    entries[0] = UINT64_MAX;
+    TRY(cmill_npy_array_copy(self->array, entries + 1 - before, (count + before) * sizeof *entries,
+                             (self->first + first - before) * sizeof *entries, error));
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t entry = load_le64(&entries[1 + i]), at = first + i;
+        if (UNLIKELY(entry >= self->bound))
+            return FAIL_DAMAGED(
+                error, PATH_FORMAT " holds the %s %" PRId64 ", but there are %" PRIu64 " %s",
+                self->path, self->what, (int64_t)entry, self->bound, self->bound_name);
+        if (self->list_starts && UNLIKELY(entries[1 + i] == entries[i]) &&
+            self->list_starts[last_at_most(self->list_starts, self->list_count, at)] != at)
+            return FAIL_DAMAGED(error, PATH_FORMAT " has the %s %" PRIu64 " twice in one list",
+                                self->path, self->what, entry);
+        sum += digest_word(entry, at);
+    }
+    *digest += sum;
+    return CMILL_OK;
+}
+
+static cmill_status check_lease(const void *state, work_lease *lease) {
+    const checking *self = state;
+    uint64_t digest = 0;
+    for (uint64_t done = 0; done < lease->count; done += ENTRIES_PER_READ)
+        TRY(check_part(&self->check, lease->first + done,
+                       min_u64(ENTRIES_PER_READ, lease->count - done), &digest, lease->error));
+    atomic_fetch_add(self->digest, digest);
+    return CMILL_OK;
+}
+
+cmill_status cmill_check_entries(api_call *call, entry_check check, uint64_t *digest) {
+    _Atomic uint64_t sum = 0;
+    TRY(cmill_stage_run(call, &(work_stage){.name = "checking the index",
+                                            .unit = "entries",
+                                            .job_count = 1,
+                                            .length = check.count,
+                                            .grain = 65536,
+                                            .state = &(checking){check, &sum},
+                                            .work = check_lease}));
+    *digest = atomic_load(&sum);
+    return CMILL_OK;
+}

@@ -1,0 +1,219 @@
+/* Integrals of arrays in memory. */
+#include "integrate/arrays.h"
+
+#include "base/element.h"
+#include "base/sized.h"
+#include "integrate/shared_lines.h"
+#include "integrate/walk.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+cmill_status cmill_array_check(checked_array *array, const cmill_array *given, const char *name,
+                               cmill_error *error) {
+    cmill_array theirs;
+    TRY(cmill_sized_read(&theirs, sizeof theirs, given, name, error));
+    const uint64_t size = cmill_element_size(theirs.type);
+    if (size == 0)
+        return FAIL_INPUT(error, "%s's type %" PRId32 " is unknown; give one such as CMILL_F32",
+                          name, theirs.type);
+    if (theirs.dimensions == 0 || theirs.dimensions > CMILL_MAX_DIMENSIONS || !theirs.shape)
+        return FAIL_INPUT(error, "%s needs a shape of 1 to %d dimensions", name,
+                          CMILL_MAX_DIMENSIONS);
+    array->data = theirs.data, array->type = theirs.type, array->dimensions = theirs.dimensions;
+    uint64_t count = 1, filled = 1; /* the second leaves out empty dimensions */
+    for (size_t i = theirs.dimensions; i-- > 0;) {
+        array->shape[i] = theirs.shape[i];
+        array->strides[i] = theirs.strides ? theirs.strides[i] : (int64_t)(filled * size);
+        if (__builtin_mul_overflow(filled, max_u64(theirs.shape[i], 1), &filled) || filled >> 60)
+            return FAIL_INPUT(error, "%s has 2^60 elements or more; check its shape", name);
+        count *= theirs.shape[i];
+    }
+    array->count = count;
+    return count == 0 || theirs.data ? CMILL_OK
+                                     : FAIL_INPUT(error, "%s's data must not be NULL", name);
+}
+
+cmill_status cmill_array_check_x(checked_array *x, const cmill_array *given, const checked_array *y,
+                                 size_t axis, cmill_error *error) {
+    x->data = NULL, x->type = 0, x->dimensions = 1, x->strides[0] = 0;
+    if (given) {
+        TRY(cmill_array_check(x, given, "x", error));
+        TRY(cmill_plan_check_x_shape(x->shape, x->dimensions, y->shape, y->dimensions, axis,
+                                     error));
+    }
+    const int64_t stride = x->strides[0];
+    for (size_t i = 0; x->dimensions == 1 && i < y->dimensions; i++)
+        x->strides[i] = i == axis ? stride : 0;
+    return CMILL_OK;
+}
+
+typedef struct {
+    checked_array y, x;
+    integral_plan plan;
+    array_walk walk;
+    findings found;
+} array_job;
+
+static void lay_out_walk(array_job *self, size_t axis, const cmill_integral_buffers *buffers) {
+    const checked_array *y = &self->y, *x = &self->x;
+    array_walk *walk = &self->walk;
+    walk->y = y->data, walk->y_type = y->type, walk->x = x->data, walk->x_type = x->type;
+    walk->other_count = y->dimensions - 1;
+    walk->first_position = 0;
+    walk->running = buffers->running;
+    walk->results = (line_results){buffers->values, buffers->error_estimates, 1};
+    uint64_t step = 1, result_step = 1;
+    for (size_t i = y->dimensions; i-- > 0; step *= y->shape[i]) {
+        *(i == axis ? &walk->axis : &walk->others[i - (i > axis)]) =
+            (walk_dimension){y->shape[i], y->strides[i], x->strides[i], step, result_step};
+        if (i != axis) result_step *= y->shape[i];
+    }
+}
+
+/* ---- A few lines, each cut up among the devices ---- */
+
+static bool lines_lie_apart(const array_walk *walk) {
+    for (size_t i = 0; i < walk->other_count; i++)
+        if (walk->others[i].extent > 1 &&
+            llabs(walk->others[i].y_stride) < llabs(walk->axis.y_stride))
+            return false;
+    return true;
+}
+
+static cmill_status share_lines(api_call *call, array_job *self, uint64_t line_count) {
+    const array_walk *walk = &self->walk;
+    shared_lines lines = {
+        .plan = &self->plan,
+        .layout = {.type = walk->y_type, .stride = walk->axis.y_stride, .count = walk->axis.extent},
+        .line_count = line_count,
+        .row_step = walk->axis.step,
+        .memory = walk->y};
+    for (size_t line = 0; line < line_count; line++)
+        for (const walk_dimension *each = walk->others; each < walk->others + walk->other_count;
+             each++) {
+            const uint64_t index = line / each->result_step % each->extent;
+            lines.offsets[line] += (int64_t)index * each->y_stride;
+            lines.positions[line] += index * each->step;
+        }
+    return cmill_shared_lines_integrate(call, &lines, walk->results, &self->found);
+}
+
+/* ---- Bands of lines, each on one thread ---- */
+
+static uint64_t carve_set(const array_job *self, void *memory) {
+    carver from = {memory, 0};
+    line_set unplaced, *set = carve(&from, sizeof *set);
+    cmill_line_set_carve(set ? set : &unplaced, &self->plan, self->walk.band_lines, &from);
+    return from.size;
+}
+
+typedef struct {
+    api_call *call;
+    work_lease *lease;
+    uint64_t done; /* in all, if there is only one band */
+} band_progress;
+
+static cmill_status advance(void *state, uint64_t samples) {
+    band_progress *progress = state;
+    if (progress->call) TRY(cmill_call_report(progress->call, progress->done += samples));
+    return progress->lease ? cmill_lease_poll(progress->lease) : CMILL_OK;
+}
+
+static cmill_status walk_bands(const array_job *self, void *memory, uint64_t first, uint64_t count,
+                               band_progress progress) {
+    carve_set(self, memory);
+    for (uint64_t band = first; band < first + count; band++)
+        TRY(cmill_walk_band(&self->walk, memory, band, &(walk_watcher){advance, &progress}));
+    return CMILL_OK;
+}
+
+static cmill_status walk_lease(const void *state, work_lease *lease) {
+    return walk_bands(state, lease->scratch, lease->first, lease->count,
+                      (band_progress){.lease = lease});
+}
+
+static cmill_status collect_findings(void *state, const work_lease *lease) {
+    cmill_findings_merge(&((array_job *)state)->found, &((const line_set *)lease->scratch)->found);
+    return CMILL_OK;
+}
+
+static uint64_t samples_in_band(const void *state, size_t job) {
+    (void)job;
+    const array_job *self = state;
+    return self->y.count / self->walk.band_count;
+}
+
+static cmill_status walk_all(api_call *call, array_job *self) {
+    cmill_walk_arrange(&self->walk);
+    const work_stage stage = {.name = "integrating",
+                              .unit = "samples",
+                              .job_count = 1,
+                              .length = self->walk.band_count,
+                              .grain = 1,
+                              .scratch_size = carve_set(self, NULL),
+                              .takes_any_scratch = true,
+                              .state = self,
+                              .weight = samples_in_band,
+                              .work = walk_lease,
+                              .collect = collect_findings};
+    if (stage.length > 1) return cmill_stage_run(call, &stage);
+
+    /* A stage would show no progress until its one band was done. */
+    TRY(cmill_require_budget(call->context, stage.scratch_size, call->error));
+    cmill_call_begin_stage(call, stage.name, stage.unit, self->y.count);
+    TRY(cmill_call_report(call, 0));
+    line_set *set = aligned_alloc(CACHE_LINE, stage.scratch_size);
+    if (!set) return FAIL_MEMORY(call->error, "working buffers");
+    const cmill_status status = walk_bands(self, set, 0, 1, (band_progress){.call = call});
+    self->found = set->found;
+    free(set);
+    call->run.devices = call->crew;
+    return status;
+}
+
+/* ---- The call ---- */
+
+static place_text describe_place(const void *state, finding_kind kind, uint64_t position) {
+    (void)kind;
+    const checked_array *y = state;
+    return cmill_place_in_array("", y->shape, y->dimensions, false, position);
+}
+
+static cmill_status integrate(api_call *call, const cmill_integral_job *job, const cmill_array *y,
+                              const cmill_array *x, const cmill_integral_buffers *buffers,
+                              cmill_integral *integral) {
+    cmill_error *error = call->error;
+    cmill_integral_job wanted;
+    cmill_integral_buffers into = {0};
+    array_job self;
+    size_t axis;
+    TRY(SIZED_READ(&wanted, job, error));
+    if (buffers) TRY(SIZED_READ(&into, buffers, error));
+    TRY(cmill_sized_check(integral, "integral", error));
+    TRY(cmill_array_check(&self.y, y, "y", error));
+    TRY(cmill_plan_find_axis(wanted.axis, self.y.dimensions, &axis, error));
+    TRY(cmill_array_check_x(&self.x, x, &self.y, axis, error));
+    const uint64_t count = self.y.shape[axis], lines = count ? self.y.count / count : 0;
+    TRY(cmill_plan_make(&self.plan, call->context, &wanted, x != NULL, into.running != NULL, lines,
+                        count, error));
+    self.found = cmill_findings_none();
+    lay_out_walk(&self, axis, &into);
+    if (lines > 0)
+        TRY(self.plan.by_blocks && lines_lie_apart(&self.walk) ? share_lines(call, &self, lines)
+                                                               : walk_all(call, &self));
+    call->run.done = self.y.count;
+    const place_namer namer = {describe_place, &self.y};
+    TRY(cmill_findings_check(&self.found, &self.plan, namer, error));
+    cmill_findings_report(&self.found, call, namer, lines, count, integral);
+    return CMILL_OK;
+}
+
+cmill_status cmill_integrate(cmill_context *context, const cmill_integral_job *job,
+                             const cmill_array *y, const cmill_array *x,
+                             const cmill_integral_buffers *buffers, cmill_integral *integral,
+                             cmill_run *run, cmill_error *error) {
+    api_call call;
+    TRY(cmill_call_begin(&call, context, run, error));
+    return cmill_call_end(&call, integrate(&call, job, y, x, buffers, integral));
+}

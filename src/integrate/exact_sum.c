@@ -1,0 +1,64 @@
+#include "integrate/exact_sum.h"
+
+#include "base/u256.h"
+
+#include <math.h>
+
+enum { DIGIT_BITS = 32, LOWEST_EXPONENT = -1074, TERMS_PER_CARRY = 1 << 20 };
+
+/* Leaves every digit in [0, 2^32) but the top one, which has the sign. */
+static void carry(exact_sum *sum) {
+    for (size_t i = 0; i + 1 < EXACT_SUM_DIGITS; i++) {
+        sum->digits[i + 1] += sum->digits[i] >> DIGIT_BITS;
+        sum->digits[i] &= UINT32_MAX;
+    }
+    sum->terms_since_carry = 0;
+}
+
+void cmill_exact_sum_add(exact_sum *sum, double term) {
+    if (!isfinite(term)) {
+        sum->nonfinite += term;
+        return;
+    }
+    const uint64_t bits = load_le64(&term), exponent = bits >> 52 & 0x7ff;
+    const uint64_t mantissa = (bits & UINT64_MAX >> 12) | (uint64_t)(exponent > 0) << 52;
+    const uint64_t position = exponent > 0 ? exponent - 1 : 0;
+    u128 shifted = (u128)mantissa << position % DIGIT_BITS;
+    for (size_t i = 0; i < 3; i++, shifted >>= DIGIT_BITS) {
+        const int64_t digit = (uint32_t)shifted;
+        sum->digits[position / DIGIT_BITS + i] += bits >> 63 ? -digit : digit;
+    }
+    if (++sum->terms_since_carry >= TERMS_PER_CARRY) carry(sum);
+}
+
+void cmill_exact_sum_merge(exact_sum *sum, const exact_sum *other, uint8_t weight) {
+    if (weight == 0) return;
+    for (size_t i = 0; i < EXACT_SUM_DIGITS; i++) sum->digits[i] += other->digits[i] * weight;
+    sum->nonfinite += other->nonfinite;
+    sum->terms_since_carry += (other->terms_since_carry + 1) * weight;
+    if (sum->terms_since_carry >= TERMS_PER_CARRY) carry(sum);
+}
+
+double cmill_exact_sum_scaled(const exact_sum *sum, double divisor, double factor) {
+    if (isnan(sum->nonfinite)) return NAN; /* one NaN, whichever the samples held */
+    if (isinf(sum->nonfinite)) return sum->nonfinite * factor;
+
+    exact_sum magnitude = *sum;
+    carry(&magnitude);
+    const bool negative = magnitude.digits[EXACT_SUM_DIGITS - 1] < 0;
+    if (negative) {
+        for (size_t i = 0; i < EXACT_SUM_DIGITS; i++) magnitude.digits[i] = -magnitude.digits[i];
+        carry(&magnitude);
+    }
+    int lowest = EXACT_SUM_DIGITS - 3; /* of the three leading digits: at least 65 bits */
+    while (lowest > 0 && magnitude.digits[lowest + 2] == 0) lowest--;
+    u128 leading = 0;
+    for (int i = 2; i >= 0; i--)
+        leading = leading << DIGIT_BITS | (uint64_t)magnitude.digits[lowest + i];
+    if (leading == 0) return 0;
+
+    int factor_exponent;
+    const double fraction = (double)leading / divisor * frexp(factor, &factor_exponent);
+    return ldexp(negative ? -fraction : fraction,
+                 lowest * DIGIT_BITS + LOWEST_EXPONENT + factor_exponent);
+}

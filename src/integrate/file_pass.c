@@ -1,0 +1,316 @@
+/* One pass through a file, a batch at a time in the order of storage. */
+#include "base/element.h"
+#include "integrate/file_job.h"
+#include "integrate/shared_lines.h"
+#include "integrate/walk.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    USUAL_BATCH = 1 << 15,   /* stays in the second-level cache */
+    LARGEST_BATCH = 1 << 18, /* for long rows, so that a line's sums are not fetched for each */
+    TEXT_BATCH_ROWS = 1 << 13,
+};
+
+_Static_assert(TEXT_BATCH_ROWS + BLOCK_SAMPLES + TAIL_SAMPLES < ROWS_REMEMBERED,
+               "a finding's line must still be known when it is made");
+
+/* ---- Findings ---- */
+
+/* The file that has what a finding is about. */
+static const sample_file *source_of(const file_job *job, finding_kind kind) {
+    return kind == NONFINITE_Y || job->x_source <= X_IN_A_COLUMN ? &job->y : &job->x;
+}
+
+static uint64_t row_of(const file_job *job, uint64_t position) {
+    return position / max_u64(job->slab_lines, 1) % max_u64(job->rows, 1);
+}
+
+static place_text describe_place(const void *state, finding_kind kind, uint64_t position) {
+    const file_job *job = state;
+    const sample_file *source = source_of(job, kind);
+    const char *name = source->bytes.file.path;
+    const uint64_t row = row_of(job, position);
+    place_text place;
+    if (source->text) {
+        snprintf(place.text, sizeof place.text, "%.400s: the sample on line %" PRIu64, name,
+                 job->text_lines[kind]);
+    } else if (source->has_columns) {
+        const size_t pick = kind == NONFINITE_Y ? position % job->slab_lines : job->slab_lines;
+        place = cmill_place_in_array(name, source->stored.shape, 2, false,
+                                     row * source->stored.shape[1] + source->picks[pick]);
+    } else if (source == &job->x && job->x_source == X_ALONG_AXIS) {
+        place = cmill_place_in_array(name, &job->rows, 1, false, row);
+    } else {
+        place = cmill_place_in_array(name, job->shape.shape, job->shape.dimensions,
+                                     job->shape.fortran_order, position);
+    }
+    return place;
+}
+
+place_namer cmill_file_places(const file_job *job) {
+    return (place_namer){describe_place, job};
+}
+
+static cmill_status take_findings(file_job *job) {
+    for (finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
+        const uint64_t position = job->set.found.first[kind];
+        const sample_file *source = source_of(job, kind);
+        if (position < job->found.first[kind] && source->text)
+            job->text_lines[kind] =
+                cmill_table_line_of(source->text, source == &job->x && job->x_source == X_LIKE_Y
+                                                      ? position / source->array.shape[1]
+                                                      : row_of(job, position));
+    }
+    job->found = job->set.found;
+    return cmill_findings_check(&job->found, &job->plan, cmill_file_places(job), job->call->error);
+}
+
+/* ---- Batches ---- */
+
+static uint64_t stored_row_size(const file_job *job) {
+    return job->slab_lines + (job->x_source == X_IN_A_COLUMN);
+}
+
+static bool takes_whole_slabs(const file_job *job) {
+    return job->slabs > 1 && job->rows * job->slab_lines <= job->batch;
+}
+
+static bool counts_bytes(const file_job *job) {
+    return job->rows == UNKNOWN_COUNT;
+}
+
+static cmill_status advance(file_job *job, uint64_t samples) {
+    job->call->run.done += samples;
+    job->progress = counts_bytes(job) ? job->y.bytes.position : job->call->run.done;
+    TRY(take_findings(job));
+    return cmill_call_report(job->call, job->progress);
+}
+
+static cmill_status fail_lengths(const file_job *job, bool x_is_shorter) {
+    return FAIL_INPUT(job->call->error,
+                      PATH_FORMAT " has %s samples than " PATH_FORMAT
+                                  "; give an x shaped like y, or 1-D and as long as the axis",
+                      job->x.bytes.file.path, x_is_shorter ? "fewer" : "more",
+                      job->y.bytes.file.path);
+}
+
+/* Reads the x of a piece whose y is in hand, and which has `samples` of them. */
+static cmill_status read_x(file_job *job, line_piece *piece, uint64_t samples) {
+    const int64_t size = (int64_t)cmill_element_size(job->x.array.type);
+    if (job->x_source == X_IN_A_COLUMN)
+        piece->x = (sample_view){sample_at(piece->y, 0, piece->lines), piece->y.type,
+                                 piece->y.row_stride, 0};
+    if (job->x_source <= X_IN_A_COLUMN) return CMILL_OK;
+    const bool is_shared = job->x_source == X_ALONG_AXIS;
+    const size_t count = is_shared ? piece->rows : samples;
+    TRY(cmill_samples_read(&job->x, is_shared ? piece->first_row : piece->position, count,
+                           job->call->error));
+    piece->x =
+        (sample_view){job->x.data, job->x.array.type,
+                      is_shared ? size : size * (int64_t)job->slab_lines, is_shared ? 0 : size};
+    return job->x.count == count ? CMILL_OK : fail_lengths(job, true);
+}
+
+static sample_view view_of_y(const file_job *job) {
+    const int64_t size = (int64_t)cmill_element_size(job->y.array.type);
+    return (sample_view){job->y.data, job->y.array.type, size * (int64_t)stored_row_size(job),
+                         size};
+}
+
+static cmill_status take_slabs(file_job *job, uint64_t first, uint64_t count) {
+    const uint64_t lines = job->slab_lines, slab = job->rows * lines;
+    line_piece piece = {.rows = job->rows, .position = first * slab};
+    TRY(cmill_samples_read(&job->y, piece.position, count * slab, job->call->error));
+    piece.y = view_of_y(job);
+    TRY(read_x(job, &piece, count * slab));
+    const sample_view y = piece.y, x = piece.x;
+    array_walk walk = {.y = y.data,
+                       .x = x.data,
+                       .y_type = y.type,
+                       .x_type = x.type,
+                       .axis = {job->rows, y.row_stride, x.row_stride, lines, 0},
+                       .others = {{count, y.line_stride * (int64_t)slab,
+                                   x.line_stride * (int64_t)slab, slab, lines},
+                                  {lines, y.line_stride, x.line_stride, 1, 1}},
+                       .other_count = 2,
+                       .first_position = piece.position,
+                       .running = job->running,
+                       .results = job->lines};
+    cmill_walk_arrange(&walk);
+    for (uint64_t band = 0; band < walk.band_count; band++)
+        TRY(cmill_walk_band(&walk, &job->set, band, NULL));
+    TRY(advance(job, count * slab));
+    TRY(cmill_results_put_running(&job->results, piece.position, count * slab, job->running,
+                                  job->call->error));
+    return cmill_results_put_lines(&job->results, first * lines, count * lines, job->lines,
+                                   job->call->error);
+}
+
+/* The piece at a row and line of a slab, with no rows yet. */
+static line_piece start_piece(const file_job *job, uint64_t slab, uint64_t row, uint64_t line) {
+    const size_t lines = min_u64(job->slab_lines - line, job->batch);
+    return (line_piece){.first_line = line,
+                        .lines = lines,
+                        .first_row = row,
+                        .position = ((slab ? slab * job->rows : 0) + row) * job->slab_lines + line,
+                        .row_step = job->slab_lines,
+                        .line_step = 1,
+                        .running = job->running ? job->running + lines : NULL,
+                        .running_row_step = (int64_t)lines};
+}
+
+/* Writes the running integrals that a piece has settled, up to row `end`. */
+static cmill_status write_running(const file_job *job, const line_piece *piece, uint64_t end) {
+    const uint64_t first = settled_rows(&job->plan, piece->first_row);
+    const uint64_t together = piece->lines == job->slab_lines ? end - first : 1;
+    for (uint64_t row = first; job->running && row < end; row += together) {
+        const int64_t offset = (int64_t)(row - piece->first_row);
+        TRY(cmill_results_put_running(
+            &job->results, position_in(piece, offset, 0), together * piece->lines,
+            piece->running + offset * piece->running_row_step, job->call->error));
+    }
+    return CMILL_OK;
+}
+
+/* Reads and feeds up to piece->rows rows, and leaves their number there. */
+static cmill_status take_rows(file_job *job, line_piece *piece) {
+    const bool has_x_column = job->x_source == X_IN_A_COLUMN;
+    const size_t row_size = piece->lines + has_x_column;
+    TRY(cmill_samples_read(&job->y, has_x_column ? piece->first_row * row_size : piece->position,
+                           piece->rows * row_size, job->call->error));
+    piece->rows = job->y.count / row_size;
+    if (piece->rows == 0) return CMILL_OK;
+    piece->y = view_of_y(job);
+    TRY(read_x(job, piece, piece->rows * piece->lines));
+    cmill_line_set_feed(&job->set, piece);
+    TRY(advance(job, piece->rows * piece->lines));
+    return write_running(job, piece, settled_rows(&job->plan, piece->first_row + piece->rows));
+}
+
+static cmill_status take_slab(file_job *job, uint64_t slab) {
+    cmill_error *error = job->call->error;
+    uint64_t step = max_u64(job->batch / stored_row_size(job), 1), row = 0;
+    if (job->y.text || job->x.text) step = min_u64(step, TEXT_BATCH_ROWS);
+    for (size_t taken = step; taken == step && row < job->rows; row += taken)
+        for (uint64_t line = 0; line < job->slab_lines; line += job->batch) {
+            line_piece piece = start_piece(job, slab, row, line);
+            piece.rows = min_u64(step, job->rows - row);
+            TRY(take_rows(job, &piece));
+            taken = piece.rows;
+        }
+    job->shape.shape[job->axis] = job->rows = row;
+    TRY(cmill_stream_blame(&job->y.bytes, cmill_rule_check_count(job->plan.rule, row, error),
+                           error));
+
+    for (uint64_t line = 0; line < job->slab_lines; line += job->batch) {
+        const line_piece end = start_piece(job, slab, row, line);
+        cmill_line_set_finish(&job->set, &end, job->lines);
+        TRY(write_running(job, &end, row));
+        TRY(cmill_results_put_lines(&job->results, slab * job->slab_lines + line, end.lines,
+                                    job->lines, error));
+    }
+    return take_findings(job);
+}
+
+/* ---- Setting out ---- */
+
+static void carve_buffers(file_job *job, carver *memory) {
+    const uint64_t lines = job->slabs * job->slab_lines;
+    const size_t batch_size = job->batch * sizeof(double);
+    const size_t lines_size = min_u64(job->batch, lines) * sizeof(double);
+    cmill_line_set_carve(&job->set, &job->plan,
+                         takes_whole_slabs(job) ? min_u64(lines, MOST_BAND_LINES) : job->slab_lines,
+                         memory);
+    job->running = job->plan.has_running ? carve(memory, batch_size + lines_size) : NULL;
+    job->lines.values = carve(memory, lines_size);
+    job->lines.estimates = carve(memory, lines_size);
+    job->lines.step = 1;
+}
+
+/* An x that is read more than once, or in pieces that its own order lacks, needs random access. */
+static cmill_status prepare_x(file_job *job) {
+    cmill_error *error = job->call->error;
+    sample_file *x = &job->x;
+    const bool is_like_y = job->x_source == X_LIKE_Y;
+    const bool is_transposed = is_like_y && x->array.fortran_order != job->shape.fortran_order;
+    const bool needs_access = is_like_y ? is_transposed || (x->text && job->axis != 0)
+                                        : job->slabs > 1 && !takes_whole_slabs(job);
+    TRY(cmill_samples_reserve(x, job->batch, error));
+    if (needs_access && !x->is_random_access) {
+        TRY(cmill_samples_spool(x, job->batch, error));
+        const uint64_t wanted = is_like_y ? cmill_samples_count(&job->shape) : job->rows;
+        const uint64_t count = cmill_samples_count(&x->array);
+        if (wanted != UNKNOWN_COUNT && count != wanted) return fail_lengths(job, count < wanted);
+    }
+    if (is_transposed) samples_transpose(x);
+    return CMILL_OK;
+}
+
+static cmill_status prepare(file_job *job) {
+    cmill_error *error = job->call->error;
+    const bool has_x_file = job->x_source > X_IN_A_COLUMN;
+    job->batch =
+        min_u64(max_u64(min_u64(job->slab_lines, LARGEST_BATCH) * 16, USUAL_BATCH), LARGEST_BATCH);
+    job->batch = min_u64(job->batch, max_u64(cmill_samples_count(&job->y.array), MAX_PICKS));
+    carver needs = {0};
+    carve_buffers(job, &needs);
+    TRY(cmill_require_budget(job->call->context,
+                             needs.size + cmill_samples_memory(&job->y, job->batch) +
+                                 (has_x_file ? cmill_samples_memory(&job->x, job->batch) : 0),
+                             error));
+    TRY(cmill_pages_reserve(&job->memory, needs.size, "the integrals", error));
+    carve_buffers(job, &(carver){job->memory.data, 0});
+    TRY(cmill_samples_reserve(&job->y, job->batch, error));
+    return has_x_file ? prepare_x(job) : CMILL_OK;
+}
+
+static cmill_status take_batches(file_job *job) {
+    api_call *call = job->call;
+    TRY(prepare(job));
+    cmill_call_begin_stage(call, "integrating", counts_bytes(job) ? "bytes" : "samples",
+                           counts_bytes(job) ? job->y.bytes.file.size
+                                             : cmill_samples_count(&job->shape));
+    TRY(cmill_call_report(call, 0));
+    call->run.devices = call->crew;
+    const bool by_slabs = takes_whole_slabs(job);
+    const uint64_t step = by_slabs ? job->batch / (job->rows * job->slab_lines) : 1;
+    for (uint64_t slab = 0; slab < job->slabs; slab += step)
+        TRY(by_slabs ? take_slabs(job, slab, min_u64(step, job->slabs - slab))
+                     : take_slab(job, slab));
+    if (job->x_source <= X_IN_A_COLUMN) return CMILL_OK;
+
+    const bool is_like_y = job->x_source == X_LIKE_Y;
+    TRY(cmill_samples_read(&job->x, is_like_y ? cmill_samples_count(&job->shape) : job->rows,
+                           job->x.text ? job->x.array.shape[1] : 1, call->error));
+    return job->x.count > 0 ? fail_lengths(job, false) : cmill_samples_finish(&job->x, call->error);
+}
+
+static cmill_status share_lines(file_job *job) {
+    const npy_header *stored = &job->y.stored;
+    const int64_t size = (int64_t)cmill_element_size(stored->type);
+    shared_lines lines = {.plan = &job->plan,
+                          .layout = {.type = stored->type, .stride = size, .count = job->rows},
+                          .line_count = job->slabs,
+                          .row_step = 1,
+                          .file = &job->y.bytes.file,
+                          .is_big_endian = stored->big_endian,
+                          .map = job->y.request.map};
+    for (size_t line = 0; line < job->slabs; line++) {
+        lines.positions[line] = line * job->rows;
+        lines.offsets[line] = (int64_t)stored->data_offset + (int64_t)lines.positions[line] * size;
+    }
+    double values[MOST_BLOCK_LINES], estimates[MOST_BLOCK_LINES];
+    const line_results results = {values, estimates, 1};
+    TRY(cmill_shared_lines_integrate(job->call, &lines, results, &job->found));
+    return cmill_results_put_lines(&job->results, 0, job->slabs, results, job->call->error);
+}
+
+cmill_status cmill_file_pass(file_job *job) {
+    job->found = cmill_findings_none();
+    const bool can_share = job->plan.by_blocks && job->y.is_random_access && !job->y.has_columns &&
+                           job->slab_lines == 1;
+    TRY(can_share ? share_lines(job) : take_batches(job));
+    return cmill_samples_finish(&job->y, job->call->error);
+}

@@ -1,0 +1,168 @@
+/* Integrals of files: opening them and settling what is to be done. */
+#include "base/sized.h"
+#include "integrate/file_job.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(CMILL_MAX_Y_COLUMNS < MAX_PICKS && CMILL_MAX_Y_COLUMNS <= MOST_BLOCK_LINES &&
+                   CMILL_MAX_DIMENSIONS == NPY_MAX_DIMENSIONS,
+               "every rule must take every table, and every array");
+
+static cmill_status check_text_options(const cmill_integral_files *files, cmill_error *error) {
+    const char delimiter = files->delimiter;
+    if (files->decimal && files->decimal != '.' && files->decimal != ',')
+        return FAIL_INPUT(error, "the decimal mark must be a point or a comma");
+    if (delimiter && !strchr(",;\t |:!$&*/=@\\^_~\x1f", delimiter))
+        return FAIL_INPUT(error, "'%c' cannot be a delimiter; give one such as , ; or |",
+                          delimiter);
+    if (files->comment &&
+        (strpbrk(files->comment, "\r\n") || strspn(files->comment, " \t+-.0123456789")))
+        return FAIL_INPUT(error, "a comment cannot begin as a space or a number does");
+    if (files->last_line && files->last_line < files->first_line)
+        return FAIL_INPUT(error, "--last-line is above --first-line");
+    return CMILL_OK;
+}
+
+static cmill_status check_files(const cmill_integral_files *files, cmill_error *error) {
+    REQUIRE_POINTER(files->y, error);
+    if (files->y_column_count > CMILL_MAX_Y_COLUMNS)
+        return FAIL_INPUT(error, "there are more than the limit of %d columns",
+                          CMILL_MAX_Y_COLUMNS);
+    if (files->y_column_count) REQUIRE_POINTER(files->y_columns, error);
+    for (size_t i = 0; i < files->y_column_count; i++) REQUIRE_POINTER(files->y_columns[i], error);
+    if (files->x && files->x_column)
+        return FAIL_INPUT(error, "both a column and a file of x are given; give one of them");
+    if (files->x && strcmp(files->x, "-") == 0 && strcmp(files->y, "-") == 0)
+        return FAIL_INPUT(error, "x and y cannot both come from standard input");
+    return check_text_options(files, error);
+}
+
+static cmill_status report_waiting(void *state) {
+    const file_job *job = state;
+    return cmill_call_report(job->call, job->progress);
+}
+
+static void pass_warning_on(const char *message, void *call) {
+    cmill_call_warn(call, message);
+}
+
+static void start_request(sample_request *request, file_job *job, const cmill_integral_files *files,
+                          const char *path) {
+    request->path = path;
+    request->map = files->map;
+    request->waiter = (pipe_waiter){report_waiting, job};
+    table_request *table = &request->table;
+    table->delimiter = files->delimiter == ' ' ? SPACES : files->delimiter;
+    table->decimal = files->decimal, table->comment = files->comment;
+    table->warn = pass_warning_on;
+    table->warn_user = job->call;
+}
+
+/* One column is a 1-D array. */
+static npy_header shape_of(const sample_file *file, size_t x_columns) {
+    npy_header shape = file->array;
+    if (file->has_columns) shape.shape[1] -= x_columns;
+    if (file->has_columns && shape.shape[1] == 1) shape.dimensions = 1;
+    return shape;
+}
+
+static cmill_status open_y(file_job *job, const cmill_integral_files *files,
+                           const cmill_integral_job *wanted) {
+    const int32_t axis = wanted->axis;
+    cmill_error *error = job->call->error;
+    sample_request *request = &job->y.request;
+    start_request(request, job, files, files->y);
+    request->raw_type = files->type, request->offset = files->offset, request->size = files->size;
+    table_request *table = &request->table;
+    table->first_line = files->first_line, table->last_line = files->last_line;
+    for (; table->column_count < files->y_column_count; table->column_count++)
+        table->columns[table->column_count] = files->y_columns[table->column_count];
+    if (files->x_column)
+        table->columns[table->column_count++] = files->x_column, table->x_count = 1;
+    TRY(cmill_samples_open(&job->y, error));
+
+    const npy_header *shape = &job->shape;
+    job->shape = shape_of(&job->y, table->x_count);
+    if (job->y.has_columns && axis != 0 && axis != -1)
+        return FAIL_INPUT(error, "a column has no axis %" PRId32 "; leave it out", axis);
+    TRY(cmill_stream_blame(
+        &job->y.bytes,
+        cmill_plan_find_axis(job->y.has_columns ? 0 : axis, shape->dimensions, &job->axis, error),
+        error));
+    job->slabs = job->slab_lines = 1;
+    job->rows = shape->shape[job->axis];
+    for (size_t i = 0; i < shape->dimensions; i++)
+        if (i != job->axis)
+            *((i < job->axis) != shape->fortran_order ? &job->slabs : &job->slab_lines) *=
+                shape->shape[i];
+    if (job->slabs * job->slab_lines == 0) job->rows = 0;
+    if (job->rows == UNKNOWN_COUNT) return CMILL_OK;
+    return cmill_stream_blame(&job->y.bytes, cmill_rule_check_count(wanted->rule, job->rows, error),
+                              error);
+}
+
+static cmill_status open_x(file_job *job, const cmill_integral_files *files) {
+    cmill_error *error = job->call->error;
+    const npy_header *y = &job->shape;
+    start_request(&job->x.request, job, files, files->x);
+    job->x.request.table.whole_width = y->dimensions == 2 ? y->shape[1] : 0;
+    job->x.request.table.x_count = MAX_PICKS;
+    TRY(cmill_samples_open(&job->x, error));
+    const npy_header x = shape_of(&job->x, 0);
+    job->x_source = x.dimensions == 1 ? X_ALONG_AXIS : X_LIKE_Y;
+    return cmill_stream_blame(
+        &job->x.bytes,
+        cmill_plan_check_x_shape(x.shape, x.dimensions, y->shape, y->dimensions, job->axis, error),
+        error);
+}
+
+static cmill_status integrate_file(file_job *self, const cmill_integral_job *job,
+                                   const cmill_integral_files *files,
+                                   cmill_integral_results **results, cmill_integral *integral) {
+    api_call *call = self->call;
+    cmill_error *error = call->error;
+    cmill_integral_job wanted;
+    cmill_integral_files named;
+    TRY(SIZED_READ(&wanted, job, error));
+    TRY(SIZED_READ(&named, files, error));
+    TRY(cmill_sized_check(integral, "integral", error));
+    TRY(check_files(&named, error));
+    const bool has_x = named.x || named.x_column;
+    TRY(cmill_plan_check_job(&wanted, has_x, named.running != NULL, error));
+
+    cmill_call_begin_stage(call, "opening", "steps", 1);
+    self->x_source = named.x_column ? X_IN_A_COLUMN : NO_X;
+    TRY(open_y(self, &named, &wanted));
+    if (named.x) TRY(open_x(self, &named));
+    const uint64_t lines = self->slabs * self->slab_lines;
+    TRY(cmill_plan_make(&self->plan, call->context, &wanted, has_x, named.running != NULL, lines,
+                        self->rows, error));
+    TRY(cmill_results_open(&self->results, &named, &self->shape, self->axis, results != NULL,
+                           (const input_file *[]){&self->y.bytes.file, &self->x.bytes.file},
+                           error));
+    TRY(cmill_file_pass(self));
+    TRY(cmill_results_commit(&self->results, &self->shape, results, error));
+    cmill_findings_report(&self->found, call, cmill_file_places(self), lines, self->rows, integral);
+    return CMILL_OK;
+}
+
+cmill_status cmill_integrate_file(cmill_context *context, const cmill_integral_job *job,
+                                  const cmill_integral_files *files,
+                                  cmill_integral_results **results, cmill_integral *integral,
+                                  cmill_run *run, cmill_error *error) {
+    if (results) *results = NULL;
+    api_call call;
+    TRY(cmill_call_begin(&call, context, run, error));
+    file_job *self = calloc(1, sizeof *self);
+    if (!self) return cmill_call_end(&call, FAIL_MEMORY(error, "the job"));
+    self->call = &call;
+    const cmill_status status = integrate_file(self, job, files, results, integral);
+    cmill_results_close(&self->results);
+    cmill_samples_close(&self->x);
+    cmill_samples_close(&self->y);
+    cmill_pages_release(&self->memory);
+    free(self);
+    return cmill_call_end(&call, status);
+}

@@ -1,0 +1,85 @@
+#include "integrate/line_set.h"
+
+#include "base/element.h"
+
+#include <string.h>
+
+/* A block waits until enough samples follow it to show that it has none of the tail. */
+enum { WAITING_SAMPLES = BLOCK_SAMPLES + TAIL_SAMPLES };
+
+struct block_line {
+    weighted_sum total;
+    size_t waiting_count;
+    double waiting[WAITING_SAMPLES];
+};
+
+void cmill_line_set_carve(line_set *set, const integral_plan *plan, size_t capacity,
+                          carver *memory) {
+    *set = (line_set){.plan = plan, .found = cmill_findings_none()};
+    if (!plan->by_blocks) {
+        cmill_sweep_carve(&set->sweep, plan, capacity, memory);
+        return;
+    }
+    set->block_lines = carve(memory, capacity * sizeof *set->block_lines);
+    set->staging = carve(memory, BLOCK_SAMPLES * sizeof *set->staging);
+}
+
+static sample_layout layout_of(const integral_plan *plan, uint64_t count) {
+    return (sample_layout){plan->kernel, plan->rule, CMILL_F64, sizeof(double), count};
+}
+
+static void note_nonfinite(line_set *set, const line_piece *piece, size_t line,
+                           const weighted_sum *total) {
+    if (total->first_nonfinite != NO_POSITION)
+        note_finding(
+            &set->found, NONFINITE_Y,
+            position_in(piece, (int64_t)(total->first_nonfinite - piece->first_row), line));
+}
+
+static void feed_blocks(line_set *set, const line_piece *piece, size_t line) {
+    const sample_layout layout = layout_of(set->plan, UNKNOWN_COUNT);
+    block_line *own = &set->block_lines[piece->first_line + line];
+    if (piece->first_row == 0) {
+        cmill_weighted_sum_clear(&own->total);
+        own->waiting_count = 0;
+    }
+    for (size_t row = 0; row < piece->rows;) {
+        const size_t count = min_u64(piece->rows - row, WAITING_SAMPLES - own->waiting_count);
+        cmill_elements_to_f64(own->waiting + own->waiting_count, sample_at(piece->y, row, line),
+                              piece->y.type, piece->y.row_stride, count);
+        row += count, own->waiting_count += count;
+        if (own->waiting_count < WAITING_SAMPLES) break;
+        cmill_weighted_sum_add(&own->total, &layout, own->waiting,
+                               piece->first_row + row - WAITING_SAMPLES, BLOCK_SAMPLES,
+                               set->staging);
+        memcpy(own->waiting, own->waiting + BLOCK_SAMPLES, TAIL_SAMPLES * sizeof(double));
+        own->waiting_count = TAIL_SAMPLES;
+    }
+    note_nonfinite(set, piece, line, &own->total);
+}
+
+void cmill_line_set_feed(line_set *set, const line_piece *piece) {
+    if (!set->plan->by_blocks) {
+        cmill_sweep_feed(&set->sweep, piece, &set->found);
+        return;
+    }
+    for (size_t line = 0; line < piece->lines; line++) feed_blocks(set, piece, line);
+}
+
+void cmill_line_set_finish(line_set *set, const line_piece *end, line_results results) {
+    if (!set->plan->by_blocks) {
+        cmill_sweep_finish(&set->sweep, end, results, &set->found);
+        return;
+    }
+    const sample_layout layout = layout_of(set->plan, end->first_row);
+    for (size_t line = 0; line < end->lines; line++) {
+        const block_line *own = &set->block_lines[end->first_line + line];
+        weighted_sum total = own->total;
+        cmill_weighted_sum_add(&total, &layout, own->waiting, layout.count - own->waiting_count,
+                               own->waiting_count, set->staging);
+        note_nonfinite(set, end, line, &total);
+        double estimate;
+        const double value = cmill_weighted_sum_value(&total, &layout, set->plan->dx, &estimate);
+        give_result(results, line, value, estimate, &set->found);
+    }
+}

@@ -1,0 +1,178 @@
+#include "integrate/plan.h"
+
+#include "base/error.h"
+#include "base/sized.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The extrapolation is linear, so a level's weight is what it makes of one sample there. */
+static void find_level_weights(double weights[ROMBERG_LEVELS], uint64_t count) {
+    for (unsigned level = 0; level < ROMBERG_LEVELS; level++) {
+        double trapezoids[ROMBERG_LEVELS + 1] = {0};
+        for (unsigned i = 0; i <= level; i++) trapezoids[i] = ldexp(1, (int)i);
+        weights[level] = cmill_romberg_extrapolate(trapezoids, ROMBERG_LEVELS + 1, count);
+    }
+}
+
+cmill_status cmill_plan_check_job(const cmill_integral_job *job, bool has_x, bool has_running,
+                                  cmill_error *error) {
+    const cmill_rule rule = job->rule;
+    if (rule < CMILL_RULE_SIMPSON || rule > CMILL_RULE_ROMBERG)
+        return FAIL_INPUT(error, "rule %" PRId32 " is unknown; give a CMILL_RULE_ value", rule);
+    if (has_x && job->dx != 0)
+        return FAIL_INPUT(error, "both x and the step dx are given; give one of them");
+    if (!has_x && (!isfinite(job->dx) || job->dx == 0))
+        return FAIL_INPUT(error, "the step dx is %g; give a finite step that is not zero", job->dx);
+    if (has_x && (rule == CMILL_RULE_SIMPSON38 || rule == CMILL_RULE_ROMBERG))
+        return FAIL_INPUT(error, "%s needs evenly spaced samples; give their step, not x",
+                          rule == CMILL_RULE_ROMBERG ? "romberg" : "simpson38");
+    if (has_running && rule != CMILL_RULE_SIMPSON && rule != CMILL_RULE_TRAPEZOID)
+        return FAIL_INPUT(error, "only the rules simpson and trapezoid give running integrals");
+    return CMILL_OK;
+}
+
+cmill_status cmill_plan_make(integral_plan *plan, const cmill_context *context,
+                             const cmill_integral_job *job, bool has_x, bool has_running,
+                             uint64_t lines, uint64_t count, cmill_error *error) {
+    TRY(cmill_plan_check_job(job, has_x, has_running, error));
+    const bool is_known = count != UNKNOWN_COUNT;
+    if (is_known) TRY(cmill_rule_check_count(job->rule, count, error));
+    *plan = (integral_plan){.kernel = pick_kernel(cmill_quadrature_builds, context->features),
+                            .rule = job->rule,
+                            .dx = job->dx,
+                            .has_running = has_running,
+                            .by_blocks = !has_x && !has_running && lines <= MOST_BLOCK_LINES,
+                            .needs_coarse =
+                                !has_x && (!is_known || cmill_rule_has_estimate(job->rule, count))};
+    if (plan->by_blocks || job->rule != CMILL_RULE_ROMBERG) return CMILL_OK;
+    if (!is_known)
+        return FAIL_INPUT(error, "romberg takes at most %d lines whose length is not known ahead",
+                          MOST_BLOCK_LINES);
+    find_level_weights(plan->level_weights[0], count);
+    if (plan->needs_coarse) find_level_weights(plan->level_weights[1], count / 2 + 1);
+    return CMILL_OK;
+}
+
+cmill_status cmill_plan_find_axis(int32_t axis, size_t dimensions, size_t *place,
+                                  cmill_error *error) {
+    const int64_t count = (int64_t)dimensions;
+    if (dimensions == 0)
+        return FAIL_INPUT(error, "the array is a single number, with no axis to integrate along");
+    if (axis < -count || axis >= count)
+        return FAIL_INPUT(error,
+                          "there is no axis %" PRId32 "; give one from %" PRId64 " to %" PRId64,
+                          axis, -count, count - 1);
+    *place = (size_t)(axis < 0 ? axis + count : axis);
+    return CMILL_OK;
+}
+
+typedef struct {
+    char text[160];
+} number_list;
+
+static number_list list_numbers(const uint64_t *numbers, size_t count) {
+    number_list list = {0};
+    for (size_t i = 0, used = 0; i < count && used < sizeof list.text; i++)
+        used +=
+            (size_t)(numbers[i] == UNKNOWN_COUNT
+                         ? snprintf(list.text + used, sizeof list.text - used, "%sn", i ? ", " : "")
+                         : snprintf(list.text + used, sizeof list.text - used, "%s%" PRIu64,
+                                    i ? ", " : "", numbers[i]));
+    return list;
+}
+
+static bool may_be_equal(uint64_t a, uint64_t b) {
+    return a == b || a == UNKNOWN_COUNT || b == UNKNOWN_COUNT;
+}
+
+cmill_status cmill_plan_check_x_shape(const uint64_t *x_shape, size_t x_dimensions,
+                                      const uint64_t *shape, size_t dimensions, size_t axis,
+                                      cmill_error *error) {
+    bool is_alike = x_dimensions == dimensions;
+    for (size_t i = 0; is_alike && i < dimensions; i++)
+        is_alike = may_be_equal(x_shape[i], shape[i]);
+    if (is_alike || (x_dimensions == 1 && may_be_equal(x_shape[0], shape[axis]))) return CMILL_OK;
+    return FAIL_INPUT(
+        error,
+        "x has the shape (%s) and y (%s); give an x shaped like y, or 1-D and as long "
+        "as axis %zu",
+        list_numbers(x_shape, x_dimensions).text, list_numbers(shape, dimensions).text, axis);
+}
+
+/* ---- Findings ---- */
+
+findings cmill_findings_none(void) {
+    findings found = {.last_value = NAN, .largest_estimate = NAN};
+    for (size_t kind = 0; kind < FINDING_KINDS; kind++) found.first[kind] = NO_POSITION;
+    return found;
+}
+
+void cmill_findings_merge(findings *all, const findings *some) {
+    for (finding_kind kind = 0; kind < FINDING_KINDS; kind++)
+        note_finding(all, kind, some->first[kind]);
+    all->last_value = some->last_value;
+    all->largest_estimate = fmax(all->largest_estimate, some->largest_estimate);
+    all->has_nonfinite_value |= some->has_nonfinite_value;
+}
+
+place_text cmill_place_in_array(const char *name, const uint64_t *shape, size_t dimensions,
+                                bool fortran_order, uint64_t position) {
+    uint64_t indices[CMILL_MAX_DIMENSIONS];
+    for (size_t i = 0; i < dimensions; i++) {
+        const size_t fastest = fortran_order ? i : dimensions - 1 - i;
+        indices[fastest] = position % shape[fastest];
+        position /= shape[fastest];
+    }
+    place_text place;
+    snprintf(place.text, sizeof place.text, "%.300s%ssample %s%s%s (counting from 0)", name,
+             *name ? ": " : "", dimensions > 1 ? "[" : "", list_numbers(indices, dimensions).text,
+             dimensions > 1 ? "]" : "");
+    return place;
+}
+
+cmill_status cmill_findings_check(const findings *found, const integral_plan *plan,
+                                  place_namer namer, cmill_error *error) {
+    const uint64_t nonfinite = found->first[NONFINITE_X];
+    const uint64_t unordered =
+        plan->rule == CMILL_RULE_TRAPEZOID ? NO_POSITION : found->first[UNORDERED_X];
+    if (unordered < nonfinite)
+        return FAIL_ROW(error, unordered,
+                        "%s is where x repeats or turns back, which Simpson's rule cannot take; "
+                        "sort the samples, or use the rule trapezoid",
+                        namer.describe(namer.state, UNORDERED_X, unordered).text);
+    if (nonfinite == NO_POSITION) return CMILL_OK;
+    return FAIL_ROW(error, nonfinite,
+                    "%s has an x that is NaN or infinite; every sample needs a finite one",
+                    namer.describe(namer.state, NONFINITE_X, nonfinite).text);
+}
+
+void cmill_findings_report(const findings *found, api_call *call, place_namer namer, uint64_t lines,
+                           uint64_t count, cmill_integral *integral) {
+    static const char *const warnings[FINDING_KINDS] = {
+        [NONFINITE_Y] = "is the first that is NaN or infinite",
+        [UNORDERED_X] =
+            "is the first where x repeats or turns back; steps back count against the rest",
+        [NEGATIVE_WEIGHT] = "gets a negative weight from Simpson's rule, since x is very uneven "
+                            "there; the rule trapezoid may suit better"};
+    for (finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
+        if (found->first[kind] == NO_POSITION) continue;
+        cmill_error warning;
+        cmill_error_format(&warning, "%s %s",
+                           namer.describe(namer.state, kind, found->first[kind]).text,
+                           warnings[kind]);
+        cmill_call_warn(call, warning.message);
+    }
+    if (found->has_nonfinite_value && found->first[NONFINITE_Y] == NO_POSITION)
+        cmill_call_warn(
+            call, "the samples are finite, but their integral is beyond the range of float64");
+    const cmill_integral result = {.value = lines == 1 ? found->last_value : NAN,
+                                   .error_estimate = found->largest_estimate,
+                                   .samples = count,
+                                   .first_nonfinite = (int64_t)found->first[NONFINITE_Y],
+                                   .first_negative_weight = (int64_t)found->first[NEGATIVE_WEIGHT],
+                                   .first_unordered = (int64_t)found->first[UNORDERED_X]};
+    cmill_sized_write(integral, &result, sizeof result);
+}

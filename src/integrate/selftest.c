@@ -1,0 +1,39 @@
+#include "integrate/reference.h"
+#include "integrate/shared_lines.h"
+
+#include <stdlib.h>
+
+enum { SAMPLES = 2 * BLOCK_SAMPLES + 7 }; /* suits every rule, and has a block with no end in it */
+
+typedef struct {
+    float narrow[SAMPLES];
+    double wide[SAMPLES];
+} sample_arrays;
+
+static cmill_status integrate_by_every_rule(cmill_context *context, const sample_arrays *y,
+                                            cmill_run *run, cmill_error *error) {
+    const double tolerance = context->pinned_link ? 1e-6 : 1e-14;
+    for (cmill_rule rule = CMILL_RULE_SIMPSON; rule <= CMILL_RULE_TRAPEZOID; rule++) {
+        const cmill_integral_job job = {sizeof job, rule, .dx = 0.25};
+        const uint64_t count = SAMPLES - (rule == CMILL_RULE_SIMPSON);
+        cmill_integral integral = {.struct_size = sizeof integral};
+        const cmill_array samples = {sizeof samples, y->narrow, CMILL_F32, 1, &count, NULL};
+        TRY(cmill_integrate(context, &job, &samples, NULL, NULL, &integral, run, error));
+        const double expected = cmill_quadrature_reference(rule, y->wide, count, job.dx);
+        TRY(cmill_expect(context, fabs(integral.value - expected) <= tolerance * expected,
+                         "integral", error));
+    }
+    return CMILL_OK;
+}
+
+static cmill_status test(cmill_context *context, cmill_run *run, cmill_error *error) {
+    sample_arrays *y = malloc(sizeof *y);
+    if (!y) return FAIL_MEMORY(error, "the self-test");
+    uint64_t seed = 1;
+    for (size_t i = 0; i < SAMPLES; i++) y->wide[i] = y->narrow[i] = 2 + next_random_float(&seed);
+    const cmill_status status = integrate_by_every_rule(context, y, run, error);
+    free(y);
+    return status;
+}
+
+const self_test cmill_quadrature_self_test = {"integrate self-test", test};

@@ -1,0 +1,98 @@
+#include "integrate/shared_lines.h"
+
+#include "base/element.h"
+
+#include <stdlib.h>
+
+/* Whole blocks of any type. Mappings keep the resident size flat, and are polled between because a
+ * cold disk is far slower than the cache. */
+#define MAPPED_BYTES (128 * READ_BYTES)
+
+/* Within the 64 MiB that an integral may take. Far fewer threads already fill the memory bus. */
+#define WORKING_BYTES (32 * MIB)
+
+cmill_status cmill_shared_lines_read(const shared_lines *lines, size_t line, uint64_t first,
+                                     uint64_t count, void *to, cmill_error *error) {
+    const size_t size = cmill_element_size(lines->layout.type);
+    TRY(cmill_input_read(lines->file, to, count * size,
+                         (uint64_t)lines->offsets[line] + first * size, error));
+    if (lines->is_big_endian) cmill_elements_swap_bytes(to, size, count);
+    return CMILL_OK;
+}
+
+/* Adds as many of the `most` samples from `first` on as one step takes, and says how many. */
+static cmill_status add_piece(const shared_lines *self, const work_lease *lease, uint64_t first,
+                              uint64_t most, uint64_t *taken) {
+    integration_scratch *scratch = lease->scratch;
+    const uint64_t size = cmill_element_size(self->layout.type);
+    const int64_t offset = self->offsets[lease->job] + (int64_t)first * self->layout.stride;
+    const void *samples = scratch->read;
+    file_window window = {0};
+    *taken = min_u64(most, MAPPED_BYTES / size);
+    if (!self->file) {
+        samples = self->memory + offset;
+    } else if (self->map && !self->is_big_endian && *taken * size > READ_BYTES &&
+               cmill_input_map(self->file, &window, *taken * size, (uint64_t)offset)) {
+        samples = window.data;
+    } else {
+        *taken = min_u64(most, READ_BYTES / size);
+        TRY(cmill_shared_lines_read(self, lease->job, first, *taken, scratch->read, lease->error));
+    }
+    cmill_weighted_sum_add(&scratch->total, &self->layout, samples, first, *taken,
+                           scratch->staging);
+    cmill_input_unmap(&window);
+    return CMILL_OK;
+}
+
+static cmill_status sum_lease(const void *state, work_lease *lease) {
+    cmill_weighted_sum_clear(&((integration_scratch *)lease->scratch)->total);
+    for (uint64_t done = 0, taken = 0; done < lease->count; done += taken) {
+        if (done > 0) TRY(cmill_lease_poll(lease));
+        TRY(add_piece(state, lease, lease->first + done, lease->count - done, &taken));
+    }
+    return CMILL_OK;
+}
+
+static cmill_status collect_lease(void *state, const work_lease *lease) {
+    cmill_weighted_sum_merge(&((shared_lines *)state)->totals[lease->job],
+                             &((const integration_scratch *)lease->scratch)->total);
+    return CMILL_OK;
+}
+
+cmill_status cmill_shared_lines_integrate(api_call *call, shared_lines *lines, line_results results,
+                                          findings *found) {
+    /* Only float32 is work for a GPU, and sending it there never saves time. */
+    if (lines->layout.type == CMILL_F32 && lines->plan->rule != CMILL_RULE_ROMBERG)
+        TRY(cmill_crew_gather(call, &cmill_quadrature_self_test, -1));
+    lines->layout.kernel = lines->plan->kernel, lines->layout.rule = lines->plan->rule;
+    const work_stage stage = {.name = "integrating",
+                              .unit = "samples",
+                              .job_count = lines->line_count,
+                              .length = lines->layout.count,
+                              .grain = (uint64_t)4 * BLOCK_SAMPLES,
+                              .scratch_size = sizeof(integration_scratch),
+                              .takes_any_scratch = true,
+                              .shared_size = (lines->line_count - 1) * sizeof *lines->totals,
+                              .most_threads = WORKING_BYTES / sizeof(integration_scratch),
+                              .state = lines,
+                              .work = sum_lease,
+                              .collect = collect_lease,
+                              .gpu = &cmill_quadrature_gpu_work};
+    lines->totals = malloc(lines->line_count * sizeof *lines->totals);
+    if (!lines->totals) return FAIL_MEMORY(call->error, "the sums");
+    for (size_t i = 0; i < lines->line_count; i++) cmill_weighted_sum_clear(&lines->totals[i]);
+    const cmill_status status = cmill_stage_run(call, &stage);
+    for (size_t i = 0; i < lines->line_count && status == CMILL_OK; i++) {
+        const weighted_sum *total = &lines->totals[i];
+        double estimate;
+        const double value =
+            cmill_weighted_sum_value(total, &lines->layout, lines->plan->dx, &estimate);
+        give_result(results, i, value, GPUS_OF(call->run.devices) ? NAN : estimate, found);
+        if (total->first_nonfinite != NO_POSITION)
+            note_finding(found, NONFINITE_Y,
+                         lines->positions[i] + total->first_nonfinite * lines->row_step);
+    }
+    free(lines->totals);
+    if (status == CMILL_OK) call->run.checked = cmill_crew_checked(call);
+    return status;
+}
