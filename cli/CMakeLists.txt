@@ -11,7 +11,7 @@ endif()
 
 # What reads a server's words, apart from any socket or thread. The tests link it too.
 add_library(checkmill_protocols STATIC
-  mine/net/json_reader.c mine/webcash/claim.c mine/webcash/work.c
+  net/json_reader.c mine/webcash/claim.c mine/webcash/work.c
   mine/ergo/address.c mine/ergo/nonces.c mine/ergo/stratum.c)
 set_target_properties(checkmill_protocols PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -21,17 +21,17 @@ target_link_libraries(checkmill_protocols PUBLIC checkmill_static ${JANSSON_LIBR
 
 # What checkmill and checkmill-mpi have in common.
 add_library(checkmill_program OBJECT
-  arguments.c config_file.c failure.c help.c output.c patterns.c program.c progress.c signals.c
-  warnings.c plaid.c plaid_index.c)
+  framework/arguments.c framework/config_file.c framework/failure.c framework/help.c framework/output.c framework/patterns.c framework/program.c framework/progress.c os/signals.c
+  framework/warnings.c commands/plaid.c commands/plaid_index.c)
 target_include_directories(checkmill_program PUBLIC . ../src)
 target_include_directories(checkmill_program SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(checkmill_program PUBLIC checkmill_static ${JANSSON_LIBRARY} m)
 
 add_library(checkmill_commands OBJECT
-  commands.c bench.c bench_jobs.c bittensor.c devices.c ergo.c integrate.c quin.c webcash.c
+  commands.c commands/bench.c commands/bench_jobs.c commands/bittensor.c commands/devices.c commands/ergo.c commands/integrate.c commands/quin.c commands/webcash.c
   mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/run.c mine/status.c mine/workers.c
   mine/restart.c
-  mine/net/channel.c mine/net/curl.c mine/net/http.c mine/net/stream.c mine/net/url.c
+  net/channel.c net/curl.c net/http.c net/stream.c net/url.c
   mine/webcash/export.c mine/webcash/finds.c mine/webcash/hashing.c mine/webcash/mine.c
   mine/webcash/queue.c mine/webcash/server.c mine/webcash/settle.c mine/webcash/target.c
   mine/ergo/board.c mine/ergo/hashing.c mine/ergo/mine.c mine/ergo/node.c mine/ergo/pool_options.c

@@ -1,4 +1,4 @@
-#include "command.h"
+#include "framework/command.h"
 
 const command *const all_commands[] = {
     &webcash_mine_command,     &webcash_export_command, &webcash_scan_command,

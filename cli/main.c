@@ -1,5 +1,5 @@
 /* checkmill. */
-#include "program.h"
+#include "framework/program.h"
 
 int main(int argc, char **argv) {
     return run_program(&(program){.commands = all_commands}, argc, argv);

@@ -1,4 +1,4 @@
-#include "command.h"
+#include "framework/command.h"
 #include "manual/manual.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "help.h"
+#include "framework/help.h"
 #include "manual/manual.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "mine/events.h"
 
-#include "arguments.h"
+#include "framework/arguments.h"
 
 #include <errno.h>
 #include <inttypes.h>

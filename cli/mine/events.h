@@ -3,8 +3,8 @@
 #ifndef CMILL_CLI_MINE_EVENTS_H
 #define CMILL_CLI_MINE_EVENTS_H
 
+#include "framework/output.h"
 #include "mine/miner.h"
-#include "output.h"
 
 typedef enum {
     EVENT_RESULT,  /* to standard output */

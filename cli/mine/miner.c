@@ -1,7 +1,7 @@
 #include "mine/miner.h"
 
+#include "os/signals.h"
 #include "os/thread.h"
-#include "signals.h"
 
 #include <errno.h>
 #include <math.h>

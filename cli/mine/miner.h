@@ -8,7 +8,7 @@
 #ifndef CMILL_CLI_MINE_MINER_H
 #define CMILL_CLI_MINE_MINER_H
 
-#include "command.h"
+#include "framework/command.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 #include "mine/restart.h"
 
-#include "arguments.h"
-#include "program.h"
-#include "signals.h"
+#include "framework/arguments.h"
+#include "framework/program.h"
+#include "os/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,13 +1,13 @@
 #include "mine/run.h"
 
-#include "arguments.h"
+#include "framework/arguments.h"
+#include "framework/progress.h"
 #include "mine/events.h"
 #include "mine/restart.h"
 #include "mine/status.h"
 #include "os/output_file.h"
 #include "os/output_guard.h"
-#include "progress.h"
-#include "signals.h"
+#include "os/signals.h"
 
 #include <math.h>
 #include <stdlib.h>

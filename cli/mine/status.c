@@ -1,7 +1,7 @@
 #include "mine/status.h"
 
+#include "framework/progress.h"
 #include "mine/events.h"
-#include "progress.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "mine/net/json_reader.h"
+#include "net/json_reader.h"
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void expect_alike(json_t *ours, json_t *plain) {

@@ -57,8 +57,8 @@ def test_the_check_sees_each_kind_of_breach():
     for path, name in [
         ("src/os/pool.c", "call/call.h"),
         ("src/ergo/scan.c", "webcash/search.h"),
-        ("cli/output.c", "call/context.h"),
-        ("cli/output.c", "mine/run.h"),
+        ("cli/framework/output.c", "call/context.h"),
+        ("cli/framework/output.c", "mine/run.h"),
     ]:
         assert list(breaches(path, f'#include "{name}"'))
         assert list(breaches(path, f"#include <{name}>"))

@@ -1,9 +1,9 @@
 #include "mine/bittensor/chain.h"
 
 #include "format/codec.h"
+#include "framework/output.h"
 #include "hash/blake2b.h"
-#include "mine/net/http.h"
-#include "output.h"
+#include "net/http.h"
 
 #include <stdlib.h>
 #include <strings.h>

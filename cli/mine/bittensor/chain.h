@@ -2,8 +2,8 @@
 #ifndef CMILL_CLI_MINE_BITTENSOR_CHAIN_H
 #define CMILL_CLI_MINE_BITTENSOR_CHAIN_H
 
-#include "mine/net/channel.h"
-#include "registration.h"
+#include "commands/registration.h"
+#include "net/channel.h"
 
 typedef struct {
     uint64_t number;

@@ -1,5 +1,5 @@
 /* ergo mine. */
-#include "arguments.h"
+#include "framework/arguments.h"
 #include "mine/ergo/hashing.h"
 #include "mine/ergo/node.h"
 #include "mine/ergo/pool_options.h"

@@ -1,7 +1,7 @@
 #include "mine/ergo/node.h"
 
 #include "mine/events.h"
-#include "mine/net/http.h"
+#include "net/http.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #define CMILL_CLI_MINE_ERGO_NODE_H
 
 #include "mine/ergo/board.h"
-#include "mine/net/channel.h"
+#include "net/channel.h"
 
 typedef struct {
     ergo_board *board;

@@ -1,6 +1,6 @@
 #include "mine/ergo/pool_options.h"
 
-#include "arguments.h"
+#include "framework/arguments.h"
 #include "mine/ergo/address.h"
 
 enum { LONGEST_LOGIN = 1200 };

@@ -1,7 +1,7 @@
 #include "mine/ergo/pools.h"
 
 #include "mine/events.h"
-#include "mine/net/stream.h"
+#include "net/stream.h"
 
 #include <math.h>
 #include <stdlib.h>

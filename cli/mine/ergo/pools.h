@@ -5,7 +5,7 @@
 
 #include "mine/ergo/board.h"
 #include "mine/ergo/stratum.h"
-#include "mine/net/channel.h"
+#include "net/channel.h"
 
 enum { MOST_POOLS = 16, MOST_UNANSWERED_SHARES = 32 };
 

@@ -3,7 +3,7 @@
 #define CMILL_CLI_MINE_ERGO_STRATUM_H
 
 #include "mine/ergo/work.h"
-#include "mine/net/json_reader.h"
+#include "net/json_reader.h"
 
 enum { LONGEST_STRATUM_LINE = 64 << 10, FIRST_SHARE_ID = 10 };
 

@@ -1,9 +1,9 @@
 #include "mine/ergo/tables.h"
 
+#include "framework/progress.h"
 #include "mine/events.h"
 #include "os/resources.h"
 #include "os/thread.h"
-#include "progress.h"
 
 #include <inttypes.h>
 #include <string.h>

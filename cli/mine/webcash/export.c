@@ -1,9 +1,9 @@
 /* webcash export: the only place where a secret is shown. */
-#include "arguments.h"
+#include "framework/arguments.h"
+#include "framework/output.h"
 #include "mine/run.h"
 #include "mine/webcash/finds.h"
 #include "mine/webcash/server.h"
-#include "output.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

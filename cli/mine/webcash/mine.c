@@ -1,7 +1,7 @@
 /* webcash mine. */
 #include "mine/webcash/mine.h"
 
-#include "arguments.h"
+#include "framework/arguments.h"
 #include "mine/events.h"
 #include "mine/run.h"
 

@@ -1,8 +1,8 @@
 #include "mine/webcash/server.h"
 
 #include "format/codec.h"
+#include "framework/output.h"
 #include "hash/sha256.h"
-#include "output.h"
 
 #include <math.h>
 #include <stdlib.h>

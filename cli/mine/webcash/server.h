@@ -2,8 +2,8 @@
 #ifndef CMILL_CLI_MINE_WEBCASH_SERVER_H
 #define CMILL_CLI_MINE_WEBCASH_SERVER_H
 
-#include "mine/net/http.h"
 #include "mine/webcash/work.h"
+#include "net/http.h"
 
 /* *date is the server's clock, as in http_reply. */
 cmill_status fetch_target(channel *server, webcash_target *target, time_t *date,

@@ -1,0 +1,152 @@
+/* bench. */
+#include "commands/bench_jobs.h"
+#include "framework/arguments.h"
+#include "framework/output.h"
+#include "framework/progress.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_SECONDS = 3600 };
+
+static bool is_wanted(const bench_job *job, const char *wanted) {
+    return !wanted || strcmp(wanted, job->workload) == 0 || strcmp(wanted, job->name) == 0;
+}
+
+static cmill_status read_settings(const invocation *use, measurement *settings) {
+    const bench_job *job = bench_jobs;
+    while (job->name && !is_wanted(job, use->operands[0])) job++;
+    if (!job->name)
+        return FAIL_INPUT(use->error,
+                          "unknown workload " QUOTED_FORMAT
+                          "; give webcash, ergo, bittensor, integrate or plaid",
+                          use->operands[0]);
+    *settings = (measurement){.error = use->error, .seconds = 1};
+    TRY(read_seconds(use, "--seconds", &settings->seconds));
+    if (settings->seconds > (double)MOST_SECONDS)
+        return FAIL_INPUT(use->error, "--seconds is out of range; give more than 0 and at most %d",
+                          MOST_SECONDS);
+    uint64_t rows = 0;
+    TRY(read_integer(use, "--rows", 1, UINT32_MAX, &rows));
+    settings->ergo_rows = (uint32_t)rows;
+    return CMILL_OK;
+}
+
+/* The table is printed only when it is whole, so the wait is shown as progress. */
+static void announce(const invocation *use, const bench_job *job, double started) {
+    size_t done = 0, total = 0;
+    for (const bench_job *each = bench_jobs; each->name; each++) {
+        total += is_wanted(each, use->operands[0]);
+        done += is_wanted(each, use->operands[0]) && each < job;
+    }
+    const cmill_progress progress = {
+        sizeof progress, "measuring", "jobs", done, total, monotonic_seconds() - started};
+    use->run.progress(&progress, use->run.user);
+}
+
+/* A job that used one of these is measured without it too, which may bring in the next. */
+static const struct method {
+    uint32_t bit;
+    const char *with, *without, *switched_off;
+} methods[] = {{CMILL_METHOD_RING, ", ring", ", ordinary launches", "ring=0"},
+               {CMILL_METHOD_TENSOR, ", tensor cores", ", fused kernel", "tensor=0"},
+               {CMILL_METHOD_SGEMM, ", cuBLAS", ", fused kernel", "tensor=0,sgemm=0"}};
+
+static void add_result(json_t **results, const bench_job *job, const measurement *taken,
+                       const char *way) {
+    *results =
+        with_item(*results, json_pack("{s:s, s:s, s:f, s:s, s:s+}", "workload", job->name, "device",
+                                      taken->device.id, "rate", taken->done / taken->spent, "unit",
+                                      job->unit, "job", taken->job, way));
+}
+
+/* In a context of its own, so that no job holds the device against the next. `more_tuning` is added
+ * to the environment's. */
+static cmill_status measure_once(const invocation *use, const bench_job *job,
+                                 const char *more_tuning, measurement *taken) {
+    const char *given = getenv("CHECKMILL_TUNING");
+    char tuning[1024];
+    snprintf(tuning, sizeof tuning, "%.1000s,%s", given ? given : "", more_tuning);
+    cmill_options options = use->settings;
+    options.devices = taken->device.id;
+    options.tuning = tuning;
+    TRY(cmill_context_create(&options, &taken->context, use->error));
+    const cmill_status status = job->measure(taken);
+    cmill_context_destroy(taken->context);
+    return status;
+}
+
+static cmill_status measure_job(const invocation *use, const bench_job *job, measurement settings,
+                                json_t **results) {
+    measurement taken = settings;
+    TRY(measure_once(use, job, "", &taken));
+    const char *way = "";
+    for (const struct method *each = methods; each < methods + COUNT_OF(methods); each++) {
+        if (!(taken.methods & each->bit)) continue;
+        add_result(results, job, &taken, each->with);
+        taken = settings;
+        TRY(measure_once(use, job, each->switched_off, &taken));
+        way = each->without;
+    }
+    add_result(results, job, &taken, way);
+    return CMILL_OK;
+}
+
+static cmill_status measure_device(const invocation *use, measurement settings, json_t **results) {
+    const double started = monotonic_seconds();
+    for (const bench_job *job = bench_jobs; job->name; job++) {
+        if (!is_wanted(job, use->operands[0])) continue;
+        announce(use, job, started);
+        TRY(measure_job(use, job, settings, results));
+    }
+    return CMILL_OK;
+}
+
+static const char *text_of(const json_t *result, const char *key) {
+    return json_string_value(json_object_get(result, key));
+}
+
+static void print_table(const json_t *results) {
+    const char *const layout = "%-11s %-9s %-18s %s\n";
+    print_text(layout, "workload", "device", "rate", "job");
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *result = json_array_get(results, i);
+        const figure_text rate =
+            format_rate(json_real_value(json_object_get(result, "rate")), text_of(result, "unit"));
+        print_text(layout, text_of(result, "workload"), text_of(result, "device"), rate.text,
+                   text_of(result, "job"));
+    }
+}
+
+static cmill_status bench(invocation *use) {
+    measurement settings;
+    TRY(read_settings(use, &settings));
+    TRY(cmill_context_require_devices(use->context, use->error));
+    json_t *results = json_array();
+    cmill_status status = CMILL_OK;
+    for (uint32_t i = 0; i < cmill_device_count(use->context) && status == CMILL_OK; i++) {
+        settings.device = describe_device(use, i);
+        if (settings.device.selected) status = measure_device(use, settings, &results);
+    }
+    if (status == CMILL_OK && !results) return FAIL_MEMORY(use->error, "the result");
+    if (status == CMILL_OK && use->json)
+        return print_json(use, with_member(json_object(), "results", results));
+    if (status == CMILL_OK) print_table(results);
+    json_decref(results);
+    return status;
+}
+
+const command bench_command = {
+    .name = "bench",
+    .summary = "Measure webcash, ergo, bittensor, integrate and plaid, or one of them",
+    .operands = {"[WORKLOAD]"},
+    .options =
+        (const option[]){
+            {"--seconds", "S", "how long to run each job (default: 1)", 0},
+            {"--rows", "N",
+             "the Ergo table to scan (default: mainnet's on a card, else what builds in that time)",
+             0},
+            {0},
+        },
+    .run = bench,
+};

@@ -1,0 +1,27 @@
+/* The jobs that `bench` times. */
+#ifndef CMILL_CLI_COMMANDS_BENCH_JOBS_H
+#define CMILL_CLI_COMMANDS_BENCH_JOBS_H
+
+#include "checkmill.h"
+
+typedef struct {
+    cmill_context *context;
+    cmill_device_info device;
+    cmill_error *error;
+    double seconds;     /* how long to measure */
+    uint32_t ergo_rows; /* of the table to scan; 0 for one that suits the device */
+
+    double done, spent; /* so far */
+    uint32_t methods;
+    char job[80]; /* what was measured, in words */
+} measurement;
+
+typedef struct {
+    const char *workload, *name, *unit;
+    cmill_status (*measure)(measurement *self);
+} bench_job;
+
+/* Ended by an empty one. */
+extern const bench_job bench_jobs[];
+
+#endif

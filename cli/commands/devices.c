@@ -1,0 +1,101 @@
+/* devices and selftest. */
+#include "framework/failure.h"
+#include "framework/output.h"
+#include "os/memory.h"
+
+#include <inttypes.h>
+
+static json_t *device_as_json(cmill_device_info info) {
+    json_t *device =
+        json_pack("{s:s, s:s, s:s, s:I, s:b}", "id", info.id, "name", info.name, "vendor",
+                  info.vendor, "memory", (json_int_t)info.memory, "software", info.software);
+    if (info.pci) device = with_member(device, "pci", json_string(info.pci));
+    if (!info.isa) return device;
+    return with_member(with_member(device, "isa", json_string(info.isa)), "threads",
+                       json_integer(info.threads));
+}
+
+static cmill_status list_as_json(const invocation *use) {
+    json_t *devices = json_array(), *unavailable = json_array();
+    for (uint32_t i = 0; i < cmill_device_count(use->context); i++)
+        devices = with_item(devices, device_as_json(describe_device(use, i)));
+    const char *backend, *reason;
+    for (uint32_t i = 0; cmill_backend_unavailable(use->context, i, &backend, &reason); i++)
+        unavailable =
+            with_item(unavailable, json_pack("{s:s, s:s}", "backend", backend, "reason", reason));
+    return print_json(use, with_member(with_member(json_object(), "devices", devices),
+                                       "unavailable", unavailable));
+}
+
+static cmill_status list_devices(invocation *use) {
+    if (use->json) return list_as_json(use);
+    for (uint32_t i = 0; i < cmill_device_count(use->context); i++) {
+        const cmill_device_info info = describe_device(use, i);
+        print_text("%-9s %s, %s", info.id, info.name, cmill_size_text(info.memory).text);
+        if (info.isa)
+            print_text(", %s, %" PRIu32 " thread%s", info.isa, info.threads,
+                       info.threads == 1 ? "" : "s");
+        if (info.pci) print_text(", PCI %s", info.pci);
+        print_text("%s\n", info.software ? ", software (used only when named)" : "");
+    }
+    const char *backend, *reason;
+    for (uint32_t i = 0; cmill_backend_unavailable(use->context, i, &backend, &reason); i++)
+        print_text("%-9s unavailable: %s\n", backend, reason);
+    return CMILL_OK;
+}
+
+const command devices_command = {
+    .name = "devices",
+    .summary = "List the devices, and why a back end offers none",
+    .ignores_device = true,
+    .run = list_devices,
+};
+
+/* Goes on past a failure, so that one run tells about every card. */
+static cmill_status test_each_device(const invocation *use) {
+    cmill_error passed = {0};
+    cmill_status outcome = CMILL_OK;
+    for (uint32_t i = 0; i < cmill_device_count(use->context); i++) {
+        const cmill_device_info info = describe_device(use, i);
+        if (!info.selected) continue;
+        cmill_error error;
+        const cmill_status status = cmill_device_selftest(use->context, i, &error);
+        if (status == CMILL_OK) {
+            cmill_error_format(&passed, "%s%s%s", passed.message,
+                               *passed.message ? ", " : "; passed: ", info.id);
+        } else {
+            if (outcome != CMILL_OK) fputs(format_failure(outcome, use->error).text, stderr);
+            /* That the host has run out of memory says nothing against a device. */
+            const bool lacks_memory =
+                status == CMILL_ERROR_MEMORY || (status == CMILL_ERROR_TOO_LARGE && info.isa);
+            outcome = lacks_memory && outcome != CMILL_ERROR_DEVICE ? status : CMILL_ERROR_DEVICE;
+            *use->error = error;
+        }
+    }
+    if (outcome == CMILL_OK) return CMILL_OK;
+    cmill_error_reword(use->error, "%s%s", use->error->message, passed.message);
+    return outcome;
+}
+
+static cmill_status selftest(invocation *use) {
+    TRY(cmill_context_require_devices(use->context, use->error));
+    TRY(test_each_device(use));
+    const uint32_t count = cmill_device_count(use->context);
+    json_t *results = json_array();
+    for (uint32_t i = 0; i < count; i++) {
+        const cmill_device_info info = describe_device(use, i);
+        if (!info.selected) continue;
+        results = with_item(results, json_pack("{s:s, s:b}", "id", info.id, "passed", true));
+        if (!use->json)
+            print_text("%-9s passed: webcash, ergo, bittensor, integrate, plaid\n", info.id);
+    }
+    if (use->json) return print_json(use, with_member(json_object(), "devices", results));
+    json_decref(results);
+    return CMILL_OK;
+}
+
+const command selftest_command = {
+    .name = "selftest",
+    .summary = "Run every workload on known answers on the chosen devices",
+    .run = selftest,
+};

@@ -1,0 +1,133 @@
+#include "framework/config_file.h"
+
+#include "format/lines.h"
+#include "framework/arguments.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { LONGEST_LINE = 4096, MOST_LINES = 1000, LONGEST_NAME = 40 };
+
+#define BLANKS " \t"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+typedef struct {
+    invocation *use;
+    size_t lines;
+} config_reader;
+
+static char *skip_blanks(char *text) {
+    for (text += strspn(text, BLANKS); strncmp(text, NO_BREAK_SPACE, 2) == 0;)
+        text += 2 + strspn(text + 2, BLANKS);
+    return text;
+}
+
+static bool starts_comment(const char *text) {
+    return *text == '#' || *text == ';';
+}
+
+/* Takes a name, with or without its dashes, in either case and with _ for -. */
+static const option *take_name(const command *cmd, char **text) {
+    char name[LONGEST_NAME] = "--";
+    size_t length = strlen("--");
+    char *at = *text + strspn(*text, "-");
+    for (; (isalnum((unsigned char)*at) || *at == '-' || *at == '_') && length < sizeof name; at++)
+        name[length++] = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
+    *text = skip_blanks(at);
+    const bool has_sign = **text == '=' || **text == ':';
+    if (*text == at && *at && !has_sign) return NULL;
+    if (has_sign) *text = skip_blanks(*text + 1);
+    return find_option(cmd, name, length);
+}
+
+/* Takes off the quotes or a comment, in place. */
+static cmill_status take_value(char **text, cmill_error *error) {
+    char *value = *text, *end = value;
+    if (strncmp(value, "\xe2\x80\x9c", 3) == 0 || strncmp(value, "\xe2\x80\x98", 3) == 0)
+        return FAIL_INPUT(error, "the value starts with a curly quote; use a straight one, \"");
+    if (starts_comment(value))
+        return FAIL_INPUT(error, "%c may start a comment or the value; remove it, or use quotes",
+                          *value);
+    if (*value == '"' || *value == '\'') {
+        end = strchr(value + 1, *value);
+        const char *rest = end ? skip_blanks(end + 1) : NULL;
+        if (!rest || (*rest && !starts_comment(rest)))
+            return FAIL_INPUT(error, "the value's quotes do not enclose all of it; if it holds "
+                                     "one kind of quote, put it in the other");
+        ++*text;
+    } else {
+        while (*end && (skip_blanks(end) == end || !starts_comment(skip_blanks(end)))) end++;
+    }
+    *end = '\0';
+    return CMILL_OK;
+}
+
+static bool is_one_of(const char *word, const char *const *words) {
+    while (*words && strcasecmp(word, *words) != 0) words++;
+    return *words;
+}
+
+static bool is_on_command_line(const invocation *use, const option *known) {
+    for (size_t i = 0; i < use->given_count; i++)
+        if (use->given[i].option == known && !use->given[i].from_file) return true;
+    return false;
+}
+
+/* Leaves given->value NULL if the line sets nothing. */
+static cmill_status parse_line(const invocation *use, given_option *given) {
+    char *text = given->from_file;
+    const option *known = take_name(use->command, &text);
+    if (!known || strcmp(known->name, "--config") == 0 || strcmp(known->name, "--help") == 0)
+        return FAIL_INPUT(use->error,
+                          "the line does not start with an option of %s; write NAME = VALUE, with "
+                          "a name that --help lists",
+                          use->command->name);
+    if (!known->value_name && starts_comment(text)) *text = '\0';
+    TRY(take_value(&text, use->error));
+    if (known->value_name && !*text && text[-1] != '"' && text[-1] != '\'')
+        return FAIL_INPUT(use->error, "%s has no value; write %s = %s", known->name + 2,
+                          known->name + 2, known->value_name);
+    if (!known->value_name) {
+        if (is_one_of(text, (const char *[]){"no", "false", "off", "0", NULL})) return CMILL_OK;
+        if (!is_one_of(text, (const char *[]){"", "yes", "true", "on", "1", NULL}))
+            return FAIL_INPUT(use->error, "%s is a switch; give it alone, or as yes or no",
+                              known->name + 2);
+    }
+    given->option = known;
+    if (!is_on_command_line(use, known)) given->value = text;
+    return CMILL_OK;
+}
+
+static cmill_status take_line(void *state, const char *line, size_t size, cmill_error *error) {
+    config_reader *reader = state;
+    if (size > LONGEST_LINE || ++reader->lines > MOST_LINES || memchr(line, '\0', size))
+        return FAIL_INPUT(error,
+                          "this is not text of at most %d lines of %d bytes; check that it is the "
+                          "right file",
+                          MOST_LINES, LONGEST_LINE);
+    if (starts_comment(line)) return CMILL_OK;
+    given_option given = {.from_file = strndup(line, size)};
+    if (!given.from_file) return FAIL_MEMORY(error, "an option");
+    cmill_status status = parse_line(reader->use, &given);
+    if (status == CMILL_OK && given.value) {
+        if (!(given.option->flags & OPTION_IN_ORDER) &&
+            option_value(reader->use, given.option->name))
+            status = FAIL_INPUT(error, "%s is set twice; keep one", given.option->name + 2);
+        else if ((status = note_option(reader->use, given)) == CMILL_OK)
+            return CMILL_OK;
+    }
+    free(given.from_file);
+    return status;
+}
+
+cmill_status read_config_file(invocation *use) {
+    const char *path = option_value(use, "--config");
+    return path ? cmill_lines_read(path, take_line, &(config_reader){use, 0}, use->error)
+                : CMILL_OK;
+}
+
+void forget_config_file(invocation *use) {
+    for (size_t i = 0; i < use->given_count; i++) free(use->given[i].from_file);
+}

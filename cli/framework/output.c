@@ -1,0 +1,165 @@
+#include "framework/output.h"
+
+#include "format/codec.h"
+#include "framework/progress.h"
+#include "os/signals.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The errno of the first write to standard output that failed. */
+static int write_failure;
+
+static void note_write_failure(void) {
+    if (!write_failure) write_failure = errno;
+    if (write_failure == EPIPE) end_by_broken_pipe();
+}
+
+void print_text(const char *format, ...) {
+    clear_progress();
+    va_list arguments;
+    va_start(arguments, format);
+    if (vprintf(format, arguments) < 0) note_write_failure();
+    va_end(arguments);
+}
+
+cmill_status flush_result(const invocation *use) {
+    if (fflush(stdout) == 0 && !ferror(stdout)) return CMILL_OK;
+    note_write_failure();
+    cmill_fail_errno(use->error, write_failure, "write", "the result to standard output");
+    return CMILL_ERROR_IO;
+}
+
+/* Prints all but the first `skipped` characters of a value, and releases it. */
+static cmill_status print_value(const invocation *use, json_t *value, size_t skipped) {
+    char *text = value ? json_dumps(value, JSON_ENCODE_ANY) : NULL;
+    json_decref(value);
+    if (!text) return FAIL_MEMORY(use->error, "the result");
+    print_text("%s", text + skipped);
+    free(text);
+    return CMILL_OK;
+}
+
+cmill_status print_json(const invocation *use, json_t *object) {
+    TRY(print_value(use, with_member(object, "warnings", warnings_as_json()), 0));
+    print_text("\n");
+    return CMILL_OK;
+}
+
+cmill_status print_json_with_list(const invocation *use, json_t *object, const char *key,
+                                  const void *items, size_t count, json_item_maker *make_item) {
+    if (!object) return FAIL_MEMORY(use->error, "the result");
+    print_text("{\"%s\": [", key);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0) print_text(", ");
+        const cmill_status status = print_value(use, make_item(items, i), 0);
+        if (status != CMILL_OK) {
+            json_decref(object);
+            return status;
+        }
+    }
+    print_text("], ");
+    return print_json_rest(use, object);
+}
+
+cmill_status print_json_rest(const invocation *use, json_t *object) {
+    TRY(print_value(use, with_member(object, "warnings", warnings_as_json()), strlen("{")));
+    print_text("\n");
+    return CMILL_OK;
+}
+
+json_t *with_member(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, value) == 0) return object;
+    json_decref(object);
+    return NULL;
+}
+
+json_t *with_item(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) == 0) return array;
+    json_decref(array);
+    return NULL;
+}
+
+json_t *with_verdict(json_t *object, const bool *valid) {
+    return valid ? with_member(object, "valid", json_boolean(*valid)) : object;
+}
+
+const char *verdict_text(const bool *valid) {
+    return !valid ? "" : *valid ? "  valid" : "  invalid";
+}
+
+cmill_device_info describe_device(const invocation *use, uint32_t device) {
+    cmill_device_info info = {.struct_size = sizeof info};
+    cmill_device_describe(use->context, device, &info, NULL); /* fails only past the count */
+    return info;
+}
+
+json_t *with_account(const invocation *use, json_t *object) {
+    static const char *const checked[] = {[CMILL_CHECKED_NONE] = "none",
+                                          [CMILL_CHECKED_SAMPLE] = "sample",
+                                          [CMILL_CHECKED_ALL] = "all"};
+    json_t *ids = json_array();
+    for (const char *id = use->team_devices, *end; (end = strchr(id, ',')); id = end + 1)
+        ids = with_item(ids, json_stringn(id, (size_t)(end - id)));
+    /* Not up to cmill_device_count, which would load every GPU runtime. */
+    for (uint32_t device = 0; device < 8 * sizeof use->run.devices; device++)
+        if (!*use->team_devices && use->run.devices >> device & 1)
+            ids = with_item(ids, json_string(describe_device(use, device).id));
+    return with_member(with_member(object, "devices", ids), "checked",
+                       json_string(checked[use->run.checked]));
+}
+
+short_text format_hex_32_bytes(const uint8_t bytes[32]) {
+    short_text hex;
+    cmill_hex_encode(hex.text, bytes, 32);
+    return hex;
+}
+
+short_text format_nonce(uint64_t nonce) {
+    short_text hex;
+    snprintf(hex.text, sizeof hex.text, "%016" PRIx64, nonce);
+    return hex;
+}
+
+short_text format_whole(uint64_t number) {
+    short_text decimal;
+    snprintf(decimal.text, sizeof decimal.text, "%" PRIu64, number);
+    return decimal;
+}
+
+short_text format_double(double value) {
+    short_text number;
+    if (!isfinite(value)) {
+        snprintf(number.text, sizeof number.text, "%s",
+                 isnan(value) ? "nan"
+                 : value > 0  ? "inf"
+                              : "-inf");
+        return number;
+    }
+    /* Of a normal double's 15 digits, all but the last zeros are needed. */
+    int decimals = isnormal(value) ? 13 : -1;
+    do snprintf(number.text, sizeof number.text, "%.*e", ++decimals, value);
+    while (decimals < 16 && strtod(number.text, NULL) != value);
+    const int tried = decimals;
+    for (const char *digit = strchr(number.text, 'e') - 1; decimals > 0 && *digit == '0'; digit--)
+        decimals--;
+    if (decimals < tried) snprintf(number.text, sizeof number.text, "%.*e", decimals, value);
+    const int exponent = (int)strtol(strchr(number.text, 'e') + 1, NULL, 10);
+    if (exponent >= -4 && exponent < 16)
+        snprintf(number.text, sizeof number.text, "%.*f",
+                 decimals > exponent ? decimals - exponent : 0, value);
+    return number;
+}
+
+short_text format_json_double(double value) {
+    const short_text plain = format_double(value);
+    const char *quote = isfinite(value) ? "" : "\"";
+    short_text json;
+    snprintf(json.text, sizeof json.text, "%s%.32s%s", quote, plain.text,
+             *quote || strpbrk(plain.text, ".e") ? quote : ".0");
+    return json;
+}

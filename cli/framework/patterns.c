@@ -1,0 +1,181 @@
+#include "framework/patterns.h"
+
+#include "base/error.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DIGITS "0123456789"
+
+/* Runs of digits compare as numbers, of any length. */
+static int compare_naturally(const char *a, const char *b) {
+    while (*a && *b) {
+        size_t length = 1;
+        if (strchr(DIGITS, *a) && strchr(DIGITS, *b)) {
+            a += strspn(a, "0");
+            b += strspn(b, "0");
+            length = strspn(a, DIGITS);
+            if (length != strspn(b, DIGITS)) return length < strspn(b, DIGITS) ? -1 : 1;
+        }
+        const int order = strncmp(a, b, length);
+        if (order) return order;
+        a += length;
+        b += length;
+    }
+    return strcmp(a, b);
+}
+
+static int by_natural_order(const void *left, const void *right) {
+    const char *a = *(const char *const *)left, *b = *(const char *const *)right;
+    const int order = compare_naturally(a, b);
+    return order ? order : strcmp(a, b);
+}
+
+static cmill_status join(char path[PATH_MAX], const char *start, const char *name, const char *end,
+                         cmill_error *error) {
+    if (snprintf(path, PATH_MAX, "%s%s%s", start, name, end) < PATH_MAX) return CMILL_OK;
+    return cmill_fail_errno(error, ENAMETOOLONG, "open", path);
+}
+
+static cmill_status add_path(path_list *list, const char *start, const char *name, const char *end,
+                             cmill_error *error) {
+    char path[PATH_MAX];
+    TRY(join(path, start, name, end, error));
+    if (list->count == list->capacity) {
+        const size_t capacity = 2 * list->capacity + 16;
+        const char **grown = realloc(list->paths, capacity * sizeof *grown);
+        if (!grown) return FAIL_MEMORY(error, "the list of files");
+        list->paths = grown;
+        list->capacity = capacity;
+    }
+    list->paths[list->count] = strdup(path);
+    if (!list->paths[list->count]) return FAIL_MEMORY(error, "the list of files");
+    list->count++;
+    return CMILL_OK;
+}
+
+void free_path_list(path_list *list) {
+    for (size_t i = 0; i < list->count; i++) free((void *)list->paths[i]);
+    free(list->paths);
+    *list = (path_list){0};
+}
+
+/* What lies between two slashes of a pattern, and what has matched it so far. */
+typedef struct {
+    char text[PATH_MAX];
+    bool is_last;
+    path_list matches; /* unless it is the last, folders, each with a slash at its end */
+    cmill_error *error;
+} pattern_part;
+
+/* Adds a name that matches, if it is there and is of the right kind. `folder` is "" or ends with a
+ * slash. A last part takes a dead link, so that opening it fails. */
+static cmill_status take_name(pattern_part *part, const char *folder, const char *name) {
+    char path[PATH_MAX];
+    TRY(join(path, folder, name, "", part->error));
+    struct stat about;
+    if (lstat(path, &about) != 0)
+        return errno == ENOENT ? CMILL_OK : cmill_fail_errno(part->error, errno, "look at", path);
+    if (part->is_last) return add_path(&part->matches, path, "", "", part->error);
+    if (S_ISLNK(about.st_mode) && stat(path, &about) != 0)
+        return cmill_fail_errno(part->error, errno, "follow the link", path);
+    return S_ISDIR(about.st_mode) ? add_path(&part->matches, path, "", "/", part->error) : CMILL_OK;
+}
+
+static cmill_status take_matching_names(pattern_part *part, const char *folder, const char *text) {
+    const char *path = *folder ? folder : ".";
+    DIR *listing = opendir(path);
+    if (!listing) return cmill_fail_errno(part->error, errno, "list", path);
+    cmill_status status = CMILL_OK;
+    while (status == CMILL_OK) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing);
+        if (!entry) {
+            if (errno) status = cmill_fail_errno(part->error, errno, "list", path);
+            break;
+        }
+        const char *name = entry->d_name;
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
+            fnmatch(text, name, FNM_PERIOD) == 0)
+            status = take_name(part, folder, name);
+    }
+    closedir(listing);
+    return status;
+}
+
+/* `to` has twice the room of `from`. */
+static void escape_brackets(char *to, const char *from) {
+    for (; *from; from++) {
+        if (*from == '[') *to++ = '\\';
+        if (*from == '\\' && from[1]) *to++ = *from++;
+        *to++ = *from;
+    }
+    *to = '\0';
+}
+
+/* Tries the readings of a part from the most literal on, and stops at the first that matches. */
+static cmill_status match_in_folder(pattern_part *part, const char *folder) {
+    const size_t before = part->matches.count;
+    if (!strpbrk(part->text, "*?[\\")) return take_name(part, folder, part->text);
+    /* A stray file with a star in its name must not hide the files that the star stands for. */
+    if (!part->is_last && strlen(part->text) <= NAME_MAX) TRY(take_name(part, folder, part->text));
+    if (part->matches.count == before && strchr(part->text, '[')) {
+        char escaped[2 * PATH_MAX];
+        escape_brackets(escaped, part->text);
+        TRY(take_matching_names(part, folder, escaped));
+    }
+    return part->matches.count == before ? take_matching_names(part, folder, part->text) : CMILL_OK;
+}
+
+/* Adds the folder that a pattern starts in, and moves *pattern past what names it. The quotes
+ * around a pattern have kept the shell from expanding ~ or ~USER. */
+static cmill_status add_first_folder(path_list *list, const char **pattern, cmill_error *error) {
+    if (**pattern != '~') return add_path(list, **pattern == '/' ? "/" : "", "", "", error);
+    const size_t length = strcspn(*pattern, "/");
+    const char *home = length == 1 ? getenv("HOME") : NULL;
+    if (!home || !*home) {
+        char name[PATH_MAX];
+        snprintf(name, sizeof name, "%.*s", (int)length - 1, *pattern + 1);
+        const struct passwd *user = length == 1 ? getpwuid(getuid()) : getpwnam(name);
+        if (!user) return add_path(list, "", "", "", error);
+        home = user->pw_dir;
+    }
+    *pattern += length;
+    return add_path(list, home, "", "/", error);
+}
+
+cmill_status expand_pattern(path_list *list, const char *pattern, cmill_error *error) {
+    *list = (path_list){0};
+    struct stat about;
+    if (!strpbrk(pattern, "*?[") || lstat(pattern, &about) == 0)
+        return add_path(list, pattern, "", "", error);
+    if (strlen(pattern) >= PATH_MAX) return cmill_fail_errno(error, ENAMETOOLONG, "open", pattern);
+
+    const char *rest = pattern;
+    TRY(add_first_folder(list, &rest, error));
+    for (rest += strspn(rest, "/"); *rest; rest += strspn(rest, "/")) {
+        const size_t length = strcspn(rest, "/");
+        pattern_part part = {.is_last = rest[length] == '\0', .error = error};
+        memcpy(part.text, rest, length);
+        rest += length;
+        cmill_status status = CMILL_OK;
+        for (size_t i = 0; i < list->count && status == CMILL_OK; i++)
+            status = match_in_folder(&part, list->paths[i]);
+        free_path_list(list);
+        *list = part.matches;
+        TRY(cmill_fail_in(error, status, pattern));
+    }
+    if (list->count == 0)
+        return FAIL_BECAUSE(error, CMILL_ERROR_INPUT, CMILL_CAUSE_MISSING,
+                            "no file matches " PATH_FORMAT "; check the pattern", pattern);
+    qsort(list->paths, list->count, sizeof *list->paths, by_natural_order);
+    return CMILL_OK;
+}

@@ -1,0 +1,155 @@
+/* Finds the command, sets up what all commands share, and turns the outcome into an exit status. */
+#include "framework/program.h"
+
+#include "framework/arguments.h"
+#include "framework/config_file.h"
+#include "framework/failure.h"
+#include "framework/help.h"
+#include "framework/output.h"
+#include "framework/progress.h"
+#include "os/signals.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+const option common_options[] = {
+    {"--device", "LIST", "auto, cpu, back ends or ids (default: $CHECKMILL_DEVICE, else auto)", 0},
+    {"--threads", "N", "CPU threads (default: all that the process may use)", 0},
+    {"--memory", "SIZE", "budget for working buffers, the Ergo table aside, such as 512M", 0},
+    {"--check", "sample|all", "how much of a GPU's integrals and codes the CPU recomputes", 0},
+    {"--json", NULL, "print the result as one JSON object (mine: one event a line)", 0},
+    {"--json-errors", NULL, "tell a failure as one JSON object, on standard error", 0},
+    {"--quiet", NULL, "show no progress", 0},
+    {"--help", NULL, "describe the command", 0},
+    {0},
+};
+
+static bool asks_for_help(const char *word) {
+    return word && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0);
+}
+
+/* Sets use->command, and moves *words past its name. Leaves it NULL after showing help. */
+static cmill_status find_command(const command *const *commands, invocation *use,
+                                 char *const **words) {
+    const char *first = (*words)[0];
+    if (!first) return FAIL_INPUT(use->error, "no command was given; see checkmill --help");
+    const char *second = (*words)[1];
+    char actions[100] = "";
+    for (const command *const *each = commands; *each; each++) {
+        const char *name = (*each)->name;
+        const size_t length = strcspn(name, " ");
+        if (strlen(first) != length || strncmp(first, name, length) != 0) continue;
+        const char *action = name[length] ? name + length + 1 : NULL;
+        if (!action || (second && strcmp(second, action) == 0)) {
+            use->command = *each;
+            *words += action ? 2 : 1;
+            return CMILL_OK;
+        }
+        const size_t used = strlen(actions);
+        snprintf(actions + used, sizeof actions - used, "%s%s", used ? " or " : "", action);
+    }
+    if (*actions && asks_for_help(second))
+        print_overview(commands, first);
+    else if (asks_for_help(first) || strcmp(first, "help") == 0)
+        print_overview(commands, "");
+    else if (strcmp(first, "--version") == 0)
+        printf("checkmill %s\n", cmill_version());
+    else if (*actions && second)
+        return FAIL_INPUT(use->error, "%s has no command " QUOTED_FORMAT "; give %s", first, second,
+                          actions);
+    else if (*actions)
+        return FAIL_INPUT(use->error, "%s needs a command; give %s", first, actions);
+    else
+        return FAIL_INPUT(use->error, "unknown command " QUOTED_FORMAT "%s; see checkmill --help",
+                          first, first[0] == '-' ? " (options go after the command)" : "");
+    return CMILL_OK;
+}
+
+static void pass_warning_on(const char *message, void *state) {
+    const invocation *use = state;
+    if (!use->hold_warning || !use->hold_warning(message, use->hold_state)) print_warning(message);
+}
+
+static cmill_status apply_common_options(const program *self, invocation *use) {
+    cmill_options *settings = &use->settings;
+    settings->struct_size = sizeof *settings;
+    settings->devices = use->command->ignores_device ? "auto" : option_value(use, "--device");
+    TRY(read_integer(use, "--threads", 1, CMILL_MAX_THREADS, &settings->threads));
+    TRY(read_size(use, "--memory", &settings->memory));
+    size_t check = 0;
+    TRY(read_choice(use, "--check", (const char *[]){"sample", "all", NULL}, &check));
+    settings->check = check ? CMILL_CHECKED_ALL : CMILL_CHECKED_SAMPLE;
+    settings->warn = pass_warning_on;
+    settings->warn_user = use;
+    use->json = option_value(use, "--json") != NULL;
+    use->run.struct_size = sizeof use->run;
+    attach_progress(&use->run, option_value(use, "--quiet") != NULL);
+    if (self->make_context) return self->make_context(use);
+    return cmill_context_create(settings, &use->context, use->error);
+}
+
+static cmill_status run_command_line(const program *self, invocation *use, char *const *words) {
+    TRY(find_command(self->commands, use, &words));
+    if (use->command) {
+        TRY(split_arguments(use, words));
+        if (option_value(use, "--help")) {
+            print_command_help(use->command);
+        } else {
+            TRY(read_config_file(use));
+            if (option_value(use, "--json-errors")) tell_failures_as_json();
+            TRY(check_required(use));
+            TRY(apply_common_options(self, use));
+            TRY(use->command->run(use));
+        }
+    }
+    return flush_result(use);
+}
+
+/* If a standard descriptor were closed, the first file opened would take its place, and progress
+ * or results would be written into that file. Read-only, a stand-in still fails every write. */
+static void occupy_standard_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0) return;
+}
+
+static int report_outcome(const invocation *use, cmill_status status, bool speaks) {
+    if (status == CMILL_OK) return use->answer_is_no ? EXIT_NO : 0;
+    if (status == CMILL_CANCELLED) return EXIT_SIGNALLED + pending_stop_signal();
+    if (outputs_written())
+        cmill_error_reword(use->error, "%s, but the command then failed: %s", outputs_written(),
+                           use->error->message);
+    if (speaks) fputs(format_failure(status, use->error).text, stderr);
+    return exit_status_of(status);
+}
+
+static char **arguments;
+
+char *const *program_arguments(void) {
+    return arguments;
+}
+
+int run_program(const program *self, int argc, char **argv) {
+    arguments = argv;
+    occupy_standard_descriptors();
+    handle_signals();
+    choose_failure_form(argv + (argc > 0));
+    const bool speaks = !self->start || self->start();
+    if (!speaks && !freopen("/dev/null", "w", stdout)) return EXIT_FAULT;
+    cmill_error error;
+    invocation use = {.error = &error};
+    cmill_status status = run_command_line(self, &use, argv + (argc > 0));
+    if (self->settle) status = self->settle(&use, status);
+    clear_progress();
+    const int exit_status = report_outcome(&use, status, speaks);
+    if (self->leave) self->leave();
+    /* A driver that is busy or broken could hang or crash an orderly exit. */
+    if (status == CMILL_CANCELLED || status == CMILL_ERROR_DEVICE || use.lost_a_device ||
+        cmill_context_had_fault(use.context))
+        _exit(exit_status);
+    cmill_context_destroy(use.context);
+    forget_config_file(&use);
+    forget_warnings();
+    return exit_status;
+}

@@ -1,0 +1,97 @@
+#include "net/channel.h"
+
+#include "framework/arguments.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { POLL_MILLISECONDS = 50 };
+
+cmill_status channel_open(channel *self, miner *owner, const server_url *url, cmill_error *error) {
+    *self = (channel){owner, url, .ca_file = option_value(owner->use, "--ca-file")};
+    if (self->ca_file && access(self->ca_file, R_OK) != 0)
+        return cmill_fail_in(error, cmill_fail_errno(error, errno, "read", self->ca_file),
+                             "--ca-file");
+    /* Most programs honour this, but libcurl leaves it to its caller. */
+    const char *from_environment = getenv("SSL_CERT_FILE");
+    if (!self->ca_file && from_environment && *from_environment) self->ca_file = from_environment;
+    self->multi = libcurl.curl_multi_init();
+    return self->multi ? CMILL_OK : FAIL_MEMORY(error, "a connection");
+}
+
+void channel_close(channel *self) {
+    channel_release(self);
+    if (self->multi) libcurl.curl_multi_cleanup(self->multi);
+    self->multi = NULL;
+}
+
+cmill_status channel_prepare(channel *self, const char *path, double timeout, cmill_error *error) {
+    char address[sizeof self->url->address + 64];
+    snprintf(address, sizeof address, "%s%s", self->url->address, path);
+    self->easy = libcurl.curl_easy_init();
+    if (!self->easy || SET_OPTION(self, CURLOPT_URL, address) != CURLE_OK)
+        return FAIL_MEMORY(error, "a request");
+    self->complaint[0] = '\0';
+    SET_OPTION(self, CURLOPT_ERRORBUFFER, self->complaint);
+    SET_OPTION(self, CURLOPT_NOSIGNAL, 1L);
+    SET_OPTION(self, CURLOPT_USERAGENT, USER_AGENT);
+    SET_OPTION(self, CURLOPT_TIMEOUT_MS, (long)(timeout * 1000) + 1);
+    SET_OPTION(self, CURLOPT_TCP_KEEPALIVE, 1L);
+    SET_OPTION(self, CURLOPT_SSL_VERIFYPEER, 1L);
+    SET_OPTION(self, CURLOPT_SSL_VERIFYHOST, 2L);
+    if (self->ca_file) {
+        SET_OPTION(self, CURLOPT_CAINFO, self->ca_file);
+        SET_OPTION(self, CURLOPT_CAPATH, (const char *)NULL);
+    }
+    if (self->url->is_loopback) SET_OPTION(self, CURLOPT_PROXY, "");
+#if LIBCURL_VERSION_NUM >= 0x075700
+    SET_OPTION(self, CURLOPT_QUICK_EXIT, 1L); /* do not wait for a name lookup that hangs */
+#endif
+    return CMILL_OK;
+}
+
+static cmill_status explain(const channel *self, CURLcode code, bool lacks_memory,
+                            cmill_error *error) {
+    if (code == CURLE_OK) return CMILL_OK;
+    /* Before version 8.6, libcurl gives this code for a server's overlong header too. */
+    if (code == CURLE_OUT_OF_MEMORY && lacks_memory) return FAIL_MEMORY(error, "a request");
+    const char *words = *self->complaint ? self->complaint : libcurl.curl_easy_strerror(code);
+    if (code == CURLE_PEER_FAILED_VERIFICATION)
+        return FAIL(error, CMILL_ERROR_IO,
+                    "its certificate is not trusted (%s); for a private authority, give --ca-file",
+                    words);
+    return FAIL(error, CMILL_ERROR_IO, "%s", words);
+}
+
+cmill_status channel_perform(channel *self, double patience, cmill_error *error) {
+    miner *owner = self->miner;
+    bool lacks_memory = false;
+    CURLMcode code = libcurl.curl_multi_add_handle(self->multi, self->easy);
+    for (int running = 1; code == CURLM_OK && running;) {
+        if (miner_is_stopping(owner) && monotonic_seconds() >= owner->stopped_at + patience)
+            return FAIL(error, CMILL_CANCELLED, "there was no answer before the miner stopped");
+        miner_unlock(owner);
+        errno = 0;
+        code = libcurl.curl_multi_perform(self->multi, &running);
+        lacks_memory |= errno == ENOMEM;
+        if (code == CURLM_OK && running)
+            code = libcurl.curl_multi_poll(self->multi, NULL, 0, POLL_MILLISECONDS, NULL);
+        miner_lock(owner);
+    }
+    if (code == CURLM_OUT_OF_MEMORY) return FAIL_MEMORY(error, "a request");
+    int left;
+    const CURLMsg *done =
+        code == CURLM_OK ? libcurl.curl_multi_info_read(self->multi, &left) : NULL;
+    if (!done) return FAIL(error, CMILL_ERROR_IO, "libcurl failed with code %d", (int)code);
+    return explain(self, done->data.result, lacks_memory, error);
+}
+
+void channel_release(channel *self) {
+    if (!self->easy) return;
+    miner_unlock(self->miner); /* closing TLS may wait for the peer */
+    libcurl.curl_multi_remove_handle(self->multi, self->easy);
+    libcurl.curl_easy_cleanup(self->easy);
+    miner_lock(self->miner);
+    self->easy = NULL;
+}

@@ -1,0 +1,105 @@
+#include "net/url.h"
+
+#include "net/curl.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct {
+    const char *given, *shown;
+    bool is_secure;
+    unsigned kinds;
+} url_scheme;
+
+static const url_scheme schemes[] = {
+    {"http://", "http://", false, 1 << URL_WEB | 1 << URL_RPC},
+    {"https://", "https://", true, 1 << URL_WEB | 1 << URL_RPC},
+    {"ws://", "http://", false, 1 << URL_RPC},
+    {"wss://", "https://", true, 1 << URL_RPC},
+    {"stratum+tcp://", "stratum+tcp://", false, 1 << URL_STRATUM},
+    {"stratum+ssl://", "stratum+ssl://", true, 1 << URL_STRATUM},
+    {"stratum+tls://", "stratum+ssl://", true, 1 << URL_STRATUM},
+};
+
+static const char *const forms[] = {
+    [URL_WEB] = "https://HOST[:PORT][/PATH], or http://",
+    [URL_RPC] = "https://HOST[:PORT][/PATH], or http://, wss:// or ws://",
+    [URL_STRATUM] = "stratum+tcp://HOST:PORT, or stratum+ssl:// for TLS",
+};
+
+typedef struct {
+    char text[LONGEST_URL + 2];
+} url_part;
+
+static url_part part_of(CURLU *parsed, CURLUPart which) {
+    url_part part = {""};
+    char *text = NULL;
+    if (libcurl.curl_url_get(parsed, which, &text, 0) == CURLUE_OK)
+        snprintf(part.text, sizeof part.text, "%s", text);
+    libcurl.curl_free(text);
+    return part;
+}
+
+static void drop_last_slashes(char *text) {
+    for (size_t length = strlen(text); length > 0 && text[length - 1] == '/';)
+        text[--length] = '\0';
+}
+
+static bool is_loopback(const char *host) {
+    struct in_addr address;
+    return strcmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 ||
+           (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+}
+
+/* Returns what is wrong, or NULL. */
+static const char *describe_url(server_url *url, CURLU *parsed, const url_scheme *scheme,
+                                url_kind kind) {
+    if (libcurl.curl_url_set(parsed, CURLUPART_URL, url->address, 0) != CURLUE_OK)
+        return "has a bad host or port";
+    url_part host = part_of(parsed, CURLUPART_HOST), port = part_of(parsed, CURLUPART_PORT),
+             path = part_of(parsed, CURLUPART_PATH);
+    for (char *at = host.text; *at; at++) *at = (char)tolower((unsigned char)*at);
+    drop_last_slashes(path.text);
+    if (kind != URL_RPC && strpbrk(url->address, "?#")) return "has a ? or # part";
+    if (kind == URL_STRATUM && !*port.text) return "has no port";
+    if (kind == URL_STRATUM && (*path.text || strchr(url->address, '@')))
+        return "has more than a host and port (the login goes in --user)";
+    if (kind != URL_STRATUM && strcmp(port.text, url->is_secure ? "443" : "80") == 0)
+        *port.text = '\0';
+    snprintf(url->name, sizeof url->name, "%.16s%.260s%s%.6s", scheme->shown, host.text,
+             *port.text ? ":" : "", port.text);
+    snprintf(url->identity, sizeof url->identity, "%s%s", url->name, path.text);
+    url->is_loopback = is_loopback(host.text);
+    if (kind != URL_RPC) drop_last_slashes(url->address);
+    return NULL;
+}
+
+static bool is_plain_ascii(const char *text) {
+    while (*text > ' ' && *text < 0x7f) text++;
+    return !*text;
+}
+
+cmill_status parse_url(server_url *url, const char *option, const char *text, url_kind kind,
+                       cmill_error *error) {
+    TRY(load_curl(error));
+    const url_scheme *scheme = NULL;
+    for (const url_scheme *each = schemes; each < schemes + COUNT_OF(schemes); each++)
+        if (each->kinds >> kind & 1 && strncasecmp(text, each->given, strlen(each->given)) == 0)
+            scheme = each;
+    const char *fault = !scheme                      ? "does not start as it should"
+                        : strlen(text) > LONGEST_URL ? "is longer than 2000 characters"
+                        : !is_plain_ascii(text)      ? "has a space, or a character outside ASCII"
+                                                     : NULL;
+    if (!fault) {
+        url->is_secure = scheme->is_secure;
+        snprintf(url->address, sizeof url->address, "%s://%s", url->is_secure ? "https" : "http",
+                 text + strlen(scheme->given));
+        CURLU *parsed = libcurl.curl_url();
+        if (!parsed) return FAIL_MEMORY(error, "a URL");
+        fault = describe_url(url, parsed, scheme, kind);
+        libcurl.curl_url_cleanup(parsed);
+    }
+    return fault ? FAIL_INPUT(error, "%s %s; give %s", option, fault, forms[kind]) : CMILL_OK;
+}
