@@ -3,7 +3,7 @@ add_executable(openssl_rates openssl_rates.c)
 target_include_directories(openssl_rates PRIVATE ../src)
 target_link_libraries(openssl_rates PRIVATE OpenSSL::Crypto)
 
-set(limits_builds ${plaid_builds} ${webcash_builds})
+set(limits_builds ${assign_builds} ${webcash_builds})
 list(REMOVE_DUPLICATES limits_builds)
 add_cpu_kernels(limits_loops ${CMAKE_CURRENT_SOURCE_DIR} WORKLOADS limits)
 add_executable(hardware_limits limits/main.c ${kernel_objects})

@@ -14,7 +14,7 @@ from pathlib import Path
 TEXTS = Path(__file__).resolve().parents[1] / "build" / "src" / "gpu"
 REPORTED = "sm_90"
 CHECKED = "sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"
-MOST_PER_WEBCASH_HASH = 1050
+MAX_PER_WEBCASH_HASH = 1050
 # For each hash kernel: the turns of its hot loop that a thread makes, and the tries in them.
 TURNS_AND_TRIES = {
     "webcash_scan": (256, 256),
@@ -63,14 +63,14 @@ def report(text: Path, cubin: Path, known_cards: list[str]) -> list[str]:
     faults = [f"{text.stem} spills on {c}" for c, result in results.items() if result.spilt_bytes]
     whole, hot_loop = count_instructions(cubin)
     loop = len(hot_loop)
-    if text.stem == "plaid_screen" and not any("HMMA" in line for line in hot_loop):
-        faults.append("plaid_screen has no HMMA in its hot loop")
+    if text.stem == "assign_screen" and not any("HMMA" in line for line in hot_loop):
+        faults.append("assign_screen has no HMMA in its hot loop")
     per_try = ""
     if text.stem in TURNS_AND_TRIES:
         turns, tries = TURNS_AND_TRIES[text.stem]
         instructions = round((whole - loop + turns * loop) / tries)
         per_try = f"{instructions:,}"
-        if text.stem.startswith("webcash") and instructions > MOST_PER_WEBCASH_HASH:
+        if text.stem.startswith("webcash") and instructions > MAX_PER_WEBCASH_HASH:
             faults.append(f"{text.stem} takes {instructions} instructions a hash")
     ours = results[REPORTED]
     print(f"| `{text.stem}` | {ours.registers} | {ours.spilt_bytes} | {loop or ''} | {per_try} |")

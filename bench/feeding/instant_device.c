@@ -16,7 +16,7 @@ static void list(gpu_listing *listing) {
                            .memory = 64 * KIB * MIB,
                            .largest_buffer = 64 * KIB * MIB,
                            .largest_group = LARGEST_GROUP,
-                           .most_groups = INT32_MAX / LARGEST_GROUP,
+                           .max_groups = INT32_MAX / LARGEST_GROUP,
                            .threads = 1 << 18};
     cmill_listing_add(listing, &info, NULL);
 }
@@ -60,8 +60,8 @@ static cmill_status copy_between(void *device, const gpu_copy *copy, cmill_error
 static cmill_status launch_kernel(void *device, void *program, const gpu_launch *launch,
                                   cmill_error *error) {
     (void)device, (void)program, (void)error;
-    if (strcmp(launch->kernel->name, "plaid_radii") != 0) return CMILL_OK;
-    struct plaid_params params;
+    if (strcmp(launch->kernel->name, "assign_radii") != 0) return CMILL_OK;
+    struct assign_params params;
     memcpy(&params, launch->params, sizeof params);
     rows_before += launched_rows;
     launched_rows = params.rows;

@@ -72,10 +72,10 @@ static void prepare_answers(void) {
     require(cmill_plaid_assign(codebook, &rows, codes, NULL, NULL, &error));
     for (size_t row = 0; row < PREPARED_ROWS; row++) {
         const float *x = floats[row];
-        const double radius = 1.001 * sqrt(cmill_plaid_score(x, x, WIDTH));
+        const double radius = 1.001 * sqrt(cmill_assign_score(x, x, WIDTH));
         const double ceiling =
-            codebook->scale * cmill_plaid_score(x, centroids[codes[row]], WIDTH) -
-            cmill_plaid_score(x, codebook->centre, WIDTH) +
+            codebook->scale * cmill_assign_score(x, centroids[codes[row]], WIDTH) -
+            cmill_assign_score(x, codebook->centre, WIDTH) +
             radius * codebook->plain_radii[codes[row]];
         instant_answers.radii[row] = (float)radius;
         for (uint32_t i = 0; i < 4; i++) {
@@ -88,10 +88,10 @@ static void prepare_answers(void) {
 
 /* The instant device has no answers for the self-test. */
 static void excuse_from_self_test(const cmill_context *context) {
-    gpu_link *link;
-    require(cmill_roster_open(context->roster, 1, &link, &error));
-    cmill_link_note_passed(link, &cmill_plaid_self_test);
-    cmill_link_release(link);
+    gpu_queue *queue;
+    require(cmill_registry_open(context->registry, 1, &queue, &error));
+    cmill_queue_note_passed(queue, &cmill_assign_self_test);
+    cmill_queue_release(queue);
 }
 
 /* Encoding begins with a pass that checks every row's length, on any device. That is not timed. */

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SECONDS = 3600 };
+enum { MAX_SECONDS = 3600 };
 
 static bool is_wanted(const bench_job *job, const char *wanted) {
     return !wanted || strcmp(wanted, job->workload) == 0 || strcmp(wanted, job->name) == 0;
@@ -23,9 +23,9 @@ static cmill_status read_settings(const invocation *use, measurement *settings) 
                           use->operands[0]);
     *settings = (measurement){.error = use->error, .seconds = 1};
     TRY(read_seconds(use, "--seconds", &settings->seconds));
-    if (settings->seconds > (double)MOST_SECONDS)
+    if (settings->seconds > (double)MAX_SECONDS)
         return FAIL_INPUT(use->error, "--seconds is out of range; give more than 0 and at most %d",
-                          MOST_SECONDS);
+                          MAX_SECONDS);
     uint64_t rows = 0;
     TRY(read_integer(use, "--rows", 1, UINT32_MAX, &rows));
     settings->ergo_rows = (uint32_t)rows;

@@ -79,13 +79,13 @@ enum { ERGO_HEIGHT = 1900000 };
 #define LONGEST_MAINNET_BUILD_SECONDS 30.0
 
 /* The largest table that the device surely has room for. */
-static uint32_t most_rows(const measurement *self) {
+static uint32_t max_rows(const measurement *self) {
     const uint64_t bytes = self->device.software ? 512 * MIB : self->device.memory / 4 * 3;
     return (uint32_t)min_u64(bytes / 32, cmill_ergo_rows(ERGO_HEIGHT));
 }
 
 static uint32_t built_rows(const measurement *self) {
-    return (uint32_t)min_u64(is_card(self) ? 1 << 25 : 1 << 20, most_rows(self));
+    return (uint32_t)min_u64(is_card(self) ? 1 << 25 : 1 << 20, max_rows(self));
 }
 
 static cmill_status build_table(measurement *self, void *table, cmill_run *run) {
@@ -121,9 +121,9 @@ static cmill_status choose_ergo_rows(measurement *self) {
     TRY(measure_ergo_table(&trial));
     const double rate = trial.done / trial.spent;
     if (is_card(self) && rate * LONGEST_MAINNET_BUILD_SECONDS >= cmill_ergo_rows(ERGO_HEIGHT))
-        self->ergo_rows = most_rows(self);
+        self->ergo_rows = max_rows(self);
     else
-        self->ergo_rows = (uint32_t)fmin(fmax(rate * self->seconds, 1024), most_rows(self));
+        self->ergo_rows = (uint32_t)fmin(fmax(rate * self->seconds, 1024), max_rows(self));
     return CMILL_OK;
 }
 

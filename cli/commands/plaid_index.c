@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { DEFAULT_SEED = 42, MOST_ROUNDS = 1000 };
+enum { DEFAULT_SEED = 42, MAX_ROUNDS = 1000 };
 
 typedef cmill_status token_job(invocation *use, const cmill_plaid_tokens *tokens);
 
@@ -37,7 +37,7 @@ static cmill_status read_recipe(const invocation *use, cmill_plaid_recipe *recip
     size_t doublings = 2;
     uint64_t rounds = 0;
     TRY(read_choice(use, "--nbits", (const char *[]){"1", "2", "4", "8", NULL}, &doublings));
-    TRY(read_integer(use, "--rounds", 1, MOST_ROUNDS, &rounds));
+    TRY(read_integer(use, "--rounds", 1, MAX_ROUNDS, &rounds));
     recipe->nbits = 1U << doublings;
     recipe->rounds = (uint32_t)rounds;
     TRY(read_integer(use, "--centroids", 1, UINT64_MAX, &recipe->centroids));

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { LONGEST_LINE = 4096, MOST_LINES = 1000, LONGEST_NAME = 40 };
+enum { LONGEST_LINE = 4096, MAX_LINES = 1000, LONGEST_NAME = 40 };
 
 #define BLANKS " \t"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -102,11 +102,11 @@ static cmill_status parse_line(const invocation *use, given_option *given) {
 
 static cmill_status take_line(void *state, const char *line, size_t size, cmill_error *error) {
     config_reader *reader = state;
-    if (size > LONGEST_LINE || ++reader->lines > MOST_LINES || memchr(line, '\0', size))
+    if (size > LONGEST_LINE || ++reader->lines > MAX_LINES || memchr(line, '\0', size))
         return FAIL_INPUT(error,
                           "this is not text of at most %d lines of %d bytes; check that it is the "
                           "right file",
-                          MOST_LINES, LONGEST_LINE);
+                          MAX_LINES, LONGEST_LINE);
     if (starts_comment(line)) return CMILL_OK;
     given_option given = {.from_file = strndup(line, size)};
     if (!given.from_file) return FAIL_MEMORY(error, "an option");

@@ -18,7 +18,7 @@
  * by the monotonic clock. The id keeps any other process from taking it as its own. */
 #define HANDOVER "CHECKMILL_RESTART"
 
-enum { MOST_RESTARTS_IN_A_ROW = 3, DESCRIPTORS_WATCHED = 1024 };
+enum { MAX_RESTARTS_IN_A_ROW = 3, DESCRIPTORS_WATCHED = 1024 };
 
 extern char **environ; /* NOLINT(readability-redundant-declaration): not every unistd.h has it */
 
@@ -38,7 +38,7 @@ void restart_resume(miner *self) {
 }
 
 const char *restart_obstacle(const miner *self) {
-    if (self->restarts_in_a_row >= MOST_RESTARTS_IN_A_ROW) return "restarting has not helped";
+    if (self->restarts_in_a_row >= MAX_RESTARTS_IN_A_ROW) return "restarting has not helped";
     const char *config = option_value(self->use, "--config");
     struct stat facts;
     if (config && (stat(config, &facts) != 0 || !S_ISREG(facts.st_mode)))

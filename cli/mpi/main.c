@@ -7,7 +7,7 @@
 #include <sched.h>
 #include <string.h>
 
-static team *everyone;
+static rank_group *everyone;
 
 static bool start(void) {
     everyone = ranks_start();
@@ -33,7 +33,7 @@ static uint64_t choose_threads(void) {
 static void divide_gpus(cmill_context *context, uint64_t selected) {
     uint64_t signature = 0;
     FOR_EACH_GPU(device, selected) {
-        const roster_entry *gpu = cmill_roster_entry(context->roster, device);
+        const registry_entry *gpu = cmill_registry_entry(context->registry, device);
         signature = mix_bytes(signature, gpu->id, strlen(gpu->id));
         signature = mix_bytes(signature, gpu->info->pci, strlen(gpu->info->pci));
     }
@@ -48,18 +48,18 @@ static void divide_gpus(cmill_context *context, uint64_t selected) {
 /* The ranks wait for each other before each division, since one may have failed. */
 static cmill_status make_context(invocation *use) {
     ranks_attach(use);
-    TRY(everyone->combine(everyone, NULL, 0, TEAM_SUM));
+    TRY(everyone->combine(everyone, NULL, 0, REDUCE_SUM));
     const uint64_t threads = choose_threads();
     if (use->settings.threads == 0) use->settings.threads = threads;
     TRY(cmill_context_create(&use->settings, &use->context, use->error));
     cmill_context *context = use->context;
-    context->team = everyone;
+    context->ranks = everyone;
 
     uint64_t selected;
-    TRY(cmill_roster_discover(context->roster, &context->selection,
-                              &(gpu_waiter){.error = use->error}));
-    TRY(cmill_roster_select(context->roster, &context->selection, &selected, use->error));
-    TRY(everyone->combine(everyone, NULL, 0, TEAM_SUM));
+    TRY(cmill_registry_discover(context->registry, &context->selection,
+                                &(gpu_waiter){.error = use->error}));
+    TRY(cmill_registry_select(context->registry, &context->selection, &selected, use->error));
+    TRY(everyone->combine(everyone, NULL, 0, REDUCE_SUM));
     divide_gpus(context, selected);
     return CMILL_OK;
 }

@@ -23,7 +23,7 @@
 #define NAP_NANOSECONDS 200000
 
 /* MPI may copy what it combines, and that is outside the memory budget. */
-enum { WORDS_PER_MESSAGE = 1 << 19, MOST_WARNINGS = 16 };
+enum { WORDS_PER_MESSAGE = 1 << 19, MAX_WARNINGS = 16 };
 
 enum { FAILED, WAITING, PURPOSE, WARNINGS, STAGE, DONE, TOTAL, PULSE_WORDS };
 
@@ -34,7 +34,7 @@ typedef struct {
 } rank_report;
 
 static struct {
-    team base;
+    rank_group base;
     invocation *use;
     MPI_Comm host;
     rank_report *reports; /* of every rank */
@@ -48,7 +48,7 @@ static struct {
     cmill_progress progress; /* this rank's latest */
     char stage[80];
     double progress_time;
-    cmill_error warnings[MOST_WARNINGS];
+    cmill_error warnings[MAX_WARNINGS];
     size_t warning_count;
     cmill_error last_passed_on; /* nodes of one kind tend to say the same */
 
@@ -175,7 +175,7 @@ static void on_warning(const char *message, void *unused) {
     (void)unused;
     if (ranks.base.rank == 0)
         print_warning(message);
-    else if (ranks.warning_count < MOST_WARNINGS)
+    else if (ranks.warning_count < MAX_WARNINGS)
         cmill_error_format(&ranks.warnings[ranks.warning_count++], "%s", message);
 }
 
@@ -191,21 +191,22 @@ static bool wait_for_all(bool has_failed, bool fails_on_signal) {
 
 /* ---- The team ---- */
 
-static cmill_status combine(team *self, uint64_t *words, size_t count, team_operation operation) {
+static cmill_status combine(rank_group *self, uint64_t *words, size_t count,
+                            reduce_operation operation) {
     ranks.purpose = mix_bytes(operation, &count, sizeof count);
     if (!wait_for_all(false, true)) return CMILL_CANCELLED;
     for (size_t done = 0; done < count; done += WORDS_PER_MESSAGE) {
         const int taken = (int)min_u64(WORDS_PER_MESSAGE, count - done);
-        if (operation == TEAM_SUM_BEFORE)
+        if (operation == REDUCE_EXCLUSIVE_SCAN)
             MPI_Iexscan(MPI_IN_PLACE, words + done, taken, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD,
                         &ranks.request);
         else
             MPI_Iallreduce(MPI_IN_PLACE, words + done, taken, MPI_UINT64_T,
-                           operation == TEAM_SUM ? MPI_SUM : MPI_MIN, MPI_COMM_WORLD,
+                           operation == REDUCE_SUM ? MPI_SUM : MPI_MIN, MPI_COMM_WORLD,
                            &ranks.request);
         if (!await(false)) return CMILL_CANCELLED;
     }
-    if (operation == TEAM_SUM_BEFORE && self->rank == 0 && count > 0)
+    if (operation == REDUCE_EXCLUSIVE_SCAN && self->rank == 0 && count > 0)
         memset(words, 0, count * sizeof *words);
     return CMILL_OK;
 }
@@ -247,7 +248,8 @@ static void choose_verdict(void) {
     }
 }
 
-static cmill_status settle(team *self, cmill_status status, cmill_run *run, cmill_error *error) {
+static cmill_status settle(rank_group *self, cmill_status status, cmill_run *run,
+                           cmill_error *error) {
     (void)self;
     if (!ranks.has_verdict) {
         ranks.purpose = 0;
@@ -269,14 +271,15 @@ static cmill_status settle(team *self, cmill_status status, cmill_run *run, cmil
     return ranks.verdict.status;
 }
 
-team *ranks_start(void) {
+rank_group *ranks_start(void) {
     int provided, rank, size, neighbours;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &ranks.host);
     MPI_Comm_size(ranks.host, &neighbours);
-    ranks.base = (team){(uint32_t)rank, (uint32_t)size, (uint32_t)neighbours, combine, settle};
+    ranks.base =
+        (rank_group){(uint32_t)rank, (uint32_t)size, (uint32_t)neighbours, combine, settle};
     ranks.patience = PATIENCE_WHEN_STOPPED;
     ranks.reports = calloc((size_t)size, sizeof *ranks.reports);
     if (!ranks.reports) MPI_Abort(MPI_COMM_WORLD, EXIT_FAULT);

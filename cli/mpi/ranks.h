@@ -5,7 +5,7 @@
 #include "../command.h"
 #include "call/ranks.h"
 
-team *ranks_start(void);
+rank_group *ranks_start(void);
 
 /* Takes over the progress and the warnings of `use`, and keeps its list of devices. */
 void ranks_attach(invocation *use);

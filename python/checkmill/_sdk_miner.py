@@ -19,8 +19,8 @@ from ._context import (
 from ._errors import DeviceError
 from ._values import whole
 
-MOST_ATTEMPTS = 2**20
-MOST_GPUS = 32
+MAX_ATTEMPTS = 2**20
+MAX_GPUS = 32
 
 
 class PowDevice(TypedDict):
@@ -59,7 +59,7 @@ def mine_batch(
     context: Context, prefix: bytes, difficulty: int, start: int, attempts: int, devices: int
 ) -> tuple[int, bytes] | None:
     verify(prefix, 1, nonce=0)  # a bad prefix is the first thing to be refused
-    count = devices * whole("attempts", attempts, 1, MOST_ATTEMPTS)
+    count = devices * whole("attempts", attempts, 1, MAX_ATTEMPTS)
     find = scan(prefix, difficulty, start=start, count=count, device=context)
     return None if find is None else (find.nonce, find.seal)
 
@@ -101,9 +101,9 @@ class PowGpuMiner:
             raise DeviceError("there is no GPU (checkmill devices says why); mine on the CPU")
         ids = list(range(len(gpus)) if device_ids is None else device_ids)
         self._gpus = [(number, gpu) for number, gpu in enumerate(gpus) if number in ids]
-        if not 1 <= len(ids) <= MOST_GPUS or len(self._gpus) != len(ids):
+        if not 1 <= len(ids) <= MAX_GPUS or len(self._gpus) != len(ids):
             raise RuntimeError(
-                f"cannot mine on the GPUs {ids}; choose 1 to {MOST_GPUS} distinct ids "
+                f"cannot mine on the GPUs {ids}; choose 1 to {MAX_GPUS} distinct ids "
                 f"from 0 to {len(gpus) - 1}"
             )
         self._context = Context(",".join(gpu.id for _, gpu in self._gpus))

@@ -9,8 +9,8 @@
 
 enum {
     /* A batch shares one pass over the centroids. At 256 rows that pass is a few percent. */
-    MOST_BATCH_ROWS = 256,
-    MOST_BATCH_ELEMENTS = 1024 * 1024,
+    MAX_BATCH_ROWS = 256,
+    MAX_BATCH_ELEMENTS = 1024 * 1024,
 };
 
 /* Roughly: what one thread copies for a GPU, and what the bus carries. */
@@ -91,7 +91,7 @@ cmill_status cmill_assign_check_width(const row_source *vectors, size_t centroid
 
 uint64_t cmill_assign_scratch_size(const cmill_context *context, const row_source *vectors,
                                    size_t centroids) {
-    const plaid_kernel *kernel = pick_kernel(cmill_plaid_builds, context->features);
+    const assign_kernel *kernel = pick_kernel(cmill_assign_builds, context->features);
     return scratch_size(&(assignment){.kernel = kernel,
                                       .vectors = vectors,
                                       .centroids = centroids,
@@ -102,30 +102,31 @@ uint64_t cmill_assign_scratch_size(const cmill_context *context, const row_sourc
 static void choose_batch_rows(assignment *self, const cmill_context *context, uint64_t held) {
     const size_t tile = self->kernel->tile_rows;
     const uint64_t share = (context->budget - min_u64(context->budget, held)) / context->threads;
-    uint64_t rows = min_u64(MOST_BATCH_ROWS, MOST_BATCH_ELEMENTS / self->vectors->columns);
+    uint64_t rows = min_u64(MAX_BATCH_ROWS, MAX_BATCH_ELEMENTS / self->vectors->columns);
     rows = min_u64(rows, divide_up(self->vectors->rows, context->threads));
     self->batch_rows = round_up(max_u64(rows, 1), tile);
     while (self->batch_rows > tile && scratch_size(self) > share) self->batch_rows -= tile;
 }
 
 /* Any other device would have to wait for this card to download the rows. */
-static cmill_status gather_card_of_rows(api_call *call, gpu_link *link) {
-    TRY(cmill_crew_gather(call, &cmill_plaid_self_test, INFINITY));
-    const uint32_t device = cmill_link_traits(link)->device;
-    if (selection_is_auto(&call->context->selection) && call->links[device] == link)
-        cmill_crew_keep(call, DEVICE_BIT(device));
+static cmill_status gather_card_of_rows(api_call *call, gpu_queue *queue) {
+    TRY(cmill_devices_select(call, &cmill_assign_self_test, INFINITY));
+    const uint32_t device = cmill_queue_traits(queue)->device;
+    if (selection_is_auto(&call->context->selection) && call->queues[device] == queue)
+        cmill_devices_keep(call, DEVICE_BIT(device));
     return CMILL_OK;
 }
 
-cmill_status cmill_assign_gather(api_call *call, const row_source *vectors, size_t centroids) {
-    if (vectors->columns > GPU_MOST_WIDTH) return CMILL_OK;
-    gpu_link *link = cmill_borrowed_rows_link(vectors);
-    if (link) return gather_card_of_rows(call, link);
+cmill_status cmill_assign_select_devices(api_call *call, const row_source *vectors,
+                                         size_t centroids) {
+    if (vectors->columns > GPU_MAX_WIDTH) return CMILL_OK;
+    gpu_queue *queue = cmill_borrowed_rows_queue(vectors);
+    if (queue) return gather_card_of_rows(call, queue);
     const double elements = (double)vectors->rows * (double)vectors->columns;
     const double feeding = fmax(1 / ELEMENTS_STAGED_PER_THREAD_SECOND,
                                 call->context->threads / ELEMENTS_UPLOADED_PER_SECOND);
     const double saved = elements * ((double)centroids / PRODUCTS_PER_THREAD_SECOND - feeding);
-    return cmill_crew_gather(call, &cmill_plaid_self_test, fmax(saved, 0));
+    return cmill_devices_select(call, &cmill_assign_self_test, fmax(saved, 0));
 }
 
 cmill_status cmill_assign_rows(api_call *call, const cmill_plaid_codebook *codebook,
@@ -149,12 +150,12 @@ cmill_status cmill_assign_rows(api_call *call, const cmill_plaid_codebook *codeb
                               .shared_size = held,
                               .state = &self,
                               .work = assign_lease,
-                              .gpu = &cmill_plaid_gpu_work};
-    TRY(cmill_require_budget(call->context, stage_least_memory(&stage), call->error));
-    if (codebook->slot_count == 0) cmill_crew_keep(call, DEVICE_BIT(CPU_DEVICE));
-    if (vectors->rows > 0) TRY(cmill_codebook_supply(call, codebook));
+                              .gpu = &cmill_assign_gpu_work};
+    TRY(cmill_require_budget(call->context, stage_min_memory(&stage), call->error));
+    if (codebook->slot_count == 0) cmill_devices_keep(call, DEVICE_BIT(CPU_DEVICE));
+    if (vectors->rows > 0) TRY(cmill_codebook_ensure_uploaded(call, codebook));
     const cmill_status status = cmill_stage_run(call, &stage);
-    call->run.checked = cmill_crew_checked(call);
+    call->run.checked = cmill_devices_checked(call);
     return status;
 }
 
@@ -182,10 +183,11 @@ static cmill_status assign_matrix(api_call *call, const cmill_plaid_codebook *co
     TRY(cmill_row_source_of_matrix(&source, vectors, "vectors", call->error));
     TRY(cmill_assign_check_width(&source, codebook->width, "the codebook", call->error));
     if (source.rows > 0) REQUIRE_POINTER(codes, call->error);
-    TRY(cmill_row_source_spare(&source, codes, source.rows * sizeof *codes, call->error));
-    TRY(cmill_row_source_spare(&source, residuals, source.rows * source.columns * sizeof *residuals,
-                               call->error));
-    TRY(cmill_assign_gather(call, &source, codebook->count));
+    TRY(cmill_row_source_check_no_overlap(&source, codes, source.rows * sizeof *codes,
+                                          call->error));
+    TRY(cmill_row_source_check_no_overlap(
+        &source, residuals, source.rows * source.columns * sizeof *residuals, call->error));
+    TRY(cmill_assign_select_devices(call, &source, codebook->count));
     const result_arrays arrays = {codes, residuals, codebook->width};
     return cmill_assign_rows(
         call, codebook, &source,

@@ -44,10 +44,11 @@ cmill_status cmill_assign_check_width(const row_source *vectors, size_t centroid
 uint64_t cmill_assign_scratch_size(const cmill_context *context, const row_source *vectors,
                                    size_t centroids);
 
-extern const self_test cmill_plaid_self_test;
+extern const self_test cmill_assign_self_test;
 
 /* Gathers the crew that cmill_assign_rows uses. */
-cmill_status cmill_assign_gather(api_call *call, const row_source *vectors, size_t centroids);
+cmill_status cmill_assign_select_devices(api_call *call, const row_source *vectors,
+                                         size_t centroids);
 
 cmill_status cmill_assign_rows(api_call *call, const cmill_plaid_codebook *codebook,
                                const row_source *vectors, const assignment_sink *sink);

@@ -46,20 +46,21 @@ static cmill_status create_output(file_assignment *self, output_file *output, co
 static cmill_status share_output(api_call *call, output_file *output, const char *path,
                                  uint64_t size) {
     uint64_t name[HIDDEN_NAME_SIZE / sizeof(uint64_t)] = {0};
-    if (is_leader(call)) TRY(cmill_output_share(output, size, (char *)name, call->error));
-    TRY(cmill_team_combine(call, name, COUNT_OF(name), TEAM_SUM));
-    return is_leader(call) ? CMILL_OK : cmill_output_join(output, path, (char *)name, call->error);
+    if (is_root_rank(call)) TRY(cmill_output_share(output, size, (char *)name, call->error));
+    TRY(cmill_ranks_allreduce(call, name, COUNT_OF(name), REDUCE_SUM));
+    return is_root_rank(call) ? CMILL_OK
+                              : cmill_output_join(output, path, (char *)name, call->error);
 }
 
 static cmill_status start_output(api_call *call, file_assignment *self, const char *path,
                                  cmill_type type, size_t dimensions) {
     output_file *output = &self->outputs[self->output_count++];
     const uint64_t shape[] = {self->vectors.rows, dimensions == 2 ? self->vectors.columns : 1};
-    if (is_leader(call)) TRY(create_output(self, output, path, call->error));
-    if (team_size(call) > 1)
+    if (is_root_rank(call)) TRY(create_output(self, output, path, call->error));
+    if (rank_count(call) > 1)
         TRY(share_output(call, output, path,
                          NPY_WRITTEN_HEADER + shape[0] * shape[1] * cmill_element_size(type)));
-    if (!is_leader(call)) return CMILL_OK;
+    if (!is_root_rank(call)) return CMILL_OK;
     char header[NPY_MAX_WRITTEN_HEADER];
     cmill_npy_format_header(header, type, false, dimensions, shape);
     return cmill_output_write(output, header, NPY_WRITTEN_HEADER, 0, call->error);
@@ -93,13 +94,13 @@ static cmill_status assign_files(api_call *call, const cmill_plaid_files *files,
                 cmill_assign_scratch_size(call->context, &vectors, centroids.rows));
     TRY(cmill_require_budget(call->context, cmill_codebook_size(&centroids) + scratch,
                              call->error));
-    TRY(cmill_team_agree(call, (uint64_t[]){paths.residuals != NULL}, 1));
-    TRY(cmill_team_agree_on_files(call, &self->centroids));
-    TRY(cmill_team_agree_on_files(call, &self->vectors));
-    self->share = share_of_rows(&vectors, cmill_team_share(call, vectors.rows));
+    TRY(cmill_ranks_agree(call, (uint64_t[]){paths.residuals != NULL}, 1));
+    TRY(cmill_ranks_agree_on_files(call, &self->centroids));
+    TRY(cmill_ranks_agree_on_files(call, &self->vectors));
+    self->share = share_of_rows(&vectors, cmill_ranks_share(call, vectors.rows));
     TRY(start_output(call, self, paths.codes, CMILL_I64, 1));
     if (paths.residuals) TRY(start_output(call, self, paths.residuals, CMILL_F32, 2));
-    TRY(cmill_assign_gather(call, &self->share.rows, centroids.rows));
+    TRY(cmill_assign_select_devices(call, &self->share.rows, centroids.rows));
 
     const cmill_status status = cmill_codebook_build(call, &centroids, &self->codebook);
     cmill_call_finish_setup(call);
@@ -107,9 +108,9 @@ static cmill_status assign_files(api_call *call, const cmill_plaid_files *files,
     TRY(cmill_assign_rows(
         call, self->codebook, &self->share.rows,
         &(assignment_sink){write_batch, self, .wants_residuals = paths.residuals != NULL}));
-    for (size_t i = 0; i < self->output_count && !is_leader(call); i++)
+    for (size_t i = 0; i < self->output_count && !is_root_rank(call); i++)
         TRY(cmill_output_sync(&self->outputs[i], error));
-    return cmill_team_combine(call, &call->run.done, 1, TEAM_SUM);
+    return cmill_ranks_allreduce(call, &call->run.done, 1, REDUCE_SUM);
 }
 
 cmill_status cmill_plaid_assign_files(cmill_context *context, const cmill_plaid_files *files,
@@ -117,8 +118,8 @@ cmill_status cmill_plaid_assign_files(cmill_context *context, const cmill_plaid_
     api_call call;
     TRY(cmill_call_begin(&call, context, run, error));
     file_assignment self = {0};
-    cmill_status status = cmill_team_settle(&call, assign_files(&call, files, &self));
-    if (status == CMILL_OK && is_leader(&call))
+    cmill_status status = cmill_ranks_merge_status(&call, assign_files(&call, files, &self));
+    if (status == CMILL_OK && is_root_rank(&call))
         status = cmill_outputs_commit(self.outputs, self.output_count, error);
     for (size_t i = 0; i < self.output_count; i++) cmill_output_close(&self.outputs[i]);
     cmill_plaid_codebook_destroy(self.codebook);

@@ -9,7 +9,7 @@
 #define PRODUCTS_PER_THREAD_SECOND 1e11
 
 typedef struct {
-    const plaid_kernel *kernel;
+    const assign_kernel *kernel;
     const row_source *vectors;
     size_t centroids, batch_rows;
     const cmill_plaid_codebook *codebook;
@@ -43,8 +43,8 @@ cmill_status cmill_batch_deliver(const assignment *self, const batch_buffers *bu
 size_t cmill_gpu_centroid_size(size_t width);
 
 /* Gives each GPU of the crew a copy of a codebook that has at least one slot. */
-cmill_status cmill_codebook_supply(api_call *call, const cmill_plaid_codebook *codebook);
+cmill_status cmill_codebook_ensure_uploaded(api_call *call, const cmill_plaid_codebook *codebook);
 
-extern const gpu_work cmill_plaid_gpu_work;
+extern const gpu_work cmill_assign_gpu_work;
 
 #endif

@@ -95,8 +95,9 @@ static inline void enter_contest(contest *self, const cmill_plaid_codebook *code
     if (lead < -margin) return;
     double rule_score = NAN;
     if (lead <= margin) {
-        if (isnan(self->rule_score)) self->rule_score = cmill_plaid_score(self->row, leader, width);
-        rule_score = cmill_plaid_score(self->row, challenger, width);
+        if (isnan(self->rule_score))
+            self->rule_score = cmill_assign_score(self->row, leader, width);
+        rule_score = cmill_assign_score(self->row, challenger, width);
         if (rule_score <= self->rule_score) return;
     }
     self->leader = code;

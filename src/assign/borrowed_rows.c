@@ -22,8 +22,8 @@ struct cmill_gpu_memory {
     bool card_is_full;   /* it has refused one more buffer */
 };
 
-gpu_link *cmill_borrowed_rows_link(const row_source *source) {
-    return source->matrix.gpu_memory ? source->matrix.gpu_memory->loan->link : NULL;
+gpu_queue *cmill_borrowed_rows_queue(const row_source *source) {
+    return source->matrix.gpu_memory ? source->matrix.gpu_memory->loan->queue : NULL;
 }
 
 /* This ignores source->skipped, which readers have already added to their row numbers. */
@@ -47,15 +47,15 @@ gpu_matrix cmill_borrowed_rows_matrix(const row_source *source) {
  * buffers to wait for, this gives CMILL_OK and no buffer. */
 static cmill_status add_buffer(cmill_gpu_memory *self, gpu_memory **buffer,
                                const gpu_waiter *waiter) {
-    gpu_link *link = self->loan->link;
+    gpu_queue *queue = self->loan->queue;
     self->buffer_count++;
     pthread_mutex_unlock(&self->lock);
     const cmill_status status =
-        cmill_link_allocate(link, DOWNLOAD_BYTES, MEMORY_STAGED, buffer, waiter);
+        cmill_queue_allocate(queue, DOWNLOAD_BYTES, MEMORY_STAGED, buffer, waiter);
     pthread_mutex_lock(&self->lock);
     if (status == CMILL_OK) return CMILL_OK;
     self->buffer_count--;
-    self->card_is_full = lacks_only_room(link, status) && self->buffer_count > 0;
+    self->card_is_full = lacks_only_room(queue, status) && self->buffer_count > 0;
     return self->card_is_full ? CMILL_OK : status;
 }
 
@@ -86,16 +86,16 @@ static void return_buffer(cmill_gpu_memory *self, gpu_memory *buffer) {
 
 static cmill_status download_through(const gpu_memory *buffer, const cmill_matrix *matrix,
                                      row_request wanted, uint8_t *to, const gpu_waiter *waiter) {
-    gpu_link *link = matrix->gpu_memory->loan->link;
+    gpu_queue *queue = matrix->gpu_memory->loan->queue;
     const gpu_matrix from = whole_matrix(matrix);
     const size_t row_size = wanted.width * (wanted.keeps_halves ? sizeof(uint16_t) : sizeof(float));
     row_request piece = wanted;
     for (uint64_t done = 0; done < wanted.count; done += piece.count) {
         piece.first = wanted.first + done;
         piece.count = min_u64(DOWNLOAD_BYTES / row_size, wanted.count - done);
-        cmill_queue_gather(link, &from, piece, buffer);
-        cmill_link_download(link, buffer, round_up(piece.count * row_size, 4));
-        TRY(cmill_link_wait(link, cmill_link_fence(link), waiter));
+        cmill_enqueue_gather(queue, &from, piece, buffer);
+        cmill_queue_download(queue, buffer, round_up(piece.count * row_size, 4));
+        TRY(cmill_queue_wait(queue, cmill_queue_fence(queue), waiter));
         memcpy(to + done * row_size, buffer->host, piece.count * row_size);
     }
     return CMILL_OK;
@@ -148,7 +148,7 @@ cmill_status cmill_borrowed_rows_adopt(row_source *source, cmill_error *error) {
 /* Nothing else can show that a card copies its own rows wrongly, so it is tested first. */
 static cmill_status test_card(api_call *call, const gpu_loan *loan) {
     const gpu_waiter waiter = cmill_call_waiter(call, "testing devices");
-    return cmill_fail_in(call->error, cmill_gather_self_test(loan->link, &waiter), loan->card);
+    return cmill_fail_in(call->error, cmill_gather_self_test(loan->queue, &waiter), loan->card);
 }
 
 static cmill_status create(api_call *call, const cmill_gpu_array *array, gpu_loan **loan,
@@ -185,7 +185,7 @@ cmill_status cmill_gpu_memory_create(cmill_context *context, const cmill_gpu_arr
 void cmill_gpu_memory_destroy(cmill_gpu_memory *memory) {
     if (!memory) return;
     for (size_t i = 0; i < memory->idle_count; i++)
-        cmill_link_free(memory->loan->link, memory->idle[i]);
+        cmill_queue_free(memory->loan->queue, memory->idle[i]);
     pthread_cond_destroy(&memory->buffer_returned);
     pthread_mutex_destroy(&memory->lock);
     cmill_loan_close(memory->loan);

@@ -12,8 +12,8 @@
 /* For a source whose matrix is in a GPU's memory: checks its alignment and sets its readers. */
 cmill_status cmill_borrowed_rows_adopt(row_source *source, cmill_error *error);
 
-/* The link of the card that holds a source's rows, or NULL if they are not on a card. */
-gpu_link *cmill_borrowed_rows_link(const row_source *source);
+/* The queue of the card that holds a source's rows, or NULL if they are not on a card. */
+gpu_queue *cmill_borrowed_rows_queue(const row_source *source);
 
 /* Where the rows of such a source lie on that card. */
 gpu_matrix cmill_borrowed_rows_matrix(const row_source *source);

@@ -80,7 +80,7 @@ enum { CENTROID_EXPONENT = 40, SEGMENT = 128 };
 #define ROW_LEVELS 127.0F
 #define HALF_NORM_LIMIT 176.5F
 #define WORD_NORM 32000.0F
-#define LEAST_LENGTH 0x1p-100F
+#define MIN_LENGTH 0x1p-100F
 #define ROUNDING_SLACK 0x1p-18F
 #define RADIUS_MARGIN 1.02F
 
@@ -91,7 +91,7 @@ enum { CENTROID_EXPONENT = 40, SEGMENT = 128 };
 static inline float centroid_radius(double scaled, double centred, double lost, size_t width,
                                     double balance) {
     const double w =
-        centred + lost + ((double)width * 0x1p-53 * scaled + LEAST_LENGTH) / ROUNDING_SLACK;
+        centred + lost + ((double)width * 0x1p-53 * scaled + MIN_LENGTH) / ROUNDING_SLACK;
     return (float)(lost + balance * w);
 }
 

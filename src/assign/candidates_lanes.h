@@ -23,7 +23,7 @@ typedef struct {
 } row_lanes;
 
 /* Rows that are zero or not finite have their codes already. Returns which lanes have not. */
-static inline u32v open_contests(row_lanes *self, const plaid_batch *batch, const uint32_t *rows,
+static inline u32v open_contests(row_lanes *self, const assign_batch *batch, const uint32_t *rows,
                                  size_t count, i32v largest) {
     const i32v finite = largest < (i32v)f32v_splat(INFINITY),
                live = finite & (largest > 0) & ((i32v)u32v_iota() < (int32_t)count);
@@ -79,13 +79,13 @@ static inline uint32_t settle_lone_candidates(row_lanes *self, const uint32_t *c
     return contested;
 }
 
-static inline void score_log(row_lanes *self, const plaid_batch *batch) {
-    enum { AHEAD = 4, MOST_PREFETCHED_BYTES = 1024, CACHED_BYTES = 256 * 1024 };
+static inline void score_log(row_lanes *self, const assign_batch *batch) {
+    enum { AHEAD = 4, MAX_PREFETCHED_BYTES = 1024, CACHED_BYTES = 256 * 1024 };
     const cmill_plaid_codebook *codebook = batch->codebook;
     const uint32_t *codes = batch->group->codes;
     const size_t size = codebook->width * sizeof(float);
     const size_t prefetched =
-        codebook->count * size > CACHED_BYTES ? min_u64(size, MOST_PREFETCHED_BYTES) : 0;
+        codebook->count * size > CACHED_BYTES ? min_u64(size, MAX_PREFETCHED_BYTES) : 0;
     const uint32_t contested = settle_lone_candidates(self, codes);
     for (size_t i = 0; i < self->logged && contested; i++) {
         if (i + AHEAD < self->logged)
@@ -99,7 +99,7 @@ static inline void score_log(row_lanes *self, const plaid_batch *batch) {
 }
 
 /* Makes room in the log, or empties it if `seen`, the slots screened so far, is all of them. */
-NEVER_INLINE void relieve_log(row_lanes *self, const plaid_batch *batch, size_t seen,
+NEVER_INLINE void relieve_log(row_lanes *self, const assign_batch *batch, size_t seen,
                               screen_kind kind) {
     /* Scoring a candidate costs about what the next method spends on this many centroids. */
     static const size_t scoring_cost[SCREEN_KINDS] = {24, 16, 8};

@@ -11,10 +11,10 @@
 
 enum {
     /* A repeat that is missed costs only time, so colliding hashes cannot make this slow. */
-    MOST_PROBES = 16,
+    MAX_PROBES = 16,
     LOAD_BYTES = 64 * 1024,
     /* A file in Fortran order costs a read for each column, however few the rows. */
-    LEAST_LOAD_ROWS = 64,
+    MIN_LOAD_ROWS = 64,
     CENTROIDS_PER_POLL = 1024,
 };
 
@@ -34,7 +34,7 @@ typedef struct {
 static uint64_t lay_out(codebook_build *build, uint8_t *base) {
     cmill_plaid_codebook *codebook = build->codebook;
     const size_t count = codebook->count, width = codebook->width;
-    const size_t groups = cmill_most_groups(count), slots = count + groups * (CENTROID_GRAIN - 1);
+    const size_t groups = cmill_max_groups(count), slots = count + groups * (CENTROID_GRAIN - 1);
     carver memory = {base, 0};
     build->copy = carve(&memory, build->borrows ? 0 : count * width * sizeof(float));
     codebook->norms = carve(&memory, count * sizeof(double));
@@ -42,7 +42,7 @@ static uint64_t lay_out(codebook_build *build, uint8_t *base) {
     codebook->plain_radii = carve(&memory, max_u64(count, FEW_CENTROIDS) * sizeof(float));
     build->panels =
         carve(&memory,
-              count <= FEW_CENTROIDS ? round_up(count, MOST_TILE_ROWS) * width * sizeof(float) : 0);
+              count <= FEW_CENTROIDS ? round_up(count, MAX_TILE_ROWS) * width * sizeof(float) : 0);
     build->terms = carve(&memory, slots * sizeof(centroid_terms));
     build->bytes = carve(&memory, slots * padded_width(width));
     build->groups.codes = carve(&memory, slots * sizeof(uint32_t));
@@ -74,7 +74,7 @@ uint64_t cmill_codebook_size(const row_source *centroids) {
 
 static size_t rows_per_load(const row_source *centroids) {
     return max_u64(divide_up(LOAD_BYTES / sizeof(float), centroids->columns),
-                   min_u64(LEAST_LOAD_ROWS, centroids->rows));
+                   min_u64(MIN_LOAD_ROWS, centroids->rows));
 }
 
 uint64_t cmill_codebook_scratch_size(const row_source *centroids) {
@@ -113,7 +113,7 @@ static cmill_status load_lease(const void *state, work_lease *lease) {
 static bool repeats_earlier(const codebook_build *build, size_t code) {
     const cmill_plaid_codebook *codebook = build->codebook;
     const size_t width = codebook->width;
-    for (size_t probe = 0; probe < MOST_PROBES; probe++) {
+    for (size_t probe = 0; probe < MAX_PROBES; probe++) {
         uint32_t *entry = &build->seen[(build->hashes[code] + probe) % (2 * codebook->count)];
         if (*entry == 0) {
             *entry = (uint32_t)code + 1;
@@ -208,7 +208,7 @@ static cmill_status fill_codebook(api_call *call, codebook_build *build) {
                         .shared_size = codebook->budgeted,
                         .state = build,
                         .work = load_lease};
-    TRY(cmill_require_budget(call->context, stage_least_memory(&stage), call->error));
+    TRY(cmill_require_budget(call->context, stage_min_memory(&stage), call->error));
     TRY(cmill_pages_reserve(&codebook->memory, size, "the codebook", call->error));
     lay_out(build, codebook->memory.data);
     codebook->centroids = build->borrows ? build->source->matrix.data : build->copy;
@@ -241,7 +241,7 @@ static cmill_status make_codebook(api_call *call, codebook_build *build, size_t 
     }
     **codebook =
         (cmill_plaid_codebook){.context = call->context,
-                               .kernel = pick_kernel(cmill_plaid_builds, call->context->features),
+                               .kernel = pick_kernel(cmill_assign_builds, call->context->features),
                                .count = centroids->rows,
                                .width = centroids->columns,
                                .screened = screened,

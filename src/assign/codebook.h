@@ -28,11 +28,11 @@ struct centroid_group {
     double extent;
 };
 
-enum { MOST_GROUPS = 64 };
+enum { MAX_GROUPS = 64 };
 
 struct cmill_plaid_codebook {
     cmill_context *context;
-    const plaid_kernel *kernel;
+    const assign_kernel *kernel;
     pages memory;
     size_t count, width;
     size_t screened;        /* the width, less a last element that is a bias */
@@ -48,7 +48,7 @@ struct cmill_plaid_codebook {
 
     /* The same centroids as the CPU screens them: first those in no cluster, which may be none,
      * then each cluster of near-duplicates. */
-    centroid_group groups[MOST_GROUPS];
+    centroid_group groups[MAX_GROUPS];
     size_t group_count;
 
     /* A GPU takes them all as one, and so does the screen for few. */

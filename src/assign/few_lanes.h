@@ -11,7 +11,7 @@ enum {
     /* Rows that meet one panel before the next is fetched. */
     BLOCK_ROWS = 4 * CENTROID_GRAIN,
     /* Scoring more of them costs more than scoring all by tiles. */
-    MOST_CANDIDATES = 12,
+    MAX_CANDIDATES = 12,
 };
 
 typedef struct {
@@ -62,7 +62,7 @@ static inline uint32_t pick_winner(const cmill_plaid_codebook *codebook, const f
         if (slots < 64) reaching[word] &= ((uint64_t)1 << slots) - 1;
         candidates += __builtin_popcountll(reaching[word]);
     }
-    if (candidates > MOST_CANDIDATES) return NO_LEADER;
+    if (candidates > MAX_CANDIDATES) return NO_LEADER;
     contest best = open_contest(row);
     best.row_norm = radius;
     for (size_t word = 0; word < COUNT_OF(reaching); word++)
@@ -74,7 +74,7 @@ static inline uint32_t pick_winner(const cmill_plaid_codebook *codebook, const f
 }
 
 /* Leaves the rows that are too long or short for the bound, and those it cannot narrow down. */
-static cmill_status screen_few(plaid_batch *batch) {
+static cmill_status screen_few(assign_batch *batch) {
     const cmill_plaid_codebook *codebook = batch->codebook;
     const size_t width = codebook->width, count = batch->pending_count;
     block_scores *scores = batch->scratch;

@@ -3,7 +3,7 @@
 #include "assign/bound.h"
 #include "assign/reference.h"
 
-_Static_assert(MOST_GROUPS <= 64, "a row has a bit for each group");
+_Static_assert(MAX_GROUPS <= 64, "a row has a bit for each group");
 
 enum { RESTING_BATCHES = 15, NO_CODE = -1 };
 
@@ -11,7 +11,7 @@ enum { RESTING_BATCHES = 15, NO_CODE = -1 };
 static const size_t SCREENED_PER_SCORED[SCREEN_KINDS] = {128, 16, 8};
 enum { TILED_PER_SCORED = 3 };
 
-static cmill_status screen_unless_resting(plaid_method *screen, plaid_batch *batch,
+static cmill_status screen_unless_resting(assign_method *screen, assign_batch *batch,
                                           atomic_int *rest) {
     if (atomic_load_explicit(rest, memory_order_relaxed) > 0 &&
         atomic_fetch_sub_explicit(rest, 1, memory_order_relaxed) > 0)
@@ -23,8 +23,8 @@ static cmill_status screen_unless_resting(plaid_method *screen, plaid_batch *bat
     return CMILL_OK;
 }
 
-static cmill_status search_group(plaid_batch *batch, atomic_int rests[SCREEN_KINDS]) {
-    const plaid_kernel *kernel = batch->codebook->kernel;
+static cmill_status search_group(assign_batch *batch, atomic_int rests[SCREEN_KINDS]) {
+    const assign_kernel *kernel = batch->codebook->kernel;
     for (screen_kind kind = 0; kind < SCREEN_KINDS; kind++)
         if (kernel->screens[kind] &&
             batch->pending_count * SCREENED_PER_SCORED[kind] > kernel->tile_rows)
@@ -37,11 +37,11 @@ static cmill_status search_group(plaid_batch *batch, atomic_int rests[SCREEN_KIN
  * anchor's, and `loose_code` has won the first group, if that has slots. */
 static uint64_t find_contenders(const cmill_plaid_codebook *codebook, const float *row,
                                 int64_t loose_code) {
-    const plaid_kernel *kernel = codebook->kernel;
+    const assign_kernel *kernel = codebook->kernel;
     const size_t width = codebook->width, first = codebook->groups->slot_count ? 0 : 1;
     const double row_norm = sqrt(kernel->dot(row, row, width));
     if (!isfinite(row_norm)) return 0;
-    double ceilings[MOST_GROUPS], floor = -INFINITY;
+    double ceilings[MAX_GROUPS], floor = -INFINITY;
     for (size_t i = first; i < codebook->group_count; i++) {
         const centroid_group *group = &codebook->groups[i];
         const size_t code = i ? group->anchor : (size_t)loose_code;
@@ -65,14 +65,14 @@ static int64_t better_code(const cmill_plaid_codebook *codebook, const float *ro
                            int64_t challenger) {
     if (leader == NO_CODE) return challenger;
     const double held =
-        cmill_plaid_score(row, centroid_of(codebook, (size_t)leader), codebook->width);
+        cmill_assign_score(row, centroid_of(codebook, (size_t)leader), codebook->width);
     const double score =
-        cmill_plaid_score(row, centroid_of(codebook, (size_t)challenger), codebook->width);
+        cmill_assign_score(row, centroid_of(codebook, (size_t)challenger), codebook->width);
     return score > held || (score == held && challenger < leader) ? challenger : leader;
 }
 
 /* `batch` has been through the first group. */
-static cmill_status search_clusters(plaid_batch *batch, const code_search *search, size_t count,
+static cmill_status search_clusters(assign_batch *batch, const code_search *search, size_t count,
                                     screen_record *record) {
     const cmill_plaid_codebook *codebook = batch->codebook;
     for (size_t row = 0; row < count; row++) {
@@ -100,13 +100,13 @@ cmill_status cmill_find_codes(const cmill_plaid_codebook *codebook, const code_s
                               size_t count, screen_record *record, const work_lease *lease) {
     for (size_t row = 0; row < count; row++)
         search->pending[row] = (uint32_t)row, search->codes[row] = 0;
-    plaid_batch batch = {.codebook = codebook,
-                         .group = codebook->groups,
-                         .rows = search->rows,
-                         .codes = search->codes,
-                         .pending = search->pending,
-                         .scratch = search->kernel_scratch,
-                         .lease = lease};
+    assign_batch batch = {.codebook = codebook,
+                          .group = codebook->groups,
+                          .rows = search->rows,
+                          .codes = search->codes,
+                          .pending = search->pending,
+                          .scratch = search->kernel_scratch,
+                          .lease = lease};
     if (batch.group->slot_count > 0) {
         batch.pending_count = count;
         if (codebook->panels && codebook->kernel->screen_few)

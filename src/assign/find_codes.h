@@ -9,7 +9,7 @@
 /* For how many more batches each screen is passed over, having left most of one. It changes only
  * the speed. Starts as zeros, and is shared by threads. */
 typedef struct {
-    atomic_int rests[MOST_GROUPS][SCREEN_KINDS], few_rest;
+    atomic_int rests[MAX_GROUPS][SCREEN_KINDS], few_rest;
 } screen_record;
 
 /* Each has an entry for every row. */

@@ -6,7 +6,7 @@
 #include "base/element.h"
 #include "call/call_devices.h"
 
-extern const gpu_kernel cmill_plaid_gather_gpu;
+extern const gpu_kernel cmill_assign_gather_gpu;
 
 static uint32_t stored_as(cmill_type type) {
     switch (type) {
@@ -17,8 +17,8 @@ static uint32_t stored_as(cmill_type type) {
     }
 }
 
-void cmill_queue_gather(gpu_link *link, const gpu_matrix *from, row_request request,
-                        const gpu_memory *to) {
+void cmill_enqueue_gather(gpu_queue *queue, const gpu_matrix *from, row_request request,
+                          const gpu_memory *to) {
     const int64_t size = (int64_t)matrix_element_size(from->type);
     const struct gather_params params = {
         .offset = (from->offset + (int64_t)request.first * from->row_stride) / size,
@@ -29,11 +29,11 @@ void cmill_queue_gather(gpu_link *link, const gpu_matrix *from, row_request requ
         .stored_width = (uint32_t)from->width,
         .stored_as = stored_as(from->type),
         .keeps_halves = request.keeps_halves};
-    const uint64_t per_group = (uint64_t)GATHERED_PER_THREAD * cmill_link_traits(link)->group;
-    const gpu_launch launch = {&cmill_plaid_gather_gpu,
+    const uint64_t per_group = (uint64_t)GATHERED_PER_THREAD * cmill_queue_traits(queue)->group;
+    const gpu_launch launch = {&cmill_assign_gather_gpu,
                                (uint32_t)divide_up(request.count * request.width, per_group),
                                .buffers = {from->buffer, to}};
-    cmill_link_launch(link, launch, &params, sizeof params);
+    cmill_queue_launch(queue, launch, &params, sizeof params);
 }
 
 /* ---- The self-test ---- */
@@ -53,7 +53,7 @@ static float expected_element(const uint8_t *element, cmill_type type) {
 }
 
 /* The matrix is stored column by column, with its rows in reverse order. */
-static cmill_status test_type(gpu_link *link, const gpu_memory *source, const gpu_memory *output,
+static cmill_status test_type(gpu_queue *queue, const gpu_memory *source, const gpu_memory *output,
                               cmill_type type, bool keeps_halves, const gpu_waiter *waiter) {
     const int64_t size = (int64_t)matrix_element_size(type);
     const gpu_matrix matrix = {.buffer = source,
@@ -62,10 +62,10 @@ static cmill_status test_type(gpu_link *link, const gpu_memory *source, const gp
                                .row_stride = -size,
                                .column_stride = TEST_ROWS * size,
                                .width = TEST_WIDTH};
-    cmill_queue_gather(link, &matrix, (row_request){0, TEST_ROWS, TEST_WIDTH, keeps_halves},
-                       output);
-    cmill_link_download(link, output, output->size);
-    TRY(cmill_link_wait(link, cmill_link_fence(link), waiter));
+    cmill_enqueue_gather(queue, &matrix, (row_request){0, TEST_ROWS, TEST_WIDTH, keeps_halves},
+                         output);
+    cmill_queue_download(queue, output, output->size);
+    TRY(cmill_queue_wait(queue, cmill_queue_fence(queue), waiter));
     for (int64_t i = 0; i < (int64_t)TEST_ROWS * TEST_WIDTH; i++) {
         const int64_t place = matrix.offset + i / TEST_WIDTH * matrix.row_stride +
                               i % TEST_WIDTH * matrix.column_stride;
@@ -78,26 +78,26 @@ static cmill_status test_type(gpu_link *link, const gpu_memory *source, const gp
     return CMILL_OK;
 }
 
-static cmill_status test_with(gpu_link *link, gpu_memory **source, gpu_memory **output,
+static cmill_status test_with(gpu_queue *queue, gpu_memory **source, gpu_memory **output,
                               const gpu_waiter *waiter) {
     static const cmill_type types[] = {CMILL_F16, CMILL_BF16, CMILL_F32, CMILL_F64};
-    TRY(cmill_link_allocate(link, TEST_BYTES, MEMORY_STAGED, source, waiter));
-    TRY(cmill_link_allocate(link, sizeof(float) * TEST_ROWS * TEST_WIDTH, MEMORY_STAGED, output,
-                            waiter));
+    TRY(cmill_queue_allocate(queue, TEST_BYTES, MEMORY_STAGED, source, waiter));
+    TRY(cmill_queue_allocate(queue, sizeof(float) * TEST_ROWS * TEST_WIDTH, MEMORY_STAGED, output,
+                             waiter));
     uint64_t seed = 1, *words = (*source)->host;
     for (size_t i = 0; i < TEST_BYTES / sizeof *words; i++) words[i] = next_random(&seed);
-    cmill_link_upload(link, *source, TEST_BYTES);
+    cmill_queue_upload(queue, *source, TEST_BYTES);
     for (size_t i = 0; i < COUNT_OF(types); i++)
-        TRY(test_type(link, *source, *output, types[i], false, waiter));
-    return test_type(link, *source, *output, CMILL_F16, true, waiter);
+        TRY(test_type(queue, *source, *output, types[i], false, waiter));
+    return test_type(queue, *source, *output, CMILL_F16, true, waiter);
 }
 
-cmill_status cmill_gather_self_test(gpu_link *link, const gpu_waiter *waiter) {
-    if (cmill_link_has_passed(link, &cmill_plaid_gather_gpu)) return CMILL_OK;
+cmill_status cmill_gather_self_test(gpu_queue *queue, const gpu_waiter *waiter) {
+    if (cmill_queue_has_passed(queue, &cmill_assign_gather_gpu)) return CMILL_OK;
     gpu_memory *source = NULL, *output = NULL;
-    const cmill_status status = test_with(link, &source, &output, waiter);
-    cmill_link_free(link, source);
-    cmill_link_free(link, output);
-    if (status == CMILL_OK) cmill_link_note_passed(link, &cmill_plaid_gather_gpu);
+    const cmill_status status = test_with(queue, &source, &output, waiter);
+    cmill_queue_free(queue, source);
+    cmill_queue_free(queue, output);
+    if (status == CMILL_OK) cmill_queue_note_passed(queue, &cmill_assign_gather_gpu);
     return status;
 }

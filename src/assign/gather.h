@@ -21,11 +21,11 @@ typedef struct {
 } row_request;
 
 /* Queues the work that writes the rows, adjacent, to the start of a buffer. */
-void cmill_queue_gather(gpu_link *link, const gpu_matrix *from, row_request request,
-                        const gpu_memory *to);
+void cmill_enqueue_gather(gpu_queue *queue, const gpu_matrix *from, row_request request,
+                          const gpu_memory *to);
 
-/* Fails with CMILL_ERROR_DEVICE unless the device gathers known rows of each type rightly. A link
+/* Fails with CMILL_ERROR_DEVICE unless the device gathers known rows of each type rightly. A queue
  * that has passed is not tested again. */
-cmill_status cmill_gather_self_test(gpu_link *link, const gpu_waiter *waiter);
+cmill_status cmill_gather_self_test(gpu_queue *queue, const gpu_waiter *waiter);
 
 #endif

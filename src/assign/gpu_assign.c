@@ -10,7 +10,7 @@ static launch_shape choose_shape(const assignment *self, const gpu_session *sess
         max_u64(THREADS_PER_SCORE_ROW,
                 divide_up(self->codebook->width, (uint64_t)2 * HALF_PAIRS_PER_THREAD));
     uint64_t most = min_u64(session->context->tuning.launch, threads.most / threads_per_row);
-    if (uses_screen(session)) most = min_u64(most, MOST_SCREENED_ROWS);
+    if (uses_screen(session)) most = min_u64(most, MAX_SCREENED_ROWS);
     return (launch_shape){.grain = 1, .most = most, .fill = threads.fill / THREADS_PER_TILE_ROW};
 }
 
@@ -23,7 +23,8 @@ static cmill_status start(const void *state, gpu_session *session) {
     TRY(cmill_gpu_rows_start(self, session, needs, &held));
     TRY(cmill_screen_start(self, session, needs, &held));
     if (!uses_screen(session)) TRY(cmill_scoring_start(self, session, needs, &held));
-    TRY(cmill_session_equip(session, choose_shape(self, session), needs, COUNT_OF(needs), held));
+    TRY(cmill_session_allocate_buffers(session, choose_shape(self, session), needs, COUNT_OF(needs),
+                                       held));
     TRY(cmill_workspace_upload_tables(self, session));
     if (uses_screen(session)) cmill_screen_prepare(self, session);
     return CMILL_OK;
@@ -39,14 +40,14 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
         cmill_scoring_queue(self, session, slot, lease->count);
     /* This comes last, since a kernel that uses a buffer waits for any download of it. */
     if (cmill_row_origin(self, session) == ROWS_BORROWED)
-        cmill_link_download(session->link, slot->buffers[STAGED_ROWS],
-                            round_up(lease->count * staged_row_size(self), 4));
+        cmill_queue_download(session->queue, slot->buffers[STAGED_ROWS],
+                             round_up(lease->count * staged_row_size(self), 4));
     return CMILL_OK;
 }
 
 static cmill_status finish(const void *state, gpu_session *session, gpu_slot *slot,
                            work_lease *lease) {
-    if (slot->multiplied && cmill_link_product_was_refused(session->link)) {
+    if (slot->multiplied && cmill_queue_product_was_refused(session->queue)) {
         lease->count = 0; /* The scheduler hands the rows out again. */
         return CMILL_OK;
     }
@@ -54,4 +55,4 @@ static cmill_status finish(const void *state, gpu_session *session, gpu_slot *sl
     return cmill_take_results(state, session, slot, lease);
 }
 
-const gpu_work cmill_plaid_gpu_work = {start, submit, finish, .is_revocable = true};
+const gpu_work cmill_assign_gpu_work = {start, submit, finish, .is_revocable = true};

@@ -54,7 +54,7 @@ static inline const gpu_memory *vectors_of(const gpu_slot *slot) {
  */
 static inline uint64_t spare_memory(const gpu_session *session, uint64_t held) {
     const uint64_t budget = session->context->budget;
-    return min_u64(budget - min_u64(budget, held), cmill_link_free_memory(session->link)) / 4;
+    return min_u64(budget - min_u64(budget, held), cmill_queue_free_memory(session->queue)) / 4;
 }
 
 /* Allocates the workspace's buffers whose sizes are not 0, and adds them to *held. If the device
@@ -66,13 +66,13 @@ cmill_status cmill_workspace_allocate(gpu_session *session, const uint64_t sizes
 cmill_status cmill_workspace_upload_tables(const assignment *self, gpu_session *session);
 
 /* Queues the work that writes a shard into CENTRED. */
-void cmill_queue_centring(const gpu_session *session, size_t shard, struct plaid_params params);
+void cmill_enqueue_centring(const gpu_session *session, size_t shard, struct assign_params params);
 
-static inline struct plaid_params
+static inline struct assign_params
 params_for_shard(const assignment *self, const gpu_session *session, size_t shard, uint64_t rows) {
     const gpu_shards *shards = session->shards;
     const uint64_t first = shard * shards->shard_items;
-    return (struct plaid_params){
+    return (struct assign_params){
         .rows = (uint32_t)rows,
         .width = (uint32_t)self->codebook->width,
         .stride = (uint32_t)(shards->item_size / sizeof(float)),

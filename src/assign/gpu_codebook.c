@@ -26,27 +26,28 @@ static cmill_status stage_centroids(const void *state, const work_lease *part, v
     return CMILL_OK;
 }
 
-static cmill_status make_copy(api_call *solo, gpu_link *link, const void *state) {
+static cmill_status make_copy(api_call *gpu_call, gpu_queue *queue, const void *state) {
     const cmill_plaid_codebook *codebook = state;
     const uint64_t items = codebook->slot_count, item_size = stride_of(codebook) * sizeof(float);
-    const uint64_t tiles = MOST_TILE_STEPS / divide_up(codebook->width, TILE_DEPTH);
+    const uint64_t tiles = MAX_TILE_STEPS / divide_up(codebook->width, TILE_DEPTH);
     const uint64_t shard_size = min_u64(tiles * TILE_CENTROIDS * item_size,
-                                        max_u64(solo->context->tuning.shard, item_size));
-    const gpu_waiter waiter = cmill_call_waiter(solo, "allocating");
+                                        max_u64(gpu_call->context->tuning.shard, item_size));
+    const gpu_waiter waiter = cmill_call_waiter(gpu_call, "allocating");
     gpu_shards *shards;
     TRY(cmill_shards_allocate(
-        link, &(shard_plan){items, item_size, shard_size, UINT64_MAX, "the codebook"}, &shards,
+        queue, &(shard_plan){items, item_size, shard_size, UINT64_MAX, "the codebook"}, &shards,
         &waiter));
     const shard_upload upload = {.shards = shards,
                                  .items = items,
                                  .stage = stage_centroids,
                                  .state = codebook,
                                  .held = items * item_size};
-    return cmill_copies_keep_if(codebook->copies, shards, cmill_upload_run(solo, &upload));
+    return cmill_copies_keep_if(codebook->copies, shards, cmill_upload_run(gpu_call, &upload));
 }
 
-cmill_status cmill_codebook_supply(api_call *call, const cmill_plaid_codebook *codebook) {
-    return cmill_crew_supply(call, codebook->copies,
-                             &(gpu_errand){"uploading centroids", "centroids", codebook->slot_count,
-                                           make_copy, codebook});
+cmill_status cmill_codebook_ensure_uploaded(api_call *call, const cmill_plaid_codebook *codebook) {
+    return cmill_devices_ensure_uploaded(call, codebook->copies,
+                                         &(per_gpu_task){"uploading centroids", "centroids",
+                                                         codebook->slot_count, make_copy,
+                                                         codebook});
 }

@@ -13,8 +13,8 @@
 #define TILE_DEPTH 16u
 /* A launch sees one shard. This many steps through its tiles keep a launch far from any watchdog,
  * and within the 65,535 turns of all loops after which Mesa 22's lavapipe silently stops them. */
-#define MOST_TILE_STEPS 512u
-#define GPU_MOST_WIDTH 8192u /* for one tile to take no more */
+#define MAX_TILE_STEPS 512u
+#define GPU_MAX_WIDTH 8192u /* for one tile to take no more */
 #define THREADS_PER_TILE_ROW 4u
 #define TILE_ROWS (GROUP / THREADS_PER_TILE_ROW) /* for kernels, which know GROUP */
 #define THREADS_PER_SCORE_ROW 64u
@@ -31,7 +31,7 @@ struct best_four {
 };
 
 /* A launch sees one shard: the `slot_count` centroids from `first_slot` on. */
-struct plaid_params {
+struct assign_params {
     uint32_t rows, width, stride, first_slot, slot_count;
     float scale;        /* g */
     uint32_t first_row; /* of a tile of scores */

@@ -19,7 +19,7 @@ enum { RANDOM_ROWS_CHECKED = 29 };
 #define CHECKING_SHARE 0.05
 
 /* Settling this many rows takes about as long as waking a thread. */
-enum { LEAST_PART_ROWS = 4096 };
+enum { MIN_PART_ROWS = 4096 };
 
 #define NO_CODE (-1)
 
@@ -181,7 +181,7 @@ static cmill_status check_row(const waiting_rows *waiting, size_t row) {
     TRY(check_bounds(waiting, row));
     if (!self->packed || !self->winners[row].is_exact) return CMILL_OK;
     const size_t size = packed_row_size(self->job);
-    uint8_t expected[MOST_SCREENED_WIDTH];
+    uint8_t expected[MAX_SCREENED_WIDTH];
     TRY(pack_row(waiting, row, expected));
     if (memcmp(expected, self->packed + row * size, size) == 0) return CMILL_OK;
     return FAIL_GPU_ANSWER(waiting->lease->error, "packed residual");
@@ -296,6 +296,6 @@ cmill_status cmill_take_results(const assignment *job, gpu_session *session, con
         launch.checks_all || (job->sink->wants_residuals && !launch.packed);
     const uint64_t part_rows =
         max_u64(divide_up(lease->count, 4 * ((uint64_t)session->helpers + 1)),
-                rows_are_costly ? job->batch_rows : LEAST_PART_ROWS);
+                rows_are_costly ? job->batch_rows : MIN_PART_ROWS);
     return cmill_session_share_out(session, lease, part_rows, finish_part, &launch);
 }

@@ -5,20 +5,21 @@
 #include "assign/resident_rows.h"
 #include "scheduler/host_threads.h"
 
-extern const gpu_kernel cmill_plaid_widen_gpu, cmill_plaid_radii_gpu;
+extern const gpu_kernel cmill_assign_widen_gpu, cmill_assign_radii_gpu;
 
 static uint64_t rows_per_part(const assignment *self) {
     return divide_up(STAGED_PART_BYTES, staged_row_size(self));
 }
 
 row_origin cmill_row_origin(const assignment *self, const gpu_session *session) {
-    if (resident_copy(self->vectors->resident, session->link)) return ROWS_RESIDENT;
-    return cmill_borrowed_rows_link(self->vectors) == session->link ? ROWS_BORROWED : ROWS_UPLOADED;
+    if (resident_copy(self->vectors->resident, session->queue)) return ROWS_RESIDENT;
+    return cmill_borrowed_rows_queue(self->vectors) == session->queue ? ROWS_BORROWED
+                                                                      : ROWS_UPLOADED;
 }
 
 cmill_status cmill_gpu_rows_start(const assignment *self, gpu_session *session,
                                   buffer_need needs[SLOT_BUFFERS], uint64_t *held) {
-    const gpu_shards *copy = resident_copy(self->vectors->resident, session->link);
+    const gpu_shards *copy = resident_copy(self->vectors->resident, session->queue);
     if (copy) *held += copy->items * copy->item_size;
     needs[STAGED_ROWS] =
         (buffer_need){.per_grain = staged_row_size(self), .is_unstaged = copy != NULL};
@@ -55,26 +56,26 @@ static cmill_status stage_part(const void *state, const work_lease *part) {
 /* Queues the work that fills WIDENED_ROWS, if there is such a buffer, and RADII. */
 static void queue_measuring(const assignment *self, const gpu_session *session,
                             const gpu_slot *slot, uint64_t rows) {
-    const struct plaid_params params = params_for_shard(self, session, 0, rows);
+    const struct assign_params params = params_for_shard(self, session, 0, rows);
     if (uploads_halves(self)) {
         const uint64_t threads =
             divide_up(rows * params.width, (uint64_t)2 * HALF_PAIRS_PER_THREAD);
         const gpu_launch widening = {
-            &cmill_plaid_widen_gpu, groups_for(session, threads),
+            &cmill_assign_widen_gpu, groups_for(session, threads),
             .buffers = {slot->buffers[STAGED_ROWS], slot->buffers[WIDENED_ROWS]}};
-        cmill_link_launch(session->link, widening, &params, sizeof params);
+        cmill_queue_launch(session->queue, widening, &params, sizeof params);
     }
-    const gpu_launch measuring = {&cmill_plaid_radii_gpu,
+    const gpu_launch measuring = {&cmill_assign_radii_gpu,
                                   groups_for(session, rows * THREADS_PER_RADIUS),
                                   .buffers = {vectors_of(slot), slot->buffers[RADII]}};
-    cmill_link_launch(session->link, measuring, &params, sizeof params);
+    cmill_queue_launch(session->queue, measuring, &params, sizeof params);
 }
 
 static cmill_status upload_rows(const assignment *self, const gpu_session *session,
                                 const gpu_memory *staged, const work_lease *lease) {
     const staging place = {self, lease->first, staged->host};
     TRY(cmill_session_share_out(session, lease, rows_per_part(self), stage_part, &place));
-    cmill_link_upload(session->link, staged, round_up(lease->count * staged_row_size(self), 4));
+    cmill_queue_upload(session->queue, staged, round_up(lease->count * staged_row_size(self), 4));
     return CMILL_OK;
 }
 
@@ -88,14 +89,14 @@ cmill_status cmill_gpu_rows_queue(const assignment *self, const gpu_session *ses
         TRY(upload_rows(self, session, staged, lease));
     } else if (origin == ROWS_BORROWED) {
         const gpu_matrix matrix = cmill_borrowed_rows_matrix(source);
-        cmill_queue_gather(session->link, &matrix, request, staged);
+        cmill_enqueue_gather(session->queue, &matrix, request, staged);
     } else {
-        const gpu_shards *copy = resident_copy(source->resident, session->link);
+        const gpu_shards *copy = resident_copy(source->resident, session->queue);
         const gpu_matrix matrix = resident_matrix(source->resident, copy, lease->first);
         lease->count = items_in_one_shard(copy, lease->first, lease->count);
         request.first = 0;
         request.count = lease->count;
-        cmill_queue_gather(session->link, &matrix, request, staged);
+        cmill_enqueue_gather(session->queue, &matrix, request, staged);
     }
     queue_measuring(self, session, slot, lease->count);
     return CMILL_OK;

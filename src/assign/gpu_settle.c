@@ -30,7 +30,7 @@ int64_t cmill_exact_winner(const cmill_plaid_codebook *codebook, const float *ro
     double best = -INFINITY;
     for (size_t i = 0; i < count; i++) {
         const uint32_t code = codebook->codes[four->slots[i]];
-        const double score = cmill_plaid_score(row, centroid_of(codebook, code), codebook->width);
+        const double score = cmill_assign_score(row, centroid_of(codebook, code), codebook->width);
         if (score > best || (score == best && code < winner)) {
             best = score;
             winner = code;

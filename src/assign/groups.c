@@ -10,7 +10,7 @@ enum {
     /* Enough to place a centre within a sixteenth of the spread, and to find most clusters that
      * hold a sixtieth of the centroids. Smaller ones cost little to score. */
     SAMPLE = 256,
-    LEAST_SAMPLED = 3,
+    MIN_SAMPLED = 3,
     /* A centroid this many times the median length would drag a centre away from the rest. */
     OUTLIER_LENGTH = 8,
     /* A cluster's radius is at most its distance from the codebook's centre over this. */
@@ -20,12 +20,12 @@ enum {
 
 /* A cluster costs every row a score, and saves the rows near it one for each member. Among fewer
  * centroids more rows are near it. These sizes about break even on Zen 3. */
-static size_t least_members(size_t count) {
+static size_t min_members(size_t count) {
     return count <= 512 ? 6 : 8;
 }
 
-size_t cmill_most_groups(size_t count) {
-    return min_u64(1 + count / least_members(count), MOST_GROUPS);
+size_t cmill_max_groups(size_t count) {
+    return min_u64(1 + count / min_members(count), MAX_GROUPS);
 }
 
 static size_t draw_sample(uint32_t sample[SAMPLE], const uint32_t *codes, size_t count) {
@@ -82,7 +82,7 @@ static bool deserves_group(const cluster *self, size_t least) {
  * since every row meets those as well. */
 static size_t choose_least(const cluster *clusters, size_t count,
                            const cmill_plaid_codebook *codebook) {
-    const size_t least = least_members(codebook->count);
+    const size_t least = min_members(codebook->count);
     size_t grouped = 0;
     for (size_t i = 0; i < count; i++)
         if (deserves_group(&clusters[i], least)) grouped += clusters[i].members;
@@ -130,9 +130,9 @@ static size_t spot_clusters(cluster clusters[SAMPLE], const cmill_plaid_codebook
         clusters[count++] =
             (cluster){.anchor = sample[i], .limit = offset / (unit * unit), .members = 1};
     }
-    for (size_t i = 0; i < count && kept + 1 < cmill_most_groups(codebook->count); i++)
-        if (clusters[i].members >= LEAST_SAMPLED &&
-            clusters[i].members * codebook->slot_count >= least_members(codebook->count) * size)
+    for (size_t i = 0; i < count && kept + 1 < cmill_max_groups(codebook->count); i++)
+        if (clusters[i].members >= MIN_SAMPLED &&
+            clusters[i].members * codebook->slot_count >= min_members(codebook->count) * size)
             clusters[kept++] = (cluster){.anchor = clusters[i].anchor, .limit = clusters[i].limit};
     return kept;
 }
@@ -158,7 +158,7 @@ static size_t gather_group(centroid_group *group, uint32_t *codes, float *frame,
 cmill_status cmill_groups_form(api_call *call, cmill_plaid_codebook *codebook,
                                const group_memory *memory) {
     const size_t frame_size = group_frame_size(codebook->width);
-    codebook->centre = memory->frames + cmill_most_groups(codebook->count) * frame_size;
+    codebook->centre = memory->frames + cmill_max_groups(codebook->count) * frame_size;
     choose_frame(codebook->centre, codebook, codebook->codes, codebook->slot_count, memory->sums);
 
     cluster clusters[SAMPLE];

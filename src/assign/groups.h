@@ -4,8 +4,8 @@
 
 #include "assign/codebook.h"
 
-/* For `count` centroids: at most MOST_GROUPS, with fewer than CENTROID_GRAIN spare slots each. */
-size_t cmill_most_groups(size_t count);
+/* For `count` centroids: at most MAX_GROUPS, with fewer than CENTROID_GRAIN spare slots each. */
+size_t cmill_max_groups(size_t count);
 
 /* A centre, then a direction that ends in zeros. */
 static inline size_t group_frame_size(size_t width) {

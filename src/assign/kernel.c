@@ -9,7 +9,7 @@
 #include <float.h>
 
 enum {
-    MOST_LOGGED = 1024,
+    MAX_LOGGED = 1024,
     /* Of centroids that every tile of a batch meets before the next are fetched. */
     CHUNK_BYTES = 192 * 1024,
     /* Products between polls: a few milliseconds. */
@@ -39,7 +39,7 @@ static size_t chunk_slots(size_t width, size_t slots, screen_kind kind) {
 
 static uint64_t lay_out(workspace *space, uint8_t *base, size_t width, size_t centroids,
                         size_t rows) {
-    const size_t log_capacity = min_u64(centroids + (size_t)3 * CENTROID_GRAIN, MOST_LOGGED);
+    const size_t log_capacity = min_u64(centroids + (size_t)3 * CENTROID_GRAIN, MAX_LOGGED);
     size_t chunk_size = CENTROID_GRAIN * width * sizeof(double);
     for (screen_kind kind = SCREEN_WORDS; kind < SCREEN_KINDS; kind++)
         for (size_t screened = max_u64(width - 1, 1); screened <= width; screened++)
@@ -64,7 +64,7 @@ static uint64_t lay_out(workspace *space, uint8_t *base, size_t width, size_t ce
     return memory.size;
 }
 
-static workspace open_workspace(const plaid_batch *batch) {
+static workspace open_workspace(const assign_batch *batch) {
     if (!batch->scratch) __builtin_unreachable(); /* only scratch_size lays out without memory */
     workspace space;
     lay_out(&space, batch->scratch, batch->codebook->width, batch->codebook->count,
@@ -77,7 +77,7 @@ static uint64_t scratch_size(size_t width, size_t centroids, size_t rows) {
     return max_u64(lay_out(&space, NULL, width, centroids, rows), sizeof(block_scores));
 }
 
-static cmill_status poll_after(const plaid_batch *batch, uint64_t *products, uint64_t more) {
+static cmill_status poll_after(const assign_batch *batch, uint64_t *products, uint64_t more) {
     *products += more;
     if (*products < POLL_PRODUCTS || !batch->lease) return CMILL_OK;
     *products = 0;
@@ -110,7 +110,7 @@ ALWAYS_INLINE void log_candidates(row_lanes *lanes, const f32v *ceilings,
 
 /* Screens the first `vectors` of a tile of rows against the slots from `slot` to `end`, or until a
  * log is nearly full. Returns the next slot. `centroids` starts at `slot`. */
-ALWAYS_INLINE size_t screen_tile(row_lanes *lanes, const u32v *rows, const plaid_batch *batch,
+ALWAYS_INLINE size_t screen_tile(row_lanes *lanes, const u32v *rows, const assign_batch *batch,
                                  const uint8_t *centroids, size_t slot, size_t end,
                                  screen_kind kind, size_t vectors) {
     const size_t width = batch->codebook->screened, stride = chunk_stride(width, kind);
@@ -159,11 +159,11 @@ ALWAYS_INLINE size_t screen_tile(row_lanes *lanes, const u32v *rows, const plaid
 
 /* screen_tile for one kind and size, as a function of its own so that the sums keep their
  * registers. */
-typedef size_t tile_screen(row_lanes *lanes, const u32v *rows, const plaid_batch *batch,
+typedef size_t tile_screen(row_lanes *lanes, const u32v *rows, const assign_batch *batch,
                            const uint8_t *centroids, size_t slot, size_t end);
 
 #define DEFINE_TILE_SCREEN(name, kind, vectors)                                                    \
-    NEVER_INLINE size_t name(row_lanes *lanes, const u32v *rows, const plaid_batch *batch,         \
+    NEVER_INLINE size_t name(row_lanes *lanes, const u32v *rows, const assign_batch *batch,        \
                              const uint8_t *centroids, size_t slot, size_t end) {                  \
         return screen_tile(lanes, rows, batch, centroids, slot, end, kind, vectors);               \
     }
@@ -190,7 +190,7 @@ static void round_to_words(int16_t *restrict words, const float *restrict centre
 }
 
 /* The slots from `first` to `end`, as a screen reads them. */
-static const uint8_t *load_chunk(const workspace *space, const plaid_batch *batch, size_t first,
+static const uint8_t *load_chunk(const workspace *space, const assign_batch *batch, size_t first,
                                  size_t end, screen_kind kind) {
     const centroid_group *group = batch->group;
     const size_t width = batch->codebook->screened, stride = chunk_stride(width, kind);
@@ -207,8 +207,8 @@ static const uint8_t *load_chunk(const workspace *space, const plaid_batch *batc
 }
 
 /* Returns whether any row is still being screened. */
-static bool screen_chunk(const workspace *space, const plaid_batch *batch, size_t first, size_t end,
-                         const screen *method) {
+static bool screen_chunk(const workspace *space, const assign_batch *batch, size_t first,
+                         size_t end, const screen *method) {
     const screen_kind kind = method->kind;
     const size_t width = batch->codebook->screened, stride = chunk_stride(width, kind);
     const uint8_t *centroids = load_chunk(space, batch, first, end, kind);
@@ -231,7 +231,7 @@ static bool screen_chunk(const workspace *space, const plaid_batch *batch, size_
     return busy_vectors(space->lanes, space->tiles * TILE_VECTORS) > 0;
 }
 
-ALWAYS_INLINE cmill_status screen_batch(plaid_batch *batch, screen method) {
+ALWAYS_INLINE cmill_status screen_batch(assign_batch *batch, screen method) {
     const screen_kind kind = method.kind;
     const size_t width = batch->codebook->screened, count = batch->pending_count;
     const workspace space = open_workspace(batch);
@@ -264,7 +264,7 @@ ALWAYS_INLINE cmill_status screen_batch(plaid_batch *batch, screen method) {
 DEFINE_TILE_SCREEN(byte_tile, SCREEN_BYTES, TILE_VECTORS)
 DEFINE_TILE_SCREEN(byte_vector, SCREEN_BYTES, 1)
 
-static cmill_status screen_bytes(plaid_batch *batch) {
+static cmill_status screen_bytes(assign_batch *batch) {
     return screen_batch(batch, (screen){SCREEN_BYTES, byte_tile, byte_vector});
 }
 #endif
@@ -272,20 +272,20 @@ static cmill_status screen_bytes(plaid_batch *batch) {
 #ifdef DOT_WORDS
 DEFINE_TILE_SCREEN(word_tile, SCREEN_WORDS, TILE_VECTORS)
 
-static cmill_status screen_words(plaid_batch *batch) {
+static cmill_status screen_words(assign_batch *batch) {
     return screen_batch(batch, (screen){SCREEN_WORDS, word_tile, NULL});
 }
 #endif
 
 DEFINE_TILE_SCREEN(float_tile, SCREEN_FLOATS, TILE_VECTORS)
 
-static cmill_status screen_floats(plaid_batch *batch) {
+static cmill_status screen_floats(assign_batch *batch) {
     return screen_batch(batch, (screen){SCREEN_FLOATS, float_tile, NULL});
 }
 
 /* ---- Without a screen ---- */
 
-static cmill_status score_tiles(plaid_batch *batch) {
+static cmill_status score_tiles(assign_batch *batch) {
     const centroid_group *group = batch->group;
     const size_t width = batch->codebook->width, padded = padded_width(width);
     const size_t count = batch->pending_count, vectors = divide_up(count, LANES32);
@@ -313,7 +313,7 @@ static cmill_status score_tiles(plaid_batch *batch) {
     return CMILL_OK;
 }
 
-static cmill_status score_rows(plaid_batch *batch) {
+static cmill_status score_rows(assign_batch *batch) {
     const centroid_group *group = batch->group;
     const size_t width = batch->codebook->width;
     uint64_t products = 0;
@@ -332,7 +332,7 @@ static cmill_status score_rows(plaid_batch *batch) {
     return CMILL_OK;
 }
 
-const plaid_kernel KERNEL_NAME(cmill_plaid_kernel) = {
+const assign_kernel KERNEL_NAME(cmill_assign_kernel) = {
     .tile_rows = TILE_ROWS,
     .bytes.balance = BALANCE,
 #ifdef DOT_BYTE_LEVELS

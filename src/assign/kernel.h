@@ -13,7 +13,7 @@ enum { CENTROID_GRAIN = 6 };
 enum { FEW_CENTROIDS = 128 };
 
 /* Every kernel's tile_rows divides this, which divides FEW_CENTROIDS. */
-enum { MOST_TILE_ROWS = 64 };
+enum { MAX_TILE_ROWS = 64 };
 
 typedef struct centroid_group centroid_group;
 
@@ -26,10 +26,10 @@ typedef struct {
     size_t pending_count;
     void *scratch;
     const work_lease *lease; /* polled; may be NULL */
-} plaid_batch;
+} assign_batch;
 
 /* Gives pending rows the code of the group's winner, and takes them off the list. */
-typedef cmill_status plaid_method(plaid_batch *batch);
+typedef cmill_status assign_method(assign_batch *batch);
 
 /* Each screen is about half as fast as the one before, and far sharper. */
 typedef enum { SCREEN_BYTES, SCREEN_WORDS, SCREEN_FLOATS, SCREEN_KINDS } screen_kind;
@@ -57,12 +57,12 @@ typedef struct {
                                const cmill_plaid_codebook *codebook);
 
     /* A screen leaves the rows that it cannot narrow down. Any may be NULL. */
-    plaid_method *screens[SCREEN_KINDS];
-    plaid_method *screen_few; /* only for a codebook that has panels */
+    assign_method *screens[SCREEN_KINDS];
+    assign_method *screen_few; /* only for a codebook that has panels */
     /* These score every centroid and leave no row: by tiles, or for too few rows to fill one. */
-    plaid_method *score_tiles, *score_rows;
-} plaid_kernel;
+    assign_method *score_tiles, *score_rows;
+} assign_kernel;
 
-extern const kernel_build cmill_plaid_builds[];
+extern const kernel_build cmill_assign_builds[];
 
 #endif

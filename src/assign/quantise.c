@@ -31,8 +31,7 @@ static float longest_half(const float *values, size_t count, float unit) {
 
 /* t. */
 static float byte_step(const float *centred, size_t count, const byte_format *format) {
-    const float step =
-        fmaxf(largest_magnitude(centred, count), LEAST_LENGTH) / (float)format->levels;
+    const float step = fmaxf(largest_magnitude(centred, count), MIN_LENGTH) / (float)format->levels;
     if (!format->in_halves) return step;
     return step * fmaxf(1, longest_half(centred, count, step) / HALF_NORM_LIMIT);
 }
@@ -57,7 +56,7 @@ static void round_to_bytes(uint8_t *restrict bytes, float *restrict values, size
 
 double cmill_quantise_slot(const cmill_plaid_codebook *codebook, const centroid_group *group,
                            size_t slot, float *scratch) {
-    const plaid_kernel *kernel = codebook->kernel;
+    const assign_kernel *kernel = codebook->kernel;
     const size_t width = codebook->width, screened = codebook->screened;
     const size_t padded = padded_width(screened);
     const uint32_t code = group->codes[slot];
@@ -74,7 +73,7 @@ double cmill_quantise_slot(const cmill_plaid_codebook *codebook, const centroid_
     const double lost_norm = sqrt(kernel->dot(scratch, scratch, screened));
     group->terms[slot] = (centroid_terms){
         .byte_step = step,
-        .word_step = (float)(fmax(centred_norm, LEAST_LENGTH) / WORD_NORM),
+        .word_step = (float)(fmax(centred_norm, MIN_LENGTH) / WORD_NORM),
         .along = (float)along,
         .bias = bias,
         .radius = centroid_radius(codebook->scale * codebook->norms[code], centred_norm, lost_norm,

@@ -2,18 +2,18 @@
 
 #include <math.h>
 
-double cmill_plaid_score(const float *vector, const float *centroid, size_t width) {
+double cmill_assign_score(const float *vector, const float *centroid, size_t width) {
     double score = 0;
     for (size_t i = 0; i < width; i++) score += (double)vector[i] * (double)centroid[i];
     return score;
 }
 
-int64_t cmill_plaid_reference(const float *vector, const float *centroids, size_t count,
-                              size_t width) {
+int64_t cmill_assign_reference(const float *vector, const float *centroids, size_t count,
+                               size_t width) {
     size_t code = 0;
     double best = -INFINITY;
     for (size_t i = 0; i < count; i++) {
-        const double score = cmill_plaid_score(vector, centroids + i * width, width);
+        const double score = cmill_assign_score(vector, centroids + i * width, width);
         if (isfinite(score) && score > best) best = score, code = i;
     }
     return (int64_t)code;

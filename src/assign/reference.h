@@ -5,9 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-double cmill_plaid_score(const float *vector, const float *centroid, size_t width);
+double cmill_assign_score(const float *vector, const float *centroid, size_t width);
 
-int64_t cmill_plaid_reference(const float *vector, const float *centroids, size_t count,
-                              size_t width);
+int64_t cmill_assign_reference(const float *vector, const float *centroids, size_t count,
+                               size_t width);
 
 #endif

@@ -25,43 +25,43 @@ static cmill_status stage_rows(const void *state, const work_lease *part, void *
     return CMILL_OK;
 }
 
-static cmill_status fill_copy(api_call *solo, gpu_link *link, const row_upload *self,
+static cmill_status fill_copy(api_call *gpu_call, gpu_queue *queue, const row_upload *self,
                               gpu_shards **copy) {
-    const cmill_context *context = solo->context;
+    const cmill_context *context = gpu_call->context;
     const uint64_t rows = self->rows->rows;
     const uint64_t row_size = self->rows->columns * cmill_element_size(self->resident->type);
-    const gpu_waiter waiter = cmill_call_waiter(solo, "allocating");
-    TRY(cmill_link_measure_memory(link, &waiter));
-    const uint64_t free_memory = cmill_link_free_memory(link);
+    const gpu_waiter waiter = cmill_call_waiter(gpu_call, "allocating");
+    TRY(cmill_queue_measure_memory(queue, &waiter));
+    const uint64_t free_memory = cmill_queue_free_memory(queue);
     const uint64_t room = min_u64(context->budget - min_u64(context->budget, self->held),
                                   free_memory - min_u64(free_memory, self->reserved));
     /* Half of the room is left for working buffers. */
     if (rows * row_size > room / 2) return CMILL_ERROR_TOO_LARGE;
     const shard_plan plan = {.items = rows,
                              .item_size = row_size,
-                             .most_shard_size = max_u64(context->tuning.shard, row_size),
-                             .most_shards = UINT64_MAX,
+                             .max_shard_size = max_u64(context->tuning.shard, row_size),
+                             .max_shards = UINT64_MAX,
                              .name = "the sample"};
-    TRY(cmill_shards_allocate(link, &plan, copy, &waiter));
+    TRY(cmill_shards_allocate(queue, &plan, copy, &waiter));
     const shard_upload upload = {.shards = *copy,
                                  .items = rows,
                                  .stage = stage_rows,
                                  .state = self,
                                  .scratch_size = ROWS_PER_READ * self->rows->staging_row_size,
                                  .held = self->held + rows * row_size};
-    return cmill_upload_run(solo, &upload);
+    return cmill_upload_run(gpu_call, &upload);
 }
 
 /* A card that has no room for a copy stays in the call, and gets the rows launch by launch. */
-static cmill_status make_copy(api_call *solo, gpu_link *link, const void *state) {
+static cmill_status make_copy(api_call *gpu_call, gpu_queue *queue, const void *state) {
     const row_upload *self = state;
     gpu_shards *copy = NULL;
-    const cmill_status status = fill_copy(solo, link, self, &copy);
+    const cmill_status status = fill_copy(gpu_call, queue, self, &copy);
     if (status == CMILL_OK)
-        self->resident->copies[cmill_link_traits(link)->device] = copy;
+        self->resident->copies[cmill_queue_traits(queue)->device] = copy;
     else
         cmill_shards_release(copy);
-    return lacks_only_room(link, status) ? CMILL_OK : status;
+    return lacks_only_room(queue, status) ? CMILL_OK : status;
 }
 
 cmill_status cmill_resident_rows_upload(api_call *call, const row_source *rows, size_t centroids,
@@ -71,16 +71,16 @@ cmill_status cmill_resident_rows_upload(api_call *call, const row_source *rows, 
     *resident =
         (resident_rows){.type = keeps_halves ? CMILL_F16 : CMILL_F32, .width = rows->columns};
     uint64_t cards = 0;
-    FOR_EACH_GPU(device, call->crew) {
-        if (cmill_screen_is_usable(call->context, call->links[device], rows->columns + 1))
+    FOR_EACH_GPU(device, call->devices) {
+        if (cmill_screen_is_usable(call->context, call->queues[device], rows->columns + 1))
             cards |= DEVICE_BIT(device);
     }
     if (rows->rows == 0) return CMILL_OK;
     const row_upload upload = {rows, resident, held,
                                centroids * cmill_gpu_centroid_size(rows->columns + 1)};
-    return cmill_crew_run_each(
+    return cmill_devices_run_each(
         call, cards,
-        &(gpu_errand){"uploading the sample", "vectors", rows->rows, make_copy, &upload});
+        &(per_gpu_task){"uploading the sample", "vectors", rows->rows, make_copy, &upload});
 }
 
 void cmill_resident_rows_release(resident_rows *resident) {

@@ -21,10 +21,10 @@ cmill_status cmill_resident_rows_upload(api_call *call, const row_source *rows, 
 /* Harmless on a zeroed struct. */
 void cmill_resident_rows_release(resident_rows *resident);
 
-/* The copy on a link's card, or NULL. `resident` may be NULL. */
-static inline const gpu_shards *resident_copy(const resident_rows *resident, gpu_link *link) {
-    const gpu_shards *copy = resident ? resident->copies[cmill_link_traits(link)->device] : NULL;
-    return copy && copy->link == link ? copy : NULL;
+/* The copy on a queue's card, or NULL. `resident` may be NULL. */
+static inline const gpu_shards *resident_copy(const resident_rows *resident, gpu_queue *queue) {
+    const gpu_shards *copy = resident ? resident->copies[cmill_queue_traits(queue)->device] : NULL;
+    return copy && copy->queue == queue ? copy : NULL;
 }
 
 /* The rows of a copy from `first` on, as far as they lie in one buffer. */

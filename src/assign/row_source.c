@@ -86,8 +86,8 @@ row_source cmill_row_source_of_files(const npy_rows *files, const char *name) {
                         .read_halves = files->has_plain_halves ? read_file_halves : NULL};
 }
 
-cmill_status cmill_row_source_spare(const row_source *source, const void *output, uint64_t size,
-                                    cmill_error *error) {
+cmill_status cmill_row_source_check_no_overlap(const row_source *source, const void *output,
+                                               uint64_t size, cmill_error *error) {
     const cmill_matrix *matrix = &source->matrix;
     if (!output || size == 0 || !matrix->data || matrix->gpu_memory) return CMILL_OK;
     uintptr_t low = (uintptr_t)matrix->data, high = low + cmill_element_size(matrix->type);

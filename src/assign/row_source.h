@@ -41,7 +41,7 @@ typedef struct {
     uint64_t first, total; /* where they start among all of them, and how many those are */
 } row_share;
 
-static inline row_share share_of_rows(const row_source *all, team_share part) {
+static inline row_share share_of_rows(const row_source *all, rank_share part) {
     row_share share = {*all, part.first, all->rows};
     share.rows.skipped += part.first, share.rows.rows = part.count;
     return share;
@@ -61,8 +61,8 @@ static inline row_source derived_rows(const row_source *inner, row_reader *read)
 
 /* Fails if an output of `size` bytes reaches into the span of a matrix: rows are read again if a
  * GPU is caught in a wrong answer. */
-cmill_status cmill_row_source_spare(const row_source *source, const void *output, uint64_t size,
-                                    cmill_error *error);
+cmill_status cmill_row_source_check_no_overlap(const row_source *source, const void *output,
+                                               uint64_t size, cmill_error *error);
 
 /* From any thread. */
 static inline cmill_status cmill_row_source_read(const row_source *source, uint64_t first,

@@ -25,7 +25,7 @@ ALWAYS_INLINE size_t packed_steps(size_t width, screen_kind kind) {
 
 /* Transposes 1 to LANES32 rows into `columns`, to the padded width. Spare lanes repeat the first.
  * Returns the bits of each one's largest magnitude. */
-static inline i32v gather_rows(f32v *columns, const plaid_batch *batch, const uint32_t *rows,
+static inline i32v gather_rows(f32v *columns, const assign_batch *batch, const uint32_t *rows,
                                size_t count) {
     const size_t width = batch->codebook->width;
     const float *starts[LANES32];
@@ -150,7 +150,7 @@ ALWAYS_INLINE f32v row_radius(f32v whole, f32v across, f32v lost, size_t width, 
 
 /* Prepares up to LANES32 rows. `columns` has room for the padded width. */
 ALWAYS_INLINE void prepare_rows(row_lanes *self, u32v *packed, size_t stride, f32v *columns,
-                                const plaid_batch *batch, const uint32_t *rows, size_t count,
+                                const assign_batch *batch, const uint32_t *rows, size_t count,
                                 screen_kind kind) {
     const size_t width = batch->codebook->screened, padded = padded_width(width);
     if (count == 0) {

@@ -67,7 +67,7 @@ static cmill_status compare(const cmill_context *context, const problem *self, s
     for (size_t row = 0; row < VECTORS; row++) {
         const float *vector = self->vectors + row * width,
                     *residual = self->residuals + row * width;
-        const int64_t code = cmill_plaid_reference(vector, self->centroids, CENTROIDS, width);
+        const int64_t code = cmill_assign_reference(vector, self->centroids, CENTROIDS, width);
         TRY(cmill_expect(context, self->codes[row] == code, "code", error));
         for (size_t i = 0; i < width; i++)
             TRY(cmill_expect(context,
@@ -89,7 +89,7 @@ static cmill_status assign_known(cmill_context *context, problem_shape shape, cm
 }
 
 static cmill_status test_screen(cmill_context *context, cmill_run *run, cmill_error *error) {
-    TRY(cmill_screen_probe(context->pinned_link, &(gpu_waiter){.error = error}));
+    TRY(cmill_screen_probe(context->pinned_queue, &(gpu_waiter){.error = error}));
     /* At this spread the screen narrows some rows down, and the others are redone. */
     TRY(assign_known(context, (problem_shape){WIDE, CMILL_F32, 0.1F, true}, run, error));
     return cmill_packing_self_test(context, run, error);
@@ -99,17 +99,17 @@ const self_test cmill_tensor_screen_test = {"tensor cores", test_screen};
 
 /* A card whose screen gives a wrong answer goes on without it. */
 static cmill_status try_screen(const cmill_context *context, cmill_run *run, cmill_error *error) {
-    gpu_link *link = context->pinned_link;
-    if (!link || !context->tuning.tensor || !cmill_link_traits(link)->info->has_tensor_cores)
+    gpu_queue *queue = context->pinned_queue;
+    if (!queue || !context->tuning.tensor || !cmill_queue_traits(queue)->info->has_tensor_cores)
         return CMILL_OK;
     cmill_error failure;
     const cmill_status status =
         cmill_self_test_run(&cmill_tensor_screen_test, context, run, &failure);
     if (status == CMILL_OK) return CMILL_OK;
-    if (status != CMILL_ERROR_DEVICE || cmill_link_failure(link) != CMILL_OK)
+    if (status != CMILL_ERROR_DEVICE || cmill_queue_failure(queue) != CMILL_OK)
         return FAIL(error, status, "%s", failure.message);
     cmill_error_format(&failure, "%.800s; assignment goes on without them", failure.message);
-    cmill_link_warn(link, &failure);
+    cmill_queue_warn(queue, &failure);
     return CMILL_OK;
 }
 
@@ -122,4 +122,4 @@ static cmill_status test(cmill_context *context, cmill_run *run, cmill_error *er
     return try_screen(context, run, error);
 }
 
-const self_test cmill_plaid_self_test = {"plaid self-test", test};
+const self_test cmill_assign_self_test = {"plaid self-test", test};

@@ -94,7 +94,7 @@ static cmill_status scan(api_call *call, const cmill_bittensor_job *job,
     memset(find, 0, sizeof *find);
     const double tries = (double)min_u64(search.job.count, search.job.difficulty);
     const double seconds = tries / HASHES_PER_THREAD_SECOND;
-    TRY(cmill_crew_gather(call, &cmill_bittensor_self_test, seconds));
+    TRY(cmill_devices_select(call, &cmill_bittensor_self_test, seconds));
     search.kernel =
         cmill_race_kernels(cmill_bittensor_builds, call->context->features, try_kernel, seconds);
 

@@ -19,8 +19,8 @@ static uint32_t word_limit(const bittensor_search *search) {
 static cmill_status start(const void *state, gpu_session *session) {
     const buffer_need needs[] = {
         [WINNERS_BUFFER] = winners_need(session), [PLAN] = {.fixed = sizeof(struct span_plan)}};
-    return cmill_session_equip(session, search_shape(session, word_limit(state)), needs,
-                               COUNT_OF(needs), 0);
+    return cmill_session_allocate_buffers(session, search_shape(session, word_limit(state)), needs,
+                                          COUNT_OF(needs), 0);
 }
 
 static cmill_status submit(const void *state, gpu_session *session, gpu_slot *slot,

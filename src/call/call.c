@@ -20,16 +20,16 @@ cmill_status cmill_call_begin(api_call *call, cmill_context *context, cmill_run 
         .callers_run = run,
         .callers_mode = callers_mode,
         .started = monotonic_seconds(),
-        .crew = DEVICE_BIT(CPU_DEVICE)};
+        .devices = DEVICE_BIT(CPU_DEVICE)};
     return context
                ? CMILL_OK
                : cmill_call_end(call, FAIL_INPUT(error, "the context or handle must not be NULL"));
 }
 
 cmill_status cmill_call_end(api_call *call, cmill_status status) {
-    FOR_EACH_GPU(device, call->crew) {
-        if (call->links[device]) cmill_call_pass_warnings_on(call, call->links[device]);
-        cmill_link_release(call->links[device]);
+    FOR_EACH_GPU(device, call->devices) {
+        if (call->queues[device]) cmill_call_pass_warnings_on(call, call->queues[device]);
+        cmill_queue_release(call->queues[device]);
     }
     call->run.seconds = monotonic_seconds() - call->started;
     if (call->callers_run) cmill_sized_write(call->callers_run, &call->run, sizeof call->run);
@@ -76,9 +76,9 @@ void cmill_call_warn(api_call *call, const char *message) {
     cmill_float_mode_reset(&call->callers_mode);
 }
 
-void cmill_call_pass_warnings_on(api_call *call, gpu_link *link) {
+void cmill_call_pass_warnings_on(api_call *call, gpu_queue *queue) {
     cmill_float_mode_restore(&call->callers_mode);
-    cmill_context_pass_warnings_on(call->context, link);
+    cmill_context_pass_warnings_on(call->context, queue);
     cmill_float_mode_reset(&call->callers_mode);
 }
 

@@ -13,8 +13,8 @@ typedef struct {
     cmill_float_mode callers_mode; /* A call computes in the default mode, and keeps this aside. */
     double started;
 
-    uint64_t crew; /* the devices that share the work: the CPU, until crew.h says otherwise */
-    gpu_link *links[MAX_DEVICES];
+    uint64_t devices; /* the devices that share the work: the CPU, until crew.h says otherwise */
+    gpu_queue *queues[MAX_DEVICES];
 
     cmill_progress stage; /* the one in hand */
     double stage_started, progress_due;
@@ -37,10 +37,10 @@ void cmill_call_finish_setup(api_call *call);
 void cmill_call_begin_stage(api_call *call, const char *name, const char *unit, uint64_t total);
 cmill_status cmill_call_report(api_call *call, uint64_t done);
 
-/* For the calling thread: these give the context's callback a warning, or those that a link has
+/* For the calling thread: these give the context's callback a warning, or those that a queue has
  * gathered. The callback runs in the caller's floating-point mode. */
 void cmill_call_warn(api_call *call, const char *message);
-void cmill_call_pass_warnings_on(api_call *call, gpu_link *link);
+void cmill_call_pass_warnings_on(api_call *call, gpu_queue *queue);
 
 /* For the calling thread: waits that report no work done, and that the caller can cancel. */
 gpu_waiter cmill_call_waiter(api_call *call, const char *stage);

@@ -66,10 +66,10 @@ cmill_status cmill_context_create(const cmill_options *options, cmill_context **
     TRY(choose_devices(&settings.selection, wanted.devices, error));
     TRY(choose_tuning(&settings.tuning, wanted.tuning, error));
     settings.pool = cmill_pool_create(settings.threads - 1);
-    settings.roster = cmill_roster_create(&settings.tuning);
-    *context = settings.pool && settings.roster ? malloc(sizeof settings) : NULL;
+    settings.registry = cmill_registry_create(&settings.tuning);
+    *context = settings.pool && settings.registry ? malloc(sizeof settings) : NULL;
     if (!*context) {
-        cmill_roster_destroy(settings.roster);
+        cmill_registry_destroy(settings.registry);
         cmill_pool_destroy(settings.pool);
         return FAIL_MEMORY(error, "a context");
     }
@@ -79,15 +79,15 @@ cmill_status cmill_context_create(const cmill_options *options, cmill_context **
 
 void cmill_context_destroy(cmill_context *context) {
     if (!context) return;
-    cmill_roster_destroy(context->roster);
+    cmill_registry_destroy(context->registry);
     cmill_pool_destroy(context->pool);
     free(context);
 }
 
-void cmill_context_pass_warnings_on(const cmill_context *context, gpu_link *link) {
-    for (cmill_error warning; !context->pinned && cmill_link_take_warning(link, &warning);) {
-        const roster_entry *gpu =
-            cmill_roster_entry(context->roster, cmill_link_traits(link)->device);
+void cmill_context_pass_warnings_on(const cmill_context *context, gpu_queue *queue) {
+    for (cmill_error warning; !context->pinned && cmill_queue_take_warning(queue, &warning);) {
+        const registry_entry *gpu =
+            cmill_registry_entry(context->registry, cmill_queue_traits(queue)->device);
         cmill_error_format(&warning, "%s (%s): %s", gpu->id, gpu->info->name, warning.message);
         if (context->warn) context->warn(warning.message, context->warn_user);
     }

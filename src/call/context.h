@@ -1,4 +1,4 @@
-/* The inside of a context. Only its pool and its roster change after it is created. */
+/* The inside of a context. Only its pool and its registry change after it is created. */
 #ifndef CMILL_CALL_CONTEXT_H
 #define CMILL_CALL_CONTEXT_H
 
@@ -6,11 +6,11 @@
 #include "os/cpu.h"
 #include "os/pool.h"
 
-typedef struct team team;
+typedef struct rank_group rank_group;
 
 struct cmill_context {
     thread_pool *pool;
-    gpu_roster *roster;
+    gpu_registry *registry;
     uint32_t threads;
     cpu_features features; /* those that may be used */
     uint64_t budget;       /* UINT64_MAX if the user set none */
@@ -22,25 +22,25 @@ struct cmill_context {
     void *warn_user;
 
     /* For a process that shares its jobs with others, set before the first. */
-    team *team;
+    rank_group *ranks;
     uint64_t others_gpus; /* selected, but left to other processes on this host */
 
-    /* A passing copy of a context may be pinned to one device: `pinned_link`, or the CPU if that is
-     * NULL. Its calls use that device untested, and return its failures as they are. */
+    /* A passing copy of a context may be pinned to one device: `pinned_queue`, or the CPU if that
+     * is NULL. Its calls use that device untested, and return its failures as they are. */
     bool pinned;
-    gpu_link *pinned_link;
+    gpu_queue *pinned_queue;
     const void *test_in_hand; /* the self-test that such a copy runs, or NULL */
 };
 
-static inline cmill_context pinned_context(const cmill_context *context, gpu_link *link) {
+static inline cmill_context pinned_context(const cmill_context *context, gpu_queue *queue) {
     cmill_context copy = *context;
     copy.pinned = true;
-    copy.pinned_link = link;
+    copy.pinned_queue = queue;
     return copy;
 }
 
-/* For the thread that made a public call: passes on the warnings that a link has gathered. A pinned
- * context leaves them to the call that it serves. */
-void cmill_context_pass_warnings_on(const cmill_context *context, gpu_link *link);
+/* For the thread that made a public call: passes on the warnings that a queue has gathered. A
+ * pinned context leaves them to the call that it serves. */
+void cmill_context_pass_warnings_on(const cmill_context *context, gpu_queue *queue);
 
 #endif

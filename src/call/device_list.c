@@ -8,22 +8,23 @@ static const device_selection every_backend = {0};
 cmill_status cmill_context_require_devices(cmill_context *context, cmill_error *error) {
     REQUIRE_POINTER(context, error);
     if (selection_is_auto(&context->selection)) return CMILL_OK;
-    TRY(cmill_roster_discover(context->roster, &context->selection, &(gpu_waiter){.error = error}));
+    TRY(cmill_registry_discover(context->registry, &context->selection,
+                                &(gpu_waiter){.error = error}));
     uint64_t devices;
-    return cmill_roster_select(context->roster, &context->selection, &devices, error);
+    return cmill_registry_select(context->registry, &context->selection, &devices, error);
 }
 
 uint32_t cmill_device_count(cmill_context *context) {
     if (!context) return 0;
-    cmill_roster_discover(context->roster, &every_backend, &(gpu_waiter){0});
-    cmill_roster_discover(context->roster, &context->selection, &(gpu_waiter){0});
-    return cmill_roster_count(context->roster);
+    cmill_registry_discover(context->registry, &every_backend, &(gpu_waiter){0});
+    cmill_registry_discover(context->registry, &context->selection, &(gpu_waiter){0});
+    return cmill_registry_count(context->registry);
 }
 
 /* Loads no runtime for a device that is already known. */
 static cmill_status require_device(cmill_context *context, uint32_t device, cmill_error *error) {
     REQUIRE_POINTER(context, error);
-    if (device < cmill_roster_count(context->roster) || device < cmill_device_count(context))
+    if (device < cmill_registry_count(context->registry) || device < cmill_device_count(context))
         return CMILL_OK;
     return FAIL_INPUT(error, "there is no device %u; stay below cmill_device_count", device);
 }
@@ -37,7 +38,7 @@ static cmill_device_info describe_cpu(const cmill_context *context) {
                                .threads = context->threads};
 }
 
-static cmill_device_info describe_gpu(const roster_entry *gpu) {
+static cmill_device_info describe_gpu(const registry_entry *gpu) {
     return (cmill_device_info){.id = gpu->id,
                                .name = gpu->info->name,
                                .vendor = gpu->info->vendor,
@@ -53,9 +54,9 @@ cmill_status cmill_device_describe(cmill_context *context, uint32_t device, cmil
     TRY(require_device(context, device, error));
     cmill_device_info ours = device == CPU_DEVICE
                                  ? describe_cpu(context)
-                                 : describe_gpu(cmill_roster_entry(context->roster, device));
+                                 : describe_gpu(cmill_registry_entry(context->registry, device));
     uint64_t selected;
-    cmill_roster_select(context->roster, &context->selection, &selected, NULL);
+    cmill_registry_select(context->registry, &context->selection, &selected, NULL);
     ours.selected = selected & DEVICE_BIT(device);
     cmill_sized_write(info, &ours, sizeof ours);
     return CMILL_OK;
@@ -66,7 +67,7 @@ bool cmill_backend_unavailable(cmill_context *context, uint32_t index, const cha
     if (!backend || !reason || cmill_device_count(context) == 0) return false;
     for (size_t i = 0; i < BACKEND_COUNT; i++) {
         *backend = cmill_gpu_backends[i]->name;
-        *reason = cmill_roster_trouble(context->roster, i, NULL);
+        *reason = cmill_registry_trouble(context->registry, i, NULL);
         if (*reason && index-- == 0) return true;
     }
     return false;
@@ -74,11 +75,11 @@ bool cmill_backend_unavailable(cmill_context *context, uint32_t index, const cha
 
 bool cmill_device_is_broken(cmill_context *context, uint32_t device, cmill_error *reason) {
     return require_device(context, device, NULL) == CMILL_OK &&
-           cmill_roster_is_marked(context->roster, device, reason);
+           cmill_registry_is_marked(context->registry, device, reason);
 }
 
 bool cmill_context_had_fault(cmill_context *context) {
-    return context && cmill_roster_had_fault(context->roster);
+    return context && cmill_registry_had_fault(context->registry);
 }
 
 cmill_status cmill_device_mark_broken(cmill_context *context, uint32_t device, const char *reason,
@@ -87,13 +88,13 @@ cmill_status cmill_device_mark_broken(cmill_context *context, uint32_t device, c
     TRY(require_device(context, device, error));
     if (device == CPU_DEVICE)
         return FAIL_INPUT(error, "the CPU checks the other devices, so it cannot be marked broken");
-    cmill_roster_mark(context->roster, device, NULL, reason);
+    cmill_registry_mark(context->registry, device, NULL, reason);
     return CMILL_OK;
 }
 
 cmill_status cmill_device_clear_broken(cmill_context *context, uint32_t device,
                                        cmill_error *error) {
     TRY(require_device(context, device, error));
-    cmill_roster_clear(context->roster, device);
+    cmill_registry_clear(context->registry, device);
     return CMILL_OK;
 }

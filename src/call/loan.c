@@ -34,7 +34,7 @@ static cmill_status find_backend(const char *name, size_t *backend, cmill_error 
 }
 
 static cmill_status find_card(api_call *call, const cmill_gpu_array *array, uint32_t *device) {
-    gpu_roster *roster = call->context->roster;
+    gpu_registry *registry = call->context->registry;
     device_selection selection = {.count = 1, .names = {{.ordinal = EVERY_ORDINAL}}};
     size_t *backend = &selection.names[0].backend;
     TRY(find_backend(array->backend, backend, call->error));
@@ -42,25 +42,25 @@ static cmill_status find_card(api_call *call, const cmill_gpu_array *array, uint
         return FAIL_INPUT(call->error, "the array's stream is the per-thread one; have another "
                                        "stream wait for that, and give the other");
     const gpu_waiter waiter = cmill_call_waiter(call, "finding devices");
-    TRY(cmill_roster_discover(roster, &selection, &waiter));
-    for (*device = 1; *device < cmill_roster_count(roster); ++*device) {
-        const roster_entry *entry = cmill_roster_entry(roster, *device);
+    TRY(cmill_registry_discover(registry, &selection, &waiter));
+    for (*device = 1; *device < cmill_registry_count(registry); ++*device) {
+        const registry_entry *entry = cmill_registry_entry(registry, *device);
         if (entry->backend == *backend && entry->info->runtime_order == array->runtime_order)
             return CMILL_OK;
     }
-    const char *trouble = cmill_roster_trouble(roster, *backend, NULL);
+    const char *trouble = cmill_registry_trouble(registry, *backend, NULL);
     return FAIL_INPUT(call->error, "the array is on %s's card %" PRIu32 ", which is absent: %s",
                       array->backend, array->runtime_order,
                       trouble ? trouble : "there are not so many");
 }
 
 static cmill_status borrow(api_call *call, gpu_loan *loan, uint32_t device) {
-    TRY(cmill_roster_open(call->context->roster, device, &loan->link, call->error));
+    TRY(cmill_registry_open(call->context->registry, device, &loan->queue, call->error));
     const gpu_waiter waiter = cmill_call_waiter(call, "waiting for the array");
     const memory_loan terms = {
         .foreign = {loan->array.data, loan->array.stream}, .on_return = drop_hold, .state = loan};
     loan->holders++;
-    return cmill_link_borrow(loan->link, terms, &loan->buffer, &waiter);
+    return cmill_queue_borrow(loan->queue, terms, &loan->buffer, &waiter);
 }
 
 cmill_status cmill_loan_open(api_call *call, const cmill_gpu_array *array, gpu_loan **loan) {
@@ -74,7 +74,7 @@ cmill_status cmill_loan_open(api_call *call, const cmill_gpu_array *array, gpu_l
     uint32_t device;
     TRY(find_card(call, array, &device));
     snprintf(made->card, sizeof made->card, "%s",
-             cmill_roster_entry(call->context->roster, device)->id);
+             cmill_registry_entry(call->context->registry, device)->id);
     return cmill_fail_in(call->error, borrow(call, made, device), made->card);
 }
 
@@ -84,12 +84,12 @@ static cmill_status give_up_at(void *deadline) {
 
 void cmill_loan_close(gpu_loan *loan) {
     if (!loan) return;
-    if (loan->link) {
+    if (loan->queue) {
         double deadline = monotonic_seconds() + CLOSING_SECONDS;
-        cmill_link_free(loan->link, loan->buffer);
-        cmill_link_wait(loan->link, cmill_link_fence(loan->link),
-                        &(gpu_waiter){.poll = give_up_at, .state = &deadline});
-        cmill_link_release(loan->link);
+        cmill_queue_free(loan->queue, loan->buffer);
+        cmill_queue_wait(loan->queue, cmill_queue_fence(loan->queue),
+                         &(gpu_waiter){.poll = give_up_at, .state = &deadline});
+        cmill_queue_release(loan->queue);
     }
     drop_hold(loan);
 }

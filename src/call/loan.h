@@ -1,7 +1,7 @@
 /* A loan is an array that another library keeps on a GPU and lets us read.
  *
  * The other library must not reuse the array while a kernel may still read it, and a card that has
- * hung may wake at any time. So the borrower and the card's link both hold the loan, and the array
+ * hung may wake at any time. So the borrower and the card's queue both hold the loan, and the array
  * is released by whichever lets go last.
  */
 #ifndef CMILL_CALL_LOAN_H
@@ -14,7 +14,7 @@
 typedef struct {
     atomic_int holders;
     cmill_gpu_array array;
-    gpu_link *link;
+    gpu_queue *queue;
     gpu_memory *buffer; /* starts at array.data */
     char card[24];      /* its id, for messages */
 } gpu_loan;

@@ -25,7 +25,7 @@ static cmill_status compare_copies(api_call *call, const npy_rows *input, uint64
         ends[2 * i] = mark_of(cmill_npy_rows_file(input, i));
         ends[2 * i + 1] = INT64_MAX - ends[2 * i];
     }
-    TRY(cmill_team_combine(call, ends, 2 * input->shard_count, TEAM_LEAST));
+    TRY(cmill_ranks_allreduce(call, ends, 2 * input->shard_count, REDUCE_MIN));
     uint64_t total = 0, done = 0, digest = 0;
     for (size_t i = 0; i < input->shard_count; i++)
         if (!is_shared(ends, i)) total += cmill_npy_rows_file(input, i)->size;
@@ -42,15 +42,15 @@ static cmill_status compare_copies(api_call *call, const npy_rows *input, uint64
             done += taken;
         }
     }
-    return cmill_team_agree(call, &digest, 1);
+    return cmill_ranks_agree(call, &digest, 1);
 }
 
-cmill_status cmill_team_agree_on_files(api_call *call, const npy_rows *input) {
-    if (team_size(call) == 1) return CMILL_OK;
+cmill_status cmill_ranks_agree_on_files(api_call *call, const npy_rows *input) {
+    if (rank_count(call) == 1) return CMILL_OK;
     uint64_t sizes = 0;
     for (size_t i = 0; i < input->shard_count; i++)
         sizes += digest_word(cmill_npy_rows_file(input, i)->size, i);
-    TRY(cmill_team_agree(call, (uint64_t[]){input->shard_count, sizes}, 2));
+    TRY(cmill_ranks_agree(call, (uint64_t[]){input->shard_count, sizes}, 2));
     if (input->shard_count == 0) return CMILL_OK;
 
     uint64_t *ends = calloc(2 * input->shard_count, sizeof *ends);

@@ -7,6 +7,6 @@
 
 /* Fails unless these files have the same contents for every rank. A file that all the ranks share
  * is not read. Where they have copies, each reads the whole of its own. */
-cmill_status cmill_team_agree_on_files(api_call *call, const npy_rows *input);
+cmill_status cmill_ranks_agree_on_files(api_call *call, const npy_rows *input);
 
 #endif

@@ -9,41 +9,43 @@
 #include "call/call.h"
 
 typedef enum {
-    TEAM_SUM,        /* wrapping */
-    TEAM_LEAST,      /* of words below 2^63 */
-    TEAM_SUM_BEFORE, /* of the lower ranks' words */
-} team_operation;
+    REDUCE_SUM,            /* wrapping */
+    REDUCE_MIN,            /* of words below 2^63 */
+    REDUCE_EXCLUSIVE_SCAN, /* of the lower ranks' words */
+} reduce_operation;
 
 /* Both calls are for the calling thread, and return once every rank has made them. */
-struct team {
+struct rank_group {
     uint32_t rank, size;
     uint32_t neighbours; /* the ranks on this host, itself included */
     /* CMILL_CANCELLED if a rank has failed. So is the next report of progress. */
-    cmill_status (*combine)(team *self, uint64_t *words, size_t count, team_operation operation);
+    cmill_status (*combine)(rank_group *self, uint64_t *words, size_t count,
+                            reduce_operation operation);
     /* Given what became of this rank, says what became of the job, with the message of a failure.
      * `run` becomes the account of all. After a failure every later call says the same at once. */
-    cmill_status (*settle)(team *self, cmill_status status, cmill_run *run, cmill_error *error);
+    cmill_status (*settle)(rank_group *self, cmill_status status, cmill_run *run,
+                           cmill_error *error);
 };
 
-static inline uint32_t team_size(const api_call *call) {
-    return call->context->team ? call->context->team->size : 1;
+static inline uint32_t rank_count(const api_call *call) {
+    return call->context->ranks ? call->context->ranks->size : 1;
 }
 
-static inline uint32_t team_rank(const api_call *call) {
-    return call->context->team ? call->context->team->rank : 0;
+static inline uint32_t own_rank(const api_call *call) {
+    return call->context->ranks ? call->context->ranks->rank : 0;
 }
 
 /* The one that creates files and gives them their names. */
-static inline bool is_leader(const api_call *call) {
-    return team_rank(call) == 0;
+static inline bool is_root_rank(const api_call *call) {
+    return own_rank(call) == 0;
 }
 
 /* `words` may also be other data, to be summed, of which no bit is set on two ranks. */
-cmill_status cmill_team_combine(api_call *call, void *words, size_t count,
-                                team_operation operation);
+cmill_status cmill_ranks_allreduce(api_call *call, void *words, size_t count,
+                                   reduce_operation operation);
 
-static inline cmill_status team_wait(api_call *call) {
-    return cmill_team_combine(call, NULL, 0, TEAM_SUM);
+static inline cmill_status ranks_barrier(api_call *call) {
+    return cmill_ranks_allreduce(call, NULL, 0, REDUCE_SUM);
 }
 
 #define RANKS_DIFFER                                                                               \
@@ -51,16 +53,16 @@ static inline cmill_status team_wait(api_call *call) {
     "they share"
 
 /* Fails unless every rank has the same facts about the job. */
-cmill_status cmill_team_agree(api_call *call, const uint64_t *facts, size_t count);
+cmill_status cmill_ranks_agree(api_call *call, const uint64_t *facts, size_t count);
 
 /* Once this returns no rank is at work, so the leader may commit files or delete them. */
-cmill_status cmill_team_settle(api_call *call, cmill_status status);
+cmill_status cmill_ranks_merge_status(api_call *call, cmill_status status);
 
 typedef struct {
     uint64_t first, count;
-} team_share;
+} rank_share;
 
 /* This rank's part of `total` things. The ranks' parts follow one another. */
-team_share cmill_team_share(const api_call *call, uint64_t total);
+rank_share cmill_ranks_share(const api_call *call, uint64_t total);
 
 #endif

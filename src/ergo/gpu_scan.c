@@ -40,7 +40,8 @@ static cmill_status start_scan(const void *state, gpu_session *session) {
     const ergo_search *search = state;
     TRY(cmill_session_use_copy(session, search->table->copies));
     const buffer_need need = winners_need(session);
-    return cmill_session_equip(session, search_shape(session, word_limit(search)), &need, 1, 0);
+    return cmill_session_allocate_buffers(session, search_shape(session, word_limit(search)), &need,
+                                          1, 0);
 }
 
 static cmill_status submit_scan(const void *state, gpu_session *session, gpu_slot *slot,
@@ -80,8 +81,9 @@ const gpu_work cmill_ergo_scan_gpu_work = {start_scan, submit_scan, finish_scan,
 static cmill_status start_hits(const void *state, gpu_session *session) {
     const ergo_search *search = state;
     TRY(cmill_session_use_copy(session, search->table->copies));
-    return cmill_session_equip(session, thread_per_step(session, session->context->tuning.launch),
-                               &(buffer_need){.per_grain = HIT_SIZE}, 1, 0);
+    return cmill_session_allocate_buffers(session,
+                                          thread_per_step(session, session->context->tuning.launch),
+                                          &(buffer_need){.per_grain = HIT_SIZE}, 1, 0);
 }
 
 static cmill_status submit_hits(const void *state, gpu_session *session, gpu_slot *slot,
@@ -90,8 +92,8 @@ static cmill_status submit_hits(const void *state, gpu_session *session, gpu_slo
     params.every_hit = 1;
     gpu_launch launch = launch_for(session, lease);
     launch.buffers[ERGO_SHARDS] = slot->buffers[HITS];
-    cmill_link_launch(session->link, launch, &params, sizeof params);
-    cmill_link_download(session->link, slot->buffers[HITS], lease->count * HIT_SIZE);
+    cmill_queue_launch(session->queue, launch, &params, sizeof params);
+    cmill_queue_download(session->queue, slot->buffers[HITS], lease->count * HIT_SIZE);
     return CMILL_OK;
 }
 

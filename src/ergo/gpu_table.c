@@ -5,7 +5,7 @@
 
 extern const gpu_kernel cmill_ergo_build_gpu;
 
-enum { RANDOM_ROWS_CHECKED = 64, MOST_ROWS_CHECKED = 2 * ERGO_SHARDS + RANDOM_ROWS_CHECKED };
+enum { RANDOM_ROWS_CHECKED = 64, MAX_ROWS_CHECKED = 2 * ERGO_SHARDS + RANDOM_ROWS_CHECKED };
 
 typedef struct {
     const cmill_ergo_table *table;
@@ -14,8 +14,8 @@ typedef struct {
 
 static cmill_status start_build(const void *state, gpu_session *session) {
     (void)state;
-    return cmill_session_equip(session, thread_per_step(session, session->context->tuning.piece),
-                               NULL, 0, 0);
+    return cmill_session_allocate_buffers(
+        session, thread_per_step(session, session->context->tuning.piece), NULL, 0, 0);
 }
 
 static cmill_status submit_piece(const void *state, gpu_session *session, gpu_slot *slot,
@@ -29,18 +29,18 @@ static cmill_status submit_piece(const void *state, gpu_session *session, gpu_sl
                                              (uint32_t)lease->count};
     const gpu_launch launch = {&cmill_ergo_build_gpu, groups_for(session, lease->count),
                                .buffers = {shards->buffers[lease->first / shards->shard_items]}};
-    cmill_link_launch(session->link, launch, &params, sizeof params);
+    cmill_queue_launch(session->queue, launch, &params, sizeof params);
     return CMILL_OK;
 }
 
-static cmill_status build_rows(api_call *solo, copy_build build) {
+static cmill_status build_rows(api_call *gpu_call, copy_build build) {
     static const gpu_work work = {start_build, submit_piece, NULL, .is_revocable = false};
-    return cmill_stage_run(solo, &(work_stage){.name = "building the table",
-                                               .unit = "rows",
-                                               .job_count = 1,
-                                               .length = build.table->rows,
-                                               .state = &build,
-                                               .gpu = &work});
+    return cmill_stage_run(gpu_call, &(work_stage){.name = "building the table",
+                                                   .unit = "rows",
+                                                   .job_count = 1,
+                                                   .length = build.table->rows,
+                                                   .state = &build,
+                                                   .gpu = &work});
 }
 
 static cmill_status stage_rows(const void *table, const work_lease *part, void *to) {
@@ -61,93 +61,93 @@ static size_t choose_rows(uint32_t *indexes, uint32_t rows, uint64_t shard_rows)
     return count;
 }
 
-static cmill_status check_rows(api_call *solo, const cmill_ergo_table *table,
+static cmill_status check_rows(api_call *gpu_call, const cmill_ergo_table *table,
                                const gpu_shards *shards) {
-    uint32_t indexes[MOST_ROWS_CHECKED];
+    uint32_t indexes[MAX_ROWS_CHECKED];
     const size_t count = choose_rows(indexes, table->rows, shards->shard_items);
-    const gpu_waiter waiter = cmill_call_waiter(solo, "checking the table");
-    gpu_link *link = shards->link;
+    const gpu_waiter waiter = cmill_call_waiter(gpu_call, "checking the table");
+    gpu_queue *queue = shards->queue;
     gpu_memory *sample;
-    TRY(cmill_link_allocate(link, count * sizeof(u256), MEMORY_STAGED, &sample, &waiter));
+    TRY(cmill_queue_allocate(queue, count * sizeof(u256), MEMORY_STAGED, &sample, &waiter));
     for (size_t i = 0; i < count; i++) cmill_shards_read(shards, indexes[i], 1, sample, i);
-    cmill_link_download(link, sample, sample->size);
-    cmill_status status = cmill_link_wait(link, cmill_link_fence(link), &waiter);
+    cmill_queue_download(queue, sample, sample->size);
+    cmill_status status = cmill_queue_wait(queue, cmill_queue_fence(queue), &waiter);
     for (size_t i = 0; i < count && status == CMILL_OK; i++)
         if (!cmill_ergo_row_is_right(((const u256 *)sample->host)[i], table->height, indexes[i]))
-            status = FAIL_GPU_ANSWER(solo->error, "table row");
-    cmill_link_free(link, sample);
+            status = FAIL_GPU_ANSWER(gpu_call->error, "table row");
+    cmill_queue_free(queue, sample);
     return status;
 }
 
-static cmill_status fill_shards(api_call *solo, const cmill_ergo_table *table,
+static cmill_status fill_shards(api_call *gpu_call, const cmill_ergo_table *table,
                                 const gpu_shards *shards) {
     const shard_upload upload = {
         .shards = shards, .items = table->rows, .stage = stage_rows, .state = table};
-    TRY(host_rows(table) ? cmill_upload_run(solo, &upload)
-                         : build_rows(solo, (copy_build){table, shards}));
-    return check_rows(solo, table, shards);
+    TRY(host_rows(table) ? cmill_upload_run(gpu_call, &upload)
+                         : build_rows(gpu_call, (copy_build){table, shards}));
+    return check_rows(gpu_call, table, shards);
 }
 
 /* The table's buffers on a GPU, for the caller to release: new ones, unless it has some there. */
-static cmill_status find_shards(api_call *solo, gpu_link *link, const cmill_ergo_table *table,
+static cmill_status find_shards(api_call *gpu_call, gpu_queue *queue, const cmill_ergo_table *table,
                                 gpu_shards **shards) {
-    *shards = cmill_copies_find(table->copies, cmill_link_traits(link)->device);
+    *shards = cmill_copies_find(table->copies, cmill_queue_traits(queue)->device);
     if (*shards) return CMILL_OK;
-    const gpu_waiter waiter = cmill_call_waiter(solo, "allocating");
-    TRY(cmill_link_wait(link, cmill_link_fence(link),
-                        &waiter)); /* until a smaller table is freed */
-    const shard_plan plan = {table->rows, sizeof(u256), solo->context->tuning.shard, ERGO_SHARDS,
-                             "the table"};
-    return cmill_shards_allocate(link, &plan, shards, &waiter);
+    const gpu_waiter waiter = cmill_call_waiter(gpu_call, "allocating");
+    TRY(cmill_queue_wait(queue, cmill_queue_fence(queue),
+                         &waiter)); /* until a smaller table is freed */
+    const shard_plan plan = {table->rows, sizeof(u256), gpu_call->context->tuning.shard,
+                             ERGO_SHARDS, "the table"};
+    return cmill_shards_allocate(queue, &plan, shards, &waiter);
 }
 
-static cmill_status reserve_copy(api_call *solo, gpu_link *link, const void *state) {
+static cmill_status reserve_copy(api_call *gpu_call, gpu_queue *queue, const void *state) {
     const cmill_ergo_table *table = state;
     gpu_shards *shards;
-    TRY(find_shards(solo, link, table, &shards));
+    TRY(find_shards(gpu_call, queue, table, &shards));
     return cmill_copies_keep_if(table->copies, shards, CMILL_OK);
 }
 
-static cmill_status fill_copy(api_call *solo, gpu_link *link, const void *state) {
+static cmill_status fill_copy(api_call *gpu_call, gpu_queue *queue, const void *state) {
     const cmill_ergo_table *table = state;
     gpu_shards *shards;
-    TRY(find_shards(solo, link, table, &shards));
-    return cmill_copies_keep_if(table->copies, shards, fill_shards(solo, table, shards));
+    TRY(find_shards(gpu_call, queue, table, &shards));
+    return cmill_copies_keep_if(table->copies, shards, fill_shards(gpu_call, table, shards));
 }
 
 /* Those outside the crew would be left with another height's rows. */
 static void drop_useless_copies(const api_call *call, const cmill_ergo_table *table) {
     FOR_EACH_GPU(device, cmill_copies_devices(table->copies)) {
         gpu_shards *shards = cmill_copies_find(table->copies, device);
-        if (shards && (shards->items < table->rows || !(call->crew & DEVICE_BIT(device))))
+        if (shards && (shards->items < table->rows || !(call->devices & DEVICE_BIT(device))))
             cmill_copies_replace(table->copies, device, NULL);
         cmill_shards_release(shards);
     }
 }
 
 cmill_status cmill_ergo_copies_reserve(api_call *call, const cmill_ergo_table *table) {
-    cmill_crew_prefer_own_memory(call); /* every scan waits for the slowest build */
+    cmill_devices_prefer_own_memory(call); /* every scan waits for the slowest build */
     drop_useless_copies(call, table);
     table->copies->no_room = 0;
-    return cmill_crew_supply(
+    return cmill_devices_ensure_uploaded(
         call, table->copies,
-        &(gpu_errand){"allocating the table", "steps", 0, reserve_copy, table});
+        &(per_gpu_task){"allocating the table", "steps", 0, reserve_copy, table});
 }
 
-static gpu_errand filling(const cmill_ergo_table *table) {
-    return (gpu_errand){host_rows(table) ? "uploading the table" : "building the table", "rows",
-                        table->rows, fill_copy, table};
+static per_gpu_task filling(const cmill_ergo_table *table) {
+    return (per_gpu_task){host_rows(table) ? "uploading the table" : "building the table", "rows",
+                          table->rows, fill_copy, table};
 }
 
 cmill_status cmill_ergo_copies_fill(api_call *call, const cmill_ergo_table *table) {
-    const gpu_errand errand = filling(table);
-    const cmill_status status = cmill_crew_run_each(call, call->crew, &errand);
+    const per_gpu_task task = filling(table);
+    const cmill_status status = cmill_devices_run_each(call, call->devices, &task);
     drop_useless_copies(call, table);
     return status;
 }
 
-cmill_status cmill_ergo_copies_supply(api_call *call, const cmill_ergo_table *table) {
-    cmill_crew_prefer_own_memory(call);
-    const gpu_errand errand = filling(table);
-    return cmill_crew_supply(call, table->copies, &errand);
+cmill_status cmill_ergo_copies_ensure_uploaded(api_call *call, const cmill_ergo_table *table) {
+    cmill_devices_prefer_own_memory(call);
+    const per_gpu_task task = filling(table);
+    return cmill_devices_ensure_uploaded(call, table->copies, &task);
 }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    MOST_MEMO_SLOTS = 1 << 16,
+    MAX_MEMO_SLOTS = 1 << 16,
     /* BLAKE2b compressions. */
     ROW_COST = 65,
     TABLELESS_TRY_COST = 33 * ROW_COST + 3,
@@ -155,11 +155,11 @@ static double seconds_on_cpu(const cmill_ergo_job *job, const cmill_ergo_table *
 /* Settles on the caller's table, one of the call's own, or none. */
 static cmill_status provide_table(api_call *call, ergo_search *search, cmill_ergo_table **own) {
     const cmill_ergo_job *job = &search->job;
-    TRY(cmill_crew_gather(call, &cmill_ergo_self_test, seconds_on_cpu(job, search->table)));
-    if (search->table) return cmill_ergo_copies_supply(call, search->table);
+    TRY(cmill_devices_select(call, &cmill_ergo_self_test, seconds_on_cpu(job, search->table)));
+    if (search->table) return cmill_ergo_copies_ensure_uploaded(call, search->table);
     const bool pays = pays_for_table(job, job->count);
-    if (call->crew & DEVICE_BIT(CPU_DEVICE) && !pays) {
-        cmill_crew_keep(call, DEVICE_BIT(CPU_DEVICE));
+    if (call->devices & DEVICE_BIT(CPU_DEVICE) && !pays) {
+        cmill_devices_keep(call, DEVICE_BIT(CPU_DEVICE));
         return CMILL_OK;
     }
     TRY(cmill_ergo_table_create(call->context, own, call->error));
@@ -175,7 +175,7 @@ static cmill_status run_range(api_call *call, ergo_search *search, work_stage st
         return FAIL_INPUT(call->error, "the table is another context's; scan it in that one");
     TRY(check_range_and_table(&search->job, search->table, call->error));
     /* Now, and not after a long build. */
-    TRY(cmill_require_budget(call->context, stage_least_memory(&stage), call->error));
+    TRY(cmill_require_budget(call->context, stage_min_memory(&stage), call->error));
     cmill_ergo_table *own = NULL;
     cmill_status status = provide_table(call, search, &own);
     if (status == CMILL_OK) {
@@ -204,7 +204,7 @@ static int by_nonce(const void *a, const void *b) {
 static size_t count_memo_slots(const cmill_context *context, uint32_t rows) {
     const uint64_t share = context->budget / context->threads;
     const uint64_t spare = share - min_u64(share, sizeof(scan_scratch) + CACHE_LINE);
-    return max_u64(min_u64(spare / sizeof(ergo_memo_slot), min_u64(rows, MOST_MEMO_SLOTS)), 1);
+    return max_u64(min_u64(spare / sizeof(ergo_memo_slot), min_u64(rows, MAX_MEMO_SLOTS)), 1);
 }
 
 static cmill_status scan(api_call *call, const cmill_ergo_table *table, const cmill_ergo_job *job,
@@ -249,7 +249,7 @@ static cmill_status list_hits(api_call *call, const cmill_ergo_table *table,
     TRY(read_job(&search.job, job, false, call->error));
     const cmill_status status = run_range(
         call, &search, (work_stage){.work = hits_lease, .gpu = &cmill_ergo_hits_gpu_work});
-    call->run.checked = cmill_crew_checked(call);
+    call->run.checked = cmill_devices_checked(call);
     return status;
 }
 

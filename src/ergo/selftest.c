@@ -23,7 +23,7 @@ static cmill_status test(cmill_context *context, cmill_run *run, cmill_error *er
         .struct_size = sizeof job, .height = 614400, .target = {0, 4}, .start = 0x3100, .count = 8};
     cmill_hex_decode(job.msg, sizeof job.msg,
                      "548c3e602a8f36f8f2738f5f643b02425038044d98543a51cabaa9785e7e864f");
-    if (!context->pinned_link)
+    if (!context->pinned_queue)
         TRY(expect_lone_winner(context, &job, 0x3105,
                                "0002fcb113fe65e5754959872dfdbffea0489bf830beb4961ddc0e9e66a1412a",
                                run, error));

@@ -115,13 +115,13 @@ static cmill_status build_everywhere(api_call *call, const cmill_ergo_table *tab
                                      bool cpu_wants_it) {
     const cmill_context *context = call->context;
     TRY(cmill_ergo_copies_reserve(call, table));
-    if (!GPUS_OF(call->crew) && !cpu_wants_it) return CMILL_OK;
-    if (call->crew & DEVICE_BIT(CPU_DEVICE) || context->check_all || context->tuning.upload)
+    if (!GPUS_OF(call->devices) && !cpu_wants_it) return CMILL_OK;
+    if (call->devices & DEVICE_BIT(CPU_DEVICE) || context->check_all || context->tuning.upload)
         TRY(build_on_host(call, table));
     TRY(cmill_ergo_copies_fill(call, table));
-    if (!GPUS_OF(call->crew) && cpu_wants_it) TRY(cmill_ergo_table_need_on_host(call, table));
+    if (!GPUS_OF(call->devices) && cpu_wants_it) TRY(cmill_ergo_table_need_on_host(call, table));
     call->run.done = table->rows;
-    call->run.checked = GPUS_OF(call->crew) ? cmill_crew_checked(call) : CMILL_CHECKED_SAMPLE;
+    call->run.checked = GPUS_OF(call->devices) ? cmill_devices_checked(call) : CMILL_CHECKED_SAMPLE;
     return CMILL_OK;
 }
 
@@ -138,7 +138,7 @@ cmill_status cmill_ergo_table_fill(api_call *call, cmill_ergo_table *table, uint
 static cmill_status build(api_call *call, cmill_ergo_table *table, uint32_t height, uint32_t rows) {
     REQUIRE_POINTER(table, call->error);
     if (rows == 0) rows = cmill_ergo_rows(height);
-    TRY(cmill_crew_gather(call, &cmill_ergo_self_test, rows / ROWS_PER_THREAD_SECOND));
+    TRY(cmill_devices_select(call, &cmill_ergo_self_test, rows / ROWS_PER_THREAD_SECOND));
     return cmill_ergo_table_fill(call, table, height, rows, true);
 }
 

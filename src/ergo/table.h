@@ -56,6 +56,6 @@ cmill_status cmill_ergo_copies_reserve(api_call *call, const cmill_ergo_table *t
 cmill_status cmill_ergo_copies_fill(api_call *call, const cmill_ergo_table *table);
 
 /* Gives a finished table to those GPUs of the crew that lack it. */
-cmill_status cmill_ergo_copies_supply(api_call *call, const cmill_ergo_table *table);
+cmill_status cmill_ergo_copies_ensure_uploaded(api_call *call, const cmill_ergo_table *table);
 
 #endif

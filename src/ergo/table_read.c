@@ -33,7 +33,8 @@ static cmill_status start(const void *state, gpu_session *session) {
     const table_reading *self = state;
     TRY(cmill_session_use_copy(session, self->table->copies));
     const launch_shape shape = {1, session->context->tuning.piece, 4 * MIB / sizeof(u256)};
-    return cmill_session_equip(session, shape, &(buffer_need){.per_grain = sizeof(u256)}, 1, 0);
+    return cmill_session_allocate_buffers(session, shape, &(buffer_need){.per_grain = sizeof(u256)},
+                                          1, 0);
 }
 
 static cmill_status submit(const void *state, gpu_session *session, gpu_slot *slot,
@@ -41,7 +42,7 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
     const uint64_t first = ((const table_reading *)state)->first + lease->first;
     lease->count = items_in_one_shard(session->shards, first, lease->count);
     cmill_shards_read(session->shards, first, lease->count, slot->buffers[ROWS], 0);
-    cmill_link_download(session->link, slot->buffers[ROWS], lease->count * sizeof(u256));
+    cmill_queue_download(session->queue, slot->buffers[ROWS], lease->count * sizeof(u256));
     return CMILL_OK;
 }
 
@@ -61,8 +62,8 @@ static cmill_status finish(const void *state, gpu_session *session, gpu_slot *sl
 
 static cmill_status read_from_gpus(api_call *call, table_reading *reading, uint64_t count) {
     static const gpu_work work = {start, submit, finish, .is_revocable = true};
-    TRY(cmill_crew_gather(call, &cmill_ergo_self_test, INFINITY));
-    cmill_crew_keep(call, cmill_copies_devices(reading->table->copies));
+    TRY(cmill_devices_select(call, &cmill_ergo_self_test, INFINITY));
+    cmill_devices_keep(call, cmill_copies_devices(reading->table->copies));
     return cmill_stage_run(call, &(work_stage){.name = "reading the table",
                                                .unit = "rows",
                                                .job_count = 1,

@@ -43,8 +43,8 @@ bool cmill_digits_decode(u256 *number, const char *text, int base) {
     return at > text && !*at;
 }
 
-void cmill_decimal_encode(char text[MOST_DECIMAL_DIGITS + 1], u256 number) {
-    char *const end = text + MOST_DECIMAL_DIGITS;
+void cmill_decimal_encode(char text[MAX_DECIMAL_DIGITS + 1], u256 number) {
+    char *const end = text + MAX_DECIMAL_DIGITS;
     char *first = end;
     *end = '\0';
     do *--first = DECIMAL_DIGITS[u256_divide(&number, 10)];

@@ -29,8 +29,8 @@ void cmill_hex_encode(char *text, const uint8_t *bytes, size_t size);
 /* True if `text` is one or more digits of the base, up to 16, and their number fits. */
 bool cmill_digits_decode(u256 *number, const char *text, int base);
 
-enum { MOST_DECIMAL_DIGITS = 78 };
-void cmill_decimal_encode(char text[MOST_DECIMAL_DIGITS + 1], u256 number);
+enum { MAX_DECIMAL_DIGITS = 78 };
+void cmill_decimal_encode(char text[MAX_DECIMAL_DIGITS + 1], u256 number);
 
 /* Returns the number of bytes, or SIZE_MAX if `text` is not base58 or needs more than `capacity`.
  */

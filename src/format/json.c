@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { END = -1, KEY_CAPACITY = 64, MOST_DIGITS = 18, MOST_DEPTH = 2048 };
+enum { END = -1, KEY_CAPACITY = 64, MAX_DIGITS = 18, MAX_DEPTH = 2048 };
 
 typedef struct {
     byte_stream bytes;
@@ -114,7 +114,7 @@ static bool take_key(json_reader *self, char key[KEY_CAPACITY]) {
 
 /* ---- Values ---- */
 
-/* Returns how many digits it took. *value means nothing if those are more than MOST_DIGITS. */
+/* Returns how many digits it took. *value means nothing if those are more than MAX_DIGITS. */
 static uint64_t take_digits(json_reader *self, uint64_t *value) {
     uint64_t count = 0;
     for (*value = 0; is_digit(peek(self)); count++)
@@ -129,7 +129,7 @@ static value_kind take_number(json_reader *self, uint64_t *count) {
     const bool starts_with_zero = peek(self) == '0';
     const uint64_t digits = take_digits(self, count);
     if (digits == 0 || (starts_with_zero && digits > 1)) return MALFORMED;
-    value_kind kind = is_negative || digits > MOST_DIGITS ? OTHER_VALUE : COUNT;
+    value_kind kind = is_negative || digits > MAX_DIGITS ? OTHER_VALUE : COUNT;
     uint64_t unused;
     if (peek(self) == '.') {
         next(self);
@@ -160,15 +160,14 @@ static value_kind take_scalar(json_reader *self, uint64_t *value) {
 
 /* Takes any value, and returns whether it is well formed. */
 static bool skip_value(json_reader *self) {
-    char closers[MOST_DEPTH],
-        key[KEY_CAPACITY]; /* the brackets that are awaited, outermost first */
+    char closers[MAX_DEPTH], key[KEY_CAPACITY]; /* the brackets that are awaited, outermost first */
     size_t depth = 0;
     do {
         if (depth > 0 && closers[depth - 1] == '}' && !take_key(self, key)) return false;
         const int first = peek_past_space(self);
         uint64_t unused;
         if (first == '[' || first == '{') {
-            if (depth == MOST_DEPTH) return false;
+            if (depth == MAX_DEPTH) return false;
             closers[depth] = next(self) == '[' ? ']' : '}';
             if (!take(self, closers[depth])) {
                 depth++;

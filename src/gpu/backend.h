@@ -1,6 +1,6 @@
 /* What a GPU back end provides. It knows buffers and launches, never a workload.
  *
- * An open device is used by one thread alone (see link.h), so a back end needs no lock, and its
+ * An open device is used by one thread alone (see queue.h), so a back end needs no lock, and its
  * calls may block. Work is done as if in the order in which it was queued. After a failure other
  * than GPU_REFUSED, or CMILL_ERROR_TOO_LARGE from `allocate`, only `release`, `unload` and `close`
  * are called, and they must outwait any work that still uses what they free. A shortage in another
@@ -23,7 +23,7 @@ enum {
     GROUP_MEMORY_NEEDED = 16384,
 };
 
-/* Outcomes that only back ends give. The link sees to them, so no caller ever meets one. */
+/* Outcomes that only back ends give. The queue sees to them, so no caller ever meets one. */
 enum {
     /* The driver will not do something optional, and the device is as sound as before. */
     GPU_REFUSED = -1,
@@ -57,7 +57,7 @@ typedef struct {
     uint32_t driver;    /* the devices that one driver of a back end lists are different cards */
     uint32_t runtime_order;
     uint64_t memory, largest_buffer;
-    uint32_t smallest_group, largest_group, most_groups;
+    uint32_t smallest_group, largest_group, max_groups;
     uint32_t threads;           /* about how many keep it busy */
     bool pci_domain_is_guessed; /* the driver gives only the rest of the address */
     bool software, shares_host_memory;

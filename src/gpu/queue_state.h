@@ -1,4 +1,4 @@
-/* The inside of a link, shared by its callers' side and its thread. */
+/* The inside of a queue, shared by its callers' side and its thread. */
 #ifndef CMILL_GPU_QUEUE_STATE_H
 #define CMILL_GPU_QUEUE_STATE_H
 
@@ -27,34 +27,34 @@ typedef struct command {
     command_kind kind;
     struct command *next;
     union {
-        struct link_buffer *buffer;
+        struct queue_buffer *buffer;
         gpu_copy copy; /* also for uploads and downloads */
         gpu_launch launch;
         gpu_product product;
     };
 } command;
 
-typedef struct link_buffer {
+typedef struct queue_buffer {
     gpu_memory memory; /* first, so that callers can hold this by it */
     bool refused, withdrawn;
-    struct link_buffer *next_spare;
-    command *farewell; /* made in advance, so that freeing cannot fail */
-    memory_loan loan;  /* for borrowed memory; otherwise zeros */
-} link_buffer;
+    struct queue_buffer *next_spare;
+    command *free_command; /* made in advance, so that freeing cannot fail */
+    memory_loan loan;      /* for borrowed memory; otherwise zeros */
+} queue_buffer;
 
 typedef struct {
     const gpu_kernel *kernel;
     void *program;
-    uint32_t group; /* the link's, unless the device needs smaller groups for this kernel */
+    uint32_t group; /* the queue's, unless the device needs smaller groups for this kernel */
 } loaded_kernel;
 
-/* The optional abilities that a link can go on without. */
+/* The optional abilities that a queue can go on without. */
 typedef enum { RING, PRODUCTS, OPTIONAL_KERNEL, EXTRA_COUNT } link_extra;
 
 typedef enum { NOT_SOUGHT, LIBRARY_READY, NO_LIBRARY, PRODUCT_REFUSED } multiply_state;
 
-struct gpu_link {
-    link_traits traits;
+struct gpu_queue {
+    queue_traits traits;
     gpu_runtime *runtime;
     double timeout;
     uint32_t fetch_size;
@@ -74,7 +74,7 @@ struct gpu_link {
     pthread_mutex_t lock;
     pthread_cond_t command_queued, fence_passed;
     command *first, *last;
-    link_buffer *spares; /* not counted in `allocated` */
+    queue_buffer *spares; /* not counted in `allocated` */
     int users;
     uint64_t fences_queued, fences_passed, steps, allocated;
     cmill_status failed; /* CMILL_OK until then */
@@ -86,20 +86,20 @@ struct gpu_link {
 };
 
 /* The lock is held. */
-static inline void fail_link(gpu_link *link, cmill_status status, const char *reason) {
-    link->needs_new_process |= status == GPU_NEEDS_NEW_PROCESS;
-    if (!link->failed)
-        link->failed =
-            FAIL(&link->failure, is_shortage(status) ? status : CMILL_ERROR_DEVICE, "%s", reason);
-    pthread_cond_broadcast(&link->fence_passed);
+static inline void fail_queue(gpu_queue *queue, cmill_status status, const char *reason) {
+    queue->needs_new_process |= status == GPU_NEEDS_NEW_PROCESS;
+    if (!queue->failed)
+        queue->failed =
+            FAIL(&queue->failure, is_shortage(status) ? status : CMILL_ERROR_DEVICE, "%s", reason);
+    pthread_cond_broadcast(&queue->fence_passed);
 }
 
-/* These two are for the link's thread, without the lock. The second follows anything that may have
+/* These two are for the queue's thread, without the lock. The second follows anything that may have
  * tried to start the ring, and turns to ordinary launches if the driver has refused it. */
-cmill_status cmill_link_execute(gpu_link *link, const command *next, cmill_error *error);
-void cmill_link_notice_refused_ring(gpu_link *link);
+cmill_status cmill_queue_execute(gpu_queue *queue, const command *next, cmill_error *error);
+void cmill_queue_notice_refused_ring(gpu_queue *queue);
 
-/* The thread: runs the link's commands until its last user has gone, then frees it. */
-void *cmill_link_drive(void *state);
+/* The thread: runs the queue's commands until its last user has gone, then frees it. */
+void *cmill_queue_drive(void *state);
 
 #endif

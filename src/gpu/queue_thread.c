@@ -1,4 +1,4 @@
-/* A link's own thread, which alone calls the driver. */
+/* A queue's own thread, which alone calls the driver. */
 #include "gpu/queue_state.h"
 
 #include <stdlib.h>
@@ -9,95 +9,95 @@
 #define LONGEST_NAP 0.25
 
 /* The lock is held. */
-static void note_driver_failure(gpu_link *link, cmill_status status, const cmill_error *error) {
-    link->driver_failed = true;
-    fail_link(link, status, error->message);
+static void note_driver_failure(gpu_queue *queue, cmill_status status, const cmill_error *error) {
+    queue->driver_failed = true;
+    fail_queue(queue, status, error->message);
 }
 
 /* These two are entered and left with the lock held, and call the driver without it. */
 
-static void run_command(gpu_link *link) {
-    command *next = link->first;
-    link->first = next->next;
-    const bool wanted = !link->failed || next->kind == FREE;
-    pthread_mutex_unlock(&link->lock);
+static void run_command(gpu_queue *queue) {
+    command *next = queue->first;
+    queue->first = next->next;
+    const bool wanted = !queue->failed || next->kind == FREE;
+    pthread_mutex_unlock(&queue->lock);
     cmill_error error;
-    const cmill_status status = wanted ? cmill_link_execute(link, next, &error) : CMILL_OK;
+    const cmill_status status = wanted ? cmill_queue_execute(queue, next, &error) : CMILL_OK;
     free(next);
-    if (status == CMILL_OK) cmill_link_notice_refused_ring(link);
-    pthread_mutex_lock(&link->lock);
-    link->steps++;
-    if (status != CMILL_OK) note_driver_failure(link, status, &error);
+    if (status == CMILL_OK) cmill_queue_notice_refused_ring(queue);
+    pthread_mutex_lock(&queue->lock);
+    queue->steps++;
+    if (status != CMILL_OK) note_driver_failure(queue, status, &error);
 }
 
-static bool poll_fence(gpu_link *link) {
-    pthread_mutex_unlock(&link->lock);
+static bool poll_fence(gpu_queue *queue) {
+    pthread_mutex_unlock(&queue->lock);
     cmill_error error;
     bool passed = false;
-    const cmill_status status = link->runtime->backend->poll(link->device, &passed, &error);
-    if (status == CMILL_OK) cmill_link_notice_refused_ring(link);
-    pthread_mutex_lock(&link->lock);
+    const cmill_status status = queue->runtime->backend->poll(queue->device, &passed, &error);
+    if (status == CMILL_OK) cmill_queue_notice_refused_ring(queue);
+    pthread_mutex_lock(&queue->lock);
     if (status != CMILL_OK) {
-        note_driver_failure(link, status, &error);
+        note_driver_failure(queue, status, &error);
     } else if (passed) {
-        link->fences_passed++, link->steps++;
-        pthread_cond_broadcast(&link->fence_passed);
+        queue->fences_passed++, queue->steps++;
+        pthread_cond_broadcast(&queue->fence_passed);
     }
-    return passed || link->driver_failed;
+    return passed || queue->driver_failed;
 }
 
-static uint64_t fences_in_flight(const gpu_link *link) {
-    return link->driver_failed ? 0 : link->fences_placed - link->fences_passed;
+static uint64_t fences_in_flight(const gpu_queue *queue) {
+    return queue->driver_failed ? 0 : queue->fences_placed - queue->fences_passed;
 }
 
-static bool has_runnable_command(const gpu_link *link) {
-    if (!link->first) return false;
-    return fences_in_flight(link) < (link->first->kind == FREE ? 1 : MAX_FENCES);
+static bool has_runnable_command(const gpu_queue *queue) {
+    if (!queue->first) return false;
+    return fences_in_flight(queue) < (queue->first->kind == FREE ? 1 : MAX_FENCES);
 }
 
 /* Nobody wants the results in a buffer that waits to be freed. The lock is held. */
-static void withdraw_unwanted_work(gpu_link *link) {
-    for (command *next = link->first; next && next->kind == FREE; next = next->next) {
-        if (!link->uses_ring || !link->device || next->buffer->withdrawn) continue;
+static void withdraw_unwanted_work(gpu_queue *queue) {
+    for (command *next = queue->first; next && next->kind == FREE; next = next->next) {
+        if (!queue->uses_ring || !queue->device || next->buffer->withdrawn) continue;
         next->buffer->withdrawn = true;
-        link->runtime->backend->withdraw(link->device, &next->buffer->memory);
+        queue->runtime->backend->withdraw(queue->device, &next->buffer->memory);
     }
 }
 
-static void close_device(gpu_link *link) {
-    const gpu_backend *backend = link->runtime->backend;
+static void close_device(gpu_queue *queue) {
+    const gpu_backend *backend = queue->runtime->backend;
     for (size_t i = 0; i < MAX_KERNELS; i++)
-        if (link->loaded[i].program) backend->unload(link->device, link->loaded[i].program);
-    if (link->device) backend->close(link->device);
-    gpu_runtime *runtime = link->runtime;
-    const bool had_hung = link->hung;
-    pthread_cond_destroy(&link->command_queued);
-    pthread_cond_destroy(&link->fence_passed);
-    pthread_mutex_destroy(&link->lock);
-    free(link);
+        if (queue->loaded[i].program) backend->unload(queue->device, queue->loaded[i].program);
+    if (queue->device) backend->close(queue->device);
+    gpu_runtime *runtime = queue->runtime;
+    const bool had_hung = queue->hung;
+    pthread_cond_destroy(&queue->command_queued);
+    pthread_cond_destroy(&queue->fence_passed);
+    pthread_mutex_destroy(&queue->lock);
+    free(queue);
     cmill_runtime_leave(runtime, had_hung);
 }
 
-void *cmill_link_drive(void *state) {
-    gpu_link *link = state;
+void *cmill_queue_drive(void *state) {
+    gpu_queue *queue = state;
     double last_news = 0;
-    pthread_mutex_lock(&link->lock);
-    while (link->users > 0 || link->first || fences_in_flight(link) > 0) {
-        if (has_runnable_command(link)) {
-            run_command(link);
+    pthread_mutex_lock(&queue->lock);
+    while (queue->users > 0 || queue->first || fences_in_flight(queue) > 0) {
+        if (has_runnable_command(queue)) {
+            run_command(queue);
             last_news = monotonic_seconds();
-        } else if (fences_in_flight(link) == 0) {
-            pthread_cond_wait(&link->command_queued, &link->lock);
-        } else if (poll_fence(link)) {
+        } else if (fences_in_flight(queue) == 0) {
+            pthread_cond_wait(&queue->command_queued, &queue->lock);
+        } else if (poll_fence(queue)) {
             last_news = monotonic_seconds();
-        } else if (!has_runnable_command(link)) {
-            withdraw_unwanted_work(link);
+        } else if (!has_runnable_command(queue)) {
+            withdraw_unwanted_work(queue);
             const double nap = (monotonic_seconds() - last_news) / 8;
-            cmill_condition_wait(&link->command_queued, &link->lock,
+            cmill_condition_wait(&queue->command_queued, &queue->lock,
                                  fmin(fmax(nap, SHORTEST_NAP), LONGEST_NAP));
         }
     }
-    pthread_mutex_unlock(&link->lock);
-    close_device(link);
+    pthread_mutex_unlock(&queue->lock);
+    close_device(queue);
     return NULL;
 }

@@ -18,59 +18,59 @@ enum { CPU_DEVICE = 0 };
     for (uint32_t device = 1; (device) < MAX_DEVICES; (device)++)                                  \
         if ((devices) >> (device)&1)
 
-typedef struct gpu_roster gpu_roster;
+typedef struct gpu_registry gpu_registry;
 
 typedef struct {
     char id[24];
     const gpu_info *info;
     size_t backend;
     int32_t ordinal;
-} roster_entry;
+} registry_entry;
 
 /* NULL if memory ran out. */
-gpu_roster *cmill_roster_create(const gpu_tuning *tuning);
-void cmill_roster_destroy(gpu_roster *roster);
+gpu_registry *cmill_registry_create(const gpu_tuning *tuning);
+void cmill_registry_destroy(gpu_registry *registry);
 
 /* Lists the back ends that a selection names, or for `auto` all that it may use. */
-cmill_status cmill_roster_discover(gpu_roster *roster, const device_selection *selection,
-                                   const gpu_waiter *waiter);
+cmill_status cmill_registry_discover(gpu_registry *registry, const device_selection *selection,
+                                     const gpu_waiter *waiter);
 
 /* Of the devices listed so far, the CPU included. */
-uint32_t cmill_roster_count(gpu_roster *roster);
+uint32_t cmill_registry_count(gpu_registry *registry);
 
-/* `device` is a listed GPU. The entry lasts as long as the roster. */
-const roster_entry *cmill_roster_entry(gpu_roster *roster, uint32_t device);
+/* `device` is a listed GPU. The entry lasts as long as the registry. */
+const registry_entry *cmill_registry_entry(gpu_registry *registry, uint32_t device);
 
 /* Why a back end has no device or lost one, or NULL. `kind` may be NULL. */
-const char *cmill_roster_trouble(gpu_roster *roster, size_t backend, trouble_kind *kind);
+const char *cmill_registry_trouble(gpu_registry *registry, size_t backend, trouble_kind *kind);
 
 /* The listed devices that a selection names; `auto` names the CPU and each real card once. Fails,
  * though it sets *devices, if a named one is absent. */
-cmill_status cmill_roster_select(gpu_roster *roster, const device_selection *selection,
-                                 uint64_t *devices, cmill_error *error);
+cmill_status cmill_registry_select(gpu_registry *registry, const device_selection *selection,
+                                   uint64_t *devices, cmill_error *error);
 
-/* The device's link, for the caller to release; opened now if it was not yet. CMILL_ERROR_DEVICE,
+/* The device's queue, for the caller to release; opened now if it was not yet. CMILL_ERROR_DEVICE,
  * with the reason, if the device is marked broken. */
-cmill_status cmill_roster_open(gpu_roster *roster, uint32_t device, gpu_link **link,
-                               cmill_error *error);
+cmill_status cmill_registry_open(gpu_registry *registry, uint32_t device, gpu_queue **queue,
+                                 cmill_error *error);
 
-/* Marks a device broken and fails its link. If `link` is given, that is done only if it is still
+/* Marks a device broken and fails its queue. If `queue` is given, that is done only if it is still
  * the device's. True if the mark is new. */
-bool cmill_roster_mark(gpu_roster *roster, uint32_t device, const gpu_link *link,
-                       const char *reason);
+bool cmill_registry_mark(gpu_registry *registry, uint32_t device, const gpu_queue *queue,
+                         const char *reason);
 /* The mark stays if only a new process can use the device again. */
-void cmill_roster_clear(gpu_roster *roster, uint32_t device);
+void cmill_registry_clear(gpu_registry *registry, uint32_t device);
 /* `reason` may be NULL. */
-bool cmill_roster_is_marked(gpu_roster *roster, uint32_t device, cmill_error *reason);
+bool cmill_registry_is_marked(gpu_registry *registry, uint32_t device, cmill_error *reason);
 
 /* Whether a device was ever marked, or a driver failed or hung while it listed its devices. */
-bool cmill_roster_had_fault(gpu_roster *roster);
+bool cmill_registry_had_fault(gpu_registry *registry);
 
 /* Books a job that a GPU could shorten by `seconds`, and says whether `auto` should give it one.
  * Short jobs add up, so a long run of them gets a GPU in the end. */
-bool cmill_roster_gpu_pays(gpu_roster *roster, double seconds);
+bool cmill_registry_gpu_pays(gpu_registry *registry, double seconds);
 
 /* True the first time only, so that a back end's trouble is mentioned once. */
-bool cmill_roster_first_mention(gpu_roster *roster, size_t backend);
+bool cmill_registry_first_mention(gpu_registry *registry, size_t backend);
 
 #endif

@@ -28,7 +28,7 @@ cmill_status cmill_runtime_await(gpu_runtime *runtime, double timeout, const gpu
 
 void cmill_runtime_join(gpu_runtime *runtime);
 void cmill_runtime_note_hang(gpu_runtime *runtime);
-/* Whether the thread of a link that has hung is still stuck in the driver. */
+/* Whether the thread of a queue that has hung is still stuck in the driver. */
 bool cmill_runtime_is_stuck(gpu_runtime *runtime);
 void cmill_runtime_leave(gpu_runtime *runtime, bool had_hung);
 

@@ -8,21 +8,21 @@
 
 typedef struct {
     uint64_t items, item_size;
-    uint64_t most_shard_size; /* bytes; the device may allow less */
-    uint64_t most_shards;
+    uint64_t max_shard_size; /* bytes; the device may allow less */
+    uint64_t max_shards;
     const char *name; /* for messages */
 } shard_plan;
 
 typedef struct {
     atomic_int users;
-    gpu_link *link;
+    gpu_queue *queue;
     uint64_t items, item_size, shard_items;
     size_t count;
     gpu_memory *buffers[];
 } gpu_shards;
 
 /* CMILL_ERROR_TOO_LARGE, with the reason, if the device cannot hold the array. */
-cmill_status cmill_shards_allocate(gpu_link *link, const shard_plan *plan, gpu_shards **shards,
+cmill_status cmill_shards_allocate(gpu_queue *queue, const shard_plan *plan, gpu_shards **shards,
                                    const gpu_waiter *waiter);
 
 /* `shards` may be NULL. */
@@ -44,14 +44,14 @@ void cmill_shards_read(const gpu_shards *shards, uint64_t first, uint64_t count,
 typedef struct {
     pthread_mutex_t lock;
     gpu_shards *copies[MAX_DEVICES];
-    pthread_mutex_t supplying; /* held while a copy is made, and guards the rest */
+    pthread_mutex_t uploading; /* held while a copy is made, and guards the rest */
     uint64_t no_room;          /* a bit for each device that could not hold one */
 } gpu_copies;
 
 /* NULL if memory ran out. */
 gpu_copies *cmill_copies_create(void);
 
-/* The copy on a device, for the caller to release; or NULL. One on a failed link is dropped. */
+/* The copy on a device, for the caller to release; or NULL. One on a failed queue is dropped. */
 gpu_shards *cmill_copies_find(gpu_copies *copies, uint32_t device);
 
 /* Takes over the caller's hold on `shards`, which may be NULL. */

@@ -10,11 +10,11 @@ uint64_t cmill_kept_rows_bitmap_size(const row_source *all) {
     return divide_up(all->rows, ROWS_PER_WORD) * sizeof(uint64_t);
 }
 
-team_share cmill_kept_rows_share(const api_call *call, const kept_rows *self) {
+rank_share cmill_kept_rows_share(const api_call *call, const kept_rows *self) {
     const uint64_t rows = self->all->rows;
-    const team_share blocks = cmill_team_share(call, divide_up(rows, ROWS_PER_BLOCK));
+    const rank_share blocks = cmill_ranks_share(call, divide_up(rows, ROWS_PER_BLOCK));
     const uint64_t first = min_u64(blocks.first * ROWS_PER_BLOCK, rows);
-    return (team_share){first, min_u64(blocks.count * ROWS_PER_BLOCK, rows - first)};
+    return (rank_share){first, min_u64(blocks.count * ROWS_PER_BLOCK, rows - first)};
 }
 
 /* In bytes. The last block may be short. */
@@ -30,14 +30,14 @@ cmill_status cmill_kept_rows_count(api_call *call, kept_rows *self) {
     self->block_count = divide_up(self->all->rows, ROWS_PER_BLOCK);
     self->kept_before = calloc(self->block_count + 1, sizeof *self->kept_before);
     if (!self->kept_before) return FAIL_MEMORY(call->error, "the counts of rows");
-    const team_share own = cmill_team_share(call, self->block_count);
+    const rank_share own = cmill_ranks_share(call, self->block_count);
     uint64_t kept = 0;
     for (size_t block = 0; block < self->block_count; block++) {
         uint64_t words[WORDS_PER_BLOCK] = {0};
         const uint64_t size = stored_size(self, block), offset = block * BLOCK_SIZE;
         const bool is_own = block >= own.first && block < own.first + own.count;
         if (is_own) TRY(cmill_spill_read(&self->bitmap, words, size, offset, call->error));
-        TRY(cmill_team_combine(call, words, WORDS_PER_BLOCK, TEAM_SUM));
+        TRY(cmill_ranks_allreduce(call, words, WORDS_PER_BLOCK, REDUCE_SUM));
         if (!is_own) TRY(cmill_spill_write(&self->bitmap, words, size, offset, call->error));
         for (size_t i = 0; i < WORDS_PER_BLOCK; i++) kept += count_bits(words[i]);
         self->kept_before[block + 1] = kept;

@@ -22,7 +22,7 @@ typedef struct {
 uint64_t cmill_kept_rows_bitmap_size(const row_source *all);
 
 /* The rows whose bits this process is to write. They start on a word. */
-team_share cmill_kept_rows_share(const api_call *call, const kept_rows *self);
+rank_share cmill_kept_rows_share(const api_call *call, const kept_rows *self);
 
 /* Fills in the other processes' shares of the bitmap, and counts its bits. */
 cmill_status cmill_kept_rows_count(api_call *call, kept_rows *self);

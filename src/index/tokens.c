@@ -77,7 +77,7 @@ static cmill_status open_lengths(token_input *input, const cmill_plaid_tokens *g
 
 static void set_rows(const api_call *call, token_input *input, row_source rows) {
     input->rows = rows;
-    input->own = share_of_rows(&rows, cmill_team_share(call, rows.rows));
+    input->own = share_of_rows(&rows, cmill_ranks_share(call, rows.rows));
 }
 
 cmill_status cmill_tokens_open(api_call *call, token_input *input,

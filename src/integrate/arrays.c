@@ -168,7 +168,7 @@ static cmill_status walk_all(api_call *call, array_job *self) {
     const cmill_status status = walk_bands(self, set, 0, 1, (band_progress){.call = call});
     self->found = set->found;
     free(set);
-    call->run.devices = call->crew;
+    call->run.devices = call->devices;
     return status;
 }
 

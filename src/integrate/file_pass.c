@@ -221,7 +221,7 @@ static void carve_buffers(file_job *job, carver *memory) {
     const size_t batch_size = job->batch * sizeof(double);
     const size_t lines_size = min_u64(job->batch, lines) * sizeof(double);
     cmill_line_set_carve(&job->set, &job->plan,
-                         takes_whole_slabs(job) ? min_u64(lines, MOST_BAND_LINES) : job->slab_lines,
+                         takes_whole_slabs(job) ? min_u64(lines, MAX_BAND_LINES) : job->slab_lines,
                          memory);
     job->running = job->plan.has_running ? carve(memory, batch_size + lines_size) : NULL;
     job->lines.values = carve(memory, lines_size);
@@ -273,7 +273,7 @@ static cmill_status take_batches(file_job *job) {
                            counts_bytes(job) ? job->y.bytes.file.size
                                              : cmill_samples_count(&job->shape));
     TRY(cmill_call_report(call, 0));
-    call->run.devices = call->crew;
+    call->run.devices = call->devices;
     const bool by_slabs = takes_whole_slabs(job);
     const uint64_t step = by_slabs ? job->batch / (job->rows * job->slab_lines) : 1;
     for (uint64_t slab = 0; slab < job->slabs; slab += step)
@@ -301,7 +301,7 @@ static cmill_status share_lines(file_job *job) {
         lines.positions[line] = line * job->rows;
         lines.offsets[line] = (int64_t)stored->data_offset + (int64_t)lines.positions[line] * size;
     }
-    double values[MOST_BLOCK_LINES], estimates[MOST_BLOCK_LINES];
+    double values[MAX_BLOCK_LINES], estimates[MAX_BLOCK_LINES];
     const line_results results = {values, estimates, 1};
     TRY(cmill_shared_lines_integrate(job->call, &lines, results, &job->found));
     return cmill_results_put_lines(&job->results, 0, job->slabs, results, job->call->error);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(CMILL_MAX_Y_COLUMNS < MAX_PICKS && CMILL_MAX_Y_COLUMNS <= MOST_BLOCK_LINES &&
+_Static_assert(CMILL_MAX_Y_COLUMNS < MAX_PICKS && CMILL_MAX_Y_COLUMNS <= MAX_BLOCK_LINES &&
                    CMILL_MAX_DIMENSIONS == NPY_MAX_DIMENSIONS,
                "every rule must take every table, and every array");
 

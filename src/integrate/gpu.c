@@ -5,7 +5,7 @@
 #include "integrate/shared_lines.h"
 #include "scheduler/sample.h"
 
-extern const gpu_kernel cmill_quadrature_sum_gpu;
+extern const gpu_kernel cmill_integrate_sum_gpu;
 
 enum { SAMPLES, TILES };
 enum { GPU_TILE = THREADS_PER_TILE * SAMPLES_PER_THREAD, RANDOM_TILES_CHECKED = 8 };
@@ -26,7 +26,7 @@ static cmill_status start(const void *state, gpu_session *session) {
         [SAMPLES] = {.per_grain = BLOCK_SAMPLES * sizeof(float)},
         [TILES] = {.per_grain = BLOCK_SAMPLES / GPU_TILE * sizeof(struct tile_sum)}};
     const launch_shape shape = {BLOCK_SAMPLES, session->context->tuning.launch, MIB};
-    return cmill_session_equip(session, shape, needs, COUNT_OF(needs), 0);
+    return cmill_session_allocate_buffers(session, shape, needs, COUNT_OF(needs), 0);
 }
 
 static cmill_status read_samples(const shared_lines *self, const work_lease *lease, float *to,
@@ -59,15 +59,15 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
         samples[end - first] = 0;
 
     const rule_weights weights = cmill_rule_weights(layout->rule, layout->count);
-    struct quadrature_params params = {.tiles = (uint32_t)tiles};
+    struct integrate_params params = {.tiles = (uint32_t)tiles};
     for (uint32_t i = 0; i < RULE_PERIOD; i++)
         params.weights |= (uint32_t)weights.inner[i] << i * WEIGHT_BITS;
-    const gpu_launch launch = {&cmill_quadrature_sum_gpu,
+    const gpu_launch launch = {&cmill_integrate_sum_gpu,
                                groups_for(session, tiles * THREADS_PER_TILE),
                                .buffers = {slot->buffers[SAMPLES], slot->buffers[TILES]}};
-    cmill_link_upload(session->link, slot->buffers[SAMPLES], padded * sizeof *samples);
-    cmill_link_launch(session->link, launch, &params, sizeof params);
-    cmill_link_download(session->link, slot->buffers[TILES], tiles * sizeof(struct tile_sum));
+    cmill_queue_upload(session->queue, slot->buffers[SAMPLES], padded * sizeof *samples);
+    cmill_queue_launch(session->queue, launch, &params, sizeof params);
+    cmill_queue_download(session->queue, slot->buffers[TILES], tiles * sizeof(struct tile_sum));
     return CMILL_OK;
 }
 
@@ -153,4 +153,4 @@ static cmill_status finish(const void *state, gpu_session *session, gpu_slot *sl
     return CMILL_OK;
 }
 
-const gpu_work cmill_quadrature_gpu_work = {start, submit, finish, .is_revocable = false};
+const gpu_work cmill_integrate_gpu_work = {start, submit, finish, .is_revocable = false};

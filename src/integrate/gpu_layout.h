@@ -11,7 +11,7 @@
 #define SAMPLES_PER_THREAD 32u
 #define WEIGHT_BITS 5u
 
-struct quadrature_params {
+struct integrate_params {
     uint32_t weights; /* of positions 0 to 5 modulo 6, from the low bits up */
     uint32_t tiles;
 };

@@ -45,5 +45,5 @@ static void sum_f64(double sums[ACCUMULATORS], const void *samples, size_t strip
     sum_block(sums, samples, strips, sizeof(double));
 }
 
-const quadrature_kernel KERNEL_NAME(cmill_quadrature_kernel) = {
+const integrate_kernel KERNEL_NAME(cmill_integrate_kernel) = {
     sum_f32, sum_f64, sum_strips, sum_panels, take_steps, steps_are_alike};

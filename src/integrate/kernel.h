@@ -68,8 +68,8 @@ typedef struct {
      * sign and, if asked, are within a factor of two. That may be denied wrongly. */
     void (*take_steps)(double *steps, const double *x, size_t width, size_t count);
     bool (*steps_are_alike)(const double *steps, size_t width, size_t count, bool in_size);
-} quadrature_kernel;
+} integrate_kernel;
 
-extern const kernel_build cmill_quadrature_builds[];
+extern const kernel_build cmill_integrate_builds[];
 
 #endif

@@ -40,17 +40,17 @@ cmill_status cmill_plan_make(integral_plan *plan, const cmill_context *context,
     TRY(cmill_plan_check_job(job, has_x, has_running, error));
     const bool is_known = count != UNKNOWN_COUNT;
     if (is_known) TRY(cmill_rule_check_count(job->rule, count, error));
-    *plan = (integral_plan){.kernel = pick_kernel(cmill_quadrature_builds, context->features),
+    *plan = (integral_plan){.kernel = pick_kernel(cmill_integrate_builds, context->features),
                             .rule = job->rule,
                             .dx = job->dx,
                             .has_running = has_running,
-                            .by_blocks = !has_x && !has_running && lines <= MOST_BLOCK_LINES,
+                            .by_blocks = !has_x && !has_running && lines <= MAX_BLOCK_LINES,
                             .needs_coarse =
                                 !has_x && (!is_known || cmill_rule_has_estimate(job->rule, count))};
     if (plan->by_blocks || job->rule != CMILL_RULE_ROMBERG) return CMILL_OK;
     if (!is_known)
         return FAIL_INPUT(error, "romberg takes at most %d lines whose length is not known ahead",
-                          MOST_BLOCK_LINES);
+                          MAX_BLOCK_LINES);
     find_level_weights(plan->level_weights[0], count);
     if (plan->needs_coarse) find_level_weights(plan->level_weights[1], count / 2 + 1);
     return CMILL_OK;

@@ -8,10 +8,10 @@
 
 /* So few lines can each afford the sums of weighted_sum.h. The choice rests on the shape alone, so
  * that the order of storage changes no bit. */
-enum { MOST_BLOCK_LINES = 128 };
+enum { MAX_BLOCK_LINES = 128 };
 
 typedef struct {
-    const quadrature_kernel *kernel;
+    const integrate_kernel *kernel;
     cmill_rule rule;
     double dx; /* 0 if there is an x */
     bool has_running;

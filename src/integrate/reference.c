@@ -15,7 +15,7 @@ static void add(compensated_sum *total, double term) {
     total->sum = sum;
 }
 
-double cmill_quadrature_reference(cmill_rule rule, const double *y, size_t count, double dx) {
+double cmill_integrate_reference(cmill_rule rule, const double *y, size_t count, double dx) {
     compensated_sum total = {0, 0};
     if (rule == CMILL_RULE_TRAPEZOID || count < 3) {
         for (size_t i = 0; i + 1 < count; i++) add(&total, (y[i] + y[i + 1]) / 2);

@@ -5,6 +5,6 @@
 #include "checkmill/integrate.h"
 
 /* `count` suits the rule. Accurate to a few roundings of each term. */
-double cmill_quadrature_reference(cmill_rule rule, const double *y, size_t count, double dx);
+double cmill_integrate_reference(cmill_rule rule, const double *y, size_t count, double dx);
 
 #endif

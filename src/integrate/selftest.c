@@ -12,14 +12,14 @@ typedef struct {
 
 static cmill_status integrate_by_every_rule(cmill_context *context, const sample_arrays *y,
                                             cmill_run *run, cmill_error *error) {
-    const double tolerance = context->pinned_link ? 1e-6 : 1e-14;
+    const double tolerance = context->pinned_queue ? 1e-6 : 1e-14;
     for (cmill_rule rule = CMILL_RULE_SIMPSON; rule <= CMILL_RULE_TRAPEZOID; rule++) {
         const cmill_integral_job job = {sizeof job, rule, .dx = 0.25};
         const uint64_t count = SAMPLES - (rule == CMILL_RULE_SIMPSON);
         cmill_integral integral = {.struct_size = sizeof integral};
         const cmill_array samples = {sizeof samples, y->narrow, CMILL_F32, 1, &count, NULL};
         TRY(cmill_integrate(context, &job, &samples, NULL, NULL, &integral, run, error));
-        const double expected = cmill_quadrature_reference(rule, y->wide, count, job.dx);
+        const double expected = cmill_integrate_reference(rule, y->wide, count, job.dx);
         TRY(cmill_expect(context, fabs(integral.value - expected) <= tolerance * expected,
                          "integral", error));
     }
@@ -36,4 +36,4 @@ static cmill_status test(cmill_context *context, cmill_run *run, cmill_error *er
     return status;
 }
 
-const self_test cmill_quadrature_self_test = {"integrate self-test", test};
+const self_test cmill_integrate_self_test = {"integrate self-test", test};

@@ -63,7 +63,7 @@ cmill_status cmill_shared_lines_integrate(api_call *call, shared_lines *lines, l
                                           findings *found) {
     /* Only float32 is work for a GPU, and sending it there never saves time. */
     if (lines->layout.type == CMILL_F32 && lines->plan->rule != CMILL_RULE_ROMBERG)
-        TRY(cmill_crew_gather(call, &cmill_quadrature_self_test, -1));
+        TRY(cmill_devices_select(call, &cmill_integrate_self_test, -1));
     lines->layout.kernel = lines->plan->kernel, lines->layout.rule = lines->plan->rule;
     const work_stage stage = {.name = "integrating",
                               .unit = "samples",
@@ -73,11 +73,11 @@ cmill_status cmill_shared_lines_integrate(api_call *call, shared_lines *lines, l
                               .scratch_size = sizeof(integration_scratch),
                               .takes_any_scratch = true,
                               .shared_size = (lines->line_count - 1) * sizeof *lines->totals,
-                              .most_threads = WORKING_BYTES / sizeof(integration_scratch),
+                              .max_threads = WORKING_BYTES / sizeof(integration_scratch),
                               .state = lines,
                               .work = sum_lease,
                               .collect = collect_lease,
-                              .gpu = &cmill_quadrature_gpu_work};
+                              .gpu = &cmill_integrate_gpu_work};
     lines->totals = malloc(lines->line_count * sizeof *lines->totals);
     if (!lines->totals) return FAIL_MEMORY(call->error, "the sums");
     for (size_t i = 0; i < lines->line_count; i++) cmill_weighted_sum_clear(&lines->totals[i]);
@@ -93,6 +93,6 @@ cmill_status cmill_shared_lines_integrate(api_call *call, shared_lines *lines, l
                          lines->positions[i] + total->first_nonfinite * lines->row_step);
     }
     free(lines->totals);
-    if (status == CMILL_OK) call->run.checked = cmill_crew_checked(call);
+    if (status == CMILL_OK) call->run.checked = cmill_devices_checked(call);
     return status;
 }

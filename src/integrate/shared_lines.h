@@ -13,9 +13,9 @@ typedef struct {
     const integral_plan *plan;
     sample_layout layout;
     size_t line_count;
-    int64_t offsets[MOST_BLOCK_LINES];    /* of each line's first sample, in bytes */
-    uint64_t positions[MOST_BLOCK_LINES]; /* of the same, among all the samples */
-    uint64_t row_step;                    /* of positions */
+    int64_t offsets[MAX_BLOCK_LINES];    /* of each line's first sample, in bytes */
+    uint64_t positions[MAX_BLOCK_LINES]; /* of the same, among all the samples */
+    uint64_t row_step;                   /* of positions */
 
     const char *memory; /* or, with adjacent samples: */
     const input_file *file;
@@ -41,7 +41,7 @@ cmill_status cmill_shared_lines_read(const shared_lines *lines, size_t line, uin
                                      uint64_t count, void *to, cmill_error *error);
 
 /* For float32 samples only. */
-extern const gpu_work cmill_quadrature_gpu_work;
-extern const self_test cmill_quadrature_self_test;
+extern const gpu_work cmill_integrate_gpu_work;
+extern const self_test cmill_integrate_self_test;
 
 #endif

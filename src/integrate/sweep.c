@@ -8,10 +8,10 @@
 #include <string.h>
 
 enum {
-    MOST_HISTORY = 6, /* a panel of the 3/8 rule at twice the step */
+    MAX_HISTORY = 6, /* a panel of the 3/8 rule at twice the step */
     TILE_LINES = 128,
     LONE_LINE_ROWS = 1024, /* its tiles then stay in the first-level cache */
-    HEADROOM = MOST_HISTORY * TILE_LINES,
+    HEADROOM = MAX_HISTORY * TILE_LINES,
     SUM_PLANES = 3,
 };
 
@@ -214,7 +214,7 @@ static void sweep_lone_line(panel_sweep *sweep, const line_piece *piece, size_t 
         rows = LONE_LINE_ROWS - (piece->first_row + row + LONE_LINE_ROWS - 1) % LONE_LINE_ROWS;
         if (piece->first_row + row == 0) rows += LONE_LINE_ROWS;
         const line_piece tile = part_of_piece(piece, row, rows, line, 1);
-        sweep_tile_of(sweep, &tile, row >= MOST_HISTORY, found);
+        sweep_tile_of(sweep, &tile, row >= MAX_HISTORY, found);
     }
 }
 

@@ -37,7 +37,7 @@ void cmill_walk_arrange(array_walk *walk) {
 
     const bool lie_apart = llabs(walk->axis.y_stride) < llabs(walk->across.y_stride);
     const uint64_t wanted = lie_apart ? PIECE_SAMPLES / walk->axis.extent : UINT64_MAX;
-    walk->band_lines = max_u64(min_u64(min_u64(wanted, MOST_BAND_LINES), walk->across.extent), 1);
+    walk->band_lines = max_u64(min_u64(min_u64(wanted, MAX_BAND_LINES), walk->across.extent), 1);
     walk->band_count = divide_up(walk->across.extent, walk->band_lines);
     for (size_t i = 0; i < walk->other_count; i++) walk->band_count *= walk->others[i].extent;
 }

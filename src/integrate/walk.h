@@ -26,7 +26,7 @@ typedef struct {
 } array_walk;
 
 /* No band is wider. */
-enum { MOST_BAND_LINES = 1024 };
+enum { MAX_BAND_LINES = 1024 };
 
 void cmill_walk_arrange(array_walk *walk);
 

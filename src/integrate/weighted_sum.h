@@ -15,7 +15,7 @@ enum { TAIL_SAMPLES = 3 };
 
 /* What all the pieces of one integral share. */
 typedef struct {
-    const quadrature_kernel *kernel;
+    const integrate_kernel *kernel;
     cmill_rule rule;
     cmill_type type;
     int64_t stride; /* bytes */

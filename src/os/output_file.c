@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NAMING_TRIES = 100, MOST_LINKS = 40 };
+enum { NAMING_TRIES = 100, MAX_LINKS = 40 };
 #define WRITE_BEHIND (8 * MIB)
 
 /* Copies the folder part of `path`, and returns the rest. */
@@ -43,7 +43,7 @@ static bool lists_descriptors(const char *folder) {
 /* Renaming over a link would replace the link. */
 static bool follow_links(char target[PATH_MAX], const char *path, bool *names_descriptor) {
     char folder[PATH_MAX], real_folder[PATH_MAX], link[PATH_MAX], next[PATH_MAX];
-    for (int followed = 0; followed < MOST_LINKS; followed++) {
+    for (int followed = 0; followed < MAX_LINKS; followed++) {
         const char *name = split_path(folder, path);
         errno = ENOENT;
         if (!*name || !realpath(folder, real_folder) || !cmill_join_path(target, real_folder, name))

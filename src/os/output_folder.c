@@ -93,7 +93,7 @@ static cmill_status check_target(const output_folder *folder, bool *has_entries,
     if (!S_ISDIR(facts.st_mode))
         return FAIL_EXISTS(error, PATH_FORMAT " is a file; name a new folder", folder->path);
     TRY(cmill_folder_visit(folder->target, note_entry, has_entries, error));
-    if (*has_entries) TRY(folder->judge(folder->target, folder->judge_state, error));
+    if (*has_entries) TRY(folder->judge(folder->target, folder->check_state, error));
     if (stat(".", &current) == 0 && current.st_dev == facts.st_dev &&
         current.st_ino == facts.st_ino)
         return FAIL_INPUT(error,
@@ -162,10 +162,10 @@ static cmill_status start(output_folder *folder, const char *path, cmill_error *
     return name_places(folder) ? CMILL_OK : cmill_fail_errno(error, errno, "create", path);
 }
 
-cmill_status cmill_folder_open(output_folder *folder, const char *path, folder_judge *judge,
+cmill_status cmill_folder_open(output_folder *folder, const char *path, replace_check *judge,
                                const void *state, cmill_error *error) {
     TRY(start(folder, path, error));
-    folder->judge = judge, folder->judge_state = state;
+    folder->judge = judge, folder->check_state = state;
     bool has_entries;
     /* With nothing to recover, a refusal touches nothing. */
     if (access(folder->work, F_OK) != 0) TRY(check_target(folder, &has_entries, error));

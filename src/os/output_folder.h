@@ -10,12 +10,12 @@
 #include "os/output_file.h"
 
 /* Fails unless the folder at `path`, which is not empty, may be deleted with its files. */
-typedef cmill_status folder_judge(const char *path, const void *state, cmill_error *error);
+typedef cmill_status replace_check(const char *path, const void *state, cmill_error *error);
 
 typedef struct {
     const char *path; /* the caller's, for messages; it must outlive this */
-    folder_judge *judge;
-    const void *judge_state;
+    replace_check *judge;
+    const void *check_state;
 
     file_cache *open_files;
     bool is_open; /* and locked: not if it was joined */
@@ -26,7 +26,7 @@ typedef struct {
 } output_folder;
 
 /* The judge is asked now and again at the commit. Close the folder even if this fails. */
-cmill_status cmill_folder_open(output_folder *folder, const char *path, folder_judge *judge,
+cmill_status cmill_folder_open(output_folder *folder, const char *path, replace_check *judge,
                                const void *state, cmill_error *error);
 
 /* Lets other processes write files too. The opener leaves a mark that is not 0, and the others

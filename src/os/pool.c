@@ -40,13 +40,13 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-thread_pool *cmill_pool_create(uint32_t most_helpers) {
-    thread_pool *pool = malloc(sizeof *pool + most_helpers * sizeof(pthread_t));
+thread_pool *cmill_pool_create(uint32_t max_helpers) {
+    thread_pool *pool = malloc(sizeof *pool + max_helpers * sizeof(pthread_t));
     if (pool)
         *pool = (thread_pool){.lock = PTHREAD_MUTEX_INITIALIZER,
                               .help_wanted = PTHREAD_COND_INITIALIZER,
                               .helper_done = PTHREAD_COND_INITIALIZER,
-                              .capacity = most_helpers};
+                              .capacity = max_helpers};
     return pool;
 }
 

@@ -21,7 +21,7 @@ typedef struct help_request {
 } help_request;
 
 /* NULL if memory ran out. No thread starts yet. */
-thread_pool *cmill_pool_create(uint32_t most_helpers);
+thread_pool *cmill_pool_create(uint32_t max_helpers);
 
 void cmill_pool_destroy(thread_pool *pool);
 

@@ -3,16 +3,16 @@
 #include "os/memory.h"
 
 /* A transfer this long runs at the bus's full rate, and longer ones only cost pinned memory. */
-#define MOST_STAGED_BYTES (32 * MIB)
-#define MOST_UNSTAGED_BYTES (256 * MIB)
+#define MAX_STAGED_BYTES (32 * MIB)
+#define MAX_UNSTAGED_BYTES (256 * MIB)
 
 static uint64_t grains_within(uint64_t bytes, buffer_need need) {
     if (need.per_grain == 0) return UINT64_MAX;
     return (bytes - min_u64(bytes, need.fixed)) / need.per_grain;
 }
 
-cmill_status cmill_session_equip(gpu_session *session, launch_shape shape, const buffer_need *needs,
-                                 size_t count, uint64_t held) {
+cmill_status cmill_session_allocate_buffers(gpu_session *session, launch_shape shape,
+                                            const buffer_need *needs, size_t count, uint64_t held) {
     cmill_error *error = session->waiter.error;
     uint64_t grains =
         min_u64(shape.most / shape.grain, divide_up(session->stage->length, shape.grain));
@@ -20,15 +20,14 @@ cmill_status cmill_session_equip(gpu_session *session, launch_shape shape, const
     for (const buffer_need *need = needs; need < needs + count; need++) {
         fixed += session->slot_count * need->fixed;
         per_grain += session->slot_count * need->per_grain;
-        const uint64_t largest =
-            min_u64(session->traits->info->largest_buffer,
-                    need->is_unstaged ? MOST_UNSTAGED_BYTES : MOST_STAGED_BYTES);
+        const uint64_t largest = min_u64(session->traits->info->largest_buffer,
+                                         need->is_unstaged ? MAX_UNSTAGED_BYTES : MAX_STAGED_BYTES);
         grains = min_u64(grains, grains_within(largest, *need));
     }
     TRY(cmill_require_budget(session->context,
-                             max_u64(held + fixed + per_grain, stage_least_memory(session->stage)),
+                             max_u64(held + fixed + per_grain, stage_min_memory(session->stage)),
                              error));
-    const uint64_t free_memory = cmill_link_free_memory(session->link);
+    const uint64_t free_memory = cmill_queue_free_memory(session->queue);
     if (fixed + per_grain > free_memory)
         return FAIL(error, CMILL_ERROR_TOO_LARGE, "working buffers need %s but at most %s is free",
                     cmill_size_text(fixed + per_grain).text, cmill_size_text(free_memory).text);
@@ -44,16 +43,16 @@ cmill_status cmill_session_equip(gpu_session *session, launch_shape shape, const
             const uint64_t size = needs[i].fixed + grains * needs[i].per_grain;
             const memory_kind kind = needs[i].is_unstaged ? MEMORY_ON_DEVICE : MEMORY_STAGED;
             if (size)
-                TRY(cmill_link_allocate(session->link, round_up(size, 4), kind, &slot->buffers[i],
-                                        &session->waiter));
+                TRY(cmill_queue_allocate(session->queue, round_up(size, 4), kind, &slot->buffers[i],
+                                         &session->waiter));
         }
     return CMILL_OK;
 }
 
 cmill_status cmill_session_use_copy(gpu_session *session, gpu_copies *copies) {
     session->shards = cmill_copies_find(copies, session->traits->device);
-    if (session->shards && session->shards->link == session->link) return CMILL_OK;
-    /* A copy is only lost when its link fails, and waiting on that gives the reason. */
-    TRY(cmill_link_wait(session->link, 0, &session->waiter));
+    if (session->shards && session->shards->queue == session->queue) return CMILL_OK;
+    /* A copy is only lost when its queue fails, and waiting on that gives the reason. */
+    TRY(cmill_queue_wait(session->queue, 0, &session->waiter));
     return FAIL(session->waiter.error, CMILL_ERROR_DEVICE, "it lost the data that it was given");
 }

@@ -10,12 +10,12 @@
 #include "os/memory.h"
 #include "scheduler/scheduler.h"
 
-enum { USUAL_SLOTS = 2, MOST_SLOTS = 4, MOST_SLOT_BUFFERS = 10, MOST_WORKSPACE_BUFFERS = 5 };
+enum { USUAL_SLOTS = 2, MAX_SLOTS = 4, MAX_SLOT_BUFFERS = 10, MAX_WORKSPACE_BUFFERS = 5 };
 
 typedef struct {
-    gpu_memory *buffers[MOST_SLOT_BUFFERS];
+    gpu_memory *buffers[MAX_SLOT_BUFFERS];
     uint32_t planted_index, planted_key; /* see winners.h */
-    bool multiplied;                     /* its launch relies on cmill_link_multiply */
+    bool multiplied;                     /* its launch relies on cmill_queue_multiply */
 } gpu_slot;
 
 /* In steps of the stage. */
@@ -29,25 +29,25 @@ typedef struct {
 typedef struct {
     const cmill_context *context;
     const work_stage *stage;
-    gpu_link *link;
-    const link_traits *traits;
+    gpu_queue *queue;
+    const queue_traits *traits;
     gpu_waiter waiter;
     uint64_t seed; /* for what is planted and sampled */
     /* What `start` puts in these two is released at the end. */
     gpu_shards *shards;
-    gpu_memory *workspace[MOST_WORKSPACE_BUFFERS]; /* all slots', since launches run in order */
+    gpu_memory *workspace[MAX_WORKSPACE_BUFFERS]; /* all slots', since launches run in order */
     uint64_t tries_per_step; /* the most, for a search that has more than one */
     uint32_t methods;        /* for the call's account */
     double check_due;        /* for a workload whose costly checks go by the clock */
     launch_shape shape;
     size_t slot_count; /* USUAL_SLOTS, unless `start` asks for more before it equips them */
-    gpu_slot slots[MOST_SLOTS];
+    gpu_slot slots[MAX_SLOTS];
     uint32_t helpers; /* see host_threads.h */
     pages helper_scratch;
 } gpu_session;
 
 struct gpu_work {
-    /* Calls cmill_session_equip. */
+    /* Calls cmill_session_allocate_buffers. */
     cmill_status (*start)(const void *state, gpu_session *session);
     /* Queues a lease's uploads, launches and downloads. */
     cmill_status (*submit)(const void *state, gpu_session *session, gpu_slot *slot,
@@ -69,8 +69,8 @@ typedef struct {
 
 /* Gives each slot its buffers, and lowers shape.most to what the device and the budget allow,
  * of which `held` bytes are already taken. */
-cmill_status cmill_session_equip(gpu_session *session, launch_shape shape, const buffer_need *needs,
-                                 size_t count, uint64_t held);
+cmill_status cmill_session_allocate_buffers(gpu_session *session, launch_shape shape,
+                                            const buffer_need *needs, size_t count, uint64_t held);
 
 /* Sets session->shards to the device's copy of a handle's array. */
 cmill_status cmill_session_use_copy(gpu_session *session, gpu_copies *copies);
@@ -78,7 +78,7 @@ cmill_status cmill_session_use_copy(gpu_session *session, gpu_copies *copies);
 /* The shape of a kernel with a thread for each step. */
 static inline launch_shape thread_per_step(const gpu_session *session, uint64_t most) {
     const gpu_info *info = session->traits->info;
-    return (launch_shape){1, min_u64(most, (uint64_t)info->most_groups * session->traits->group),
+    return (launch_shape){1, min_u64(most, (uint64_t)info->max_groups * session->traits->group),
                           info->threads};
 }
 

@@ -18,12 +18,12 @@ static void note_outcome(gpu_worker *self, cmill_status status) {
     self->status = status == CMILL_CANCELLED ? CMILL_OK : status;
 }
 
-void cmill_gpu_worker_ready(gpu_worker *self, const cmill_context *context, gpu_link *link,
+void cmill_gpu_worker_ready(gpu_worker *self, const cmill_context *context, gpu_queue *queue,
                             const work_stage *stage) {
     self->session = (gpu_session){.context = context,
                                   .stage = stage,
-                                  .link = cmill_link_retain(link),
-                                  .traits = cmill_link_traits(link),
+                                  .queue = cmill_queue_retain(queue),
+                                  .traits = cmill_queue_traits(queue),
                                   .waiter = {poll_stage, self, &self->error},
                                   .seed = fresh_seed(),
                                   .slot_count = USUAL_SLOTS};
@@ -60,7 +60,7 @@ static cmill_status submit(gpu_worker *self, size_t slot) {
     const cmill_status status = session->stage->gpu->submit(session->stage->state, session,
                                                             &session->slots[slot], &flight->lease);
     give_back_rest(self, &flight->lease, flight->lease.count, count);
-    flight->fence = cmill_link_fence(session->link);
+    flight->fence = cmill_queue_fence(session->queue);
     return status;
 }
 
@@ -83,7 +83,7 @@ static cmill_status land(gpu_worker *self, size_t slot) {
     gpu_session *session = &self->session;
     const work_stage *stage = session->stage;
     const lease_in_flight *flight = &self->flights[slot];
-    TRY(cmill_link_wait(session->link, flight->fence, &session->waiter));
+    TRY(cmill_queue_wait(session->queue, flight->fence, &session->waiter));
     work_lease done = flight->lease;
     const cmill_status status =
         stage->gpu->finish ? stage->gpu->finish(stage->state, session, &session->slots[slot], &done)
@@ -127,15 +127,15 @@ void cmill_gpu_worker_run(gpu_worker *self) {
 
 void cmill_gpu_worker_close(gpu_worker *self) {
     gpu_session *session = &self->session;
-    void (*let_go)(gpu_link *, gpu_memory *) =
-        self->all_landed ? cmill_link_keep_spare : cmill_link_free;
+    void (*let_go)(gpu_queue *, gpu_memory *) =
+        self->all_landed ? cmill_queue_keep_spare : cmill_queue_free;
     for (size_t slot = 0; slot < session->slot_count; slot++)
-        for (size_t i = 0; i < MOST_SLOT_BUFFERS; i++)
-            let_go(session->link, session->slots[slot].buffers[i]);
-    for (size_t i = 0; i < MOST_WORKSPACE_BUFFERS; i++)
-        let_go(session->link, session->workspace[i]);
+        for (size_t i = 0; i < MAX_SLOT_BUFFERS; i++)
+            let_go(session->queue, session->slots[slot].buffers[i]);
+    for (size_t i = 0; i < MAX_WORKSPACE_BUFFERS; i++)
+        let_go(session->queue, session->workspace[i]);
     cmill_shards_release(session->shards);
-    cmill_link_release(session->link);
+    cmill_queue_release(session->queue);
     cmill_pages_release(&session->helper_scratch);
     cmill_pages_release(&self->scratch);
 }

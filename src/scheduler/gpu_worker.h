@@ -28,13 +28,13 @@ typedef struct {
     gpu_session session;
     pages scratch;
     bool on_calling_thread, all_landed;
-    lease_in_flight flights[MOST_SLOTS];
+    lease_in_flight flights[MAX_SLOTS];
     uint64_t wanted_units;
     double last_landing, ending_since;
 } gpu_worker;
 
 /* On the calling thread, for a zeroed worker with the scheduler's members set. */
-void cmill_gpu_worker_ready(gpu_worker *self, const cmill_context *context, gpu_link *link,
+void cmill_gpu_worker_ready(gpu_worker *self, const cmill_context *context, gpu_queue *queue,
                             const work_stage *stage);
 
 /* On the calling thread, so that each device gets a part however soon the others start. False if no

@@ -6,11 +6,10 @@ static uint64_t scratch_size(const gpu_session *session) {
     return round_up(max_u64(session->stage->scratch_size, 1), CACHE_LINE);
 }
 
-cmill_status cmill_session_add_helpers(gpu_session *session, uint64_t least_part, uint64_t *held) {
+cmill_status cmill_session_add_helpers(gpu_session *session, uint64_t min_part, uint64_t *held) {
     const cmill_context *context = session->context;
     const uint64_t spare = (context->budget - min_u64(context->budget, *held)) / 4;
-    const uint64_t threads =
-        min_u64(context->threads, divide_up(session->stage->length, least_part));
+    const uint64_t threads = min_u64(context->threads, divide_up(session->stage->length, min_part));
     const uint64_t helpers = min_u64(threads - 1, spare / scratch_size(session));
     if (helpers == 0) return CMILL_OK;
     if (!cmill_pages_allocate(&session->helper_scratch, helpers * scratch_size(session), false))

@@ -12,8 +12,8 @@
 #define STAGED_PART_BYTES (256 * KIB)
 
 /* For `start`: gives the session as many helpers as the context and its budget allow, and adds
- * their scratch to *held. A stage of at most `least_part` steps gets none. */
-cmill_status cmill_session_add_helpers(gpu_session *session, uint64_t least_part, uint64_t *held);
+ * their scratch to *held. A stage of at most `min_part` steps gets none. */
+cmill_status cmill_session_add_helpers(gpu_session *session, uint64_t min_part, uint64_t *held);
 
 /* `part` is a piece of the lease, with the scratch and the error of the thread that does it. */
 typedef cmill_status lease_task(const void *state, const work_lease *part);

@@ -30,7 +30,7 @@ struct schedule {
     pthread_cond_t gpu_stopped;
     cmill_status status;
     cmill_error failure;
-    lease_ledger ledger;
+    work_queue pending;
     uint64_t devices_used;
     range_list revocable[MAX_DEVICES]; /* what each GPU has completed */
 };
@@ -52,7 +52,7 @@ static void lock_and_end_early(schedule *self, cmill_status status, const cmill_
 bool cmill_schedule_take(schedule *self, const lease_request *request, work_lease *lease) {
     pthread_mutex_lock(&self->lock);
     const bool granted =
-        self->status == CMILL_OK && cmill_ledger_take(&self->ledger, request, lease);
+        self->status == CMILL_OK && cmill_work_queue_take(&self->pending, request, lease);
     pthread_mutex_unlock(&self->lock);
     return granted;
 }
@@ -69,7 +69,7 @@ void cmill_schedule_complete(schedule *self, const work_lease *lease, cmill_stat
     if (status == CMILL_OK) {
         self->done += lease->count * weight_of_job(stage, lease->job);
         self->devices_used |= DEVICE_BIT(device);
-        if (lease->is_last) cmill_ledger_end_at(&self->ledger, lease->first + lease->count);
+        if (lease->is_last) cmill_work_queue_end_at(&self->pending, lease->first + lease->count);
     } else if (status != CMILL_CANCELLED) {
         end_early(self, status, lease->error);
     }
@@ -78,7 +78,7 @@ void cmill_schedule_complete(schedule *self, const work_lease *lease, cmill_stat
 
 /* The lock is held. */
 static void give_back(schedule *self, work_range range) {
-    if (!cmill_ledger_give_back(&self->ledger, range))
+    if (!cmill_work_queue_give_back(&self->pending, range))
         end_early(self, CMILL_ERROR_MEMORY,
                   &(cmill_error){.message = "out of memory for the list of work to redo"});
 }
@@ -108,7 +108,7 @@ static void drop_failed_gpus(schedule *self) {
         if (!atomic_load(&gpu->stopped) || gpu->status == CMILL_OK) continue;
         cmill_error error;
         const cmill_status status =
-            cmill_crew_drop(self->call, gpu->device, gpu->status, &gpu->error, &error);
+            cmill_devices_drop(self->call, gpu->device, gpu->status, &gpu->error, &error);
         if (status != CMILL_OK) lock_and_end_early(self, status, &error);
         gpu->status = CMILL_OK;
     }
@@ -173,7 +173,7 @@ static void work_until_done(void *state, uint32_t worker) {
 
 static uint32_t count_threads(const cmill_context *context, const work_stage *stage) {
     uint64_t threads = context->threads;
-    if (stage->most_threads) threads = min_u64(threads, stage->most_threads);
+    if (stage->max_threads) threads = min_u64(threads, stage->max_threads);
     const uint64_t grains = divide_up(stage->length, stage->grain);
     if (grains < threads) threads = min_u64(threads, grains * stage->job_count);
     if (stage->scratch_size)
@@ -204,7 +204,7 @@ static void start_gpus(schedule *self, uint64_t devices) {
         gpu->owner = self;
         gpu->device = device;
         gpu->share = count > 1 || self->threads > 0 ? 2 * count : 1;
-        cmill_gpu_worker_ready(gpu, self->call->context, self->call->links[device], self->stage);
+        cmill_gpu_worker_ready(gpu, self->call->context, self->call->queues[device], self->stage);
         self->gpu_count++;
     }
     for (gpu_worker *gpu = self->gpus; gpu < self->gpus + count; gpu++) {
@@ -272,25 +272,25 @@ static cmill_status ready_cpu(schedule *self) {
     api_call *call = self->call;
     const api_call before = *call;
     call->error = &self->failure;
-    const cmill_status status = stage->ready_cpu(call, stage->state, self->ledger.unleased);
+    const cmill_status status = stage->ready_cpu(call, stage->state, self->pending.unleased);
     *call = before;
     return status;
 }
 
 cmill_status cmill_stage_run(api_call *call, const work_stage *stage) {
     /* A named GPU may need more, and then names the least that works itself. */
-    if (!stage->gpu || !GPUS_OF(call->crew) || selection_is_auto(&call->context->selection))
-        TRY(cmill_require_budget(call->context, stage_least_memory(stage), call->error));
+    if (!stage->gpu || !GPUS_OF(call->devices) || selection_is_auto(&call->context->selection))
+        TRY(cmill_require_budget(call->context, stage_min_memory(stage), call->error));
     schedule self = {.call = call,
                      .stage = stage,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .gpu_stopped = PTHREAD_COND_INITIALIZER,
-                     .ledger = cmill_ledger_open(stage)};
-    cmill_call_begin_stage(call, stage->name, stage->unit, self.ledger.unleased);
+                     .pending = cmill_work_queue_open(stage)};
+    cmill_call_begin_stage(call, stage->name, stage->unit, self.pending.unleased);
     self.status = cmill_call_report(call, 0);
     bool cpu_is_ready = !stage->ready_cpu;
-    while (self.status == CMILL_OK && self.ledger.unleased > 0) {
-        const uint64_t devices = stage->gpu ? call->crew : DEVICE_BIT(CPU_DEVICE);
+    while (self.status == CMILL_OK && self.pending.unleased > 0) {
+        const uint64_t devices = stage->gpu ? call->devices : DEVICE_BIT(CPU_DEVICE);
         if (cpu_is_ready || !(devices & DEVICE_BIT(CPU_DEVICE))) {
             run_round(&self, devices);
         } else {
@@ -299,10 +299,10 @@ cmill_status cmill_stage_run(api_call *call, const work_stage *stage) {
         }
     }
 
-    const work_range *gap = cmill_ledger_first_gap(&self.ledger);
+    const work_range *gap = cmill_work_queue_first_gap(&self.pending);
     call->run.done += gap && !stage->weight ? min_u64(self.done, gap->first) : self.done;
-    call->run.devices |= stage->length > 0 ? self.devices_used : call->crew;
-    cmill_ledger_close(&self.ledger);
+    call->run.devices |= stage->length > 0 ? self.devices_used : call->devices;
+    cmill_work_queue_close(&self.pending);
     for (size_t device = 0; device < MAX_DEVICES; device++) free(self.revocable[device].ranges);
     pthread_cond_destroy(&self.gpu_stopped);
     pthread_mutex_destroy(&self.lock);

@@ -32,7 +32,7 @@ typedef struct {
     uint64_t scratch_size;
     bool takes_any_scratch; /* otherwise it starts as zeros */
     uint64_t shared_size;   /* what the call already holds against the memory budget */
-    uint32_t most_threads;  /* 0 for no limit of its own */
+    uint32_t max_threads;   /* 0 for no limit of its own */
     void *state;
 
     /* Optional: how many units one step of a job counts as; 1 otherwise. */
@@ -50,7 +50,7 @@ typedef struct {
 } work_stage;
 
 /* The least memory budget that runs the stage: the shared part and one worker. */
-static inline uint64_t stage_least_memory(const work_stage *stage) {
+static inline uint64_t stage_min_memory(const work_stage *stage) {
     return stage->shared_size + round_up(stage->scratch_size, CACHE_LINE);
 }
 

@@ -18,7 +18,7 @@ static cmill_status start(const void *state, gpu_session *session) {
     const launch_shape shape = {1, session->context->tuning.piece, divide_up(4 * MIB, size)};
     uint64_t held = self->held;
     TRY(cmill_session_add_helpers(session, items_per_part(self), &held));
-    return cmill_session_equip(session, shape, needs, COUNT_OF(needs), held);
+    return cmill_session_allocate_buffers(session, shape, needs, COUNT_OF(needs), held);
 }
 
 /* Where the items of one lease go. */
@@ -42,11 +42,11 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
     const uint64_t size = lease->count * self->shards->item_size;
     const staging place = {self, lease->first, slot->buffers[SENT]->host};
     TRY(cmill_session_share_out(session, lease, items_per_part(self), stage_part, &place));
-    cmill_link_upload(session->link, slot->buffers[SENT], size);
+    cmill_queue_upload(session->queue, slot->buffers[SENT], size);
     cmill_shards_write(self->shards, lease->first, lease->count, slot->buffers[SENT], 0);
     if (!slot->buffers[READ_BACK]) return CMILL_OK;
     cmill_shards_read(self->shards, lease->first, lease->count, slot->buffers[READ_BACK], 0);
-    cmill_link_download(session->link, slot->buffers[READ_BACK], size);
+    cmill_queue_download(session->queue, slot->buffers[READ_BACK], size);
     return CMILL_OK;
 }
 
@@ -61,14 +61,14 @@ static cmill_status finish(const void *state, gpu_session *session, gpu_slot *sl
     return CMILL_OK;
 }
 
-cmill_status cmill_upload_run(api_call *solo, const shard_upload *upload) {
+cmill_status cmill_upload_run(api_call *gpu_call, const shard_upload *upload) {
     static const gpu_work work = {start, submit, finish, .is_revocable = false};
     shard_upload state = *upload;
-    return cmill_stage_run(solo, &(work_stage){.name = "uploading",
-                                               .unit = "rows",
-                                               .job_count = 1,
-                                               .length = upload->items,
-                                               .scratch_size = upload->scratch_size,
-                                               .state = &state,
-                                               .gpu = &work});
+    return cmill_stage_run(gpu_call, &(work_stage){.name = "uploading",
+                                                   .unit = "rows",
+                                                   .job_count = 1,
+                                                   .length = upload->items,
+                                                   .scratch_size = upload->scratch_size,
+                                                   .state = &state,
+                                                   .gpu = &work});
 }

@@ -14,7 +14,7 @@ typedef struct {
     uint64_t held;         /* bytes that count against the budget already */
 } shard_upload;
 
-/* `solo` has the shards' GPU for its crew. If all is to be checked, all is read back too. */
-cmill_status cmill_upload_run(api_call *solo, const shard_upload *upload);
+/* `gpu_call` has the shards' GPU for its crew. If all is to be checked, all is read back too. */
+cmill_status cmill_upload_run(api_call *gpu_call, const shard_upload *upload);
 
 #endif

@@ -20,7 +20,7 @@ void cmill_winners_launch(const gpu_session *session, const gpu_slot *slot, gpu_
     launch.buffers[last] = list;
     launch.uploads[last] = sizeof(uint32_t);
     launch.downloads[last] = (uint32_t)list->size;
-    cmill_link_launch(session->link, launch, params, params_size);
+    cmill_queue_launch(session->queue, launch, params, params_size);
 }
 
 static int by_index(const void *a, const void *b) {
@@ -51,13 +51,13 @@ cmill_status cmill_winners_read(gpu_session *session, const gpu_slot *slot, work
 
     qsort(list, listed, sizeof *list, by_index);
     bool planted_found = false;
-    for (uint64_t i = 0, least_index = 0; i < listed; i++) {
+    for (uint64_t i = 0, min_index = 0; i < listed; i++) {
         const listed_try one = list[i];
         const bool has_key = one.word + one.index == slot->planted_key;
         if (one.index >= launched) return FAIL_OUTSIDE_LEASE(lease->error);
-        if (one.index < least_index || (one.word > limit && !has_key))
+        if (one.index < min_index || (one.word > limit && !has_key))
             return FAIL_GPU_ANSWER(lease->error, "hash");
-        least_index = one.index + 1;
+        min_index = one.index + 1;
         planted_found |= has_key && one.index == slot->planted_index;
         if (one.word <= limit) list[(*count)++] = one;
     }

@@ -23,7 +23,7 @@ typedef struct {
     uint64_t end;        /* of what matters in each job */
     work_range fresh;    /* the rest of the first job that is not wholly handed out */
     range_list returned; /* latest first */
-} lease_ledger;
+} work_queue;
 
 /* How long a lease a worker asks for. */
 typedef struct {
@@ -38,19 +38,19 @@ static inline uint64_t weight_of_job(const work_stage *stage, size_t job) {
     return stage->weight ? stage->weight(stage->state, job) : 1;
 }
 
-lease_ledger cmill_ledger_open(const work_stage *stage);
-void cmill_ledger_close(lease_ledger *ledger);
+work_queue cmill_work_queue_open(const work_stage *stage);
+void cmill_work_queue_close(work_queue *queue);
 
 /* Sets the lease's range to the earliest work that is left. False if none is. */
-bool cmill_ledger_take(lease_ledger *ledger, const lease_request *request, work_lease *lease);
+bool cmill_work_queue_take(work_queue *queue, const lease_request *request, work_lease *lease);
 
 /* False if memory ran out. */
-bool cmill_ledger_give_back(lease_ledger *ledger, work_range range);
+bool cmill_work_queue_give_back(work_queue *queue, work_range range);
 
 /* For a stage of one job, when nothing from `end` on matters any more. */
-void cmill_ledger_end_at(lease_ledger *ledger, uint64_t end);
+void cmill_work_queue_end_at(work_queue *queue, uint64_t end);
 
 /* The earliest range that was given back and not taken again, or NULL. */
-work_range *cmill_ledger_first_gap(const lease_ledger *ledger);
+work_range *cmill_work_queue_first_gap(const work_queue *queue);
 
 #endif

@@ -5,12 +5,12 @@
 #include "integrate/shared_lines.h"
 #include "webcash/search.h"
 
-static cmill_status run_every_test(const cmill_context *context, gpu_link *link,
+static cmill_status run_every_test(const cmill_context *context, gpu_queue *queue,
                                    cmill_error *error) {
     static const self_test *const tests[] = {&cmill_webcash_self_test, &cmill_ergo_self_test,
-                                             &cmill_bittensor_self_test,
-                                             &cmill_quadrature_self_test, &cmill_plaid_self_test};
-    const cmill_context pinned = pinned_context(context, link);
+                                             &cmill_bittensor_self_test, &cmill_integrate_self_test,
+                                             &cmill_assign_self_test};
+    const cmill_context pinned = pinned_context(context, queue);
     cmill_float_mode callers_mode;
     cmill_float_mode_reset(&callers_mode);
     cmill_status status = CMILL_OK;
@@ -24,14 +24,14 @@ cmill_status cmill_device_selftest(cmill_context *context, uint32_t device, cmil
     cmill_device_info info = {.struct_size = sizeof info};
     TRY(cmill_device_describe(context, device, &info, error));
     if (device == CPU_DEVICE) return run_every_test(context, NULL, error);
-    gpu_link *link;
+    gpu_queue *queue;
     cmill_error failure;
-    cmill_status status = cmill_roster_open(context->roster, device, &link, &failure);
-    if (status == CMILL_OK) status = run_every_test(context, link, &failure);
-    if (link && status == CMILL_ERROR_DEVICE)
-        cmill_roster_mark(context->roster, device, link, failure.message);
-    if (status == CMILL_OK) cmill_context_pass_warnings_on(context, link);
-    cmill_link_release(link);
+    cmill_status status = cmill_registry_open(context->registry, device, &queue, &failure);
+    if (status == CMILL_OK) status = run_every_test(context, queue, &failure);
+    if (queue && status == CMILL_ERROR_DEVICE)
+        cmill_registry_mark(context->registry, device, queue, failure.message);
+    if (status == CMILL_OK) cmill_context_pass_warnings_on(context, queue);
+    cmill_queue_release(queue);
     if (status == CMILL_OK) return status;
     return FAIL(error, status, "%s (%s) failed: %.800s", info.id, info.name, failure.message);
 }

@@ -53,7 +53,7 @@ static bool has_a_name_for_each(table_layout *layout, row_place place, int delim
         memmove(row->cells + 1, row->cells, row->count * sizeof *row->cells);
         row->cells[0].size = 0, row->filled++, row->count++;
     }
-    if (layout->ends_in_words && row->count == layout->least_count + 1) return true;
+    if (layout->ends_in_words && row->count == layout->min_count + 1) return true;
     if (delimiter > NO_DELIMITER) return row->count == layout->width;
     if (!place.is_comment) return row->count >= layout->width;
     return row->filled == layout->width ||

@@ -31,7 +31,7 @@ typedef struct {
 
 static tally count_kinds(const table_layout *layout) {
     tally kinds = {0};
-    for (size_t i = 0, seen = 0; i < min_u64(layout->least_count, layout->row.filled); i++) {
+    for (size_t i = 0, seen = 0; i < min_u64(layout->min_count, layout->row.filled); i++) {
         if (!layout->is_numeric[i]) continue;
         const text_span cell = cell_at(&layout->row, i);
         if (cmill_shape_is_value(layout, cell))

@@ -42,7 +42,7 @@ typedef struct {
     size_t width;       /* the columns that have a name or a value */
     size_t usual_count; /* of cells, empty ones at the end included */
     size_t numeric_count;
-    size_t least_count; /* up to the last column of numbers */
+    size_t min_count; /* up to the last column of numbers */
     uint8_t is_numeric[MAX_CELLS];
     bool ends_in_words; /* which may have spaces between them */
 

@@ -7,16 +7,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_DIGITS = 19 /* that fit 64 bits */, LARGEST_EXPONENT = 100000000 };
+enum { MAX_DIGITS = 19 /* that fit 64 bits */, LARGEST_EXPONENT = 100000000 };
 
 /* Each step drops under 2^-123 of the value, so no entry is low by as much as 2^-114. */
 void cmill_powers_of_ten_fill(powers_of_ten *powers) {
     for (int step = -1; step <= 1; step += 2) {
         u128 fraction = (u128)1 << 127;
-        for (int power = 0, exponent = -127; power >= LEAST_POWER && power <= GREATEST_POWER;
+        for (int power = 0, exponent = -127; power >= MIN_POWER && power <= GREATEST_POWER;
              power += step) {
-            powers->fractions[power - LEAST_POWER] = fraction;
-            powers->exponents[power - LEAST_POWER] = (int16_t)exponent;
+            powers->fractions[power - MIN_POWER] = fraction;
+            powers->exponents[power - MIN_POWER] = (int16_t)exponent;
             fraction = step > 0 ? (fraction >> 4) * 10 : fraction / 10;
             exponent += step > 0 ? 4 : 0;
             for (; fraction >> 127 == 0; exponent--) fraction <<= 1;
@@ -41,8 +41,8 @@ ALWAYS_INLINE bool round_quickly(const powers_of_ten *powers, decimal number, do
         *value = (double)(int64_t)number.digits / exact[-number.power];
         return true;
     }
-    if (number.power < LEAST_POWER || number.power > GREATEST_POWER) return false;
-    const u128 fraction = powers->fractions[number.power - LEAST_POWER];
+    if (number.power < MIN_POWER || number.power > GREATEST_POWER) return false;
+    const u128 fraction = powers->fractions[number.power - MIN_POWER];
     const int zeros = __builtin_clzll(number.digits);
     const u128 digits = number.digits << zeros;
     u128 product = digits * (uint64_t)(fraction >> 64) + (digits * (uint64_t)fraction >> 64);
@@ -53,7 +53,7 @@ ALWAYS_INLINE bool round_quickly(const powers_of_ten *powers, decimal number, do
     const u128 half = (u128)1 << 74, rest = product & (2 * half - 1);
     const u128 doubt = (u128)1 << (number.is_cut ? 70 : 16);
     if (half - rest <= doubt) return false;
-    const int exponent = powers->exponents[number.power - LEAST_POWER] + 64 + 127 - zeros - spare;
+    const int exponent = powers->exponents[number.power - MIN_POWER] + 64 + 127 - zeros - spare;
     /* The mantissa's leading bit, and any carry from rounding, add to the exponent. */
     const uint64_t bits =
         ((uint64_t)(exponent + 1022) << 52) + (uint64_t)(product >> 75) + (rest > half);
@@ -71,7 +71,7 @@ NEVER_INLINE double round_slowly(const powers_of_ten *powers, const char *at, co
     decimal leading = {.power = power};
     for (; at < end; at++) {
         if (!is_digit(*at) || (kept == 0 && *at == '0')) continue;
-        if (kept < MOST_DIGITS)
+        if (kept < MAX_DIGITS)
             leading.digits = leading.digits * 10 + (uint64_t)(*at - '0');
         else
             leading.power++, leading.is_cut = true;
@@ -181,7 +181,7 @@ number_form cmill_number_read(const powers_of_ten *powers, text_span text, char 
         return NOT_A_NUMBER;
     number.power -= decimals;
 
-    if (UNLIKELY(is_grouped || digit_count > MOST_DIGITS || !round_quickly(powers, number, value)))
+    if (UNLIKELY(is_grouped || digit_count > MAX_DIGITS || !round_quickly(powers, number, value)))
         *value = round_slowly(powers, first, at, number.power);
     const uint64_t bits = load_le64(value) | (uint64_t)negative
                                                  << 63; /* signs are hard to predict */

@@ -6,12 +6,12 @@
 #include "format/text_stream.h"
 
 /* With up to 19 digits, these keep a result well within the normal doubles. */
-enum { LEAST_POWER = -300, GREATEST_POWER = 280 };
+enum { MIN_POWER = -300, GREATEST_POWER = 280 };
 
 /* 10^n is a little more than fraction x 2^exponent, and the fraction's top bit is set. */
 typedef struct {
-    u128 fractions[GREATEST_POWER - LEAST_POWER + 1];
-    int16_t exponents[GREATEST_POWER - LEAST_POWER + 1];
+    u128 fractions[GREATEST_POWER - MIN_POWER + 1];
+    int16_t exponents[GREATEST_POWER - MIN_POWER + 1];
 } powers_of_ten;
 
 void cmill_powers_of_ten_fill(powers_of_ten *powers);

@@ -253,13 +253,13 @@ bool cmill_shape_measure(table_layout *layout, int delimiter) {
         for (size_t i = 0; i < layout->width; i++)
             layout->is_numeric[i] += cmill_shape_is_value(layout, cell_at(&layout->row, i));
     }
-    layout->numeric_count = layout->least_count = 0;
+    layout->numeric_count = layout->min_count = 0;
     for (size_t i = 0; i < layout->width; i++) {
         layout->is_numeric[i] = 2 * (size_t)layout->is_numeric[i] >= votes;
-        if (layout->is_numeric[i]) layout->least_count = i + 1, layout->numeric_count++;
+        if (layout->is_numeric[i]) layout->min_count = i + 1, layout->numeric_count++;
     }
     layout->ends_in_words = delimiter > NO_DELIMITER &&
-                            layout->numeric_count == layout->least_count &&
+                            layout->numeric_count == layout->min_count &&
                             layout->numeric_count < layout->width;
     return true;
 }
@@ -268,8 +268,8 @@ bool cmill_shape_measure(table_layout *layout, int delimiter) {
  */
 static bool has_numbers_in_place(const table_layout *layout) {
     const text_row *row = &layout->row;
-    if (row->count < layout->least_count) return false;
-    for (size_t i = 0; i < layout->least_count; i++)
+    if (row->count < layout->min_count) return false;
+    for (size_t i = 0; i < layout->min_count; i++)
         if (layout->is_numeric[i] && row->cells[i].size > 0 &&
             !cmill_shape_is_value(layout, row->cells[i]))
             return false;
@@ -281,8 +281,8 @@ bool cmill_shape_fits(table_layout *layout, const text_window *window) {
     /* One cell too many, and a number after the last that is due: a comma has split one. */
     if (layout->format.delimiter < NO_DELIMITER &&
         row->count > max_u64(layout->usual_count, layout->width) &&
-        row->filled > layout->least_count &&
-        cmill_shape_is_value(layout, row->cells[layout->least_count]))
+        row->filled > layout->min_count &&
+        cmill_shape_is_value(layout, row->cells[layout->min_count]))
         return false;
     if (row->count >= layout->width && row->filled <= layout->width) return true;
     if (layout->ends_in_words) return has_numbers_in_place(layout);

@@ -57,8 +57,8 @@ static bool take_fraction(text_span *rest, moment *time) {
 /* Without a date it needs its seconds, since 10:30 could be minutes and seconds. */
 static bool take_clock(text_span *rest, moment *time) {
     int64_t hour, minute, second = 0;
-    const int most_hours = time->kind ? 24 : 99;
-    if (!take_field(rest, 2, most_hours, &hour) && !take_field(rest, 1, 9, &hour)) return false;
+    const int max_hours = time->kind ? 24 : 99;
+    if (!take_field(rest, 2, max_hours, &hour) && !take_field(rest, 1, 9, &hour)) return false;
     const bool extended = take_any(rest, ":");
     if ((!extended && !time->kind) || !take_field(rest, 2, 59, &minute)) return false;
     if (extended ? take_any(rest, ":") : rest->size > 0 && is_digit(*rest->text)) {

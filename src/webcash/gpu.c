@@ -17,7 +17,8 @@ static cmill_status start(const void *state, gpu_session *session) {
         [WINNERS_BUFFER] = winners_need(session),
         [MIDSTATES] = {.fixed = (uint64_t)WEBCASH_GROUP_UNITS * MIDSTATE_SIZE},
         [BESTS] = {.fixed = (WEBCASH_GROUP_UNITS + 1) * sizeof(uint32_t)}};
-    return cmill_session_equip(session, search_shape(session, 0), needs, COUNT_OF(needs), 0);
+    return cmill_session_allocate_buffers(session, search_shape(session, 0), needs, COUNT_OF(needs),
+                                          0);
 }
 
 static cmill_status submit(const void *state, gpu_session *session, gpu_slot *slot,
@@ -69,7 +70,7 @@ static cmill_status take_bests(const webcash_search *search, const work_lease *l
 static cmill_status finish(const void *state, gpu_session *session, gpu_slot *slot,
                            work_lease *lease) {
     const webcash_search *search = state;
-    if (cmill_link_uses_ring(session->link)) session->methods = CMILL_METHOD_RING;
+    if (cmill_queue_uses_ring(session->queue)) session->methods = CMILL_METHOD_RING;
     const listed_try *tries;
     size_t count;
     TRY(cmill_winners_read(session, slot, lease, 0, &tries, &count));

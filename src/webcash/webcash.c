@@ -169,7 +169,7 @@ static cmill_status scan(api_call *call, const cmill_webcash_job *job, cmill_web
     const double hashes = (double)search.job.count * (double)search.job.unit_count;
     memset(finds, 0, search.job.unit_count * sizeof *finds);
     const double seconds = hashes / HASHES_PER_THREAD_SECOND;
-    TRY(cmill_crew_gather(call, &cmill_webcash_self_test, seconds));
+    TRY(cmill_devices_select(call, &cmill_webcash_self_test, seconds));
     search.kernel =
         cmill_race_kernels(cmill_webcash_builds, call->context->features, try_kernel, seconds);
     search.bests = calloc(search.job.unit_count, sizeof *search.bests);

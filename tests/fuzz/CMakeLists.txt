@@ -2,10 +2,11 @@
 set(instruments -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 get_target_property(protocols checkmill_protocols SOURCES)
 list(TRANSFORM protocols PREPEND ${PROJECT_SOURCE_DIR}/cli/)
-set(helpers base/element.c base/error.c os/memory.c os/resources.c bittensor/ss58.c
+set(helpers base/element.c base/error.c bittensor/ss58.c
   hash/blake2b.c hash/sha256.c)
 list(TRANSFORM helpers PREPEND ${PROJECT_SOURCE_DIR}/src/)
-file(GLOB formats CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/format/*.c)
+file(GLOB formats CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/format/*.c
+  ${PROJECT_SOURCE_DIR}/src/os/*.c ${PROJECT_SOURCE_DIR}/src/table/*.c)
 
 add_library(fuzzed_readers OBJECT ${protocols} ${helpers} ${formats})
 set_target_properties(fuzzed_readers PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # lint them once

@@ -307,7 +307,7 @@ TEST(a_failed_card_is_named_and_no_other_is_blamed) {
 }
 
 static void spoil_gathering(const char *name, void *const *buffers) {
-    if (strcmp(name, "plaid_gather") == 0) ((float *)buffers[1])[100] = 7;
+    if (strcmp(name, "assign_gather") == 0) ((float *)buffers[1])[100] = 7;
 }
 
 static void assert_borrowing_fails(void (*change)(cmill_gpu_array *), cmill_status status,

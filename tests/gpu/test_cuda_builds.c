@@ -107,16 +107,16 @@ static void flip_two_highest_bits(const char *name, void *const *buffers) {
 }
 
 static void flip_a_packed_bit(const char *name, void *const *buffers) {
-    if (strcmp(name, "plaid_pack") == 0) ((uint8_t *)buffers[4])[3] ^= 1;
+    if (strcmp(name, "assign_pack") == 0) ((uint8_t *)buffers[4])[3] ^= 1;
 }
 
 static void give_the_next_slot(const char *name, void *const *buffers) {
-    struct row_winner *winner = strcmp(name, "plaid_settle") == 0 ? buffers[4] : NULL;
+    struct row_winner *winner = strcmp(name, "assign_settle") == 0 ? buffers[4] : NULL;
     if (winner) winner->slot = (winner->slot + 1) % encoding.rows;
 }
 
 static void give_a_wild_slot(const char *name, void *const *buffers) {
-    if (strcmp(name, "plaid_settle") == 0) ((struct row_winner *)buffers[4])[7].slot = 1 << 30;
+    if (strcmp(name, "assign_settle") == 0) ((struct row_winner *)buffers[4])[7].slot = 1 << 30;
 }
 
 static const struct {

@@ -138,15 +138,15 @@ TEST(a_kernel_at_the_end_of_its_life_makes_way_though_jobs_wait) {
 }
 
 /* Every try is listed, so the list's count tells how many were made. */
-TEST(freeing_a_buffer_through_the_link_cuts_its_launch_short) {
+TEST(freeing_a_buffer_through_the_queue_cuts_its_launch_short) {
     cmill_context *context = open_stand_in("cuda:0", "ring=1");
     assert_ok(cmill_context_require_devices(context, &last_error));
-    gpu_link *link;
-    assert_ok(cmill_roster_open(context->roster, 1, &link, &last_error));
+    gpu_queue *queue;
+    assert_ok(cmill_registry_open(context->registry, 1, &queue, &last_error));
     const gpu_waiter waiter = {.error = &last_error};
     gpu_memory *buffers[BUFFERS];
     for (size_t i = 0; i < BUFFERS; i++) {
-        assert_ok(cmill_link_allocate(link, 8192, MEMORY_STAGED, &buffers[i], &waiter));
+        assert_ok(cmill_queue_allocate(queue, 8192, MEMORY_STAGED, &buffers[i], &waiter));
         memset(buffers[i]->host, 0, 8192);
     }
     const struct webcash_params params = {
@@ -154,14 +154,14 @@ TEST(freeing_a_buffer_through_the_link_cuts_its_launch_short) {
     const gpu_launch launch = {&cmill_webcash_scan_gpu, 3907,
                                .buffers = {buffers[MIDSTATE], buffers[BESTS], buffers[WINNERS]},
                                .uploads = {8192, 8192, 4}, .downloads = {0, 0, 4}};
-    cmill_link_launch(link, launch, &params, sizeof params);
-    const uint64_t fence = cmill_link_fence(link);
-    cmill_link_free(link, buffers[MIDSTATE]);
-    assert_ok(cmill_link_wait(link, fence, &waiter));
+    cmill_queue_launch(queue, launch, &params, sizeof params);
+    const uint64_t fence = cmill_queue_fence(queue);
+    cmill_queue_free(queue, buffers[MIDSTATE]);
+    assert_ok(cmill_queue_wait(queue, fence, &waiter));
     assert_true(*(const uint32_t *)buffers[WINNERS]->host < 256000000 / 2);
-    cmill_link_free(link, buffers[BESTS]);
-    cmill_link_free(link, buffers[WINNERS]);
-    cmill_link_release(link);
+    cmill_queue_free(queue, buffers[BESTS]);
+    cmill_queue_free(queue, buffers[WINNERS]);
+    cmill_queue_release(queue);
     close_stand_in(context);
 }
 
@@ -194,7 +194,7 @@ int main(void) {
         RING_TEST(thousands_of_jobs_survive_exits_stops_and_withdrawals),
         RING_TEST(an_idle_kernel_leaves_by_itself),
         RING_TEST(a_kernel_at_the_end_of_its_life_makes_way_though_jobs_wait),
-        cmocka_unit_test(freeing_a_buffer_through_the_link_cuts_its_launch_short),
+        cmocka_unit_test(freeing_a_buffer_through_the_queue_cuts_its_launch_short),
         RING_TEST(a_withdrawn_job_is_not_done_but_its_neighbours_are),
         RING_TEST(closing_with_jobs_in_flight_breaks_no_rule_and_leaks_nothing),
     };

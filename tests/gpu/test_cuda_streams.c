@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 extern const gpu_backend cmill_cuda_backend;
-extern const gpu_kernel cmill_quadrature_sum_gpu;
+extern const gpu_kernel cmill_integrate_sum_gpu;
 
 enum { SLOTS = 2, SIZE = 256 * 1024, WORDS = SIZE / sizeof(uint32_t) };
 
@@ -20,7 +20,7 @@ static int open_device(void **state) {
     (void)state;
     stand_in.finished_copies = stand_in.finished_launches = 0;
     assert_ok(cuda->open(listing.runtime, listing.devices, &device, &last_error));
-    assert_ok(cuda->load(device, &cmill_quadrature_sum_gpu, LARGEST_GROUP, &program, &last_error));
+    assert_ok(cuda->load(device, &cmill_integrate_sum_gpu, LARGEST_GROUP, &program, &last_error));
     for (size_t slot = 0; slot < SLOTS; slot++) {
         inputs[slot] = outputs[slot] = (gpu_memory){.size = SIZE, .kind = MEMORY_STAGED};
         assert_ok(cuda->allocate(device, &inputs[slot], &last_error));
@@ -61,8 +61,8 @@ static void await_count(const atomic_long *count, long wanted) {
 static void queue_slot(size_t slot, float value) {
     float *samples = inputs[slot].host;
     for (size_t i = 0; i < WORDS; i++) samples[i] = value;
-    const struct quadrature_params params = {.weights = 1, .tiles = 1};
-    gpu_launch launch = {&cmill_quadrature_sum_gpu, 1, sizeof params,
+    const struct integrate_params params = {.weights = 1, .tiles = 1};
+    gpu_launch launch = {&cmill_integrate_sum_gpu, 1, sizeof params,
                          .buffers = {&inputs[slot], &outputs[slot]}};
     memcpy(launch.params, &params, sizeof params);
     assert_ok(cuda->upload(device, &inputs[slot], SIZE, &last_error));

@@ -3,7 +3,7 @@
 #include "cuda_state.h"
 
 static void merge(command_clock *into, const command_clock *from) {
-    for (size_t i = 0; i < MOST_STREAMS; i++)
+    for (size_t i = 0; i < MAX_STREAMS; i++)
         into->stamps[i] = max_u64(into->stamps[i], from->stamps[i]);
 }
 

@@ -9,13 +9,13 @@
 #include <cuda.h>
 #include <pthread.h>
 
-enum { CUDA_DEVICES = 2, MOST_STREAMS = 64 };
+enum { CUDA_DEVICES = 2, MAX_STREAMS = 64 };
 #define CUDA_DEVICE_MEMORY (1024 * MIB)
 
 /* Each use of an allocation by a command gets the next stamp. A clock has, for each stream's
  * number, the stamp of the latest use there that is sure to be over. */
 typedef struct {
-    uint64_t stamps[MOST_STREAMS];
+    uint64_t stamps[MAX_STREAMS];
 } command_clock;
 
 typedef struct {

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define MAX_BUFFER_LENGTH (16 * MIB)
-enum { COMMITTED = 2, COMPLETED = 4, FAILED = 5, MOST_UNCOMPLETED = 64 };
+enum { COMMITTED = 2, COMPLETED = 4, FAILED = 5, MAX_UNCOMPLETED = 64 };
 /* What a command buffer holds, after its buffers. */
 enum { HELD_PIPELINE = MAX_KERNEL_BUFFERS, HELD_QUEUE };
 
@@ -216,7 +216,7 @@ METHOD(copy_from_buffer) {
 /* ---- Command buffers ---- */
 
 METHOD(command_buffer) {
-    REQUIRE(queue_added(self->queue) - queue_done(self->queue) < MOST_UNCOMPLETED,
+    REQUIRE(queue_added(self->queue) - queue_done(self->queue) < MAX_UNCOMPLETED,
             "a full queue blocks");
     if (call_fails()) return 0;
     object *command = autorelease(make_object("MTLCommandBuffer"));

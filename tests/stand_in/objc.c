@@ -32,7 +32,7 @@ object *retain(object *self) {
 void release(object *self) { /* NOLINT(misc-no-recursion) */
     if (!self || self->references < 0 || --self->references > 0) return;
     if (self->queue) queue_destroy(self->queue);
-    for (size_t i = 0; i < MOST_HELD; i++) release(self->held[i]);
+    for (size_t i = 0; i < MAX_HELD; i++) release(self->held[i]);
     free(self->bytes);
     free(self);
     stand_in.live_objects--;

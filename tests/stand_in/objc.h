@@ -8,15 +8,15 @@
 
 #include <stdarg.h>
 
-enum { MOST_HELD = 2 + MAX_KERNEL_BUFFERS };
+enum { MAX_HELD = 2 + MAX_KERNEL_BUFFERS };
 
 /* One struct serves every class. */
 typedef struct object {
-    const char *class_name;         /* "+Name" for a class itself */
-    atomic_long references;         /* negative for one that is never freed */
-    struct object *held[MOST_HELD]; /* released with it */
-    void *bytes;                    /* freed with it: text, or a buffer's contents */
-    work_queue *queue;              /* destroyed with it */
+    const char *class_name;        /* "+Name" for a class itself */
+    atomic_long references;        /* negative for one that is never freed */
+    struct object *held[MAX_HELD]; /* released with it */
+    void *bytes;                   /* freed with it: text, or a buffer's contents */
+    work_queue *queue;             /* destroyed with it */
 
     size_t size;
     bool is_private, has_safe_math, is_encoding;

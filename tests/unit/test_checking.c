@@ -90,13 +90,13 @@ static uint64_t no_scratch(size_t width, size_t centroids, size_t rows) {
     return 0;
 }
 
-static cmill_status assign_rows(plaid_batch *batch) {
+static cmill_status assign_rows(assign_batch *batch) {
     const cmill_plaid_codebook *codebook = batch->codebook;
     for (size_t i = 0; i < batch->pending_count; i++) {
         const size_t row = batch->pending[i];
         batch->codes[row] =
-            cmill_plaid_reference(batch->rows + row * codebook->width, codebook->centroids,
-                                  codebook->count, codebook->width);
+            cmill_assign_reference(batch->rows + row * codebook->width, codebook->centroids,
+                                   codebook->count, codebook->width);
         if (row == 3)
             batch->codes[row] ^= fault == PLAID_WRONG_CODE  ? 1
                                  : fault == PLAID_WILD_CODE ? 1 << 20
@@ -107,7 +107,7 @@ static cmill_status assign_rows(plaid_batch *batch) {
 }
 
 static float rough_score(const float *a, const float *b, size_t width) {
-    return (float)cmill_plaid_score(a, b, width);
+    return (float)cmill_assign_score(a, b, width);
 }
 
 static void subtract_plainly(float *to, const float *rows, const int64_t *codes, size_t count,
@@ -120,15 +120,15 @@ static void subtract_plainly(float *to, const float *rows, const int64_t *codes,
 const webcash_kernel cmill_webcash_kernel_portable = {scan_webcash};
 const ergo_kernel cmill_ergo_kernel_portable = {ergo_rows, ergo_hits};
 const bittensor_kernel cmill_bittensor_kernel_portable = {scan_bittensor};
-const quadrature_kernel cmill_quadrature_kernel_portable = {.sum_f32 = sum_f32, .sum_f64 = sum_f64};
-const plaid_kernel cmill_plaid_kernel_portable = {.tile_rows = 8,
-                                                  .bytes = {.levels = 127, .balance = 0.01},
-                                                  .scratch_size = no_scratch,
-                                                  .dot = cmill_plaid_score,
-                                                  .rough_dot = rough_score,
-                                                  .subtract_centroids = subtract_plainly,
-                                                  .score_tiles = assign_rows,
-                                                  .score_rows = assign_rows};
+const integrate_kernel cmill_integrate_kernel_portable = {.sum_f32 = sum_f32, .sum_f64 = sum_f64};
+const assign_kernel cmill_assign_kernel_portable = {.tile_rows = 8,
+                                                    .bytes = {.levels = 127, .balance = 0.01},
+                                                    .scratch_size = no_scratch,
+                                                    .dot = cmill_assign_score,
+                                                    .rough_dot = rough_score,
+                                                    .subtract_centroids = subtract_plainly,
+                                                    .score_tiles = assign_rows,
+                                                    .score_rows = assign_rows};
 
 TEST(each_fault_is_caught_by_the_check_meant_for_it) {
     static const struct {

@@ -82,7 +82,7 @@ TEST(tuning_names_what_is_wrong) {
 TEST(work_that_is_given_back_is_leased_again_exactly_once) {
     enum { JOBS = 3, LENGTH = 500 };
     uint64_t seed = test_seed();
-    lease_ledger ledger = cmill_ledger_open(&(work_stage){.job_count = JOBS, .length = LENGTH});
+    work_queue ledger = cmill_work_queue_open(&(work_stage){.job_count = JOBS, .length = LENGTH});
     uint8_t visits[JOBS][LENGTH] = {0};
     work_range held[20] = {0};
     for (bool busy = true; busy;) {
@@ -90,19 +90,19 @@ TEST(work_that_is_given_back_is_leased_again_exactly_once) {
         for (work_range *range = held; range < held + COUNT_OF(held); range++) {
             const uint64_t kept = random_below(&seed, range->count + 1);
             for (uint64_t i = 0; i < kept; i++) visits[range->job][range->first + i]++;
-            assert_true(cmill_ledger_give_back(
+            assert_true(cmill_work_queue_give_back(
                 &ledger, (work_range){range->job, range->first + kept, range->count - kept}));
         }
         for (work_range *range = held; range < held + COUNT_OF(held); range++) {
             work_lease lease = {0};
-            busy |= cmill_ledger_take(
+            busy |= cmill_work_queue_take(
                 &ledger, &(lease_request){random_below(&seed, 99), 4, 40, 2, 0}, &lease);
             assert_true(lease.count <= 40);
             *range = (work_range){lease.job, lease.first, lease.count};
         }
     }
     for (size_t i = 0; i < sizeof visits; i++) assert_int_equal(visits[i / LENGTH][i % LENGTH], 1);
-    cmill_ledger_close(&ledger);
+    cmill_work_queue_close(&ledger);
 }
 
 TEST(a_sample_has_both_ends_and_can_reach_everything) {

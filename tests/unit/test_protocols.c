@@ -48,7 +48,7 @@ TEST(a_prefix_of_any_terms_is_whole_blocks) {
 }
 
 TEST(work_is_written_in_decimal) {
-    char text[MOST_DECIMAL_DIGITS + 1];
+    char text[MAX_DECIMAL_DIGITS + 1];
     cmill_decimal_encode(text, (u256){0});
     assert_string_equal(text, "0");
     cmill_decimal_encode(text, (u256){{UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX}});

@@ -151,11 +151,11 @@ TEST(ss58_addresses_are_read_or_refused) {
 
 static void assert_integral(cmill_rule rule, const double *y, size_t count, double dx,
                             double expected) {
-    assert_true(fabs(cmill_quadrature_reference(rule, y, count, dx) - expected) <=
+    assert_true(fabs(cmill_integrate_reference(rule, y, count, dx) - expected) <=
                 1e-15 * fabs(expected));
 }
 
-TEST(quadrature_reference_is_exact_where_its_rules_are) {
+TEST(integrate_reference_is_exact_where_its_rules_are) {
     static const double cubes[] = {0, 1, 8, 27, 64, 125, 216};
     assert_integral(CMILL_RULE_SIMPSON13, cubes, 7, 1, 324);
     assert_integral(CMILL_RULE_SIMPSON38, cubes, 7, -0.5, -162);
@@ -167,16 +167,16 @@ TEST(quadrature_reference_is_exact_where_its_rules_are) {
     assert_integral(CMILL_RULE_SIMPSON, cubes + 1, 1, 1, 0);
 }
 
-TEST(plaid_reference_follows_the_rule) {
+TEST(assign_reference_follows_the_rule) {
     static const float centroids[][2] = {{NAN, 0}, {1, 0}, {1, 0}, {0, 1}, {INFINITY, 0}};
-    assert_int_equal(cmill_plaid_reference((float[]){1, 0}, (const float *)centroids, 5, 2), 1);
-    assert_int_equal(cmill_plaid_reference((float[]){-1, -0.5F}, (const float *)centroids, 5, 2),
+    assert_int_equal(cmill_assign_reference((float[]){1, 0}, (const float *)centroids, 5, 2), 1);
+    assert_int_equal(cmill_assign_reference((float[]){-1, -0.5F}, (const float *)centroids, 5, 2),
                      3);
-    assert_int_equal(cmill_plaid_reference((float[]){0, 0}, (const float *)centroids, 5, 2), 1);
-    assert_int_equal(cmill_plaid_reference((float[]){NAN, 1}, (const float *)centroids, 5, 2), 0);
+    assert_int_equal(cmill_assign_reference((float[]){0, 0}, (const float *)centroids, 5, 2), 1);
+    assert_int_equal(cmill_assign_reference((float[]){NAN, 1}, (const float *)centroids, 5, 2), 0);
     /* In index order the 1 is lost before the large terms cancel. */
-    assert_true(cmill_plaid_score((float[]){1, 1, 1}, (float[]){0x1p60F, 1, -0x1p60F}, 3) == 0);
-    assert_true(cmill_plaid_score((float[]){1, 1, 1}, (float[]){0x1p60F, -0x1p60F, 1}, 3) == 1);
+    assert_true(cmill_assign_score((float[]){1, 1, 1}, (float[]){0x1p60F, 1, -0x1p60F}, 3) == 0);
+    assert_true(cmill_assign_score((float[]){1, 1, 1}, (float[]){0x1p60F, -0x1p60F, 1}, 3) == 1);
 }
 
 int main(void) {
@@ -189,8 +189,8 @@ int main(void) {
         cmocka_unit_test(bittensor_reproduces_published_seals),
         cmocka_unit_test(bittensor_limit_is_inclusive_and_little_endian),
         cmocka_unit_test(ss58_addresses_are_read_or_refused),
-        cmocka_unit_test(quadrature_reference_is_exact_where_its_rules_are),
-        cmocka_unit_test(plaid_reference_follows_the_rule),
+        cmocka_unit_test(integrate_reference_is_exact_where_its_rules_are),
+        cmocka_unit_test(assign_reference_follows_the_rule),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -26,13 +26,13 @@ typedef struct {
 
 enum {
     DIFFICULTY,
-    LEAST_DIFFICULTY,
-    MOST_DIFFICULTY,
+    MIN_DIFFICULTY,
+    MAX_DIFFICULTY,
     POW_ALLOWED,
     UID,
     LAST_WORK_BLOCK,
     IN_BLOCK,
-    MOST_IN_A_BLOCK,
+    MAX_IN_A_BLOCK,
     EXISTS,
     OWNER,
     ITEM_COUNT
@@ -40,18 +40,18 @@ enum {
 
 static const storage_item items[ITEM_COUNT] = {
     [DIFFICULTY] = {"Difficulty", "7d15dd66fbf0cbda1d3a651b5e606df2", BY_SUBNET, 8, 10000000},
-    [LEAST_DIFFICULTY] = {"MinDifficulty", "7d1ef0ad35be38a65d724cebe67a0828", BY_SUBNET, 8,
-                          10000000},
-    [MOST_DIFFICULTY] = {"MaxDifficulty", "d9a2e3756c352adba311d5c8e9b1659b", BY_SUBNET, 8,
-                         UINT64_MAX / 4},
+    [MIN_DIFFICULTY] = {"MinDifficulty", "7d1ef0ad35be38a65d724cebe67a0828", BY_SUBNET, 8,
+                        10000000},
+    [MAX_DIFFICULTY] = {"MaxDifficulty", "d9a2e3756c352adba311d5c8e9b1659b", BY_SUBNET, 8,
+                        UINT64_MAX / 4},
     [POW_ALLOWED] = {"NetworkPowRegistrationAllowed", "d9609d5bbf07471b2a753b5a2576ff70", BY_SUBNET,
                      1, 0},
     [UID] = {"Uids", "aab1b4e78e1ea8305462ee53b3686dc8", BY_SUBNET | BY_HOTKEY, 2, 0},
     [LAST_WORK_BLOCK] = {"LastPowRegistrationBlock", "ad6c39453d2135ac5a9e70c48a143d62", BY_HOTKEY,
                          8, 0},
     [IN_BLOCK] = {"RegistrationsThisBlock", "1b3fb8eab74d7b0ba55c892d38ff23cc", BY_SUBNET, 2, 0},
-    [MOST_IN_A_BLOCK] = {"MaxRegistrationsPerBlock", "5c42f45df5bee15784582e489bd453c9", BY_SUBNET,
-                         2, 1},
+    [MAX_IN_A_BLOCK] = {"MaxRegistrationsPerBlock", "5c42f45df5bee15784582e489bd453c9", BY_SUBNET,
+                        2, 1},
     [EXISTS] = {"NetworksAdded", "0e30450fc4d507a846032a7fa65d9a43", BY_SUBNET, 1, 0},
     [OWNER] = {"Owner", "eca6b7a1fdc9f689184ecb4f359c0518", BY_HOTKEY, 32, 0},
 };
@@ -158,17 +158,17 @@ static cmill_status read_subnet(const json_t *result, const registration *wanted
         numbers[i] = value ? load_le64(bytes[i]) : items[i].when_absent;
     }
     /* The floor wins if the bounds cross. */
-    const uint64_t floor = max_u64(numbers[LEAST_DIFFICULTY], 1);
+    const uint64_t floor = max_u64(numbers[MIN_DIFFICULTY], 1);
     *state = (subnet_state){
         .exists = numbers[EXISTS],
         .allows_pow = numbers[POW_ALLOWED],
         .is_registered = is_present[UID],
         .has_other_owner =
             is_present[OWNER] && memcmp(bytes[OWNER], wanted->coldkey, sizeof wanted->coldkey) != 0,
-        .difficulty = max_u64(floor, min_u64(numbers[DIFFICULTY], numbers[MOST_DIFFICULTY])),
+        .difficulty = max_u64(floor, min_u64(numbers[DIFFICULTY], numbers[MAX_DIFFICULTY])),
         .last_work_block = numbers[LAST_WORK_BLOCK],
         .registrations_in_block = numbers[IN_BLOCK],
-        .most_in_a_block = numbers[MOST_IN_A_BLOCK]};
+        .max_in_a_block = numbers[MAX_IN_A_BLOCK]};
     return CMILL_OK;
 }
 

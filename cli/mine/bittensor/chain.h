@@ -15,7 +15,7 @@ typedef struct {
     bool exists, allows_pow, is_registered, has_other_owner;
     uint64_t difficulty;      /* within its bounds */
     uint64_t last_work_block; /* the hotkey's; 0 for none */
-    uint64_t registrations_in_block, most_in_a_block;
+    uint64_t registrations_in_block, max_in_a_block;
 } subnet_state;
 
 cmill_status fetch_head_number(channel *node, uint64_t *number, cmill_error *error);

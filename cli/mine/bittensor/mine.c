@@ -73,12 +73,12 @@ static const char *find_obstacle(const subnet_state *subnet) {
     if (!subnet->allows_pow)
         return "proof-of-work (PoW) registration is off; its owner can turn it on";
     if (subnet->has_other_owner) return "the hotkey belongs to another coldkey";
-    return subnet->most_in_a_block ? NULL : "its limit of registrations in a block is 0";
+    return subnet->max_in_a_block ? NULL : "its limit of registrations in a block is 0";
 }
 
 /* Why none could just now, or NULL. */
 static const char *find_delay(const bittensor_miner *self) {
-    if (self->subnet.registrations_in_block >= self->subnet.most_in_a_block)
+    if (self->subnet.registrations_in_block >= self->subnet.max_in_a_block)
         return "the block's registrations are used up";
     if (self->head.number == 0) return "the chain has no block to work on yet";
     return self->head.number <= self->subnet.last_work_block

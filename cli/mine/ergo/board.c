@@ -99,11 +99,11 @@ static void tell_verdict(ergo_board *self, const ergo_find *find, verdict outcom
 }
 
 void board_add_find(ergo_board *self, const ergo_find *find) {
-    if (self->find_count == MOST_WAITING_FINDS) {
+    if (self->find_count == MAX_WAITING_FINDS) {
         tell_verdict(self, find, STALE, "too many finds are waiting to be sent");
         return;
     }
-    self->finds[(self->first_find + self->find_count++) % MOST_WAITING_FINDS] = *find;
+    self->finds[(self->first_find + self->find_count++) % MAX_WAITING_FINDS] = *find;
     if (self->wake_sender) self->wake_sender(self->sender);
     miner_announce(self->miner);
 }
@@ -124,7 +124,7 @@ static bool record(ergo_board *self, const char *sql, const ergo_find *find, con
 bool board_take_find(ergo_board *self, ergo_find *find) {
     while (self->find_count > 0 && self->miner->failure == CMILL_OK) {
         *find = self->finds[self->first_find];
-        self->first_find = (self->first_find + 1) % MOST_WAITING_FINDS;
+        self->first_find = (self->first_find + 1) % MAX_WAITING_FINDS;
         self->find_count--;
         miner_announce(self->miner);
         if (find->era != self->era)

@@ -6,7 +6,7 @@
 #include "mine/journal.h"
 #include "mine/workers.h"
 
-enum { MOST_WAITING_FINDS = 1024 };
+enum { MAX_WAITING_FINDS = 1024 };
 
 typedef struct {
     ergo_work job;
@@ -27,7 +27,7 @@ typedef struct {
     ergo_work job;
     uint64_t era; /* finds of an earlier one are void */
 
-    ergo_find finds[MOST_WAITING_FINDS];
+    ergo_find finds[MAX_WAITING_FINDS];
     size_t first_find, find_count;
     void (*wake_sender)(void *sender); /* may be NULL */
     void *sender;

@@ -44,7 +44,7 @@ cmill_status hash_ergo(worker *device, void *state) {
         table_slot *slot = board->has_job ? tables_find(&tables, board->job.height) : NULL;
         if (tables.failure != CMILL_OK)
             status = FAIL(&device->error, tables.failure, "%s", tables.error.message);
-        else if (slot && board->find_count < MOST_WAITING_FINDS / 8)
+        else if (slot && board->find_count < MAX_WAITING_FINDS / 8)
             status = scan_batch(board, device, slot);
         else
             worker_idle(device);

@@ -31,8 +31,7 @@ static cmill_status take_option(pool_reader *self, const given_option *given) {
     cmill_error *error = self->use->error;
     pool_login *latest = list->count ? &list->pools[list->count - 1].login : &self->common;
     if (is_named(given, "--pool")) {
-        if (list->count == MOST_POOLS)
-            return FAIL_INPUT(error, "give at most %d pools", MOST_POOLS);
+        if (list->count == MAX_POOLS) return FAIL_INPUT(error, "give at most %d pools", MAX_POOLS);
         pool_link *added = &list->pools[list->count++];
         added->login = self->common;
         return parse_url(&added->url, "--pool", given->value, URL_STRATUM, error);

@@ -76,7 +76,7 @@ static cmill_status send_line(pool_link *self, const json_t *message, cmill_erro
 }
 
 static sent_share *find_share(pool_link *self, uint64_t id) {
-    for (sent_share *share = self->shares; share < self->shares + MOST_UNANSWERED_SHARES; share++)
+    for (sent_share *share = self->shares; share < self->shares + MAX_UNANSWERED_SHARES; share++)
         if (share->id == id) return share;
     return NULL;
 }
@@ -162,7 +162,7 @@ static cmill_status send_share(pool_link *self, cmill_error *error) {
 /* Returns when the newest of them was sent, or 0 if there were none. */
 static double give_up_on_shares(pool_link *self, double sent_before) {
     double newest = 0;
-    for (sent_share *share = self->shares; share < self->shares + MOST_UNANSWERED_SHARES; share++) {
+    for (sent_share *share = self->shares; share < self->shares + MAX_UNANSWERED_SHARES; share++) {
         if (!share->id || share->sent >= sent_before) continue;
         share->id = 0;
         self->unanswered_in_a_row++;
@@ -173,7 +173,7 @@ static double give_up_on_shares(pool_link *self, double sent_before) {
 }
 
 static bool awaits_verdict(const pool_link *self) {
-    for (size_t i = 0; i < MOST_UNANSWERED_SHARES; i++)
+    for (size_t i = 0; i < MAX_UNANSWERED_SHARES; i++)
         if (self->shares[i].id) return true;
     return false;
 }

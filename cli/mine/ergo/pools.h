@@ -7,7 +7,7 @@
 #include "mine/ergo/stratum.h"
 #include "net/channel.h"
 
-enum { MOST_POOLS = 16, MOST_UNANSWERED_SHARES = 32 };
+enum { MAX_POOLS = 16, MAX_UNANSWERED_SHARES = 32 };
 
 typedef struct pool_list pool_list;
 
@@ -32,12 +32,12 @@ typedef struct {
     double connected, last_heard, last_job, last_notice;
     uint64_t next_id;
     unsigned unanswered_in_a_row;
-    sent_share shares[MOST_UNANSWERED_SHARES];
+    sent_share shares[MAX_UNANSWERED_SHARES];
 } pool_link;
 
 struct pool_list {
     ergo_board *board;
-    pool_link pools[MOST_POOLS];
+    pool_link pools[MAX_POOLS];
     size_t count;
     pool_link *active;
 };

@@ -9,7 +9,7 @@
 enum {
     /* Units share a schedule, so a slow device takes this many and leaves some of their nonces. */
     FEWEST_UNITS = 128,
-    MOST_UNITS = 32768,
+    MAX_UNITS = 32768,
     UNITS_BETWEEN_POLLS = 1024,
     /* More than a server at 6 s a report can take before their timestamps run out. */
     LONGEST_BACKLOG = 4096,
@@ -20,13 +20,13 @@ typedef struct {
     work_terms terms;
     uint64_t target_serial;
     size_t wanted, count;
-    unit_secrets secrets[MOST_UNITS];
-    cmill_webcash_unit units[MOST_UNITS];
+    unit_secrets secrets[MAX_UNITS];
+    cmill_webcash_unit units[MAX_UNITS];
 } unit_batch;
 
 typedef struct {
     unit_batch batches[2]; /* a GPU scans one while its thread fills the other */
-    cmill_webcash_find results[MOST_UNITS];
+    cmill_webcash_find results[MAX_UNITS];
 } unit_store;
 
 static cmill_status add_units(unit_batch *batch, size_t most, cmill_error *error) {
@@ -99,7 +99,7 @@ static cmill_status scan_batch(webcash_miner *self, worker *device, unit_batch *
                                unit_batch *next, cmill_webcash_find *results) {
     const uint64_t tries = worker_tries_in(device, BATCH_SECONDS);
     const size_t units =
-        min_u64(round_up(divide_up(tries, CMILL_WEBCASH_NONCES), FEWEST_UNITS), MOST_UNITS);
+        min_u64(round_up(divide_up(tries, CMILL_WEBCASH_NONCES), FEWEST_UNITS), MAX_UNITS);
     if (!is_fresh(batch, self)) start_batch(batch, self, units);
     start_batch(next, self, units);
     device->meanwhile_state = next;

@@ -87,7 +87,7 @@ server_answer send_report(channel *server, const char *preimage, int64_t *diffic
                           cmill_error *error) {
     uint8_t hash[32];
     cmill_sha256(hash, preimage, strlen(preimage));
-    char work[MOST_DECIMAL_DIGITS + 1], body[sizeof(preimage_text) + sizeof work + 80];
+    char work[MAX_DECIMAL_DIGITS + 1], body[sizeof(preimage_text) + sizeof work + 80];
     cmill_decimal_encode(work, u256_load_be(hash));
     /* By hand, since Jansson cannot write so long an integer. */
     snprintf(body, sizeof body, "{\"preimage\": \"%s\", \"work\": %s, " TERMS "}", preimage, work);

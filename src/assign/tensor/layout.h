@@ -28,8 +28,8 @@
     X(21u)
 
 /* A warp keeps its rows in registers, so it takes fewer blocks of wide ones. */
-#define MOST_WARP_BLOCKS 2u
-#define WARP_BLOCKS(steps) ((steps) <= 9u ? MOST_WARP_BLOCKS : MOST_WARP_BLOCKS / 2u)
+#define MAX_WARP_BLOCKS 2u
+#define WARP_BLOCKS(steps) ((steps) <= 9u ? MAX_WARP_BLOCKS : MAX_WARP_BLOCKS / 2u)
 
 /* A group screens its rows against one chunk of centroids. Four adjacent centroids are a quad, and
  * each of a row's four lanes sees one quad of every block. */
@@ -45,7 +45,7 @@ struct leaders {
 
 /* The rows that are redone are listed after their count. The fewer they are, the more slices of
  * the centroids are scored side by side. */
-#define MOST_REDO_SLICES 32u
+#define MAX_REDO_SLICES 32u
 
 /* What the card gives for a row. */
 struct row_winner {

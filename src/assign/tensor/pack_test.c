@@ -3,13 +3,7 @@
 
 #include <string.h>
 
-enum {
-    ROWS = 5,
-    CENTROIDS = 3,
-    WIDTH = LEAST_SCREENED_WIDTH,
-    NBITS = 4,
-    CUTOFFS = (1 << NBITS) - 1
-};
+enum { ROWS = 5, CENTROIDS = 3, WIDTH = MIN_SCREENED_WIDTH, NBITS = 4, CUTOFFS = (1 << NBITS) - 1 };
 
 static void pack_row(const void *cutoffs, const float *residual, uint8_t *packed) {
     memset(packed, 0, WIDTH * NBITS / 8);
@@ -43,7 +37,7 @@ static cmill_status pack_rows(api_call *call, const cmill_plaid_codebook *codebo
         .struct_size = sizeof matrix, .data = rows, .rows = ROWS, .columns = WIDTH};
     row_source source;
     TRY(cmill_row_source_of_matrix(&source, &matrix, "vectors", call->error));
-    TRY(cmill_assign_gather(call, &source, CENTROIDS));
+    TRY(cmill_assign_select_devices(call, &source, CENTROIDS));
     const residual_packing packing = {NBITS, cutoffs, pack_row, drop_packed};
     const assignment_sink sink = {.write = drop_batch, .state = cutoffs, .packing = &packing};
     return cmill_assign_rows(call, codebook, &source, &sink);

@@ -9,7 +9,7 @@
 
 #include "base/element.h"
 
-extern const gpu_kernel cmill_plaid_screen_gpu;
+extern const gpu_kernel cmill_assign_screen_gpu;
 
 enum { STEPS = 8, WIDTH = STEPS * STEP_ELEMENTS };
 enum { ROW_BLOCK, CENTROID_BLOCK, SCORES_FOUND, UNUSED_LIST, PROBE_BUFFERS };
@@ -51,21 +51,21 @@ static bool is_within_assumption(size_t row, float score) {
     return fabs(score - exact) <= tensor_sum_error(WIDTH) * magnitudes + lost_to_block_number;
 }
 
-static cmill_status probe_with(gpu_link *link, gpu_memory **buffers, const gpu_waiter *waiter) {
+static cmill_status probe_with(gpu_queue *queue, gpu_memory **buffers, const gpu_waiter *waiter) {
     for (size_t i = 0; i < PROBE_BUFFERS; i++)
-        TRY(cmill_link_allocate(link, BUFFER_SIZE, MEMORY_STAGED, &buffers[i], waiter));
+        TRY(cmill_queue_allocate(queue, BUFFER_SIZE, MEMORY_STAGED, &buffers[i], waiter));
     fill_block(buffers[ROW_BLOCK]->host, row_element);
     fill_block(buffers[CENTROID_BLOCK]->host, centroid_element);
     const struct screen_params params = {
         .rows = BLOCK_VECTORS, .steps = STEPS, .slot_count = BLOCK_VECTORS, .chunks = 1};
     const gpu_launch launch = {
-        &cmill_plaid_screen_gpu, 1,
+        &cmill_assign_screen_gpu, 1,
         .buffers = {buffers[ROW_BLOCK], buffers[CENTROID_BLOCK], buffers[SCORES_FOUND],
                     buffers[UNUSED_LIST]},
         .uploads = {[ROW_BLOCK] = BUFFER_SIZE, [CENTROID_BLOCK] = BUFFER_SIZE},
         .downloads = {[SCORES_FOUND] = sizeof(struct leaders) * BLOCK_VECTORS * BLOCK_QUADS}};
-    cmill_link_launch(link, launch, &params, sizeof params);
-    TRY(cmill_link_wait(link, cmill_link_fence(link), waiter));
+    cmill_queue_launch(queue, launch, &params, sizeof params);
+    TRY(cmill_queue_wait(queue, cmill_queue_fence(queue), waiter));
     const struct leaders *found = buffers[SCORES_FOUND]->host;
     for (size_t i = 0; i < (size_t)BLOCK_VECTORS * BLOCK_QUADS; i++)
         if (!is_within_assumption(i / BLOCK_QUADS, found[i].first))
@@ -73,9 +73,9 @@ static cmill_status probe_with(gpu_link *link, gpu_memory **buffers, const gpu_w
     return CMILL_OK;
 }
 
-cmill_status cmill_screen_probe(gpu_link *link, const gpu_waiter *waiter) {
+cmill_status cmill_screen_probe(gpu_queue *queue, const gpu_waiter *waiter) {
     gpu_memory *buffers[PROBE_BUFFERS] = {0};
-    const cmill_status status = probe_with(link, buffers, waiter);
-    for (size_t i = 0; i < PROBE_BUFFERS; i++) cmill_link_free(link, buffers[i]);
+    const cmill_status status = probe_with(queue, buffers, waiter);
+    for (size_t i = 0; i < PROBE_BUFFERS; i++) cmill_queue_free(queue, buffers[i]);
     return status;
 }

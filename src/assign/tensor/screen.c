@@ -4,16 +4,16 @@
 #include "assign/tensor/bound.h"
 #include "assign/tensor/layout.h"
 
-extern const gpu_kernel cmill_plaid_round_gpu, cmill_plaid_screen_gpu, cmill_plaid_refine_gpu,
-    cmill_plaid_redo_gpu, cmill_plaid_merge_gpu, cmill_plaid_settle_gpu, cmill_plaid_pack_gpu;
+extern const gpu_kernel cmill_assign_round_gpu, cmill_assign_screen_gpu, cmill_assign_refine_gpu,
+    cmill_assign_redo_gpu, cmill_assign_merge_gpu, cmill_assign_settle_gpu, cmill_assign_pack_gpu;
 
 enum {
     /* With more, a launch's redone rows could keep a display waiting. */
-    MOST_SLOT_COUNT = 1 << 20,
+    MAX_SLOT_COUNT = 1 << 20,
     /* While the host fills one slot and the card works on another, two more are being copied. */
     SLOTS_IN_FLIGHT = 4,
     /* About two for each multiprocessor of the largest cards. */
-    LEAST_REDO_GROUPS = 256,
+    MIN_REDO_GROUPS = 256,
     REDO_TILE_ROWS = LARGEST_GROUP / THREADS_PER_TILE_ROW,
     FRAGMENT_SIZE = sizeof(uint16_t) * BLOCK_VECTORS * STEP_ELEMENTS,
 };
@@ -35,21 +35,20 @@ static struct screen_params params_for(const cmill_plaid_codebook *codebook, uin
         .steps = count_steps(codebook->width),
         .slot_count = (uint32_t)codebook->slot_count,
         .chunks = (uint32_t)divide_up(blocks, CHUNK_BLOCKS),
-        .redo_groups = (uint32_t)max_u64(divide_up(rows, REDO_TILE_ROWS), LEAST_REDO_GROUPS)};
+        .redo_groups = (uint32_t)max_u64(divide_up(rows, REDO_TILE_ROWS), MIN_REDO_GROUPS)};
 }
 
-bool cmill_screen_is_usable(const cmill_context *context, gpu_link *link, size_t width) {
-    return context->tuning.tensor && width >= LEAST_SCREENED_WIDTH &&
-           width <= MOST_SCREENED_WIDTH &&
+bool cmill_screen_is_usable(const cmill_context *context, gpu_queue *queue, size_t width) {
+    return context->tuning.tensor && width >= MIN_SCREENED_WIDTH && width <= MAX_SCREENED_WIDTH &&
            (context->test_in_hand == &cmill_tensor_screen_test ||
-            cmill_link_has_passed(link, &cmill_tensor_screen_test));
+            cmill_queue_has_passed(queue, &cmill_tensor_screen_test));
 }
 
 cmill_status cmill_screen_start(const assignment *self, gpu_session *session,
                                 buffer_need needs[SLOT_BUFFERS], uint64_t *held) {
     const cmill_plaid_codebook *codebook = self->codebook;
-    if (!cmill_screen_is_usable(session->context, session->link, codebook->width) ||
-        codebook->slot_count > MOST_SLOT_COUNT)
+    if (!cmill_screen_is_usable(session->context, session->queue, codebook->width) ||
+        codebook->slot_count > MAX_SLOT_COUNT)
         return CMILL_OK;
     const struct screen_params params = params_for(codebook, 0);
     const uint64_t block_size = (uint64_t)params.steps * FRAGMENT_SIZE;
@@ -58,7 +57,7 @@ cmill_status cmill_screen_start(const assignment *self, gpu_session *session,
         [CENTROID_FRAGMENTS] = divide_up(codebook->slot_count, BLOCK_VECTORS) * block_size,
         [WHOLE_CODEBOOK] = codebook->slot_count * session->shards->item_size};
     const uint64_t slice_fours_size =
-        (uint64_t)LEAST_REDO_GROUPS * REDO_TILE_ROWS * sizeof(struct best_four);
+        (uint64_t)MIN_REDO_GROUPS * REDO_TILE_ROWS * sizeof(struct best_four);
     if (sizes[CENTRED] + sizes[CENTROID_FRAGMENTS] + sizes[WHOLE_CODEBOOK] +
             SLOTS_IN_FLIGHT * slice_fours_size >
         2 * spare_memory(session, *held))
@@ -90,19 +89,19 @@ static void queue_rounding(const gpu_session *session, struct screen_params para
                            const gpu_memory *vectors, const gpu_memory *radii,
                            const gpu_memory *fragments) {
     const uint64_t lanes = divide_up(params.rows, BLOCK_VECTORS) * params.steps * WARP_LANES;
-    const gpu_launch launch = {&cmill_plaid_round_gpu, groups_for(session, lanes),
+    const gpu_launch launch = {&cmill_assign_round_gpu, groups_for(session, lanes),
                                .buffers = {vectors, radii, fragments}};
-    cmill_link_launch(session->link, launch, &params, sizeof params);
+    cmill_queue_launch(session->queue, launch, &params, sizeof params);
 }
 
 void cmill_screen_prepare(const assignment *self, gpu_session *session) {
     const cmill_plaid_codebook *codebook = self->codebook;
     const gpu_shards *shards = session->shards;
     for (size_t shard = 0; shard < shards->count; shard++) {
-        struct plaid_params params = params_for_shard(self, session, shard, 0);
+        struct assign_params params = params_for_shard(self, session, shard, 0);
         params.first_centred = params.first_slot;
         params.centred_count = (uint32_t)codebook->slot_count;
-        cmill_queue_centring(session, shard, params);
+        cmill_enqueue_centring(session, shard, params);
         cmill_shards_read(shards, params.first_slot, params.slot_count,
                           session->workspace[WHOLE_CODEBOOK], params.first_slot);
     }
@@ -116,12 +115,12 @@ static void queue_packing(const assignment *self, const gpu_session *session, co
                           struct screen_params params) {
     const uint64_t size = (uint64_t)params.rows * packed_row_size(self);
     params.nbits = self->sink->packing->nbits;
-    const gpu_launch launch = {&cmill_plaid_pack_gpu, groups_for(session, size),
+    const gpu_launch launch = {&cmill_assign_pack_gpu, groups_for(session, size),
                                .buffers = {vectors_of(slot), session->workspace[WHOLE_CODEBOOK],
                                            session->workspace[TABLES], slot->buffers[WINNERS],
                                            slot->buffers[PACKED]}};
-    cmill_link_launch(session->link, launch, &params, sizeof params);
-    cmill_link_download(session->link, slot->buffers[PACKED], round_up(size, 4));
+    cmill_queue_launch(session->queue, launch, &params, sizeof params);
+    cmill_queue_download(session->queue, slot->buffers[PACKED], round_up(size, 4));
 }
 
 void cmill_screen_queue(const assignment *self, const gpu_session *session, const gpu_slot *slot,
@@ -138,21 +137,21 @@ void cmill_screen_queue(const assignment *self, const gpu_session *session, cons
 
     const uint64_t warps = divide_up(rows, (uint64_t)WARP_BLOCKS(params.steps) * BLOCK_VECTORS);
     const gpu_launch launches[] = {
-        {&cmill_plaid_screen_gpu, groups_for(session, warps * WARP_LANES) * params.chunks,
+        {&cmill_assign_screen_gpu, groups_for(session, warps * WARP_LANES) * params.chunks,
          .buffers = {buffers[ROW_FRAGMENTS], session->workspace[CENTROID_FRAGMENTS],
                      buffers[LEADERS], buffers[REDO_LIST]}},
-        {&cmill_plaid_refine_gpu, groups_for(session, rows * WARP_LANES),
+        {&cmill_assign_refine_gpu, groups_for(session, rows * WARP_LANES),
          .buffers = {vectors, buffers[RADII], centred, buffers[LEADERS], buffers[REDO_LIST],
                      buffers[FOURS]}},
-        {&cmill_plaid_redo_gpu, params.redo_groups,
+        {&cmill_assign_redo_gpu, params.redo_groups,
          .buffers = {vectors, buffers[RADII], centred, buffers[REDO_LIST], buffers[SLICE_FOURS]}},
-        {&cmill_plaid_merge_gpu, groups_for(session, rows),
+        {&cmill_assign_merge_gpu, groups_for(session, rows),
          .buffers = {buffers[REDO_LIST], buffers[SLICE_FOURS], buffers[FOURS]}},
-        {&cmill_plaid_settle_gpu, groups_for(session, rows),
+        {&cmill_assign_settle_gpu, groups_for(session, rows),
          .buffers = {vectors, buffers[RADII], session->workspace[WHOLE_CODEBOOK], buffers[FOURS],
                      buffers[WINNERS]}}};
     for (size_t i = 0; i < COUNT_OF(launches); i++)
-        cmill_link_launch(session->link, launches[i], &params, sizeof params);
+        cmill_queue_launch(session->queue, launches[i], &params, sizeof params);
     if (buffers[PACKED]) queue_packing(self, session, slot, params);
-    cmill_link_download(session->link, buffers[WINNERS], rows * sizeof(struct row_winner));
+    cmill_queue_download(session->queue, buffers[WINNERS], rows * sizeof(struct row_winner));
 }

@@ -14,15 +14,15 @@
 #include "assign/gpu_buffers.h"
 
 /* A launch of this many rows fills the largest card several times over. */
-enum { MOST_SCREENED_ROWS = 1 << 17 };
+enum { MAX_SCREENED_ROWS = 1 << 17 };
 
-enum { LEAST_SCREENED_WIDTH = 48, MOST_SCREENED_WIDTH = 336 };
+enum { MIN_SCREENED_WIDTH = 48, MAX_SCREENED_WIDTH = 336 };
 
-/* A link that has passed this may use the screen. */
+/* A queue that has passed this may use the screen. */
 extern const self_test cmill_tensor_screen_test;
 
 /* Whether the tuning and the card allow the screen for rows of this width. */
-bool cmill_screen_is_usable(const cmill_context *context, gpu_link *link, size_t width);
+bool cmill_screen_is_usable(const cmill_context *context, gpu_queue *queue, size_t width);
 
 /* Takes up the screen if the card, the job and the budget suit it. It then sets the session's
  * methods, adds its buffers to `needs`, and adds the memory of its workspace to *held. */
@@ -41,7 +41,7 @@ void cmill_screen_queue(const assignment *self, const gpu_session *session, cons
                         uint64_t rows);
 
 /* Fails with CMILL_ERROR_DEVICE unless the card's tensor cores add as bound.h assumes. */
-cmill_status cmill_screen_probe(gpu_link *link, const gpu_waiter *waiter);
+cmill_status cmill_screen_probe(gpu_queue *queue, const gpu_waiter *waiter);
 
 /* Fails with CMILL_ERROR_DEVICE unless the card of a pinned context packs residuals rightly. */
 cmill_status cmill_packing_self_test(const cmill_context *pinned, cmill_run *run,

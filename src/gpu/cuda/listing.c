@@ -26,7 +26,7 @@ static cmill_status add_device(gpu_listing *listing, int ordinal, cmill_error *e
                      .largest_buffer = memory,
                      .smallest_group = LARGEST_GROUP,
                      .largest_group = LARGEST_GROUP,
-                     .most_groups = INT32_MAX / LARGEST_GROUP,
+                     .max_groups = INT32_MAX / LARGEST_GROUP,
                      .threads = ATTRIBUTE(MULTIPROCESSOR_COUNT) *
                                 ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR),
                      .shares_host_memory = ATTRIBUTE(INTEGRATED),

@@ -1,7 +1,7 @@
 #include "gpu/cuda/streams.h"
 
 /* A smaller copy takes about 10 microseconds, which is what a wait between streams costs. */
-#define LEAST_OVERLAPPED_BYTES (256 * KIB)
+#define MIN_OVERLAPPED_BYTES (256 * KIB)
 
 enum { SHORTEST_NAP_NS = 20000, LONGEST_NAP_NS = 50000000 };
 
@@ -89,7 +89,7 @@ cmill_status cmill_streams_follow(cuda_streams *streams, CUstream other, cmill_e
 cmill_status cmill_streams_upload(cuda_streams *streams, const gpu_memory *memory, uint64_t size,
                                   cmill_error *error) {
     const cuda_api *cu = streams->cu;
-    const stream_role role = size < LEAST_OVERLAPPED_BYTES ? KERNEL_STREAM : UPLOAD_STREAM;
+    const stream_role role = size < MIN_OVERLAPPED_BYTES ? KERNEL_STREAM : UPLOAD_STREAM;
     TRY(claim(streams, role, &memory, 1, error));
     return CUDA_CALL(cuMemcpyHtoDAsync, device_address(memory), memory->host, size,
                      streams->each[role].handle);
@@ -98,7 +98,7 @@ cmill_status cmill_streams_upload(cuda_streams *streams, const gpu_memory *memor
 cmill_status cmill_streams_download(cuda_streams *streams, const gpu_memory *memory, uint64_t size,
                                     cmill_error *error) {
     const cuda_api *cu = streams->cu;
-    const stream_role role = size < LEAST_OVERLAPPED_BYTES ? KERNEL_STREAM : DOWNLOAD_STREAM;
+    const stream_role role = size < MIN_OVERLAPPED_BYTES ? KERNEL_STREAM : DOWNLOAD_STREAM;
     TRY(claim(streams, role, &memory, 1, error));
     return CUDA_CALL(cuMemcpyDtoHAsync, memory->host, device_address(memory), size,
                      streams->each[role].handle);

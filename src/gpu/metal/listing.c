@@ -33,7 +33,7 @@ static void add_device(gpu_listing *listing, objc_id device) {
     const metal_api *api = listing->runtime;
     gpu_info info = {.vendor = "Metal",
                      .largest_group = LARGEST_GROUP,
-                     .most_groups = INT32_MAX / LARGEST_GROUP,
+                     .max_groups = INT32_MAX / LARGEST_GROUP,
                      .threads = 32768, /* Metal does not count cores */
                      .native = device};
     cmill_gpu_set_name(info.name, sizeof info.name, text_of(api, SEND(objc_id, device, "name")),

@@ -30,14 +30,14 @@ typedef struct {
 } metal_size;
 
 enum {
-    MOST_COMMANDS = 32,                /* committed but not seen to finish; a queue holds 64 */
+    MAX_COMMANDS = 32,                 /* committed but not seen to finish; a queue holds 64 */
     PARAMS_INDEX = MAX_KERNEL_BUFFERS, /* as in prelude.gpu */
 };
 
 typedef struct {
     const metal_api *api;
     objc_id device, queue;
-    objc_id commands[MOST_COMMANDS];
+    objc_id commands[MAX_COMMANDS];
     uint64_t committed, completed;
     uint64_t fences[MAX_FENCES]; /* the commands before each */
     uint64_t fences_placed, fences_passed;
@@ -74,7 +74,7 @@ static cmill_status open_device(void *runtime, const gpu_info *info, void **devi
 static cmill_status retire_oldest(metal_device *self, bool waits, bool *retired,
                                   cmill_error *error) {
     const metal_api *api = self->api;
-    objc_id command = self->commands[self->completed % MOST_COMMANDS];
+    objc_id command = self->commands[self->completed % MAX_COMMANDS];
     void *pool = api->push_pool();
     if (waits) SEND(void, command, "waitUntilCompleted");
     const ns_uinteger state = SEND(ns_uinteger, command, "status");
@@ -196,7 +196,7 @@ static cmill_status commit(metal_device *self, const char *kind, encoding *encod
                            const metal_program *program, cmill_error *error) {
     const metal_api *api = self->api;
     bool retired;
-    if (self->committed - self->completed == MOST_COMMANDS)
+    if (self->committed - self->completed == MAX_COMMANDS)
         TRY(retire_oldest(self, true, &retired, error));
     void *pool = api->push_pool();
     objc_id command = SEND(objc_id, self->queue, "commandBuffer");
@@ -205,7 +205,7 @@ static cmill_status commit(metal_device *self, const char *kind, encoding *encod
         encode(api, encoder, work, program);
         SEND(void, encoder, "endEncoding");
         SEND(void, command, "commit");
-        self->commands[self->committed++ % MOST_COMMANDS] = SEND(objc_id, command, "retain");
+        self->commands[self->committed++ % MAX_COMMANDS] = SEND(objc_id, command, "retain");
     }
     api->pop_pool(pool);
     return encoder ? CMILL_OK : FAIL(error, CMILL_ERROR_DEVICE, "making a command buffer failed");

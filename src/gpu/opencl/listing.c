@@ -110,7 +110,7 @@ static void add_device(gpu_listing *listing, cl_device_id id, uint32_t platform)
         .largest_buffer = ask_number(query, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .largest_group =
             (uint32_t)min_u64(ask_number(query, CL_DEVICE_MAX_WORK_GROUP_SIZE), LARGEST_GROUP),
-        .most_groups = INT32_MAX / LARGEST_GROUP,
+        .max_groups = INT32_MAX / LARGEST_GROUP,
         .threads = (uint32_t)units * (software ? THREADS_PER_CORE : THREADS_PER_GPU_UNIT),
         .software = software,
         .shares_host_memory = software || ask_number(query, CL_DEVICE_HOST_UNIFIED_MEMORY),

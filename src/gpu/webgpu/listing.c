@@ -72,7 +72,7 @@ static bool add_adapter(gpu_listing *listing, WGPUAdapter adapter) {
         .largest_buffer = min_u64(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
         .largest_group = (uint32_t)min_u64(limits.maxComputeInvocationsPerWorkgroup,
                                            limits.maxComputeWorkgroupSizeX),
-        .most_groups =
+        .max_groups =
             (uint32_t)min_u64(limits.maxComputeWorkgroupsPerDimension, INT32_MAX / LARGEST_GROUP),
         .threads = software   ? 1024
                    : discrete ? 131072

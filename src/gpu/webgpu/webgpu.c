@@ -327,7 +327,7 @@ static cmill_status place_fence(void *device, cmill_error *error) {
 }
 
 /* Finishes the downloads that have arrived. False if one before the oldest fence has not. */
-static bool land_downloads(webgpu_device *self) {
+static bool collect_downloads(webgpu_device *self) {
     bool all_landed = true;
     for (webgpu_buffer **link = &self->downloads, *buffer; (buffer = *link);) {
         if (!buffer->mapped) {
@@ -349,7 +349,7 @@ static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
     TRY(check(self, error));
     self->api->wgpuDevicePoll(self->device, false, NULL);
     TRY(check(self, error));
-    *passed = land_downloads(self) && self->fences_reached > self->fences_passed;
+    *passed = collect_downloads(self) && self->fences_reached > self->fences_passed;
     self->fences_passed += *passed;
     return check(self, error);
 }

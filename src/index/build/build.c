@@ -15,7 +15,7 @@ enum { TRAINING, CALIBRATION, SAMPLES };
 
 typedef struct {
     token_input tokens;
-    workshop shop;
+    build_context build_ctx;
     replacement_rules rules;
     output_folder folder;
     index_writer writer;
@@ -27,59 +27,61 @@ typedef struct {
 } index_build;
 
 static cmill_status open_folder(index_build *self, const char *path, uint32_t flags) {
-    api_call *call = self->shop.call;
+    api_call *call = self->build_ctx.call;
     self->rules = (replacement_rules){path,
                                       flags & CMILL_PLAID_REPLACE,
                                       {&self->tokens.vector_files, &self->tokens.length_files}};
-    if (is_leader(call))
-        TRY(cmill_folder_open(&self->folder, path, cmill_judge_old_index, &self->rules,
+    if (is_root_rank(call))
+        TRY(cmill_folder_open(&self->folder, path, cmill_check_index_replaceable, &self->rules,
                               call->error));
-    if (team_size(call) == 1) return CMILL_OK;
-    uint64_t mark = is_leader(call) ? fresh_seed() | 1 : 0;
-    if (is_leader(call)) TRY(cmill_folder_mark(&self->folder, mark, call->error));
-    TRY(cmill_team_combine(call, &mark, 1, TEAM_SUM));
-    return is_leader(call) ? CMILL_OK : cmill_folder_join(&self->folder, path, mark, call->error);
+    if (rank_count(call) == 1) return CMILL_OK;
+    uint64_t mark = is_root_rank(call) ? fresh_seed() | 1 : 0;
+    if (is_root_rank(call)) TRY(cmill_folder_mark(&self->folder, mark, call->error));
+    TRY(cmill_ranks_allreduce(call, &mark, 1, REDUCE_SUM));
+    return is_root_rank(call) ? CMILL_OK
+                              : cmill_folder_join(&self->folder, path, mark, call->error);
 }
 
 /* How many times this process will assign a row. */
 static uint64_t assignments(const index_build *self) {
-    return self->shop.recipe.rounds * self->samples[TRAINING].own.rows.rows +
+    return self->build_ctx.recipe.rounds * self->samples[TRAINING].own.rows.rows +
            self->samples[CALIBRATION].own.rows.rows + self->tokens.own.rows.rows;
 }
 
 /* All that can be refused without reading the vectors. */
 static cmill_status prepare(index_build *self, const char *folder, uint32_t flags) {
-    workshop *shop = &self->shop;
-    api_call *call = shop->call;
+    build_context *build_ctx = &self->build_ctx;
+    api_call *call = build_ctx->call;
     REQUIRE_POINTER(folder, call->error);
     if (flags & ~(uint32_t)(CMILL_PLAID_REPLACE | CMILL_PLAID_DRY_RUN))
         return FAIL_INPUT(call->error,
                           "a build takes no flag but CMILL_PLAID_REPLACE and CMILL_PLAID_DRY_RUN");
-    TRY(cmill_packing_check(shop->recipe.nbits, shop->width, call->error));
+    TRY(cmill_packing_check(build_ctx->recipe.nbits, build_ctx->width, call->error));
     TRY(cmill_tokens_check_lengths(call, &self->tokens));
-    TRY(cmill_workshop_plan(shop, COSINES_MEMORY));
-    const uint64_t facts[] = {self->tokens.normalizes, shop->recipe.centroids, shop->recipe.seed,
-                              shop->recipe.nbits, shop->recipe.rounds};
-    TRY(cmill_team_agree(call, facts, COUNT_OF(facts)));
-    TRY(cmill_team_agree_on_files(call, &self->tokens.length_files));
-    TRY(cmill_team_agree_on_files(call, &self->tokens.vector_files));
+    TRY(cmill_build_plan(build_ctx, COSINES_MEMORY));
+    const uint64_t facts[] = {self->tokens.normalizes, build_ctx->recipe.centroids,
+                              build_ctx->recipe.seed, build_ctx->recipe.nbits,
+                              build_ctx->recipe.rounds};
+    TRY(cmill_ranks_agree(call, facts, COUNT_OF(facts)));
+    TRY(cmill_ranks_agree_on_files(call, &self->tokens.length_files));
+    TRY(cmill_ranks_agree_on_files(call, &self->tokens.vector_files));
     TRY(open_folder(self, folder, flags));
     /* /tmp is often memory, and small. */
-    if (!shop->recipe.temp) shop->temp = self->folder.fresh;
-    TRY(cmill_sample_open(shop, &self->samples[TRAINING], DRAW_TRAINING));
-    TRY(cmill_sample_open(shop, &self->samples[CALIBRATION], DRAW_CALIBRATION));
-    return cmill_workshop_gather(shop, assignments(self));
+    if (!build_ctx->recipe.temp) build_ctx->temp = self->folder.fresh;
+    TRY(cmill_sample_open(build_ctx, &self->samples[TRAINING], DRAW_TRAINING));
+    TRY(cmill_sample_open(build_ctx, &self->samples[CALIBRATION], DRAW_CALIBRATION));
+    return cmill_build_select_devices(build_ctx, assignments(self));
 }
 
 /* Checks the vectors, and claims the room on the disk as soon as the number of tokens is known.
  * With `normalize` that is after the check, which may leave out rows of zeros. */
 static cmill_status check_and_make_room(index_build *self) {
-    workshop *shop = &self->shop;
+    build_context *build_ctx = &self->build_ctx;
     const bool may_shrink = self->tokens.normalizes;
-    if (!may_shrink) TRY(cmill_writer_open(&self->writer, shop, &self->folder));
-    TRY(cmill_survey_documents(shop, &self->tokens, self->samples, SAMPLES));
-    shop->call->series.total = assignments(self);
-    return may_shrink ? cmill_writer_open(&self->writer, shop, &self->folder) : CMILL_OK;
+    if (!may_shrink) TRY(cmill_writer_open(&self->writer, build_ctx, &self->folder));
+    TRY(cmill_validate_documents(build_ctx, &self->tokens, self->samples, SAMPLES));
+    build_ctx->call->series.total = assignments(self);
+    return may_shrink ? cmill_writer_open(&self->writer, build_ctx, &self->folder) : CMILL_OK;
 }
 
 static void release_centroids(index_build *self) {
@@ -89,45 +91,46 @@ static void release_centroids(index_build *self) {
 }
 
 static cmill_status run_steps(index_build *self) {
-    workshop *shop = &self->shop;
-    api_call *call = shop->call;
-    TRY(cmill_kmeans(shop, &self->samples[TRAINING].own, &self->centroids));
-    cmill_workshop_unspill(shop, &self->samples[TRAINING].copy);
+    build_context *build_ctx = &self->build_ctx;
+    api_call *call = build_ctx->call;
+    TRY(cmill_kmeans(build_ctx, &self->samples[TRAINING].own, &self->centroids));
+    cmill_build_unspill(build_ctx, &self->samples[TRAINING].copy);
 
     const float *centroids = (const void *)self->centroids.data;
-    TRY(cmill_codebook_borrow(call, centroids, shop->recipe.centroids, shop->width, false,
+    TRY(cmill_codebook_borrow(call, centroids, build_ctx->recipe.centroids, build_ctx->width, false,
                               &self->codebook));
-    TRY(cmill_calibrate(shop, self->codebook, &self->samples[CALIBRATION].own, &self->tables));
-    cmill_workshop_unspill(shop, &self->samples[CALIBRATION].copy);
-    TRY(cmill_encode(shop, self->codebook, &self->tables.buckets,
+    TRY(cmill_calibrate(build_ctx, self->codebook, &self->samples[CALIBRATION].own, &self->tables));
+    cmill_build_unspill(build_ctx, &self->samples[CALIBRATION].copy);
+    TRY(cmill_encode(build_ctx, self->codebook, &self->tables.buckets,
                      (encoding_sink){cmill_writer_put_tokens, &self->writer},
                      &self->info.mean_cosine));
     if (!isfinite(self->info.mean_cosine)) return FAIL_CHANGED(call->error, VECTORS_CHANGED);
     TRY(cmill_writer_put_tables(&self->writer, centroids, &self->tables));
     release_centroids(self);
 
-    TRY(cmill_write_lists(shop, &self->writer));
+    TRY(cmill_write_lists(build_ctx, &self->writer));
     cmill_call_begin_stage(call, "saving", "steps", 1);
     TRY(cmill_call_report(call, 0));
     TRY(cmill_writer_sync(&self->writer, &self->info.bytes));
-    return cmill_team_combine(call, &self->info.bytes, 1, TEAM_SUM);
+    return cmill_ranks_allreduce(call, &self->info.bytes, 1, REDUCE_SUM);
 }
 
 static cmill_status build(api_call *call, index_build *self, const cmill_plaid_tokens *documents,
                           const cmill_plaid_recipe *recipe, const char *folder, uint32_t flags) {
     TRY(cmill_tokens_open(call, &self->tokens, documents));
-    TRY(cmill_workshop_open(&self->shop, call, &self->tokens, recipe));
+    TRY(cmill_build_open(&self->build_ctx, call, &self->tokens, recipe));
     TRY(prepare(self, folder, flags));
     if (flags & CMILL_PLAID_DRY_RUN)
-        return cmill_survey(
-            call, (survey_plan){&self->tokens, .held = self->shop.held, .ignores_zeros = true});
+        return cmill_validate_rows(
+            call,
+            (validation_plan){&self->tokens, .held = self->build_ctx.held, .ignores_zeros = true});
     TRY(check_and_make_room(self));
     self->info = (cmill_plaid_index_info){.struct_size = sizeof self->info,
                                           .documents = self->tokens.document_count,
                                           .tokens = self->tokens.rows.rows,
-                                          .centroids = self->shop.recipe.centroids,
-                                          .width = (uint32_t)self->shop.width,
-                                          .nbits = self->shop.recipe.nbits,
+                                          .centroids = self->build_ctx.recipe.centroids,
+                                          .width = (uint32_t)self->build_ctx.width,
+                                          .nbits = self->build_ctx.recipe.nbits,
                                           .input_bytes = self->tokens.stored_size};
     return run_steps(self);
 }
@@ -141,7 +144,7 @@ cmill_status cmill_plaid_index_build(cmill_context *context, const cmill_plaid_t
     index_build self = {0};
     cmill_status status = info ? cmill_sized_check(info, "info", error) : CMILL_OK;
     if (status == CMILL_OK) status = build(&call, &self, documents, recipe, folder, flags);
-    cmill_workshop_close(&self.shop, status);
+    cmill_build_close(&self.build_ctx, status);
     release_centroids(&self);
     free(self.tables.mean_magnitudes);
     for (size_t i = 0; i < SAMPLES; i++) cmill_spill_close(&self.samples[i].copy);
@@ -149,8 +152,8 @@ cmill_status cmill_plaid_index_build(cmill_context *context, const cmill_plaid_t
     cmill_writer_close(&self.writer);
     if (status != CMILL_OK && self.folder.open_files) cmill_folder_flush(&self.folder, NULL);
 
-    status = cmill_team_settle(&call, status);
-    const bool commits = is_leader(&call) && !(flags & CMILL_PLAID_DRY_RUN);
+    status = cmill_ranks_merge_status(&call, status);
+    const bool commits = is_root_rank(&call) && !(flags & CMILL_PLAID_DRY_RUN);
     if (status == CMILL_OK && commits) status = cmill_folder_commit(&self.folder, error);
     if (status == CMILL_OK && info) cmill_sized_write(info, &self.info, sizeof self.info);
     cmill_folder_close(&self.folder);

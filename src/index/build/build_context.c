@@ -7,46 +7,46 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { DEFAULT_BITS = 4, DEFAULT_ROUNDS = 4, BATCH_BYTES = 128 * 1024, LEAST_BATCH_ROWS = 16 };
+enum { DEFAULT_BITS = 4, DEFAULT_ROUNDS = 4, BATCH_BYTES = 128 * 1024, MIN_BATCH_ROWS = 16 };
 
 uint64_t cmill_default_centroids(uint64_t tokens) {
     const int log_of_square = 8 + 63 - __builtin_clzll(tokens);
     return min_u64(min_u64((uint64_t)1 << log_of_square / 2, tokens), CMILL_PLAID_MAX_CENTROIDS);
 }
 
-void cmill_workshop_count_centroids(workshop *shop) {
-    const uint64_t rows = shop->tokens->rows.rows, asked = shop->asked_centroids;
-    shop->recipe.centroids = asked ? min_u64(asked, rows) : cmill_default_centroids(rows);
+void cmill_build_count_centroids(build_context *build_ctx) {
+    const uint64_t rows = build_ctx->tokens->rows.rows, asked = build_ctx->asked_centroids;
+    build_ctx->recipe.centroids = asked ? min_u64(asked, rows) : cmill_default_centroids(rows);
 }
 
-cmill_status cmill_workshop_open(workshop *shop, api_call *call, const token_input *tokens,
-                                 const cmill_plaid_recipe *recipe) {
+cmill_status cmill_build_open(build_context *build_ctx, api_call *call, const token_input *tokens,
+                              const cmill_plaid_recipe *recipe) {
     cmill_error *error = call->error;
     const uint64_t rows = tokens->rows.rows;
-    *shop = (workshop){.call = call, .tokens = tokens, .width = tokens->rows.columns};
-    cmill_plaid_recipe *ours = &shop->recipe;
+    *build_ctx = (build_context){.call = call, .tokens = tokens, .width = tokens->rows.columns};
+    cmill_plaid_recipe *ours = &build_ctx->recipe;
     if (recipe) TRY(SIZED_READ(ours, recipe, error));
     if (rows == 0)
         return FAIL_INPUT(error, PATH_FORMAT " has no rows; give at least one token",
                           tokens->rows.name);
     if (ours->nbits == 0) ours->nbits = DEFAULT_BITS;
     if (ours->rounds == 0) ours->rounds = DEFAULT_ROUNDS;
-    shop->asked_centroids = ours->centroids;
-    cmill_workshop_count_centroids(shop);
+    build_ctx->asked_centroids = ours->centroids;
+    cmill_build_count_centroids(build_ctx);
     if (ours->centroids > CMILL_PLAID_MAX_CENTROIDS)
         return FAIL_INPUT(error, "%" PRIu64 " centroids are too many; ask for at most %d",
                           ours->centroids, CMILL_PLAID_MAX_CENTROIDS);
-    shop->temp = cmill_temporary_folder(ours->temp);
+    build_ctx->temp = cmill_temporary_folder(ours->temp);
     if (!ours->temp) return CMILL_OK;
     int descriptor; /* a wrong path should show now, not once something spills */
-    TRY(cmill_temporary_open(shop->temp, &descriptor, error));
+    TRY(cmill_temporary_open(build_ctx->temp, &descriptor, error));
     close(descriptor);
     return CMILL_OK;
 }
 
 uint64_t cmill_row_buffers_lay_out(row_buffers *buffers, uint8_t *base, const row_source *source) {
     const uint64_t row_size = source->columns * sizeof(float);
-    const size_t capacity = max_u64(BATCH_BYTES / row_size, LEAST_BATCH_ROWS);
+    const size_t capacity = max_u64(BATCH_BYTES / row_size, MIN_BATCH_ROWS);
     carver memory = {base, 0};
     buffers->capacity = capacity;
     buffers->rows = carve(&memory, capacity * row_size);
@@ -55,81 +55,81 @@ uint64_t cmill_row_buffers_lay_out(row_buffers *buffers, uint8_t *base, const ro
     return memory.size;
 }
 
-static uint64_t reading_size(const workshop *shop) {
+static uint64_t reading_size(const build_context *build_ctx) {
     row_buffers unused;
-    return cmill_row_buffers_lay_out(&unused, NULL, &shop->tokens->rows);
+    return cmill_row_buffers_lay_out(&unused, NULL, &build_ctx->tokens->rows);
 }
 
 /* k-means assigns rows with one more element. */
-static row_source widest_rows(const workshop *shop, uint64_t rows) {
+static row_source widest_rows(const build_context *build_ctx, uint64_t rows) {
     return (row_source){.rows = rows,
-                        .columns = shop->width + 1,
-                        .staging_row_size = shop->tokens->rows.staging_row_size,
-                        .matrix.gpu_memory = shop->tokens->stored.matrix.gpu_memory};
+                        .columns = build_ctx->width + 1,
+                        .staging_row_size = build_ctx->tokens->rows.staging_row_size,
+                        .matrix.gpu_memory = build_ctx->tokens->stored.matrix.gpu_memory};
 }
 
-cmill_status cmill_workshop_plan(workshop *shop, uint64_t held) {
-    const cmill_context *context = shop->call->context;
-    const row_source widest = widest_rows(shop, shop->tokens->rows.rows);
+cmill_status cmill_build_plan(build_context *build_ctx, uint64_t held) {
+    const cmill_context *context = build_ctx->call->context;
+    const row_source widest = widest_rows(build_ctx, build_ctx->tokens->rows.rows);
     const uint64_t step =
-        max_u64(LEAST_STEP_MEMORY, LEAST_STEP_ROWS * (shop->width + 1) * sizeof(double));
-    const uint64_t assigning =
-        max_u64(cmill_assign_scratch_size(context, &widest, shop->recipe.centroids),
-                cmill_assign_scratch_size(context, &shop->tokens->rows, shop->recipe.centroids));
-    shop->held = held;
-    shop->least = max_u64(2 * max_u64(step, reading_size(shop)), assigning);
+        max_u64(MIN_STEP_MEMORY, MIN_STEP_ROWS * (build_ctx->width + 1) * sizeof(double));
+    const uint64_t assigning = max_u64(
+        cmill_assign_scratch_size(context, &widest, build_ctx->recipe.centroids),
+        cmill_assign_scratch_size(context, &build_ctx->tokens->rows, build_ctx->recipe.centroids));
+    build_ctx->held = held;
+    build_ctx->least = max_u64(2 * max_u64(step, reading_size(build_ctx)), assigning);
     const uint64_t available =
-        cmill_available_memory("") / (context->team ? context->team->neighbours : 1);
-    shop->limit = max_u64(min_u64(context->budget, available), held + shop->least);
-    return cmill_require_budget(context, held + shop->least, shop->call->error);
+        cmill_available_memory("") / (context->ranks ? context->ranks->neighbours : 1);
+    build_ctx->limit = max_u64(min_u64(context->budget, available), held + build_ctx->least);
+    return cmill_require_budget(context, held + build_ctx->least, build_ctx->call->error);
 }
 
-cmill_status cmill_workshop_room(const workshop *shop, uint64_t *room) {
-    *room = (shop->limit - shop->held) / 2;
-    return cmill_team_combine(shop->call, room, 1, TEAM_LEAST);
+cmill_status cmill_build_room(const build_context *build_ctx, uint64_t *room) {
+    *room = (build_ctx->limit - build_ctx->held) / 2;
+    return cmill_ranks_allreduce(build_ctx->call, room, 1, REDUCE_MIN);
 }
 
-cmill_status cmill_workshop_spill(workshop *shop, spill *store, uint64_t size) {
+cmill_status cmill_build_spill(build_context *build_ctx, spill *store, uint64_t size) {
     enum { LARGEST_PAGE = 64 * 1024 };
-    const bool fits =
-        shop->held + size + LARGEST_PAGE <= min_u64(shop->limit / 2, shop->limit - shop->least);
-    TRY(cmill_spill_open(store, size, fits, shop->temp, shop->call->error));
-    shop->held += store->memory.size;
+    const bool fits = build_ctx->held + size + LARGEST_PAGE <=
+                      min_u64(build_ctx->limit / 2, build_ctx->limit - build_ctx->least);
+    TRY(cmill_spill_open(store, size, fits, build_ctx->temp, build_ctx->call->error));
+    build_ctx->held += store->memory.size;
     return CMILL_OK;
 }
 
-void cmill_workshop_unspill(workshop *shop, spill *store) {
-    shop->held -= store->memory.size;
+void cmill_build_unspill(build_context *build_ctx, spill *store) {
+    build_ctx->held -= store->memory.size;
     cmill_spill_close(store);
 }
 
-cmill_status cmill_workshop_gather(workshop *shop, uint64_t rows) {
-    const row_source widest = widest_rows(shop, rows);
-    shop->call->series.total = rows;
-    return cmill_assign_gather(shop->call, &widest, shop->recipe.centroids);
+cmill_status cmill_build_select_devices(build_context *build_ctx, uint64_t rows) {
+    const row_source widest = widest_rows(build_ctx, rows);
+    build_ctx->call->series.total = rows;
+    return cmill_assign_select_devices(build_ctx->call, &widest, build_ctx->recipe.centroids);
 }
 
-cmill_status cmill_workshop_assign(workshop *shop, const cmill_plaid_codebook *codebook,
-                                   const row_source *rows, assignment_sink sink) {
-    api_call *call = shop->call;
+cmill_status cmill_build_assign(build_context *build_ctx, const cmill_plaid_codebook *codebook,
+                                const row_source *rows, assignment_sink sink) {
+    api_call *call = build_ctx->call;
     const double started = call->started, setup = call->run.setup_seconds;
-    sink.held = shop->held - codebook->budgeted;
+    sink.held = build_ctx->held - codebook->budgeted;
     call->run.devices = 0;
     call->series.stage = sink.stage;
     const cmill_status status = cmill_assign_rows(call, codebook, rows, &sink);
     call->series.stage = NULL;
     call->series.done += rows->rows;
     call->series.seconds += monotonic_seconds() - call->stage_started;
-    shop->assigners |= call->run.devices;
+    build_ctx->assigners |= call->run.devices;
     /* An upload books all before it as set-up, but here it is one of many. */
     call->started = started, call->run.setup_seconds = setup;
     return status;
 }
 
-void cmill_workshop_close(const workshop *shop, cmill_status status) {
-    api_call *call = shop->call;
+void cmill_build_close(const build_context *build_ctx, cmill_status status) {
+    api_call *call = build_ctx->call;
     if (!call) return;
-    call->run.done = status == CMILL_OK ? shop->tokens->rows.rows : 0;
-    call->run.devices = shop->assigners;
-    call->run.checked = cmill_crew_checked(call);
+    call->run.done = status == CMILL_OK ? build_ctx->tokens->rows.rows : 0;
+    call->run.devices = build_ctx->assigners;
+    call->run.checked = cmill_devices_checked(call);
 }

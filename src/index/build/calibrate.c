@@ -7,17 +7,17 @@
 
 /* A twentieth of the tokens, as in ColBERT, but enough of a small corpus for its tables to be
  * sound, and no more elements of wide rows than of the usual ones. */
-enum { ROWS_PER_DRAWN = 20, LEAST_ROWS = 4096, MOST_ROWS = 50000, MOST_ELEMENTS = MOST_ROWS * 128 };
+enum { ROWS_PER_DRAWN = 20, MIN_ROWS = 4096, MAX_ROWS = 50000, MAX_ELEMENTS = MAX_ROWS * 128 };
 
 /* Magnitudes are summed as integers, so that their order does not matter. A residual of vectors of
  * unit length is far below the largest. */
 #define MAGNITUDE_UNIT 0x1p36
 #define LARGEST_MAGNITUDE 0x1p10F
 
-uint64_t cmill_calibration_rows(const workshop *shop) {
-    const uint64_t rows = shop->tokens->rows.rows;
-    return min_u64(min_u64(rows, max_u64(rows / ROWS_PER_DRAWN, LEAST_ROWS)),
-                   min_u64(MOST_ROWS, MOST_ELEMENTS / shop->width));
+uint64_t cmill_calibration_rows(const build_context *build_ctx) {
+    const uint64_t rows = build_ctx->tokens->rows.rows;
+    return min_u64(min_u64(rows, max_u64(rows / ROWS_PER_DRAWN, MIN_ROWS)),
+                   min_u64(MAX_ROWS, MAX_ELEMENTS / build_ctx->width));
 }
 
 typedef struct {
@@ -54,7 +54,7 @@ static cmill_status measure(api_call *call, const residual_sample *self, calibra
     uint64_t *sums = calloc(self->width, sizeof *sums);
     cmill_status status = means && sums ? measure_rows(self, means, sums, call->error)
                                         : FAIL_MEMORY(call->error, "the buckets");
-    if (status == CMILL_OK) status = cmill_team_combine(call, sums, self->width, TEAM_SUM);
+    if (status == CMILL_OK) status = cmill_ranks_allreduce(call, sums, self->width, REDUCE_SUM);
     for (size_t i = 0; i < self->width && status == CMILL_OK; i++)
         means[i] = (float)((double)sums[i] / MAGNITUDE_UNIT / (double)self->total_rows);
     free(sums);
@@ -64,7 +64,7 @@ static cmill_status measure(api_call *call, const residual_sample *self, calibra
 static cmill_status fill_tables(api_call *call, const residual_sample *self, calibration *result) {
     cmill_plaid_buckets *buckets = &result->buckets;
     const size_t count = (size_t)1 << buckets->nbits;
-    float quantiles[MOST_QUANTILE_PARTS];
+    float quantiles[MAX_QUANTILE_PARTS];
     TRY(cmill_find_quantiles(call, &self->elements, self->rows * self->width,
                              self->total_rows * self->width, 2 * count, quantiles));
     for (size_t i = 0; i < count; i++) {
@@ -77,23 +77,23 @@ static cmill_status fill_tables(api_call *call, const residual_sample *self, cal
     return CMILL_OK;
 }
 
-static cmill_status gather_residuals(workshop *shop, const cmill_plaid_codebook *codebook,
+static cmill_status gather_residuals(build_context *build_ctx, const cmill_plaid_codebook *codebook,
                                      const row_source *sample, residual_sample *self) {
-    TRY(cmill_workshop_spill(shop, &self->lengths, self->rows * sizeof(float)));
-    TRY(cmill_workshop_spill(shop, &self->elements, self->rows * self->width * sizeof(float)));
-    return cmill_workshop_assign(shop, codebook, sample,
-                                 (assignment_sink){keep_residuals, self, .wants_residuals = true,
-                                                   .stage = "sampling residuals"});
+    TRY(cmill_build_spill(build_ctx, &self->lengths, self->rows * sizeof(float)));
+    TRY(cmill_build_spill(build_ctx, &self->elements, self->rows * self->width * sizeof(float)));
+    return cmill_build_assign(build_ctx, codebook, sample,
+                              (assignment_sink){keep_residuals, self, .wants_residuals = true,
+                                                .stage = "sampling residuals"});
 }
 
-cmill_status cmill_calibrate(workshop *shop, const cmill_plaid_codebook *codebook,
+cmill_status cmill_calibrate(build_context *build_ctx, const cmill_plaid_codebook *codebook,
                              const row_share *sample, calibration *result) {
-    *result = (calibration){.buckets = {sizeof result->buckets, .nbits = shop->recipe.nbits}};
+    *result = (calibration){.buckets = {sizeof result->buckets, .nbits = build_ctx->recipe.nbits}};
     residual_sample self = {
-        .width = shop->width, .rows = sample->rows.rows, .total_rows = sample->total};
-    cmill_status status = gather_residuals(shop, codebook, &sample->rows, &self);
-    if (status == CMILL_OK) status = fill_tables(shop->call, &self, result);
-    cmill_workshop_unspill(shop, &self.elements);
-    cmill_workshop_unspill(shop, &self.lengths);
+        .width = build_ctx->width, .rows = sample->rows.rows, .total_rows = sample->total};
+    cmill_status status = gather_residuals(build_ctx, codebook, &sample->rows, &self);
+    if (status == CMILL_OK) status = fill_tables(build_ctx->call, &self, result);
+    cmill_build_unspill(build_ctx, &self.elements);
+    cmill_build_unspill(build_ctx, &self.lengths);
     return status;
 }

@@ -10,9 +10,9 @@ typedef struct {
     float threshold;        /* the upper quartile of the residuals' lengths */
 } calibration;
 
-uint64_t cmill_calibration_rows(const workshop *shop);
+uint64_t cmill_calibration_rows(const build_context *build_ctx);
 
-cmill_status cmill_calibrate(workshop *shop, const cmill_plaid_codebook *codebook,
+cmill_status cmill_calibrate(build_context *build_ctx, const cmill_plaid_codebook *codebook,
                              const row_share *sample, calibration *result);
 
 #endif

@@ -37,15 +37,15 @@ static cmill_status mark_lease(const void *state, work_lease *lease) {
     return CMILL_OK;
 }
 
-static cmill_status mark_kept_rows(workshop *shop, token_input *tokens) {
+static cmill_status mark_kept_rows(build_context *build_ctx, token_input *tokens) {
     kept_rows *kept = &tokens->kept;
     kept->all = &tokens->scaled;
-    TRY(cmill_workshop_spill(shop, &kept->bitmap, cmill_kept_rows_bitmap_size(kept->all)));
-    const team_share own = cmill_kept_rows_share(shop->call, kept);
+    TRY(cmill_build_spill(build_ctx, &kept->bitmap, cmill_kept_rows_bitmap_size(kept->all)));
+    const rank_share own = cmill_kept_rows_share(build_ctx->call, kept);
     marking self = {&tokens->stored, own.first, &kept->bitmap};
     row_buffers buffers;
     const uint64_t scratch_size = cmill_row_buffers_lay_out(&buffers, NULL, self.rows);
-    TRY(cmill_stage_run(shop->call,
+    TRY(cmill_stage_run(build_ctx->call,
                         &(work_stage){.name = "finding rows of zeros",
                                       .unit = "vectors",
                                       .job_count = 1,
@@ -53,14 +53,14 @@ static cmill_status mark_kept_rows(workshop *shop, token_input *tokens) {
                                       /* No two threads share a word of the bitmap. */
                                       .grain = round_up(buffers.capacity, ROWS_PER_WORD),
                                       .scratch_size = scratch_size,
-                                      .shared_size = shop->held,
+                                      .shared_size = build_ctx->held,
                                       .state = &self,
                                       .work = mark_lease}));
-    return cmill_kept_rows_count(shop->call, kept);
+    return cmill_kept_rows_count(build_ctx->call, kept);
 }
 
 static void warn_of_zeros(api_call *call, const token_input *tokens, uint64_t first_zero) {
-    if (!is_leader(call)) return;
+    if (!is_root_rank(call)) return;
     const uint64_t count = tokens->stored.rows - tokens->rows.rows;
     cmill_error warning = cmill_name_stored_row(tokens, first_zero);
     cmill_error_format(&warning,
@@ -70,30 +70,30 @@ static void warn_of_zeros(api_call *call, const token_input *tokens, uint64_t fi
     cmill_call_warn(call, warning.message);
 }
 
-cmill_status cmill_survey_documents(workshop *shop, token_input *tokens, token_sample *samples,
-                                    size_t sample_count) {
-    api_call *call = shop->call;
+cmill_status cmill_validate_documents(build_context *build_ctx, token_input *tokens,
+                                      token_sample *samples, size_t sample_count) {
+    api_call *call = build_ctx->call;
     uint64_t first_zero;
-    survey_plan plan = {tokens, .samples = samples, .sample_count = sample_count,
-                        .held = shop->held, .first_zero = &first_zero};
-    TRY(cmill_survey(call, plan));
+    validation_plan plan = {tokens, .samples = samples, .sample_count = sample_count,
+                            .held = build_ctx->held, .first_zero = &first_zero};
+    TRY(cmill_validate_rows(call, plan));
     if (first_zero == NO_ROW) return CMILL_OK;
 
-    for (size_t i = 0; i < sample_count; i++) cmill_workshop_unspill(shop, &samples[i].copy);
-    TRY(mark_kept_rows(shop, tokens));
+    for (size_t i = 0; i < sample_count; i++) cmill_build_unspill(build_ctx, &samples[i].copy);
+    TRY(mark_kept_rows(build_ctx, tokens));
     cmill_tokens_use_kept_rows(call, tokens);
     if (tokens->rows.rows == 0)
         return FAIL_INPUT(call->error,
                           PATH_FORMAT " has only rows of zeros; give at least one token",
                           tokens->rows.name);
-    cmill_workshop_count_centroids(shop);
+    cmill_build_count_centroids(build_ctx);
     for (size_t i = 0; i < sample_count; i++)
-        TRY(cmill_sample_open(shop, &samples[i], samples[i].purpose));
+        TRY(cmill_sample_open(build_ctx, &samples[i], samples[i].purpose));
 
     uint64_t another_zero;
-    plan.held = shop->held;
+    plan.held = build_ctx->held;
     plan.first_zero = &another_zero;
-    TRY(cmill_survey(call, plan));
+    TRY(cmill_validate_rows(call, plan));
     if (another_zero != NO_ROW) return FAIL_CHANGED(call->error, VECTORS_CHANGED);
     warn_of_zeros(call, tokens, first_zero);
     return CMILL_OK;

@@ -5,9 +5,10 @@
 
 #include "index/build/validate.h"
 
-/* `tokens` are the workshop's, and the samples are open. If there are rows of zeros it warns, and
- * changes the tokens' rows and lengths, the workshop's number of centroids and the samples. */
-cmill_status cmill_survey_documents(workshop *shop, token_input *tokens, token_sample *samples,
-                                    size_t sample_count);
+/* `tokens` are the build_context's, and the samples are open. If there are rows of zeros it warns,
+ * and changes the tokens' rows and lengths, the build_context's number of centroids and the
+ * samples. */
+cmill_status cmill_validate_documents(build_context *build_ctx, token_input *tokens,
+                                      token_sample *samples, size_t sample_count);
 
 #endif

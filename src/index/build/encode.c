@@ -1,7 +1,7 @@
 #include "index/build/encode.h"
 
 #include "index/build/draws.h"
-#include "index/kernel.h"
+#include "index/store/kernel.h"
 #include "index/store/packing.h"
 
 #include <math.h>
@@ -11,7 +11,7 @@
 enum { PACKED_PER_WRITE = CMILL_PLAID_MAX_INDEX_WIDTH };
 
 typedef struct {
-    const index_kernel *kernel;
+    const pack_kernel *kernel;
     const cmill_plaid_codebook *codebook;
     const cmill_plaid_buckets *buckets;
     encoding_sink sink;
@@ -89,20 +89,20 @@ static cmill_status write_packed(const void *state, const packed_rows *rows, cmi
     return self->sink.write(self->sink.state, first, rows->count, rows->codes, rows->packed, error);
 }
 
-cmill_status cmill_encode(workshop *shop, const cmill_plaid_codebook *codebook,
+cmill_status cmill_encode(build_context *build_ctx, const cmill_plaid_codebook *codebook,
                           const cmill_plaid_buckets *buckets, encoding_sink sink,
                           double *mean_cosine) {
-    const row_share *own = &shop->tokens->own;
-    encoding self = {.kernel = pick_kernel(cmill_index_builds, codebook->context->features),
+    const row_share *own = &build_ctx->tokens->own;
+    encoding self = {.kernel = pick_kernel(cmill_pack_builds, codebook->context->features),
                      .codebook = codebook,
                      .buckets = buckets,
                      .sink = sink,
                      .first_token = own->first,
-                     .draws = {own->total, min_u64(own->total, MOST_COSINES),
-                               branch_seed(shop->recipe.seed, DRAW_COSINES)}};
+                     .draws = {own->total, min_u64(own->total, MAX_COSINES),
+                               branch_seed(build_ctx->recipe.seed, DRAW_COSINES)}};
     if (mean_cosine) {
-        self.cosines = calloc(MOST_COSINES, sizeof *self.cosines);
-        if (!self.cosines) return FAIL_MEMORY(shop->call->error, "the cosines");
+        self.cosines = calloc(MAX_COSINES, sizeof *self.cosines);
+        if (!self.cosines) return FAIL_MEMORY(build_ctx->call->error, "the cosines");
         cmill_unpacker_fill(&self.table, buckets->nbits, buckets->weights);
     }
     const residual_packing packing = {buckets->nbits, buckets->cutoffs, pack_row, write_packed};
@@ -111,10 +111,10 @@ cmill_status cmill_encode(workshop *shop, const cmill_plaid_codebook *codebook,
                                     .wants_residuals = true,
                                     .stage = "encoding",
                                     .packing = &packing};
-    cmill_status status = cmill_workshop_assign(shop, codebook, &own->rows, packer);
+    cmill_status status = cmill_build_assign(build_ctx, codebook, &own->rows, packer);
     if (mean_cosine && status == CMILL_OK) {
-        status =
-            cmill_team_combine(shop->call, self.cosines, divide_up(self.draws.count, 2), TEAM_SUM);
+        status = cmill_ranks_allreduce(build_ctx->call, self.cosines,
+                                       divide_up(self.draws.count, 2), REDUCE_SUM);
         double sum = 0;
         for (size_t i = 0; i < self.draws.count; i++) sum += self.cosines[i];
         *mean_cosine = sum / (double)self.draws.count;

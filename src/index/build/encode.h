@@ -12,11 +12,11 @@ typedef struct {
 } encoding_sink;
 
 /* `mean_cosine` may be NULL. */
-cmill_status cmill_encode(workshop *shop, const cmill_plaid_codebook *codebook,
+cmill_status cmill_encode(build_context *build_ctx, const cmill_plaid_codebook *codebook,
                           const cmill_plaid_buckets *buckets, encoding_sink sink,
                           double *mean_cosine);
 
 /* What a mean cosine takes of the budget. */
-enum { MOST_COSINES = 65536, COSINES_MEMORY = MOST_COSINES * sizeof(float) };
+enum { MAX_COSINES = 65536, COSINES_MEMORY = MAX_COSINES * sizeof(float) };
 
 #endif

@@ -8,7 +8,7 @@
 
 extern const gpu_kernel cmill_index_sums_gpu;
 
-enum { CHECKSUMS_PER_BATCH = 2048, MOST_LAUNCH_ROWS = 1 << 18 };
+enum { CHECKSUMS_PER_BATCH = 2048, MAX_LAUNCH_ROWS = 1 << 18 };
 
 /* ---- Checksums ---- */
 
@@ -36,20 +36,21 @@ static cmill_status checksum_lease(const void *state, work_lease *lease) {
 }
 
 static cmill_status make_checksums(gpu_sums *self) {
-    api_call *call = self->shop->call;
+    api_call *call = self->build_ctx->call;
     const size_t weight_count = self->sample->columns + 1;
     self->weights = malloc(weight_count * sizeof *self->weights);
     if (!self->weights) return FAIL_MEMORY(call->error, "checking sums");
     uint64_t seed = fresh_seed();
     for (size_t i = 0; i < weight_count; i++) self->weights[i] = next_random(&seed) | 1;
-    TRY(cmill_workshop_spill(self->shop, &self->checksums, self->sample->rows * sizeof(uint64_t)));
+    TRY(cmill_build_spill(self->build_ctx, &self->checksums,
+                          self->sample->rows * sizeof(uint64_t)));
     row_buffers buffers;
     work_stage stage = {.name = "preparing checks",
                         .unit = "vectors",
                         .job_count = 1,
                         .length = self->sample->rows,
                         .scratch_size = cmill_row_buffers_lay_out(&buffers, NULL, self->sample),
-                        .shared_size = self->shop->held,
+                        .shared_size = self->build_ctx->held,
                         .state = self,
                         .work = checksum_lease};
     stage.grain = buffers.capacity;
@@ -74,10 +75,10 @@ enum { CODES };
 static cmill_status start(const void *state, gpu_session *session) {
     const summing *self = state;
     const buffer_need needs[] = {[CODES] = {.per_grain = sizeof(int64_t)}};
-    const uint64_t most = min_u64(session->context->tuning.launch, MOST_LAUNCH_ROWS);
-    const launch_shape shape = {.grain = 1, .most = most, .fill = MOST_LAUNCH_ROWS};
-    return cmill_session_equip(session, shape, needs, COUNT_OF(needs),
-                               self->owner->shop->held + self->buffer->size);
+    const uint64_t most = min_u64(session->context->tuning.launch, MAX_LAUNCH_ROWS);
+    const launch_shape shape = {.grain = 1, .most = most, .fill = MAX_LAUNCH_ROWS};
+    return cmill_session_allocate_buffers(session, shape, needs, COUNT_OF(needs),
+                                          self->owner->build_ctx->held + self->buffer->size);
 }
 
 static cmill_status add_checksums(const summing *self, const uint64_t *codes,
@@ -103,7 +104,7 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
     TRY(cmill_spill_read(self->codes, codes->host, size, lease->first * sizeof(int64_t),
                          lease->error));
     TRY(add_checksums(self, codes->host, lease));
-    cmill_link_upload(session->link, codes, size);
+    cmill_queue_upload(session->queue, codes, size);
     const gpu_matrix rows = resident_matrix(resident, self->copy, lease->first);
     const struct sum_params params = {.first_element = (uint64_t)(rows.offset / rows.column_stride),
                                       .rows = (uint32_t)lease->count,
@@ -113,7 +114,7 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
     const gpu_launch launch = {&cmill_index_sums_gpu,
                                groups_for(session, lease->count * THREADS_PER_SUMMED_ROW),
                                .buffers = {rows.buffer, codes, self->buffer}};
-    cmill_link_launch(session->link, launch, &params, sizeof params);
+    cmill_queue_launch(session->queue, launch, &params, sizeof params);
     return CMILL_OK;
 }
 
@@ -139,54 +140,54 @@ static cmill_status check_sums(const summing *self, cmill_error *error) {
     return CMILL_OK;
 }
 
-static cmill_status sum_with(api_call *solo, gpu_link *link, summing *self) {
+static cmill_status sum_with(api_call *gpu_call, gpu_queue *queue, summing *self) {
     static const gpu_work work = {start, submit, NULL, .is_revocable = false};
     const gpu_sums *owner = self->owner;
     const uint64_t size = self->centroids * (owner->sample->columns + 1) * sizeof(uint64_t);
-    gpu_waiter waiter = cmill_call_waiter(solo, "allocating");
-    TRY(cmill_link_allocate(link, size, MEMORY_STAGED, &self->buffer, &waiter));
+    gpu_waiter waiter = cmill_call_waiter(gpu_call, "allocating");
+    TRY(cmill_queue_allocate(queue, size, MEMORY_STAGED, &self->buffer, &waiter));
     memset(self->buffer->host, 0, size);
-    cmill_link_upload(link, self->buffer, size);
-    TRY(cmill_stage_run(solo, &(work_stage){.name = "summing",
-                                            .unit = "vectors",
-                                            .job_count = 1,
-                                            .length = owner->sample->rows,
-                                            .state = self,
-                                            .gpu = &work}));
-    cmill_link_download(link, self->buffer, size);
-    waiter = cmill_call_waiter(solo, "downloading");
-    TRY(cmill_link_wait(link, cmill_link_fence(link), &waiter));
-    TRY(check_sums(self, solo->error));
+    cmill_queue_upload(queue, self->buffer, size);
+    TRY(cmill_stage_run(gpu_call, &(work_stage){.name = "summing",
+                                                .unit = "vectors",
+                                                .job_count = 1,
+                                                .length = owner->sample->rows,
+                                                .state = self,
+                                                .gpu = &work}));
+    cmill_queue_download(queue, self->buffer, size);
+    waiter = cmill_call_waiter(gpu_call, "downloading");
+    TRY(cmill_queue_wait(queue, cmill_queue_fence(queue), &waiter));
+    TRY(check_sums(self, gpu_call->error));
     memcpy(self->sums, self->buffer->host, size);
     return CMILL_OK;
 }
 
 /* A card that has no room for the sums stays in the call, and the CPU sums in its place. */
-static cmill_status sum_on_card(api_call *solo, gpu_link *link, const void *state) {
+static cmill_status sum_on_card(api_call *gpu_call, gpu_queue *queue, const void *state) {
     summing self = *(const summing *)state;
-    const cmill_status status = sum_with(solo, link, &self);
+    const cmill_status status = sum_with(gpu_call, queue, &self);
     *self.is_done = status == CMILL_OK;
-    cmill_link_free(link, self.buffer); /* The next round's centroids may need its room. */
-    return lacks_only_room(link, status) ? CMILL_OK : status;
+    cmill_queue_free(queue, self.buffer); /* The next round's centroids may need its room. */
+    return lacks_only_room(queue, status) ? CMILL_OK : status;
 }
 
 /* The first card of the call that holds the sample, or CPU_DEVICE if none does. */
 static uint32_t choose_card(const gpu_sums *self) {
-    const api_call *call = self->shop->call;
-    FOR_EACH_GPU(device, call->crew) {
-        if (resident_copy(self->resident, call->links[device])) return device;
+    const api_call *call = self->build_ctx->call;
+    FOR_EACH_GPU(device, call->devices) {
+        if (resident_copy(self->resident, call->queues[device])) return device;
     }
     return CPU_DEVICE;
 }
 
 cmill_status cmill_gpu_sums_find(gpu_sums *self, const char *stage, const spill *codes,
                                  uint64_t *sums, bool *is_done) {
-    api_call *call = self->shop->call;
+    api_call *call = self->build_ctx->call;
     *is_done = false;
     const uint32_t device = choose_card(self);
     if (device == CPU_DEVICE) return CMILL_OK;
     if (!self->weights) TRY(make_checksums(self));
-    const size_t centroids = self->shop->recipe.centroids;
+    const size_t centroids = self->build_ctx->recipe.centroids;
     const summing round = {.owner = self,
                            .copy = self->resident->copies[device],
                            .codes = codes,
@@ -195,14 +196,14 @@ cmill_status cmill_gpu_sums_find(gpu_sums *self, const char *stage, const spill 
                            .expected = calloc(centroids, sizeof(uint64_t)),
                            .is_done = is_done};
     if (!round.expected) return FAIL_MEMORY(call->error, "checking sums");
-    const cmill_status status = cmill_crew_run_each(
+    const cmill_status status = cmill_devices_run_each(
         call, DEVICE_BIT(device),
-        &(gpu_errand){stage, "vectors", self->sample->rows, sum_on_card, &round});
+        &(per_gpu_task){stage, "vectors", self->sample->rows, sum_on_card, &round});
     free(round.expected);
     return status;
 }
 
 void cmill_gpu_sums_close(gpu_sums *self) {
-    cmill_workshop_unspill(self->shop, &self->checksums);
+    cmill_build_unspill(self->build_ctx, &self->checksums);
     free(self->weights);
 }

@@ -16,7 +16,7 @@
 
 /* The caller sets the first three members, and leaves the others at zero. */
 typedef struct {
-    workshop *shop;
+    build_context *build_ctx;
     const row_source *sample;
     const resident_rows *resident;
 

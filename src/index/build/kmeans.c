@@ -11,24 +11,24 @@
 #include <string.h>
 
 enum {
-    MOST_ROWS_PER_CENTROID = 256,
-    LEAST_ROWS_PER_CENTROID = 16,
+    MAX_ROWS_PER_CENTROID = 256,
+    MIN_ROWS_PER_CENTROID = 16,
     LOCKS = 256,
     CODES_PER_READ = 2048
 };
 
-uint64_t cmill_training_rows(const workshop *shop) {
-    const uint64_t rows = shop->tokens->rows.rows, centroids = shop->recipe.centroids;
-    const double documents = (double)shop->tokens->document_count;
+uint64_t cmill_training_rows(const build_context *build_ctx) {
+    const uint64_t rows = build_ctx->tokens->rows.rows, centroids = build_ctx->recipe.centroids;
+    const double documents = (double)build_ctx->tokens->document_count;
     /* As many as ColBERT's sample of documents would hold. */
     const double share = documents > 0 ? fmin((1 + 16 * sqrt(120 * documents)) / documents, 1) : 1;
     const uint64_t wanted =
-        max_u64((uint64_t)ceil(share * (double)rows), LEAST_ROWS_PER_CENTROID * centroids);
-    return min_u64(rows, min_u64(wanted, MOST_ROWS_PER_CENTROID * centroids));
+        max_u64((uint64_t)ceil(share * (double)rows), MIN_ROWS_PER_CENTROID * centroids);
+    return min_u64(rows, min_u64(wanted, MAX_ROWS_PER_CENTROID * centroids));
 }
 
 typedef struct {
-    workshop *shop;
+    build_context *build_ctx;
     const row_source *sample; /* this process's share */
     uint64_t first_row, total_rows;
     size_t count, width;
@@ -48,7 +48,7 @@ typedef struct {
 
 static const char *name_stage(training *self, const char *step) {
     snprintf(self->stage, sizeof self->stage, "k-means round %u of %u, %s", self->round,
-             self->shop->recipe.rounds, step);
+             self->build_ctx->recipe.rounds, step);
     return self->stage;
 }
 
@@ -76,10 +76,10 @@ static cmill_status assign_sample(training *self) {
     rows.columns++;
     rows.resident = &self->resident;
     cmill_plaid_codebook *codebook;
-    TRY(cmill_codebook_borrow(self->shop->call, self->centroids, self->count, rows.columns, true,
-                              &codebook));
-    const cmill_status status = cmill_workshop_assign(
-        self->shop, codebook, &rows,
+    TRY(cmill_codebook_borrow(self->build_ctx->call, self->centroids, self->count, rows.columns,
+                              true, &codebook));
+    const cmill_status status = cmill_build_assign(
+        self->build_ctx, codebook, &rows,
         (assignment_sink){keep_codes, &self->codes, .stage = name_stage(self, "assigning")});
     cmill_plaid_codebook_destroy(codebook);
     return status;
@@ -118,7 +118,7 @@ static cmill_status sum_lease(const void *state, work_lease *lease) {
 
 /* Where a centroid with no members starts. The first centroids are all different rows. */
 static uint64_t starting_row(const training *self, size_t code) {
-    const uint64_t seed = self->shop->recipe.seed, rows = self->total_rows;
+    const uint64_t seed = self->build_ctx->recipe.seed, rows = self->total_rows;
     if (self->round == 0)
         return drawn_row(&(draw_plan){rows, self->count, branch_seed(seed, DRAW_FIRST_CENTROIDS)},
                          code);
@@ -168,12 +168,12 @@ static cmill_status move_lease(const void *state, work_lease *lease) {
 /* Gives every process the centroids that have just started. After a round they are few, and are
  * gathered where the sums were. */
 static cmill_status share_starts(const training *self) {
-    api_call *call = self->shop->call;
+    api_call *call = self->build_ctx->call;
     const size_t size = (self->width + 1) * sizeof(float);
-    if (team_size(call) == 1) return CMILL_OK;
+    if (rank_count(call) == 1) return CMILL_OK;
     if (!self->sums)
-        return cmill_team_combine(call, self->centroids, divide_up(self->count * size, 8),
-                                  TEAM_SUM);
+        return cmill_ranks_allreduce(call, self->centroids, divide_up(self->count * size, 8),
+                                     REDUCE_SUM);
     uint32_t *places = malloc(self->slice_count * sizeof *places);
     if (!places) return FAIL_MEMORY(call->error, "the restarted centroids");
     size_t count = 0;
@@ -182,7 +182,7 @@ static cmill_status share_starts(const training *self) {
     uint8_t *rows = (void *)self->sums;
     for (size_t i = 0; i < count; i++) memcpy(rows + i * size, centroid_at(self, places[i]), size);
     const cmill_status status =
-        cmill_team_combine(call, rows, divide_up(count * size, 8), TEAM_SUM);
+        cmill_ranks_allreduce(call, rows, divide_up(count * size, 8), REDUCE_SUM);
     for (size_t i = 0; i < count; i++) memcpy(centroid_at(self, places[i]), rows + i * size, size);
     free(places);
     return status;
@@ -197,7 +197,7 @@ static cmill_status move_slice(training *self, uint64_t sums_size, bool suits_ca
                         .job_count = 1,
                         .length = self->sample->rows,
                         .scratch_size = cmill_row_buffers_lay_out(&buffers, NULL, self->sample),
-                        .shared_size = self->shop->held + sums_size,
+                        .shared_size = self->build_ctx->held + sums_size,
                         .state = self,
                         .work = sum_lease};
     stage.grain = buffers.capacity;
@@ -206,27 +206,27 @@ static cmill_status move_slice(training *self, uint64_t sums_size, bool suits_ca
         if (suits_card)
             TRY(cmill_gpu_sums_find(&self->card_sums, stage.name, &self->codes, self->sums,
                                     &is_done));
-        if (!is_done) TRY(cmill_stage_run(self->shop->call, &stage));
-        TRY(cmill_team_combine(self->shop->call, self->sums, self->slice_count * (self->width + 1),
-                               TEAM_SUM));
+        if (!is_done) TRY(cmill_stage_run(self->build_ctx->call, &stage));
+        TRY(cmill_ranks_allreduce(self->build_ctx->call, self->sums,
+                                  self->slice_count * (self->width + 1), REDUCE_SUM));
     }
     stage.name = self->sums ? name_stage(self, "moving") : "drawing centroids";
     stage.unit = "centroids";
     stage.length = self->slice_count;
     stage.grain = 16;
     stage.work = move_lease;
-    TRY(cmill_stage_run(self->shop->call, &stage));
+    TRY(cmill_stage_run(self->build_ctx->call, &stage));
     return share_starts(self);
 }
 
 static cmill_status move_centroids(training *self) {
     const uint64_t row_size = (self->width + 1) * sizeof *self->sums;
     uint64_t room;
-    TRY(cmill_workshop_room(self->shop, &room));
+    TRY(cmill_build_room(self->build_ctx, &room));
     const size_t capacity = min_u64(room / row_size, self->count);
     pages memory = {0};
     TRY(cmill_pages_reserve(&memory, capacity * row_size, "summing centroids",
-                            self->shop->call->error));
+                            self->build_ctx->call->error));
     self->sums = (void *)memory.data;
     cmill_status status = CMILL_OK;
     for (size_t first = 0; first < self->count && status == CMILL_OK; first += capacity) {
@@ -253,10 +253,10 @@ static void make_unit_rows(const training *self) {
 }
 
 static cmill_status run_rounds(training *self) {
-    TRY(cmill_workshop_spill(self->shop, &self->codes, self->sample->rows * sizeof(int64_t)));
+    TRY(cmill_build_spill(self->build_ctx, &self->codes, self->sample->rows * sizeof(int64_t)));
     TRY(move_slice(self, 0, false));
-    TRY(cmill_resident_rows_upload(self->shop->call, self->sample, self->count, self->shop->held,
-                                   &self->resident));
+    TRY(cmill_resident_rows_upload(self->build_ctx->call, self->sample, self->count,
+                                   self->build_ctx->held, &self->resident));
     uint64_t movers;
     do {
         self->round++;
@@ -264,36 +264,37 @@ static cmill_status run_rounds(training *self) {
         TRY(assign_sample(self));
         TRY(move_centroids(self));
         movers = *self->has_moved;
-        TRY(cmill_team_combine(self->shop->call, &movers, 1, TEAM_SUM));
-    } while (movers > 0 && self->round < self->shop->recipe.rounds);
-    self->shop->call->series.total -=
-        (self->shop->recipe.rounds - self->round) * self->sample->rows;
+        TRY(cmill_ranks_allreduce(self->build_ctx->call, &movers, 1, REDUCE_SUM));
+    } while (movers > 0 && self->round < self->build_ctx->recipe.rounds);
+    self->build_ctx->call->series.total -=
+        (self->build_ctx->recipe.rounds - self->round) * self->sample->rows;
     make_unit_rows(self);
     return CMILL_OK;
 }
 
-cmill_status cmill_kmeans(workshop *shop, const row_share *sample, pages *centroids) {
-    const size_t count = shop->recipe.centroids;
-    TRY(cmill_pages_reserve(centroids, count * (shop->width + 1) * sizeof(float),
-                            "the table of centroids", shop->call->error));
+cmill_status cmill_kmeans(build_context *build_ctx, const row_share *sample, pages *centroids) {
+    const size_t count = build_ctx->recipe.centroids;
+    TRY(cmill_pages_reserve(centroids, count * (build_ctx->width + 1) * sizeof(float),
+                            "the table of centroids", build_ctx->call->error));
     pthread_mutex_t locks[LOCKS];
     for (size_t i = 0; i < LOCKS; i++) locks[i] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     atomic_bool has_moved = false;
-    training self = {.shop = shop,
+    training self = {.build_ctx = build_ctx,
                      .sample = &sample->rows,
                      .first_row = sample->first,
                      .total_rows = sample->total,
                      .count = count,
-                     .width = shop->width,
+                     .width = build_ctx->width,
                      .centroids = (void *)centroids->data,
                      .slice_count = count,
                      .locks = locks,
                      .has_moved = &has_moved};
-    self.card_sums = (gpu_sums){.shop = shop, .sample = self.sample, .resident = &self.resident};
+    self.card_sums =
+        (gpu_sums){.build_ctx = build_ctx, .sample = self.sample, .resident = &self.resident};
     const cmill_status status = run_rounds(&self);
     cmill_gpu_sums_close(&self.card_sums);
     cmill_resident_rows_release(&self.resident);
-    cmill_workshop_unspill(shop, &self.codes);
+    cmill_build_unspill(build_ctx, &self.codes);
     for (size_t i = 0; i < LOCKS; i++) pthread_mutex_destroy(&locks[i]);
     return status;
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    MOST_SOUGHT = 2 * MOST_QUANTILE_PARTS,
+    MAX_SOUGHT = 2 * MAX_QUANTILE_PARTS,
     VALUES_PER_READ = 8192,
     DIGITS = 256,
     FILTER_BITS = 16
@@ -16,13 +16,13 @@ enum {
 typedef struct {
     /* For each value sought: the leading bytes of its key, and its rank among those with them. */
     size_t sought;
-    uint32_t prefixes[MOST_SOUGHT], ranks[MOST_SOUGHT];
+    uint32_t prefixes[MAX_SOUGHT], ranks[MAX_SOUGHT];
 
     /* Of one pass: the distinct prefixes, in a table by their hash. */
     size_t group_count;
-    uint32_t group_prefixes[MOST_SOUGHT];
+    uint32_t group_prefixes[MAX_SOUGHT];
     uint16_t slots[1 << FILTER_BITS]; /* a group's number plus one, or 0 */
-    _Alignas(uint64_t) uint32_t counts[MOST_SOUGHT][DIGITS];
+    _Alignas(uint64_t) uint32_t counts[MAX_SOUGHT][DIGITS];
     uint32_t buffer[VALUES_PER_READ];
 } selection;
 
@@ -89,7 +89,7 @@ static cmill_status select_ranks(api_call *call, selection *self, const spill *v
             count_digits(self, taken, 24 - 8 * pass);
         }
         /* Two counts to a word, since no sum passes 32 bits. */
-        TRY(cmill_team_combine(call, self->counts, self->group_count * DIGITS / 2, TEAM_SUM));
+        TRY(cmill_ranks_allreduce(call, self->counts, self->group_count * DIGITS / 2, REDUCE_SUM));
         extend_prefixes(self);
     }
     return CMILL_OK;

@@ -5,7 +5,7 @@
 #include "call/ranks.h"
 #include "os/spill.h"
 
-enum { MOST_QUANTILE_PARTS = 512 };
+enum { MAX_QUANTILE_PARTS = 512 };
 
 /* quantiles[i - 1] gets the one at i / parts, for 0 < i < parts, interpolated between its two
  * neighbours. There are 1 to 2^32 - 1 values in all, of which this process has `own`. This takes

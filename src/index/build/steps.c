@@ -14,14 +14,14 @@
 typedef struct {
     api_call call;
     token_input tokens;
-    workshop shop;
+    build_context build_ctx;
     token_sample sample;
     pages centroids;
     calibration tables;
 } single_step;
 
 static cmill_status end_step(single_step *self, cmill_status status) {
-    cmill_workshop_close(&self->shop, status);
+    cmill_build_close(&self->build_ctx, status);
     free(self->tables.mean_magnitudes);
     cmill_pages_release(&self->centroids);
     cmill_spill_close(&self->sample.copy);
@@ -30,26 +30,26 @@ static cmill_status end_step(single_step *self, cmill_status status) {
 }
 
 static cmill_status draw_sample(single_step *self, draw_purpose purpose, uint64_t passes) {
-    TRY(cmill_sample_open(&self->shop, &self->sample, purpose));
-    TRY(cmill_workshop_gather(&self->shop, passes * self->sample.draws.count));
-    TRY(cmill_survey_documents(&self->shop, &self->tokens, &self->sample, 1));
+    TRY(cmill_sample_open(&self->build_ctx, &self->sample, purpose));
+    TRY(cmill_build_select_devices(&self->build_ctx, passes * self->sample.draws.count));
+    TRY(cmill_validate_documents(&self->build_ctx, &self->tokens, &self->sample, 1));
     self->call.series.total = passes * self->sample.draws.count; /* it may have shrunk */
     return CMILL_OK;
 }
 
 static cmill_status train(single_step *self, const cmill_plaid_tokens *tokens,
                           const cmill_plaid_recipe *recipe, cmill_plaid_centroids *centroids) {
-    workshop *shop = &self->shop;
+    build_context *build_ctx = &self->build_ctx;
     cmill_error *error = self->call.error;
     TRY(cmill_sized_check(centroids, "centroids", error));
     TRY(cmill_tokens_open(&self->call, &self->tokens, tokens));
     if (self->tokens.has_lengths) TRY(cmill_tokens_check_lengths(&self->call, &self->tokens));
-    TRY(cmill_workshop_open(shop, &self->call, &self->tokens, recipe));
-    TRY(cmill_workshop_plan(shop, 0));
-    TRY(draw_sample(self, DRAW_TRAINING, shop->recipe.rounds));
-    TRY(cmill_kmeans(shop, &self->sample.own, &self->centroids));
-    const size_t size = shop->recipe.centroids * shop->width * sizeof(float);
-    const cmill_plaid_centroids ours = {sizeof ours, shop->recipe.centroids, shop->width,
+    TRY(cmill_build_open(build_ctx, &self->call, &self->tokens, recipe));
+    TRY(cmill_build_plan(build_ctx, 0));
+    TRY(draw_sample(self, DRAW_TRAINING, build_ctx->recipe.rounds));
+    TRY(cmill_kmeans(build_ctx, &self->sample.own, &self->centroids));
+    const size_t size = build_ctx->recipe.centroids * build_ctx->width * sizeof(float);
+    const cmill_plaid_centroids ours = {sizeof ours, build_ctx->recipe.centroids, build_ctx->width,
                                         malloc(size)};
     if (!ours.rows) return FAIL_MEMORY(error, "the centroids");
     memcpy(ours.rows, self->centroids.data, size);
@@ -75,11 +75,11 @@ static cmill_status open_tokens(single_step *self, const cmill_plaid_codebook *c
 }
 
 /* The codebook is the caller's, so it counts against the budget as in any assignment. */
-static cmill_status open_workshop(single_step *self, const cmill_plaid_codebook *codebook,
-                                  const cmill_plaid_recipe *recipe) {
-    TRY(cmill_workshop_open(&self->shop, &self->call, &self->tokens, recipe));
-    self->shop.recipe.centroids = codebook->count;
-    return cmill_workshop_plan(&self->shop, codebook->budgeted);
+static cmill_status open_build_context(single_step *self, const cmill_plaid_codebook *codebook,
+                                       const cmill_plaid_recipe *recipe) {
+    TRY(cmill_build_open(&self->build_ctx, &self->call, &self->tokens, recipe));
+    self->build_ctx.recipe.centroids = codebook->count;
+    return cmill_build_plan(&self->build_ctx, codebook->budgeted);
 }
 
 static cmill_status calibrate(single_step *self, const cmill_plaid_codebook *codebook,
@@ -92,10 +92,10 @@ static cmill_status calibrate(single_step *self, const cmill_plaid_codebook *cod
         if (!isfinite(codebook->norms[code]))
             return FAIL_INPUT(error, "centroid %zu is not finite; mend or remove it", code);
     TRY(open_tokens(self, codebook, tokens));
-    TRY(open_workshop(self, codebook, recipe));
-    TRY(cmill_packing_check(self->shop.recipe.nbits, codebook->width, error));
+    TRY(open_build_context(self, codebook, recipe));
+    TRY(cmill_packing_check(self->build_ctx.recipe.nbits, codebook->width, error));
     TRY(draw_sample(self, DRAW_CALIBRATION, 1));
-    TRY(cmill_calibrate(&self->shop, codebook, &self->sample.own, &self->tables));
+    TRY(cmill_calibrate(&self->build_ctx, codebook, &self->sample.own, &self->tables));
     cmill_sized_write(buckets, &self->tables.buckets, sizeof self->tables.buckets);
     return CMILL_OK;
 }
@@ -152,12 +152,14 @@ static cmill_status encode(single_step *self, const cmill_plaid_codebook *codebo
     REQUIRE_POINTER(codes, error);
     REQUIRE_POINTER(packed, error);
     const encoded_arrays arrays = {codes, packed, packed_size(codebook->width, ours.nbits)};
-    TRY(cmill_row_source_spare(stored, codes, stored->rows * sizeof *codes, error));
-    TRY(cmill_row_source_spare(stored, packed, stored->rows * arrays.row_size, error));
-    TRY(open_workshop(self, codebook, NULL));
-    TRY(cmill_workshop_gather(&self->shop, stored->rows));
-    TRY(cmill_survey(&self->call, (survey_plan){&self->tokens, .held = self->shop.held}));
-    return cmill_encode(&self->shop, codebook, &ours, (encoding_sink){write_arrays, &arrays}, NULL);
+    TRY(cmill_row_source_check_no_overlap(stored, codes, stored->rows * sizeof *codes, error));
+    TRY(cmill_row_source_check_no_overlap(stored, packed, stored->rows * arrays.row_size, error));
+    TRY(open_build_context(self, codebook, NULL));
+    TRY(cmill_build_select_devices(&self->build_ctx, stored->rows));
+    TRY(cmill_validate_rows(&self->call,
+                            (validation_plan){&self->tokens, .held = self->build_ctx.held}));
+    return cmill_encode(&self->build_ctx, codebook, &ours, (encoding_sink){write_arrays, &arrays},
+                        NULL);
 }
 
 cmill_status cmill_plaid_encode(const cmill_plaid_codebook *codebook,

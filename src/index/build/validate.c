@@ -17,23 +17,24 @@ static cmill_status read_copy(const row_source *source, uint64_t first, size_t c
     return cmill_spill_read(source->state, to, count * row_size, first * row_size, error);
 }
 
-cmill_status cmill_sample_open(workshop *shop, token_sample *sample, draw_purpose purpose) {
-    const uint64_t count =
-        purpose == DRAW_TRAINING ? cmill_training_rows(shop) : cmill_calibration_rows(shop);
-    const row_share *own = &shop->tokens->own;
-    const draw_plan draws = {own->total, count, branch_seed(shop->recipe.seed, purpose)};
-    const bool is_slow_to_read = shop->tokens->vector_files.has_scattered_rows ||
-                                 shop->tokens->stored.matrix.gpu_memory != NULL;
+cmill_status cmill_sample_open(build_context *build_ctx, token_sample *sample,
+                               draw_purpose purpose) {
+    const uint64_t count = purpose == DRAW_TRAINING ? cmill_training_rows(build_ctx)
+                                                    : cmill_calibration_rows(build_ctx);
+    const row_share *own = &build_ctx->tokens->own;
+    const draw_plan draws = {own->total, count, branch_seed(build_ctx->recipe.seed, purpose)};
+    const bool is_slow_to_read = build_ctx->tokens->vector_files.has_scattered_rows ||
+                                 build_ctx->tokens->stored.matrix.gpu_memory != NULL;
     *sample = (token_sample){draws, count < own->total || is_slow_to_read, .own = *own,
                              .purpose = purpose};
     if (!sample->is_copied) return CMILL_OK;
     const uint64_t first = draws_before(&draws, own->first);
     const uint64_t rows = draws_before(&draws, own->first + own->rows.rows) - first;
-    sample->own =
-        (row_share){{own->rows.name, rows, shop->width, .read = read_copy, .state = &sample->copy},
-                    first,
-                    count};
-    return cmill_workshop_spill(shop, &sample->copy, rows * shop->width * sizeof(float));
+    sample->own = (row_share){
+        {own->rows.name, rows, build_ctx->width, .read = read_copy, .state = &sample->copy},
+        first,
+        count};
+    return cmill_build_spill(build_ctx, &sample->copy, rows * build_ctx->width * sizeof(float));
 }
 
 typedef struct {
@@ -42,12 +43,12 @@ typedef struct {
 } findings;
 
 typedef struct {
-    survey_plan plan;
+    validation_plan plan;
     findings found;
 } survey;
 
 /* False if the survey ends at this row. */
-static bool check_row(const survey_plan *plan, findings *found, uint64_t row, double length) {
+static bool check_row(const validation_plan *plan, findings *found, uint64_t row, double length) {
     if (plan->takes_any_length ? length <= LONGEST_QUERY_ROW : fabs(length - 1) <= UNIT_TOLERANCE)
         return true;
     if (plan->tokens->normalizes && length == 0) {
@@ -73,7 +74,7 @@ static cmill_status copy_draws(const token_sample *sample, const row_buffers *bu
 }
 
 static cmill_status survey_lease(const void *state, work_lease *lease) {
-    const survey_plan *plan = &((const survey *)state)->plan;
+    const validation_plan *plan = &((const survey *)state)->plan;
     const row_source *rows = &plan->tokens->rows;
     findings *found = lease->scratch;
     *found = (findings){NO_ROW, NO_ROW, 0};
@@ -125,7 +126,7 @@ static cmill_status refuse_row(const survey *self, cmill_error *error) {
 }
 
 static void warn_of_zeros(api_call *call, const token_input *tokens, uint64_t first_zero) {
-    if (!is_leader(call)) return;
+    if (!is_root_rank(call)) return;
     cmill_error warning = cmill_name_stored_row(tokens, first_zero);
     cmill_error_format(&warning,
                        "%.600s is the first that is all zeros; if it is padding, "
@@ -134,30 +135,30 @@ static void warn_of_zeros(api_call *call, const token_input *tokens, uint64_t fi
     cmill_call_warn(call, warning.message);
 }
 
-uint64_t cmill_survey_scratch_size(const row_source *rows) {
+uint64_t cmill_validation_scratch_size(const row_source *rows) {
     row_buffers unused;
     return CACHE_LINE + cmill_row_buffers_lay_out(&unused, NULL, rows);
 }
 
-cmill_status cmill_survey(api_call *call, survey_plan plan) {
+cmill_status cmill_validate_rows(api_call *call, validation_plan plan) {
     survey self = {plan, {NO_ROW, NO_ROW, 0}};
     row_buffers buffers;
     cmill_row_buffers_lay_out(&buffers, NULL, &plan.tokens->rows);
-    TRY(cmill_stage_run(call,
-                        &(work_stage){.name = "checking vectors",
-                                      .unit = "vectors",
-                                      .job_count = 1,
-                                      .length = plan.tokens->own.rows.rows,
-                                      .grain = buffers.capacity,
-                                      .scratch_size = cmill_survey_scratch_size(&plan.tokens->rows),
-                                      .shared_size = plan.held,
-                                      .state = &self,
-                                      .work = survey_lease,
-                                      .collect = collect_findings}));
+    TRY(cmill_stage_run(
+        call, &(work_stage){.name = "checking vectors",
+                            .unit = "vectors",
+                            .job_count = 1,
+                            .length = plan.tokens->own.rows.rows,
+                            .grain = buffers.capacity,
+                            .scratch_size = cmill_validation_scratch_size(&plan.tokens->rows),
+                            .shared_size = plan.held,
+                            .state = &self,
+                            .work = survey_lease,
+                            .collect = collect_findings}));
     /* A survey that ended at a row of zeros may have missed bad rows before the one it found. */
     const uint64_t end = plan.first_zero ? self.found.zero_row : NO_ROW;
     if (self.found.bad_row < end) return refuse_row(&self, call->error);
-    TRY(cmill_team_combine(call, &self.found.zero_row, 1, TEAM_LEAST));
+    TRY(cmill_ranks_allreduce(call, &self.found.zero_row, 1, REDUCE_MIN));
     if (plan.first_zero)
         *plan.first_zero = self.found.zero_row;
     else if (self.found.zero_row != NO_ROW && !plan.ignores_zeros)

@@ -15,8 +15,9 @@ typedef struct {
     draw_purpose purpose;
 } token_sample;
 
-/* For DRAW_TRAINING or DRAW_CALIBRATION. Release it with cmill_workshop_unspill on its copy. */
-cmill_status cmill_sample_open(workshop *shop, token_sample *sample, draw_purpose purpose);
+/* For DRAW_TRAINING or DRAW_CALIBRATION. Release it with cmill_build_unspill on its copy. */
+cmill_status cmill_sample_open(build_context *build_ctx, token_sample *sample,
+                               draw_purpose purpose);
 
 #define NO_ROW INT64_MAX
 
@@ -31,11 +32,11 @@ typedef struct {
     bool ignores_zeros;
     uint64_t
         *first_zero; /* gets its number, or NO_ROW. It ends the survey, the samples unfinished */
-} survey_plan;
+} validation_plan;
 
-uint64_t cmill_survey_scratch_size(const row_source *rows);
+uint64_t cmill_validation_scratch_size(const row_source *rows);
 
 /* The message names the first bad row. */
-cmill_status cmill_survey(api_call *call, survey_plan plan);
+cmill_status cmill_validate_rows(api_call *call, validation_plan plan);
 
 #endif

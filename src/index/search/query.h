@@ -3,12 +3,12 @@
 #define CMILL_INDEX_SEARCH_QUERY_H
 
 #include "assign/row_source.h"
-#include "index/kernel.h"
+#include "index/search/kernel.h"
 #include "scheduler/scheduler.h"
 
 typedef struct {
     const cmill_plaid_index *index;
-    const index_kernel *kernel;
+    const search_kernel *kernel;
     const row_source *rows; /* of all the queries */
     size_t longest;         /* query */
     /* None is 0, and top_k <= candidates <= the documents with tokens. */

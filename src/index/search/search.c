@@ -68,7 +68,7 @@ static cmill_status run_search(api_call *call, search *self, const cmill_plaid_i
     cmill_error *error = call->error;
     REQUIRE_POINTER(index, error);
     const row_source *rows = &self->queries.rows;
-    self->plan = (search_plan){index, pick_kernel(cmill_index_builds, call->context->features),
+    self->plan = (search_plan){index, pick_kernel(cmill_search_builds, call->context->features),
                                .rows = rows};
     TRY(read_options(&self->plan, options, error));
     TRY(cmill_tokens_open(call, &self->queries, queries));
@@ -91,9 +91,9 @@ static cmill_status run_search(api_call *call, search *self, const cmill_plaid_i
                               .state = self,
                               .work = search_lease};
     TRY(cmill_require_budget(call->context,
-                             max_u64(stage_least_memory(&stage), cmill_survey_scratch_size(rows)),
+                             max_u64(stage_min_memory(&stage), cmill_validation_scratch_size(rows)),
                              error));
-    TRY(cmill_survey(call, (survey_plan){&self->queries, .takes_any_length = true}));
+    TRY(cmill_validate_rows(call, (validation_plan){&self->queries, .takes_any_length = true}));
     self->results = (cmill_plaid_results){.queries = self->queries.document_count,
                                           .hits_per_query = self->plan.top_k};
     TRY(allocate_hits(&self->results, error));

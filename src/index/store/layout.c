@@ -40,7 +40,7 @@ static bool is_among(const char *name, const char *const *names) {
 }
 
 /* Names that nothing but an index has. */
-static bool is_telling(const char *name) {
+static bool is_index_file(const char *name) {
     const uint64_t chunk = strtoull(name + strcspn(name, "0123456789"), NULL, 10);
     for (chunk_file file = 0; file < CHUNK_FILES; file++)
         if (strcmp(name, cmill_chunk_file_name(file, chunk).text) == 0) return true;
@@ -90,17 +90,17 @@ typedef struct {
     bool has_metadata;
     size_t telling;
     char foreign[NAME_MAX + 1], input[NAME_MAX + 1]; /* one of each, or empty */
-} census;
+} folder_scan;
 
 static cmill_status count_entry(void *state, int folder, const char *name, cmill_error *error) {
     (void)error;
-    census *self = state;
+    folder_scan *self = state;
     struct stat facts;
     const bool is_file = fstatat(folder, name, &facts, 0) == 0 && S_ISREG(facts.st_mode);
     self->has_metadata |= strcmp(name, METADATA_FILE) == 0;
-    self->telling += is_telling(name);
+    self->telling += is_index_file(name);
     if (!is_file ||
-        !(is_telling(name) || is_among(name, OTHER_FILES) || is_kept_input(folder, name)))
+        !(is_index_file(name) || is_among(name, OTHER_FILES) || is_kept_input(folder, name)))
         snprintf(self->foreign, sizeof self->foreign, "%s", name);
     for (size_t i = 0; is_file && i < COUNT_OF(self->rules->inputs); i++)
         if (cmill_npy_rows_use_file(
@@ -130,8 +130,9 @@ static cmill_status spare_later_format(const char *folder, const char *shown, cm
                              shown, format);
 }
 
-cmill_status cmill_judge_old_index(const char *path, const void *rules, cmill_error *error) {
-    census self = {.rules = rules};
+cmill_status cmill_check_index_replaceable(const char *path, const void *rules,
+                                           cmill_error *error) {
+    folder_scan self = {.rules = rules};
     const char *shown = self.rules->shown;
     TRY(spare_later_format(path, shown, error));
     TRY(cmill_folder_visit(path, count_entry, &self, error));

@@ -52,9 +52,9 @@ typedef struct {
     const npy_rows *inputs[2];
 } replacement_rules;
 
-/* A folder_judge, whose state is replacement_rules. It allows an index that holds only what one of
+/* A replace_check, whose state is replacement_rules. It allows an index that holds only what one of
  * the three builders makes, damaged or not, and none of the inputs. It never allows one of a later
  * format, since that may hold things that a build cannot make again. */
-cmill_status cmill_judge_old_index(const char *path, const void *rules, cmill_error *error);
+cmill_status cmill_check_index_replaceable(const char *path, const void *rules, cmill_error *error);
 
 #endif

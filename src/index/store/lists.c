@@ -11,7 +11,7 @@
 
 #include <string.h>
 
-enum { ITEMS_PER_READ = 4096, MOST_BIN_ENTRIES = 1 << 20, MOST_WAITING = 4096 };
+enum { ITEMS_PER_READ = 4096, MAX_BIN_ENTRIES = 1 << 20, MAX_WAITING = 4096 };
 
 #define SHARED_ENTRIES_FILE "entries"
 
@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct list_sort list_sort;
 struct list_sort {
-    workshop *shop;
+    build_context *build_ctx;
     const index_writer *writer;
     size_t count;
     uint64_t first_token, end_token; /* of this process's documents */
@@ -40,7 +40,7 @@ struct list_sort {
 
     list_bin *bins;    /* and one more, that starts at the end */
     uint64_t *written; /* for each bin: how far into it this process is */
-    size_t bin_count, bin_capacity, most_waiting;
+    size_t bin_count, bin_capacity, max_waiting;
     spill entries;
 };
 
@@ -57,13 +57,13 @@ static uint64_t lay_out(list_sort *self, uint8_t *base) {
 }
 
 static cmill_status find_own_documents(list_sort *self) {
-    const row_share *own = &self->shop->tokens->own;
-    length_reader reader = {.input = self->shop->tokens};
+    const row_share *own = &self->build_ctx->tokens->own;
+    length_reader reader = {.input = self->build_ctx->tokens};
     uint64_t *ends[] = {&self->first_token, &self->end_token}, length;
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         const uint64_t token = own->first + i * own->rows.rows;
         while (token < own->total && reader.tokens < token)
-            TRY(cmill_next_length(&reader, &length, self->shop->call->error));
+            TRY(cmill_next_length(&reader, &length, self->build_ctx->call->error));
         *ends[i] = max_u64(reader.tokens, token);
     }
     return CMILL_OK;
@@ -73,8 +73,8 @@ typedef cmill_status entry_taker(list_sort *self, list_entry entry);
 
 /* In the order of the documents. */
 ALWAYS_INLINE cmill_status visit_entries(list_sort *self, const char *stage, entry_taker *take) {
-    api_call *call = self->shop->call;
-    length_reader reader = {.input = self->shop->tokens};
+    api_call *call = self->build_ctx->call;
+    length_reader reader = {.input = self->build_ctx->tokens};
     int64_t codes[ITEMS_PER_READ];
     memset(self->last_seen, 0, self->count * sizeof *self->last_seen);
     cmill_call_begin_stage(call, stage, "vectors", self->end_token - self->first_token);
@@ -123,15 +123,15 @@ static void form_bins(list_sort *self, uint64_t total) {
 }
 
 static list_entry *waiting_entries(const list_sort *self, size_t bin) {
-    return (list_entry *)(void *)self->buffers.data + bin * self->most_waiting;
+    return (list_entry *)(void *)self->buffers.data + bin * self->max_waiting;
 }
 
 static bool is_shared(const list_sort *self) {
-    return team_size(self->shop->call) > 1;
+    return rank_count(self->build_ctx->call) > 1;
 }
 
 static cmill_status flush_bin(list_sort *self, size_t number) {
-    cmill_error *error = self->shop->call->error;
+    cmill_error *error = self->build_ctx->call->error;
     list_bin *bin = &self->bins[number];
     const list_entry *entries = waiting_entries(self, number);
     const uint64_t offset = (bin->first + self->written[number]) * sizeof *entries;
@@ -145,7 +145,7 @@ static cmill_status flush_bin(list_sort *self, size_t number) {
 
 static cmill_status read_entries(const list_sort *self, list_entry *entries, uint64_t first,
                                  size_t count) {
-    cmill_error *error = self->shop->call->error;
+    cmill_error *error = self->build_ctx->call->error;
     const uint64_t size = count * sizeof *entries, offset = first * sizeof *entries;
     return is_shared(self) ? cmill_folder_read(self->writer->folder, SHARED_ENTRIES_FILE, entries,
                                                size, offset, error)
@@ -156,14 +156,14 @@ static cmill_status deal_entry(list_sort *self, list_entry entry) {
     const size_t number = self->bin_numbers[entry.code];
     /* The counts bound every write below, so a change since must not pass. */
     if (self->own_lengths[entry.code]-- == 0)
-        return FAIL_CHANGED(self->shop->call->error,
+        return FAIL_CHANGED(self->build_ctx->call->error,
                             "the lengths or the codes changed while they were read; try again");
     waiting_entries(self, number)[self->bins[number].waiting++] = entry;
-    return self->bins[number].waiting == self->most_waiting ? flush_bin(self, number) : CMILL_OK;
+    return self->bins[number].waiting == self->max_waiting ? flush_bin(self, number) : CMILL_OK;
 }
 
 static cmill_status write_bin(list_sort *self, const list_bin *bin, uint64_t *done) {
-    api_call *call = self->shop->call;
+    api_call *call = self->build_ctx->call;
     int64_t *documents = (void *)self->buffers.data;
     list_entry entries[ITEMS_PER_READ];
     for (uint64_t first = bin->first, end; first < bin[1].first; first = end) {
@@ -191,14 +191,14 @@ static cmill_status write_bin(list_sort *self, const list_bin *bin, uint64_t *do
 
 /* Sets *total to the number of entries. */
 static cmill_status count_lists(list_sort *self, uint64_t *total) {
-    api_call *call = self->shop->call;
+    api_call *call = self->build_ctx->call;
     TRY(cmill_pages_reserve(&self->tables, lay_out(self, NULL), "counting the lists", call->error));
     lay_out(self, self->tables.data);
     TRY(find_own_documents(self));
     TRY(visit_entries(self, "counting the lists", count_entry));
     memcpy(self->lengths, self->own_lengths, self->count * sizeof *self->lengths);
     /* Two lengths to a word, since no sum passes 32 bits. */
-    TRY(cmill_team_combine(call, self->lengths, divide_up(self->count, 2), TEAM_SUM));
+    TRY(cmill_ranks_allreduce(call, self->lengths, divide_up(self->count, 2), REDUCE_SUM));
     *total = place_lists(self);
     TRY(cmill_writer_put_array(self->writer, LIST_LENGTHS_FILE, CMILL_I32, self->count, 0,
                                self->lengths));
@@ -206,24 +206,24 @@ static cmill_status count_lists(list_sort *self, uint64_t *total) {
 }
 
 static cmill_status deal_entries(list_sort *self, uint64_t total) {
-    workshop *shop = self->shop;
-    api_call *call = shop->call;
+    build_context *build_ctx = self->build_ctx;
+    api_call *call = build_ctx->call;
     const uint64_t size = total * sizeof(list_entry);
     if (!is_shared(self))
-        TRY(cmill_workshop_spill(shop, &self->entries, size));
-    else if (is_leader(call))
+        TRY(cmill_build_spill(build_ctx, &self->entries, size));
+    else if (is_root_rank(call))
         TRY(cmill_folder_reserve(self->writer->folder, SHARED_ENTRIES_FILE, size, call->error));
     TRY(cmill_writer_publish(self->writer));
     uint64_t room;
-    TRY(cmill_workshop_room(shop, &room));
+    TRY(cmill_build_room(build_ctx, &room));
     room /= sizeof(list_entry);
     self->bin_capacity =
-        min_u64(min_u64(room, divide_up(total, team_size(call))), MOST_BIN_ENTRIES);
+        min_u64(min_u64(room, divide_up(total, rank_count(call))), MAX_BIN_ENTRIES);
     form_bins(self, total);
-    TRY(cmill_team_combine(call, self->written, self->bin_count, TEAM_SUM_BEFORE));
-    self->most_waiting = min_u64(divide_up(room, max_u64(self->bin_count, 1)), MOST_WAITING);
+    TRY(cmill_ranks_allreduce(call, self->written, self->bin_count, REDUCE_EXCLUSIVE_SCAN));
+    self->max_waiting = min_u64(divide_up(room, max_u64(self->bin_count, 1)), MAX_WAITING);
     TRY(cmill_pages_reserve(&self->buffers,
-                            max_u64(self->bin_capacity, self->bin_count * self->most_waiting) *
+                            max_u64(self->bin_capacity, self->bin_count * self->max_waiting) *
                                 sizeof(list_entry),
                             "sorting the lists", call->error));
     TRY(visit_entries(self, "sorting the lists", deal_entry));
@@ -232,26 +232,27 @@ static cmill_status deal_entries(list_sort *self, uint64_t total) {
 }
 
 static cmill_status sort_entries(list_sort *self) {
-    api_call *call = self->shop->call;
+    api_call *call = self->build_ctx->call;
     uint64_t total = 0, own_total = 0, done = 0;
     TRY(cmill_writer_publish(self->writer));
     TRY(count_lists(self, &total));
     TRY(deal_entries(self, total));
-    for (size_t bin = team_rank(call); bin < self->bin_count; bin += team_size(call))
+    for (size_t bin = own_rank(call); bin < self->bin_count; bin += rank_count(call))
         own_total += self->bins[bin + 1].first - self->bins[bin].first;
     cmill_call_begin_stage(call, "writing the lists", "entries", own_total);
-    for (size_t bin = team_rank(call); bin < self->bin_count; bin += team_size(call))
+    for (size_t bin = own_rank(call); bin < self->bin_count; bin += rank_count(call))
         TRY(write_bin(self, &self->bins[bin], &done));
     TRY(cmill_writer_publish(self->writer));
-    if (is_shared(self) && is_leader(call))
+    if (is_shared(self) && is_root_rank(call))
         cmill_folder_delete(self->writer->folder, SHARED_ENTRIES_FILE);
     return CMILL_OK;
 }
 
-cmill_status cmill_write_lists(workshop *shop, const index_writer *writer) {
-    list_sort self = {.shop = shop, .writer = writer, .count = shop->recipe.centroids};
+cmill_status cmill_write_lists(build_context *build_ctx, const index_writer *writer) {
+    list_sort self = {
+        .build_ctx = build_ctx, .writer = writer, .count = build_ctx->recipe.centroids};
     const cmill_status status = sort_entries(&self);
-    cmill_workshop_unspill(shop, &self.entries);
+    cmill_build_unspill(build_ctx, &self.entries);
     cmill_pages_release(&self.tables);
     cmill_pages_release(&self.buffers);
     return status;

@@ -5,6 +5,6 @@
 #include "index/store/writer.h"
 
 /* From the codes that the writer has. Besides the budget it takes 48 bytes a centroid. */
-cmill_status cmill_write_lists(workshop *shop, const index_writer *writer);
+cmill_status cmill_write_lists(build_context *build_ctx, const index_writer *writer);
 
 #endif

@@ -10,7 +10,7 @@
 
 /* An open that meets a writer starts again after a pause, which doubles each time. The pauses come
  * to a quarter of a second. */
-enum { MOST_TRIES = 9, FIRST_PAUSE_NANOSECONDS = 1000000 };
+enum { MAX_TRIES = 9, FIRST_PAUSE_NANOSECONDS = 1000000 };
 
 static bool is_locked_by_peer(const folder_reading *files) {
     input_file lock;
@@ -73,8 +73,8 @@ static cmill_status open_index(api_call *call, const char *folder, uint32_t flag
             return CMILL_OK;
         }
         cmill_plaid_index_destroy(fresh);
-        if (!may_pass || tries == MOST_TRIES) return status;
-        cmill_call_begin_stage(call, "waiting for a writer", "tries", MOST_TRIES);
+        if (!may_pass || tries == MAX_TRIES) return status;
+        cmill_call_begin_stage(call, "waiting for a writer", "tries", MAX_TRIES);
         TRY(cmill_call_report(call, (uint64_t)tries));
         nanosleep(&(struct timespec){.tv_nsec = (long)FIRST_PAUSE_NANOSECONDS << (tries - 1)},
                   NULL);

@@ -15,7 +15,7 @@
 
 /* Centroids are of unit length and weights smaller. This keeps every score finite. */
 #define LARGEST_ELEMENT 1e6F
-#define MOST_TOKENS ((uint64_t)1 << 48)
+#define MAX_TOKENS ((uint64_t)1 << 48)
 
 enum { CHUNKS, NBITS, PARTITIONS, TOKENS, DOCUMENTS, COMPRESS_ONLY, MEMBERS };
 
@@ -48,8 +48,8 @@ static void add_to_fingerprint(cmill_plaid_index *index, uint64_t digest) {
 
 typedef struct {
     cmill_type type;
-    uint64_t least_rows, most_rows, columns; /* no columns for a 1-D array */
-    const char *reason;                      /* for that many rows */
+    uint64_t min_rows, max_rows, columns; /* no columns for a 1-D array */
+    const char *reason;                   /* for that many rows */
 } array_form;
 
 static cmill_status open_array(index_reader *self, npy_array *array, const char *name,
@@ -69,9 +69,9 @@ static cmill_status open_array(index_reader *self, npy_array *array, const char 
                           PATH_FORMAT " has %" PRIu64 " bytes a token, but the width and "
                                       "nbits come to %" PRIu64,
                           self->path, header.shape[1], form.columns);
-    if (header.shape[0] < form.least_rows || header.shape[0] > form.most_rows)
+    if (header.shape[0] < form.min_rows || header.shape[0] > form.max_rows)
         return FAIL_INPUT(self->error, PATH_FORMAT " has %" PRIu64 " rows, but %s sum to %" PRIu64,
-                          self->path, header.shape[0], form.reason, form.least_rows);
+                          self->path, header.shape[0], form.reason, form.min_rows);
     return CMILL_OK;
 }
 
@@ -165,7 +165,7 @@ static cmill_status add_document(void *state, uint64_t length, cmill_error *erro
     index_reader *self = state;
     cmill_plaid_index *index = self->index;
     const uint64_t end = token_count(index) + length;
-    if (index->documents == CMILL_PLAID_MAX_DOCUMENTS || end > MOST_TOKENS)
+    if (index->documents == CMILL_PLAID_MAX_DOCUMENTS || end > MAX_TOKENS)
         return FAIL_INPUT(error, "no index has so many documents or tokens");
     if (index->documents + 1 == self->starts_capacity) {
         uint64_t *grown =
@@ -252,8 +252,8 @@ static cmill_status open_rows(index_reader *self, size_t number, chunk_file file
     }
     npy_array *merged = is_codes ? &index->merged_codes : &index->merged_residuals;
     *rows = (chunk_rows){merged, index->document_starts[index->chunk_starts[number]]};
-    form.least_rows = token_count(index);
-    form.most_rows = form.least_rows + self->longest_document;
+    form.min_rows = token_count(index);
+    form.max_rows = form.min_rows + self->longest_document;
     path_of(self, merged_name); /* for a message about its contents */
     return merged->data ? CMILL_OK : open_array(self, merged, merged_name, form);
 }

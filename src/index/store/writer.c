@@ -14,8 +14,8 @@ enum { TEXT_PER_WRITE = 16384, LONGEST_ITEM = 32 };
 
 cmill_status cmill_writer_put_array(const index_writer *writer, const char *name, cmill_type type,
                                     uint64_t rows, uint64_t columns, const void *data) {
-    if (!is_leader(writer->shop->call)) return CMILL_OK;
-    cmill_error *error = writer->shop->call->error;
+    if (!is_root_rank(writer->build_ctx->call)) return CMILL_OK;
+    cmill_error *error = writer->build_ctx->call->error;
     const uint64_t size = rows * max_u64(columns, 1) * cmill_element_size(type);
     char header[NPY_MAX_WRITTEN_HEADER];
     cmill_npy_format_header(header, type, false, columns ? 2 : 1, (uint64_t[]){rows, columns});
@@ -30,25 +30,25 @@ cmill_status cmill_writer_put_array(const index_writer *writer, const char *name
 PRINTF_LIKE(3, 4)
 static cmill_status put_text(const index_writer *writer, const char *name, const char *format,
                              ...) {
-    if (!is_leader(writer->shop->call)) return CMILL_OK;
+    if (!is_root_rank(writer->build_ctx->call)) return CMILL_OK;
     char text[512];
     va_list arguments;
     va_start(arguments, format);
     const int size = vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     return cmill_folder_write(writer->folder, name, text, (uint64_t)size, 0,
-                              writer->shop->call->error);
+                              writer->build_ctx->call->error);
 }
 
 static cmill_status put_lengths(const index_writer *writer, size_t chunk, length_reader *reader,
                                 uint64_t count) {
-    cmill_error *error = writer->shop->call->error;
+    cmill_error *error = writer->build_ctx->call->error;
     const file_name name = cmill_chunk_file_name(CHUNK_LENGTHS, chunk);
     char text[TEXT_PER_WRITE + LONGEST_ITEM];
     for (uint64_t i = 0, used = 0, offset = 0; i < count; i++) {
         uint64_t length;
         TRY(cmill_next_length(reader, &length, error));
-        if (!is_leader(writer->shop->call)) continue;
+        if (!is_root_rank(writer->build_ctx->call)) continue;
         used += (uint64_t)snprintf(text + used, LONGEST_ITEM, "%c%" PRIu64 "%s", i ? ',' : '[',
                                    length, i + 1 == count ? "]\n" : "");
         if (used < TEXT_PER_WRITE && i + 1 < count) continue;
@@ -59,7 +59,7 @@ static cmill_status put_lengths(const index_writer *writer, size_t chunk, length
 }
 
 static size_t row_size(const index_writer *writer) {
-    return packed_size(writer->shop->width, writer->shop->recipe.nbits);
+    return packed_size(writer->build_ctx->width, writer->build_ctx->recipe.nbits);
 }
 
 static cmill_status start_chunk(const index_writer *writer, size_t chunk, length_reader *reader) {
@@ -79,24 +79,25 @@ static cmill_status start_chunk(const index_writer *writer, size_t chunk, length
                     documents, tokens, first);
 }
 
-cmill_status cmill_writer_open(index_writer *writer, const workshop *shop,
+cmill_status cmill_writer_open(index_writer *writer, const build_context *build_ctx,
                                const output_folder *folder) {
-    const size_t chunks = divide_up(shop->tokens->document_count, CHUNK_DOCUMENTS);
+    const size_t chunks = divide_up(build_ctx->tokens->document_count, CHUNK_DOCUMENTS);
     *writer =
-        (index_writer){shop, folder, chunks, calloc(chunks + 1, sizeof *writer->chunk_starts)};
-    if (!writer->chunk_starts) return FAIL_MEMORY(shop->call->error, "the list of chunks");
-    length_reader reader = {.input = shop->tokens};
-    cmill_call_begin_stage(shop->call, "making room", "documents", shop->tokens->document_count);
+        (index_writer){build_ctx, folder, chunks, calloc(chunks + 1, sizeof *writer->chunk_starts)};
+    if (!writer->chunk_starts) return FAIL_MEMORY(build_ctx->call->error, "the list of chunks");
+    length_reader reader = {.input = build_ctx->tokens};
+    cmill_call_begin_stage(build_ctx->call, "making room", "documents",
+                           build_ctx->tokens->document_count);
     for (size_t chunk = 0; chunk < chunks; chunk++) {
-        TRY(cmill_call_report(shop->call, reader.documents));
+        TRY(cmill_call_report(build_ctx->call, reader.documents));
         TRY(start_chunk(writer, chunk, &reader));
     }
     return cmill_writer_publish(writer);
 }
 
 cmill_status cmill_writer_publish(const index_writer *writer) {
-    TRY(cmill_folder_flush(writer->folder, writer->shop->call->error));
-    return team_wait(writer->shop->call);
+    TRY(cmill_folder_flush(writer->folder, writer->build_ctx->call->error));
+    return ranks_barrier(writer->build_ctx->call);
 }
 
 void cmill_writer_close(index_writer *writer) {
@@ -136,9 +137,10 @@ cmill_status cmill_writer_put_tokens(const void *writer, uint64_t first, size_t 
 }
 
 cmill_status cmill_writer_sync(const index_writer *writer, uint64_t *size) {
-    cmill_error *error = writer->shop->call->error;
-    if (is_leader(writer->shop->call)) return cmill_folder_sync(writer->folder, size, error);
-    const row_share *own = &writer->shop->tokens->own;
+    cmill_error *error = writer->build_ctx->call->error;
+    if (is_root_rank(writer->build_ctx->call))
+        return cmill_folder_sync(writer->folder, size, error);
+    const row_share *own = &writer->build_ctx->tokens->own;
     for (uint64_t done = 0; done < own->rows.rows;) {
         const chunk_span span = first_span(writer, own->first + done, own->rows.rows - done);
         for (chunk_file file = CHUNK_CODES; file <= CHUNK_RESIDUALS; file++)
@@ -164,22 +166,23 @@ cmill_status cmill_writer_get_codes(const index_writer *writer, uint64_t first, 
 
 cmill_status cmill_writer_put_tables(const index_writer *writer, const float *centroids,
                                      const calibration *tables) {
-    const workshop *shop = writer->shop;
-    const uint32_t nbits = shop->recipe.nbits, buckets = 1U << nbits;
-    TRY(cmill_writer_put_array(writer, CENTROIDS_FILE, CMILL_F32, shop->recipe.centroids,
-                               shop->width, centroids));
+    const build_context *build_ctx = writer->build_ctx;
+    const uint32_t nbits = build_ctx->recipe.nbits, buckets = 1U << nbits;
+    TRY(cmill_writer_put_array(writer, CENTROIDS_FILE, CMILL_F32, build_ctx->recipe.centroids,
+                               build_ctx->width, centroids));
     TRY(cmill_writer_put_array(writer, CUTOFFS_FILE, CMILL_F32, buckets - 1, 0,
                                tables->buckets.cutoffs));
     TRY(cmill_writer_put_array(writer, WEIGHTS_FILE, CMILL_F32, buckets, 0,
                                tables->buckets.weights));
-    TRY(cmill_writer_put_array(writer, MAGNITUDES_FILE, CMILL_F32, shop->width, 0,
+    TRY(cmill_writer_put_array(writer, MAGNITUDES_FILE, CMILL_F32, build_ctx->width, 0,
                                tables->mean_magnitudes));
     TRY(cmill_writer_put_array(writer, THRESHOLD_FILE, CMILL_F32, 1, 0, &tables->threshold));
     TRY(put_text(writer, PLAN_FILE, "{\"nbits\": %u, \"num_chunks\": %zu}\n", nbits,
                  writer->chunk_count));
 
     /* The mean is written as two integers, since printf's decimal mark is the locale's. */
-    const uint64_t tokens = shop->tokens->rows.rows, documents = shop->tokens->document_count;
+    const uint64_t tokens = build_ctx->tokens->rows.rows,
+                   documents = build_ctx->tokens->document_count;
     const uint64_t fraction = (uint64_t)((double)(tokens % documents) / (double)documents * 1e15);
     return put_text(
         writer, METADATA_FILE,
@@ -188,6 +191,6 @@ cmill_status cmill_writer_put_tables(const index_writer *writer, const float *ce
         ",\n  \"num_embeddings\": %" PRIu64 ",\n  \"avg_doclen\": %" PRIu64 ".%015" PRIu64
         ",\n  \"num_documents\": %" PRIu64 ",\n  \"embedding_dim\": %zu"
         ",\n  \"next_plaid_compatible\": true\n}\n",
-        INDEX_FORMAT, writer->chunk_count, nbits, shop->recipe.centroids, tokens,
-        tokens / documents, fraction, documents, shop->width);
+        INDEX_FORMAT, writer->chunk_count, nbits, build_ctx->recipe.centroids, tokens,
+        tokens / documents, fraction, documents, build_ctx->width);
 }

@@ -7,7 +7,7 @@
 #include "os/output_folder.h"
 
 typedef struct {
-    const workshop *shop;
+    const build_context *build_ctx;
     const output_folder *folder;
     size_t chunk_count;
     uint64_t *chunk_starts; /* each one's first token, then the number of tokens */
@@ -15,7 +15,7 @@ typedef struct {
 
 /* Writes the documents' lengths and claims the room for their tokens. Close the writer even if this
  * fails. */
-cmill_status cmill_writer_open(index_writer *writer, const workshop *shop,
+cmill_status cmill_writer_open(index_writer *writer, const build_context *build_ctx,
                                const output_folder *folder);
 
 void cmill_writer_close(index_writer *writer);

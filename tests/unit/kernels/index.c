@@ -2,7 +2,8 @@
 
 #include "../plaid_data.h"
 #include "assign/reference.h"
-#include "index/kernel.h"
+#include "index/search/kernel.h"
+#include "index/store/kernel.h"
 
 typedef struct {
     size_t centroids, width, query_tokens, document_tokens;
@@ -10,7 +11,7 @@ typedef struct {
 } search_shape;
 
 typedef struct {
-    const index_kernel *kernel;
+    const search_kernel *kernel;
     cmill_plaid_index index;
     const float *rows; /* the query's */
     query_tokens query;
@@ -21,7 +22,7 @@ typedef struct {
 static double best_product(const float *token, const float *rows, size_t count, size_t width) {
     double best = -INFINITY;
     for (size_t row = 0; row < count; row++)
-        best = fmax(best, cmill_plaid_score(token, rows + row * width, width));
+        best = fmax(best, cmill_assign_score(token, rows + row * width, width));
     return best;
 }
 
@@ -41,8 +42,8 @@ static void check_probes(const search_case *self, size_t probes) {
         for (size_t code = 0; code < centroids; code++) {
             const scored_id each = {self->scores[code * self->query.padded_count + token],
                                     (uint32_t)code};
-            const double expected = cmill_plaid_score(self->rows + token * width,
-                                                      index_centroid(&self->index, code), width);
+            const double expected = cmill_assign_score(self->rows + token * width,
+                                                       index_centroid(&self->index, code), width);
             assert_true(fabs(each.score - expected) < 1e-6 * (double)width);
             const bool has_documents =
                 self->index.list_starts[code] < self->index.list_starts[code + 1];
@@ -86,7 +87,7 @@ static void check_scores(const search_case *self) {
     free(centroids), free(decoded), free(scratch), free(best);
 }
 
-static void check_shape(const index_kernel *kernel, search_shape shape, uint64_t *seed) {
+static void check_shape(const search_kernel *kernel, search_shape shape, uint64_t *seed) {
     const size_t width = shape.width, panel = kernel->panel_tokens,
                  padded = round_up(shape.query_tokens, panel);
     const size_t row_size = packed_size(width, shape.nbits);
@@ -128,7 +129,7 @@ static void check_shape(const index_kernel *kernel, search_shape shape, uint64_t
 }
 
 void check_index_scores(cmill_context *context, uint64_t seed) {
-    const index_kernel *kernel = pick_kernel(cmill_index_builds, context->features);
+    const search_kernel *kernel = pick_kernel(cmill_search_builds, context->features);
     for (size_t tokens = 1; tokens <= BLOCK_TOKENS; tokens++) {
         const uint32_t nbits = 1U << random_below(&seed, 4);
         const size_t centroids = 1 + random_below(&seed, 30), length = 1 + random_below(&seed, 26);
@@ -158,7 +159,7 @@ static void pack_plainly(const cmill_plaid_buckets *buckets, const float *elemen
 
 /* Every length of tail, with elements that lie on a cutoff, between two, and beyond them all. */
 void check_index_packing(cmill_context *context, uint64_t seed) {
-    const index_kernel *kernel = pick_kernel(cmill_index_builds, context->features);
+    const pack_kernel *kernel = pick_kernel(cmill_pack_builds, context->features);
     for (uint32_t nbits = 1; nbits <= 8; nbits *= 2)
         for (size_t size = 1; size <= 20 * (size_t)nbits; size++) {
             cmill_plaid_buckets buckets = {.nbits = nbits, .cutoffs = {-1}};

@@ -4,7 +4,8 @@
 #include "assign/kernel.h"
 #include "bittensor/kernel.h"
 #include "ergo/kernel.h"
-#include "index/kernel.h"
+#include "index/search/kernel.h"
+#include "index/store/kernel.h"
 #include "integrate/kernel.h"
 #include "webcash/kernel.h"
 
@@ -19,22 +20,22 @@ static const struct {
     {"ergo hits", check_ergo_hits, cmill_ergo_builds},
     {"ergo past 4 GiB", check_ergo_past_4_gib, cmill_ergo_builds},
     {"bittensor ranges", check_bittensor_ranges, cmill_bittensor_builds},
-    {"quadrature blocks", check_quadrature_blocks, cmill_quadrature_builds},
-    {"quadrature rules", check_quadrature_rules, cmill_quadrature_builds},
-    {"quadrature panels", check_quadrature_panels, cmill_quadrature_builds},
-    {"quadrature extremes", check_quadrature_extremes, cmill_quadrature_builds},
-    {"plaid shapes", check_plaid_shapes, cmill_plaid_builds},
-    {"plaid hard data", check_plaid_hard_data, cmill_plaid_builds},
-    {"plaid tight bounds", check_plaid_tight_bounds, cmill_plaid_builds},
-    {"plaid full halves", check_plaid_full_halves, cmill_plaid_builds},
-    {"plaid handover", check_plaid_handover, cmill_plaid_builds},
-    {"plaid clusters", check_plaid_clusters, cmill_plaid_builds},
-    {"plaid biases", check_plaid_biases, cmill_plaid_builds},
-    {"index scores", check_index_scores, cmill_index_builds},
-    {"index packing", check_index_packing, cmill_index_builds},
+    {"quadrature blocks", check_integrate_blocks, cmill_integrate_builds},
+    {"quadrature rules", check_integrate_rules, cmill_integrate_builds},
+    {"quadrature panels", check_integrate_panels, cmill_integrate_builds},
+    {"quadrature extremes", check_integrate_extremes, cmill_integrate_builds},
+    {"plaid shapes", check_plaid_shapes, cmill_assign_builds},
+    {"plaid hard data", check_plaid_hard_data, cmill_assign_builds},
+    {"plaid tight bounds", check_plaid_tight_bounds, cmill_assign_builds},
+    {"plaid full halves", check_plaid_full_halves, cmill_assign_builds},
+    {"plaid handover", check_plaid_handover, cmill_assign_builds},
+    {"plaid clusters", check_plaid_clusters, cmill_assign_builds},
+    {"plaid biases", check_plaid_biases, cmill_assign_builds},
+    {"index scores", check_index_scores, cmill_search_builds},
+    {"index packing", check_index_packing, cmill_pack_builds},
 };
 
-enum { MOST_BUILDS = 8 };
+enum { MAX_BUILDS = 8 };
 
 typedef struct {
     char name[64];
@@ -65,7 +66,7 @@ static void run_case(void **state) {
 /* An argument is a pattern, such as "*: neon*", for the cases to run. */
 int main(int argc, char **argv) {
     const uint64_t seed = test_seed();
-    static kernel_case cases[COUNT_OF(checks) * MOST_BUILDS];
+    static kernel_case cases[COUNT_OF(checks) * MAX_BUILDS];
     struct CMUnitTest tests[COUNT_OF(cases)];
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(checks); i++)

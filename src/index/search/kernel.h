@@ -1,8 +1,8 @@
-/* The CPU kernel of an index, which searches and packs. In a search a query's tokens lie in the
+/* The CPU kernel of a search. A query's tokens lie in the
  * lanes, so that each one's best score so far is a lane too, and centroids and decoded tokens are
  * read as they are. */
-#ifndef CMILL_INDEX_KERNEL_H
-#define CMILL_INDEX_KERNEL_H
+#ifndef CMILL_INDEX_SEARCH_KERNEL_H
+#define CMILL_INDEX_SEARCH_KERNEL_H
 
 #include "index/search/shortlist.h"
 #include "index/store/opened.h"
@@ -35,10 +35,7 @@ typedef struct {
      * highest score with them. `scratch` takes tile_tokens rows, and `best` has padded_count. */
     void (*score_tokens)(const cmill_plaid_index *index, query_tokens query, token_span tokens,
                          float *scratch, float *best);
-    /* Packs `count` elements of residuals, which fill whole bytes. */
-    void (*pack)(const cmill_plaid_buckets *buckets, const float *elements, size_t count,
-                 uint8_t *packed);
-} index_kernel;
+} search_kernel;
 
 /* Adds the query tokens' best scores in their order, so that the vector width changes nothing. */
 static inline float sum_in_order(const float *values, size_t count) {
@@ -47,6 +44,6 @@ static inline float sum_in_order(const float *values, size_t count) {
     return (float)sum;
 }
 
-extern const kernel_build cmill_index_builds[];
+extern const kernel_build cmill_search_builds[];
 
 #endif

@@ -21,14 +21,14 @@ static int64_t winner_of(const cmill_plaid_codebook *codebook, const centroid_gr
     double best = -INFINITY;
     for (size_t slot = 0; slot < group->slot_count; slot++) {
         const double score =
-            cmill_plaid_score(row, centroid_of(codebook, group->codes[slot]), codebook->width);
+            cmill_assign_score(row, centroid_of(codebook, group->codes[slot]), codebook->width);
         if (isfinite(score) && score > best) best = score, code = group->codes[slot];
     }
     return code;
 }
 
 /* `batch` has its codebook, group and rows. Returns how many rows the method left for the next. */
-static size_t compare_method(plaid_method *method, plaid_batch batch, size_t rows,
+static size_t compare_method(assign_method *method, assign_batch batch, size_t rows,
                              const int64_t *expected) {
     if (!method) return 0;
     const cmill_plaid_codebook *codebook = batch.codebook;
@@ -48,9 +48,9 @@ static size_t compare_method(plaid_method *method, plaid_batch batch, size_t row
     return left;
 }
 
-static void compare_methods(plaid_batch batch, size_t rows, outcome *result) {
+static void compare_methods(assign_batch batch, size_t rows, outcome *result) {
     const cmill_plaid_codebook *codebook = batch.codebook;
-    const plaid_kernel *kernel = codebook->kernel;
+    const assign_kernel *kernel = codebook->kernel;
     int64_t *expected = allocate(rows * sizeof *expected);
     for (size_t row = 0; row < rows; row++)
         expected[row] = winner_of(codebook, batch.group, batch.rows + row * codebook->width);
@@ -76,14 +76,14 @@ static outcome compare_with(cmill_plaid_codebook *codebook, problem_shape shape,
     for (size_t i = codebook->group_count; i-- > 0;)
         if (codebook->groups[i].slot_count > 0)
             compare_methods(
-                (plaid_batch){.codebook = codebook, .group = &codebook->groups[i], .rows = x},
+                (assign_batch){.codebook = codebook, .group = &codebook->groups[i], .rows = x},
                 shape.rows, &result);
 
     int64_t *codes = allocate(shape.rows * sizeof *codes);
     assert_ok(cmill_plaid_assign(codebook, &vectors, codes, NULL, NULL, &last_error));
     for (size_t row = 0; row < shape.rows; row++)
-        assert_int_equal(codes[row], cmill_plaid_reference(x + row * shape.width, c,
-                                                           shape.centroids, shape.width));
+        assert_int_equal(codes[row], cmill_assign_reference(x + row * shape.width, c,
+                                                            shape.centroids, shape.width));
     cmill_plaid_codebook_destroy(codebook);
     free(x);
     free(c);
@@ -215,7 +215,7 @@ void check_plaid_handover(cmill_context *context, uint64_t seed) {
     assert_int_equal(compare(context, few, subnormal, bunched, &seed).left_by_few, few.rows);
     assert_int_equal(compare(context, few, huge, bunched, &seed).left_by_few, few.rows);
 
-    const plaid_kernel *kernel = pick_kernel(cmill_plaid_builds, context->features);
+    const assign_kernel *kernel = pick_kernel(cmill_assign_builds, context->features);
     const float too_faint_for[SCREEN_KINDS] = {2e-3F, 2e-5F, 1e-8F};
     for (screen_kind beaten = 0; beaten < SCREEN_KINDS; beaten++) {
         const outcome result = compare_faint(context, shape, too_faint_for[beaten], &seed);

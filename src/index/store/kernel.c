@@ -1,6 +1,5 @@
 /* Packs residuals into the format that packing.h describes. */
-#ifndef CMILL_INDEX_STORE_PACK_LANES_H
-#define CMILL_INDEX_STORE_PACK_LANES_H
+#include "index/store/kernel.h"
 
 #include "index/store/packing.h"
 #include "simd/lanes.h"
@@ -77,4 +76,4 @@ static void pack(const cmill_plaid_buckets *buckets, const float *elements, size
     }
 }
 
-#endif
+const pack_kernel KERNEL_NAME(cmill_pack_kernel) = {.pack = pack};

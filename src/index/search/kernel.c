@@ -1,6 +1,5 @@
-#include "index/kernel.h"
+#include "index/search/kernel.h"
 
-#include "index/store/pack_lanes.h"
 #include "simd/lanes.h"
 
 #include <math.h>
@@ -180,8 +179,8 @@ static void decode_tile(float *rows, float *scales, const cmill_plaid_index *ind
 }
 
 static void prefetch_tile(const cmill_plaid_index *index, token_span document, uint64_t first) {
-    enum { MOST_BYTES = 512 };
-    const size_t size = min_u64(index->width * sizeof(float), MOST_BYTES);
+    enum { MAX_BYTES = 512 };
+    const size_t size = min_u64(index->width * sizeof(float), MAX_BYTES);
     for (uint64_t token = first; token < min_u64(first + TILE_TOKENS, document.count); token++) {
         const float *centroid =
             index_centroid(index, checked_item(document.codes, token, index->centroid_count));
@@ -215,12 +214,11 @@ static void score_tokens(const cmill_plaid_index *index, query_tokens query, tok
     }
 }
 
-const index_kernel KERNEL_NAME(cmill_index_kernel) = {
+const search_kernel KERNEL_NAME(cmill_search_kernel) = {
     .panel_tokens = PANEL_TOKENS,
     .tile_tokens = TILE_TOKENS,
     .score_centroids = score_centroids,
     .probe = probe,
     .rough_score = rough_score,
     .score_tokens = score_tokens,
-    .pack = pack,
 };

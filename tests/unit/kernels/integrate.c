@@ -11,8 +11,8 @@ static float wide_ranging(uint64_t *seed) {
 }
 
 /* The same bits as the order that kernel.h lays down, from any alignment. */
-void check_quadrature_blocks(cmill_context *context, uint64_t seed) {
-    const quadrature_kernel *kernel = pick_kernel(cmill_quadrature_builds, context->features);
+void check_integrate_blocks(cmill_context *context, uint64_t seed) {
+    const integrate_kernel *kernel = pick_kernel(cmill_integrate_builds, context->features);
     for (size_t strips = 1; strips <= BLOCK_STRIPS; strips++) {
         const size_t count = strips * STRIP_SAMPLES, shift = strips % 8;
         char *narrow = allocate(shift + count * sizeof(float)),
@@ -52,7 +52,7 @@ static bool suits(cmill_rule rule, size_t count) {
 }
 
 /* Counts around each boundary, so that the end samples fall on either side of it. */
-void check_quadrature_rules(cmill_context *context, uint64_t seed) {
+void check_integrate_rules(cmill_context *context, uint64_t seed) {
     static const size_t boundaries[] = {
         7, 20, STRIP_SAMPLES, BLOCK_SAMPLES, (size_t)3 * BLOCK_SAMPLES, (size_t)4 * BLOCK_SAMPLES};
     for (size_t i = 0; i < COUNT_OF(boundaries); i++)
@@ -63,10 +63,10 @@ void check_quadrature_rules(cmill_context *context, uint64_t seed) {
             for (cmill_rule rule = CMILL_RULE_SIMPSON; rule <= CMILL_RULE_TRAPEZOID; rule++) {
                 if (!suits(rule, count)) continue;
                 const double dx = wide_ranging(&seed) + 1e-20,
-                             expected = cmill_quadrature_reference(rule, y, count, dx);
+                             expected = cmill_integrate_reference(rule, y, count, dx);
                 const cmill_integral got = integrate(context, rule, y, count, dx);
                 assert_true(fabs(got.value - expected) <=
-                            1e-14 * cmill_quadrature_reference(rule, magnitudes, count, fabs(dx)));
+                            1e-14 * cmill_integrate_reference(rule, magnitudes, count, fabs(dx)));
                 assert_int_equal(got.samples, count);
                 assert_true(got.first_nonfinite == -1);
             }
@@ -94,7 +94,7 @@ static void expect_running(const double *running, const double *y, const double 
     }
 }
 
-void check_quadrature_panels(cmill_context *context, uint64_t seed) {
+void check_integrate_panels(cmill_context *context, uint64_t seed) {
     static const uint64_t shapes[][2] = {{2601, 1}, {700, 3}, {131, 7}, {37, 133}, {5, 300}};
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         const size_t count = shapes[i][0], width = shapes[i][1], size = count * width;
@@ -131,7 +131,7 @@ void check_quadrature_panels(cmill_context *context, uint64_t seed) {
     }
 }
 
-void check_quadrature_extremes(cmill_context *context, uint64_t seed) {
+void check_integrate_extremes(cmill_context *context, uint64_t seed) {
     enum { COUNT = 3 * BLOCK_SAMPLES + 2 };
     double *y = allocate(COUNT * sizeof *y);
     const size_t places[] = {0, 1, BLOCK_SAMPLES + random_below(&seed, BLOCK_SAMPLES), COUNT - 3,
