@@ -1,6 +1,7 @@
 /* OpenSSL's rate on one thread at the work of one workload, printed as a number per second. */
 #define OPENSSL_SUPPRESS_DEPRECATED /* only the old SHA-256 calls can resume from a midstate */
 #include "base/util.h"
+#include "os/clock.h"
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>

@@ -96,7 +96,7 @@ embed_gpu_kernel(assign_gather POINTERS assign/gather_layout.h assign/half.gpu a
 embed_gpu_kernel(index_sums POINTERS assign/half.gpu index/build/sums_layout.h index/build/sums.gpu)
 set(screen assign/gpu_layout.h assign/ranking.gpu assign/tensor/layout.h assign/tensor/common.gpu)
 foreach(step round screen refine merge settle pack)
-  embed_gpu_kernel(assign_${step} TENSOR ${screen} plaid/tensor/${step}.gpu)
+  embed_gpu_kernel(assign_${step} TENSOR ${screen} assign/tensor/${step}.gpu)
 endforeach()
 embed_gpu_kernel(assign_redo TENSOR ${screen} assign/tensor/redo.gpu assign/tiled_product.gpu)
 add_objects(checkmill_gpu_kernels ${embedded})

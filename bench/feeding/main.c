@@ -9,6 +9,7 @@
 #include "assign/reference.h"
 #include "base/element.h"
 #include "checkmill.h"
+#include "os/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 /* Prints what one core can do at most of one thing in a second, or 0 if it cannot do it. It keeps
  * to CHECKMILL_ISA. */
 #include "limits/kernel.h"
+#include "os/clock.h"
 #include "os/memory.h"
 
 #include <math.h>

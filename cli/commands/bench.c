@@ -3,6 +3,7 @@
 #include "framework/arguments.h"
 #include "framework/output.h"
 #include "framework/progress.h"
+#include "os/clock.h"
 
 #include <stdlib.h>
 #include <string.h>

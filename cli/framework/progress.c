@@ -1,6 +1,7 @@
 #include "framework/progress.h"
 
 #include "base/util.h"
+#include "os/clock.h"
 #include "os/signals.h"
 
 #include <stdio.h>

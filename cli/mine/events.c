@@ -1,6 +1,7 @@
 #include "mine/events.h"
 
 #include "framework/arguments.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <inttypes.h>

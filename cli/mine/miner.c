@@ -1,5 +1,6 @@
 #include "mine/miner.h"
 
+#include "os/clock.h"
 #include "os/signals.h"
 #include "os/thread.h"
 
@@ -18,24 +19,24 @@ struct miner_thread {
     miner *owner;
     void (*task)(void *state);
     void *state;
-    pthread_t handle;
+    os_thread handle;
     miner_thread *next;
 };
 
 void miner_lock(miner *self) {
-    pthread_mutex_lock(&self->lock);
+    mutex_lock(&self->lock);
 }
 
 void miner_unlock(miner *self) {
-    pthread_mutex_unlock(&self->lock);
+    mutex_unlock(&self->lock);
 }
 
 void miner_announce(miner *self) {
-    pthread_cond_broadcast(&self->changed);
+    condition_broadcast(&self->changed);
 }
 
 void miner_wait(miner *self, double seconds) {
-    cmill_condition_wait(&self->changed, &self->lock, fmax(seconds, 0));
+    cmill_condition_wait_for(&self->changed, &self->lock, fmax(seconds, 0));
 }
 
 void miner_sleep(miner *self, double seconds) {
@@ -74,7 +75,7 @@ void miner_join_all(miner *self) {
         miner_thread *thread = self->threads;
         self->threads = thread->next;
         miner_unlock(self);
-        pthread_join(thread->handle, NULL);
+        thread_join(thread->handle);
         miner_lock(self);
         free(thread);
     }

@@ -10,7 +10,7 @@
 
 #include "framework/command.h"
 
-#include <pthread.h>
+#include "os/thread.h"
 #include <stdatomic.h>
 
 typedef struct worker worker;
@@ -28,8 +28,8 @@ typedef struct {
     double started, deadline;  /* monotonic */
     uint64_t wanted_solutions; /* 0 for no limit */
 
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    os_mutex lock;
+    os_condition changed;
     miner_thread *threads;
     size_t threads_running, workers_running;
     worker *workers;

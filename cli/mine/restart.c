@@ -2,6 +2,7 @@
 
 #include "framework/arguments.h"
 #include "framework/program.h"
+#include "os/clock.h"
 #include "os/signals.h"
 
 #include <errno.h>

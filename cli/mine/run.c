@@ -5,6 +5,7 @@
 #include "mine/events.h"
 #include "mine/restart.h"
 #include "mine/status.h"
+#include "os/clock.h"
 #include "os/output_file.h"
 #include "os/output_guard.h"
 #include "os/signals.h"
@@ -222,8 +223,8 @@ cmill_status miner_open(miner *self, invocation *use, const char *workload) {
                     workload,
                     .timeout = 10,
                     .deadline = INFINITY,
-                    .lock = PTHREAD_MUTEX_INITIALIZER,
-                    .changed = PTHREAD_COND_INITIALIZER,
+                    .lock = MUTEX_INITIALIZER,
+                    .changed = CONDITION_INITIALIZER,
                     .events = events_create()};
     miner_lock(self);
     if (!self->events) return FAIL_MEMORY(use->error, "the events");
@@ -234,8 +235,8 @@ void miner_close(miner *self) {
     miner_unlock(self);
     workers_destroy(self);
     events_destroy(self->events);
-    pthread_cond_destroy(&self->changed);
-    pthread_mutex_destroy(&self->lock);
+    condition_destroy(&self->changed);
+    mutex_destroy(&self->lock);
 }
 
 cmill_status run_miner(invocation *use, const mining_plan *plan) {

@@ -2,6 +2,7 @@
 
 #include "framework/progress.h"
 #include "mine/events.h"
+#include "os/clock.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,6 +2,7 @@
 
 #include "mine/events.h"
 #include "mine/restart.h"
+#include "os/clock.h"
 
 #include <math.h>
 #include <stdlib.h>

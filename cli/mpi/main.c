@@ -1,6 +1,6 @@
 /* checkmill-mpi: the commands whose work the ranks of an MPI job can share. */
 #define _GNU_SOURCE /* sched_getaffinity */
-#include "../program.h"
+#include "framework/program.h"
 #include "os/resources.h"
 #include "ranks.h"
 

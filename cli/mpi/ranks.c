@@ -4,8 +4,9 @@
  * exchange, or the end. No rank is then left in a collective that another will not join. */
 #include "ranks.h"
 
-#include "../output.h"
-#include "../signals.h"
+#include "framework/output.h"
+#include "os/clock.h"
+#include "os/signals.h"
 
 #include <mpi.h>
 #include <stdio.h>
@@ -77,8 +78,7 @@ static bool await(bool may_nap) {
         const double now = monotonic_seconds();
         if (pending_stop_signal() && ranks.stopped_at == 0) ranks.stopped_at = now;
         ranks.is_abandoned = ranks.stopped_at > 0 && now - ranks.stopped_at > ranks.patience;
-        if (may_nap && now - started > BUSY_SECONDS)
-            nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+        if (may_nap && now - started > BUSY_SECONDS) sleep_nanoseconds(NAP_NANOSECONDS);
     }
     return !ranks.is_abandoned;
 }
@@ -305,7 +305,7 @@ host_place ranks_place(uint64_t signature) {
 
 void ranks_leave(void) {
     /* The launcher kills all as soon as one exits, and the leader has files to delete. */
-    if (ranks.is_abandoned && ranks.base.rank > 0) nanosleep(&(struct timespec){.tv_sec = 5}, NULL);
+    if (ranks.is_abandoned && ranks.base.rank > 0) sleep_nanoseconds(5000000000);
     if (ranks.is_abandoned) return;
     MPI_Comm_free(&ranks.host);
     MPI_Finalize();

@@ -2,8 +2,8 @@
 #ifndef CMILL_CLI_MPI_RANKS_H
 #define CMILL_CLI_MPI_RANKS_H
 
-#include "../command.h"
 #include "call/ranks.h"
+#include "framework/command.h"
 
 rank_group *ranks_start(void);
 

@@ -1,6 +1,7 @@
 #include "net/channel.h"
 
 #include "framework/arguments.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 #include "net/stream.h"
 
 #include "net/json_reader.h"
+#include "os/clock.h"
 
 enum { WAIT_MILLISECONDS = 100 };
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "framework/failure.h"
+#include "os/clock.h"
 
 #include <signal.h>
 #include <stdatomic.h>

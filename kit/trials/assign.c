@@ -1,4 +1,5 @@
 /* The rate of assignment from ordinary host memory. */
+#include "os/clock.h"
 #include "trials.h"
 
 #include <stdlib.h>

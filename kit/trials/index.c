@@ -1,4 +1,5 @@
 /* The time that each stage of an index build takes. */
+#include "os/clock.h"
 #include "trials.h"
 
 #include <stdio.h>

@@ -56,8 +56,8 @@ cmill_status cmill_batch_deliver(const assignment *self, const batch_buffers *bu
     return sink->write(sink->state, first, count, codes, buffers->rows, error);
 }
 
-static cmill_status assign_batch(const assignment *self, const work_lease *lease,
-                                 batch_buffers *buffers, uint64_t first, size_t count) {
+static cmill_status assign_one_batch(const assignment *self, const work_lease *lease,
+                                     batch_buffers *buffers, uint64_t first, size_t count) {
     const float *view = cmill_row_source_view(self->vectors, first);
     buffers->search.rows = view ? view : buffers->rows;
     if (!view)
@@ -74,8 +74,8 @@ static cmill_status assign_lease(const void *state, work_lease *lease) {
     cmill_batch_lay_out(&buffers, lease->scratch, self);
     for (uint64_t done = 0; done < lease->count; done += self->batch_rows) {
         if (done > 0) TRY(cmill_lease_poll(lease));
-        TRY(assign_batch(self, lease, &buffers, lease->first + done,
-                         min_u64(self->batch_rows, lease->count - done)));
+        TRY(assign_one_batch(self, lease, &buffers, lease->first + done,
+                             min_u64(self->batch_rows, lease->count - done)));
     }
     return CMILL_OK;
 }

@@ -14,8 +14,8 @@ enum { DOWNLOAD_BUFFERS = 16, DOWNLOAD_BYTES = CMILL_PLAID_MAX_WIDTH * sizeof(fl
 
 struct cmill_gpu_memory {
     gpu_loan *loan;
-    pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t buffer_returned;
+    os_mutex lock; /* guards the rest */
+    os_condition buffer_returned;
     gpu_memory *idle[DOWNLOAD_BUFFERS];
     size_t idle_count;
     size_t buffer_count; /* idle, in use or being allocated */
@@ -49,10 +49,10 @@ static cmill_status add_buffer(cmill_gpu_memory *self, gpu_memory **buffer,
                                const gpu_waiter *waiter) {
     gpu_queue *queue = self->loan->queue;
     self->buffer_count++;
-    pthread_mutex_unlock(&self->lock);
+    mutex_unlock(&self->lock);
     const cmill_status status =
         cmill_queue_allocate(queue, DOWNLOAD_BYTES, MEMORY_STAGED, buffer, waiter);
-    pthread_mutex_lock(&self->lock);
+    mutex_lock(&self->lock);
     if (status == CMILL_OK) return CMILL_OK;
     self->buffer_count--;
     self->card_is_full = lacks_only_room(queue, status) && self->buffer_count > 0;
@@ -64,7 +64,7 @@ static cmill_status take_buffer(cmill_gpu_memory *self, gpu_memory **buffer,
     cmill_status status = CMILL_OK;
     double waited = 0;
     *buffer = NULL;
-    pthread_mutex_lock(&self->lock);
+    mutex_lock(&self->lock);
     while (status == CMILL_OK && !*buffer) {
         if (self->idle_count > 0)
             *buffer = self->idle[--self->idle_count];
@@ -73,15 +73,15 @@ static cmill_status take_buffer(cmill_gpu_memory *self, gpu_memory **buffer,
         else
             status = wait_a_moment(waiter, &self->buffer_returned, &self->lock, &waited);
     }
-    pthread_mutex_unlock(&self->lock);
+    mutex_unlock(&self->lock);
     return status;
 }
 
 static void return_buffer(cmill_gpu_memory *self, gpu_memory *buffer) {
-    pthread_mutex_lock(&self->lock);
+    mutex_lock(&self->lock);
     self->idle[self->idle_count++] = buffer;
-    pthread_cond_signal(&self->buffer_returned);
-    pthread_mutex_unlock(&self->lock);
+    condition_signal(&self->buffer_returned);
+    mutex_unlock(&self->lock);
 }
 
 static cmill_status download_through(const gpu_memory *buffer, const cmill_matrix *matrix,
@@ -158,9 +158,8 @@ static cmill_status create(api_call *call, const cmill_gpu_array *array, gpu_loa
     TRY(test_card(call, *loan));
     *memory = malloc(sizeof **memory);
     if (!*memory) return FAIL_MEMORY(call->error, "a borrowed array");
-    **memory = (cmill_gpu_memory){.loan = *loan,
-                                  .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .buffer_returned = PTHREAD_COND_INITIALIZER};
+    **memory = (cmill_gpu_memory){
+        .loan = *loan, .lock = MUTEX_INITIALIZER, .buffer_returned = CONDITION_INITIALIZER};
     return CMILL_OK;
 }
 
@@ -186,8 +185,8 @@ void cmill_gpu_memory_destroy(cmill_gpu_memory *memory) {
     if (!memory) return;
     for (size_t i = 0; i < memory->idle_count; i++)
         cmill_queue_free(memory->loan->queue, memory->idle[i]);
-    pthread_cond_destroy(&memory->buffer_returned);
-    pthread_mutex_destroy(&memory->lock);
+    condition_destroy(&memory->buffer_returned);
+    mutex_destroy(&memory->lock);
     cmill_loan_close(memory->loan);
     free(memory);
 }

@@ -6,6 +6,7 @@
 #include "assign/plain_bound.h"
 #include "assign/tensor/layout.h"
 #include "assign/tensor/screen.h"
+#include "os/clock.h"
 #include "scheduler/host_threads.h"
 #include "scheduler/sample.h"
 

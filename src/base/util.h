@@ -4,7 +4,6 @@
 
 #include <stddef.h>
 #include <stdint.h>
-#include <time.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -62,12 +61,6 @@ ALWAYS_INLINE void prefetch_to_l2(const void *base, size_t bytes) {
     PREFETCH(base, bytes, 2);
 }
 
-static inline double monotonic_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 /* SplitMix64: any seed will do. Not for secrets. */
 static inline uint64_t next_random(uint64_t *state) {
     uint64_t z = *state += 0x9e3779b97f4a7c15;
@@ -88,11 +81,6 @@ static inline uint64_t mix_bytes(uint64_t hash, const void *bytes, size_t size) 
         hash = next_random(&hash);
     }
     return hash;
-}
-
-/* A seed that differs from call to call, for checks that a device must not foresee. */
-static inline uint64_t fresh_seed(void) {
-    return (uint64_t)(monotonic_seconds() * 1e9);
 }
 
 /* Uniform in [-1, 1). */

@@ -1,6 +1,7 @@
 #include "call/call.h"
 
 #include "base/sized.h"
+#include "os/clock.h"
 
 #include <inttypes.h>
 
@@ -91,10 +92,10 @@ gpu_waiter cmill_call_waiter(api_call *call, const char *stage) {
     return (gpu_waiter){report_waiting, call, call->error};
 }
 
-cmill_status cmill_call_lock(api_call *call, pthread_mutex_t *lock) {
+cmill_status cmill_call_lock(api_call *call, os_mutex *lock) {
     cmill_call_begin_stage(call, "waiting for another call", "steps", 1);
-    while (pthread_mutex_trylock(lock) != 0) {
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    while (!mutex_try_lock(lock)) {
+        sleep_nanoseconds(1000000);
         TRY(report_waiting(call));
     }
     return CMILL_OK;

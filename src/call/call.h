@@ -44,7 +44,7 @@ void cmill_call_pass_warnings_on(api_call *call, gpu_queue *queue);
 
 /* For the calling thread: waits that report no work done, and that the caller can cancel. */
 gpu_waiter cmill_call_waiter(api_call *call, const char *stage);
-cmill_status cmill_call_lock(api_call *call, pthread_mutex_t *lock);
+cmill_status cmill_call_lock(api_call *call, os_mutex *lock);
 
 /* Fails, naming the least budget that works, unless `bytes` of working buffers are allowed. */
 cmill_status cmill_require_budget(const cmill_context *context, uint64_t bytes, cmill_error *error);

@@ -1,5 +1,7 @@
 #include "call/call_devices.h"
 
+#include "os/clock.h"
+
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,15 +92,15 @@ int32_t cmill_devices_checked(const api_call *call) {
 typedef struct {
     const per_gpu_task *task;
     atomic_bool cancelled;
-    pthread_mutex_t lock;
-    pthread_cond_t finished;
+    os_mutex lock;
+    os_condition finished;
     uint32_t running;
 } task_group;
 
 typedef struct {
     task_group *group;
     cmill_context context;
-    pthread_t thread;
+    os_thread thread;
     bool started;
     _Atomic uint64_t done;
     cmill_status status;
@@ -123,10 +125,10 @@ static void *run_task(void *state) {
         cmill_call_end(&gpu_call, group->task->run(&gpu_call, queue, group->task->state));
     runner->done = runner->status == CMILL_CANCELLED ? min_u64(run.done, group->task->total)
                                                      : group->task->total;
-    pthread_mutex_lock(&group->lock);
+    mutex_lock(&group->lock);
     group->running--;
-    pthread_cond_signal(&group->finished);
-    pthread_mutex_unlock(&group->lock);
+    condition_signal(&group->finished);
+    mutex_unlock(&group->lock);
     return NULL;
 }
 
@@ -139,17 +141,18 @@ static uint64_t min_done(const task_runner *runners, size_t count) {
 static void oversee(api_call *call, task_group *group, task_runner *runners, size_t count) {
     const per_gpu_task *task = group->task;
     cmill_call_begin_stage(call, task->name, task->unit, max_u64(task->total, 1));
-    pthread_mutex_lock(&group->lock);
+    mutex_lock(&group->lock);
     while (group->running > 0) {
-        pthread_mutex_unlock(&group->lock);
+        mutex_unlock(&group->lock);
         if (!group->cancelled && cmill_call_report(call, min_done(runners, count)) != CMILL_OK)
             group->cancelled = true;
-        pthread_mutex_lock(&group->lock);
-        if (group->running > 0) cmill_condition_wait(&group->finished, &group->lock, POLL_SECONDS);
+        mutex_lock(&group->lock);
+        if (group->running > 0)
+            cmill_condition_wait_for(&group->finished, &group->lock, POLL_SECONDS);
     }
-    pthread_mutex_unlock(&group->lock);
+    mutex_unlock(&group->lock);
     for (size_t i = 0; i < count; i++)
-        if (runners[i].started) pthread_join(runners[i].thread, NULL);
+        if (runners[i].started) thread_join(runners[i].thread);
 }
 
 static cmill_status collect_tasks(api_call *call, const task_runner *runners, size_t count) {
@@ -174,9 +177,8 @@ cmill_status cmill_devices_run_each(api_call *call, uint64_t devices, const per_
     const size_t count = (size_t)__builtin_popcountll(devices);
     task_runner *runners = calloc(count, sizeof *runners), *runner = runners;
     if (!runners) return FAIL_MEMORY(call->error, "the devices' threads");
-    task_group group = {
-        .task = task, .lock = PTHREAD_MUTEX_INITIALIZER, .finished = PTHREAD_COND_INITIALIZER};
-    pthread_mutex_lock(&group.lock);
+    task_group group = {.task = task, .lock = MUTEX_INITIALIZER, .finished = CONDITION_INITIALIZER};
+    mutex_lock(&group.lock);
     FOR_EACH_GPU(device, devices) {
         runner->group = &group;
         runner->context = pinned_context(call->context, call->queues[device]);
@@ -184,11 +186,11 @@ cmill_status cmill_devices_run_each(api_call *call, uint64_t devices, const per_
         runner->started = cmill_thread_start(&runner->thread, WORKER_STACK_SIZE, run_task, runner);
         group.running += runner++->started;
     }
-    pthread_mutex_unlock(&group.lock);
+    mutex_unlock(&group.lock);
     oversee(call, &group, runners, count);
     const cmill_status status = collect_tasks(call, runners, count);
-    pthread_cond_destroy(&group.finished);
-    pthread_mutex_destroy(&group.lock);
+    condition_destroy(&group.finished);
+    mutex_destroy(&group.lock);
     free(runners);
     return status == CMILL_OK && group.cancelled ? CMILL_CANCELLED : status;
 }
@@ -205,7 +207,7 @@ cmill_status cmill_devices_ensure_uploaded(api_call *call, gpu_copies *copies,
         if (!cmill_registry_is_marked(call->context->registry, device, NULL))
             copies->no_room |= DEVICE_BIT(device);
     }
-    pthread_mutex_unlock(&copies->uploading);
+    mutex_unlock(&copies->uploading);
     if (lacking && task->total) cmill_call_finish_setup(call);
     return status;
 }

@@ -1,6 +1,8 @@
 /* Borrowing an array on a GPU from another library, and giving it back. */
 #include "call/loan.h"
 
+#include "os/clock.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 /* A table's copies on GPUs: built there by build.gpu or uploaded, and then checked. */
 #include "ergo/gpu_layout.h"
 #include "ergo/table.h"
+#include "os/clock.h"
 #include "scheduler/upload.h"
 
 extern const gpu_kernel cmill_ergo_build_gpu;

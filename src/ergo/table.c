@@ -3,6 +3,7 @@
 
 #include "ergo/kernel.h"
 #include "ergo/reference.h"
+#include "os/clock.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,7 +21,7 @@ cmill_status cmill_ergo_table_create(cmill_context *context, cmill_ergo_table **
     if (made) {
         *made = (cmill_ergo_table){context, .host = malloc(sizeof *made->host),
                                    .copies = cmill_copies_create()};
-        if (made->host) *made->host = (host_copy){.building = PTHREAD_MUTEX_INITIALIZER};
+        if (made->host) *made->host = (host_copy){.building = MUTEX_INITIALIZER};
     }
     if (!made || !made->host || !made->copies) {
         cmill_ergo_table_destroy(made);
@@ -35,7 +36,7 @@ void cmill_ergo_table_destroy(cmill_ergo_table *table) {
     cmill_copies_destroy(table->copies);
     if (table->host) {
         cmill_pages_release(&table->host->memory);
-        pthread_mutex_destroy(&table->host->building);
+        mutex_destroy(&table->host->building);
     }
     free(table->host);
     free(table);
@@ -106,7 +107,7 @@ static cmill_status build_on_host(api_call *call, const cmill_ergo_table *table)
 cmill_status cmill_ergo_table_need_on_host(api_call *call, const cmill_ergo_table *table) {
     TRY(cmill_call_lock(call, &table->host->building));
     const cmill_status status = host_rows(table) ? CMILL_OK : build_on_host(call, table);
-    pthread_mutex_unlock(&table->host->building);
+    mutex_unlock(&table->host->building);
     return status;
 }
 

@@ -12,7 +12,7 @@
 
 /* Scans share a table, and one of them may have to build this when a GPU fails. */
 typedef struct {
-    pthread_mutex_t building;
+    os_mutex building;
     pages memory;
     atomic_bool is_built;
 } host_copy;

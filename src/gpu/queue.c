@@ -1,6 +1,7 @@
 /* The callers' side of a queue. */
 #include "gpu/queue_state.h"
 
+#include "os/clock.h"
 #include "os/memory.h"
 
 #include <stdlib.h>
@@ -14,7 +15,7 @@ static void append(gpu_queue *queue, command *node, command contents) {
     *node = contents;
     *(queue->first ? &queue->last->next : &queue->first) = node;
     queue->last = node;
-    pthread_cond_signal(&queue->command_queued);
+    condition_signal(&queue->command_queued);
 }
 
 /* The lock is held. */
@@ -27,13 +28,13 @@ static void free_spares(gpu_queue *queue) {
 
 /* Returns how many fences have been queued, this command included. */
 static uint64_t enqueue_in(gpu_queue *queue, command *node, command contents) {
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     if (node)
         append(queue, node, contents);
     else
         fail_queue(queue, CMILL_ERROR_MEMORY, "the host ran out of memory");
     const uint64_t fences = queue->fences_queued += contents.kind == FENCE;
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     return fences;
 }
 
@@ -53,9 +54,9 @@ gpu_queue *cmill_queue_open(gpu_runtime *runtime, const gpu_info *info, uint32_t
         .runtime = runtime,
         .fetch_size = (uint32_t)tuning->fetch,
         .timeout = (double)tuning->timeout_ms / 1000,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .command_queued = PTHREAD_COND_INITIALIZER,
-        .fence_passed = PTHREAD_COND_INITIALIZER,
+        .lock = MUTEX_INITIALIZER,
+        .command_queued = CONDITION_INITIALIZER,
+        .fence_passed = CONDITION_INITIALIZER,
         .users = 1};
     while (queue->traits.group > info->largest_group) queue->traits.group /= 2;
     if (!cmill_thread_start(NULL, DRIVER_STACK_SIZE, cmill_queue_drive, queue)) {
@@ -68,20 +69,20 @@ gpu_queue *cmill_queue_open(gpu_runtime *runtime, const gpu_info *info, uint32_t
 }
 
 gpu_queue *cmill_queue_retain(gpu_queue *queue) {
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     queue->users++;
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     return queue;
 }
 
 void cmill_queue_release(gpu_queue *queue) {
     if (!queue) return;
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     if (--queue->users == 0) {
         free_spares(queue);
-        pthread_cond_signal(&queue->command_queued);
+        condition_signal(&queue->command_queued);
     }
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
 }
 
 const queue_traits *cmill_queue_traits(const gpu_queue *queue) {
@@ -90,11 +91,11 @@ const queue_traits *cmill_queue_traits(const gpu_queue *queue) {
 
 uint64_t cmill_queue_free_memory(gpu_queue *queue) {
     const double now = monotonic_seconds();
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     const uint64_t allocated = queue->allocated, capacity = queue->capacity;
     const bool is_stale = now - queue->last_measured >= MEASUREMENT_SECONDS;
     if (is_stale) queue->last_measured = now;
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     if (is_stale) enqueue(queue, (command){.kind = MEASURE});
     return capacity - min_u64(capacity, allocated);
 }
@@ -105,47 +106,47 @@ cmill_status cmill_queue_measure_memory(gpu_queue *queue, const gpu_waiter *wait
 }
 
 void cmill_queue_fail(gpu_queue *queue, const char *reason) {
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     fail_queue(queue, CMILL_ERROR_DEVICE, reason);
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
 }
 
 cmill_status cmill_queue_failure(gpu_queue *queue) {
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     const cmill_status failed = queue->failed;
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     return failed;
 }
 
 bool cmill_queue_needs_new_process(gpu_queue *queue) {
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     const bool needs = queue->needs_new_process;
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     return needs;
 }
 
 bool cmill_queue_has_hung(gpu_queue *queue) {
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     const bool hung = queue->hung;
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     return hung;
 }
 
 void cmill_queue_warn(gpu_queue *queue, const cmill_error *warning) {
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     queue->warnings[OPTIONAL_KERNEL] = *warning;
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
 }
 
 bool cmill_queue_take_warning(gpu_queue *queue, cmill_error *warning) {
     bool found = false;
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     for (size_t extra = 0; extra < EXTRA_COUNT && !found; extra++) {
         found = queue->warnings[extra].message[0] != '\0';
         if (found) *warning = queue->warnings[extra];
         queue->warnings[extra].message[0] = '\0';
     }
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     return found;
 }
 
@@ -157,37 +158,37 @@ static const void **place_of_test(gpu_queue *queue, const void *test) {
 }
 
 void cmill_queue_note_passed(gpu_queue *queue, const void *test) {
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     *place_of_test(queue, test) = test;
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
 }
 
 bool cmill_queue_has_passed(gpu_queue *queue, const void *test) {
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     const bool passed = *place_of_test(queue, test) == test;
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     return passed;
 }
 
 static void book_memory(gpu_queue *queue, uint64_t taken, uint64_t returned) {
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     queue->allocated += taken - returned;
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
 }
 
 void cmill_queue_keep_spare(gpu_queue *queue, gpu_memory *buffer) {
     if (!buffer) return;
     queue_buffer *spare = (queue_buffer *)buffer;
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     queue->allocated -= buffer->size;
     spare->next_spare = queue->spares;
     queue->spares = spare;
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
 }
 
 /* If none suits, the job has changed, and the spares only take up room. */
 static gpu_memory *take_spare(gpu_queue *queue, uint64_t size, memory_kind kind) {
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     queue_buffer **place = &queue->spares;
     while (*place && ((*place)->memory.size != size || (*place)->memory.kind != kind))
         place = &(*place)->next_spare;
@@ -198,7 +199,7 @@ static gpu_memory *take_spare(gpu_queue *queue, uint64_t size, memory_kind kind)
     } else {
         free_spares(queue);
     }
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     return spare ? &spare->memory : NULL;
 }
 
@@ -314,7 +315,7 @@ static void declare_hung(gpu_queue *queue) {
 
 cmill_status cmill_queue_wait(gpu_queue *queue, uint64_t fence, const gpu_waiter *waiter) {
     cmill_status status = CMILL_OK;
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     for (double silence = 0;
          status == CMILL_OK && !queue->failed && queue->fences_passed < fence;) {
         const uint64_t steps = queue->steps;
@@ -326,6 +327,6 @@ cmill_status cmill_queue_wait(gpu_queue *queue, uint64_t fence, const gpu_waiter
     }
     if (status == CMILL_OK && queue->failed)
         status = FAIL(waiter->error, queue->failed, "%s", queue->failure.message);
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     return status;
 }

@@ -40,10 +40,10 @@ static cmill_status launch_kernel(gpu_queue *queue, const gpu_launch *launch, cm
 }
 
 static void warn_of_products(gpu_queue *queue, const cmill_error *reason) {
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     cmill_error_format(&queue->warnings[PRODUCTS],
                        "%.700s; going on with the fused kernel, as with sgemm=0", reason->message);
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
 }
 
 void cmill_queue_notice_refused_ring(gpu_queue *queue) {
@@ -51,12 +51,12 @@ void cmill_queue_notice_refused_ring(gpu_queue *queue) {
     const char *reason = queue->runtime->backend->ring_refusal(queue->device);
     if (!reason) return;
     queue->uses_ring = false;
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     cmill_error_format(
         &queue->warnings[RING],
         "the resident kernel was refused: %.700s; going on with ordinary launches, as with ring=0",
         reason);
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
 }
 
 static cmill_status find_multiply(gpu_queue *queue, cmill_error *error) {

@@ -71,8 +71,8 @@ struct gpu_queue {
     _Atomic multiply_state multiplies;
     _Atomic uint64_t capacity; /* bytes: what the driver last said was free, and `held` then */
 
-    pthread_mutex_t lock;
-    pthread_cond_t command_queued, fence_passed;
+    os_mutex lock;
+    os_condition command_queued, fence_passed;
     command *first, *last;
     queue_buffer *spares; /* not counted in `allocated` */
     int users;
@@ -91,7 +91,7 @@ static inline void fail_queue(gpu_queue *queue, cmill_status status, const char 
     if (!queue->failed)
         queue->failed =
             FAIL(&queue->failure, is_shortage(status) ? status : CMILL_ERROR_DEVICE, "%s", reason);
-    pthread_cond_broadcast(&queue->fence_passed);
+    condition_broadcast(&queue->fence_passed);
 }
 
 /* These two are for the queue's thread, without the lock. The second follows anything that may have

@@ -1,5 +1,6 @@
 /* A queue's own thread, which alone calls the driver. */
 #include "gpu/queue_state.h"
+#include "os/clock.h"
 
 #include <stdlib.h>
 
@@ -20,28 +21,28 @@ static void run_command(gpu_queue *queue) {
     command *next = queue->first;
     queue->first = next->next;
     const bool wanted = !queue->failed || next->kind == FREE;
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     cmill_error error;
     const cmill_status status = wanted ? cmill_queue_execute(queue, next, &error) : CMILL_OK;
     free(next);
     if (status == CMILL_OK) cmill_queue_notice_refused_ring(queue);
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     queue->steps++;
     if (status != CMILL_OK) note_driver_failure(queue, status, &error);
 }
 
 static bool poll_fence(gpu_queue *queue) {
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     cmill_error error;
     bool passed = false;
     const cmill_status status = queue->runtime->backend->poll(queue->device, &passed, &error);
     if (status == CMILL_OK) cmill_queue_notice_refused_ring(queue);
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     if (status != CMILL_OK) {
         note_driver_failure(queue, status, &error);
     } else if (passed) {
         queue->fences_passed++, queue->steps++;
-        pthread_cond_broadcast(&queue->fence_passed);
+        condition_broadcast(&queue->fence_passed);
     }
     return passed || queue->driver_failed;
 }
@@ -71,9 +72,9 @@ static void close_device(gpu_queue *queue) {
     if (queue->device) backend->close(queue->device);
     gpu_runtime *runtime = queue->runtime;
     const bool had_hung = queue->hung;
-    pthread_cond_destroy(&queue->command_queued);
-    pthread_cond_destroy(&queue->fence_passed);
-    pthread_mutex_destroy(&queue->lock);
+    condition_destroy(&queue->command_queued);
+    condition_destroy(&queue->fence_passed);
+    mutex_destroy(&queue->lock);
     free(queue);
     cmill_runtime_leave(runtime, had_hung);
 }
@@ -81,23 +82,23 @@ static void close_device(gpu_queue *queue) {
 void *cmill_queue_drive(void *state) {
     gpu_queue *queue = state;
     double last_news = 0;
-    pthread_mutex_lock(&queue->lock);
+    mutex_lock(&queue->lock);
     while (queue->users > 0 || queue->first || fences_in_flight(queue) > 0) {
         if (has_runnable_command(queue)) {
             run_command(queue);
             last_news = monotonic_seconds();
         } else if (fences_in_flight(queue) == 0) {
-            pthread_cond_wait(&queue->command_queued, &queue->lock);
+            condition_wait(&queue->command_queued, &queue->lock);
         } else if (poll_fence(queue)) {
             last_news = monotonic_seconds();
         } else if (!has_runnable_command(queue)) {
             withdraw_unwanted_work(queue);
             const double nap = (monotonic_seconds() - last_news) / 8;
-            cmill_condition_wait(&queue->command_queued, &queue->lock,
-                                 fmin(fmax(nap, SHORTEST_NAP), LONGEST_NAP));
+            cmill_condition_wait_for(&queue->command_queued, &queue->lock,
+                                     fmin(fmax(nap, SHORTEST_NAP), LONGEST_NAP));
         }
     }
-    pthread_mutex_unlock(&queue->lock);
+    mutex_unlock(&queue->lock);
     close_device(queue);
     return NULL;
 }

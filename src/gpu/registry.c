@@ -24,7 +24,7 @@ typedef struct {
 
 struct gpu_registry {
     gpu_tuning tuning;
-    pthread_mutex_t lock;
+    os_mutex lock;
     registry_backend backends[BACKEND_COUNT];
     uint32_t count;
     double seconds_forgone;
@@ -36,7 +36,7 @@ gpu_registry *cmill_registry_create(const gpu_tuning *tuning) {
     gpu_registry *registry = calloc(1, sizeof *registry);
     if (!registry) return NULL;
     registry->tuning = *tuning;
-    registry->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    registry->lock = (os_mutex)MUTEX_INITIALIZER;
     registry->count = 1;
     return registry;
 }
@@ -53,7 +53,7 @@ void cmill_registry_destroy(gpu_registry *registry) {
         if (backend->runtime)
             cmill_runtime_stop(backend->runtime, backend->hung ? 0 : CLOSING_SECONDS);
     }
-    pthread_mutex_destroy(&registry->lock);
+    mutex_destroy(&registry->lock);
     free(registry);
 }
 
@@ -71,23 +71,23 @@ static void enrol_devices(gpu_registry *registry, size_t backend) {
 
 static cmill_status list_backend(gpu_registry *registry, size_t index, const gpu_waiter *waiter) {
     registry_backend *backend = &registry->backends[index];
-    pthread_mutex_lock(&registry->lock);
+    mutex_lock(&registry->lock);
     if (!backend->runtime) backend->runtime = cmill_runtime_start(cmill_gpu_backends[index]);
     const registry_backend before = *backend;
-    pthread_mutex_unlock(&registry->lock);
+    mutex_unlock(&registry->lock);
     if (!before.runtime) return FAIL_MEMORY(waiter->error, "the list of devices");
     if (before.settled) return CMILL_OK;
 
     const cmill_status status = cmill_runtime_await(before.runtime, timeout_of(registry), waiter);
     if (status == CMILL_CANCELLED) return status;
-    pthread_mutex_lock(&registry->lock);
+    mutex_lock(&registry->lock);
     if (!backend->settled) {
         backend->settled = true;
         backend->hung = status != CMILL_OK;
         registry->had_fault |= backend->hung || backend->runtime->listing.kind == DRIVER_FAULT;
         if (!backend->hung) enrol_devices(registry, index);
     }
-    pthread_mutex_unlock(&registry->lock);
+    mutex_unlock(&registry->lock);
     return CMILL_OK;
 }
 
@@ -104,9 +104,9 @@ cmill_status cmill_registry_discover(gpu_registry *registry, const device_select
 }
 
 uint32_t cmill_registry_count(gpu_registry *registry) {
-    pthread_mutex_lock(&registry->lock);
+    mutex_lock(&registry->lock);
     const uint32_t count = registry->count;
-    pthread_mutex_unlock(&registry->lock);
+    mutex_unlock(&registry->lock);
     return count;
 }
 
@@ -115,9 +115,9 @@ const registry_entry *cmill_registry_entry(gpu_registry *registry, uint32_t devi
 }
 
 const char *cmill_registry_trouble(gpu_registry *registry, size_t backend, trouble_kind *kind) {
-    pthread_mutex_lock(&registry->lock);
+    mutex_lock(&registry->lock);
     const registry_backend state = registry->backends[backend];
-    pthread_mutex_unlock(&registry->lock);
+    mutex_unlock(&registry->lock);
     if (!state.settled && cmill_backend_needs_naming(cmill_gpu_backends[backend]))
         return "it has never run on a real Mac, so it is loaded only when it is named";
     if (!state.settled) return NULL;
@@ -173,7 +173,7 @@ cmill_status cmill_registry_select(gpu_registry *registry, const device_selectio
 cmill_status cmill_registry_open(gpu_registry *registry, uint32_t device, gpu_queue **queue,
                                  cmill_error *error) {
     registry_device *gpu = &registry->devices[device];
-    pthread_mutex_lock(&registry->lock);
+    mutex_lock(&registry->lock);
     if (gpu->queue && is_shortage(cmill_queue_failure(gpu->queue))) {
         cmill_queue_release(gpu->queue);
         gpu->queue = NULL;
@@ -187,14 +187,14 @@ cmill_status cmill_registry_open(gpu_registry *registry, uint32_t device, gpu_qu
         status = FAIL(error, CMILL_ERROR_DEVICE, "it is marked broken (%s)", gpu->reason.message);
     else if (!*queue)
         status = FAIL_MEMORY(error, "a device's thread");
-    pthread_mutex_unlock(&registry->lock);
+    mutex_unlock(&registry->lock);
     return status;
 }
 
 bool cmill_registry_mark(gpu_registry *registry, uint32_t device, const gpu_queue *queue,
                          const char *reason) {
     registry_device *gpu = &registry->devices[device];
-    pthread_mutex_lock(&registry->lock);
+    mutex_lock(&registry->lock);
     const bool is_new = !gpu->broken && (!queue || queue == gpu->queue);
     if (is_new) {
         gpu->broken = registry->had_fault = true;
@@ -205,48 +205,48 @@ bool cmill_registry_mark(gpu_registry *registry, uint32_t device, const gpu_queu
         cmill_queue_release(gpu->queue);
         gpu->queue = NULL;
     }
-    pthread_mutex_unlock(&registry->lock);
+    mutex_unlock(&registry->lock);
     return is_new;
 }
 
 void cmill_registry_clear(gpu_registry *registry, uint32_t device) {
-    pthread_mutex_lock(&registry->lock);
+    mutex_lock(&registry->lock);
     registry_device *gpu = &registry->devices[device];
     gpu_runtime *runtime = registry->backends[gpu->entry.backend].runtime;
     const bool is_blocked =
         gpu->has_hung && runtime->backend->hang_blocks_reopening && cmill_runtime_is_stuck(runtime);
     gpu->broken &= gpu->needs_new_process || is_blocked;
-    pthread_mutex_unlock(&registry->lock);
+    mutex_unlock(&registry->lock);
 }
 
 bool cmill_registry_is_marked(gpu_registry *registry, uint32_t device, cmill_error *reason) {
-    pthread_mutex_lock(&registry->lock);
+    mutex_lock(&registry->lock);
     const bool broken = registry->devices[device].broken;
     if (broken && reason) *reason = registry->devices[device].reason;
-    pthread_mutex_unlock(&registry->lock);
+    mutex_unlock(&registry->lock);
     return broken;
 }
 
 bool cmill_registry_had_fault(gpu_registry *registry) {
-    pthread_mutex_lock(&registry->lock);
+    mutex_lock(&registry->lock);
     const bool had_fault = registry->had_fault;
-    pthread_mutex_unlock(&registry->lock);
+    mutex_unlock(&registry->lock);
     return had_fault;
 }
 
 bool cmill_registry_gpu_pays(gpu_registry *registry, double seconds) {
     const double cold_start = (double)registry->tuning.start_ms / 1000;
     if (seconds < fmin(WARM_START_SECONDS, cold_start)) return false;
-    pthread_mutex_lock(&registry->lock);
+    mutex_lock(&registry->lock);
     const bool pays = (registry->seconds_forgone += seconds) >= cold_start;
-    pthread_mutex_unlock(&registry->lock);
+    mutex_unlock(&registry->lock);
     return pays;
 }
 
 bool cmill_registry_first_mention(gpu_registry *registry, size_t backend) {
-    pthread_mutex_lock(&registry->lock);
+    mutex_lock(&registry->lock);
     const bool first = !registry->backends[backend].mentioned;
     registry->backends[backend].mentioned = true;
-    pthread_mutex_unlock(&registry->lock);
+    mutex_unlock(&registry->lock);
     return first;
 }

@@ -24,9 +24,9 @@ static void *list_devices(void *state) {
     gpu_runtime *runtime = state;
     runtime->backend->list(&runtime->listing);
     sort_devices(&runtime->listing);
-    pthread_mutex_lock(&runtime->lock);
+    mutex_lock(&runtime->lock);
     runtime->listed = true;
-    pthread_mutex_unlock(&runtime->lock);
+    mutex_unlock(&runtime->lock);
     cmill_runtime_leave(runtime, false);
     return NULL;
 }
@@ -35,8 +35,8 @@ gpu_runtime *cmill_runtime_start(const gpu_backend *backend) {
     gpu_runtime *runtime = calloc(1, sizeof *runtime);
     if (!runtime) return NULL;
     runtime->backend = backend;
-    runtime->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    runtime->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    runtime->lock = (os_mutex)MUTEX_INITIALIZER;
+    runtime->changed = (os_condition)CONDITION_INITIALIZER;
     runtime->users = 2;
     if (backend->why_absent) {
         cmill_error_format(&runtime->listing.trouble, "%s", backend->why_absent);
@@ -51,51 +51,51 @@ gpu_runtime *cmill_runtime_start(const gpu_backend *backend) {
 
 cmill_status cmill_runtime_await(gpu_runtime *runtime, double timeout, const gpu_waiter *waiter) {
     cmill_status status = CMILL_OK;
-    pthread_mutex_lock(&runtime->lock);
+    mutex_lock(&runtime->lock);
     for (double waited = 0; !runtime->listed && status == CMILL_OK;)
         status = waited < timeout
                      ? wait_a_moment(waiter, &runtime->changed, &runtime->lock, &waited)
                      : CMILL_ERROR_DEVICE;
-    pthread_mutex_unlock(&runtime->lock);
+    mutex_unlock(&runtime->lock);
     return status;
 }
 
 void cmill_runtime_join(gpu_runtime *runtime) {
-    pthread_mutex_lock(&runtime->lock);
+    mutex_lock(&runtime->lock);
     runtime->users++;
-    pthread_mutex_unlock(&runtime->lock);
+    mutex_unlock(&runtime->lock);
 }
 
 void cmill_runtime_note_hang(gpu_runtime *runtime) {
-    pthread_mutex_lock(&runtime->lock);
+    mutex_lock(&runtime->lock);
     runtime->hung_users++;
-    pthread_mutex_unlock(&runtime->lock);
+    mutex_unlock(&runtime->lock);
 }
 
 bool cmill_runtime_is_stuck(gpu_runtime *runtime) {
-    pthread_mutex_lock(&runtime->lock);
+    mutex_lock(&runtime->lock);
     const bool is_stuck = runtime->hung_users > 0;
-    pthread_mutex_unlock(&runtime->lock);
+    mutex_unlock(&runtime->lock);
     return is_stuck;
 }
 
 void cmill_runtime_leave(gpu_runtime *runtime, bool had_hung) {
-    pthread_mutex_lock(&runtime->lock);
+    mutex_lock(&runtime->lock);
     runtime->hung_users -= had_hung;
     const bool last = --runtime->users == 0;
-    pthread_cond_broadcast(&runtime->changed);
-    pthread_mutex_unlock(&runtime->lock);
+    condition_broadcast(&runtime->changed);
+    mutex_unlock(&runtime->lock);
     if (!last) return;
     if (runtime->listing.runtime) runtime->backend->forget(&runtime->listing);
-    pthread_cond_destroy(&runtime->changed);
-    pthread_mutex_destroy(&runtime->lock);
+    condition_destroy(&runtime->changed);
+    mutex_destroy(&runtime->lock);
     free(runtime);
 }
 
 void cmill_runtime_stop(gpu_runtime *runtime, double timeout) {
-    pthread_mutex_lock(&runtime->lock);
+    mutex_lock(&runtime->lock);
     for (double waited = 0; runtime->users - runtime->hung_users > 1 && waited < timeout;)
         wait_a_moment(&(gpu_waiter){0}, &runtime->changed, &runtime->lock, &waited);
-    pthread_mutex_unlock(&runtime->lock);
+    mutex_unlock(&runtime->lock);
     cmill_runtime_leave(runtime, false);
 }

@@ -13,8 +13,8 @@ typedef struct {
     gpu_listing listing; /* constant once `listed`: cards in PCI order, then software */
     atomic_bool told_of_missing_library; /* of matrix products, which every device then lacks */
 
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    os_mutex lock;
+    os_condition changed;
     bool listed;
     int users;
     int hung_users; /* not worth waiting for */

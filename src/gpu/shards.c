@@ -80,14 +80,12 @@ void cmill_shards_read(const gpu_shards *shards, uint64_t first, uint64_t count,
 
 gpu_copies *cmill_copies_create(void) {
     gpu_copies *copies = malloc(sizeof *copies);
-    if (copies)
-        *copies =
-            (gpu_copies){.lock = PTHREAD_MUTEX_INITIALIZER, .uploading = PTHREAD_MUTEX_INITIALIZER};
+    if (copies) *copies = (gpu_copies){.lock = MUTEX_INITIALIZER, .uploading = MUTEX_INITIALIZER};
     return copies;
 }
 
 gpu_shards *cmill_copies_find(gpu_copies *copies, uint32_t device) {
-    pthread_mutex_lock(&copies->lock);
+    mutex_lock(&copies->lock);
     gpu_shards **copy = &copies->copies[device];
     if (*copy && cmill_queue_failure((*copy)->queue) != CMILL_OK) {
         cmill_shards_release(*copy);
@@ -95,15 +93,15 @@ gpu_shards *cmill_copies_find(gpu_copies *copies, uint32_t device) {
     }
     gpu_shards *found = *copy;
     if (found) atomic_fetch_add(&found->users, 1);
-    pthread_mutex_unlock(&copies->lock);
+    mutex_unlock(&copies->lock);
     return found;
 }
 
 void cmill_copies_replace(gpu_copies *copies, uint32_t device, gpu_shards *shards) {
-    pthread_mutex_lock(&copies->lock);
+    mutex_lock(&copies->lock);
     cmill_shards_release(copies->copies[device]);
     copies->copies[device] = shards;
-    pthread_mutex_unlock(&copies->lock);
+    mutex_unlock(&copies->lock);
 }
 
 cmill_status cmill_copies_keep_if(gpu_copies *copies, gpu_shards *shards, cmill_status status) {
@@ -128,7 +126,7 @@ void cmill_copies_destroy(gpu_copies *copies) {
     if (!copies) return;
     for (size_t device = 0; device < MAX_DEVICES; device++)
         cmill_shards_release(copies->copies[device]);
-    pthread_mutex_destroy(&copies->lock);
-    pthread_mutex_destroy(&copies->uploading);
+    mutex_destroy(&copies->lock);
+    mutex_destroy(&copies->uploading);
     free(copies);
 }

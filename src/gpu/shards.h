@@ -42,10 +42,10 @@ void cmill_shards_read(const gpu_shards *shards, uint64_t first, uint64_t count,
 
 /* A handle's copies of its array, one for each device. Calls on any thread share them. */
 typedef struct {
-    pthread_mutex_t lock;
+    os_mutex lock;
     gpu_shards *copies[MAX_DEVICES];
-    pthread_mutex_t uploading; /* held while a copy is made, and guards the rest */
-    uint64_t no_room;          /* a bit for each device that could not hold one */
+    os_mutex uploading; /* held while a copy is made, and guards the rest */
+    uint64_t no_room;   /* a bit for each device that could not hold one */
 } gpu_copies;
 
 /* NULL if memory ran out. */

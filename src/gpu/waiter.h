@@ -3,6 +3,7 @@
 #define CMILL_GPU_WAITER_H
 
 #include "base/error.h"
+#include "os/clock.h"
 #include "os/thread.h"
 
 #include <math.h>
@@ -17,15 +18,15 @@ typedef struct {
 
 /* Sleeps on a condition for a moment, then polls without the lock. Adds the time to *waited, except
  * what the process spent suspended: that is no fault of a driver. */
-static inline cmill_status wait_a_moment(const gpu_waiter *waiter, pthread_cond_t *condition,
-                                         pthread_mutex_t *lock, double *waited) {
+static inline cmill_status wait_a_moment(const gpu_waiter *waiter, os_condition *condition,
+                                         os_mutex *lock, double *waited) {
     const double before = monotonic_seconds();
-    cmill_condition_wait(condition, lock, POLL_SECONDS);
+    cmill_condition_wait_for(condition, lock, POLL_SECONDS);
     *waited += fmin(monotonic_seconds() - before, 2 * POLL_SECONDS);
     if (!waiter->poll) return CMILL_OK;
-    pthread_mutex_unlock(lock);
+    mutex_unlock(lock);
     const cmill_status status = waiter->poll(waiter->state);
-    pthread_mutex_lock(lock);
+    mutex_lock(lock);
     return status;
 }
 

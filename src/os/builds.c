@@ -1,6 +1,7 @@
 #include "os/builds.h"
 
 #include "base/util.h"
+#include "os/clock.h"
 
 #include <math.h>
 

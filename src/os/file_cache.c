@@ -1,9 +1,9 @@
 #include "os/file_cache.h"
 
+#include "os/thread.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +19,7 @@ typedef struct {
 } cache_slot;
 
 struct file_cache {
-    pthread_mutex_t lock;
+    os_mutex lock;
     uint64_t uses;
     int failure;
     cache_slot slots[SLOTS];
@@ -27,14 +27,14 @@ struct file_cache {
 
 file_cache *cmill_file_cache_create(void) {
     file_cache *cache = calloc(1, sizeof *cache);
-    if (cache) cache->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    if (cache) cache->lock = (os_mutex)MUTEX_INITIALIZER;
     return cache;
 }
 
 void cmill_file_cache_destroy(file_cache *cache) {
     if (!cache) return;
     cmill_file_cache_flush(cache);
-    pthread_mutex_destroy(&cache->lock);
+    mutex_destroy(&cache->lock);
     free(cache);
 }
 
@@ -66,15 +66,15 @@ static int take_locked(file_cache *cache, const char *path, int flags) {
 }
 
 int cmill_file_cache_take(file_cache *cache, const char *path, int flags) {
-    pthread_mutex_lock(&cache->lock);
+    mutex_lock(&cache->lock);
     const int descriptor = take_locked(cache, path, flags), reason = errno;
-    pthread_mutex_unlock(&cache->lock);
+    mutex_unlock(&cache->lock);
     errno = reason;
     return descriptor;
 }
 
 void cmill_file_cache_give(file_cache *cache, int descriptor) {
-    pthread_mutex_lock(&cache->lock);
+    mutex_lock(&cache->lock);
     size_t i = 0;
     while (i < SLOTS && !(cache->slots[i].last_use && cache->slots[i].descriptor == descriptor))
         i++;
@@ -82,7 +82,7 @@ void cmill_file_cache_give(file_cache *cache, int descriptor) {
         cache->slots[i].users--;
     else
         close_descriptor(cache, descriptor);
-    pthread_mutex_unlock(&cache->lock);
+    mutex_unlock(&cache->lock);
 }
 
 int cmill_file_cache_flush(file_cache *cache) {

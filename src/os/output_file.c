@@ -2,6 +2,7 @@
 #include "os/output_file.h"
 
 #include "base/error.h"
+#include "os/clock.h"
 #include "os/output_guard.h"
 
 #include <dirent.h>

@@ -3,8 +3,9 @@
 #include "checkmill/core.h"
 
 #include <signal.h>
+#include <time.h>
 
-bool cmill_thread_start(pthread_t *thread, uint64_t stack_size, void *(*task)(void *),
+bool cmill_thread_start(os_thread *thread, uint64_t stack_size, void *(*task)(void *),
                         void *state) {
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0) return false;
@@ -25,12 +26,12 @@ bool cmill_thread_start(pthread_t *thread, uint64_t stack_size, void *(*task)(vo
     return started;
 }
 
-bool cmill_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds) {
+bool cmill_condition_wait_for(os_condition *condition, os_mutex *mutex, double seconds) {
     const long nanoseconds = 1000000000;
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline); /* macOS times a condition by no other clock */
     deadline.tv_nsec += (long)(seconds * 1e9);
     deadline.tv_sec += deadline.tv_nsec / nanoseconds;
     deadline.tv_nsec %= nanoseconds;
-    return pthread_cond_timedwait(condition, lock, &deadline) == 0;
+    return pthread_cond_timedwait(condition, mutex, &deadline) == 0;
 }

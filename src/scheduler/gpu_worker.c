@@ -1,5 +1,7 @@
 #include "scheduler/gpu_worker.h"
 
+#include "os/clock.h"
+
 /* How long a cancelled stage waits for its launches, which may hold a winner. */
 #define GRACE_SECONDS 0.25
 /* A launch too small to fill the device may take as long as a full one, so it may grow to this. */

@@ -17,7 +17,7 @@ typedef struct {
     schedule *owner;
     uint32_t device;
     uint64_t share; /* as in a lease_request */
-    pthread_t thread;
+    os_thread thread;
     bool has_thread;
     atomic_bool stopped;
 

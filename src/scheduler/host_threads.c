@@ -27,7 +27,7 @@ typedef struct {
     const void *state;
     _Atomic uint64_t taken; /* steps */
 
-    pthread_mutex_t lock; /* guards the rest, and the lease's error */
+    os_mutex lock; /* guards the rest, and the lease's error */
     cmill_status status;
     uint64_t failure_rank; /* the lowest is reported */
 } shared_lease;
@@ -35,13 +35,13 @@ typedef struct {
 static void note_failure(shared_lease *self, const work_lease *part, cmill_status status) {
     const uint64_t rank = status == CMILL_CANCELLED ? UINT64_MAX : part->first;
     self->taken = self->lease->count;
-    pthread_mutex_lock(&self->lock);
+    mutex_lock(&self->lock);
     if (self->status == CMILL_OK || rank < self->failure_rank) {
         self->status = status;
         self->failure_rank = rank;
         *self->lease->error = *part->error;
     }
-    pthread_mutex_unlock(&self->lock);
+    mutex_unlock(&self->lock);
 }
 
 /* Helper 0 is the GPU's own worker. */
@@ -73,7 +73,7 @@ cmill_status cmill_session_share_out(const gpu_session *session, const work_leas
                          .part_size = part_size,
                          .task = task,
                          .state = state,
-                         .lock = PTHREAD_MUTEX_INITIALIZER};
+                         .lock = MUTEX_INITIALIZER};
     const uint64_t parts = divide_up(lease->count, part_size);
     help_request help = {.task = take_parts,
                          .state = &self,
@@ -81,6 +81,6 @@ cmill_status cmill_session_share_out(const gpu_session *session, const work_leas
     cmill_pool_recruit(session->context->pool, &help);
     take_parts(&self, 0);
     while (!cmill_pool_dismiss(session->context->pool, &help, POLL_SECONDS)) continue;
-    pthread_mutex_destroy(&self.lock);
+    mutex_destroy(&self.lock);
     return self.status;
 }

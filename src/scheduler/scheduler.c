@@ -1,5 +1,6 @@
 #include "scheduler/scheduler.h"
 
+#include "os/clock.h"
 #include "os/memory.h"
 #include "scheduler/gpu_worker.h"
 
@@ -26,8 +27,8 @@ struct schedule {
 
     atomic_bool ending; /* set with `status`; read without the lock */
     _Atomic uint64_t done;
-    pthread_mutex_t lock;
-    pthread_cond_t gpu_stopped;
+    os_mutex lock;
+    os_condition gpu_stopped;
     cmill_status status;
     cmill_error failure;
     work_queue pending;
@@ -44,23 +45,23 @@ static void end_early(schedule *self, cmill_status status, const cmill_error *ca
 }
 
 static void lock_and_end_early(schedule *self, cmill_status status, const cmill_error *cause) {
-    pthread_mutex_lock(&self->lock);
+    mutex_lock(&self->lock);
     end_early(self, status, cause);
-    pthread_mutex_unlock(&self->lock);
+    mutex_unlock(&self->lock);
 }
 
 bool cmill_schedule_take(schedule *self, const lease_request *request, work_lease *lease) {
-    pthread_mutex_lock(&self->lock);
+    mutex_lock(&self->lock);
     const bool granted =
         self->status == CMILL_OK && cmill_work_queue_take(&self->pending, request, lease);
-    pthread_mutex_unlock(&self->lock);
+    mutex_unlock(&self->lock);
     return granted;
 }
 
 void cmill_schedule_complete(schedule *self, const work_lease *lease, cmill_status status,
                              uint32_t device) {
     const work_stage *stage = self->stage;
-    pthread_mutex_lock(&self->lock);
+    mutex_lock(&self->lock);
     if (status == CMILL_OK && stage->collect) status = stage->collect(stage->state, lease);
     if (status == CMILL_OK && device != CPU_DEVICE && stage->gpu->is_revocable &&
         !cmill_ranges_append(&self->revocable[device],
@@ -73,7 +74,7 @@ void cmill_schedule_complete(schedule *self, const work_lease *lease, cmill_stat
     } else if (status != CMILL_CANCELLED) {
         end_early(self, status, lease->error);
     }
-    pthread_mutex_unlock(&self->lock);
+    mutex_unlock(&self->lock);
 }
 
 /* The lock is held. */
@@ -84,21 +85,21 @@ static void give_back(schedule *self, work_range range) {
 }
 
 void cmill_schedule_give_back(schedule *self, work_range range) {
-    pthread_mutex_lock(&self->lock);
+    mutex_lock(&self->lock);
     give_back(self, range);
-    pthread_mutex_unlock(&self->lock);
+    mutex_unlock(&self->lock);
 }
 
 void cmill_schedule_revoke(schedule *self, uint32_t device) {
     range_list *done = &self->revocable[device];
-    pthread_mutex_lock(&self->lock);
+    mutex_lock(&self->lock);
     if (done->count > 0) self->devices_used &= ~DEVICE_BIT(device);
     while (done->count > 0) {
         const work_range range = done->ranges[--done->count];
         self->done -= range.count * weight_of_job(self->stage, range.job);
         give_back(self, range);
     }
-    pthread_mutex_unlock(&self->lock);
+    mutex_unlock(&self->lock);
 }
 
 /* ---- What the calling thread does besides its share of the work ---- */
@@ -189,10 +190,10 @@ static void *drive_gpu(void *state) {
     gpu_worker *gpu = state;
     schedule *self = gpu->owner;
     cmill_gpu_worker_run(gpu);
-    pthread_mutex_lock(&self->lock);
+    mutex_lock(&self->lock);
     atomic_store(&gpu->stopped, true);
-    pthread_cond_signal(&self->gpu_stopped);
-    pthread_mutex_unlock(&self->lock);
+    condition_signal(&self->gpu_stopped);
+    mutex_unlock(&self->lock);
     return NULL;
 }
 
@@ -220,12 +221,12 @@ static void finish_gpus(schedule *self) {
     for (gpu_worker *gpu = self->gpus; gpu < self->gpus + self->gpu_count; gpu++) {
         while (!atomic_load(&gpu->stopped)) {
             supervise(self);
-            pthread_mutex_lock(&self->lock);
+            mutex_lock(&self->lock);
             if (!atomic_load(&gpu->stopped))
-                cmill_condition_wait(&self->gpu_stopped, &self->lock, POLL_SECONDS);
-            pthread_mutex_unlock(&self->lock);
+                cmill_condition_wait_for(&self->gpu_stopped, &self->lock, POLL_SECONDS);
+            mutex_unlock(&self->lock);
         }
-        if (gpu->has_thread) pthread_join(gpu->thread, NULL);
+        if (gpu->has_thread) thread_join(gpu->thread);
         self->call->run.methods |= gpu->session.methods;
         cmill_gpu_worker_close(gpu);
     }
@@ -283,8 +284,8 @@ cmill_status cmill_stage_run(api_call *call, const work_stage *stage) {
         TRY(cmill_require_budget(call->context, stage_min_memory(stage), call->error));
     schedule self = {.call = call,
                      .stage = stage,
-                     .lock = PTHREAD_MUTEX_INITIALIZER,
-                     .gpu_stopped = PTHREAD_COND_INITIALIZER,
+                     .lock = MUTEX_INITIALIZER,
+                     .gpu_stopped = CONDITION_INITIALIZER,
                      .pending = cmill_work_queue_open(stage)};
     cmill_call_begin_stage(call, stage->name, stage->unit, self.pending.unleased);
     self.status = cmill_call_report(call, 0);
@@ -304,8 +305,8 @@ cmill_status cmill_stage_run(api_call *call, const work_stage *stage) {
     call->run.devices |= stage->length > 0 ? self.devices_used : call->devices;
     cmill_work_queue_close(&self.pending);
     for (size_t device = 0; device < MAX_DEVICES; device++) free(self.revocable[device].ranges);
-    pthread_cond_destroy(&self.gpu_stopped);
-    pthread_mutex_destroy(&self.lock);
+    condition_destroy(&self.gpu_stopped);
+    mutex_destroy(&self.lock);
     if (self.status != CMILL_OK && call->error) *call->error = self.failure;
     return self.status;
 }

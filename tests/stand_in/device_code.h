@@ -1,5 +1,6 @@
 /* What CUDA gives a kernel, for the host's C compiler. The kernel's text follows, then entry.h. */
 #include "grid.h"
+#include "os/clock.h"
 #include "warp.h"
 
 #include <math.h>

@@ -3,6 +3,7 @@
 #include "mine/bittensor/chain.h"
 #include "mine/events.h"
 #include "mine/run.h"
+#include "os/clock.h"
 
 #include <inttypes.h>
 #include <math.h>

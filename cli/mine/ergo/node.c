@@ -2,6 +2,7 @@
 
 #include "mine/events.h"
 #include "net/http.h"
+#include "os/clock.h"
 
 #include <math.h>
 

@@ -2,6 +2,7 @@
 
 #include "mine/events.h"
 #include "net/stream.h"
+#include "os/clock.h"
 
 #include <math.h>
 #include <stdlib.h>

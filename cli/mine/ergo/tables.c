@@ -187,7 +187,7 @@ void tables_close(table_shop *self) {
     self->is_closing = true;
     miner_announce(owner);
     miner_unlock(owner);
-    pthread_join(self->thread, NULL);
+    thread_join(self->thread);
     miner_lock(owner);
     for (size_t i = 0; i < COUNT_OF(self->slots); i++) empty_slot(self, &self->slots[i]);
 }

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     ergo_board *board;
     worker *device;
-    pthread_t thread;
+    os_thread thread;
     table_slot slots[2];
     bool is_closing, lacks_room;
     uint32_t height_declined; /* to be built ahead, for want of memory */

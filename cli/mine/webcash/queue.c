@@ -2,6 +2,7 @@
 #include "mine/events.h"
 #include "mine/restart.h"
 #include "mine/webcash/mine.h"
+#include "os/clock.h"
 
 #include <inttypes.h>
 

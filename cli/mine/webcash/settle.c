@@ -6,6 +6,7 @@
  */
 #include "mine/events.h"
 #include "mine/webcash/mine.h"
+#include "os/clock.h"
 
 #include <inttypes.h>
 #include <math.h>

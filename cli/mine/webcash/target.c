@@ -1,6 +1,7 @@
 /* The server's difficulty, amounts and clock. */
 #include "mine/events.h"
 #include "mine/webcash/mine.h"
+#include "os/clock.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,7 @@
 #include "gpu/cuda/streams.h"
 
+#include "os/clock.h"
+
 /* A smaller copy takes about 10 microseconds, which is what a wait between streams costs. */
 #define MIN_OVERLAPPED_BYTES (256 * KIB)
 
@@ -7,7 +9,7 @@ enum { SHORTEST_NAP_NS = 20000, LONGEST_NAP_NS = 50000000 };
 
 void cmill_cuda_nap(long *waited_ns) {
     const long length = (long)min_u64(SHORTEST_NAP_NS + (uint64_t)*waited_ns / 8, LONGEST_NAP_NS);
-    nanosleep(&(struct timespec){.tv_nsec = length}, NULL);
+    sleep_nanoseconds((uint64_t)length);
     *waited_ns += length;
 }
 

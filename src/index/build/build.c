@@ -7,6 +7,7 @@
 #include "index/store/layout.h"
 #include "index/store/lists.h"
 #include "index/store/packing.h"
+#include "os/clock.h"
 
 #include <math.h>
 #include <stdlib.h>

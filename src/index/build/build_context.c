@@ -2,6 +2,7 @@
 
 #include "base/sized.h"
 #include "index/store/packing.h"
+#include "os/clock.h"
 #include "os/resources.h"
 
 #include <inttypes.h>

@@ -2,6 +2,7 @@
 #include "index/build/gpu_sums.h"
 
 #include "index/build/fixed_point.h"
+#include "os/clock.h"
 #include "scheduler/gpu_work.h"
 
 #include <stdlib.h>

@@ -42,7 +42,7 @@ typedef struct {
     /* A tight budget sums a slice of the centroids at a time. */
     size_t slice_first, slice_count;
     uint64_t *sums; /* for each: its members' elements in fixed point, then their number */
-    pthread_mutex_t *locks;
+    os_mutex *locks;
     atomic_bool *has_moved;
 } training;
 
@@ -107,10 +107,10 @@ static cmill_status sum_lease(const void *state, work_lease *lease) {
         for (size_t row = 0; row < count; row++) {
             const uint64_t place = codes[row] - self->slice_first;
             if (place >= self->slice_count) continue;
-            pthread_mutex_lock(&self->locks[place % LOCKS]);
+            mutex_lock(&self->locks[place % LOCKS]);
             add_member(self->sums + place * (self->width + 1), buffers.rows + row * self->width,
                        self->width);
-            pthread_mutex_unlock(&self->locks[place % LOCKS]);
+            mutex_unlock(&self->locks[place % LOCKS]);
         }
     }
     return CMILL_OK;
@@ -276,8 +276,8 @@ cmill_status cmill_kmeans(build_context *build_ctx, const row_share *sample, pag
     const size_t count = build_ctx->recipe.centroids;
     TRY(cmill_pages_reserve(centroids, count * (build_ctx->width + 1) * sizeof(float),
                             "the table of centroids", build_ctx->call->error));
-    pthread_mutex_t locks[LOCKS];
-    for (size_t i = 0; i < LOCKS; i++) locks[i] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    os_mutex locks[LOCKS];
+    for (size_t i = 0; i < LOCKS; i++) locks[i] = (os_mutex)MUTEX_INITIALIZER;
     atomic_bool has_moved = false;
     training self = {.build_ctx = build_ctx,
                      .sample = &sample->rows,
@@ -295,6 +295,6 @@ cmill_status cmill_kmeans(build_context *build_ctx, const row_share *sample, pag
     cmill_gpu_sums_close(&self.card_sums);
     cmill_resident_rows_release(&self.resident);
     cmill_build_unspill(build_ctx, &self.codes);
-    for (size_t i = 0; i < LOCKS; i++) pthread_mutex_destroy(&locks[i]);
+    for (size_t i = 0; i < LOCKS; i++) mutex_destroy(&locks[i]);
     return status;
 }

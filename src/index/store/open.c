@@ -2,6 +2,7 @@
 #include "base/sized.h"
 #include "index/store/layout.h"
 #include "index/store/read.h"
+#include "os/clock.h"
 #include "os/output_folder.h"
 
 #include <errno.h>
@@ -76,8 +77,7 @@ static cmill_status open_index(api_call *call, const char *folder, uint32_t flag
         if (!may_pass || tries == MAX_TRIES) return status;
         cmill_call_begin_stage(call, "waiting for a writer", "tries", MAX_TRIES);
         TRY(cmill_call_report(call, (uint64_t)tries));
-        nanosleep(&(struct timespec){.tv_nsec = (long)FIRST_PAUSE_NANOSECONDS << (tries - 1)},
-                  NULL);
+        sleep_nanoseconds((uint64_t)FIRST_PAUSE_NANOSECONDS << (tries - 1));
     }
 }
 
