@@ -4,6 +4,8 @@
 #include "table/number_text.h"
 #include "table/time_text.h"
 
+#include <time.h>
+
 static powers_of_ten powers;
 
 static text_span span_of(const char *text) {
