@@ -1,9 +1,9 @@
 #include "base/element.h"
 
+#include "base/ascii.h"
 #include "base/util.h"
 
 #include <string.h>
-#include <strings.h>
 
 static const struct {
     const char *name;
@@ -25,7 +25,7 @@ const char *cmill_element_name(cmill_type type) {
 
 cmill_type cmill_element_named(const char *name) {
     for (size_t type = CMILL_F16; type < COUNT_OF(types); type++)
-        if (strcasecmp(name, types[type].name) == 0) return (cmill_type)type;
+        if (ascii_equal_ignoring_case(name, types[type].name)) return (cmill_type)type;
     return 0;
 }
 
