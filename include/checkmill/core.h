@@ -35,10 +35,14 @@
  * each of its launches is checked. One that errs, hangs or lies is marked broken. Under "auto" the
  * call then warns and finishes elsewhere; if the device was named, the call fails.
  *
- * Results do not depend on the device, the instruction set, the thread count or the memory budget,
- * except for the last digits of a GPU's integrals. Nor do they depend on the caller's
- * floating-point mode, such as flush-to-zero or another rounding: a call computes in the default
- * mode, and puts the caller's back for each callback and before it returns.
+ * Results do not depend on the device, the instruction set, the thread count or the memory budget.
+ * There are two exceptions. The last digits of an integral differ when a GPU sums it. The scores of
+ * an index search may differ by 1e-5 between instruction sets, and documents whose scores are that
+ * close may change places.
+ *
+ * Results do not depend on the caller's floating-point mode either, such as flush-to-zero or
+ * another rounding: a call computes in the default mode, and puts the caller's back for each
+ * callback and before it returns.
  */
 #ifndef CHECKMILL_CORE_H
 #define CHECKMILL_CORE_H
