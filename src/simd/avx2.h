@@ -1,4 +1,5 @@
-/* Lane operations in AVX2 and FMA, with or without AVX-VNNI. portable.h says what they do. */
+/* The vector operations for AVX2 and FMA, with or without AVX-VNNI. portable.h documents what each
+ * one does. Include simd/lanes.h rather than this file. */
 #ifndef CMILL_SIMD_AVX2_H
 #define CMILL_SIMD_AVX2_H
 
@@ -8,7 +9,8 @@
 
 #define VECTOR_REGISTERS 16
 
-/* `order` lists the source byte for each place in a 64-bit lane, lowest first. */
+/* Permutes the bytes within each 64-bit lane. Byte i of `order`, counting from the lowest, is the
+ * index of the source byte that goes to position i. */
 ALWAYS_INLINE __m256i reorder_bytes(__m256i x, uint64_t order) {
     const uint64_t upper = order + 0x0808080808080808;
     return _mm256_shuffle_epi8(x, (__m256i)(u64v){order, upper, order, upper});
@@ -17,7 +19,7 @@ ALWAYS_INLINE __m256i reorder_bytes(__m256i x, uint64_t order) {
 ALWAYS_INLINE u64v u64v_ror(u64v x, unsigned bits) {
     if (bits == 0) return x;
     if (bits == 32) return (u64v)_mm256_shuffle_epi32((__m256i)x, 0xb1);
-    if (bits == 63) return (x + x) | x >> 63; /* more ports can add than shift */
+    if (bits == 63) return (x + x) | x >> 63; /* More execution ports can add than can shift. */
     if (bits % 8) return x >> bits | x << (64 - bits);
     const uint64_t in_order = 0x0706050403020100;
     return (u64v)reorder_bytes((__m256i)x, in_order >> bits | in_order << (64 - bits));
@@ -120,7 +122,8 @@ ALWAYS_INLINE i32v i32v_dot_words(i32v sums, u32v a, u32v b) {
     return (i32v)_mm256_dpwssd_avx_epi32((__m256i)sums, (__m256i)a, (__m256i)b);
 }
 #else
-/* A pair of products saturates at 16 bits, so the shifted bytes keep to 7. */
+/* vpmaddubsw adds two products and saturates at 16 bits. The shifted bytes are therefore limited to
+ * 7 bits, with which it never saturates. */
 #define DOT_BYTE_LEVELS 63
 #define DOT_BYTE_SHIFT 64
 #define DOT_IN_HALVES

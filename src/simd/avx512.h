@@ -1,4 +1,5 @@
-/* Lane operations in AVX-512, with or without VNNI. portable.h says what they do. */
+/* The vector operations for AVX-512, with or without VNNI. portable.h documents what each one does.
+ * Include simd/lanes.h rather than this file. */
 #ifndef CMILL_SIMD_AVX512_H
 #define CMILL_SIMD_AVX512_H
 
@@ -6,8 +7,9 @@
 
 #define VECTOR_REGISTERS 32
 
-/* The lane size changes no bit. But gcc keeps a value that is used at both sizes twice, which cost
- * Keccak 25 stores a round. */
+/* Computes any bitwise function of three vectors, given its truth table. `lane_bits` does not
+ * affect the result, but it should match the operands' type: gcc keeps two copies of a value that
+ * is used at both lane sizes, which costs Keccak 25 stores in each round. */
 #define TERNARY_LOGIC(lane_bits, a, b, c, truth_table)                                             \
     _mm512_ternarylogic_epi##lane_bits((__m512i)(a), (__m512i)(b), (__m512i)(c), truth_table)
 
@@ -15,7 +17,8 @@ ALWAYS_INLINE u32v u32v_xor3(u32v a, u32v b, u32v c) {
     return (u32v)TERNARY_LOGIC(32, a, b, c, 0x96);
 }
 
-/* The instruction overwrites its first operand, so that is the one SHA-256 is done with soonest. */
+/* The instruction overwrites its first operand. In this function and the next, the first operand is
+ * therefore the value that SHA-256 stops needing soonest. */
 ALWAYS_INLINE u32v u32v_choose(u32v mask, u32v ones, u32v zeros) {
     return (u32v)TERNARY_LOGIC(32, zeros, ones, mask, 0xd8);
 }
@@ -130,7 +133,8 @@ ALWAYS_INLINE i32v i32v_dot_words(i32v sums, u32v a, u32v b) {
     return (i32v)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b);
 }
 #else
-/* A pair of products saturates at 16 bits, so the shifted bytes keep to 7. */
+/* vpmaddubsw adds two products and saturates at 16 bits. The shifted bytes are therefore limited to
+ * 7 bits, with which it never saturates. */
 #define DOT_BYTE_LEVELS 63
 #define DOT_BYTE_SHIFT 64
 #define DOT_IN_HALVES

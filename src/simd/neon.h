@@ -1,5 +1,5 @@
-/* Lane operations in Arm's NEON, with or without its SHA-3 and dot-product extensions. portable.h
- * says what they do. */
+/* The vector operations for Arm's NEON, with or without its SHA-3 and dot-product extensions.
+ * portable.h documents what each one does. Include simd/lanes.h rather than this file. */
 #ifndef CMILL_SIMD_NEON_H
 #define CMILL_SIMD_NEON_H
 
@@ -46,7 +46,9 @@ ALWAYS_INLINE u64v u64v_xor_andnot(u64v a, u64v inverted, u64v c) {
     vsriq_n_u64((uint64x2_t)(((a) ^ (b)) << (64 - (bits))), (uint64x2_t)((a) ^ (b)), bits)
 #endif
 
-/* These instructions take a count only as a literal. Once a loop is unrolled, one case is left. */
+/* The instructions in XOR_ROR accept their bit count only as a literal, so u64v_xor_ror switches
+ * over all 63 counts. Once the caller's loop is unrolled, the count is a constant and the compiler
+ * keeps only one case. */
 #define ROR_CASE(n)                                                                                \
     case n:                                                                                        \
         return (u64v)XOR_ROR(a, b, n);

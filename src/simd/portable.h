@@ -1,4 +1,6 @@
-/* Lane operations for any CPU: the compiler makes SSE2 or scalar code of them. */
+/* The vector operations in plain C, for any CPU. The compiler turns them into SSE2 or scalar code.
+ * The comments here and in bitwise.h also document the versions for the other instruction sets.
+ * Include simd/lanes.h rather than this file. */
 #ifndef CMILL_SIMD_PORTABLE_H
 #define CMILL_SIMD_PORTABLE_H
 
@@ -6,17 +8,20 @@
 
 #include <math.h>
 
+/* The number of vector registers, from which kernels choose the size of their tiles. */
 #define VECTOR_REGISTERS 16
 
+/* Rotates each lane right by `bits`, which is 0 to 63. */
 ALWAYS_INLINE u64v u64v_ror(u64v x, unsigned bits) {
     return x >> bits | x << (-bits & 63);
 }
 
+/* Reverses the order of the bytes in each lane. */
 ALWAYS_INLINE u32v u32v_swap_bytes(u32v x) {
     return (u32v_ror(x, 8) & 0xff00ff00) | (u32v_ror(x, 24) & 0x00ff00ff);
 }
 
-/* The full product of each lane's low 32 bits. */
+/* In each lane, returns the full 64-bit product of the low 32 bits of `a` and of `b`. */
 ALWAYS_INLINE u64v u64v_multiply_low(u64v a, u64v b) {
     return (a & UINT32_MAX) * (b & UINT32_MAX);
 }
@@ -26,7 +31,8 @@ ALWAYS_INLINE uint32_t lane_bits(i32v truth) {
     return (uint32_t)(bits[0] | bits[1] | bits[2] | bits[3]);
 }
 
-/* Comparisons give a bit for each lane, lane 0 lowest. */
+/* The two comparisons return a mask with one bit for each lane, in which lane 0 is the lowest
+ * bit. */
 ALWAYS_INLINE uint32_t u32v_at_most(u32v a, u32v b) {
     return lane_bits(a <= b);
 }
@@ -35,7 +41,7 @@ ALWAYS_INLINE uint32_t f32v_at_least(f32v a, f32v b) {
     return lane_bits(a >= b);
 }
 
-/* Unspecified for NaN. */
+/* Returns the larger value in each lane. The result is unspecified where either value is NaN. */
 ALWAYS_INLINE f32v f32v_max(f32v a, f32v b) {
     return (f32v)u32v_choose((u32v)(a > b), (u32v)a, (u32v)b);
 }
@@ -48,17 +54,19 @@ ALWAYS_INLINE f32v f32v_sqrt(f32v x) {
     return (f32v){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])};
 }
 
-/* Of the lanes, in any order. */
+/* Adds up the lanes. The order of the additions depends on the instruction set. */
 ALWAYS_INLINE float f32v_sum(f32v x) {
     return (x[0] + x[2]) + (x[1] + x[3]);
 }
 
+/* Returns the value of the largest lane. */
 ALWAYS_INLINE float f32v_highest(f32v x) {
     x = f32v_max(x, (f32v){x[2], x[3], x[0], x[1]});
     return x[0] > x[1] ? x[0] : x[1];
 }
 
-/* a * b + c, with one rounding or two: only where the product is exact or the error is bounded. */
+/* These return a * b + c, rounded once or twice depending on the instruction set. Use them only
+ * where the product is exact or an error bound allows for both cases. */
 ALWAYS_INLINE f64v f64v_multiply_add(f64v a, f64v b, f64v c) {
     return a * b + c;
 }
@@ -67,19 +75,21 @@ ALWAYS_INLINE f32v f32v_multiply_add(f32v a, f32v b, f32v c) {
     return a * b + c;
 }
 
-/* Loads LANES64 floats and widens them. */
+/* Loads LANES64 floats and converts them to doubles. */
 ALWAYS_INLINE f64v f64v_load_f32(const void *from) {
     float narrow[2];
     memcpy(narrow, from, sizeof narrow);
     return (f64v){narrow[0], narrow[1]};
 }
 
-/* A quad is four lanes. Quad i is loaded from rows[4 * i] + at. */
+/* Loads each quad, which is a group of four adjacent lanes, from a different row: quad i comes from
+ * rows[4 * i] + at. */
 ALWAYS_INLINE f32v f32v_load_quads(const float *const rows[], size_t at) {
     return f32v_load(rows[0] + at);
 }
 
-/* These work within each quad. */
+/* Within each quad, these interleave the lower two lanes, or the upper two lanes, of `a` and
+ * `b`. */
 ALWAYS_INLINE f32v f32v_zip_low(f32v a, f32v b) {
     return (f32v){a[0], b[0], a[1], b[1]};
 }
@@ -88,7 +98,8 @@ ALWAYS_INLINE f32v f32v_zip_high(f32v a, f32v b) {
     return (f32v){a[2], b[2], a[3], b[3]};
 }
 
-/* These work within each pair of lanes. */
+/* Within each pair of lanes, these put the lower lane, or the upper lane, of `a` before that of
+ * `b`. */
 ALWAYS_INLINE f64v f64v_zip_low(f64v a, f64v b) {
     return (f64v){a[0], b[0]};
 }
@@ -97,17 +108,23 @@ ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
     return (f64v){a[1], b[1]};
 }
 
-/* An instruction set with byte products also defines
+/* Three groups of operations are optional, and the portable build has none of them.
+ *
+ * An instruction set that can multiply bytes defines DOT_BYTE_LEVELS, DOT_BYTE_SHIFT and
  *
  *     byte_sums dot_bytes(byte_sums sums, u32v shifted_bytes, u32v signed_bytes)
  *
- * which adds each lane's four products to it. Signed bytes are -127 to 127. Shifted ones are at
- * most DOT_BYTE_LEVELS either side of DOT_BYTE_SHIFT. If it defines DOT_IN_HALVES, a lane is two
- * wrapping 16-bit sums of two products each, which dot_total adds.
+ * In each lane, this multiplies four pairs of bytes and adds the products to `sums`. The signed
+ * bytes range from -127 to 127. The shifted bytes lie within DOT_BYTE_LEVELS of DOT_BYTE_SHIFT, an
+ * offset that makes them unsigned for the instructions that require it. If DOT_IN_HALVES is
+ * defined, each lane of `sums` is two 16-bit sums, which take two products each and wrap on
+ * overflow. dot_total(sums) returns one 32-bit total for each lane in either case.
  *
- * One with 16-bit products defines DOT_WORDS, and i32v_dot_words adds each lane's two to it.
+ * An instruction set that can multiply 16-bit words defines DOT_WORDS and i32v_dot_words, which
+ * multiplies the two pairs of words in each lane and adds the products to the lane's sum.
  *
- * One that can index registers defines LOOK_UP_NIBBLES. f32v_look_up_nibbles gives each lane the
- * entry of a table that four bits select, the upper four of a byte first. */
+ * An instruction set that can use registers as a lookup table defines LOOK_UP_NIBBLES and
+ * f32v_look_up_nibbles. That function reads one 4-bit index for each lane, taking the upper half of
+ * each byte first, and returns the entries of a 16-entry table that they select. */
 
 #endif

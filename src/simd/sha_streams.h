@@ -1,21 +1,24 @@
-/* SHA-256 on a CPU's own instructions for it, in builds WITH_SHA256. A stream is the state of one
- * message; several must run side by side to keep the unit busy.
+/* SHA-256 with the CPU's dedicated instructions (SHA-NI on x86, the SHA-2 extension on Arm), for
+ * builds that define WITH_SHA256. A stream is the hash state of one message, and a step is the
+ * SHA_STEP rounds that the hardware does at once. Each step depends on the one before, so several
+ * streams must run side by side to keep the SHA unit busy.
  *
- * The schedule is left to the lanes, which make it faster. sha_keys_arrange turns a vector of
- * schedules, constants added, into what streams read, and sha_keys_of finds one lane's words for
- * the step that starts at `words`. */
+ * The message schedule is computed with ordinary vectors, one message in each lane, because that is
+ * faster than the dedicated instructions. A keyed word is a schedule word plus its round constant.
+ * sha_keys_arrange reorders 64 vectors of keyed words into the layout that streams read, and
+ * sha_keys_of finds one lane's keyed words for the step that starts at `words`. */
 #ifndef CMILL_SIMD_SHA_STREAMS_H
 #define CMILL_SIMD_SHA_STREAMS_H
 
 #include "simd/lanes.h"
 
-/* On Zen 3 a step takes 4 cycles and one can start in each. Four streams reach 97% of that rate,
- * and six 92%. */
+/* The number of streams that run side by side. On Zen 3 a step takes 4 cycles, and a new one can
+ * start in every cycle. Four streams reach 97% of that rate, and six reach 92%. */
 enum { SHA_STREAMS = 4 };
 
 #if defined(WITH_SHA256) && defined(WITH_NEON)
 
-enum { SHA_STEP = 4 }; /* rounds */
+enum { SHA_STEP = 4 }; /* rounds in a step */
 
 typedef struct {
     uint32x4_t abcd, efgh;
@@ -41,7 +44,7 @@ ALWAYS_INLINE uint32_t sha_stream_first_word(sha_stream self) {
     return self.abcd[0];
 }
 
-/* The digest's bytes, as little-endian words. */
+/* Stores the digest's 32 bytes as four little-endian words. */
 ALWAYS_INLINE void sha_stream_digest(uint64_t digest[4], sha_stream self) {
     u32v_store(digest, u32v_swap_bytes((u32v)self.abcd));
     u32v_store(digest + 2, u32v_swap_bytes((u32v)self.efgh));
@@ -62,13 +65,15 @@ ALWAYS_INLINE const uint32_t *sha_keys_of(const void *words, size_t lane) {
 
 enum { SHA_STEP = 2 };
 
-/* Each has its first letter in the top lane. */
+/* The instructions keep the state words a to h in this order. In each vector, the first letter of
+ * the name is in the highest lane. */
 typedef struct {
     __m128i abef, cdgh;
 } sha_stream;
 
-/* The instructions have no AVX encoding, and one that meets a wide register in use costs 380 cycles
- * on Zen 3. So streams run in a function of their own, which calls this first and has no lanes. */
+/* The SHA instructions have no AVX encoding, and running one while the upper half of an AVX
+ * register is in use costs 380 cycles on Zen 3. Streams must therefore run in a function of their
+ * own, which calls this first and uses no wide vectors. */
 ALWAYS_INLINE void sha_streams_begin(void) {
 #ifdef __AVX__
     _mm256_zeroupper();
@@ -98,11 +103,14 @@ ALWAYS_INLINE void sha_stream_digest(uint64_t digest[4], sha_stream self) {
     const __m128i reversed = _mm_set_epi64x(0x0001020304050607, 0x08090a0b0c0d0e0f);
     const __m128i abef = _mm_shuffle_epi8(self.abef, reversed);
     const __m128i cdgh = _mm_shuffle_epi8(self.cdgh, reversed);
-    digest[0] = (uint64_t)abef[0], digest[1] = (uint64_t)cdgh[0];
-    digest[2] = (uint64_t)abef[1], digest[3] = (uint64_t)cdgh[1];
+    digest[0] = (uint64_t)abef[0];
+    digest[1] = (uint64_t)cdgh[0];
+    digest[2] = (uint64_t)abef[1];
+    digest[3] = (uint64_t)cdgh[1];
 }
 
-/* A step's two vectors become the pairs of the even lanes, then those of the odd. */
+/* Interleaves the two vectors of each step, so that each lane's two words are adjacent. The first
+ * vector then holds the pairs of the even lanes, and the second those of the odd lanes. */
 ALWAYS_INLINE void sha_keys_arrange(u32v words[64], size_t first_round) {
     UNROLL
     for (size_t i = first_round; i < 64; i += SHA_STEP) {
@@ -119,7 +127,8 @@ ALWAYS_INLINE const uint32_t *sha_keys_of(const void *words, size_t lane) {
 #endif
 
 #ifdef WITH_SHA256
-/* Takes the streams of the lanes from `first_lane` on through a block, from `first_round`. */
+/* Runs rounds `first_round` to 63 of a block on all streams. Stream i reads the keyed words of lane
+ * `first_lane` + i. */
 ALWAYS_INLINE void sha_streams_run(sha_stream streams[SHA_STREAMS], const u32v keys[64],
                                    size_t first_lane, size_t first_round) {
     const uint32_t *first_keys = sha_keys_of(keys, first_lane);
