@@ -2,7 +2,7 @@
 #include "base/bytes.h"
 #include "base/sized.h"
 #include "bittensor/reference.h"
-#include "bittensor/search.h"
+#include "bittensor/scan.h"
 
 #define HASHES_PER_THREAD_SECOND 5e6
 #define LABEL "subtensor-pow-register-v1"

@@ -1,7 +1,7 @@
 /* The host's side of scan.gpu. */
 #include "base/bytes.h"
 #include "bittensor/plan.h"
-#include "bittensor/search.h"
+#include "bittensor/scan.h"
 #include "scheduler/winners.h"
 
 extern const gpu_kernel cmill_bittensor_scan_gpu;

@@ -1,4 +1,4 @@
-#include "bittensor/search.h"
+#include "bittensor/scan.h"
 #include "format/codec.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The host's side of scan.gpu: for winners, and for every hit. */
 #include "ergo/gpu_layout.h"
-#include "ergo/search.h"
+#include "ergo/scan.h"
 #include "scheduler/sample.h"
 #include "scheduler/winners.h"
 

@@ -1,6 +1,6 @@
 /* Ergo's public calls on nonces: scan, hits and verify. */
 #include "base/sized.h"
-#include "ergo/search.h"
+#include "ergo/scan.h"
 #include "os/resources.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* Known answers for every workload, through the public calls and so through the real kernels. */
 #include "assign/assign.h"
-#include "bittensor/search.h"
+#include "bittensor/scan.h"
 #include "ergo/table.h"
 #include "integrate/shared_lines.h"
-#include "webcash/search.h"
+#include "webcash/scan.h"
 
 static cmill_status run_every_test(const cmill_context *context, gpu_queue *queue,
                                    cmill_error *error) {

@@ -3,7 +3,7 @@
 #include "scheduler/winners.h"
 #include "webcash/gpu_layout.h"
 #include "webcash/reference.h"
-#include "webcash/search.h"
+#include "webcash/scan.h"
 
 extern const gpu_kernel cmill_webcash_scan_gpu;
 

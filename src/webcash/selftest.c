@@ -1,5 +1,5 @@
 #include "format/codec.h"
-#include "webcash/search.h"
+#include "webcash/scan.h"
 
 /* The middle unit is the preimage that maaku/webminer's server test accepts at difficulty 28. */
 static cmill_status test(cmill_context *context, cmill_run *run, cmill_error *error) {

@@ -4,7 +4,7 @@
 #include "hash/sha256.h"
 #include "webcash/gpu_layout.h"
 #include "webcash/reference.h"
-#include "webcash/search.h"
+#include "webcash/scan.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

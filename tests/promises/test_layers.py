@@ -56,7 +56,7 @@ def test_each_folder_uses_only_those_above_it():
 def test_the_check_sees_each_kind_of_breach():
     for path, name in [
         ("src/os/pool.c", "call/call.h"),
-        ("src/ergo/scan.c", "webcash/search.h"),
+        ("src/ergo/scan.c", "webcash/scan.h"),
         ("cli/framework/output.c", "call/context.h"),
         ("cli/framework/output.c", "mine/run.h"),
     ]:

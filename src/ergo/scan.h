@@ -1,6 +1,6 @@
 /* A run over Ergo nonces, as its CPU and GPU parts share it. */
-#ifndef CMILL_ERGO_SEARCH_H
-#define CMILL_ERGO_SEARCH_H
+#ifndef CMILL_ERGO_SCAN_H
+#define CMILL_ERGO_SCAN_H
 
 #include "ergo/kernel.h"
 #include "ergo/reference.h"

@@ -1,6 +1,6 @@
 /* A Webcash search, as its CPU and GPU parts share it. A job of its stage is a group of units. */
-#ifndef CMILL_WEBCASH_SEARCH_H
-#define CMILL_WEBCASH_SEARCH_H
+#ifndef CMILL_WEBCASH_SCAN_H
+#define CMILL_WEBCASH_SCAN_H
 
 #include "scheduler/scheduler.h"
 #include "webcash/kernel.h"

@@ -1,6 +1,6 @@
 /* A Bittensor search, as its CPU and GPU parts share it. A lease's scratch is its find. */
-#ifndef CMILL_BITTENSOR_SEARCH_H
-#define CMILL_BITTENSOR_SEARCH_H
+#ifndef CMILL_BITTENSOR_SCAN_H
+#define CMILL_BITTENSOR_SCAN_H
 
 #include "bittensor/kernel.h"
 #include "bittensor/reference.h"
