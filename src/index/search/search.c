@@ -1,6 +1,6 @@
 /* Many queries, shared among the threads. */
 #include "base/sized.h"
-#include "index/build/validate.h"
+#include "index/validate.h"
 #include "index/search/query.h"
 #include "os/resources.h"
 

@@ -1,4 +1,4 @@
-#include "index/build/validate.h"
+#include "index/validate.h"
 
 #include "index/build/calibrate.h"
 #include "index/build/kmeans.h"
