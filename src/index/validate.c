@@ -1,56 +1,33 @@
+/* Checks the length of every token vector, on all threads, and reports the first bad one. */
 #include "index/validate.h"
 
-#include "index/build/calibrate.h"
-#include "index/build/kmeans.h"
+#include "scheduler/scheduler.h"
 
 #include <math.h>
-#include <string.h>
 
+/* How far from 1 the length of a document's token may be. */
 #define UNIT_TOLERANCE 0.01
-/* Keeps every score of a query far from float32's limit. */
-#define LONGEST_QUERY_ROW 1e18
-
-static cmill_status read_copy(const row_source *source, uint64_t first, size_t count, float *to,
-                              void *staging, cmill_error *error) {
-    (void)staging;
-    const uint64_t row_size = source->columns * sizeof *to;
-    return cmill_spill_read(source->state, to, count * row_size, first * row_size, error);
-}
-
-cmill_status cmill_sample_open(build_context *build_ctx, token_sample *sample,
-                               draw_purpose purpose) {
-    const uint64_t count = purpose == DRAW_TRAINING ? cmill_training_rows(build_ctx)
-                                                    : cmill_calibration_rows(build_ctx);
-    const row_share *own = &build_ctx->tokens->own;
-    const draw_plan draws = {own->total, count, branch_seed(build_ctx->recipe.seed, purpose)};
-    const bool is_slow_to_read = build_ctx->tokens->vector_files.has_scattered_rows ||
-                                 build_ctx->tokens->stored.matrix.gpu_memory != NULL;
-    *sample = (token_sample){draws, count < own->total || is_slow_to_read, .own = *own,
-                             .purpose = purpose};
-    if (!sample->is_copied) return CMILL_OK;
-    const uint64_t first = draws_before(&draws, own->first);
-    const uint64_t rows = draws_before(&draws, own->first + own->rows.rows) - first;
-    sample->own = (row_share){
-        {own->rows.name, rows, build_ctx->width, .read = read_copy, .state = &sample->copy},
-        first,
-        count};
-    return cmill_build_spill(build_ctx, &sample->copy, rows * build_ctx->width * sizeof(float));
-}
+/* This limit on a query's token keeps every score far below the largest float32. */
+#define MAX_QUERY_ROW_LENGTH 1e18
 
 typedef struct {
-    uint64_t bad_row, zero_row; /* the first of each */
+    uint64_t bad_row, zero_row; /* the first of each kind, or NO_ROW */
     double bad_length;
 } findings;
 
 typedef struct {
     validation_plan plan;
     findings found;
-} survey;
+} validation;
 
-/* False if the survey ends at this row. */
+static bool is_allowed_length(const validation_plan *plan, double length) {
+    if (plan->takes_any_length) return length <= MAX_QUERY_ROW_LENGTH;
+    return fabs(length - 1) <= UNIT_TOLERANCE;
+}
+
+/* Notes the row in `found` if it is bad or all zeros. Returns false if the pass stops here. */
 static bool check_row(const validation_plan *plan, findings *found, uint64_t row, double length) {
-    if (plan->takes_any_length ? length <= LONGEST_QUERY_ROW : fabs(length - 1) <= UNIT_TOLERANCE)
-        return true;
+    if (is_allowed_length(plan, length)) return true;
     if (plan->tokens->normalizes && length == 0) {
         found->zero_row = min_u64(found->zero_row, row);
         return !plan->first_zero;
@@ -60,21 +37,9 @@ static bool check_row(const validation_plan *plan, findings *found, uint64_t row
     return false;
 }
 
-static cmill_status copy_draws(const token_sample *sample, const row_buffers *buffers,
-                               uint64_t first, size_t count, cmill_error *error) {
-    if (!sample->is_copied) return CMILL_OK;
-    const size_t width = sample->own.rows.columns, row_size = width * sizeof(float);
-    const uint64_t begin = draws_before(&sample->draws, first);
-    const uint64_t end = draws_before(&sample->draws, first + count);
-    for (uint64_t draw = begin; draw < end; draw++)
-        memcpy(buffers->spare + (draw - begin) * width,
-               buffers->rows + (drawn_row(&sample->draws, draw) - first) * width, row_size);
-    return cmill_spill_write(&sample->copy, buffers->spare, (end - begin) * row_size,
-                             (begin - sample->own.first) * row_size, error);
-}
-
-static cmill_status survey_lease(const void *state, work_lease *lease) {
-    const validation_plan *plan = &((const survey *)state)->plan;
+/* The lease's scratch holds its findings in the first cache line, and then the row buffers. */
+static cmill_status validate_lease(const void *state, work_lease *lease) {
+    const validation_plan *plan = &((const validation *)state)->plan;
     const row_source *rows = &plan->tokens->rows;
     findings *found = lease->scratch;
     *found = (findings){NO_ROW, NO_ROW, 0};
@@ -89,14 +54,14 @@ static cmill_status survey_lease(const void *state, work_lease *lease) {
             lease->is_last = !check_row(plan, found, first + i, length);
             if (lease->is_last) return CMILL_OK;
         }
-        for (size_t i = 0; i < plan->sample_count; i++)
-            TRY(copy_draws(&plan->samples[i], &buffers, first, count, lease->error));
+        if (plan->visitor.visit)
+            TRY(plan->visitor.visit(plan->visitor.state, &buffers, first, count, lease->error));
     }
     return CMILL_OK;
 }
 
 static cmill_status collect_findings(void *state, const work_lease *lease) {
-    findings *all = &((survey *)state)->found;
+    findings *all = &((validation *)state)->found;
     const findings *found = lease->scratch;
     all->zero_row = min_u64(all->zero_row, found->zero_row);
     if (found->bad_row < all->bad_row) {
@@ -106,7 +71,8 @@ static cmill_status collect_findings(void *state, const work_lease *lease) {
     return CMILL_OK;
 }
 
-static cmill_status refuse_row(const survey *self, cmill_error *error) {
+/* Fails with a message that names the bad row by its place in the caller's input. */
+static cmill_status refuse_row(const validation *self, cmill_error *error) {
     const token_input *tokens = self->plan.tokens;
     uint64_t row = self->found.bad_row;
     if (leaves_rows_out(tokens))
@@ -118,7 +84,7 @@ static cmill_status refuse_row(const survey *self, cmill_error *error) {
                         name.message);
     if (self->plan.takes_any_length)
         return FAIL_ROW(error, row, "%.600s has length %.4g; scale it to below %g", name.message,
-                        length, LONGEST_QUERY_ROW);
+                        length, MAX_QUERY_ROW_LENGTH);
     return FAIL_ROW(error, row, "%.600s has length %.4g, not within 1%% of 1; %s", name.message,
                     length,
                     length == 0 ? "remove padding, or have --normalize leave it out"
@@ -141,7 +107,7 @@ uint64_t cmill_validation_scratch_size(const row_source *rows) {
 }
 
 cmill_status cmill_validate_rows(api_call *call, validation_plan plan) {
-    survey self = {plan, {NO_ROW, NO_ROW, 0}};
+    validation self = {plan, {NO_ROW, NO_ROW, 0}};
     row_buffers buffers;
     cmill_row_buffers_lay_out(&buffers, NULL, &plan.tokens->rows);
     TRY(cmill_stage_run(
@@ -153,9 +119,10 @@ cmill_status cmill_validate_rows(api_call *call, validation_plan plan) {
                             .scratch_size = cmill_validation_scratch_size(&plan.tokens->rows),
                             .shared_size = plan.held,
                             .state = &self,
-                            .work = survey_lease,
+                            .work = validate_lease,
                             .collect = collect_findings}));
-    /* A survey that ended at a row of zeros may have missed bad rows before the one it found. */
+    /* A pass that stopped at a row of zeros may have skipped rows after it. A bad row that it found
+     * there need not be the first, so that row is left for the caller's next pass. */
     const uint64_t end = plan.first_zero ? self.found.zero_row : NO_ROW;
     if (self.found.bad_row < end) return refuse_row(&self, call->error);
     TRY(cmill_ranks_allreduce(call, &self.found.zero_row, 1, REDUCE_MIN));

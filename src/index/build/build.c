@@ -1,6 +1,7 @@
 /* A whole build: the steps in order, into a folder that appears at the end. */
 #include "base/sized.h"
 #include "call/rank_files.h"
+#include "index/build/calibrate.h"
 #include "index/build/documents.h"
 #include "index/build/encode.h"
 #include "index/build/kmeans.h"

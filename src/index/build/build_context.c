@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { DEFAULT_BITS = 4, DEFAULT_ROUNDS = 4, BATCH_BYTES = 128 * 1024, MIN_BATCH_ROWS = 16 };
+enum { DEFAULT_BITS = 4, DEFAULT_ROUNDS = 4 };
 
 uint64_t cmill_default_centroids(uint64_t tokens) {
     const int log_of_square = 8 + 63 - __builtin_clzll(tokens);
@@ -43,17 +43,6 @@ cmill_status cmill_build_open(build_context *build_ctx, api_call *call, const to
     TRY(cmill_temporary_open(build_ctx->temp, &descriptor, error));
     close(descriptor);
     return CMILL_OK;
-}
-
-uint64_t cmill_row_buffers_lay_out(row_buffers *buffers, uint8_t *base, const row_source *source) {
-    const uint64_t row_size = source->columns * sizeof(float);
-    const size_t capacity = max_u64(BATCH_BYTES / row_size, MIN_BATCH_ROWS);
-    carver memory = {base, 0};
-    buffers->capacity = capacity;
-    buffers->rows = carve(&memory, capacity * row_size);
-    buffers->spare = carve(&memory, capacity * row_size);
-    buffers->staging = carve(&memory, capacity * source->staging_row_size);
-    return memory.size;
 }
 
 static uint64_t reading_size(const build_context *build_ctx) {

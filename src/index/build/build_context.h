@@ -3,6 +3,7 @@
 #define CMILL_INDEX_BUILD_BUILD_CONTEXT_H
 
 #include "assign/assign.h"
+#include "index/row_buffers.h"
 #include "index/tokens.h"
 #include "os/spill.h"
 
@@ -55,15 +56,5 @@ cmill_status cmill_build_assign(build_context *build_ctx, const cmill_plaid_code
 
 /* Sums up the steps in the call's account. */
 void cmill_build_close(const build_context *build_ctx, cmill_status status);
-
-/* A worker's scratch for reading rows in batches, with a second buffer as large. */
-typedef struct {
-    size_t capacity;
-    float *rows, *spare;
-    void *staging;
-} row_buffers;
-
-/* Returns the size. `base` may be NULL. */
-uint64_t cmill_row_buffers_lay_out(row_buffers *buffers, uint8_t *base, const row_source *source);
 
 #endif

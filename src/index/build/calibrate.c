@@ -5,20 +5,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A twentieth of the tokens, as in ColBERT, but enough of a small corpus for its tables to be
- * sound, and no more elements of wide rows than of the usual ones. */
-enum { ROWS_PER_DRAWN = 20, MIN_ROWS = 4096, MAX_ROWS = 50000, MAX_ELEMENTS = MAX_ROWS * 128 };
-
 /* Magnitudes are summed as integers, so that their order does not matter. A residual of vectors of
  * unit length is far below the largest. */
 #define MAGNITUDE_UNIT 0x1p36
 #define LARGEST_MAGNITUDE 0x1p10F
-
-uint64_t cmill_calibration_rows(const build_context *build_ctx) {
-    const uint64_t rows = build_ctx->tokens->rows.rows;
-    return min_u64(min_u64(rows, max_u64(rows / ROWS_PER_DRAWN, MIN_ROWS)),
-                   min_u64(MAX_ROWS, MAX_ELEMENTS / build_ctx->width));
-}
 
 typedef struct {
     size_t width;

@@ -10,8 +10,6 @@ typedef struct {
     float threshold;        /* the upper quartile of the residuals' lengths */
 } calibration;
 
-uint64_t cmill_calibration_rows(const build_context *build_ctx);
-
 cmill_status cmill_calibrate(build_context *build_ctx, const cmill_plaid_codebook *codebook,
                              const row_share *sample, calibration *result);
 

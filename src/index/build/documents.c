@@ -74,8 +74,11 @@ cmill_status cmill_validate_documents(build_context *build_ctx, token_input *tok
                                       token_sample *samples, size_t sample_count) {
     api_call *call = build_ctx->call;
     uint64_t first_zero;
-    validation_plan plan = {tokens, .samples = samples, .sample_count = sample_count,
-                            .held = build_ctx->held, .first_zero = &first_zero};
+    const sample_set all_samples = {samples, sample_count};
+    validation_plan plan = {.tokens = tokens,
+                            .visitor = {cmill_samples_copy_draws, &all_samples},
+                            .held = build_ctx->held,
+                            .first_zero = &first_zero};
     TRY(cmill_validate_rows(call, plan));
     if (first_zero == NO_ROW) return CMILL_OK;
 

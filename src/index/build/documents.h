@@ -3,7 +3,7 @@
 #ifndef CMILL_INDEX_BUILD_DOCUMENTS_H
 #define CMILL_INDEX_BUILD_DOCUMENTS_H
 
-#include "index/validate.h"
+#include "index/build/sample.h"
 
 /* `tokens` are the build_context's, and the samples are open. If there are rows of zeros it warns,
  * and changes the tokens' rows and lengths, the build_context's number of centroids and the

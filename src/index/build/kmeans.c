@@ -10,22 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_ROWS_PER_CENTROID = 256,
-    MIN_ROWS_PER_CENTROID = 16,
-    LOCKS = 256,
-    CODES_PER_READ = 2048
-};
-
-uint64_t cmill_training_rows(const build_context *build_ctx) {
-    const uint64_t rows = build_ctx->tokens->rows.rows, centroids = build_ctx->recipe.centroids;
-    const double documents = (double)build_ctx->tokens->document_count;
-    /* As many as ColBERT's sample of documents would hold. */
-    const double share = documents > 0 ? fmin((1 + 16 * sqrt(120 * documents)) / documents, 1) : 1;
-    const uint64_t wanted =
-        max_u64((uint64_t)ceil(share * (double)rows), MIN_ROWS_PER_CENTROID * centroids);
-    return min_u64(rows, min_u64(wanted, MAX_ROWS_PER_CENTROID * centroids));
-}
+enum { LOCKS = 256, CODES_PER_READ = 2048 };
 
 typedef struct {
     build_context *build_ctx;

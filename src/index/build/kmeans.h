@@ -9,9 +9,6 @@
 
 #include "index/build/build_context.h"
 
-/* How many tokens to train on: at least as many as there are centroids. */
-uint64_t cmill_training_rows(const build_context *build_ctx);
-
 /* Leaves adjacent rows of unit length in `centroids`, which the caller releases in any case. */
 cmill_status cmill_kmeans(build_context *build_ctx, const row_share *sample, pages *centroids);
 

@@ -1,7 +1,7 @@
 /* Many queries, shared among the threads. */
 #include "base/sized.h"
-#include "index/validate.h"
 #include "index/search/query.h"
+#include "index/validate.h"
 #include "os/resources.h"
 
 #include <inttypes.h>
