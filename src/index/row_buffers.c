@@ -1,6 +1,8 @@
 /* Sizes and places the buffers with which one thread reads rows in batches. */
 #include "index/row_buffers.h"
 
+#include "os/memory.h"
+
 enum { BATCH_BYTES = 128 * 1024, MIN_BATCH_ROWS = 16 };
 
 uint64_t cmill_row_buffers_lay_out(row_buffers *buffers, uint8_t *base, const row_source *source) {
