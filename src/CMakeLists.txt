@@ -26,7 +26,7 @@ add_objects(checkmill_host
   scheduler/gpu_work.c scheduler/gpu_worker.c scheduler/host_threads.c scheduler/work_queue.c scheduler/scheduler.c
   scheduler/upload.c scheduler/winners.c
   webcash/gpu.c webcash/reference.c webcash/selftest.c webcash/webcash.c
-  ergo/gpu_scan.c ergo/gpu_table.c ergo/reference.c ergo/ergo.c ergo/selftest.c ergo/table_build.c
+  ergo/gpu_scan.c ergo/gpu_table.c ergo/reference.c ergo/ergo.c ergo/scan.c ergo/selftest.c ergo/table_build.c
   ergo/table_read.c
   bittensor/bittensor.c bittensor/gpu.c bittensor/plan.c bittensor/reference.c bittensor/selftest.c
   bittensor/ss58.c

@@ -1,7 +1,6 @@
 /* Ergo's public calls on nonces: scan, hits and verify. */
 #include "base/sized.h"
 #include "ergo/scan.h"
-#include "os/resources.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,10 +23,6 @@ static cmill_status read_job(cmill_ergo_job *ours, const cmill_ergo_job *job, bo
     return CMILL_OK;
 }
 
-static bool wins(const uint8_t hit[32], const uint8_t target[32]) {
-    return load_be64(hit) <= load_be64(target) && memcmp(hit, target, 32) < 0;
-}
-
 cmill_status cmill_ergo_verify(const cmill_ergo_job *job, uint64_t nonce, uint8_t hit[32],
                                bool *valid, cmill_error *error) {
     cmill_ergo_job ours;
@@ -35,23 +30,7 @@ cmill_status cmill_ergo_verify(const cmill_ergo_job *job, uint64_t nonce, uint8_
     REQUIRE_POINTER(hit, error);
     ergo_memo_slot memo = {0};
     cmill_ergo_reference_hit(hit, &ours, nonce, &memo, 1);
-    if (valid) *valid = wins(hit, ours.target);
-    return CMILL_OK;
-}
-
-static cmill_status append_solutions(solution_list *list, const cmill_ergo_solution *items,
-                                     size_t count, cmill_error *error) {
-    if (list->count + count > list->capacity) {
-        const size_t capacity = 2 * (list->count + count);
-        /* A system that overcommits would grant too much, then kill the process. */
-        const uint64_t size = capacity * sizeof *items;
-        const bool fits = size < 16 * MIB || size < cmill_available_memory("");
-        void *grown = fits ? realloc(list->items, size) : NULL;
-        if (!grown) return FAIL_MEMORY(error, "the winners; lower the target or the count");
-        list->items = grown;
-        list->capacity = capacity;
-    }
-    for (size_t i = 0; i < count; i++) list->items[list->count++] = items[i];
+    if (valid) *valid = hit_wins(hit, ours.target);
     return CMILL_OK;
 }
 
@@ -62,32 +41,12 @@ static cmill_status hits_lease(const void *state, work_lease *lease) {
     return CMILL_OK;
 }
 
-cmill_ergo_solution cmill_ergo_recompute(const ergo_search *search, const work_lease *lease,
-                                         uint64_t nonce) {
-    cmill_ergo_solution solution = {.nonce = nonce};
-    cmill_ergo_reference_hit(solution.hit, &search->job, nonce,
-                             ((scan_scratch *)lease->scratch)->memo, search->memo_slots);
-    return solution;
-}
-
-cmill_status cmill_ergo_keep_if_winner(const ergo_search *search, const work_lease *lease,
-                                       const cmill_ergo_solution *solution) {
-    if (!wins(solution->hit, search->job.target)) return CMILL_OK;
-    return append_solutions(&((scan_scratch *)lease->scratch)->winners, solution, 1, lease->error);
-}
-
-void cmill_ergo_drop_lease_winners(const work_lease *lease) {
-    scan_scratch *scratch = lease->scratch;
-    free(scratch->winners.items);
-    scratch->winners = (solution_list){0};
-}
-
 static cmill_status scan_chunk(const ergo_search *search, const work_lease *lease, uint64_t first,
                                size_t count) {
     scan_scratch *scratch = lease->scratch;
     search->kernel->hits(scratch->hits, &search->job, search->host_rows, first, count);
     for (size_t i = 0; i < count; i++) {
-        if (!wins(scratch->hits[i], search->job.target)) continue;
+        if (!hit_wins(scratch->hits[i], search->job.target)) continue;
         const cmill_ergo_solution winner = cmill_ergo_recompute(search, lease, first + i);
         if (memcmp(winner.hit, scratch->hits[i], sizeof winner.hit) != 0)
             return FAIL_WRONG_ANSWER(lease->error, "hit");
@@ -110,7 +69,7 @@ static cmill_status collect_lease(void *state, const work_lease *lease) {
     ergo_search *search = state;
     const solution_list *found = &((scan_scratch *)lease->scratch)->winners;
     const cmill_status status =
-        append_solutions(&search->winners, found->items, found->count, lease->error);
+        cmill_ergo_append_solutions(&search->winners, found->items, found->count, lease->error);
     cmill_ergo_drop_lease_winners(lease);
     return status;
 }

@@ -1,5 +1,6 @@
 /* A table's copies on GPUs: built there by build.gpu or uploaded, and then checked. */
 #include "ergo/gpu_layout.h"
+#include "ergo/reference.h"
 #include "ergo/table.h"
 #include "os/clock.h"
 #include "scheduler/upload.h"

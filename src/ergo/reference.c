@@ -1,6 +1,5 @@
 #include "ergo/reference.h"
 
-#include "base/u256.h"
 #include "hash/blake2b.h"
 
 uint32_t cmill_ergo_rows(uint32_t height) {
@@ -19,6 +18,13 @@ void cmill_ergo_reference_row(uint8_t row[32], uint32_t height, uint32_t index) 
     for (size_t i = 0; i < PAD_WORDS; i++) store_be64(message + 8 + 8 * i, i);
     cmill_blake2b(row, 32, message, sizeof message);
     row[0] = 0;
+}
+
+bool cmill_ergo_row_is_right(u256 built, uint32_t height, uint32_t index) {
+    uint8_t expected[32], bytes[32];
+    cmill_ergo_reference_row(expected, height, index);
+    u256_store_be(bytes, built);
+    return memcmp(bytes, expected, sizeof bytes) == 0;
 }
 
 static const uint8_t *row_of(uint32_t height, uint32_t index, ergo_memo_slot *memo, size_t slots) {

@@ -30,6 +30,13 @@ typedef struct {
     ergo_memo_slot memo[];
 } scan_scratch;
 
+static inline bool hit_wins(const uint8_t hit[32], const uint8_t target[32]) {
+    return load_be64(hit) <= load_be64(target) && memcmp(hit, target, 32) < 0;
+}
+
+cmill_status cmill_ergo_append_solutions(solution_list *list, const cmill_ergo_solution *items,
+                                         size_t count, cmill_error *error);
+
 /* These are for a scan's leases. The first asks the reference. */
 cmill_ergo_solution cmill_ergo_recompute(const ergo_search *search, const work_lease *lease,
                                          uint64_t nonce);

@@ -44,9 +44,6 @@ cmill_status cmill_ergo_table_need_on_host(api_call *call, const cmill_ergo_tabl
 enum { ERGO_BUILD_CHUNK = 64 };
 void cmill_ergo_hash_rows(u256 *to, const cmill_ergo_table *table, uint64_t first, size_t count);
 
-/* Whether `built` is what the reference gives for a row. */
-bool cmill_ergo_row_is_right(u256 built, uint32_t height, uint32_t index);
-
 /* ---- On GPUs ---- */
 
 /* Gives each GPU of the crew room for the table, in the buffers that it has if they are enough. */

@@ -42,13 +42,6 @@ void cmill_ergo_table_destroy(cmill_ergo_table *table) {
     free(table);
 }
 
-bool cmill_ergo_row_is_right(u256 built, uint32_t height, uint32_t index) {
-    uint8_t expected[32], bytes[32];
-    cmill_ergo_reference_row(expected, height, index);
-    u256_store_be(bytes, built);
-    return memcmp(bytes, expected, sizeof bytes) == 0;
-}
-
 static u256 *rows_in(const host_copy *host) {
     return (void *)host->memory.data;
 }

@@ -1,5 +1,6 @@
 /* Reading a table's rows: from the host, else from a GPU, else, if that has failed, afresh. */
 #include "ergo/kernel.h"
+#include "ergo/reference.h"
 #include "ergo/table.h"
 #include "scheduler/sample.h"
 
