@@ -10,6 +10,8 @@ endfunction()
 add_objects(checkmill_host
   os/builds.c os/cpu.c base/element.c base/error.c os/float_mode.c os/library.c
   os/memory.c os/pool.c os/resources.c base/sized.c os/thread.c
+  base/size_text.c os/folder_listing.c os/path.c os/posix_file.c os/system_error.c
+  os/temporary_file.c
   hash/blake2b.c hash/keccak.c hash/sha256.c
   os/byte_stream.c table/column_name.c format/codec.c os/file_cache.c
   os/folder_reading.c os/input_file.c format/json.c os/watched_file.c

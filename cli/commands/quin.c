@@ -193,7 +193,7 @@ static cmill_status run_records(invocation *use, const input_file *file, output_
     TRY(cmill_input_open(&data, runner.data, use->error));
     cmill_input_close(&data);
     TRY(open_output(use, output));
-    TRY(cmill_output_spare_input(output, data.identity, use->error));
+    TRY(cmill_output_check_not_input(output, data.identity, use->error));
     use->hold_warning = hold_warning_of_samples;
     use->hold_state = &runner;
     const cmill_status status = visit_records(use, file, run_record, &runner, output);

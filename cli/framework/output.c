@@ -3,6 +3,7 @@
 #include "format/codec.h"
 #include "framework/progress.h"
 #include "os/signals.h"
+#include "os/system_error.h"
 
 #include <errno.h>
 #include <inttypes.h>

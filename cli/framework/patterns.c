@@ -1,6 +1,7 @@
 #include "framework/patterns.h"
 
 #include "base/error.h"
+#include "os/system_error.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,5 +1,7 @@
 #include "mine/journal.h"
 
+#include "os/system_error.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

@@ -2,6 +2,7 @@
 
 #include "os/clock.h"
 #include "os/signals.h"
+#include "os/system_error.h"
 #include "os/thread.h"
 
 #include <errno.h>

@@ -4,6 +4,7 @@
 #include "framework/program.h"
 #include "os/clock.h"
 #include "os/signals.h"
+#include "os/system_error.h"
 
 #include <errno.h>
 #include <fcntl.h>

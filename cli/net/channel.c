@@ -2,6 +2,7 @@
 
 #include "framework/arguments.h"
 #include "os/clock.h"
+#include "os/system_error.h"
 
 #include <errno.h>
 #include <stdlib.h>

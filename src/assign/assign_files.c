@@ -35,7 +35,7 @@ static cmill_status create_output(file_assignment *self, output_file *output, co
     TRY(cmill_output_open(output, path, error));
     if (cmill_npy_rows_use_file(&self->vectors, output->replaced) ||
         cmill_npy_rows_use_file(&self->centroids, output->replaced))
-        TRY(cmill_output_spare_input(output, output->replaced, error));
+        TRY(cmill_output_check_not_input(output, output->replaced, error));
     if (output != self->outputs && !output->is_device &&
         strcmp(output->target, self->outputs->target) == 0)
         return FAIL_INPUT(

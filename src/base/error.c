@@ -1,6 +1,5 @@
 #include "base/error.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -95,50 +94,6 @@ void cmill_error_reword(cmill_error *error, const char *format, ...) {
     va_start(arguments, format);
     set_text(error, format, arguments);
     va_end(arguments);
-}
-
-typedef struct {
-    cmill_status status;
-    cmill_cause cause;
-    const char *advice;
-} errno_meaning;
-
-static errno_meaning meaning_of(int code) {
-    switch (code) {
-    case ENOENT:
-    case ENOTDIR:
-        return (errno_meaning){CMILL_ERROR_INPUT, CMILL_CAUSE_MISSING, "; check the path"};
-    case EISDIR:
-    case ELOOP:
-    case ENAMETOOLONG:
-        return (errno_meaning){CMILL_ERROR_INPUT, CMILL_CAUSE_ARGUMENT, "; check the path"};
-    case EACCES:
-    case EPERM:
-    case EROFS:
-        return (errno_meaning){CMILL_ERROR_INPUT, CMILL_CAUSE_FORBIDDEN, "; check its permissions"};
-    case ENOMEM: return (errno_meaning){CMILL_ERROR_MEMORY, CMILL_CAUSE_OTHER, ""};
-    case ENOSPC:
-    case EDQUOT:
-    case EFBIG:
-        return (errno_meaning){CMILL_ERROR_IO, CMILL_CAUSE_NO_SPACE,
-                               "; make room or write elsewhere"};
-    case EEXIST:
-    case ENOTEMPTY: return (errno_meaning){CMILL_ERROR_IO, CMILL_CAUSE_EXISTS, ""};
-    case EBUSY: return (errno_meaning){CMILL_ERROR_IO, CMILL_CAUSE_BUSY, ""};
-    default: return (errno_meaning){CMILL_ERROR_IO, CMILL_CAUSE_OTHER, ""};
-    }
-}
-
-cmill_status cmill_fail_errno(cmill_error *error, int code, const char *action, const char *path) {
-    const errno_meaning meaning = meaning_of(code);
-    char reason[128] = "unknown error";
-    const int posix_result = strerror_r(code, reason, sizeof reason);
-    (void)posix_result; /* its type proves that this is not GNU's strerror_r */
-    cmill_error_format(error, "cannot %s " PATH_FORMAT ": %s%s", action, path, reason,
-                       meaning.advice);
-    cmill_error_set_cause(error, meaning.cause);
-    if (error) error->system_error = code;
-    return meaning.status;
 }
 
 cmill_status cmill_fail_in(cmill_error *error, cmill_status status, const char *where) {

@@ -23,10 +23,6 @@ void cmill_error_set_cause(cmill_error *error, cmill_cause cause);
 /* The same for CMILL_CAUSE_BAD_ROW, which comes with the row's number. */
 void cmill_error_set_row(cmill_error *error, uint64_t row);
 
-/* "cannot ACTION PATH: reason". A wrong path is the user's to mend and gives CMILL_ERROR_INPUT.
- * The cause follows from `code`: missing, forbidden, no space and so on. */
-cmill_status cmill_fail_errno(cmill_error *error, int code, const char *action, const char *path);
-
 /* Puts "WHERE: " before the message if `status` is a failure, and returns `status`. */
 cmill_status cmill_fail_in(cmill_error *error, cmill_status status, const char *where);
 

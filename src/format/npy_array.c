@@ -42,8 +42,8 @@ cmill_status cmill_npy_array_copy(const npy_array *array, void *to, uint64_t siz
     return CMILL_OK;
 }
 
-void cmill_npy_array_settle(npy_array *array) {
-    if (array->mapped_file) cmill_watch_spare_descriptor(array->mapped_file);
+void cmill_npy_array_end_copying(npy_array *array) {
+    if (array->mapped_file) cmill_watch_close_if_scarce(array->mapped_file);
 }
 
 cmill_status cmill_npy_array_check(const npy_array *array, cmill_error *error) {

@@ -29,7 +29,7 @@ cmill_status cmill_npy_array_copy(const npy_array *array, void *to, uint64_t siz
 
 /* Says that nothing more will be copied, so that the file may be closed if descriptors are scarce.
  */
-void cmill_npy_array_settle(npy_array *array);
+void cmill_npy_array_end_copying(npy_array *array);
 
 /* Fails with CMILL_CAUSE_CHANGED if the array is mapped and its file has been written to. */
 cmill_status cmill_npy_array_check(const npy_array *array, cmill_error *error);

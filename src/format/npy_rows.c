@@ -4,8 +4,6 @@
 #include "base/error.h"
 #include "format/npy.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -129,17 +127,7 @@ void cmill_npy_rows_close(npy_rows *matrix) {
 /* Opens a shard's file again. Pass it to give_file_back after the read. */
 static cmill_status take_file(const npy_rows *matrix, const npy_shard *shard, input_file *file,
                               cmill_error *error) {
-    const char *path = shard->file.path;
-    *file = (input_file){path, .descriptor = cmill_file_cache_take(
-                                   matrix->open_files, path, O_RDONLY | O_NONBLOCK | O_NOCTTY)};
-    if (file->descriptor < 0) {
-        const int code = errno;
-        if (cmill_fail_errno(error, code, "open", path) == CMILL_ERROR_MEMORY)
-            return CMILL_ERROR_MEMORY;
-        if (code == ENOENT) cmill_error_set_cause(error, CMILL_CAUSE_CHANGED);
-        return CMILL_ERROR_IO; /* it was there a moment ago */
-    }
-    return CMILL_OK;
+    return cmill_file_cache_take_input(matrix->open_files, shard->file.path, file, error);
 }
 
 static bool is_unchanged(npy_shard *shard, input_file *now) {

@@ -20,7 +20,8 @@ static cmill_status open_output(file_results *results, npy_output *output, const
     if (!path) return CMILL_OK;
     output_file *file = output->file = &results->files[results->file_count++];
     TRY(cmill_output_open(file, path, error));
-    for (size_t i = 0; i < 2; i++) TRY(cmill_output_spare_input(file, inputs[i]->identity, error));
+    for (size_t i = 0; i < 2; i++)
+        TRY(cmill_output_check_not_input(file, inputs[i]->identity, error));
     if (file != results->files && !file->is_device &&
         strcmp(file->target, results->files->target) == 0)
         return FAIL_INPUT(error, PATH_FORMAT " is named for both outputs; give two files", path);

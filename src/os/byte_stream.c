@@ -1,6 +1,8 @@
 #include "os/byte_stream.h"
 
 #include "base/error.h"
+#include "os/posix_file.h"
+#include "os/system_error.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -44,7 +46,7 @@ cmill_status cmill_stream_open(byte_stream *stream, const char *path, pipe_waite
         return cmill_fail_errno(error, errno, "open", file->path);
     if (S_ISDIR(facts.st_mode))
         return FAIL_INPUT(error, PATH_FORMAT " is a folder; give a file", file->path);
-    file->identity = (file_identity){(uint64_t)facts.st_dev, (uint64_t)facts.st_ino};
+    file->identity = cmill_facts_from_stat(&facts).identity;
     /* The kernel's own files claim to be empty, and a shell may have read part of its input. */
     stream->is_regular =
         S_ISREG(facts.st_mode) && facts.st_size > 0 && lseek(file->descriptor, 0, SEEK_CUR) == 0;

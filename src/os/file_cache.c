@@ -1,28 +1,33 @@
+/* A cache of open files that closes the least recently used one to make room for another. */
 #include "os/file_cache.h"
 
+#include "base/error.h"
+#include "os/path.h"
+#include "os/system_error.h"
 #include "os/thread.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Threads take their work in order, so they are in one or two files at a time. */
-enum { SLOTS = 4 };
+/* Threads take their work in order, so together they use only one or two files at a time. */
+enum { CACHED_FILES = 4 };
 
 typedef struct {
-    int descriptor, flags, users;
-    uint64_t last_use; /* 0 if the slot is empty */
-    char path[PATH_MAX];
-} cache_slot;
+    int descriptor;
+    file_access access;
+    int users;         /* how many have taken the descriptor and not given it back */
+    uint64_t last_use; /* the cache's `uses` when it was last taken, or 0 if the entry is empty */
+    char path[PATH_CAPACITY];
+} cache_entry;
 
 struct file_cache {
     os_mutex lock;
-    uint64_t uses;
-    int failure;
-    cache_slot slots[SLOTS];
+    uint64_t uses; /* how many times an entry has been taken */
+    int failure;   /* the errno of the last close that failed, or 0 */
+    cache_entry entries[CACHED_FILES];
 };
 
 file_cache *cmill_file_cache_create(void) {
@@ -42,50 +47,74 @@ static void close_descriptor(file_cache *cache, int descriptor) {
     if (close(descriptor) != 0 && errno != EINTR) cache->failure = errno;
 }
 
-static void empty_slot(file_cache *cache, cache_slot *slot) {
-    if (slot->last_use) close_descriptor(cache, slot->descriptor);
-    slot->last_use = 0;
+static void empty_entry(file_cache *cache, cache_entry *entry) {
+    if (entry->last_use) close_descriptor(cache, entry->descriptor);
+    entry->last_use = 0;
 }
 
-/* With every slot in use, the descriptor gets none. */
-static int take_locked(file_cache *cache, const char *path, int flags) {
-    cache_slot *stalest = NULL;
-    for (cache_slot *slot = cache->slots; slot < cache->slots + SLOTS; slot++) {
-        if (slot->last_use && slot->flags == flags && strcmp(slot->path, path) == 0) {
-            slot->users++, slot->last_use = ++cache->uses;
-            return slot->descriptor;
-        }
-        if (slot->users == 0 && (!stalest || slot->last_use < stalest->last_use)) stalest = slot;
+static int use_entry(file_cache *cache, cache_entry *entry) {
+    cache->uses++;
+    entry->last_use = cache->uses;
+    entry->users++;
+    return entry->descriptor;
+}
+
+/* Returns a descriptor, or -1 with errno set. The caller holds the lock. If every entry is in use,
+ * the file is opened but not cached, and is closed when it is given back. */
+static int take_locked(file_cache *cache, const char *path, file_access access) {
+    static const int flags[] = {[ACCESS_READ] = O_RDONLY | O_NONBLOCK | O_NOCTTY,
+                                [ACCESS_WRITE] = O_WRONLY,
+                                [ACCESS_WRITE_OR_CREATE] = O_WRONLY | O_CREAT};
+    cache_entry *oldest = NULL; /* among those that are not in use */
+    for (cache_entry *entry = cache->entries; entry < cache->entries + CACHED_FILES; entry++) {
+        if (entry->last_use && entry->access == access && strcmp(entry->path, path) == 0)
+            return use_entry(cache, entry);
+        if (entry->users == 0 && (!oldest || entry->last_use < oldest->last_use)) oldest = entry;
     }
-    if (stalest) empty_slot(cache, stalest);
-    const int descriptor = open(path, flags | O_CLOEXEC, 0666);
-    if (descriptor < 0 || !stalest || strlen(path) >= PATH_MAX) return descriptor;
-    *stalest = (cache_slot){descriptor, flags, 1, .last_use = ++cache->uses};
-    memcpy(stalest->path, path, strlen(path));
-    return descriptor;
+    if (oldest) empty_entry(cache, oldest);
+    const int descriptor = open(path, flags[access] | O_CLOEXEC, 0666);
+    if (descriptor < 0 || !oldest || strlen(path) >= PATH_CAPACITY) return descriptor;
+    *oldest = (cache_entry){.descriptor = descriptor, .access = access};
+    memcpy(oldest->path, path, strlen(path) + 1);
+    return use_entry(cache, oldest);
 }
 
-int cmill_file_cache_take(file_cache *cache, const char *path, int flags) {
+int cmill_file_cache_take(file_cache *cache, const char *path, file_access access,
+                          file_handle *handle) {
     mutex_lock(&cache->lock);
-    const int descriptor = take_locked(cache, path, flags), reason = errno;
+    *handle = take_locked(cache, path, access);
+    const int code = *handle < 0 ? errno : 0;
     mutex_unlock(&cache->lock);
-    errno = reason;
-    return descriptor;
+    return code;
 }
 
-void cmill_file_cache_give(file_cache *cache, int descriptor) {
+cmill_status cmill_file_cache_take_input(file_cache *cache, const char *path, input_file *file,
+                                         cmill_error *error) {
+    *file = (input_file){.path = path};
+    const int code = cmill_file_cache_take(cache, path, ACCESS_READ, &file->descriptor);
+    if (code == 0) return CMILL_OK;
+    const cmill_status status = cmill_fail_errno(error, code, "open", path);
+    if (code == ENOENT) cmill_error_set_cause(error, CMILL_CAUSE_CHANGED);
+    return status == CMILL_ERROR_MEMORY ? status : CMILL_ERROR_IO;
+}
+
+static cache_entry *find_entry(file_cache *cache, int descriptor) {
+    for (cache_entry *entry = cache->entries; entry < cache->entries + CACHED_FILES; entry++)
+        if (entry->last_use && entry->descriptor == descriptor) return entry;
+    return NULL;
+}
+
+void cmill_file_cache_give(file_cache *cache, file_handle handle) {
     mutex_lock(&cache->lock);
-    size_t i = 0;
-    while (i < SLOTS && !(cache->slots[i].last_use && cache->slots[i].descriptor == descriptor))
-        i++;
-    if (i < SLOTS)
-        cache->slots[i].users--;
+    cache_entry *entry = find_entry(cache, handle);
+    if (entry)
+        entry->users--;
     else
-        close_descriptor(cache, descriptor);
+        close_descriptor(cache, handle);
     mutex_unlock(&cache->lock);
 }
 
 int cmill_file_cache_flush(file_cache *cache) {
-    for (size_t i = 0; i < SLOTS; i++) empty_slot(cache, &cache->slots[i]);
+    for (size_t i = 0; i < CACHED_FILES; i++) empty_entry(cache, &cache->entries[i]);
     return cache->failure;
 }

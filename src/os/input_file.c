@@ -2,6 +2,8 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "os/posix_file.h"
+#include "os/system_error.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,24 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#ifdef __APPLE__
-#define st_mtim st_mtimespec
-#define st_ctim st_ctimespec
-#endif
-
 /* macOS refuses a read of 2 GiB. */
 #define LARGEST_READ (1024 * MIB)
-
-static uint64_t nanoseconds_of(struct timespec time) {
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
-void cmill_input_take_facts(input_file *file, const struct stat *facts) {
-    file->size = (uint64_t)facts->st_size;
-    file->identity = (file_identity){(uint64_t)facts->st_dev, (uint64_t)facts->st_ino};
-    file->modified = nanoseconds_of(facts->st_mtim);
-    file->status_changed = nanoseconds_of(facts->st_ctim);
-}
 
 cmill_status cmill_input_describe(input_file *file, cmill_error *error) {
     struct stat facts;
@@ -35,7 +21,11 @@ cmill_status cmill_input_describe(input_file *file, cmill_error *error) {
     if (!S_ISREG(facts.st_mode))
         return FAIL_INPUT(error, PATH_FORMAT " is a %s; give a regular file", file->path,
                           S_ISDIR(facts.st_mode) ? "folder" : "pipe or device");
-    cmill_input_take_facts(file, &facts);
+    const file_facts found = cmill_facts_from_stat(&facts);
+    file->size = found.size;
+    file->identity = found.identity;
+    file->modified = found.modified;
+    file->status_changed = found.status_changed;
     return CMILL_OK;
 }
 
@@ -43,8 +33,8 @@ cmill_status cmill_input_open(input_file *file, const char *path, cmill_error *e
     return cmill_input_open_in(file, AT_FDCWD, path, path, error);
 }
 
-cmill_status cmill_input_open_in(input_file *file, int folder, const char *name, const char *path,
-                                 cmill_error *error) {
+cmill_status cmill_input_open_in(input_file *file, file_handle folder, const char *name,
+                                 const char *path, cmill_error *error) {
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
     *file = (input_file){.path = path,
                          .descriptor =

@@ -3,19 +3,11 @@
 #define CMILL_OS_INPUT_FILE_H
 
 #include "checkmill/core.h"
-
-/* Which file a path led to, whatever the path was. */
-typedef struct {
-    uint64_t device, inode;
-} file_identity;
-
-static inline bool same_file(file_identity a, file_identity b) {
-    return a.device == b.device && a.inode == b.inode;
-}
+#include "os/file_facts.h"
 
 typedef struct {
     const char *path; /* the caller's; it must outlive this */
-    int descriptor;
+    file_handle descriptor;
     uint64_t size;
     file_identity identity;
     /* In nanoseconds. A program can set the first to any time. The second moves on with any change
@@ -26,12 +18,8 @@ typedef struct {
 cmill_status cmill_input_open(input_file *file, const char *path, cmill_error *error);
 
 /* Opens the file `name` in a folder that is open. Messages call it `path`. */
-cmill_status cmill_input_open_in(input_file *file, int folder, const char *name, const char *path,
-                                 cmill_error *error);
-
-/* Fills in the size, identity and times from what stat(2) gave. */
-struct stat;
-void cmill_input_take_facts(input_file *file, const struct stat *facts);
+cmill_status cmill_input_open_in(input_file *file, file_handle folder, const char *name,
+                                 const char *path, cmill_error *error);
 
 /* Fills in the rest of a file that has its path and descriptor. */
 cmill_status cmill_input_describe(input_file *file, cmill_error *error);

@@ -14,6 +14,10 @@ void *cmill_library_open(const char *const *names, cmill_error *error) {
     return NULL;
 }
 
+void *cmill_library_find_loaded(const char *name) {
+    return dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+}
+
 cmill_status cmill_library_bind(void *library, void *table, const char *const *names,
                                 cmill_error *error) {
     for (size_t i = 0; names[i]; i++) {

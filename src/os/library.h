@@ -8,6 +8,9 @@
  * loader's words about the last. */
 void *cmill_library_open(const char *const *names, cmill_error *error);
 
+/* Returns the library `name` if the process has loaded it already, and otherwise NULL. */
+void *cmill_library_find_loaded(const char *name);
+
 /* Fills `table`, a struct of function pointers, with the functions that `names` lists in order. */
 cmill_status cmill_library_bind(void *library, void *table, const char *const *names,
                                 cmill_error *error);

@@ -1,10 +1,10 @@
 #include "os/memory.h"
 
 #include "base/error.h"
+#include "base/size_text.h"
 #include "os/resources.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -56,14 +56,4 @@ cmill_status cmill_pages_reserve(pages *memory, uint64_t size, const char *what,
                     "the process's limits (ulimit -v)",
                     what, cmill_size_text(size).text, size);
     return CMILL_OK;
-}
-
-size_text cmill_size_text(uint64_t bytes) {
-    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    double value = (double)bytes;
-    size_t unit = 0;
-    for (; value >= 1000; unit++) value /= 1024;
-    size_text size;
-    snprintf(size.text, sizeof size.text, "%.3g %s", value, units[unit]);
-    return size;
 }

@@ -2,6 +2,8 @@
 #ifndef CMILL_OS_MEMORY_H
 #define CMILL_OS_MEMORY_H
 
+#include "base/carver.h"
+#include "base/size_text.h"
 #include "base/util.h"
 #include "checkmill/core.h"
 
@@ -23,24 +25,5 @@ void cmill_pages_release(pages *memory);
  * `memory` are released, but only once the new size is known to be there. */
 cmill_status cmill_pages_reserve(pages *memory, uint64_t size, const char *what,
                                  cmill_error *error);
-
-/* Run the same carving twice: with no base to learn the size, then on memory of that size. */
-typedef struct {
-    uint8_t *base;
-    uint64_t size;
-} carver;
-
-static inline void *carve(carver *from, uint64_t size) {
-    void *piece = from->base ? from->base + from->size : NULL;
-    from->size += round_up(size, CACHE_LINE);
-    return piece;
-}
-
-typedef struct {
-    char text[24];
-} size_text;
-
-/* Such as "6.77 GiB". */
-size_text cmill_size_text(uint64_t bytes);
 
 #endif

@@ -1,9 +1,11 @@
-#define _GNU_SOURCE /* O_TMPFILE, fallocate, sync_file_range */
+#define _GNU_SOURCE /* O_TMPFILE */
 #include "os/output_file.h"
 
 #include "base/error.h"
 #include "os/clock.h"
 #include "os/output_guard.h"
+#include "os/posix_file.h"
+#include "os/system_error.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,53 +18,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NAMING_TRIES = 100, MAX_LINKS = 40 };
-#define WRITE_BEHIND (8 * MIB)
-
-/* Copies the folder part of `path`, and returns the rest. */
-static const char *split_path(char folder[PATH_MAX], const char *path) {
-    const char *slash = strrchr(path, '/');
-    if (slash)
-        snprintf(folder, PATH_MAX, "%.*s", slash == path ? 1 : (int)(slash - path), path);
-    else
-        snprintf(folder, PATH_MAX, ".");
-    return slash ? slash + 1 : path;
-}
-
-bool cmill_join_path(char path[PATH_MAX], const char *folder, const char *name) {
-    if (snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX) return true;
-    errno = ENAMETOOLONG;
-    return false;
-}
-
-/* Linux's /dev/fd and /dev/stdout lead to such a folder, which has a link for each open file. */
-static bool lists_descriptors(const char *folder) {
-    return strncmp(folder, "/proc/", strlen("/proc/")) == 0 &&
-           strcmp(strrchr(folder, '/'), "/fd") == 0;
-}
-
-/* Renaming over a link would replace the link. */
-static bool follow_links(char target[PATH_MAX], const char *path, bool *names_descriptor) {
-    char folder[PATH_MAX], real_folder[PATH_MAX], link[PATH_MAX], next[PATH_MAX];
-    for (int followed = 0; followed < MAX_LINKS; followed++) {
-        const char *name = split_path(folder, path);
-        errno = ENOENT;
-        if (!*name || !realpath(folder, real_folder) || !cmill_join_path(target, real_folder, name))
-            return false;
-        const ssize_t length = readlink(target, link, sizeof link - 1);
-        if (length < 0) return true;
-        link[length] = '\0';
-        *names_descriptor |= lists_descriptors(real_folder);
-        if (!cmill_join_path(next, link[0] == '/' ? "" : real_folder, link)) return false;
-        path = next;
-    }
-    errno = ELOOP;
-    return false;
-}
-
-bool cmill_resolve_target(char target[PATH_MAX], const char *path) {
-    return follow_links(target, path, &(bool){false});
-}
+enum { NAMING_TRIES = 100 };
 
 typedef struct {
     char text[32];
@@ -76,10 +32,10 @@ static descriptor_path path_of_descriptor(int descriptor) {
 
 /* Tries hidden names beside the file's target until `claim` gets one. Leaves `name` empty if not.
  */
-static bool take_hidden_name(output_file *file, char name[PATH_MAX],
+static bool take_hidden_name(output_file *file, char name[PATH_CAPACITY],
                              bool (*claim)(output_file *file, const char *name)) {
-    char folder[PATH_MAX], leaf[64];
-    split_path(folder, file->target);
+    char folder[PATH_CAPACITY], leaf[64];
+    cmill_split_path(folder, file->target);
     uint64_t seed = fresh_seed() ^ (uint64_t)getpid() << 40;
     for (int tries = 0; tries < NAMING_TRIES; tries++) {
         snprintf(leaf, sizeof leaf, ".checkmill-%016" PRIx64, next_random(&seed));
@@ -110,8 +66,8 @@ static bool take_temporary_name(output_file *file) {
 
 static bool create(output_file *file) {
 #ifdef O_TMPFILE
-    char folder[PATH_MAX];
-    split_path(folder, file->target);
+    char folder[PATH_CAPACITY];
+    cmill_split_path(folder, file->target);
     file->descriptor = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
     if (file->descriptor >= 0) {
         if (access(path_of_descriptor(file->descriptor).text, F_OK) == 0) return true;
@@ -140,12 +96,12 @@ cmill_status cmill_output_open(output_file *file, const char *path, cmill_error 
         if (!S_ISREG(facts.st_mode)) return open_device(file, &facts, error);
         if (access(path, W_OK) != 0) return cmill_fail_errno(error, errno, "replace", path);
         file->replaces = true;
-        file->replaced = (file_identity){(uint64_t)facts.st_dev, (uint64_t)facts.st_ino};
+        file->replaced = cmill_facts_from_stat(&facts).identity;
     } else if (errno != ENOENT) {
         return cmill_fail_errno(error, errno, "create", path);
     }
     bool names_descriptor = false;
-    if (!follow_links(file->target, path, &names_descriptor))
+    if (!cmill_follow_links(file->target, path, &names_descriptor))
         return cmill_fail_errno(error, errno, "create", path);
     TRY(cmill_output_guard(path, file->target, names_descriptor, error));
     if (!create(file)) return cmill_fail_errno(error, errno, "create", path);
@@ -155,21 +111,11 @@ cmill_status cmill_output_open(output_file *file, const char *path, cmill_error 
     return CMILL_OK;
 }
 
-cmill_status cmill_output_spare_input(const output_file *file, file_identity input,
-                                      cmill_error *error) {
+cmill_status cmill_output_check_not_input(const output_file *file, file_identity input,
+                                          cmill_error *error) {
     if (!file->replaces || !same_file(file->replaced, input)) return CMILL_OK;
     return FAIL_EXISTS(error, PATH_FORMAT " is both an input and an output; write to another file",
                        file->path);
-}
-
-cmill_status cmill_reserve_room(int descriptor, const char *path, uint64_t size,
-                                cmill_error *error) {
-#ifdef __linux__
-    if (fallocate(descriptor, 0, 0, (off_t)size) == 0) return CMILL_OK;
-    if (errno == ENOSPC || errno == EDQUOT) return cmill_fail_errno(error, errno, "write", path);
-#endif
-    return ftruncate(descriptor, (off_t)size) == 0 ? CMILL_OK
-                                                   : cmill_fail_errno(error, errno, "write", path);
 }
 
 /* A shared file is locked for as long as its opener lives. */
@@ -192,8 +138,8 @@ static void delete_abandoned(const char *folder, const char *prefix) {
 cmill_status cmill_output_share(output_file *file, uint64_t size, char name[HIDDEN_NAME_SIZE],
                                 cmill_error *error) {
     if (file->is_device) return CMILL_OK;
-    char folder[PATH_MAX], shared[PATH_MAX];
-    const char *leaf = split_path(folder, file->target);
+    char folder[PATH_CAPACITY], shared[PATH_CAPACITY];
+    const char *leaf = cmill_split_path(folder, file->target);
     const size_t used = (size_t)snprintf(name, HIDDEN_NAME_SIZE, ".checkmill-%08x-",
                                          (unsigned)mix_bytes(0, leaf, strlen(leaf)));
     delete_abandoned(folder, name);
@@ -211,9 +157,9 @@ cmill_status cmill_output_join(output_file *file, const char *path, const char *
                                cmill_error *error) {
     if (!*name) return cmill_output_open(file, path, error);
     *file = (output_file){.path = path, .descriptor = -1};
-    char folder[PATH_MAX], hidden[PATH_MAX];
+    char folder[PATH_CAPACITY], hidden[PATH_CAPACITY];
     if (cmill_resolve_target(file->target, path)) {
-        split_path(folder, file->target);
+        cmill_split_path(folder, file->target);
         if (cmill_join_path(hidden, folder, name))
             file->descriptor = open(hidden, O_WRONLY | O_CLOEXEC);
     }
@@ -228,44 +174,11 @@ cmill_status cmill_output_sync(const output_file *file, cmill_error *error) {
     return cmill_fail_errno(error, errno, "write", file->path);
 }
 
-void cmill_write_behind(int descriptor, uint64_t size, uint64_t offset) {
-#ifdef SYNC_FILE_RANGE_WRITE
-    const uint64_t end = offset + size;
-    if (offset / WRITE_BEHIND != end / WRITE_BEHIND)
-        (void)sync_file_range(descriptor, 0, (off_t)(end - end % WRITE_BEHIND),
-                              SYNC_FILE_RANGE_WRITE);
-#else
-    (void)descriptor, (void)size, (void)offset;
-#endif
-}
-
-cmill_status cmill_write_at(int descriptor, const char *path, const void *from, uint64_t size,
-                            uint64_t offset, cmill_error *error) {
-    for (uint64_t done = 0; done < size;) {
-        const ssize_t put =
-            pwrite(descriptor, (const char *)from + done, size - done, (off_t)(offset + done));
-        if (put > 0)
-            done += (uint64_t)put;
-        else if (put == 0 || errno != EINTR)
-            return cmill_fail_errno(error, put ? errno : ENOSPC, "write", path);
-    }
-    return CMILL_OK;
-}
-
 cmill_status cmill_output_write(const output_file *file, const void *from, uint64_t size,
                                 uint64_t offset, cmill_error *error) {
     TRY(cmill_write_at(file->descriptor, file->path, from, size, offset, error));
     cmill_write_behind(file->descriptor, size, offset);
     return CMILL_OK;
-}
-
-void cmill_sync_folder_of(const char *path) {
-    char folder[PATH_MAX];
-    split_path(folder, path);
-    const int descriptor = open(folder, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return;
-    (void)fsync(descriptor);
-    close(descriptor);
 }
 
 /* Undoes the commit of one file, or else adds to `error` that the new file stays. On a file system

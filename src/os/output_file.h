@@ -3,8 +3,7 @@
 #define CMILL_OS_OUTPUT_FILE_H
 
 #include "os/input_file.h"
-
-#include <limits.h>
+#include "os/path.h"
 
 typedef struct {
     const char *path; /* the caller's; it must outlive this */
@@ -12,10 +11,10 @@ typedef struct {
     bool is_device; /* such as /dev/null: written in place */
     bool replaces;  /* a file that is there already, `replaced` */
     file_identity replaced;
-    int descriptor;
-    char target[PATH_MAX];    /* `path` with its links resolved */
-    char temporary[PATH_MAX]; /* empty while the file has no name */
-    char backup[PATH_MAX];    /* during a commit: a second name of the file that is replaced */
+    file_handle descriptor;
+    char target[PATH_CAPACITY];    /* `path` with its links resolved */
+    char temporary[PATH_CAPACITY]; /* empty while the file has no name */
+    char backup[PATH_CAPACITY];    /* during a commit: a second name of the file that is replaced */
 } output_file;
 
 /* Starts a file beside `path`. Where the system can, it has no name until it is committed, so that
@@ -23,8 +22,8 @@ typedef struct {
 cmill_status cmill_output_open(output_file *file, const char *path, cmill_error *error);
 
 /* Fails if the file would replace this input. */
-cmill_status cmill_output_spare_input(const output_file *file, file_identity input,
-                                      cmill_error *error);
+cmill_status cmill_output_check_not_input(const output_file *file, file_identity input,
+                                          cmill_error *error);
 
 /* Lets other processes write parts of the file. The opener gives it its size and a hidden name,
  * which the others join with. They sync it, and do not commit it. */
@@ -40,27 +39,6 @@ cmill_status cmill_output_sync(const output_file *file, cmill_error *error);
                PATH_FORMAT                                                                         \
                " is not the same place for every process; write to a file system that they share", \
                path)
-
-/* Gives a file its size, and where the system can, claims that room on the disk. */
-cmill_status cmill_reserve_room(int descriptor, const char *path, uint64_t size,
-                                cmill_error *error);
-
-/* Writes all of it. `path` is for the message. */
-cmill_status cmill_write_at(int descriptor, const char *path, const void *from, uint64_t size,
-                            uint64_t offset, cmill_error *error);
-
-/* Starts the disk on what lies before a write, so that the final sync, which cannot be interrupted,
- * is short. */
-void cmill_write_behind(int descriptor, uint64_t size, uint64_t offset);
-
-/* Follows the links of `path`, even to something that is not there. False leaves errno set. */
-bool cmill_resolve_target(char target[PATH_MAX], const char *path);
-
-/* False leaves errno set. */
-bool cmill_join_path(char path[PATH_MAX], const char *folder, const char *name);
-
-/* Makes the creation or renaming of `path` last, where the file system can. */
-void cmill_sync_folder_of(const char *path);
 
 /* From any thread. */
 cmill_status cmill_output_write(const output_file *file, const void *from, uint64_t size,

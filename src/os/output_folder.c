@@ -2,8 +2,10 @@
 #include "os/output_folder.h"
 
 #include "base/error.h"
+#include "os/folder_listing.h"
+#include "os/posix_file.h"
+#include "os/system_error.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -13,24 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-cmill_status cmill_folder_visit(const char *path, entry_visitor *visit, void *state,
-                                cmill_error *error) {
-    DIR *listing = opendir(path);
-    if (!listing) return cmill_fail_errno(error, errno, "read", path);
-    cmill_status status = CMILL_OK;
-    while (status == CMILL_OK) {
-        errno = 0;
-        const struct dirent *entry = readdir(listing);
-        if (!entry && errno) status = cmill_fail_errno(error, errno, "read", path);
-        if (!entry) break;
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            status = visit(state, dirfd(listing), entry->d_name, error);
-    }
-    closedir(listing);
-    return status;
-}
-
-static cmill_status delete_entry(void *state, int folder, const char *name, cmill_error *error) {
+static cmill_status delete_entry(void *state, file_handle folder, const char *name,
+                                 cmill_error *error) {
     (void)state, (void)error;
     unlinkat(folder, name, 0);
     return CMILL_OK;
@@ -47,7 +33,7 @@ static void delete_folder(const char *path) {
 /* ---- Opening ---- */
 
 static bool name_places(output_folder *folder) {
-    char trimmed[PATH_MAX], hidden[PATH_MAX];
+    char trimmed[PATH_CAPACITY], hidden[PATH_CAPACITY];
     errno = ENAMETOOLONG;
     size_t length = (size_t)snprintf(trimmed, sizeof trimmed, "%s", folder->path);
     if (length >= sizeof trimmed) return false;
@@ -58,7 +44,7 @@ static bool name_places(output_folder *folder) {
     const char *name = strrchr(folder->target, '/') + 1;
     errno = ENAMETOOLONG;
     return snprintf(hidden, sizeof hidden, "%.*s.%s.checkmill", (int)(name - folder->target),
-                    folder->target, name) < PATH_MAX &&
+                    folder->target, name) < PATH_CAPACITY &&
            cmill_join_path(folder->fresh, hidden, "new") &&
            cmill_join_path(folder->old, hidden, "old") &&
            cmill_join_path(folder->lock_path, hidden, "lock") &&
@@ -71,13 +57,13 @@ static bool is_mount_point(const char *path, const struct stat *facts) {
     if (statx(AT_FDCWD, path, 0, 0, &more) == 0 && more.stx_attributes & STATX_ATTR_MOUNT_ROOT)
         return true;
 #endif
-    char parent[PATH_MAX];
+    char parent[PATH_CAPACITY];
     struct stat above;
     return cmill_join_path(parent, path, "..") && stat(parent, &above) == 0 &&
            above.st_dev != facts->st_dev;
 }
 
-static cmill_status note_entry(void *has_entries, int folder, const char *name,
+static cmill_status note_entry(void *has_entries, file_handle folder, const char *name,
                                cmill_error *error) {
     (void)folder, (void)name, (void)error;
     *(bool *)has_entries = true;
@@ -93,7 +79,7 @@ static cmill_status check_target(const output_folder *folder, bool *has_entries,
     if (!S_ISDIR(facts.st_mode))
         return FAIL_EXISTS(error, PATH_FORMAT " is a file; name a new folder", folder->path);
     TRY(cmill_folder_visit(folder->target, note_entry, has_entries, error));
-    if (*has_entries) TRY(folder->judge(folder->target, folder->check_state, error));
+    if (*has_entries) TRY(folder->check_replaceable(folder->target, folder->check_state, error));
     if (stat(".", &current) == 0 && current.st_dev == facts.st_dev &&
         current.st_ino == facts.st_ino)
         return FAIL_INPUT(error,
@@ -162,10 +148,11 @@ static cmill_status start(output_folder *folder, const char *path, cmill_error *
     return name_places(folder) ? CMILL_OK : cmill_fail_errno(error, errno, "create", path);
 }
 
-cmill_status cmill_folder_open(output_folder *folder, const char *path, replace_check *judge,
-                               const void *state, cmill_error *error) {
+cmill_status cmill_folder_open(output_folder *folder, const char *path,
+                               replace_check *check_replaceable, const void *state,
+                               cmill_error *error) {
     TRY(start(folder, path, error));
-    folder->judge = judge, folder->check_state = state;
+    folder->check_replaceable = check_replaceable, folder->check_state = state;
     bool has_entries;
     /* With nothing to recover, a refusal touches nothing. */
     if (access(folder->work, F_OK) != 0) TRY(check_target(folder, &has_entries, error));
@@ -207,19 +194,19 @@ cmill_status cmill_folder_join(output_folder *folder, const char *path, uint64_t
 typedef struct {
     file_cache *cache;
     int descriptor;
-    char shown[PATH_MAX]; /* the path that it will have */
+    char shown[PATH_CAPACITY]; /* the path that it will have */
 } folder_file;
 
 static cmill_status open_file(folder_file *file, const output_folder *folder, const char *name,
-                              int access_flags, cmill_error *error) {
-    char path[PATH_MAX];
+                              file_access access, cmill_error *error) {
+    char path[PATH_CAPACITY];
     file->cache = folder->open_files;
-    file->descriptor = cmill_join_path(file->shown, folder->path, name) &&
-                               cmill_join_path(path, folder->fresh, name)
-                           ? cmill_file_cache_take(folder->open_files, path, access_flags)
-                           : -1;
-    if (file->descriptor >= 0) return CMILL_OK;
-    cmill_fail_errno(error, errno, "write", file->shown);
+    const bool fits = cmill_join_path(file->shown, folder->path, name) &&
+                      cmill_join_path(path, folder->fresh, name);
+    const int code =
+        fits ? cmill_file_cache_take(file->cache, path, access, &file->descriptor) : ENAMETOOLONG;
+    if (code == 0) return CMILL_OK;
+    cmill_fail_errno(error, code, "write", file->shown);
     return CMILL_ERROR_IO; /* the folder is our own */
 }
 
@@ -231,14 +218,14 @@ static cmill_status close_file(folder_file *file, cmill_status status) {
 cmill_status cmill_folder_reserve(const output_folder *folder, const char *name, uint64_t size,
                                   cmill_error *error) {
     folder_file file;
-    TRY(open_file(&file, folder, name, O_WRONLY | O_CREAT, error));
+    TRY(open_file(&file, folder, name, ACCESS_WRITE_OR_CREATE, error));
     return close_file(&file, cmill_reserve_room(file.descriptor, file.shown, size, error));
 }
 
 cmill_status cmill_folder_write(const output_folder *folder, const char *name, const void *from,
                                 uint64_t size, uint64_t offset, cmill_error *error) {
     folder_file file;
-    TRY(open_file(&file, folder, name, O_WRONLY | O_CREAT, error));
+    TRY(open_file(&file, folder, name, ACCESS_WRITE_OR_CREATE, error));
     const cmill_status status =
         cmill_write_at(file.descriptor, file.shown, from, size, offset, error);
     cmill_write_behind(file.descriptor, size, offset);
@@ -248,13 +235,13 @@ cmill_status cmill_folder_write(const output_folder *folder, const char *name, c
 cmill_status cmill_folder_read(const output_folder *folder, const char *name, void *to,
                                uint64_t size, uint64_t offset, cmill_error *error) {
     folder_file file;
-    TRY(open_file(&file, folder, name, O_RDONLY, error));
+    TRY(open_file(&file, folder, name, ACCESS_READ, error));
     const input_file input = {.path = file.shown, .descriptor = file.descriptor};
     return close_file(&file, cmill_input_read(&input, to, size, offset, error));
 }
 
 void cmill_folder_delete(const output_folder *folder, const char *name) {
-    char path[PATH_MAX];
+    char path[PATH_CAPACITY];
     if (cmill_join_path(path, folder->fresh, name)) unlink(path);
 }
 
@@ -270,7 +257,7 @@ cmill_status cmill_folder_flush(const output_folder *folder, cmill_error *error)
 cmill_status cmill_folder_sync_file(const output_folder *folder, const char *name,
                                     cmill_error *error) {
     folder_file file;
-    TRY(open_file(&file, folder, name, O_WRONLY, error));
+    TRY(open_file(&file, folder, name, ACCESS_WRITE, error));
     return close_file(&file, fsync(file.descriptor) == 0
                                  ? CMILL_OK
                                  : cmill_fail_errno(error, errno, "write", file.shown));
@@ -281,11 +268,12 @@ typedef struct {
     uint64_t size;
 } folder_sync;
 
-static cmill_status sync_entry(void *state, int parent, const char *name, cmill_error *error) {
+static cmill_status sync_entry(void *state, file_handle parent, const char *name,
+                               cmill_error *error) {
     folder_sync *sync = state;
     TRY(cmill_folder_sync_file(sync->folder, name, error));
-    struct stat facts;
-    if (fstatat(parent, name, &facts, 0) == 0) sync->size += (uint64_t)facts.st_size;
+    file_facts facts;
+    if (cmill_folder_describe_entry(parent, name, &facts)) sync->size += facts.size;
     return CMILL_OK;
 }
 
@@ -304,7 +292,7 @@ cmill_status cmill_folder_sync(const output_folder *folder, uint64_t *size, cmil
     folder_sync sync = {folder, 0};
     TRY(cmill_folder_visit(folder->fresh, sync_entry, &sync, error));
     *size = sync.size;
-    char inside[PATH_MAX];
+    char inside[PATH_CAPACITY];
     if (cmill_join_path(inside, folder->fresh, ".")) cmill_sync_folder_of(inside);
     return cmill_folder_flush(folder, error);
 }

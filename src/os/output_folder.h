@@ -14,20 +14,21 @@ typedef cmill_status replace_check(const char *path, const void *state, cmill_er
 
 typedef struct {
     const char *path; /* the caller's, for messages; it must outlive this */
-    replace_check *judge;
+    replace_check *check_replaceable;
     const void *check_state;
 
     file_cache *open_files;
     bool is_open; /* and locked: not if it was joined */
-    int lock;
-    char target[PATH_MAX]; /* `path` with its links resolved */
-    char work[PATH_MAX];   /* the hidden folder. It holds these three: */
-    char fresh[PATH_MAX], old[PATH_MAX], lock_path[PATH_MAX];
+    file_handle lock;
+    char target[PATH_CAPACITY]; /* `path` with its links resolved */
+    char work[PATH_CAPACITY];   /* the hidden folder. It holds these three: */
+    char fresh[PATH_CAPACITY], old[PATH_CAPACITY], lock_path[PATH_CAPACITY];
 } output_folder;
 
 /* The judge is asked now and again at the commit. Close the folder even if this fails. */
-cmill_status cmill_folder_open(output_folder *folder, const char *path, replace_check *judge,
-                               const void *state, cmill_error *error);
+cmill_status cmill_folder_open(output_folder *folder, const char *path,
+                               replace_check *check_replaceable, const void *state,
+                               cmill_error *error);
 
 /* Lets other processes write files too. The opener leaves a mark that is not 0, and the others
  * join with it, which shows that they see the same folder. They do not commit it. */
@@ -64,10 +65,5 @@ void cmill_folder_close(output_folder *folder);
 /* For a reader that found nothing at `path`. True if the folder is there now, or if a commit that
  * takes two renames has moved it aside. */
 bool cmill_folder_may_reappear(const char *path);
-
-/* Visits each entry of a folder but "." and "..", until one visit fails. */
-typedef cmill_status entry_visitor(void *state, int folder, const char *name, cmill_error *error);
-cmill_status cmill_folder_visit(const char *path, entry_visitor *visit, void *state,
-                                cmill_error *error);
 
 #endif

@@ -4,27 +4,9 @@
 #include "os/input_file.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-static bool leads_to(const char *path, const struct stat *file) {
-    struct stat facts;
-    return S_ISREG(file->st_mode) && stat(path, &facts) == 0 && facts.st_dev == file->st_dev &&
-           facts.st_ino == file->st_ino;
-}
-
-bool cmill_path_is_open_as(const char *path, int descriptor) {
-    struct stat facts;
-    return fstat(descriptor, &facts) == 0 && leads_to(path, &facts);
-}
-
-bool cmill_paths_are_one_file(const char *path, const char *other) {
-    struct stat facts;
-    return stat(other, &facts) == 0 && leads_to(path, &facts);
-}
 
 /* A descriptor goes on writing to the file that was replaced, where nobody can read it. An empty
  * file may still be replaced, since `--out /dev/stdout > out.npy` is a way to name a new one. */
@@ -32,18 +14,18 @@ static cmill_status spare_open_file(const char *path, const char *target, bool n
                                     cmill_error *error) {
     struct stat facts;
     if (stat(path, &facts) != 0) return CMILL_OK;
-    if (names_descriptor && !leads_to(target, &facts))
+    if (names_descriptor && !cmill_paths_are_one_file(target, path))
         return FAIL_INPUT(error,
                           "cannot write " PATH_FORMAT
                           ": it is an open file that has no name; name a regular file",
                           path);
-    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+    for (standard_stream stream = STANDARD_STREAM_OUTPUT; stream <= STANDARD_STREAM_ERROR; stream++)
         if (cmill_path_is_open_as(path, stream) &&
-            (facts.st_size > 0 || fcntl(stream, F_GETFL) & O_APPEND))
+            (facts.st_size > 0 || fcntl((int)stream, F_GETFL) & O_APPEND))
             return FAIL_EXISTS(error,
                                PATH_FORMAT " is the file that standard %s is added to, and what "
                                            "it holds would be lost; write to another file",
-                               path, stream == STDOUT_FILENO ? "output" : "error");
+                               path, stream == STANDARD_STREAM_OUTPUT ? "output" : "error");
     if (!names_descriptor || facts.st_size == 0) return CMILL_OK;
     return FAIL_EXISTS(error,
                        PATH_FORMAT " is the open file " PATH_FORMAT
@@ -67,9 +49,10 @@ static cmill_status spare_database(const char *path, const char *target, cmill_e
         {"", ""}, {"-journal", ""}, {"-wal", ""}, {"-shm", ""}, {".lock", ".sqlite"}};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         const int stem = (int)strlen(target) - (int)strlen(endings[i][0]);
-        char database[PATH_MAX];
+        char database[PATH_CAPACITY];
         if (stem > 0 && strcmp(target + stem, endings[i][0]) == 0 &&
-            snprintf(database, sizeof database, "%.*s%s", stem, target, endings[i][1]) < PATH_MAX &&
+            snprintf(database, sizeof database, "%.*s%s", stem, target, endings[i][1]) <
+                PATH_CAPACITY &&
             is_database(database))
             return FAIL_EXISTS(error,
                                PATH_FORMAT " %s a miner's journal or another SQLite database, so "

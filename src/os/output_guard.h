@@ -3,12 +3,7 @@
 #define CMILL_OS_OUTPUT_GUARD_H
 
 #include "checkmill/core.h"
-
-/* Whether `path` leads to a regular file that is open as `descriptor`. */
-bool cmill_path_is_open_as(const char *path, int descriptor);
-
-/* Whether both paths lead to one regular file. */
-bool cmill_paths_are_one_file(const char *path, const char *other);
+#include "os/path.h"
 
 /* Fails if writing `path` would destroy a log that is being written, a database such as a miner's
  * journal, or a file that SQLite or a miner keeps beside one. `target` is `path` with its links

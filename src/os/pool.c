@@ -63,7 +63,7 @@ void cmill_pool_destroy(thread_pool *pool) {
     free(pool);
 }
 
-void cmill_pool_recruit(thread_pool *pool, help_request *request) {
+void cmill_pool_ask(thread_pool *pool, help_request *request) {
     if (request->wanted == 0) return;
     mutex_lock(&pool->lock);
     help_request **link = &pool->waiting;
@@ -76,7 +76,7 @@ void cmill_pool_recruit(thread_pool *pool, help_request *request) {
     mutex_unlock(&pool->lock);
 }
 
-bool cmill_pool_dismiss(thread_pool *pool, help_request *request, double seconds) {
+bool cmill_pool_finish(thread_pool *pool, help_request *request, double seconds) {
     mutex_lock(&pool->lock);
     withdraw(pool, request);
     while (request->working > 0)

@@ -26,10 +26,10 @@ thread_pool *cmill_pool_create(uint32_t max_helpers);
 void cmill_pool_destroy(thread_pool *pool);
 
 /* Has up to request->wanted helpers run the task once each, as they come free. */
-void cmill_pool_recruit(thread_pool *pool, help_request *request);
+void cmill_pool_ask(thread_pool *pool, help_request *request);
 
 /* Lets no more helpers join, and waits about `seconds` for those at work. Once it has
  * returned true, the pool has forgotten the request. */
-bool cmill_pool_dismiss(thread_pool *pool, help_request *request, double seconds);
+bool cmill_pool_finish(thread_pool *pool, help_request *request, double seconds);
 
 #endif

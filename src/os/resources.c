@@ -3,8 +3,8 @@
 
 #include "base/util.h"
 #include "checkmill/core.h"
+#include "os/path.h"
 
-#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,7 +18,7 @@
 #define UNLIMITED UINT64_MAX
 
 static FILE *open_in(const char *folder, const char *name) {
-    char path[PATH_MAX];
+    char path[PATH_CAPACITY];
     const int length = snprintf(path, sizeof path, "%s/%s", folder, name);
     return length < (int)sizeof path ? fopen(path, "re") : NULL;
 }
@@ -84,7 +84,7 @@ static uint64_t cgroup_limit(const char *root, const char *controller, limit_rea
     FILE *file = open_in(root, "proc/self/cgroup");
     if (!file) return UNLIMITED;
     uint64_t tightest = UNLIMITED;
-    char line[PATH_MAX];
+    char line[PATH_CAPACITY];
     while (fgets(line, sizeof line, file)) { /* id:controllers:path */
         line[strcspn(line, "\n")] = '\0';
         char *controllers = strchr(line, ':');
@@ -95,7 +95,7 @@ static uint64_t cgroup_limit(const char *root, const char *controller, limit_rea
         if (!version2 && !lists(controllers, controller)) continue;
         for (char *cut = path + strlen(path); cut; cut = strrchr(path, '/')) {
             *cut = '\0';
-            char folder[2 * PATH_MAX];
+            char folder[2 * PATH_CAPACITY];
             snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root,
                      version2 ? "" : controller, path);
             tightest = min_u64(tightest, read_limit(folder, version2));

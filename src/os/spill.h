@@ -5,11 +5,6 @@
 #include "os/input_file.h"
 #include "os/memory.h"
 
-/* `chosen` unless that is NULL; else $TMPDIR, else /tmp. */
-const char *cmill_temporary_folder(const char *chosen);
-
-cmill_status cmill_temporary_open(const char *folder, int *descriptor, cmill_error *error);
-
 typedef struct {
     pages memory;
     input_file file; /* its path is the folder, and NULL unless it is open */

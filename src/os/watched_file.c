@@ -48,7 +48,7 @@ uint64_t cmill_watch_digest(const watched_file *watch) {
     return watch->digest;
 }
 
-void cmill_watch_spare_descriptor(watched_file *watch) {
+void cmill_watch_close_if_scarce(watched_file *watch) {
     /* A new descriptor gets the lowest free number, so its number says how many were in use. */
     struct rlimit limit;
     if (watch->real_path || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||

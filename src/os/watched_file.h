@@ -16,7 +16,7 @@ cmill_status cmill_watch_start(watched_file **watch, input_file *file, cmill_err
 /* `watch` may be NULL. */
 void cmill_watch_end(watched_file *watch);
 
-/* The file as it was at the start. It can be read until cmill_watch_spare_descriptor is called. */
+/* The file as it was at the start. It can be read until cmill_watch_close_if_scarce is called. */
 const input_file *cmill_watch_file(const watched_file *watch);
 
 /* A digest of the file as it was at the start: of all its bytes if it has at most 1 MiB, and
@@ -25,7 +25,7 @@ uint64_t cmill_watch_digest(const watched_file *watch);
 
 /* Closes the file if the process has used half of its descriptors. The file is then found by its
  * path for each check, and so counts as changed once the path leads elsewhere. */
-void cmill_watch_spare_descriptor(watched_file *watch);
+void cmill_watch_close_if_scarce(watched_file *watch);
 
 /* Fails with CMILL_CAUSE_CHANGED if the file has been written to. Any thread may call it. */
 cmill_status cmill_watch_check(watched_file *watch, cmill_error *error);

@@ -78,9 +78,9 @@ cmill_status cmill_session_share_out(const gpu_session *session, const work_leas
     help_request help = {.task = take_parts,
                          .state = &self,
                          .wanted = (uint32_t)min_u64(session->helpers, parts - 1)};
-    cmill_pool_recruit(session->context->pool, &help);
+    cmill_pool_ask(session->context->pool, &help);
     take_parts(&self, 0);
-    while (!cmill_pool_dismiss(session->context->pool, &help, POLL_SECONDS)) continue;
+    while (!cmill_pool_finish(session->context->pool, &help, POLL_SECONDS)) continue;
     mutex_destroy(&self.lock);
     return self.status;
 }

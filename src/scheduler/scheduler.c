@@ -121,7 +121,7 @@ static void supervise(schedule *self) {
         lock_and_end_early(self, CMILL_CANCELLED, &(cmill_error){.message = "cancelled"});
     if (!self->help_asked && monotonic_seconds() - self->call->stage_started >= SOLO_SECONDS) {
         self->help_asked = true;
-        cmill_pool_recruit(self->call->context->pool, &self->help);
+        cmill_pool_ask(self->call->context->pool, &self->help);
     }
 }
 
@@ -260,7 +260,7 @@ static void run_round(schedule *self, uint64_t devices) {
         self->help_asked = self->threads == 0;
         if (self->threads > 0) work_until_done(self, 0);
         self->help_asked = true;
-        while (!cmill_pool_dismiss(context->pool, &self->help, POLL_SECONDS)) supervise(self);
+        while (!cmill_pool_finish(context->pool, &self->help, POLL_SECONDS)) supervise(self);
         finish_gpus(self);
     }
     cmill_pages_release(&scratch);

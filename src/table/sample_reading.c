@@ -2,15 +2,12 @@
 #include "base/element.h"
 #include "base/error.h"
 #include "os/output_file.h"
-#include "os/spill.h"
+#include "os/temporary_file.h"
 #include "table/sample_file.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define WINDOW_BYTES (16 * MIB)
 
@@ -201,8 +198,8 @@ static cmill_status copy_to(sample_file *file, size_t most, const output_file *c
 }
 
 cmill_status cmill_samples_spool(sample_file *file, size_t most, cmill_error *error) {
-    output_file copy = {.path = cmill_temporary_folder(NULL)};
-    TRY(cmill_temporary_open(copy.path, &copy.descriptor, error));
+    output_file copy;
+    TRY(cmill_temporary_open(&copy, cmill_temporary_folder(NULL), error));
     uint64_t count = 0;
     const cmill_status status = copy_to(file, most, &copy, &count, error);
 
@@ -212,9 +209,7 @@ cmill_status cmill_samples_spool(sample_file *file, size_t most, cmill_error *er
     array->big_endian = false, array->data_offset = 0;
     file->stored = *array;
     cmill_table_close(file->text);
-    cmill_input_close(&file->bytes.file);
-    file->bytes.file.descriptor = copy.descriptor;
-    file->bytes.file.size = count * cmill_element_size(array->type);
+    cmill_temporary_read_back(&file->bytes.file, &copy, count * cmill_element_size(array->type));
     file->text = NULL, file->has_columns = false, file->is_random_access = true;
     return status;
 }

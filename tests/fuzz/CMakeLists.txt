@@ -2,7 +2,7 @@
 set(instruments -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 get_target_property(protocols checkmill_protocols SOURCES)
 list(TRANSFORM protocols PREPEND ${PROJECT_SOURCE_DIR}/cli/)
-set(helpers base/element.c base/error.c bittensor/ss58.c
+set(helpers base/element.c base/error.c base/size_text.c bittensor/ss58.c
   hash/blake2b.c hash/sha256.c)
 list(TRANSFORM helpers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 file(GLOB formats CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/format/*.c

@@ -4,6 +4,7 @@
 #include "format/npy_rows.h"
 #include "index/build/build_context.h"
 #include "index/build/draws.h"
+#include "os/folder_listing.h"
 #include "os/output_file.h"
 #include "os/output_folder.h"
 

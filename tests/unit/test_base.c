@@ -8,6 +8,7 @@
 #include "integrate/exact_sum.h"
 #include "os/output_file.h"
 #include "os/resources.h"
+#include "os/system_error.h"
 
 #include <errno.h>
 #include <ftw.h>

@@ -19,7 +19,6 @@ void cmill_vulkan_close(vulkan_view *view) {
 
 #else
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <vulkan/vulkan_core.h>
 
@@ -111,7 +110,7 @@ static void describe_cards(vulkan_view *view, gpu_info *devices, size_t count) {
 static bool open_view(vulkan_view *view) {
     static const char *const functions[] = {VULKAN_FUNCTIONS(FUNCTION_NAME) NULL};
     /* Only the loader that wgpu is using sees the same drivers. */
-    void *library = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+    void *library = cmill_library_find_loaded("libvulkan.so.1");
     if (!library || cmill_library_bind(library, &view->api, functions, NULL) != CMILL_OK)
         return false;
     const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,

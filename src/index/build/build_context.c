@@ -4,9 +4,9 @@
 #include "index/store/packing.h"
 #include "os/clock.h"
 #include "os/resources.h"
+#include "os/temporary_file.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 enum { DEFAULT_BITS = 4, DEFAULT_ROUNDS = 4 };
 
@@ -39,10 +39,8 @@ cmill_status cmill_build_open(build_context *build_ctx, api_call *call, const to
                           ours->centroids, CMILL_PLAID_MAX_CENTROIDS);
     build_ctx->temp = cmill_temporary_folder(ours->temp);
     if (!ours->temp) return CMILL_OK;
-    int descriptor; /* a wrong path should show now, not once something spills */
-    TRY(cmill_temporary_open(build_ctx->temp, &descriptor, error));
-    close(descriptor);
-    return CMILL_OK;
+    /* A wrong path should be reported now, and not only when something spills. */
+    return cmill_temporary_check_folder(build_ctx->temp, error);
 }
 
 static uint64_t reading_size(const build_context *build_ctx) {

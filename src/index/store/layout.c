@@ -2,15 +2,13 @@
 
 #include "base/error.h"
 #include "format/json.h"
-#include "os/output_folder.h"
+#include "os/folder_listing.h"
+#include "os/path.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 file_name cmill_chunk_file_name(chunk_file file, uint64_t chunk) {
     static const char *const around[CHUNK_FILES][2] = {[CHUNK_CODES] = {"", "codes.npy"},
@@ -68,19 +66,23 @@ static const char *const OTHER_FILES[] = {METADATA_FILE,
 
 /* The other builders keep copies of recent input under names that a user might pick too.
  * next-plaid's have their lengths beside them, and fast-plaid's are pickled. */
-static bool is_kept_input(int folder, const char *name) {
+static bool is_kept_input(file_handle folder, const char *name) {
     const char *lengths = strcmp(name, "embeddings.npy") == 0 ? "embeddings_lengths.json"
                           : strcmp(name, "buffer.npy") == 0   ? "buffer_lengths.json"
                                                               : NULL;
     if (!lengths) return false;
-    if (faccessat(folder, lengths, F_OK, 0) == 0) return true;
+    file_facts facts;
+    if (cmill_folder_describe_entry(folder, lengths, &facts)) return true;
     enum { DICT_AT = 10 };
     char dict[64] = "";
-    const int file = openat(folder, name, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return false;
-    const bool is_pickled = pread(file, dict, sizeof dict - 1, DICT_AT) > 0 && strstr(dict, "'|O'");
-    close(file);
-    return is_pickled;
+    input_file file;
+    if (cmill_input_open_in(&file, folder, name, name, NULL) != CMILL_OK) return false;
+    const bool was_read =
+        file.size > DICT_AT &&
+        cmill_input_read(&file, dict, min_u64(sizeof dict - 1, file.size - DICT_AT), DICT_AT,
+                         NULL) == CMILL_OK;
+    cmill_input_close(&file);
+    return was_read && strstr(dict, "'|O'");
 }
 
 enum { TELLING_FILES_OF_AN_INDEX = 3 };
@@ -89,30 +91,29 @@ typedef struct {
     const replacement_rules *rules;
     bool has_metadata;
     size_t telling;
-    char foreign[NAME_MAX + 1], input[NAME_MAX + 1]; /* one of each, or empty */
+    char foreign[NAME_CAPACITY], input[NAME_CAPACITY]; /* one of each, or empty */
 } folder_scan;
 
-static cmill_status count_entry(void *state, int folder, const char *name, cmill_error *error) {
+static cmill_status count_entry(void *state, file_handle folder, const char *name,
+                                cmill_error *error) {
     (void)error;
     folder_scan *self = state;
-    struct stat facts;
-    const bool is_file = fstatat(folder, name, &facts, 0) == 0 && S_ISREG(facts.st_mode);
+    file_facts facts;
+    const bool is_file = cmill_folder_describe_entry(folder, name, &facts) && facts.is_regular;
     self->has_metadata |= strcmp(name, METADATA_FILE) == 0;
     self->telling += is_index_file(name);
     if (!is_file ||
         !(is_index_file(name) || is_among(name, OTHER_FILES) || is_kept_input(folder, name)))
         snprintf(self->foreign, sizeof self->foreign, "%s", name);
     for (size_t i = 0; is_file && i < COUNT_OF(self->rules->inputs); i++)
-        if (cmill_npy_rows_use_file(
-                self->rules->inputs[i],
-                (file_identity){(uint64_t)facts.st_dev, (uint64_t)facts.st_ino}))
+        if (cmill_npy_rows_use_file(self->rules->inputs[i], facts.identity))
             snprintf(self->input, sizeof self->input, "%s", name);
     return CMILL_OK;
 }
 
 /* Metadata that is absent or damaged names no format, and passes. */
 static cmill_status spare_later_format(const char *folder, const char *shown, cmill_error *error) {
-    char path[PATH_MAX];
+    char path[PATH_CAPACITY];
     input_file metadata;
     if (!cmill_join_path(path, folder, METADATA_FILE) ||
         cmill_input_open(&metadata, path, NULL) != CMILL_OK)

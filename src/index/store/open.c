@@ -4,24 +4,13 @@
 #include "index/store/read.h"
 #include "os/clock.h"
 #include "os/output_folder.h"
+#include "os/system_error.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/file.h>
 
 /* An open that meets a writer starts again after a pause, which doubles each time. The pauses come
  * to a quarter of a second. */
 enum { MAX_TRIES = 9, FIRST_PAUSE_NANOSECONDS = 1000000 };
-
-static bool is_locked_by_peer(const folder_reading *files) {
-    input_file lock;
-    if (cmill_input_open_in(&lock, files->folder.descriptor, PEER_LOCK_FILE, PEER_LOCK_FILE,
-                            NULL) != CMILL_OK)
-        return false;
-    const bool is_locked = flock(lock.descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    cmill_input_close(&lock);
-    return is_locked;
-}
 
 /* Whether a reading that ended with `status` may have been misled by a writer. */
 static bool has_met_writer(const folder_reading *files, cmill_status status,
@@ -32,7 +21,7 @@ static bool has_met_writer(const folder_reading *files, cmill_status status,
     const cmill_cause cause = cmill_error_cause(error);
     if (cause == CMILL_CAUSE_CHANGED || cmill_reading_has_changed_folder(files)) return true;
     return (cause == CMILL_CAUSE_DAMAGED || cause == CMILL_CAUSE_MISSING) &&
-           is_locked_by_peer(files);
+           cmill_reading_is_locked(files, PEER_LOCK_FILE);
 }
 
 /* After a failure, *may_pass says whether another try may do better. */
@@ -41,7 +30,7 @@ static cmill_status try_opening(api_call *call, const char *folder, bool maps,
     folder_reading files;
     cmill_status status = cmill_reading_start(&files, folder, call->error);
     if (status != CMILL_OK) {
-        *may_pass = call->error->system_error == ENOENT && cmill_folder_may_reappear(folder);
+        *may_pass = cmill_error_is_not_found(call->error) && cmill_folder_may_reappear(folder);
     } else {
         status = cmill_index_read(call, &files, maps, index);
         *may_pass = has_met_writer(&files, status, call->error);

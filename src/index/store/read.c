@@ -6,9 +6,8 @@
 #include "format/json.h"
 #include "index/store/entry_check.h"
 #include "index/store/layout.h"
-#include "os/output_file.h"
+#include "os/path.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -25,14 +24,14 @@ typedef struct {
     cmill_plaid_index *index;
     folder_reading *files;
     bool maps;
-    char path[PATH_MAX]; /* of the file in hand */
+    char path[PATH_CAPACITY]; /* of the file in hand */
     json_member metadata[MEMBERS];
     size_t starts_capacity;
     uint64_t longest_document;
 } index_reader;
 
 static const char *path_of(index_reader *self, const char *name) {
-    cmill_join_path(self->path, self->files->folder.path, name); /* its length has been checked */
+    cmill_join_path(self->path, self->files->path, name); /* its length has been checked */
     return self->path;
 }
 
@@ -276,14 +275,14 @@ static cmill_status open_chunk(index_reader *self, size_t number) {
     TRY(open_rows(self, number, CHUNK_RESIDUALS, &residuals));
     chunk->tokens.packed = residuals.array->data + residuals.first * index->row_size;
     add_to_fingerprint(index, residuals.array->digest);
-    cmill_npy_array_settle(&chunk->residuals);
+    cmill_npy_array_end_copying(&chunk->residuals);
 
     TRY(open_rows(self, number, CHUNK_CODES, &codes));
     chunk->tokens.codes = codes.array->data + codes.first * sizeof(int64_t);
     TRY(check_entries(self, (entry_check){codes.array, codes.first, chunk->tokens.count,
                                           index->centroid_count, .what = "code",
                                           .bound_name = "centroids"}));
-    cmill_npy_array_settle(&chunk->codes);
+    cmill_npy_array_end_copying(&chunk->codes);
     return CMILL_OK;
 }
 
@@ -345,7 +344,7 @@ static cmill_status read_metadata(index_reader *self, const input_file *file) {
                                  PATH_FORMAT " is an index of format %" PRIu64
                                              ", but this checkmill reads only up to format %d; "
                                              "open it with a later checkmill",
-                                 self->files->folder.path, format, INDEX_FORMAT);
+                                 self->files->path, format, INDEX_FORMAT);
     return cmill_json_read_members(file, self->metadata, MEMBERS, self->error);
 }
 
@@ -355,9 +354,9 @@ static cmill_status read_arrays(index_reader *self) {
     TRY(read_lengths(self));
     for (size_t chunk = 0; chunk < index->chunk_count; chunk++) TRY(open_chunk(self, chunk));
     TRY(open_lists(self));
-    cmill_npy_array_settle(&index->merged_codes);
-    cmill_npy_array_settle(&index->merged_residuals);
-    cmill_npy_array_settle(&index->lists);
+    cmill_npy_array_end_copying(&index->merged_codes);
+    cmill_npy_array_end_copying(&index->merged_residuals);
+    cmill_npy_array_end_copying(&index->lists);
     return CMILL_OK;
 }
 
@@ -383,9 +382,8 @@ cmill_status cmill_index_read(api_call *call, folder_reading *files, bool maps,
                                       [TOKENS] = {.key = "num_embeddings"},
                                       [DOCUMENTS] = {.key = "num_documents"},
                                       [COMPRESS_ONLY] = {"compress_only", .is_flag = true}}};
-    const char *folder = files->folder.path;
-    if (strlen(folder) + sizeof(file_name) >= PATH_MAX)
-        return cmill_fail_errno(self.error, ENAMETOOLONG, "open", folder);
+    const char *folder = files->path;
+    TRY(cmill_check_path_room(folder, sizeof(file_name), self.error));
     if (cmill_reading_lacks(files, METADATA_FILE))
         return FAIL_BECAUSE(self.error, CMILL_ERROR_INPUT, CMILL_CAUSE_MISSING,
                             PATH_FORMAT " is not an index: it is no folder with a " METADATA_FILE,
