@@ -38,7 +38,7 @@ add_objects(checkmill_host
   integrate/selftest.c integrate/shared_lines.c integrate/spacing.c integrate/sweep.c
   integrate/walk.c integrate/weighted_sum.c
   assign/assign.c assign/assign_files.c assign/codebook.c assign/find_codes.c assign/gpu_assign.c
-  assign/gpu_buffers.c assign/gpu_codebook.c assign/gpu_scoring.c assign/gpu_settle.c assign/groups.c
+  assign/gpu_buffers.c assign/gpu_codebook.c assign/gpu_scoring.c assign/gpu_winner.c assign/groups.c
   assign/quantise.c assign/reference.c assign/row_source.c assign/selftest.c
   assign/borrowed_rows.c assign/gather.c assign/gpu_results.c assign/gpu_rows.c assign/resident_rows.c
   assign/tensor/pack_test.c assign/tensor/probe.c assign/tensor/screen.c
@@ -98,7 +98,7 @@ embed_gpu_kernel(assign_widen assign/gpu_layout.h assign/half.gpu assign/widen.g
 embed_gpu_kernel(assign_gather POINTERS assign/gather_layout.h assign/half.gpu assign/gather.gpu)
 embed_gpu_kernel(index_sums POINTERS assign/half.gpu index/build/sums_layout.h index/build/sums.gpu)
 set(screen assign/gpu_layout.h assign/ranking.gpu assign/tensor/layout.h assign/tensor/common.gpu)
-foreach(step round screen refine merge settle pack)
+foreach(step round screen refine merge winner pack)
   embed_gpu_kernel(assign_${step} TENSOR ${screen} assign/tensor/${step}.gpu)
 endforeach()
 embed_gpu_kernel(assign_redo TENSOR ${screen} assign/tensor/redo.gpu assign/tiled_product.gpu)

@@ -2,7 +2,7 @@
  */
 #include "assign/gpu_results.h"
 
-#include "assign/gpu_settle.h"
+#include "assign/gpu_winner.h"
 #include "assign/plain_bound.h"
 #include "assign/tensor/layout.h"
 #include "assign/tensor/screen.h"

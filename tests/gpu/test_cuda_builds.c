@@ -111,12 +111,12 @@ static void flip_a_packed_bit(const char *name, void *const *buffers) {
 }
 
 static void give_the_next_slot(const char *name, void *const *buffers) {
-    struct row_winner *winner = strcmp(name, "assign_settle") == 0 ? buffers[4] : NULL;
+    struct row_winner *winner = strcmp(name, "assign_winner") == 0 ? buffers[4] : NULL;
     if (winner) winner->slot = (winner->slot + 1) % encoding.rows;
 }
 
 static void give_a_wild_slot(const char *name, void *const *buffers) {
-    if (strcmp(name, "assign_settle") == 0) ((struct row_winner *)buffers[4])[7].slot = 1 << 30;
+    if (strcmp(name, "assign_winner") == 0) ((struct row_winner *)buffers[4])[7].slot = 1 << 30;
 }
 
 static const struct {

@@ -87,7 +87,7 @@ TEST(coarse_tensor_cores_lose_the_screen_but_not_the_card) {
 /* What a card would give if its float64 scores were no finer than the float32 ones. The self-test
  * has more rows than this. */
 static void keep_the_highest_ceilings(const char *name, void *const *buffers) {
-    if (strcmp(name, "assign_settle") != 0) return;
+    if (strcmp(name, "assign_winner") != 0) return;
     const struct best_four *fours = buffers[3];
     struct row_winner *winners = buffers[4];
     for (size_t row = 0; row < 60; row++) {

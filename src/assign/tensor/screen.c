@@ -5,7 +5,7 @@
 #include "assign/tensor/layout.h"
 
 extern const gpu_kernel cmill_assign_round_gpu, cmill_assign_screen_gpu, cmill_assign_refine_gpu,
-    cmill_assign_redo_gpu, cmill_assign_merge_gpu, cmill_assign_settle_gpu, cmill_assign_pack_gpu;
+    cmill_assign_redo_gpu, cmill_assign_merge_gpu, cmill_assign_winner_gpu, cmill_assign_pack_gpu;
 
 enum {
     /* With more, a launch's redone rows could keep a display waiting. */
@@ -147,7 +147,7 @@ void cmill_screen_queue(const assignment *self, const gpu_session *session, cons
          .buffers = {vectors, buffers[RADII], centred, buffers[REDO_LIST], buffers[SLICE_FOURS]}},
         {&cmill_assign_merge_gpu, groups_for(session, rows),
          .buffers = {buffers[REDO_LIST], buffers[SLICE_FOURS], buffers[FOURS]}},
-        {&cmill_assign_settle_gpu, groups_for(session, rows),
+        {&cmill_assign_winner_gpu, groups_for(session, rows),
          .buffers = {vectors, buffers[RADII], session->workspace[WHOLE_CODEBOOK], buffers[FOURS],
                      buffers[WINNERS]}}};
     for (size_t i = 0; i < COUNT_OF(launches); i++)

@@ -5,7 +5,7 @@
  *     refine.gpu    scores the others in float32, and lists the rows that have too many
  *     redo.gpu      scores every centroid in float32 for those rows
  *     merge.gpu     joins what redo.gpu found
- *     settle.gpu    scores in float64 the centroids that float32 cannot tell apart
+ *     winner.gpu    scores in float64 the centroids that float32 cannot tell apart
  *     pack.gpu      packs the residuals, for a sink that takes them so
  */
 #ifndef CMILL_ASSIGN_TENSOR_SCREEN_H

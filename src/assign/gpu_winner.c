@@ -1,5 +1,5 @@
 /* The host's settling of a best four. The letters are those of plain_bound.h. */
-#include "assign/gpu_settle.h"
+#include "assign/gpu_winner.h"
 
 #include "assign/reference.h"
 

@@ -1,7 +1,7 @@
 /* Finding a row's exact code among the best four that a GPU gives. The tensor screen does the same
- * on the card, in tensor/settle.gpu. */
-#ifndef CMILL_ASSIGN_GPU_SETTLE_H
-#define CMILL_ASSIGN_GPU_SETTLE_H
+ * on the card, in tensor/winner.gpu. */
+#ifndef CMILL_ASSIGN_GPU_WINNER_H
+#define CMILL_ASSIGN_GPU_WINNER_H
 
 #include "assign/codebook.h"
 #include "assign/gpu_layout.h"
