@@ -39,7 +39,7 @@ add_objects(checkmill_host
   integrate/walk.c integrate/weighted_sum.c
   assign/assign.c assign/assign_files.c assign/codebook.c assign/find_codes.c assign/gpu_assign.c
   assign/gpu_buffers.c assign/gpu_codebook.c assign/gpu_scoring.c assign/gpu_winner.c assign/groups.c
-  assign/quantise.c assign/reference.c assign/row_source.c assign/selftest.c
+  assign/assignment.c assign/quantise.c assign/reference.c assign/row_source.c assign/selftest.c
   assign/borrowed_rows.c assign/gather.c assign/gpu_results.c assign/gpu_rows.c assign/resident_rows.c
   assign/tensor/pack_test.c assign/tensor/probe.c assign/tensor/screen.c
   index/build/build.c index/build/calibrate.c index/build/documents.c index/build/encode.c index/store/entry_check.c

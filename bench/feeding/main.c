@@ -66,7 +66,7 @@ static void close_codebook(cmill_plaid_codebook *codebook) {
     cmill_context_destroy(context);
 }
 
-/* Each row's winner leads by far. No centroid is repeated, so a slot is a code. */
+/* Each row's winner leads by far. No centroid is repeated, so an entry is a code. */
 static void prepare_answers(void) {
     cmill_plaid_codebook *codebook = open_codebook("cpu", 0);
     const cmill_matrix rows = matrix_of(floats, PREPARED_ROWS, CMILL_F32);
@@ -81,7 +81,7 @@ static void prepare_answers(void) {
         instant_answers.radii[row] = (float)radius;
         for (uint32_t i = 0; i < 4; i++) {
             instant_answers.fours[row].ceilings[i] = (float)(ceiling / (i + 1));
-            instant_answers.fours[row].slots[i] = ((uint32_t)codes[row] + i) % CENTROIDS;
+            instant_answers.fours[row].entries[i] = ((uint32_t)codes[row] + i) % CENTROIDS;
         }
     }
     close_codebook(codebook);

@@ -2,6 +2,8 @@
 
 #include "assign/assignment.h"
 #include "assign/borrowed_rows.h"
+#include "assign/gpu_assign.h"
+#include "assign/gpu_codebook.h"
 #include "assign/gpu_layout.h"
 
 #include <inttypes.h>
@@ -17,43 +19,9 @@ enum {
 #define ELEMENTS_STAGED_PER_THREAD_SECOND 1e9
 #define ELEMENTS_UPLOADED_PER_SECOND 4e9
 
-uint64_t cmill_batch_lay_out(batch_buffers *buffers, uint8_t *base, const assignment *self) {
-    const size_t rows = self->batch_rows, width = self->vectors->columns;
-    carver memory = {base, 0};
-    buffers->rows = carve(&memory, rows * width * sizeof(float));
-    buffers->staging = carve(&memory, rows * self->vectors->staging_row_size);
-    buffers->codes = carve(&memory, rows * sizeof(int64_t));
-    buffers->origins = carve(&memory, rows * sizeof(uint32_t));
-    buffers->search = (code_search){.rows = buffers->rows, .codes = buffers->codes};
-    buffers->search.group_codes = carve(&memory, rows * sizeof(int64_t));
-    buffers->search.contenders = carve(&memory, rows * sizeof(uint64_t));
-    buffers->search.pending = carve(&memory, rows * sizeof(uint32_t));
-    buffers->search.kernel_scratch =
-        carve(&memory, self->kernel->scratch_size(width, self->centroids, rows));
-    return memory.size;
-}
-
 static uint64_t scratch_size(const assignment *self) {
     batch_buffers unused;
     return cmill_batch_lay_out(&unused, NULL, self);
-}
-
-cmill_status cmill_batch_assign(const assignment *self, const work_lease *lease,
-                                const batch_buffers *buffers, size_t count) {
-    TRY(cmill_find_codes(self->codebook, &buffers->search, count, self->record, lease));
-    for (size_t row = 0; row < count; row++)
-        if ((uint64_t)buffers->codes[row] >= self->centroids)
-            return FAIL_WRONG_ANSWER(lease->error, "code");
-    return CMILL_OK;
-}
-
-cmill_status cmill_batch_deliver(const assignment *self, const batch_buffers *buffers,
-                                 uint64_t first, size_t count, const float *rows,
-                                 const int64_t *codes, cmill_error *error) {
-    const assignment_sink *sink = self->sink;
-    if (!sink->wants_residuals) return sink->write(sink->state, first, count, codes, NULL, error);
-    self->kernel->subtract_centroids(buffers->rows, rows, codes, count, self->codebook);
-    return sink->write(sink->state, first, count, codes, buffers->rows, error);
 }
 
 static cmill_status assign_one_batch(const assignment *self, const work_lease *lease,
@@ -152,7 +120,7 @@ cmill_status cmill_assign_rows(api_call *call, const cmill_plaid_codebook *codeb
                               .work = assign_lease,
                               .gpu = &cmill_assign_gpu_work};
     TRY(cmill_require_budget(call->context, stage_min_memory(&stage), call->error));
-    if (codebook->slot_count == 0) cmill_devices_keep(call, DEVICE_BIT(CPU_DEVICE));
+    if (codebook->entry_count == 0) cmill_devices_keep(call, DEVICE_BIT(CPU_DEVICE));
     if (vectors->rows > 0) TRY(cmill_codebook_ensure_uploaded(call, codebook));
     const cmill_status status = cmill_stage_run(call, &stage);
     call->run.checked = cmill_devices_checked(call);

@@ -2,8 +2,8 @@
 #ifndef CMILL_ASSIGN_ASSIGNMENT_H
 #define CMILL_ASSIGN_ASSIGNMENT_H
 
-#include "assign/assign.h"
 #include "assign/find_codes.h"
+#include "assign/sink.h"
 
 /* Roughly what a CPU thread screens. */
 #define PRODUCTS_PER_THREAD_SECOND 1e11
@@ -38,13 +38,5 @@ cmill_status cmill_batch_assign(const assignment *self, const work_lease *lease,
 cmill_status cmill_batch_deliver(const assignment *self, const batch_buffers *buffers,
                                  uint64_t first, size_t count, const float *rows,
                                  const int64_t *codes, cmill_error *error);
-
-/* The bytes that one centroid takes in a GPU's copy of a codebook. */
-size_t cmill_gpu_centroid_size(size_t width);
-
-/* Gives each GPU of the crew a copy of a codebook that has at least one slot. */
-cmill_status cmill_codebook_ensure_uploaded(api_call *call, const cmill_plaid_codebook *codebook);
-
-extern const gpu_work cmill_assign_gpu_work;
 
 #endif

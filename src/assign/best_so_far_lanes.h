@@ -3,7 +3,7 @@
 #define CMILL_ASSIGN_BEST_SO_FAR_LANES_H
 
 #include "assign/bound.h"
-#include "assign/codebook.h"
+#include "assign/codebook_layout.h"
 #include "assign/reference.h"
 #include "simd/lanes.h"
 

@@ -7,7 +7,7 @@
 #define CMILL_ASSIGN_BORROWED_ROWS_H
 
 #include "assign/gather.h"
-#include "assign/row_source.h"
+#include "assign/row_reader.h"
 
 /* For a source whose matrix is in a GPU's memory: checks its alignment and sets its readers. */
 cmill_status cmill_borrowed_rows_adopt(row_source *source, cmill_error *error);

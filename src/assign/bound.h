@@ -71,7 +71,7 @@
 #ifndef CMILL_ASSIGN_BOUND_H
 #define CMILL_ASSIGN_BOUND_H
 
-#include "assign/kernel.h"
+#include "assign/kernel_batch.h"
 
 #include <math.h>
 

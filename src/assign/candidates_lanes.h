@@ -14,7 +14,7 @@ typedef struct {
     /* The centroids whose S + r reached the floor in some lane when they were seen. Most fall
      * below it later, and are dropped unscored. */
     f32v *ceilings;
-    uint32_t *slots;
+    uint32_t *entries;
     size_t logged, log_capacity;
 
     size_t scored; /* candidates of all lanes, so far */
@@ -51,7 +51,7 @@ static inline size_t prune_log(row_lanes *self) {
     for (size_t i = 0; i < self->logged; i++) {
         const uint32_t reaching = f32v_at_least(self->ceilings[i], floor);
         self->ceilings[kept] = self->ceilings[i];
-        self->slots[kept] = self->slots[i];
+        self->entries[kept] = self->entries[i];
         kept += reaching != 0;
         candidates += (size_t)__builtin_popcount(reaching);
     }
@@ -62,17 +62,17 @@ static inline size_t prune_log(row_lanes *self) {
 /* Settles each lane that has one candidate and no leader yet, as most have. Returns the others that
  * have candidates. */
 static inline uint32_t settle_lone_candidates(row_lanes *self, const uint32_t *codes) {
-    u32v counts = {0}, slots = {0};
+    u32v counts = {0}, entries = {0};
     for (size_t i = 0; i < self->logged; i++) {
         const u32v reaches = (u32v)(self->ceilings[i] >= self->floor);
         counts -= reaches;
-        slots |= reaches & self->slots[i];
+        entries |= reaches & self->entries[i];
     }
     uint32_t contested = 0;
     for (size_t lane = 0; lane < LANES32; lane++) {
         uint32_t *leader = &self->contests[lane].leader;
         const uint32_t is_lone = (counts[lane] == 1) & (*leader == NO_LEADER);
-        const uint32_t code = codes[slots[lane] & -is_lone];
+        const uint32_t code = codes[entries[lane] & -is_lone];
         *leader = is_lone ? code : *leader;
         contested |= (uint32_t)(counts[lane] > is_lone) << lane;
     }
@@ -90,22 +90,22 @@ static inline void score_log(row_lanes *self, const assign_batch *batch) {
     for (size_t i = 0; i < self->logged && contested; i++) {
         if (i + AHEAD < self->logged)
             for (size_t at = 0; at < prefetched; at += CACHE_LINE)
-                prefetch_to_l2(centroid_of(codebook, codes[self->slots[i + AHEAD]]), at);
+                prefetch_to_l2(centroid_of(codebook, codes[self->entries[i + AHEAD]]), at);
         for (uint32_t lanes = f32v_at_least(self->ceilings[i], self->floor) & contested; lanes;
              lanes &= lanes - 1)
-            enter_contest(&self->contests[__builtin_ctz(lanes)], codebook, codes[self->slots[i]]);
+            enter_contest(&self->contests[__builtin_ctz(lanes)], codebook, codes[self->entries[i]]);
     }
     self->logged = 0;
 }
 
-/* Makes room in the log, or empties it if `seen`, the slots screened so far, is all of them. */
+/* Makes room in the log, or empties it if `seen`, the entries screened so far, is all of them. */
 NEVER_INLINE void relieve_log(row_lanes *self, const assign_batch *batch, size_t seen,
                               screen_kind kind) {
     /* Scoring a candidate costs about what the next method spends on this many centroids. */
     static const size_t scoring_cost[SCREEN_KINDS] = {24, 16, 8};
     enum { FREE_CANDIDATES = 12 };
     const size_t candidates = prune_log(self);
-    if (seen < batch->group->slot_count && self->logged <= self->log_capacity / 2) return;
+    if (seen < batch->group->entry_count && self->logged <= self->log_capacity / 2) return;
     self->scored += candidates;
     if (self->scored > LANES32 * (FREE_CANDIDATES + seen / scoring_cost[kind])) {
         self->given_up = true;

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t *hashes; /* of each centroid */
     uint32_t *seen;   /* an open-addressed set of codes plus one, twice as long */
     group_memory groups;
-    centroid_terms *terms; /* for all groups' slots */
+    centroid_terms *terms; /* for all groups' entries */
     uint8_t *bytes;
     float *panels;
 } codebook_build;
@@ -34,7 +34,7 @@ typedef struct {
 static uint64_t lay_out(codebook_build *build, uint8_t *base) {
     cmill_plaid_codebook *codebook = build->codebook;
     const size_t count = codebook->count, width = codebook->width;
-    const size_t groups = cmill_max_groups(count), slots = count + groups * (CENTROID_GRAIN - 1);
+    const size_t groups = cmill_max_groups(count), entries = count + groups * (CENTROID_GRAIN - 1);
     carver memory = {base, 0};
     build->copy = carve(&memory, build->borrows ? 0 : count * width * sizeof(float));
     codebook->norms = carve(&memory, count * sizeof(double));
@@ -43,9 +43,9 @@ static uint64_t lay_out(codebook_build *build, uint8_t *base) {
     build->panels =
         carve(&memory,
               count <= FEW_CENTROIDS ? round_up(count, MAX_TILE_ROWS) * width * sizeof(float) : 0);
-    build->terms = carve(&memory, slots * sizeof(centroid_terms));
-    build->bytes = carve(&memory, slots * padded_width(width));
-    build->groups.codes = carve(&memory, slots * sizeof(uint32_t));
+    build->terms = carve(&memory, entries * sizeof(centroid_terms));
+    build->bytes = carve(&memory, entries * padded_width(width));
+    build->groups.codes = carve(&memory, entries * sizeof(uint32_t));
     build->groups.frames = carve(&memory, (groups + 1) * group_frame_size(width) * sizeof(float));
     build->groups.labels = carve(&memory, count);
     build->groups.sums = carve(&memory, width * sizeof(double));
@@ -114,12 +114,12 @@ static bool repeats_earlier(const codebook_build *build, size_t code) {
     const cmill_plaid_codebook *codebook = build->codebook;
     const size_t width = codebook->width;
     for (size_t probe = 0; probe < MAX_PROBES; probe++) {
-        uint32_t *entry = &build->seen[(build->hashes[code] + probe) % (2 * codebook->count)];
-        if (*entry == 0) {
-            *entry = (uint32_t)code + 1;
+        uint32_t *bucket = &build->seen[(build->hashes[code] + probe) % (2 * codebook->count)];
+        if (*bucket == 0) {
+            *bucket = (uint32_t)code + 1;
             return false;
         }
-        const size_t earlier = *entry - 1;
+        const size_t earlier = *bucket - 1;
         if (build->hashes[earlier] == build->hashes[code] &&
             memcmp(codebook->centroids + earlier * width, codebook->centroids + code * width,
                    width * sizeof(float)) == 0)
@@ -129,54 +129,54 @@ static bool repeats_earlier(const codebook_build *build, size_t code) {
 }
 
 /* Also picks the scale. */
-static cmill_status fill_slots(api_call *call, const codebook_build *build) {
+static cmill_status fill_entries(api_call *call, const codebook_build *build) {
     cmill_plaid_codebook *codebook = build->codebook;
-    size_t slots = 0;
+    size_t entries = 0;
     double longest = 0;
     cmill_call_begin_stage(call, "finding repeated centroids", "centroids", codebook->count);
     for (size_t code = 0; code < codebook->count; code++) {
         if ((code + 1) % CENTROIDS_PER_POLL == 0) TRY(cmill_call_report(call, code));
         if (!isfinite(codebook->norms[code]) || repeats_earlier(build, code)) continue;
-        codebook->codes[slots++] = (uint32_t)code;
+        codebook->codes[entries++] = (uint32_t)code;
         longest = fmax(longest, codebook->norms[code]);
     }
-    codebook->slot_count = slots;
+    codebook->entry_count = entries;
     codebook->scale =
         longest > 0 ? (float)fmin(ldexp(1, CENTROID_EXPONENT - ilogb(longest)), 0x1p126) : 1;
     return CMILL_OK;
 }
 
-/* Returns the number of the groups' slots. */
+/* Returns the number of the groups' entries. */
 static size_t place_groups(const codebook_build *build) {
     cmill_plaid_codebook *codebook = build->codebook;
-    size_t slots = 0;
+    size_t entries = 0;
     for (size_t i = 0; i < codebook->group_count; i++) {
-        codebook->groups[i].terms = build->terms + slots;
-        codebook->groups[i].bytes = build->bytes + slots * padded_width(codebook->screened);
-        slots += codebook->groups[i].slot_count;
+        codebook->groups[i].terms = build->terms + entries;
+        codebook->groups[i].bytes = build->bytes + entries * padded_width(codebook->screened_width);
+        entries += codebook->groups[i].entry_count;
     }
-    return slots;
+    return entries;
 }
 
-/* `centred_norm` is about the centre of the slot's group, which serves if that is the only one. */
-static void set_plain_radius(const cmill_plaid_codebook *codebook, size_t slot, double centred_norm,
-                             float *scratch) {
-    const uint32_t code = codebook->codes[slot];
+/* `centred_norm` is about the centre of the entry's group, which serves if that is the only one. */
+static void set_plain_radius(const cmill_plaid_codebook *codebook, size_t entry,
+                             double centred_norm, float *scratch) {
+    const uint32_t code = codebook->codes[entry];
     if (codebook->group_count > 1) {
         centre_centroid(scratch, codebook, code, codebook->centre, codebook->width);
         centred_norm = sqrt(codebook->kernel->dot(scratch, scratch, codebook->width));
     }
-    codebook->plain_radii[slot] = plain_centroid_radius(
+    codebook->plain_radii[entry] = plain_centroid_radius(
         codebook->scale, codebook->scale * codebook->norms[code], centred_norm, codebook->width);
 }
 
 static cmill_status quantise_lease(const void *state, work_lease *lease) {
     const cmill_plaid_codebook *codebook = ((const codebook_build *)state)->codebook;
     const centroid_group *group = codebook->groups;
-    for (size_t i = lease->first, slot = i; i < lease->first + lease->count; i++, slot++) {
-        for (; slot >= group->slot_count; group++) slot -= group->slot_count;
-        const double centred_norm = cmill_quantise_slot(codebook, group, slot, lease->scratch);
-        if (i < codebook->slot_count) set_plain_radius(codebook, i, centred_norm, lease->scratch);
+    for (size_t i = lease->first, entry = i; i < lease->first + lease->count; i++, entry++) {
+        for (; entry >= group->entry_count; group++) entry -= group->entry_count;
+        const double centred_norm = cmill_quantise_entry(codebook, group, entry, lease->scratch);
+        if (i < codebook->entry_count) set_plain_radius(codebook, i, centred_norm, lease->scratch);
     }
     return CMILL_OK;
 }
@@ -185,13 +185,13 @@ static void fill_panels(const codebook_build *build) {
     cmill_plaid_codebook *codebook = build->codebook;
     const size_t width = codebook->width, lanes = codebook->kernel->tile_rows;
     codebook->panels = build->panels;
-    for (size_t slot = 0; slot < round_up(codebook->slot_count, lanes); slot++) {
-        const size_t source = min_u64(slot, codebook->slot_count - 1);
+    for (size_t entry = 0; entry < round_up(codebook->entry_count, lanes); entry++) {
+        const size_t source = min_u64(entry, codebook->entry_count - 1);
         const float *centroid = centroid_of(codebook, codebook->codes[source]);
-        float *to = codebook->panels + slot / lanes * lanes * width + slot % lanes;
+        float *to = codebook->panels + entry / lanes * lanes * width + entry % lanes;
         for (size_t i = 0; i < width; i++)
             to[i * lanes] = codebook->scale * centroid[i] - codebook->centre[i];
-        codebook->plain_radii[slot] = codebook->plain_radii[source];
+        codebook->plain_radii[entry] = codebook->plain_radii[source];
     }
 }
 
@@ -214,8 +214,8 @@ static cmill_status fill_codebook(api_call *call, codebook_build *build) {
     codebook->centroids = build->borrows ? build->source->matrix.data : build->copy;
     TRY(cmill_stage_run(call, &stage));
 
-    TRY(fill_slots(call, build));
-    if (codebook->slot_count == 0) return CMILL_OK;
+    TRY(fill_entries(call, build));
+    if (codebook->entry_count == 0) return CMILL_OK;
     TRY(cmill_groups_form(call, codebook, &build->groups));
     stage.name = "preparing centroids";
     stage.length = place_groups(build);
@@ -223,8 +223,8 @@ static cmill_status fill_codebook(api_call *call, codebook_build *build) {
     const uint64_t loaded = call->run.done;
     const cmill_status status = cmill_stage_run(call, &stage);
     call->run.done = loaded; /* each centroid counts once */
-    for (size_t slot = 0; slot < codebook->slot_count; slot++)
-        codebook->largest_radius = fmaxf(codebook->largest_radius, codebook->plain_radii[slot]);
+    for (size_t entry = 0; entry < codebook->entry_count; entry++)
+        codebook->largest_radius = fmaxf(codebook->largest_radius, codebook->plain_radii[entry]);
     if (codebook->count <= FEW_CENTROIDS && codebook->group_count == 1) fill_panels(build);
     return status;
 }
@@ -244,7 +244,7 @@ static cmill_status make_codebook(api_call *call, codebook_build *build, size_t 
                                .kernel = pick_kernel(cmill_assign_builds, call->context->features),
                                .count = centroids->rows,
                                .width = centroids->columns,
-                               .screened = screened,
+                               .screened_width = screened,
                                .copies = copies};
     build->codebook = *codebook;
     const cmill_status status = fill_codebook(call, build);

@@ -3,7 +3,7 @@
 #ifndef CMILL_ASSIGN_EXACT_LANES_H
 #define CMILL_ASSIGN_EXACT_LANES_H
 
-#include "assign/codebook.h"
+#include "assign/codebook_layout.h"
 #include "simd/lanes.h"
 
 /* Two vectors of doubles hold one of floats. */

@@ -43,7 +43,7 @@ NEVER_INLINE void score_panel(f32v (*scores)[FEW_CENTROIDS / LANES32], size_t fi
 /* `radius` is R, or a little more. Returns NO_LEADER if too many come close. */
 static inline uint32_t pick_winner(const cmill_plaid_codebook *codebook, const float *row,
                                    const f32v *scores, float radius) {
-    const size_t vectors = divide_up(codebook->slot_count, LANES32);
+    const size_t vectors = divide_up(codebook->entry_count, LANES32);
     const float *radii = codebook->plain_radii;
     f32v floors = f32v_splat(-INFINITY);
     for (size_t v = 0; v < vectors; v++)
@@ -58,8 +58,8 @@ static inline uint32_t pick_winner(const cmill_plaid_codebook *codebook, const f
     }
     int candidates = 0;
     for (size_t word = 0; word < COUNT_OF(reaching); word++) {
-        const size_t slots = codebook->slot_count - min_u64(codebook->slot_count, word * 64);
-        if (slots < 64) reaching[word] &= ((uint64_t)1 << slots) - 1;
+        const size_t entries = codebook->entry_count - min_u64(codebook->entry_count, word * 64);
+        if (entries < 64) reaching[word] &= ((uint64_t)1 << entries) - 1;
         candidates += __builtin_popcountll(reaching[word]);
     }
     if (candidates > MAX_CANDIDATES) return NO_LEADER;
@@ -67,8 +67,8 @@ static inline uint32_t pick_winner(const cmill_plaid_codebook *codebook, const f
     best.row_norm = radius;
     for (size_t word = 0; word < COUNT_OF(reaching); word++)
         for (uint64_t bits = reaching[word]; bits; bits &= bits - 1) {
-            const size_t slot = word * 64 + (size_t)__builtin_ctzll(bits);
-            enter_contest(&best, codebook, codebook->codes[slot]);
+            const size_t entry = word * 64 + (size_t)__builtin_ctzll(bits);
+            enter_contest(&best, codebook, codebook->codes[entry]);
         }
     return best.leader;
 }
@@ -86,10 +86,10 @@ static cmill_status screen_few(assign_batch *batch) {
         for (size_t r = 0; r < BLOCK_ROWS; r++)
             rows[r] = batch->rows + batch->pending[first + (r < taken ? r : 0)] * width;
         for (size_t r = 0; r < taken; r++) norms[r] = sqrtf(rough_dot(rows[r], rows[r], width));
-        for (size_t slot = 0; slot < codebook->slot_count; slot += TILE_ROWS)
+        for (size_t entry = 0; entry < codebook->entry_count; entry += TILE_ROWS)
             for (size_t r = 0; r < taken; r += CENTROID_GRAIN)
-                score_panel(scores->vectors + r, slot / LANES32, rows + r,
-                            (const void *)(codebook->panels + slot * width), width);
+                score_panel(scores->vectors + r, entry / LANES32, rows + r,
+                            (const void *)(codebook->panels + entry * width), width);
         for (size_t r = 0; r < taken; r++) {
             const uint32_t row = batch->pending[first + r];
             const uint32_t code =

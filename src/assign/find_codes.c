@@ -34,11 +34,11 @@ static cmill_status search_group(assign_batch *batch, atomic_int rests[SCREEN_KI
 }
 
 /* A bit for each group that may hold the winner. A cluster's scores lie within |x| extent of its
- * anchor's, and `loose_code` has won the first group, if that has slots. */
+ * anchor's, and `loose_code` has won the first group, if that has entries. */
 static uint64_t find_contenders(const cmill_plaid_codebook *codebook, const float *row,
                                 int64_t loose_code) {
     const assign_kernel *kernel = codebook->kernel;
-    const size_t width = codebook->width, first = codebook->groups->slot_count ? 0 : 1;
+    const size_t width = codebook->width, first = codebook->groups->entry_count ? 0 : 1;
     const double row_norm = sqrt(kernel->dot(row, row, width));
     if (!isfinite(row_norm)) return 0;
     double ceilings[MAX_GROUPS], floor = -INFINITY;
@@ -107,7 +107,7 @@ cmill_status cmill_find_codes(const cmill_plaid_codebook *codebook, const code_s
                           .pending = search->pending,
                           .scratch = search->kernel_scratch,
                           .lease = lease};
-    if (batch.group->slot_count > 0) {
+    if (batch.group->entry_count > 0) {
         batch.pending_count = count;
         if (codebook->panels && codebook->kernel->screen_few)
             TRY(screen_unless_resting(codebook->kernel->screen_few, &batch, &record->few_rest));

@@ -2,7 +2,7 @@
 #ifndef CMILL_ASSIGN_FIND_CODES_H
 #define CMILL_ASSIGN_FIND_CODES_H
 
-#include "assign/codebook.h"
+#include "assign/kernel.h"
 
 #include <stdatomic.h>
 

@@ -2,7 +2,7 @@
 #include "assign/gather.h"
 
 #include "assign/gather_layout.h"
-#include "assign/row_source.h"
+#include "assign/row_reader.h"
 #include "base/element.h"
 #include "call/call_devices.h"
 

@@ -1,4 +1,6 @@
 /* Assignment on a GPU: its buffers, and what a launch uploads, runs and downloads. */
+#include "assign/gpu_assign.h"
+
 #include "assign/gpu_results.h"
 #include "assign/gpu_rows.h"
 #include "assign/gpu_scoring.h"

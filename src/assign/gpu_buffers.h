@@ -14,7 +14,7 @@ enum {
     FOURS,
     /* The rest are for the tensor screen. */
     ROW_FRAGMENTS,
-    LEADERS,
+    BEST_TWOS,
     REDO_LIST,
     SLICE_FOURS,
     WINNERS,
@@ -52,7 +52,7 @@ static inline const gpu_memory *vectors_of(const gpu_slot *slot) {
 
 /* What a buffer of the workspace may take: a quarter of what the budget and the device have left.
  */
-static inline uint64_t spare_memory(const gpu_session *session, uint64_t held) {
+static inline uint64_t workspace_allowance(const gpu_session *session, uint64_t held) {
     const uint64_t budget = session->context->budget;
     return min_u64(budget - min_u64(budget, held), cmill_queue_free_memory(session->queue)) / 4;
 }
@@ -76,8 +76,8 @@ params_for_shard(const assignment *self, const gpu_session *session, size_t shar
         .rows = (uint32_t)rows,
         .width = (uint32_t)self->codebook->width,
         .stride = (uint32_t)(shards->item_size / sizeof(float)),
-        .first_slot = (uint32_t)first,
-        .slot_count = (uint32_t)items_in_one_shard(shards, first, shards->items - first),
+        .first_entry = (uint32_t)first,
+        .entry_count = (uint32_t)items_in_one_shard(shards, first, shards->items - first),
         .scale = self->codebook->scale};
 }
 

@@ -1,5 +1,6 @@
 /* A codebook's copy on a GPU. */
-#include "assign/assignment.h"
+#include "assign/gpu_codebook.h"
+
 #include "assign/gpu_layout.h"
 #include "scheduler/upload.h"
 
@@ -18,17 +19,18 @@ static cmill_status stage_centroids(const void *state, const work_lease *part, v
     const cmill_plaid_codebook *codebook = state;
     const size_t width = codebook->width, stride = stride_of(codebook);
     float *centroid = memset(to, 0, part->count * stride * sizeof(float));
-    for (size_t slot = part->first; slot < part->first + part->count; slot++, centroid += stride) {
-        memcpy(centroid, codebook->centroids + codebook->codes[slot] * width,
+    for (size_t entry = part->first; entry < part->first + part->count;
+         entry++, centroid += stride) {
+        memcpy(centroid, codebook->centroids + codebook->codes[entry] * width,
                width * sizeof(float));
-        centroid[width] = codebook->plain_radii[slot];
+        centroid[width] = codebook->plain_radii[entry];
     }
     return CMILL_OK;
 }
 
 static cmill_status make_copy(api_call *gpu_call, gpu_queue *queue, const void *state) {
     const cmill_plaid_codebook *codebook = state;
-    const uint64_t items = codebook->slot_count, item_size = stride_of(codebook) * sizeof(float);
+    const uint64_t items = codebook->entry_count, item_size = stride_of(codebook) * sizeof(float);
     const uint64_t tiles = MAX_TILE_STEPS / divide_up(codebook->width, TILE_DEPTH);
     const uint64_t shard_size = min_u64(tiles * TILE_CENTROIDS * item_size,
                                         max_u64(gpu_call->context->tuning.shard, item_size));
@@ -48,6 +50,6 @@ static cmill_status make_copy(api_call *gpu_call, gpu_queue *queue, const void *
 cmill_status cmill_codebook_ensure_uploaded(api_call *call, const cmill_plaid_codebook *codebook) {
     return cmill_devices_ensure_uploaded(call, codebook->copies,
                                          &(per_gpu_task){"uploading centroids", "centroids",
-                                                         codebook->slot_count, make_copy,
+                                                         codebook->entry_count, make_copy,
                                                          codebook});
 }

@@ -21,21 +21,21 @@
 #define THREADS_PER_RADIUS 16u
 #define HALF_PAIRS_PER_THREAD 8u
 
-#define NO_SLOT 0xffffffffu
+#define NO_ENTRY 0xffffffffu
 
 /* The highest ceilings S + R G of a row, in descending order. Any places that are left over hold
- * NO_SLOT. */
+ * NO_ENTRY. */
 struct best_four {
     float ceilings[4];
-    uint32_t slots[4];
+    uint32_t entries[4];
 };
 
-/* A launch sees one shard: the `slot_count` centroids from `first_slot` on. */
+/* A launch sees one shard: the `entry_count` centroids from `first_entry` on. */
 struct assign_params {
-    uint32_t rows, width, stride, first_slot, slot_count;
+    uint32_t rows, width, stride, first_entry, entry_count;
     float scale;        /* g */
     uint32_t first_row; /* of a tile of scores */
-    /* For centre.gpu: where the shard goes among the centred slots, and how many those are. */
+    /* For centre.gpu: where the shard goes among the centred entries, and how many those are. */
     uint32_t first_centred, centred_count;
 };
 

@@ -110,8 +110,8 @@ static cmill_status settle_best_four(const waiting_rows *waiting, size_t row) {
     const size_t close = cmill_count_close(codebook, four, self->radii[row]);
     if (close == 0) return FAIL_GPU_ANSWER(waiting->lease->error, "code");
     if (close == 1) {
-        self->codes[row] = codebook->codes[four->slots[0]];
-    } else if (close < 4 || codebook->slot_count == 4) {
+        self->codes[row] = codebook->codes[four->entries[0]];
+    } else if (close < 4 || codebook->entry_count == 4) {
         TRY(load_row(waiting, row));
         self->codes[row] = cmill_exact_winner(codebook, free_place(waiting), four, close);
     }
@@ -126,9 +126,9 @@ static inline cmill_status find_code(const waiting_rows *waiting, size_t row) {
     if (!self->winners) return settle_best_four(waiting, row);
     const struct row_winner *winner = &self->winners[row];
     if (winner->radius == 0 && !winner->is_exact) return CMILL_OK;
-    if (winner->radius == 0 || winner->slot >= codebook->slot_count)
+    if (winner->radius == 0 || winner->entry >= codebook->entry_count)
         return FAIL_GPU_ANSWER(waiting->lease->error, "code");
-    if (winner->is_exact) self->codes[row] = codebook->codes[winner->slot];
+    if (winner->is_exact) self->codes[row] = codebook->codes[winner->entry];
     return CMILL_OK;
 }
 
@@ -146,7 +146,7 @@ static cmill_status pack_row(const waiting_rows *waiting, size_t row, uint8_t *p
 
 static struct row_winner leader_of(const launch_results *self, size_t row) {
     if (self->winners) return self->winners[row];
-    return (struct row_winner){.slot = self->fours[row].slots[0],
+    return (struct row_winner){.entry = self->fours[row].entries[0],
                                .ceiling = self->fours[row].ceilings[0],
                                .radius = self->radii[row]};
 }
@@ -167,11 +167,11 @@ static cmill_status check_bounds(const waiting_rows *waiting, size_t row) {
     if (!radius_is_right) return FAIL_GPU_ANSWER(waiting->lease->error, "length of a row");
     if (radius == 0) return CMILL_OK;
 
-    const float *c = centroid_of(codebook, codebook->codes[leader.slot]);
+    const float *c = centroid_of(codebook, codebook->codes[leader.entry]);
     double score = 0;
     for (size_t i = 0; i < self->width; i++)
         score += x[i] * ((double)codebook->scale * c[i] - codebook->centre[i]);
-    const double bound = radius * codebook->plain_radii[leader.slot];
+    const double bound = radius * codebook->plain_radii[leader.entry];
     if (fabs(leader.ceiling - bound - score) <= bound) return CMILL_OK;
     return FAIL_GPU_ANSWER(waiting->lease->error, "code");
 }
@@ -234,7 +234,7 @@ static cmill_status deliver_packed(const waiting_rows *waiting, size_t first, si
                               .codes = self->codes + first,
                               .packed = self->packed + first * size,
                               .vectors = &vectors,
-                              .spare_row = free_place(waiting)};
+                              .scratch_row = free_place(waiting)};
     return job->sink->packing->write(job->sink->state, &rows, waiting->lease->error);
 }
 

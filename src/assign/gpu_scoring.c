@@ -17,7 +17,7 @@ cmill_status cmill_scoring_start(const assignment *self, gpu_session *session,
     /* The host writes the codes after the fours. */
     needs[FOURS] = (buffer_need){.per_grain = sizeof(struct best_four) + sizeof(int64_t)};
     const cmill_context *context = session->context;
-    const uint64_t spare = spare_memory(session, *held);
+    const uint64_t spare = workspace_allowance(session, *held);
     const uint64_t centred_size = score_row_size(session) * (self->codebook->width + 1);
     const uint64_t rows = min_u64(spare, MAX_SCORES_BYTES) / score_row_size(session);
     bool multiplies = context->tuning.sgemm && centred_size <= spare && rows >= MIN_SCORE_ROWS;
@@ -46,7 +46,7 @@ static void queue_products(const gpu_session *session, const gpu_slot *slot, siz
                            struct assign_params params) {
     gpu_memory *const *buffers = slot->buffers;
     const gpu_memory *centred = session->workspace[CENTRED], *scores = session->workspace[SCORES];
-    params.centred_count = params.slot_count;
+    params.centred_count = params.entry_count;
     cmill_enqueue_centring(session, shard, params);
     for (const uint32_t rows = params.rows; params.first_row < rows;
          params.first_row += params.rows) {
@@ -54,7 +54,7 @@ static void queue_products(const gpu_session *session, const gpu_slot *slot, siz
             (uint32_t)min_u64(rows - params.first_row, scores->size / score_row_size(session));
         cmill_queue_multiply(session->queue,
                              (gpu_product){vectors_of(slot), centred, scores, params.first_row,
-                                           params.rows, params.slot_count, params.width});
+                                           params.rows, params.entry_count, params.width});
         const gpu_launch ranking = {
             &cmill_assign_rank_scores_gpu,
             groups_for(session, (uint64_t)params.rows * THREADS_PER_SCORE_ROW),

@@ -3,11 +3,11 @@
 #ifndef CMILL_ASSIGN_GPU_WINNER_H
 #define CMILL_ASSIGN_GPU_WINNER_H
 
-#include "assign/codebook.h"
+#include "assign/codebook_layout.h"
 #include "assign/gpu_layout.h"
 
 /* How many of a best four could be the rule's winner, for a row whose R is `radius`. It gives 0 if
- * they are not a ranking of the codebook's slots. */
+ * they are not a ranking of the codebook's entries. */
 size_t cmill_count_close(const cmill_plaid_codebook *codebook, const struct best_four *four,
                          float radius);
 

@@ -62,8 +62,8 @@ static void choose_frame(float *frame, const cmill_plaid_codebook *codebook, con
         members++;
     }
     for (size_t k = 0; k < width; k++) frame[k] = (float)(sums[k] / members * codebook->scale);
-    const double length = sqrt(codebook->kernel->dot(frame, frame, codebook->screened));
-    for (size_t k = 0; k < codebook->screened; k++)
+    const double length = sqrt(codebook->kernel->dot(frame, frame, codebook->screened_width));
+    for (size_t k = 0; k < codebook->screened_width; k++)
         frame[width + k] = length > 0 ? (float)(frame[k] / length) : 0;
 }
 
@@ -86,7 +86,7 @@ static size_t choose_least(const cluster *clusters, size_t count,
     size_t grouped = 0;
     for (size_t i = 0; i < count; i++)
         if (deserves_group(&clusters[i], least)) grouped += clusters[i].members;
-    return 4 * grouped >= 3 * codebook->slot_count ? least : 2 * least;
+    return 4 * grouped >= 3 * codebook->entry_count ? least : 2 * least;
 }
 
 /* Or, sooner, any number above `limit` if the distance is. */
@@ -116,7 +116,7 @@ static size_t join_cluster(cluster *clusters, size_t count, const cmill_plaid_co
 /* Returns how many clusters the sample shows. They are left with no members. */
 static size_t spot_clusters(cluster clusters[SAMPLE], const cmill_plaid_codebook *codebook) {
     uint32_t sample[SAMPLE];
-    const size_t size = draw_sample(sample, codebook->codes, codebook->slot_count);
+    const size_t size = draw_sample(sample, codebook->codes, codebook->entry_count);
     size_t count = 0, kept = 0;
     for (size_t i = 0; i < size; i++) {
         if (join_cluster(clusters, count, codebook, sample[i])) continue;
@@ -132,26 +132,28 @@ static size_t spot_clusters(cluster clusters[SAMPLE], const cmill_plaid_codebook
     }
     for (size_t i = 0; i < count && kept + 1 < cmill_max_groups(codebook->count); i++)
         if (clusters[i].members >= MIN_SAMPLED &&
-            clusters[i].members * codebook->slot_count >= min_members(codebook->count) * size)
+            clusters[i].members * codebook->entry_count >= min_members(codebook->count) * size)
             clusters[kept++] = (cluster){.anchor = clusters[i].anchor, .limit = clusters[i].limit};
     return kept;
 }
 
-/* Gives the group the slots that have `label`, and returns how many those are with their padding.
+/* Gives the group the entries that have `label`, and returns how many those are with their padding.
  */
 static size_t gather_group(centroid_group *group, uint32_t *codes, float *frame,
                            const cmill_plaid_codebook *codebook, const group_memory *memory,
                            size_t label) {
     size_t count = 0;
-    for (size_t slot = 0; slot < codebook->slot_count; slot++)
-        if (memory->labels[slot] == label) codes[count++] = codebook->codes[slot];
-    if (count == codebook->slot_count)
+    for (size_t entry = 0; entry < codebook->entry_count; entry++)
+        if (memory->labels[entry] == label) codes[count++] = codebook->codes[entry];
+    if (count == codebook->entry_count)
         frame = codebook->centre;
     else if (count > 0)
         choose_frame(frame, codebook, codes, count, memory->sums);
     for (; count % CENTROID_GRAIN; count++) codes[count] = codes[count - 1];
-    *group = (centroid_group){
-        .slot_count = count, .codes = codes, .centre = frame, .direction = frame + codebook->width};
+    *group = (centroid_group){.entry_count = count,
+                              .codes = codes,
+                              .centre = frame,
+                              .direction = frame + codebook->width};
     return count;
 }
 
@@ -159,20 +161,20 @@ cmill_status cmill_groups_form(api_call *call, cmill_plaid_codebook *codebook,
                                const group_memory *memory) {
     const size_t frame_size = group_frame_size(codebook->width);
     codebook->centre = memory->frames + cmill_max_groups(codebook->count) * frame_size;
-    choose_frame(codebook->centre, codebook, codebook->codes, codebook->slot_count, memory->sums);
+    choose_frame(codebook->centre, codebook, codebook->codes, codebook->entry_count, memory->sums);
 
     cluster clusters[SAMPLE];
     const size_t count = spot_clusters(clusters, codebook);
-    cmill_call_begin_stage(call, "grouping centroids", "centroids", codebook->slot_count);
-    for (size_t slot = 0; slot < codebook->slot_count; slot++) {
-        if ((slot + 1) % CENTROIDS_PER_POLL == 0) TRY(cmill_call_report(call, slot));
-        memory->labels[slot] =
-            (uint8_t)join_cluster(clusters, count, codebook, codebook->codes[slot]);
+    cmill_call_begin_stage(call, "grouping centroids", "centroids", codebook->entry_count);
+    for (size_t entry = 0; entry < codebook->entry_count; entry++) {
+        if ((entry + 1) % CENTROIDS_PER_POLL == 0) TRY(cmill_call_report(call, entry));
+        memory->labels[entry] =
+            (uint8_t)join_cluster(clusters, count, codebook, codebook->codes[entry]);
     }
 
     const size_t least = choose_least(clusters, count, codebook);
-    for (size_t slot = 0; slot < codebook->slot_count; slot++) {
-        uint8_t *label = &memory->labels[slot];
+    for (size_t entry = 0; entry < codebook->entry_count; entry++) {
+        uint8_t *label = &memory->labels[entry];
         if (*label && !deserves_group(&clusters[*label - 1], least)) *label = 0;
     }
 

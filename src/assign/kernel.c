@@ -32,8 +32,8 @@ static size_t chunk_stride(size_t width, screen_kind kind) {
     return (divide_up(packed_steps(width, kind) * 4, CACHE_LINE) | 1) * CACHE_LINE;
 }
 
-static size_t chunk_slots(size_t width, size_t slots, screen_kind kind) {
-    return round_up(min_u64(divide_up(CHUNK_BYTES, chunk_stride(width, kind)), slots),
+static size_t chunk_entries(size_t width, size_t entries, screen_kind kind) {
+    return round_up(min_u64(divide_up(CHUNK_BYTES, chunk_stride(width, kind)), entries),
                     CENTROID_GRAIN);
 }
 
@@ -43,7 +43,7 @@ static uint64_t lay_out(workspace *space, uint8_t *base, size_t width, size_t ce
     size_t chunk_size = CENTROID_GRAIN * width * sizeof(double);
     for (screen_kind kind = SCREEN_WORDS; kind < SCREEN_KINDS; kind++)
         for (size_t screened = max_u64(width - 1, 1); screened <= width; screened++)
-            chunk_size = max_u64(chunk_size, chunk_slots(screened, centroids, kind) *
+            chunk_size = max_u64(chunk_size, chunk_entries(screened, centroids, kind) *
                                                  chunk_stride(screened, kind));
     space->tiles = divide_up(rows, TILE_ROWS);
     const size_t vectors = space->tiles * TILE_VECTORS;
@@ -55,10 +55,10 @@ static uint64_t lay_out(workspace *space, uint8_t *base, size_t width, size_t ce
     space->chunk = carve(&memory, chunk_size);
     for (size_t i = 0; i < vectors; i++) {
         f32v *ceilings = carve(&memory, log_capacity * sizeof(f32v));
-        uint32_t *logged_slots = carve(&memory, log_capacity * sizeof(uint32_t));
+        uint32_t *logged_entries = carve(&memory, log_capacity * sizeof(uint32_t));
         if (!base) continue;
         space->lanes[i].ceilings = ceilings;
-        space->lanes[i].slots = logged_slots;
+        space->lanes[i].entries = logged_entries;
         space->lanes[i].log_capacity = log_capacity;
     }
     return memory.size;
@@ -88,7 +88,7 @@ static cmill_status poll_after(const assign_batch *batch, uint64_t *products, ui
 
 /* Raises the floor, then logs without a branch: which centroids reach it is unpredictable. */
 ALWAYS_INLINE void log_candidates(row_lanes *lanes, const f32v *ceilings,
-                                  const centroid_terms *terms, size_t slot) {
+                                  const centroid_terms *terms, size_t entry) {
     const f32v diameter = -2 * lanes->radius;
     f32v floor = lanes->floor;
     UNROLL
@@ -97,28 +97,28 @@ ALWAYS_INLINE void log_candidates(row_lanes *lanes, const f32v *ceilings,
             f32v_max(floor, f32v_multiply_add(diameter, f32v_splat(terms[c].radius), ceilings[c]));
     lanes->floor = floor;
     f32v *logged_ceilings = lanes->ceilings;
-    uint32_t *logged_slots = lanes->slots;
+    uint32_t *logged_entries = lanes->entries;
     size_t logged = lanes->logged;
     UNROLL
     for (size_t c = 0; c < CENTROID_GRAIN; c++) {
         logged_ceilings[logged] = ceilings[c];
-        logged_slots[logged] = (uint32_t)(slot + c);
+        logged_entries[logged] = (uint32_t)(entry + c);
         logged += f32v_at_least(ceilings[c], floor) != 0;
     }
     lanes->logged = logged;
 }
 
-/* Screens the first `vectors` of a tile of rows against the slots from `slot` to `end`, or until a
- * log is nearly full. Returns the next slot. `centroids` starts at `slot`. */
+/* Screens the first `vectors` of a tile of rows against the entries from `entry` to `end`, or until
+ * a log is nearly full. Returns the next entry. `centroids` starts at `entry`. */
 ALWAYS_INLINE size_t screen_tile(row_lanes *lanes, const u32v *rows, const assign_batch *batch,
-                                 const uint8_t *centroids, size_t slot, size_t end,
+                                 const uint8_t *centroids, size_t entry, size_t end,
                                  screen_kind kind, size_t vectors) {
-    const size_t width = batch->codebook->screened, stride = chunk_stride(width, kind);
+    const size_t width = batch->codebook->screened_width, stride = chunk_stride(width, kind);
     const size_t steps = packed_steps(width, kind);
     const bool has_bias = width < batch->codebook->width;
-    const centroid_terms *terms = batch->group->terms + slot;
-    for (; slot < end;
-         slot += CENTROID_GRAIN, terms += CENTROID_GRAIN, centroids += CENTROID_GRAIN * stride) {
+    const centroid_terms *terms = batch->group->terms + entry;
+    for (; entry < end;
+         entry += CENTROID_GRAIN, terms += CENTROID_GRAIN, centroids += CENTROID_GRAIN * stride) {
         f32v products[TILE_SUMS];
 #ifdef DOT_BYTE_LEVELS
         if (kind == SCREEN_BYTES) multiply_bytes(products, rows, vectors, centroids, stride);
@@ -149,23 +149,23 @@ ALWAYS_INLINE size_t screen_tile(row_lanes *lanes, const u32v *rows, const assig
             UNROLL
             for (size_t c = 1; c < CENTROID_GRAIN; c++) highest = f32v_max(highest, ceilings[c]);
             if (UNLIKELY(f32v_at_least(highest, lanes[v].floor))) {
-                log_candidates(&lanes[v], ceilings, terms, slot);
+                log_candidates(&lanes[v], ceilings, terms, entry);
                 if (log_is_full(&lanes[v])) end = 0;
             }
         }
     }
-    return slot;
+    return entry;
 }
 
 /* screen_tile for one kind and size, as a function of its own so that the sums keep their
  * registers. */
 typedef size_t tile_screen(row_lanes *lanes, const u32v *rows, const assign_batch *batch,
-                           const uint8_t *centroids, size_t slot, size_t end);
+                           const uint8_t *centroids, size_t entry, size_t end);
 
 #define DEFINE_TILE_SCREEN(name, kind, vectors)                                                    \
     NEVER_INLINE size_t name(row_lanes *lanes, const u32v *rows, const assign_batch *batch,        \
-                             const uint8_t *centroids, size_t slot, size_t end) {                  \
-        return screen_tile(lanes, rows, batch, centroids, slot, end, kind, vectors);               \
+                             const uint8_t *centroids, size_t entry, size_t end) {                 \
+        return screen_tile(lanes, rows, batch, centroids, entry, end, kind, vectors);              \
     }
 
 typedef struct {
@@ -189,19 +189,19 @@ static void round_to_words(int16_t *restrict words, const float *restrict centre
         words[i] = (int16_t)(centred[i] * steps_per_unit + ROUNDING_SHIFT - ROUNDING_SHIFT);
 }
 
-/* The slots from `first` to `end`, as a screen reads them. */
+/* The entries from `first` to `end`, as a screen reads them. */
 static const uint8_t *load_chunk(const workspace *space, const assign_batch *batch, size_t first,
                                  size_t end, screen_kind kind) {
     const centroid_group *group = batch->group;
-    const size_t width = batch->codebook->screened, stride = chunk_stride(width, kind);
+    const size_t width = batch->codebook->screened_width, stride = chunk_stride(width, kind);
     if (kind == SCREEN_BYTES) return group->bytes + first * stride;
-    for (size_t slot = first; slot < end; slot++) {
-        void *to = space->chunk + (slot - first) * stride;
+    for (size_t entry = first; entry < end; entry++) {
+        void *to = space->chunk + (entry - first) * stride;
         float *centred = kind == SCREEN_FLOATS ? to : (float *)space->columns;
-        centre_centroid(centred, batch->codebook, group->codes[slot], group->centre, width);
+        centre_centroid(centred, batch->codebook, group->codes[entry], group->centre, width);
         for (size_t i = width; i < padded_width(width); i++) centred[i] = 0;
         if (kind == SCREEN_WORDS)
-            round_to_words(to, centred, padded_width(width), group->terms[slot].word_step);
+            round_to_words(to, centred, padded_width(width), group->terms[entry].word_step);
     }
     return space->chunk;
 }
@@ -210,7 +210,7 @@ static const uint8_t *load_chunk(const workspace *space, const assign_batch *bat
 static bool screen_chunk(const workspace *space, const assign_batch *batch, size_t first,
                          size_t end, const screen *method) {
     const screen_kind kind = method->kind;
-    const size_t width = batch->codebook->screened, stride = chunk_stride(width, kind);
+    const size_t width = batch->codebook->screened_width, stride = chunk_stride(width, kind);
     const uint8_t *centroids = load_chunk(space, batch, first, end, kind);
     for (size_t at = 0, vectors = 0; at < space->tiles * TILE_VECTORS; at += vectors) {
         row_lanes *lanes = space->lanes + at;
@@ -221,11 +221,11 @@ static bool screen_chunk(const workspace *space, const assign_batch *batch, size
                           : TILE_VECTORS;
         tile_screen *run = vectors == 1 ? method->one_vector : method->tile;
         const u32v *rows = space->packed + (at - in_tile) * packed_steps(width, kind) + in_tile;
-        for (size_t slot = first; slot < end && busy_vectors(lanes, vectors);) {
-            slot = run(lanes, rows, batch, centroids + (slot - first) * stride, slot, end);
+        for (size_t entry = first; entry < end && busy_vectors(lanes, vectors);) {
+            entry = run(lanes, rows, batch, centroids + (entry - first) * stride, entry, end);
             for (size_t v = 0; v < vectors; v++)
-                if (log_is_full(&lanes[v]) || slot == batch->group->slot_count)
-                    relieve_log(&lanes[v], batch, slot, kind);
+                if (log_is_full(&lanes[v]) || entry == batch->group->entry_count)
+                    relieve_log(&lanes[v], batch, entry, kind);
         }
     }
     return busy_vectors(space->lanes, space->tiles * TILE_VECTORS) > 0;
@@ -233,7 +233,7 @@ static bool screen_chunk(const workspace *space, const assign_batch *batch, size
 
 ALWAYS_INLINE cmill_status screen_batch(assign_batch *batch, screen method) {
     const screen_kind kind = method.kind;
-    const size_t width = batch->codebook->screened, count = batch->pending_count;
+    const size_t width = batch->codebook->screened_width, count = batch->pending_count;
     const workspace space = open_workspace(batch);
     for (size_t i = 0; i < space.tiles * TILE_VECTORS; i++) {
         const size_t first = min_u64(i * LANES32, count), v = i % TILE_VECTORS;
@@ -242,10 +242,10 @@ ALWAYS_INLINE cmill_status screen_batch(assign_batch *batch, screen method) {
                      min_u64(LANES32, count - first), kind);
     }
 
-    const size_t slots = batch->group->slot_count, chunk = chunk_slots(width, slots, kind);
+    const size_t entries = batch->group->entry_count, chunk = chunk_entries(width, entries, kind);
     uint64_t products = 0;
-    for (size_t first = 0; first < slots; first += chunk) {
-        if (!screen_chunk(&space, batch, first, min_u64(first + chunk, slots), &method)) break;
+    for (size_t first = 0; first < entries; first += chunk) {
+        if (!screen_chunk(&space, batch, first, min_u64(first + chunk, entries), &method)) break;
         TRY(poll_after(batch, &products, count * chunk * width));
     }
 
@@ -298,13 +298,13 @@ static cmill_status score_tiles(assign_batch *batch) {
     }
     double *tile = (void *)space.chunk;
     uint64_t products = 0;
-    for (size_t slot = 0; slot < group->slot_count; slot += CENTROID_GRAIN) {
+    for (size_t entry = 0; entry < group->entry_count; entry += CENTROID_GRAIN) {
         for (size_t c = 0; c < CENTROID_GRAIN; c++) {
-            const float *centroid = centroid_of(batch->codebook, group->codes[slot + c]);
+            const float *centroid = centroid_of(batch->codebook, group->codes[entry + c]);
             for (size_t i = 0; i < width; i++) tile[i * CENTROID_GRAIN + c] = centroid[i];
         }
         for (size_t v = 0; v < vectors; v++)
-            score_tile(&space.leaders[v], columns + v * padded, tile, group->codes + slot, width);
+            score_tile(&space.leaders[v], columns + v * padded, tile, group->codes + entry, width);
         TRY(poll_after(batch, &products, count * CENTROID_GRAIN * width));
     }
     for (size_t i = 0; i < count; i++)
@@ -322,9 +322,9 @@ static cmill_status score_rows(assign_batch *batch) {
         contest best = open_contest(batch->rows + row * width);
         best.row_norm = sqrt(dot(best.row, best.row, width));
         best.leader = isfinite(best.row_norm) ? group->codes[0] : 0;
-        for (size_t slot = 1;
-             slot < group->slot_count && isfinite(best.row_norm) && best.row_norm > 0; slot++) {
-            enter_contest(&best, batch->codebook, group->codes[slot]);
+        for (size_t entry = 1;
+             entry < group->entry_count && isfinite(best.row_norm) && best.row_norm > 0; entry++) {
+            enter_contest(&best, batch->codebook, group->codes[entry]);
             TRY(poll_after(batch, &products, width));
         }
         batch->codes[row] = best.leader;

@@ -54,24 +54,24 @@ static void round_to_bytes(uint8_t *restrict bytes, float *restrict values, size
     }
 }
 
-double cmill_quantise_slot(const cmill_plaid_codebook *codebook, const centroid_group *group,
-                           size_t slot, float *scratch) {
+double cmill_quantise_entry(const cmill_plaid_codebook *codebook, const centroid_group *group,
+                            size_t entry, float *scratch) {
     const assign_kernel *kernel = codebook->kernel;
-    const size_t width = codebook->width, screened = codebook->screened;
+    const size_t width = codebook->width, screened = codebook->screened_width;
     const size_t padded = padded_width(screened);
-    const uint32_t code = group->codes[slot];
+    const uint32_t code = group->codes[entry];
     centre_centroid(scratch, codebook, code, group->centre, width);
     const double centred_norm = sqrt(kernel->dot(scratch, scratch, width));
     const double along = kernel->dot(scratch, group->direction, width);
     const float bias = screened < width ? scratch[screened] : 0;
     for (size_t i = screened; i < padded; i++) scratch[i] = 0;
 
-    const size_t in_tile = slot % CENTROID_GRAIN;
+    const size_t in_tile = entry % CENTROID_GRAIN;
     const float step = byte_step(scratch, padded, &kernel->bytes);
-    round_to_bytes(group->bytes + (slot - in_tile) * padded + 4 * in_tile, scratch, padded, step,
+    round_to_bytes(group->bytes + (entry - in_tile) * padded + 4 * in_tile, scratch, padded, step,
                    kernel->bytes.shift);
     const double lost_norm = sqrt(kernel->dot(scratch, scratch, screened));
-    group->terms[slot] = (centroid_terms){
+    group->terms[entry] = (centroid_terms){
         .byte_step = step,
         .word_step = (float)(fmax(centred_norm, MIN_LENGTH) / WORD_NORM),
         .along = (float)along,

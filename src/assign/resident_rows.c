@@ -1,7 +1,7 @@
 /* Uploading rows that are to stay on the cards. */
 #include "assign/resident_rows.h"
 
-#include "assign/assignment.h"
+#include "assign/gpu_codebook.h"
 #include "assign/tensor/screen.h"
 #include "scheduler/upload.h"
 

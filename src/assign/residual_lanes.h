@@ -2,7 +2,7 @@
 #ifndef CMILL_ASSIGN_RESIDUAL_LANES_H
 #define CMILL_ASSIGN_RESIDUAL_LANES_H
 
-#include "assign/codebook.h"
+#include "assign/codebook_layout.h"
 #include "base/element.h"
 #include "simd/lanes.h"
 

@@ -152,7 +152,7 @@ ALWAYS_INLINE f32v row_radius(f32v whole, f32v across, f32v lost, size_t width, 
 ALWAYS_INLINE void prepare_rows(row_lanes *self, u32v *packed, size_t stride, f32v *columns,
                                 const assign_batch *batch, const uint32_t *rows, size_t count,
                                 screen_kind kind) {
-    const size_t width = batch->codebook->screened, padded = padded_width(width);
+    const size_t width = batch->codebook->screened_width, padded = padded_width(width);
     if (count == 0) {
         open_contests(self, batch, rows, count, (i32v){0});
         self->along = self->radius = self->weight = f32v_splat(0);

@@ -110,13 +110,13 @@ static void flip_a_packed_bit(const char *name, void *const *buffers) {
     if (strcmp(name, "assign_pack") == 0) ((uint8_t *)buffers[4])[3] ^= 1;
 }
 
-static void give_the_next_slot(const char *name, void *const *buffers) {
+static void give_the_next_entry(const char *name, void *const *buffers) {
     struct row_winner *winner = strcmp(name, "assign_winner") == 0 ? buffers[4] : NULL;
-    if (winner) winner->slot = (winner->slot + 1) % encoding.rows;
+    if (winner) winner->entry = (winner->entry + 1) % encoding.rows;
 }
 
-static void give_a_wild_slot(const char *name, void *const *buffers) {
-    if (strcmp(name, "assign_winner") == 0) ((struct row_winner *)buffers[4])[7].slot = 1 << 30;
+static void give_a_wild_entry(const char *name, void *const *buffers) {
+    if (strcmp(name, "assign_winner") == 0) ((struct row_winner *)buffers[4])[7].entry = 1 << 30;
 }
 
 static const struct {
@@ -127,8 +127,8 @@ static const struct {
             {miscount_members, &training, "wrong sum of vectors"},
             {flip_two_highest_bits, &training, "wrong sum of vectors"},
             {flip_a_packed_bit, &encoding, "wrong packed residual"},
-            {give_the_next_slot, &encoding, "wrong code"},
-            {give_a_wild_slot, &encoding, "wrong code"}};
+            {give_the_next_entry, &encoding, "wrong code"},
+            {give_a_wild_entry, &encoding, "wrong code"}};
 
 TEST(a_named_card_that_lies_fails_the_call) {
     for (size_t i = 0; i < COUNT_OF(lies); i++) {

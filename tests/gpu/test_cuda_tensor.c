@@ -91,7 +91,7 @@ static void keep_the_highest_ceilings(const char *name, void *const *buffers) {
     const struct best_four *fours = buffers[3];
     struct row_winner *winners = buffers[4];
     for (size_t row = 0; row < 60; row++) {
-        winners[row].slot = fours[row].slots[0];
+        winners[row].entry = fours[row].entries[0];
         winners[row].ceiling = fours[row].ceilings[0];
     }
 }

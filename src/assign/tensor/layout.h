@@ -34,12 +34,12 @@
 /* A group screens its rows against one chunk of centroids. Four adjacent centroids are a quad, and
  * each of a row's four lanes sees one quad of every block. */
 #define CHUNK_BLOCKS 128u
-#define QUAD_SLOTS 4u
+#define QUAD_ENTRIES 4u
 #define BLOCK_QUADS 4u
 
 /* A lane's two highest quads in a chunk, each by its highest score. The last bits of a score are
  * replaced by the number of its block within the chunk. They lie by row, then chunk, then lane. */
-struct leaders {
+struct best_two {
     float first, second;
 };
 
@@ -49,19 +49,19 @@ struct leaders {
 
 /* What the card gives for a row. */
 struct row_winner {
-    uint32_t slot;
-    float ceiling, radius; /* the slot's S + R G, and the row's R */
-    uint32_t is_exact;     /* if this is 0, the slot only has the highest ceiling */
+    uint32_t entry;
+    float ceiling, radius; /* the entry's S + R G, and the row's R */
+    uint32_t is_exact;     /* if this is 0, the entry only has the highest ceiling */
 };
 
 struct screen_params {
-    uint32_t rows, width, steps, slot_count, chunks;
+    uint32_t rows, width, steps, entry_count, chunks;
     float scale;  /* for round.gpu: b for centroids, or 0 for rows, which each have their own a */
     float margin; /* 2 E / (a R) */
     uint32_t redo_groups;
-    uint32_t first_slot; /* always 0, since the screen sees every slot at once */
-    uint32_t stride;     /* of the centroids as they were given; see gpu_layout.h */
-    uint32_t nbits;      /* for pack.gpu */
+    uint32_t first_entry; /* always 0, since the screen sees every entry at once */
+    uint32_t stride;      /* of the centroids as they were given; see gpu_layout.h */
+    uint32_t nbits;       /* for pack.gpu */
 };
 
 #endif

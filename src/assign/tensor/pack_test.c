@@ -1,4 +1,5 @@
 /* Tests pack.gpu on a few rows, all of which the launch's own checks pack again. */
+#include "assign/assign.h"
 #include "assign/tensor/screen.h"
 
 #include <string.h>

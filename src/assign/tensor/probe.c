@@ -57,16 +57,16 @@ static cmill_status probe_with(gpu_queue *queue, gpu_memory **buffers, const gpu
     fill_block(buffers[ROW_BLOCK]->host, row_element);
     fill_block(buffers[CENTROID_BLOCK]->host, centroid_element);
     const struct screen_params params = {
-        .rows = BLOCK_VECTORS, .steps = STEPS, .slot_count = BLOCK_VECTORS, .chunks = 1};
+        .rows = BLOCK_VECTORS, .steps = STEPS, .entry_count = BLOCK_VECTORS, .chunks = 1};
     const gpu_launch launch = {
         &cmill_assign_screen_gpu, 1,
         .buffers = {buffers[ROW_BLOCK], buffers[CENTROID_BLOCK], buffers[SCORES_FOUND],
                     buffers[UNUSED_LIST]},
         .uploads = {[ROW_BLOCK] = BUFFER_SIZE, [CENTROID_BLOCK] = BUFFER_SIZE},
-        .downloads = {[SCORES_FOUND] = sizeof(struct leaders) * BLOCK_VECTORS * BLOCK_QUADS}};
+        .downloads = {[SCORES_FOUND] = sizeof(struct best_two) * BLOCK_VECTORS * BLOCK_QUADS}};
     cmill_queue_launch(queue, launch, &params, sizeof params);
     TRY(cmill_queue_wait(queue, cmill_queue_fence(queue), waiter));
-    const struct leaders *found = buffers[SCORES_FOUND]->host;
+    const struct best_two *found = buffers[SCORES_FOUND]->host;
     for (size_t i = 0; i < (size_t)BLOCK_VECTORS * BLOCK_QUADS; i++)
         if (!is_within_assumption(i / BLOCK_QUADS, found[i].first))
             return FAIL_GPU_ANSWER(waiter->error, "sum of cancelling products");

@@ -9,7 +9,7 @@ extern const gpu_kernel cmill_assign_round_gpu, cmill_assign_screen_gpu, cmill_a
 
 enum {
     /* With more, a launch's redone rows could keep a display waiting. */
-    MAX_SLOT_COUNT = 1 << 20,
+    MAX_SCREENED_ENTRIES = 1 << 20,
     /* While the host fills one slot and the card works on another, two more are being copied. */
     SLOTS_IN_FLIGHT = 4,
     /* About two for each multiprocessor of the largest cards. */
@@ -28,12 +28,12 @@ static uint32_t count_steps(size_t width) {
 }
 
 static struct screen_params params_for(const cmill_plaid_codebook *codebook, uint64_t rows) {
-    const uint64_t blocks = divide_up(codebook->slot_count, BLOCK_VECTORS);
+    const uint64_t blocks = divide_up(codebook->entry_count, BLOCK_VECTORS);
     return (struct screen_params){
         .rows = (uint32_t)rows,
         .width = (uint32_t)codebook->width,
         .steps = count_steps(codebook->width),
-        .slot_count = (uint32_t)codebook->slot_count,
+        .entry_count = (uint32_t)codebook->entry_count,
         .chunks = (uint32_t)divide_up(blocks, CHUNK_BLOCKS),
         .redo_groups = (uint32_t)max_u64(divide_up(rows, REDO_TILE_ROWS), MIN_REDO_GROUPS)};
 }
@@ -48,19 +48,19 @@ cmill_status cmill_screen_start(const assignment *self, gpu_session *session,
                                 buffer_need needs[SLOT_BUFFERS], uint64_t *held) {
     const cmill_plaid_codebook *codebook = self->codebook;
     if (!cmill_screen_is_usable(session->context, session->queue, codebook->width) ||
-        codebook->slot_count > MAX_SLOT_COUNT)
+        codebook->entry_count > MAX_SCREENED_ENTRIES)
         return CMILL_OK;
     const struct screen_params params = params_for(codebook, 0);
     const uint64_t block_size = (uint64_t)params.steps * FRAGMENT_SIZE;
     const uint64_t sizes[WORKSPACE_BUFFERS] = {
-        [CENTRED] = codebook->slot_count * (codebook->width + 1) * sizeof(float),
-        [CENTROID_FRAGMENTS] = divide_up(codebook->slot_count, BLOCK_VECTORS) * block_size,
-        [WHOLE_CODEBOOK] = codebook->slot_count * session->shards->item_size};
+        [CENTRED] = codebook->entry_count * (codebook->width + 1) * sizeof(float),
+        [CENTROID_FRAGMENTS] = divide_up(codebook->entry_count, BLOCK_VECTORS) * block_size,
+        [WHOLE_CODEBOOK] = codebook->entry_count * session->shards->item_size};
     const uint64_t slice_fours_size =
         (uint64_t)MIN_REDO_GROUPS * REDO_TILE_ROWS * sizeof(struct best_four);
     if (sizes[CENTRED] + sizes[CENTROID_FRAGMENTS] + sizes[WHOLE_CODEBOOK] +
             SLOTS_IN_FLIGHT * slice_fours_size >
-        2 * spare_memory(session, *held))
+        2 * workspace_allowance(session, *held))
         return CMILL_OK;
     bool has_room;
     TRY(cmill_workspace_allocate(session, sizes, held, &has_room));
@@ -69,7 +69,8 @@ cmill_status cmill_screen_start(const assignment *self, gpu_session *session,
     needs[RADII] = (buffer_need){0, sizeof(float), true};
     needs[FOURS] = (buffer_need){0, sizeof(struct best_four), true};
     needs[ROW_FRAGMENTS] = (buffer_need){block_size, block_size / BLOCK_VECTORS, true};
-    needs[LEADERS] = (buffer_need){0, sizeof(struct leaders) * params.chunks * BLOCK_QUADS, true};
+    needs[BEST_TWOS] =
+        (buffer_need){0, sizeof(struct best_two) * params.chunks * BLOCK_QUADS, true};
     needs[REDO_LIST] = (buffer_need){sizeof(uint32_t), sizeof(uint32_t), true};
     needs[SLICE_FOURS] = (buffer_need){slice_fours_size, sizeof(struct best_four), true};
     /* The host writes the codes after the winners. */
@@ -99,13 +100,13 @@ void cmill_screen_prepare(const assignment *self, gpu_session *session) {
     const gpu_shards *shards = session->shards;
     for (size_t shard = 0; shard < shards->count; shard++) {
         struct assign_params params = params_for_shard(self, session, shard, 0);
-        params.first_centred = params.first_slot;
-        params.centred_count = (uint32_t)codebook->slot_count;
+        params.first_centred = params.first_entry;
+        params.centred_count = (uint32_t)codebook->entry_count;
         cmill_enqueue_centring(session, shard, params);
-        cmill_shards_read(shards, params.first_slot, params.slot_count,
-                          session->workspace[WHOLE_CODEBOOK], params.first_slot);
+        cmill_shards_read(shards, params.first_entry, params.entry_count,
+                          session->workspace[WHOLE_CODEBOOK], params.first_entry);
     }
-    struct screen_params params = params_for(codebook, codebook->slot_count);
+    struct screen_params params = params_for(codebook, codebook->entry_count);
     params.scale = (float)centroid_scale(codebook);
     queue_rounding(session, params, session->workspace[CENTRED], session->slots->buffers[RADII],
                    session->workspace[CENTROID_FRAGMENTS]);
@@ -139,9 +140,9 @@ void cmill_screen_queue(const assignment *self, const gpu_session *session, cons
     const gpu_launch launches[] = {
         {&cmill_assign_screen_gpu, groups_for(session, warps * WARP_LANES) * params.chunks,
          .buffers = {buffers[ROW_FRAGMENTS], session->workspace[CENTROID_FRAGMENTS],
-                     buffers[LEADERS], buffers[REDO_LIST]}},
+                     buffers[BEST_TWOS], buffers[REDO_LIST]}},
         {&cmill_assign_refine_gpu, groups_for(session, rows * WARP_LANES),
-         .buffers = {vectors, buffers[RADII], centred, buffers[LEADERS], buffers[REDO_LIST],
+         .buffers = {vectors, buffers[RADII], centred, buffers[BEST_TWOS], buffers[REDO_LIST],
                      buffers[FOURS]}},
         {&cmill_assign_redo_gpu, params.redo_groups,
          .buffers = {vectors, buffers[RADII], centred, buffers[REDO_LIST], buffers[SLICE_FOURS]}},

@@ -79,7 +79,7 @@ static cmill_status write_packed(const void *state, const packed_rows *rows, cmi
     const uint64_t end = self->cosines ? draws_before(&self->draws, first + rows->count) : 0;
     for (uint64_t draw = draws_before(&self->draws, first); draw < end; draw++) {
         const size_t row = drawn_row(&self->draws, draw) - first;
-        float *residual = rows->spare_row;
+        float *residual = rows->scratch_row;
         TRY(cmill_row_source_read(rows->vectors, row, 1, residual, NULL, error));
         codebook->kernel->subtract_centroids(residual, residual, &rows->codes[row], 1, codebook);
         self->cosines[draw] =

@@ -11,7 +11,7 @@ typedef struct {
 /* What became of a problem. */
 typedef struct {
     size_t groups;
-    size_t left[SCREEN_KINDS]; /* rows, of the first group that has slots */
+    size_t left[SCREEN_KINDS]; /* rows, of the first group that has entries */
     size_t left_by_few;
 } outcome;
 
@@ -19,10 +19,10 @@ static int64_t winner_of(const cmill_plaid_codebook *codebook, const centroid_gr
                          const float *row) {
     int64_t code = 0;
     double best = -INFINITY;
-    for (size_t slot = 0; slot < group->slot_count; slot++) {
+    for (size_t entry = 0; entry < group->entry_count; entry++) {
         const double score =
-            cmill_assign_score(row, centroid_of(codebook, group->codes[slot]), codebook->width);
-        if (isfinite(score) && score > best) best = score, code = group->codes[slot];
+            cmill_assign_score(row, centroid_of(codebook, group->codes[entry]), codebook->width);
+        if (isfinite(score) && score > best) best = score, code = group->codes[entry];
     }
     return code;
 }
@@ -74,7 +74,7 @@ static outcome compare_with(cmill_plaid_codebook *codebook, problem_shape shape,
     const cmill_matrix vectors = matrix_of(x, shape.rows, shape.width);
     outcome result = {.groups = codebook->group_count};
     for (size_t i = codebook->group_count; i-- > 0;)
-        if (codebook->groups[i].slot_count > 0)
+        if (codebook->groups[i].entry_count > 0)
             compare_methods(
                 (assign_batch){.codebook = codebook, .group = &codebook->groups[i], .rows = x},
                 shape.rows, &result);

@@ -1,0 +1,37 @@
+/* Assigns one batch of rows on the CPU, and delivers a batch's results to the sink. The CPU's
+ * threads use this for all their rows, and a GPU's worker for those that it checks or completes. */
+#include "assign/assignment.h"
+
+uint64_t cmill_batch_lay_out(batch_buffers *buffers, uint8_t *base, const assignment *self) {
+    const size_t rows = self->batch_rows, width = self->vectors->columns;
+    carver memory = {base, 0};
+    buffers->rows = carve(&memory, rows * width * sizeof(float));
+    buffers->staging = carve(&memory, rows * self->vectors->staging_row_size);
+    buffers->codes = carve(&memory, rows * sizeof(int64_t));
+    buffers->origins = carve(&memory, rows * sizeof(uint32_t));
+    buffers->search = (code_search){.rows = buffers->rows, .codes = buffers->codes};
+    buffers->search.group_codes = carve(&memory, rows * sizeof(int64_t));
+    buffers->search.contenders = carve(&memory, rows * sizeof(uint64_t));
+    buffers->search.pending = carve(&memory, rows * sizeof(uint32_t));
+    buffers->search.kernel_scratch =
+        carve(&memory, self->kernel->scratch_size(width, self->centroids, rows));
+    return memory.size;
+}
+
+cmill_status cmill_batch_assign(const assignment *self, const work_lease *lease,
+                                const batch_buffers *buffers, size_t count) {
+    TRY(cmill_find_codes(self->codebook, &buffers->search, count, self->record, lease));
+    for (size_t row = 0; row < count; row++)
+        if ((uint64_t)buffers->codes[row] >= self->centroids)
+            return FAIL_WRONG_ANSWER(lease->error, "code");
+    return CMILL_OK;
+}
+
+cmill_status cmill_batch_deliver(const assignment *self, const batch_buffers *buffers,
+                                 uint64_t first, size_t count, const float *rows,
+                                 const int64_t *codes, cmill_error *error) {
+    const assignment_sink *sink = self->sink;
+    if (!sink->wants_residuals) return sink->write(sink->state, first, count, codes, NULL, error);
+    self->kernel->subtract_centroids(buffers->rows, rows, codes, count, self->codebook);
+    return sink->write(sink->state, first, count, codes, buffers->rows, error);
+}
