@@ -220,9 +220,10 @@ static cmill_status fill_codebook(api_call *call, codebook_build *build) {
     stage.name = "preparing centroids";
     stage.length = place_groups(build);
     stage.work = quantise_lease;
-    const uint64_t loaded = call->run.done;
-    const cmill_status status = cmill_stage_run(call, &stage);
-    call->run.done = loaded; /* each centroid counts once */
+    /* The stage above has counted each centroid as done, so this one must not count it again. */
+    api_call nested;
+    cmill_call_begin_nested(&nested, call);
+    const cmill_status status = cmill_call_end_nested(&nested, cmill_stage_run(&nested, &stage));
     for (size_t entry = 0; entry < codebook->entry_count; entry++)
         codebook->largest_radius = fmaxf(codebook->largest_radius, codebook->plain_radii[entry]);
     if (codebook->count <= FEW_CENTROIDS && codebook->group_count == 1) fill_panels(build);

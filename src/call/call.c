@@ -1,11 +1,14 @@
+/* Begins and ends calls, keeps their clocks, and runs the user's progress and warning callbacks. */
 #include "call/call.h"
 
 #include "base/sized.h"
 #include "os/clock.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-/* Under the length of a lease, so that a miner leaves a stale job after the lease in hand. */
+/* The time between progress reports. It is shorter than a lease, so that a miner whose job has gone
+ * stale stops after its current lease. */
 #define PROGRESS_SECONDS 0.01
 
 cmill_status cmill_call_begin(api_call *call, cmill_context *context, cmill_run *run,
@@ -22,9 +25,8 @@ cmill_status cmill_call_begin(api_call *call, cmill_context *context, cmill_run 
         .callers_mode = callers_mode,
         .started = monotonic_seconds(),
         .devices = DEVICE_BIT(CPU_DEVICE)};
-    return context
-               ? CMILL_OK
-               : cmill_call_end(call, FAIL_INPUT(error, "the context or handle must not be NULL"));
+    if (context) return CMILL_OK;
+    return cmill_call_end(call, FAIL_INPUT(error, "the context or handle must not be NULL"));
 }
 
 cmill_status cmill_call_end(api_call *call, cmill_status status) {
@@ -36,6 +38,34 @@ cmill_status cmill_call_end(api_call *call, cmill_status status) {
     if (call->callers_run) cmill_sized_write(call->callers_run, &call->run, sizeof call->run);
     cmill_float_mode_restore(&call->callers_mode);
     return status == CMILL_CANCELLED ? FAIL(call->error, status, "cancelled") : status;
+}
+
+void cmill_call_begin_nested(api_call *nested, api_call *parent) {
+    *nested = (api_call){.context = parent->context,
+                         .error = parent->error,
+                         .run = {.struct_size = sizeof nested->run,
+                                 .progress = parent->run.progress,
+                                 .user = parent->run.user},
+                         .parent = parent,
+                         .callers_mode = parent->callers_mode,
+                         .started = monotonic_seconds(),
+                         .devices = parent->devices,
+                         .stage = parent->stage,
+                         .stage_started = parent->stage_started,
+                         .progress_due = parent->progress_due,
+                         .series = parent->series};
+    /* The parent's references to the queues pass to the nested call, and come back at its end. */
+    memcpy(nested->queues, parent->queues, sizeof nested->queues);
+}
+
+cmill_status cmill_call_end_nested(api_call *nested, cmill_status status) {
+    api_call *parent = nested->parent;
+    nested->run.seconds = monotonic_seconds() - nested->started;
+    parent->devices = nested->devices;
+    memcpy(parent->queues, nested->queues, sizeof parent->queues);
+    parent->run.methods |= nested->run.methods;
+    parent->callers_mode = nested->callers_mode; /* A callback may have changed it. */
+    return status;
 }
 
 void cmill_call_finish_setup(api_call *call) {
@@ -50,7 +80,8 @@ void cmill_call_finish_setup(api_call *call) {
 void cmill_call_begin_stage(api_call *call, const char *name, const char *unit, uint64_t total) {
     call->stage = (cmill_progress){
         .struct_size = sizeof call->stage, .stage = name, .unit = unit, .total = total};
-    call->progress_due = call->stage_started = monotonic_seconds();
+    call->stage_started = monotonic_seconds();
+    call->progress_due = call->stage_started;
 }
 
 cmill_status cmill_call_report(api_call *call, uint64_t done) {
@@ -68,6 +99,26 @@ cmill_status cmill_call_report(api_call *call, uint64_t done) {
     const bool goes_on = call->run.progress(&call->stage, call->run.user);
     cmill_float_mode_reset(&call->callers_mode);
     return goes_on ? CMILL_OK : CMILL_CANCELLED;
+}
+
+void cmill_series_set_total(api_call *call, uint64_t total) {
+    call->series.total = total;
+}
+
+void cmill_series_skip(api_call *call, uint64_t units) {
+    call->series.total -= units;
+}
+
+void cmill_series_begin_pass(api_call *pass, api_call *parent, const char *stage) {
+    cmill_call_begin_nested(pass, parent);
+    pass->series.stage = stage;
+}
+
+cmill_status cmill_series_end_pass(api_call *pass, uint64_t units, cmill_status status) {
+    progress_series *series = &pass->parent->series;
+    series->done += units;
+    series->seconds += monotonic_seconds() - pass->stage_started;
+    return cmill_call_end_nested(pass, status);
 }
 
 void cmill_call_warn(api_call *call, const char *message) {

@@ -270,12 +270,11 @@ static void run_round(schedule *self, uint64_t devices) {
 
 static cmill_status ready_cpu(schedule *self) {
     const work_stage *stage = self->stage;
-    api_call *call = self->call;
-    const api_call before = *call;
-    call->error = &self->failure;
-    const cmill_status status = stage->ready_cpu(call, stage->state, self->pending.unleased);
-    *call = before;
-    return status;
+    api_call nested;
+    cmill_call_begin_nested(&nested, self->call);
+    nested.error = &self->failure;
+    return cmill_call_end_nested(&nested,
+                                 stage->ready_cpu(&nested, stage->state, self->pending.unleased));
 }
 
 cmill_status cmill_stage_run(api_call *call, const work_stage *stage) {

@@ -179,6 +179,69 @@ TEST(calls_share_a_context_across_threads_and_from_callbacks) {
     cmill_context_destroy(context);
 }
 
+static cmill_status do_nothing(const void *state, work_lease *lease) {
+    (void)state;
+    (void)lease;
+    return CMILL_OK;
+}
+
+static const work_stage idle_stage = {.name = "idling",
+                                      .unit = "steps",
+                                      .job_count = 1,
+                                      .length = LENGTH,
+                                      .grain = GRAIN,
+                                      .work = do_nothing};
+
+TEST(a_nested_call_has_its_own_statistics_and_hands_back_its_devices) {
+    cmill_context *context = make_context(1, 0);
+    api_call call, nested;
+    assert_ok(cmill_call_begin(&call, context, NULL, &last_error));
+    assert_ok(cmill_stage_run(&call, &idle_stage));
+    const double started = call.started;
+
+    cmill_call_begin_nested(&nested, &call);
+    assert_int_equal(nested.run.done, 0);
+    cmill_call_finish_setup(&nested);
+    assert_ok(cmill_stage_run(&nested, &idle_stage));
+    assert_ok(cmill_stage_run(&nested, &idle_stage));
+    nested.devices |= DEVICE_BIT(1);
+    nested.run.methods = CMILL_METHOD_SGEMM;
+    assert_ok(cmill_call_end_nested(&nested, CMILL_OK));
+
+    assert_int_equal(nested.run.done, 2 * LENGTH);
+    assert_int_equal(call.run.done, LENGTH);
+    assert_true(call.started == started && call.run.setup_seconds == 0);
+    assert_int_equal(call.devices, DEVICE_BIT(CPU_DEVICE) | DEVICE_BIT(1));
+    assert_int_equal(call.run.methods, CMILL_METHOD_SGEMM);
+    assert_ok(cmill_call_end(&call, CMILL_OK));
+    cmill_context_destroy(context);
+}
+
+static bool keep_last_report(const cmill_progress *progress, void *user) {
+    *(cmill_progress *)user = *progress;
+    return true;
+}
+
+TEST(the_passes_of_a_series_are_reported_as_one_stage) {
+    cmill_context *context = make_context(1, 0);
+    cmill_progress last = {0};
+    cmill_run run = {.struct_size = sizeof run, .progress = keep_last_report, .user = &last};
+    api_call call, pass;
+    assert_ok(cmill_call_begin(&call, context, &run, &last_error));
+    cmill_series_set_total(&call, 4 * LENGTH);
+    cmill_series_skip(&call, LENGTH);
+    for (uint64_t i = 0; i < 3; i++) {
+        cmill_series_begin_pass(&pass, &call, idle_stage.name);
+        assert_ok(cmill_series_end_pass(&pass, LENGTH, cmill_stage_run(&pass, &idle_stage)));
+        assert_in_range(last.done, i * LENGTH, (i + 1) * LENGTH);
+        assert_int_equal(last.total, 3 * LENGTH);
+    }
+    assert_ok(cmill_stage_run(&call, &idle_stage));
+    assert_int_equal(last.total, LENGTH);
+    assert_ok(cmill_call_end(&call, CMILL_OK));
+    cmill_context_destroy(context);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_thread_takes_part_and_leases_are_disjoint),
@@ -187,6 +250,8 @@ int main(void) {
         cmocka_unit_test(a_last_lease_ends_the_stage_after_all_before_it),
         cmocka_unit_test(a_failure_on_any_thread_reaches_the_caller),
         cmocka_unit_test(calls_share_a_context_across_threads_and_from_callbacks),
+        cmocka_unit_test(a_nested_call_has_its_own_statistics_and_hands_back_its_devices),
+        cmocka_unit_test(the_passes_of_a_series_are_reported_as_one_stage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

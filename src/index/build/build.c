@@ -82,7 +82,7 @@ static cmill_status check_and_make_room(index_build *self) {
     const bool may_shrink = self->tokens.normalizes;
     if (!may_shrink) TRY(cmill_writer_open(&self->writer, build_ctx, &self->folder));
     TRY(cmill_validate_documents(build_ctx, &self->tokens, self->samples, SAMPLES));
-    build_ctx->call->series.total = assignments(self);
+    cmill_series_set_total(build_ctx->call, assignments(self));
     return may_shrink ? cmill_writer_open(&self->writer, build_ctx, &self->folder) : CMILL_OK;
 }
 

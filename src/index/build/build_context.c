@@ -2,7 +2,6 @@
 
 #include "base/sized.h"
 #include "index/store/packing.h"
-#include "os/clock.h"
 #include "os/resources.h"
 #include "os/temporary_file.h"
 
@@ -93,25 +92,20 @@ void cmill_build_unspill(build_context *build_ctx, spill *store) {
 
 cmill_status cmill_build_select_devices(build_context *build_ctx, uint64_t rows) {
     const row_source widest = widest_rows(build_ctx, rows);
-    build_ctx->call->series.total = rows;
+    cmill_series_set_total(build_ctx->call, rows);
     return cmill_assign_select_devices(build_ctx->call, &widest, build_ctx->recipe.centroids);
 }
 
 cmill_status cmill_build_assign(build_context *build_ctx, const cmill_plaid_codebook *codebook,
                                 const row_source *rows, assignment_sink sink) {
-    api_call *call = build_ctx->call;
-    const double started = call->started, setup = call->run.setup_seconds;
     sink.held = build_ctx->held - codebook->budgeted;
-    call->run.devices = 0;
-    call->series.stage = sink.stage;
-    const cmill_status status = cmill_assign_rows(call, codebook, rows, &sink);
-    call->series.stage = NULL;
-    call->series.done += rows->rows;
-    call->series.seconds += monotonic_seconds() - call->stage_started;
-    build_ctx->assigners |= call->run.devices;
-    /* An upload books all before it as set-up, but here it is one of many. */
-    call->started = started, call->run.setup_seconds = setup;
-    return status;
+    /* Uploading a codebook counts all earlier time as set-up. A build uploads one in each round, so
+     * each assignment is a nested call, which leaves the build's own clock alone. */
+    api_call pass;
+    cmill_series_begin_pass(&pass, build_ctx->call, sink.stage);
+    const cmill_status status = cmill_assign_rows(&pass, codebook, rows, &sink);
+    build_ctx->assigners |= pass.run.devices;
+    return cmill_series_end_pass(&pass, rows->rows, status);
 }
 
 void cmill_build_close(const build_context *build_ctx, cmill_status status) {

@@ -251,8 +251,8 @@ static cmill_status run_rounds(training *self) {
         movers = *self->has_moved;
         TRY(cmill_ranks_allreduce(self->build_ctx->call, &movers, 1, REDUCE_SUM));
     } while (movers > 0 && self->round < self->build_ctx->recipe.rounds);
-    self->build_ctx->call->series.total -=
-        (self->build_ctx->recipe.rounds - self->round) * self->sample->rows;
+    cmill_series_skip(self->build_ctx->call,
+                      (self->build_ctx->recipe.rounds - self->round) * self->sample->rows);
     make_unit_rows(self);
     return CMILL_OK;
 }

@@ -33,7 +33,8 @@ static cmill_status draw_sample(single_step *self, draw_purpose purpose, uint64_
     TRY(cmill_sample_open(&self->build_ctx, &self->sample, purpose));
     TRY(cmill_build_select_devices(&self->build_ctx, passes * self->sample.draws.count));
     TRY(cmill_validate_documents(&self->build_ctx, &self->tokens, &self->sample, 1));
-    self->call.series.total = passes * self->sample.draws.count; /* it may have shrunk */
+    /* Validation may have made the sample smaller. */
+    cmill_series_set_total(&self->call, passes * self->sample.draws.count);
     return CMILL_OK;
 }
 
