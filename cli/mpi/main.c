@@ -48,7 +48,7 @@ static void divide_gpus(cmill_context *context, uint64_t selected) {
 /* The ranks wait for each other before each division, since one may have failed. */
 static cmill_status make_context(invocation *use) {
     ranks_attach(use);
-    TRY(everyone->combine(everyone, NULL, 0, REDUCE_SUM));
+    TRY(everyone->allreduce(everyone, NULL, 0, REDUCE_SUM));
     const uint64_t threads = choose_threads();
     if (use->settings.threads == 0) use->settings.threads = threads;
     TRY(cmill_context_create(&use->settings, &use->context, use->error));
@@ -59,14 +59,14 @@ static cmill_status make_context(invocation *use) {
     TRY(cmill_registry_discover(context->registry, &context->selection,
                                 &(gpu_waiter){.error = use->error}));
     TRY(cmill_registry_select(context->registry, &context->selection, &selected, use->error));
-    TRY(everyone->combine(everyone, NULL, 0, REDUCE_SUM));
+    TRY(everyone->allreduce(everyone, NULL, 0, REDUCE_SUM));
     divide_gpus(context, selected);
     return CMILL_OK;
 }
 
 /* A signal that comes after the output is in place changes nothing. */
 static cmill_status settle(invocation *use, cmill_status status) {
-    const cmill_status verdict = everyone->settle(everyone, status, &use->run, use->error);
+    const cmill_status verdict = everyone->merge_status(everyone, status, &use->run, use->error);
     return verdict == CMILL_CANCELLED && status == CMILL_OK ? CMILL_OK : verdict;
 }
 

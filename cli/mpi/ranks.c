@@ -191,8 +191,8 @@ static bool wait_for_all(bool has_failed, bool fails_on_signal) {
 
 /* ---- The team ---- */
 
-static cmill_status combine(rank_group *self, uint64_t *words, size_t count,
-                            reduce_operation operation) {
+static cmill_status allreduce(rank_group *self, uint64_t *words, size_t count,
+                              reduce_operation operation) {
     ranks.purpose = mix_bytes(operation, &count, sizeof count);
     if (!wait_for_all(false, true)) return CMILL_CANCELLED;
     for (size_t done = 0; done < count; done += WORDS_PER_MESSAGE) {
@@ -248,8 +248,8 @@ static void choose_verdict(void) {
     }
 }
 
-static cmill_status settle(rank_group *self, cmill_status status, cmill_run *run,
-                           cmill_error *error) {
+static cmill_status merge_status(rank_group *self, cmill_status status, cmill_run *run,
+                                 cmill_error *error) {
     (void)self;
     if (!ranks.has_verdict) {
         ranks.purpose = 0;
@@ -278,8 +278,11 @@ rank_group *ranks_start(void) {
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &ranks.host);
     MPI_Comm_size(ranks.host, &neighbours);
-    ranks.base =
-        (rank_group){(uint32_t)rank, (uint32_t)size, (uint32_t)neighbours, combine, settle};
+    ranks.base = (rank_group){.rank = (uint32_t)rank,
+                              .size = (uint32_t)size,
+                              .neighbours = (uint32_t)neighbours,
+                              .allreduce = allreduce,
+                              .merge_status = merge_status};
     ranks.patience = PATIENCE_WHEN_STOPPED;
     ranks.reports = calloc((size_t)size, sizeof *ranks.reports);
     if (!ranks.reports) MPI_Abort(MPI_COMM_WORLD, EXIT_FAULT);

@@ -20,7 +20,7 @@ cmill_status cmill_self_test_run(const self_test *test, const cmill_context *pin
     TRY(cmill_tuning_parse(&context.tuning, "", error));
     context.tuning.sgemm = pinned->tuning.sgemm;
     context.tuning.tensor = pinned->tuning.tensor;
-    context.test_in_hand = test;
+    context.running_test = test;
     TRY(cmill_fail_in(error, test->run(&context, run, error), test->name));
     if (context.pinned_queue) cmill_queue_note_passed(context.pinned_queue, test);
     return CMILL_OK;

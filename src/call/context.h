@@ -29,7 +29,7 @@ struct cmill_context {
      * is NULL. Its calls use that device untested, and return its failures as they are. */
     bool pinned;
     gpu_queue *pinned_queue;
-    const void *test_in_hand; /* the self-test that such a copy runs, or NULL */
+    const void *running_test; /* the self-test that such a copy runs, or NULL */
 };
 
 static inline cmill_context pinned_context(const cmill_context *context, gpu_queue *queue) {

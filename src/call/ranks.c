@@ -5,7 +5,7 @@
 cmill_status cmill_ranks_allreduce(api_call *call, void *words, size_t count,
                                    reduce_operation operation) {
     rank_group *all = call->context->ranks;
-    if (all) return all->combine(all, words, count, operation);
+    if (all) return all->allreduce(all, words, count, operation);
     if (operation == REDUCE_EXCLUSIVE_SCAN && count > 0) memset(words, 0, count * sizeof(uint64_t));
     return CMILL_OK;
 }
@@ -20,7 +20,7 @@ cmill_status cmill_ranks_agree(api_call *call, const uint64_t *facts, size_t cou
 
 cmill_status cmill_ranks_merge_status(api_call *call, cmill_status status) {
     rank_group *all = call->context->ranks;
-    return all ? all->settle(all, status, &call->run, call->error) : status;
+    return all ? all->merge_status(all, status, &call->run, call->error) : status;
 }
 
 rank_share cmill_ranks_share(const api_call *call, uint64_t total) {

@@ -19,12 +19,12 @@ struct rank_group {
     uint32_t rank, size;
     uint32_t neighbours; /* the ranks on this host, itself included */
     /* CMILL_CANCELLED if a rank has failed. So is the next report of progress. */
-    cmill_status (*combine)(rank_group *self, uint64_t *words, size_t count,
-                            reduce_operation operation);
+    cmill_status (*allreduce)(rank_group *self, uint64_t *words, size_t count,
+                              reduce_operation operation);
     /* Given what became of this rank, says what became of the job, with the message of a failure.
      * `run` becomes the account of all. After a failure every later call says the same at once. */
-    cmill_status (*settle)(rank_group *self, cmill_status status, cmill_run *run,
-                           cmill_error *error);
+    cmill_status (*merge_status)(rank_group *self, cmill_status status, cmill_run *run,
+                                 cmill_error *error);
 };
 
 static inline uint32_t rank_count(const api_call *call) {

@@ -176,7 +176,7 @@ static void book_memory(gpu_queue *queue, uint64_t taken, uint64_t returned) {
     mutex_unlock(&queue->lock);
 }
 
-void cmill_queue_keep_spare(gpu_queue *queue, gpu_memory *buffer) {
+void cmill_queue_recycle(gpu_queue *queue, gpu_memory *buffer) {
     if (!buffer) return;
     queue_buffer *spare = (queue_buffer *)buffer;
     mutex_lock(&queue->lock);

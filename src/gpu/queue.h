@@ -80,7 +80,7 @@ void cmill_queue_free(gpu_queue *queue, gpu_memory *buffer);
 
 /* For a buffer that no command still uses: keeps it for the next allocation of its size and kind.
  * Pinned memory is slow to get, and getting it stops the ring. `buffer` may be NULL. */
-void cmill_queue_keep_spare(gpu_queue *queue, gpu_memory *buffer);
+void cmill_queue_recycle(gpu_queue *queue, gpu_memory *buffer);
 
 /* These queue what backend.h describes. A kernel is loaded by its first launch, and a launch
  * goes through the ring if both kernel and device suit that. Where the device cannot run a

@@ -130,7 +130,7 @@ void cmill_gpu_worker_run(gpu_worker *self) {
 void cmill_gpu_worker_close(gpu_worker *self) {
     gpu_session *session = &self->session;
     void (*let_go)(gpu_queue *, gpu_memory *) =
-        self->all_landed ? cmill_queue_keep_spare : cmill_queue_free;
+        self->all_landed ? cmill_queue_recycle : cmill_queue_free;
     for (size_t slot = 0; slot < session->slot_count; slot++)
         for (size_t i = 0; i < MAX_SLOT_BUFFERS; i++)
             let_go(session->queue, session->slots[slot].buffers[i]);

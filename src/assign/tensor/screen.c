@@ -40,7 +40,7 @@ static struct screen_params params_for(const cmill_plaid_codebook *codebook, uin
 
 bool cmill_screen_is_usable(const cmill_context *context, gpu_queue *queue, size_t width) {
     return context->tuning.tensor && width >= MIN_SCREENED_WIDTH && width <= MAX_SCREENED_WIDTH &&
-           (context->test_in_hand == &cmill_tensor_screen_test ||
+           (context->running_test == &cmill_tensor_screen_test ||
             cmill_queue_has_passed(queue, &cmill_tensor_screen_test));
 }
 
