@@ -25,8 +25,9 @@ add_objects(checkmill_host
   gpu/queue.c gpu/queue_thread.c gpu/registry.c gpu/runtime.c gpu/selection.c
   gpu/queue_commands.c gpu/shards.c call/ranks.c call/rank_files.c gpu/tuning.c
   call/loan.c gpu/duplicates.c
-  scheduler/gpu_work.c scheduler/gpu_worker.c scheduler/host_threads.c scheduler/work_queue.c scheduler/scheduler.c
-  scheduler/upload.c scheduler/winners.c
+  scheduler/gpu_work.c scheduler/gpu_worker.c scheduler/host_threads.c scheduler/lease.c
+  scheduler/running_stage.c scheduler/scheduler.c scheduler/upload.c scheduler/winners.c
+  scheduler/work_queue.c
   webcash/gpu.c webcash/reference.c webcash/selftest.c webcash/webcash.c
   ergo/gpu_scan.c ergo/gpu_table.c ergo/reference.c ergo/ergo.c ergo/scan.c ergo/selftest.c ergo/table_build.c
   ergo/table_read.c

@@ -15,7 +15,7 @@ cmill_status cmill_session_allocate_buffers(gpu_session *session, launch_shape s
                                             const buffer_need *needs, size_t count, uint64_t held) {
     cmill_error *error = session->waiter.error;
     uint64_t grains =
-        min_u64(shape.most / shape.grain, divide_up(session->stage->length, shape.grain));
+        min_u64(shape.max_steps / shape.grain, divide_up(session->stage->length, shape.grain));
     uint64_t fixed = 0, per_grain = 0;
     for (const buffer_need *need = needs; need < needs + count; need++) {
         fixed += session->slot_count * need->fixed;

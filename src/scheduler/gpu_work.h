@@ -6,9 +6,10 @@
 #ifndef CMILL_SCHEDULER_GPU_WORK_H
 #define CMILL_SCHEDULER_GPU_WORK_H
 
+#include "call/call_devices.h"
 #include "gpu/shards.h"
 #include "os/memory.h"
-#include "scheduler/scheduler.h"
+#include "scheduler/stage.h"
 
 enum { USUAL_SLOTS = 2, MAX_SLOTS = 4, MAX_SLOT_BUFFERS = 10, MAX_WORKSPACE_BUFFERS = 5 };
 
@@ -21,7 +22,7 @@ typedef struct {
 /* In steps of the stage. */
 typedef struct {
     uint64_t grain; /* launches are multiples of this, but for the last */
-    uint64_t most;
+    uint64_t max_steps;
     uint64_t fill; /* about what keeps the device busy */
 } launch_shape;
 
@@ -36,7 +37,7 @@ typedef struct {
     /* What `start` puts in these two is released at the end. */
     gpu_shards *shards;
     gpu_memory *workspace[MAX_WORKSPACE_BUFFERS]; /* all slots', since launches run in order */
-    uint64_t tries_per_step; /* the most, for a search that has more than one */
+    uint64_t tries_per_step; /* the max_steps, for a search that has more than one */
     uint32_t methods;        /* for the call's account */
     double check_due;        /* for a workload whose costly checks go by the clock */
     launch_shape shape;
@@ -67,7 +68,7 @@ typedef struct {
     bool is_unstaged; /* only kernels use it, so it has no copy on the host */
 } buffer_need;
 
-/* Gives each slot its buffers, and lowers shape.most to what the device and the budget allow,
+/* Gives each slot its buffers, and lowers shape.max_steps to what the device and the budget allow,
  * of which `held` bytes are already taken. */
 cmill_status cmill_session_allocate_buffers(gpu_session *session, launch_shape shape,
                                             const buffer_need *needs, size_t count, uint64_t held);
@@ -76,10 +77,10 @@ cmill_status cmill_session_allocate_buffers(gpu_session *session, launch_shape s
 cmill_status cmill_session_use_copy(gpu_session *session, gpu_copies *copies);
 
 /* The shape of a kernel with a thread for each step. */
-static inline launch_shape thread_per_step(const gpu_session *session, uint64_t most) {
+static inline launch_shape thread_per_step(const gpu_session *session, uint64_t max_steps) {
     const gpu_info *info = session->traits->info;
-    return (launch_shape){1, min_u64(most, (uint64_t)info->max_groups * session->traits->group),
-                          info->threads};
+    return (launch_shape){
+        1, min_u64(max_steps, (uint64_t)info->max_groups * session->traits->group), info->threads};
 }
 
 static inline uint32_t groups_for(const gpu_session *session, uint64_t threads) {

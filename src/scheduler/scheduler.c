@@ -1,311 +1,279 @@
+/* Runs a stage: it starts the CPU threads and the GPU workers, and waits for them.
+ *
+ * The calling thread does a share of the CPU's work. It also supervises: it reports progress, drops
+ * GPUs that have failed, and asks the pool for more threads. A stage runs in rounds, each with a
+ * fixed set of devices. One round is usual. Another follows if a GPU has failed and left work that
+ * no other device was still there to take.
+ */
 #include "scheduler/scheduler.h"
 
 #include "os/clock.h"
 #include "os/memory.h"
 #include "scheduler/gpu_worker.h"
+#include "scheduler/running_stage.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #define LEASE_SECONDS 0.02
-/* About what starting a thread costs: a stage that is over sooner starts none. */
-#define SOLO_SECONDS 1e-4
+/* The calling thread works alone for this long, which is about what starting a thread costs. So a
+ * stage that is over sooner starts no threads. */
+#define SINGLE_THREAD_SECONDS 1e-4
 
-struct schedule {
+typedef struct scheduler scheduler;
+
+/* A GPU's worker, and the thread that runs it. */
+typedef struct {
+    gpu_worker worker;
+    scheduler *owner;
+    os_thread thread;
+    bool has_thread;
+    atomic_bool stopped; /* once this is set, the calling thread may read the worker */
+} gpu_thread;
+
+struct scheduler {
     api_call *call;
-    const work_stage *stage;
+    running_stage running;
+    os_condition gpu_stopped; /* goes with running.lock */
 
-    /* Of the round in hand. */
+    /* These are set up afresh for each round. */
     uint8_t *scratch;
-    uint32_t threads;
-    gpu_worker *gpus;
+    uint32_t threads; /* 0 if the CPU takes no part */
+    gpu_thread *gpus;
     size_t gpu_count;
 
-    /* The calling thread's own. */
+    /* Only the calling thread uses these. */
     help_request help;
-    bool help_asked;
-
-    atomic_bool ending; /* set with `status`; read without the lock */
-    _Atomic uint64_t done;
-    os_mutex lock;
-    os_condition gpu_stopped;
-    cmill_status status;
-    cmill_error failure;
-    work_queue pending;
-    uint64_t devices_used;
-    range_list revocable[MAX_DEVICES]; /* what each GPU has completed */
+    bool should_ask_pool; /* the pool has yet to be asked for the round's other threads */
 };
 
-/* The lock is held. A fault outranks a cancellation, whose partial results the caller would trust.
- */
-static void end_early(schedule *self, cmill_status status, const cmill_error *cause) {
-    if (self->status == CMILL_OK || self->status == CMILL_CANCELLED)
-        self->status = status, self->failure = *cause;
-    atomic_store(&self->ending, true);
-}
+/* ---- Supervision, which the calling thread does besides its share of the work ---- */
 
-static void lock_and_end_early(schedule *self, cmill_status status, const cmill_error *cause) {
-    mutex_lock(&self->lock);
-    end_early(self, status, cause);
-    mutex_unlock(&self->lock);
-}
-
-bool cmill_schedule_take(schedule *self, const lease_request *request, work_lease *lease) {
-    mutex_lock(&self->lock);
-    const bool granted =
-        self->status == CMILL_OK && cmill_work_queue_take(&self->pending, request, lease);
-    mutex_unlock(&self->lock);
-    return granted;
-}
-
-void cmill_schedule_complete(schedule *self, const work_lease *lease, cmill_status status,
-                             uint32_t device) {
-    const work_stage *stage = self->stage;
-    mutex_lock(&self->lock);
-    if (status == CMILL_OK && stage->collect) status = stage->collect(stage->state, lease);
-    if (status == CMILL_OK && device != CPU_DEVICE && stage->gpu->is_revocable &&
-        !cmill_ranges_append(&self->revocable[device],
-                             (work_range){lease->job, lease->first, lease->count}))
-        status = FAIL_MEMORY(lease->error, "the list of work done");
-    if (status == CMILL_OK) {
-        self->done += lease->count * weight_of_job(stage, lease->job);
-        self->devices_used |= DEVICE_BIT(device);
-        if (lease->is_last) cmill_work_queue_end_at(&self->pending, lease->first + lease->count);
-    } else if (status != CMILL_CANCELLED) {
-        end_early(self, status, lease->error);
-    }
-    mutex_unlock(&self->lock);
-}
-
-/* The lock is held. */
-static void give_back(schedule *self, work_range range) {
-    if (!cmill_work_queue_give_back(&self->pending, range))
-        end_early(self, CMILL_ERROR_MEMORY,
-                  &(cmill_error){.message = "out of memory for the list of work to redo"});
-}
-
-void cmill_schedule_give_back(schedule *self, work_range range) {
-    mutex_lock(&self->lock);
-    give_back(self, range);
-    mutex_unlock(&self->lock);
-}
-
-void cmill_schedule_revoke(schedule *self, uint32_t device) {
-    range_list *done = &self->revocable[device];
-    mutex_lock(&self->lock);
-    if (done->count > 0) self->devices_used &= ~DEVICE_BIT(device);
-    while (done->count > 0) {
-        const work_range range = done->ranges[--done->count];
-        self->done -= range.count * weight_of_job(self->stage, range.job);
-        give_back(self, range);
-    }
-    mutex_unlock(&self->lock);
-}
-
-/* ---- What the calling thread does besides its share of the work ---- */
-
-static void drop_failed_gpus(schedule *self) {
-    for (gpu_worker *gpu = self->gpus; gpu < self->gpus + self->gpu_count; gpu++) {
-        if (!atomic_load(&gpu->stopped) || gpu->status == CMILL_OK) continue;
+static void drop_failed_gpus(scheduler *self) {
+    for (gpu_thread *gpu = self->gpus; gpu < self->gpus + self->gpu_count; gpu++) {
+        gpu_worker *worker = &gpu->worker;
+        if (!atomic_load(&gpu->stopped) || worker->status == CMILL_OK) continue;
         cmill_error error;
         const cmill_status status =
-            cmill_devices_drop(self->call, gpu->device, gpu->status, &gpu->error, &error);
-        if (status != CMILL_OK) lock_and_end_early(self, status, &error);
-        gpu->status = CMILL_OK;
+            cmill_devices_drop(self->call, worker->device, worker->status, &worker->error, &error);
+        if (status != CMILL_OK) cmill_running_stage_stop(&self->running, status, &error);
+        worker->status = CMILL_OK; /* so that it is dropped only once */
     }
 }
 
-static void supervise(schedule *self) {
+static void supervise(void *state) {
+    scheduler *self = state;
+    running_stage *running = &self->running;
     drop_failed_gpus(self);
-    if (!atomic_load(&self->ending) && cmill_call_report(self->call, self->done) != CMILL_OK)
-        lock_and_end_early(self, CMILL_CANCELLED, &(cmill_error){.message = "cancelled"});
-    if (!self->help_asked && monotonic_seconds() - self->call->stage_started >= SOLO_SECONDS) {
-        self->help_asked = true;
+    if (!atomic_load(&running->monitor.ending) &&
+        cmill_call_report(self->call, running->done) != CMILL_OK)
+        cmill_running_stage_stop(running, CMILL_CANCELLED, &(cmill_error){.message = "cancelled"});
+    if (self->should_ask_pool &&
+        monotonic_seconds() - self->call->stage_started >= SINGLE_THREAD_SECONDS) {
+        self->should_ask_pool = false;
         cmill_pool_ask(self->call->context->pool, &self->help);
     }
 }
 
-cmill_status cmill_lease_poll(const work_lease *lease) {
-    if (lease->on_calling_thread) supervise(lease->owner);
-    return atomic_load(&lease->owner->ending) ? CMILL_CANCELLED : CMILL_OK;
-}
-
-static _Thread_local const work_lease *thread_lease;
-
-const work_lease *cmill_set_thread_lease(const work_lease *lease) {
-    const work_lease *before = thread_lease;
-    thread_lease = lease;
-    return before;
-}
-
-static cmill_status poll_thread_lease(void *unused) {
-    (void)unused;
-    return thread_lease ? cmill_lease_poll(thread_lease) : CMILL_OK;
-}
-
-gpu_waiter cmill_thread_lease_waiter(cmill_error *error) {
-    return (gpu_waiter){.poll = poll_thread_lease, .error = error};
-}
-
 /* ---- The CPU's workers ---- */
 
+/* Takes leases and does them until none is left. Worker 0 is the calling thread. */
 static void work_until_done(void *state, uint32_t worker) {
-    schedule *self = state;
-    const work_stage *stage = self->stage;
+    scheduler *self = state;
+    running_stage *running = &self->running;
+    const work_stage *stage = running->stage;
     cmill_error error;
-    work_lease lease = {.error = &error, .owner = self, .on_calling_thread = worker == 0};
+    work_lease lease = {
+        .error = &error, .monitor = &running->monitor, .on_calling_thread = worker == 0};
     if (self->scratch)
         lease.scratch = self->scratch + worker * round_up(stage->scratch_size, CACHE_LINE);
 
+    /* The first request is for no units, which gives one grain. */
     const uint64_t workers = self->threads + self->gpu_count;
     lease_request request = {
-        .grain = stage->grain, .most = UINT64_MAX, .share = workers > 1 ? 2 * workers : 1};
-    while (cmill_lease_poll(&lease) == CMILL_OK && cmill_schedule_take(self, &request, &lease)) {
+        .grain = stage->grain, .max_steps = UINT64_MAX, .share = workers > 1 ? 2 * workers : 1};
+    while (cmill_lease_poll(&lease) == CMILL_OK &&
+           cmill_running_stage_take(running, &request, &lease)) {
         const double before = monotonic_seconds();
         const work_lease *outer = cmill_set_thread_lease(&lease);
         const cmill_status status = stage->work(stage->state, &lease);
         cmill_set_thread_lease(outer);
         const double seconds = monotonic_seconds() - before;
-        cmill_schedule_complete(self, &lease, status, CPU_DEVICE);
+        cmill_running_stage_complete(running, &lease, status, CPU_DEVICE);
         request.units = next_lease_units(
             request.units, lease.count * weight_of_job(stage, lease.job), seconds, LEASE_SECONDS);
     }
 }
 
+/* Returns how many threads to use: no more than there are grains of work, nor than the memory
+ * budget has scratch for. */
 static uint32_t count_threads(const cmill_context *context, const work_stage *stage) {
     uint64_t threads = context->threads;
     if (stage->max_threads) threads = min_u64(threads, stage->max_threads);
     const uint64_t grains = divide_up(stage->length, stage->grain);
     if (grains < threads) threads = min_u64(threads, grains * stage->job_count);
-    if (stage->scratch_size)
-        threads =
-            min_u64(threads, (context->budget - min_u64(context->budget, stage->shared_size)) /
-                                 round_up(stage->scratch_size, CACHE_LINE));
+    if (stage->scratch_size) {
+        const uint64_t room = context->budget - min_u64(context->budget, stage->shared_size);
+        threads = min_u64(threads, room / round_up(stage->scratch_size, CACHE_LINE));
+    }
     return (uint32_t)max_u64(threads, 1);
 }
 
 /* ---- The GPUs' workers ---- */
 
-static void *drive_gpu(void *state) {
-    gpu_worker *gpu = state;
-    schedule *self = gpu->owner;
-    cmill_gpu_worker_run(gpu);
-    mutex_lock(&self->lock);
+static void *run_gpu_thread(void *state) {
+    gpu_thread *gpu = state;
+    scheduler *self = gpu->owner;
+    cmill_gpu_worker_run(&gpu->worker);
+    mutex_lock(&self->running.lock);
     atomic_store(&gpu->stopped, true);
     condition_signal(&self->gpu_stopped);
-    mutex_unlock(&self->lock);
+    mutex_unlock(&self->running.lock);
     return NULL;
 }
 
-/* All are ready before any starts. */
-static void start_gpus(schedule *self, uint64_t devices) {
+/* Prepares a worker for each GPU, and starts their threads only when all have been prepared. */
+static void start_gpus(scheduler *self, uint64_t devices) {
     const size_t count = (size_t)__builtin_popcountll(devices);
+    const uint64_t share = count > 1 || self->threads > 0 ? 2 * count : 1;
     FOR_EACH_GPU(device, devices) {
-        gpu_worker *gpu = &self->gpus[self->gpu_count];
+        gpu_thread *gpu = &self->gpus[self->gpu_count];
         gpu->owner = self;
-        gpu->device = device;
-        gpu->share = count > 1 || self->threads > 0 ? 2 * count : 1;
-        cmill_gpu_worker_ready(gpu, self->call->context, self->call->queues[device], self->stage);
+        cmill_gpu_worker_open(&gpu->worker, &self->running, self->call->context,
+                              self->call->queues[device], share);
         self->gpu_count++;
     }
-    for (gpu_worker *gpu = self->gpus; gpu < self->gpus + count; gpu++) {
-        if (gpu->status == CMILL_OK && cmill_gpu_worker_take_first(gpu)) {
-            gpu->has_thread = cmill_thread_start(&gpu->thread, WORKER_STACK_SIZE, drive_gpu, gpu);
-            if (!gpu->has_thread) cmill_gpu_worker_give_up(gpu);
+    for (gpu_thread *gpu = self->gpus; gpu < self->gpus + count; gpu++) {
+        if (gpu->worker.status == CMILL_OK && cmill_gpu_worker_take_first(&gpu->worker)) {
+            gpu->has_thread =
+                cmill_thread_start(&gpu->thread, WORKER_STACK_SIZE, run_gpu_thread, gpu);
+            if (!gpu->has_thread) cmill_gpu_worker_give_up(&gpu->worker);
         }
         if (!gpu->has_thread) atomic_store(&gpu->stopped, true);
     }
 }
 
-static void finish_gpus(schedule *self) {
-    for (gpu_worker *gpu = self->gpus; gpu < self->gpus + self->gpu_count; gpu++) {
+/* Supervises until every GPU worker has stopped, and closes them. */
+static void finish_gpus(scheduler *self) {
+    os_mutex *lock = &self->running.lock;
+    for (gpu_thread *gpu = self->gpus; gpu < self->gpus + self->gpu_count; gpu++) {
         while (!atomic_load(&gpu->stopped)) {
             supervise(self);
-            mutex_lock(&self->lock);
+            mutex_lock(lock);
             if (!atomic_load(&gpu->stopped))
-                cmill_condition_wait_for(&self->gpu_stopped, &self->lock, POLL_SECONDS);
-            mutex_unlock(&self->lock);
+                cmill_condition_wait_for(&self->gpu_stopped, lock, POLL_SECONDS);
+            mutex_unlock(lock);
         }
         if (gpu->has_thread) thread_join(gpu->thread);
-        self->call->run.methods |= gpu->session.methods;
-        cmill_gpu_worker_close(gpu);
+        self->call->run.methods |= gpu->worker.session.methods;
+        cmill_gpu_worker_close(&gpu->worker);
     }
     drop_failed_gpus(self);
 }
 
 /* ---- Rounds ---- */
 
-/* Runs until each of `devices` has stopped. Work is left over if a GPU failed late. */
-static void run_round(schedule *self, uint64_t devices) {
-    const work_stage *stage = self->stage;
-    const cmill_context *context = self->call->context;
-    self->threads = devices & DEVICE_BIT(CPU_DEVICE) ? count_threads(context, stage) : 0;
+static void run_workers(scheduler *self, uint64_t devices) {
     self->help = (help_request){
         .task = work_until_done, .state = self, .wanted = self->threads ? self->threads - 1 : 0};
+    /* Preparing a GPU polls, and the pool must not be asked before the GPUs are ready. */
+    self->should_ask_pool = false;
+    start_gpus(self, GPUS_OF(devices));
+    if (self->threads > 0) {
+        self->should_ask_pool = true;
+        work_until_done(self, 0);
+        self->should_ask_pool = false;
+    }
+    while (!cmill_pool_finish(self->call->context->pool, &self->help, POLL_SECONDS))
+        supervise(self);
+    finish_gpus(self);
+}
+
+/* Runs until each of `devices` has stopped. Work is left over if a GPU failed late. */
+static void run_round(scheduler *self, uint64_t devices) {
+    const work_stage *stage = self->running.stage;
+    const bool uses_cpu = devices & DEVICE_BIT(CPU_DEVICE);
+    self->threads = uses_cpu ? count_threads(self->call->context, stage) : 0;
     self->gpu_count = 0;
     self->gpus = calloc((size_t)__builtin_popcountll(devices), sizeof *self->gpus);
-    pages scratch = {0};
+
+    /* Mapping fresh pages would be most of the time of a small call. So scratch that need not start
+     * as zeros comes from the heap, whose pages are mapped already. */
     const uint64_t scratch_size = self->threads * round_up(stage->scratch_size, CACHE_LINE);
-    /* The heap's pages are mapped already, which is most of the time of a small call. */
     void *heap =
         scratch_size && stage->takes_any_scratch ? aligned_alloc(CACHE_LINE, scratch_size) : NULL;
-    if (!self->gpus ||
-        (scratch_size && !heap && !cmill_pages_allocate(&scratch, scratch_size, false))) {
-        lock_and_end_early(self, CMILL_ERROR_MEMORY,
-                           &(cmill_error){.message = "out of memory for working buffers"});
+    pages fresh = {0};
+    bool has_memory = self->gpus != NULL;
+    if (has_memory && scratch_size && !heap)
+        has_memory = cmill_pages_allocate(&fresh, scratch_size, false);
+
+    if (has_memory) {
+        self->scratch = heap ? heap : fresh.data;
+        run_workers(self, devices);
     } else {
-        self->scratch = heap ? heap : scratch.data;
-        self->help_asked = true; /* not before the GPUs are ready */
-        start_gpus(self, GPUS_OF(devices));
-        self->help_asked = self->threads == 0;
-        if (self->threads > 0) work_until_done(self, 0);
-        self->help_asked = true;
-        while (!cmill_pool_finish(context->pool, &self->help, POLL_SECONDS)) supervise(self);
-        finish_gpus(self);
+        cmill_running_stage_stop(&self->running, CMILL_ERROR_MEMORY,
+                                 &(cmill_error){.message = "out of memory for working buffers"});
     }
-    cmill_pages_release(&scratch);
+    cmill_pages_release(&fresh);
     free(heap);
     free(self->gpus);
 }
 
-static cmill_status ready_cpu(schedule *self) {
-    const work_stage *stage = self->stage;
+/* The stage's `ready_cpu` may run stages of its own. It gets a nested call, so that those disturb
+ * neither this stage's progress nor the call's statistics. */
+static cmill_status ready_cpu(scheduler *self) {
+    running_stage *running = &self->running;
+    const work_stage *stage = running->stage;
     api_call nested;
     cmill_call_begin_nested(&nested, self->call);
-    nested.error = &self->failure;
-    return cmill_call_end_nested(&nested,
-                                 stage->ready_cpu(&nested, stage->state, self->pending.unleased));
+    nested.error = &running->failure;
+    const cmill_status status = stage->ready_cpu(&nested, stage->state, running->pending.unleased);
+    return cmill_call_end_nested(&nested, status);
 }
 
-cmill_status cmill_stage_run(api_call *call, const work_stage *stage) {
-    /* A named GPU may need more, and then names the least that works itself. */
-    if (!stage->gpu || !GPUS_OF(call->devices) || selection_is_auto(&call->context->selection))
-        TRY(cmill_require_budget(call->context, stage_min_memory(stage), call->error));
-    schedule self = {.call = call,
-                     .stage = stage,
-                     .lock = MUTEX_INITIALIZER,
-                     .gpu_stopped = CONDITION_INITIALIZER,
-                     .pending = cmill_work_queue_open(stage)};
-    cmill_call_begin_stage(call, stage->name, stage->unit, self.pending.unleased);
-    self.status = cmill_call_report(call, 0);
+/* No worker runs between rounds, so this uses the running stage without its lock. */
+static void run_rounds(scheduler *self) {
+    running_stage *running = &self->running;
+    const work_stage *stage = running->stage;
     bool cpu_is_ready = !stage->ready_cpu;
-    while (self.status == CMILL_OK && self.pending.unleased > 0) {
-        const uint64_t devices = stage->gpu ? call->devices : DEVICE_BIT(CPU_DEVICE);
+    while (running->status == CMILL_OK && running->pending.unleased > 0) {
+        const uint64_t devices = stage->gpu ? self->call->devices : DEVICE_BIT(CPU_DEVICE);
         if (cpu_is_ready || !(devices & DEVICE_BIT(CPU_DEVICE))) {
-            run_round(&self, devices);
+            run_round(self, devices);
         } else {
-            self.status = ready_cpu(&self);
+            running->status = ready_cpu(self);
             cpu_is_ready = true;
         }
     }
+}
 
-    const work_range *gap = cmill_work_queue_first_gap(&self.pending);
-    call->run.done += gap && !stage->weight ? min_u64(self.done, gap->first) : self.done;
-    call->run.devices |= stage->length > 0 ? self.devices_used : call->devices;
-    cmill_work_queue_close(&self.pending);
-    for (size_t device = 0; device < MAX_DEVICES; device++) free(self.revocable[device].ranges);
+static void add_to_statistics(api_call *call, const running_stage *running) {
+    const work_stage *stage = running->stage;
+    uint64_t done = running->done;
+    /* Work beyond a gap does not count, so that the user can resume from `done`. */
+    const work_range *gap = cmill_work_queue_first_gap(&running->pending);
+    if (gap && !stage->weight) done = min_u64(done, gap->first);
+    call->run.done += done;
+    call->run.devices |= stage->length > 0 ? running->devices_used : call->devices;
+}
+
+cmill_status cmill_stage_run(api_call *call, const work_stage *stage) {
+    /* A GPU that the user named may need a larger budget than the CPU does. So the check is left to
+     * that GPU, whose message then gives the smallest budget that really works. */
+    if (!stage->gpu || !GPUS_OF(call->devices) || selection_is_auto(&call->context->selection))
+        TRY(cmill_require_budget(call->context, stage_min_memory(stage), call->error));
+    scheduler self = {.call = call, .gpu_stopped = CONDITION_INITIALIZER};
+    running_stage *running = &self.running;
+    cmill_running_stage_open(running, stage, stage->gpu && stage->gpu->is_revocable, supervise,
+                             &self);
+    cmill_call_begin_stage(call, stage->name, stage->unit, running->pending.unleased);
+    running->status = cmill_call_report(call, 0);
+    run_rounds(&self);
+
+    add_to_statistics(call, running);
+    const cmill_status status = running->status;
+    if (status != CMILL_OK && call->error) *call->error = running->failure;
+    cmill_running_stage_close(running);
     condition_destroy(&self.gpu_stopped);
-    mutex_destroy(&self.lock);
-    if (self.status != CMILL_OK && call->error) *call->error = self.failure;
-    return self.status;
+    return status;
 }

@@ -1,6 +1,7 @@
 #include "scheduler/upload.h"
 
 #include "scheduler/host_threads.h"
+#include "scheduler/scheduler.h"
 
 #include <string.h>
 

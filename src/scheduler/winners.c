@@ -1,7 +1,5 @@
 #include "scheduler/winners.h"
 
-#include "scheduler/work_queue.h"
-
 #include <stdlib.h>
 
 struct winner_filter cmill_winners_reset(const gpu_session *session, gpu_slot *slot,
@@ -31,7 +29,7 @@ static int by_index(const void *a, const void *b) {
 /* Aims at a list half full. */
 static void shorten_launches(gpu_session *session, work_lease *lease, uint64_t listed) {
     const uint64_t fitting = lease->count * winners_capacity(session) / listed / 2;
-    session->shape.most = min_u64(session->shape.most, max_u64(fitting, 1));
+    session->shape.max_steps = min_u64(session->shape.max_steps, max_u64(fitting, 1));
     lease->count = 0;
 }
 

@@ -77,7 +77,7 @@ static cmill_status start(const void *state, gpu_session *session) {
     const summing *self = state;
     const buffer_need needs[] = {[CODES] = {.per_grain = sizeof(int64_t)}};
     const uint64_t most = min_u64(session->context->tuning.launch, MAX_LAUNCH_ROWS);
-    const launch_shape shape = {.grain = 1, .most = most, .fill = MAX_LAUNCH_ROWS};
+    const launch_shape shape = {.grain = 1, .max_steps = most, .fill = MAX_LAUNCH_ROWS};
     return cmill_session_allocate_buffers(session, shape, needs, COUNT_OF(needs),
                                           self->owner->build_ctx->held + self->buffer->size);
 }
