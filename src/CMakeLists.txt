@@ -21,7 +21,7 @@ add_objects(checkmill_host
   os/spill.c table/table.c table/columns.c table/decimal.c
   table/header.c table/layout.c table/row.c table/shape.c
   table/words.c format/text_stream.c table/time_text.c
-  gpu/backend.c call/call.c call/context.c call/call_devices.c call/device_list.c
+  gpu/backend.c gpu/backend_list.c call/call.c call/context.c call/call_devices.c call/device_list.c
   gpu/queue.c gpu/queue_thread.c gpu/registry.c gpu/runtime.c gpu/selection.c
   gpu/queue_commands.c gpu/shards.c call/ranks.c call/rank_files.c gpu/tuning.c
   call/loan.c gpu/duplicates.c

@@ -2,27 +2,6 @@
 
 #include <stdio.h>
 
-extern const gpu_backend cmill_cuda_backend, cmill_metal_backend, cmill_opencl_backend,
-    cmill_webgpu_backend;
-
-const gpu_backend *const cmill_gpu_backends[BACKEND_COUNT] = {
-    &cmill_cuda_backend, &cmill_metal_backend, &cmill_opencl_backend, &cmill_webgpu_backend};
-
-/* Tests define this elsewhere too. */
-#ifdef __APPLE__
-#define ON_MACOS
-#endif
-
-/* Metal, Apple's OpenCL and wgpu's use of Metal have all yet to run on a real Mac. */
-bool cmill_backend_needs_naming(const gpu_backend *backend) {
-#ifdef ON_MACOS
-    return !backend->why_absent;
-#else
-    (void)backend;
-    return false;
-#endif
-}
-
 void cmill_gpu_set_name(char *name, size_t size, const char *text, size_t length) {
     size_t used = 0;
     for (size_t i = 0; i < length && text[i] && used + 1 < size; i++)

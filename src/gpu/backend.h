@@ -191,13 +191,6 @@ typedef struct {
     cmill_status (*multiply)(void *device, const gpu_product *product, cmill_error *error);
 } gpu_backend;
 
-/* In the order that `auto` prefers them. */
-enum { BACKEND_COUNT = 4 };
-extern const gpu_backend *const cmill_gpu_backends[BACKEND_COUNT];
-
-/* Whether a back end has yet to prove itself on this system, so that only naming it loads it. */
-bool cmill_backend_needs_naming(const gpu_backend *backend);
-
 /* For back ends: copies a driver's words into a name, without padding or anything unprintable. */
 void cmill_gpu_set_name(char *name, size_t size, const char *text, size_t length);
 void cmill_gpu_set_pci(gpu_info *info, uint32_t domain, uint32_t bus, uint32_t device,

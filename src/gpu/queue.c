@@ -1,6 +1,8 @@
 /* The callers' side of a queue. */
-#include "gpu/queue_state.h"
+#include "gpu/queue.h"
 
+#include "gpu/queue_state.h"
+#include "gpu/queue_thread.h"
 #include "os/clock.h"
 #include "os/memory.h"
 
@@ -59,7 +61,7 @@ gpu_queue *cmill_queue_open(gpu_runtime *runtime, const gpu_info *info, uint32_t
         .fence_passed = CONDITION_INITIALIZER,
         .users = 1};
     while (queue->traits.group > info->largest_group) queue->traits.group /= 2;
-    if (!cmill_thread_start(NULL, DRIVER_STACK_SIZE, cmill_queue_drive, queue)) {
+    if (!cmill_thread_start(NULL, DRIVER_STACK_SIZE, cmill_queue_thread_main, queue)) {
         free(queue);
         return NULL;
     }

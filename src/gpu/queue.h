@@ -7,17 +7,9 @@
 #ifndef CMILL_GPU_QUEUE_H
 #define CMILL_GPU_QUEUE_H
 
+#include "gpu/queue_types.h"
 #include "gpu/runtime.h"
 #include "gpu/tuning.h"
-
-typedef struct gpu_queue gpu_queue;
-
-/* What never changes about a queue. */
-typedef struct {
-    const gpu_info *info;
-    uint32_t device; /* its number in the context */
-    uint32_t group;  /* threads in each group of a launch */
-} queue_traits;
 
 /* Starts to open the device. NULL if memory or threads ran out. */
 gpu_queue *cmill_queue_open(gpu_runtime *runtime, const gpu_info *info, uint32_t device,
@@ -60,13 +52,6 @@ bool cmill_queue_has_passed(gpu_queue *queue, const void *test);
 /* CMILL_ERROR_TOO_LARGE, which does not stick, if the device has no room. */
 cmill_status cmill_queue_allocate(gpu_queue *queue, uint64_t size, memory_kind kind,
                                   gpu_memory **buffer, const gpu_waiter *waiter);
-
-/* Another library's memory, and how to tell that library that the device has done with it. */
-typedef struct {
-    foreign_memory foreign;
-    void (*on_return)(void *state);
-    void *state;
-} memory_loan;
 
 /* For a device that has pointers. It waits for the other library's queue. `on_return` is called
  * once even if this fails. That is usually on the queue's thread, after the buffer has been freed

@@ -1,5 +1,5 @@
 /* What a queue's thread does for each command, and how it goes on when the driver refuses one. */
-#include "gpu/queue_state.h"
+#include "gpu/queue_commands.h"
 
 #include <stdlib.h>
 

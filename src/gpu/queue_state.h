@@ -2,7 +2,8 @@
 #ifndef CMILL_GPU_QUEUE_STATE_H
 #define CMILL_GPU_QUEUE_STATE_H
 
-#include "gpu/queue.h"
+#include "gpu/queue_types.h"
+#include "gpu/runtime.h"
 
 #include <stdatomic.h>
 
@@ -93,13 +94,5 @@ static inline void fail_queue(gpu_queue *queue, cmill_status status, const char 
             FAIL(&queue->failure, is_shortage(status) ? status : CMILL_ERROR_DEVICE, "%s", reason);
     condition_broadcast(&queue->fence_passed);
 }
-
-/* These two are for the queue's thread, without the lock. The second follows anything that may have
- * tried to start the ring, and turns to ordinary launches if the driver has refused it. */
-cmill_status cmill_queue_execute(gpu_queue *queue, const command *next, cmill_error *error);
-void cmill_queue_notice_refused_ring(gpu_queue *queue);
-
-/* The thread: runs the queue's commands until its last user has gone, then frees it. */
-void *cmill_queue_drive(void *state);
 
 #endif

@@ -1,5 +1,7 @@
 /* A queue's own thread, which alone calls the driver. */
-#include "gpu/queue_state.h"
+#include "gpu/queue_thread.h"
+
+#include "gpu/queue_commands.h"
 #include "os/clock.h"
 
 #include <stdlib.h>
@@ -79,7 +81,7 @@ static void close_device(gpu_queue *queue) {
     cmill_runtime_leave(runtime, had_hung);
 }
 
-void *cmill_queue_drive(void *state) {
+void *cmill_queue_thread_main(void *state) {
     gpu_queue *queue = state;
     double last_news = 0;
     mutex_lock(&queue->lock);

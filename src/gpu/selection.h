@@ -2,7 +2,7 @@
 #ifndef CMILL_GPU_SELECTION_H
 #define CMILL_GPU_SELECTION_H
 
-#include "gpu/backend.h"
+#include "gpu/backend_list.h"
 
 enum { CPU_BACKEND = BACKEND_COUNT, EVERY_ORDINAL = -1 };
 

@@ -76,7 +76,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Linked first, these take the place of the library's own Metal back end, which is absent here,
   # and choose among the back ends as on a Mac.
   add_library(metal_backend OBJECT
-    ../../src/gpu/backend.c ../../src/gpu/metal/listing.c ../../src/gpu/metal/metal.c)
+    ../../src/gpu/backend_list.c ../../src/gpu/metal/listing.c ../../src/gpu/metal/metal.c)
   target_include_directories(metal_backend PRIVATE ../../src ../../include)
   target_compile_definitions(metal_backend PRIVATE HAVE_METAL ON_MACOS
     METAL_LIBRARY="$<TARGET_FILE:stand_in_metal>" OBJC_LIBRARY=METAL_LIBRARY)
