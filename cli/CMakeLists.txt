@@ -1,7 +1,11 @@
+# Builds the checkmill command, checkmill-mpi if MPI is installed, and the program that writes the
+# man page and the shells' completions.
+
 find_path(JANSSON_INCLUDE_DIR jansson.h)
 find_library(JANSSON_LIBRARY jansson)
 find_package(SQLite3 QUIET)
-find_path(CURL_INCLUDE_DIR curl/curl.h) # the library is loaded at run time
+# Only libcurl's header is needed, since the library is loaded at run time.
+find_path(CURL_INCLUDE_DIR curl/curl.h)
 find_package(Threads REQUIRED)
 if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY OR NOT SQLite3_FOUND OR NOT CURL_INCLUDE_DIR)
   message(FATAL_ERROR "The checkmill command needs Jansson, SQLite and libcurl. Run scripts/setup, "
@@ -9,34 +13,43 @@ if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY OR NOT SQLite3_FOUND OR NOT CU
     "jansson-devel sqlite-devel libcurl-devel (Fedora) or jansson (Homebrew).")
 endif()
 
-# What reads a server's words, apart from any socket or thread. The tests link it too.
+# This is the code that parses and writes the servers' messages. It uses no socket or thread, so the
+# unit tests and the fuzzers use it too.
 add_library(checkmill_protocols STATIC
-  net/json_reader.c mine/webcash/claim.c mine/webcash/work.c
-  mine/ergo/address.c mine/ergo/nonces.c mine/ergo/stratum.c)
+  net/json_reader.c
+  mine/ergo/address.c mine/ergo/nonces.c mine/ergo/stratum.c
+  mine/webcash/claim.c mine/webcash/work.c)
 set_target_properties(checkmill_protocols PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(checkmill_protocols PUBLIC . ../src)
 target_include_directories(checkmill_protocols SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(checkmill_protocols PUBLIC checkmill_static ${JANSSON_LIBRARY} m)
 
-# What checkmill and checkmill-mpi have in common.
+# This is the code that checkmill and checkmill-mpi have in common.
 add_library(checkmill_program OBJECT
-  framework/arguments.c framework/config_file.c framework/failure.c framework/help.c framework/output.c framework/patterns.c framework/program.c framework/progress.c os/signals.c
-  framework/warnings.c commands/plaid.c commands/plaid_index.c)
+  os/file_lookup.c os/process.c os/signals.c os/terminal.c
+  framework/arguments.c framework/command.c framework/config_file.c framework/failure.c
+  framework/help.c framework/output.c framework/patterns.c framework/program.c
+  framework/progress.c framework/warnings.c
+  commands/plaid.c commands/plaid_index.c)
 target_include_directories(checkmill_program PUBLIC . ../src)
 target_include_directories(checkmill_program SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(checkmill_program PUBLIC checkmill_static ${JANSSON_LIBRARY} m)
 
+# These are the rest of checkmill's commands, and the code that only they need.
 add_library(checkmill_commands OBJECT
-  commands.c commands/bench.c commands/bench_jobs.c commands/bittensor.c commands/devices.c commands/ergo.c commands/integrate.c commands/quin.c commands/webcash.c
-  mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/run.c mine/status.c mine/workers.c
-  mine/restart.c
+  os/entropy.c os/ip_address.c os/memory_stream.c os/private_file.c os/wall_clock.c
+  commands/bench.c commands/bench_jobs.c commands/bittensor.c commands/devices.c commands/ergo.c
+  commands/integrate.c commands/quin.c commands/webcash.c
   net/channel.c net/curl.c net/http.c net/stream.c net/url.c
+  mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/miner_channel.c
+  mine/restart.c mine/run.c mine/status.c mine/workers.c
+  mine/bittensor/chain.c mine/bittensor/mine.c
+  mine/ergo/board.c mine/ergo/hashing.c mine/ergo/mine.c mine/ergo/node.c
+  mine/ergo/pool_options.c mine/ergo/pools.c mine/ergo/tables.c
   mine/webcash/export.c mine/webcash/finds.c mine/webcash/hashing.c mine/webcash/mine.c
   mine/webcash/queue.c mine/webcash/server.c mine/webcash/settle.c mine/webcash/target.c
-  mine/ergo/board.c mine/ergo/hashing.c mine/ergo/mine.c mine/ergo/node.c mine/ergo/pool_options.c
-  mine/ergo/pools.c mine/ergo/tables.c
-  mine/bittensor/chain.c mine/bittensor/mine.c)
+  commands.c)
 target_include_directories(checkmill_commands SYSTEM PRIVATE ${CURL_INCLUDE_DIR})
 target_link_libraries(checkmill_commands PUBLIC
   checkmill_program checkmill_protocols SQLite::SQLite3 Threads::Threads)
@@ -54,7 +67,8 @@ if(NOT SKBUILD AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR))
                        COMMAND checkmill_write_manual ${kind} checkmill.${kind})
     list(APPEND pages checkmill.${kind})
   endforeach()
-  if(NOT CMAKE_C_FLAGS_RELEASE MATCHES "sanitize=thread") # which may not start outside its tests
+  # A program that is built with ThreadSanitizer may fail to start outside its tests.
+  if(NOT CMAKE_C_FLAGS_RELEASE MATCHES "sanitize=thread")
     add_custom_target(checkmill_manual ALL DEPENDS ${pages})
   endif()
 endif()

@@ -1,4 +1,8 @@
-#include "framework/command.h"
+/* Lists checkmill's commands, in the order in which the help shows them. */
+#include "commands.h"
+
+#include "commands/job_commands.h"
+#include "mine/mine_commands.h"
 
 const command *const all_commands[] = {
     &webcash_mine_command,     &webcash_export_command, &webcash_scan_command,

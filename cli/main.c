@@ -1,4 +1,5 @@
-/* checkmill. */
+/* The entry point of the checkmill command. */
+#include "commands.h"
 #include "framework/program.h"
 
 int main(int argc, char **argv) {

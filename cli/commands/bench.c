@@ -1,5 +1,6 @@
 /* bench. */
 #include "commands/bench_jobs.h"
+#include "commands/job_commands.h"
 #include "framework/arguments.h"
 #include "framework/output.h"
 #include "framework/progress.h"

@@ -1,4 +1,5 @@
 /* bittensor scan and bittensor verify. */
+#include "commands/job_commands.h"
 #include "commands/registration.h"
 #include "framework/arguments.h"
 #include "framework/output.h"
@@ -33,8 +34,8 @@ static cmill_status scan(invocation *use) {
     const short_text nonce = format_whole(find.nonce);
     const short_text seal = format_hex_32_bytes(find.seal);
     if (use->json)
-        return print_json(use,
-                          with_account(use, find.found ? json_pack("{s:s, s:s}", "nonce",
+        return print_json(use, with_run_stats(use, find.found
+                                                       ? json_pack("{s:s, s:s}", "nonce",
                                                                    nonce.text, "seal", seal.text)
                                                        : json_pack("{s:n, s:n}", "nonce", "seal")));
     if (find.found)

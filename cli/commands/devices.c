@@ -1,4 +1,5 @@
 /* devices and selftest. */
+#include "commands/job_commands.h"
 #include "framework/failure.h"
 #include "framework/output.h"
 #include "os/memory.h"

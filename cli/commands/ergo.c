@@ -1,4 +1,5 @@
 /* ergo scan and ergo verify. */
+#include "commands/job_commands.h"
 #include "framework/arguments.h"
 #include "framework/output.h"
 
@@ -37,7 +38,7 @@ static cmill_status print_solutions(invocation *use, const cmill_ergo_solution *
     if (use->json) {
         json_t *times = json_pack("{s:f, s:f}", "table_seconds", use->run.setup_seconds,
                                   "scan_seconds", use->run.seconds);
-        return print_json_with_list(use, with_account(use, times), "solutions", solutions, count,
+        return print_json_with_list(use, with_run_stats(use, times), "solutions", solutions, count,
                                     solution_as_json);
     }
     for (size_t i = 0; i < count; i++)

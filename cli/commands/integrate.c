@@ -1,9 +1,12 @@
 /* integrate. */
 #include "base/element.h"
+#include "commands/job_commands.h"
 #include "framework/arguments.h"
+#include "framework/failure.h"
 #include "framework/output.h"
 #include "framework/progress.h"
 #include "os/signals.h"
+#include "os/terminal.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -76,7 +79,7 @@ static cmill_status read_files(const invocation *use, cmill_integral_files *file
             columns[files->y_column_count++] = use->given[i].value;
     TRY(read_output_path(use, "--out", &files->values));
     TRY(read_output_path(use, "--cumulative", &files->running));
-    TRY(spare_standard_streams(use, "--cumulative", !files->values));
+    TRY(check_not_standard_stream(use, "--cumulative", !files->values));
     const char *type = option_value(use, "--dtype");
     files->type = type ? cmill_element_named(type) : 0;
     if (type && !files->type)
@@ -145,8 +148,8 @@ static cmill_status print_result(const invocation *use, cmill_rule rule,
         print_text(", ");
     }
     return print_json_rest(
-        use, with_account(use, json_pack("{s:I, s:s}", "samples", (json_int_t)integral->samples,
-                                         "rule", rule_names[rule])));
+        use, with_run_stats(use, json_pack("{s:I, s:s}", "samples", (json_int_t)integral->samples,
+                                           "rule", rule_names[rule])));
 }
 
 static cmill_status integrate(invocation *use) {

@@ -1,4 +1,5 @@
 /* plaid assign. */
+#include "commands/job_commands.h"
 #include "framework/arguments.h"
 #include "framework/output.h"
 #include "framework/patterns.h"
@@ -18,7 +19,7 @@ static cmill_status assign_paths(invocation *use, const path_list *vectors) {
     note_outputs_written(files.codes, files.residuals);
     if (use->json)
         return print_json(
-            use, with_account(use, json_pack("{s:I}", "vectors", (json_int_t)use->run.done)));
+            use, with_run_stats(use, json_pack("{s:I}", "vectors", (json_int_t)use->run.done)));
     print_text("assigned %" PRIu64 " vector%s\n", use->run.done, use->run.done == 1 ? "" : "s");
     return CMILL_OK;
 }

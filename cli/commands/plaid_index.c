@@ -1,5 +1,7 @@
 /* plaid index and plaid search. */
+#include "commands/job_commands.h"
 #include "framework/arguments.h"
+#include "framework/failure.h"
 #include "framework/output.h"
 #include "framework/patterns.h"
 #include "os/memory.h"
@@ -53,7 +55,7 @@ static cmill_status print_summary(const invocation *use, const cmill_plaid_index
     if (use->json)
         return print_json(
             use,
-            with_account(
+            with_run_stats(
                 use, json_pack("{s:I, s:I, s:I, s:i, s:i, s:I, s:f, s:f}", "documents",
                                (json_int_t)info->documents, "tokens", (json_int_t)info->tokens,
                                "centroids", (json_int_t)info->centroids, "width", (int)info->width,
@@ -122,7 +124,7 @@ static json_t *make_hits(const void *items, size_t query) {
 static cmill_status print_results(const invocation *use, const cmill_plaid_results *results) {
     if (use->json)
         return print_json_with_list(
-            use, with_account(use, json_pack("{s:f}", "search_seconds", use->run.seconds)),
+            use, with_run_stats(use, json_pack("{s:f}", "search_seconds", use->run.seconds)),
             "results", results, results->queries, make_hits);
     print_text("query\trank\tid\tscore\n");
     for (uint64_t at = 0; at < results->queries * results->hits_per_query; at++)

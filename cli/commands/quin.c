@@ -1,4 +1,5 @@
 /* quin new, quin show and quin run. */
+#include "commands/job_commands.h"
 #include "framework/arguments.h"
 #include "framework/output.h"
 #include "os/output_file.h"
@@ -47,14 +48,14 @@ static cmill_status open_output(const invocation *use, output_file *output) {
 }
 
 static cmill_status report_records(const invocation *use, const char *verb, uint64_t count,
-                                   bool has_account) {
+                                   bool has_run_stats) {
     note_outputs_written(option_value(use, "--out"), NULL);
     if (!use->json) {
         print_text("%s %" PRIu64 " job%s\n", verb, count, count == 1 ? "" : "s");
         return CMILL_OK;
     }
     json_t *result = json_pack("{s:I}", "jobs", (json_int_t)count);
-    return print_json(use, has_account ? with_account(use, result) : result);
+    return print_json(use, has_run_stats ? with_run_stats(use, result) : result);
 }
 
 /* ---- quin new ---- */

@@ -1,4 +1,5 @@
 /* webcash scan and webcash verify. */
+#include "commands/job_commands.h"
 #include "format/lines.h"
 #include "framework/arguments.h"
 #include "framework/output.h"
@@ -49,8 +50,8 @@ static cmill_status print_finds(invocation *use, const cmill_webcash_find *finds
     use->answer_is_no = true;
     for (size_t i = 0; i < count; i++) use->answer_is_no &= !finds[i].found;
     if (use->json)
-        return print_json_with_list(use, with_account(use, json_object()), "results", finds, count,
-                                    find_as_json);
+        return print_json_with_list(use, with_run_stats(use, json_object()), "results", finds,
+                                    count, find_as_json);
     for (const cmill_webcash_find *find = finds; find < finds + count; find++)
         if (find->found)
             print_text("nonce %" PRIu32 "  zeros %" PRIu32 "  hash %s  tail %.*s\n", find->nonce,

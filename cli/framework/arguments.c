@@ -1,14 +1,14 @@
 #include "framework/arguments.h"
 
+#include "base/ascii.h"
 #include "format/codec.h"
-#include "os/output_guard.h"
+#include "os/path.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
-#include <unistd.h>
+#include <string.h>
 
 #define SEE_HELP "; see checkmill %s --help"
 
@@ -107,11 +107,12 @@ cmill_status split_arguments(invocation *use, char *const *words) {
     return CMILL_OK;
 }
 
-cmill_status spare_standard_streams(const invocation *use, const char *name, bool prints_result) {
+cmill_status check_not_standard_stream(const invocation *use, const char *name,
+                                       bool prints_result) {
     const char *path = option_value(use, name);
     if (!path) return CMILL_OK;
-    const bool is_output = prints_result && cmill_path_is_open_as(path, STDOUT_FILENO);
-    if (!is_output && !cmill_path_is_open_as(path, STDERR_FILENO)) return CMILL_OK;
+    const bool is_output = prints_result && cmill_path_is_open_as(path, STANDARD_STREAM_OUTPUT);
+    if (!is_output && !cmill_path_is_open_as(path, STANDARD_STREAM_ERROR)) return CMILL_OK;
     return FAIL_EXISTS(use->error,
                        "%s " PATH_FORMAT " is the file that standard %s goes to, and what is "
                        "printed there would be lost; write to another file",
@@ -120,7 +121,7 @@ cmill_status spare_standard_streams(const invocation *use, const char *name, boo
 
 cmill_status read_output_path(const invocation *use, const char *name, const char **path) {
     *path = option_value(use, name);
-    if (!*path || strcmp(*path, "-") != 0) return spare_standard_streams(use, name, use->json);
+    if (!*path || strcmp(*path, "-") != 0) return check_not_standard_stream(use, name, use->json);
     return FAIL_INPUT(use->error,
                       "%s cannot go to standard output; name a file (./- for one called -)", name);
 }
@@ -187,8 +188,8 @@ cmill_status read_hex_32_bytes(const invocation *use, const char *name, uint8_t 
 static double size_factor(const char *suffix) {
     static const char letters[] = "KkMmGgTt";
     const char *letter = *suffix ? strchr(letters, *suffix) : NULL;
-    if (letter) suffix += strcasecmp(suffix + 1, "iB") == 0 ? 2 : 1;
-    if (*suffix && strcasecmp(suffix, "B") != 0) return 0;
+    if (letter) suffix += ascii_equal_ignoring_case(suffix + 1, "iB") ? 2 : 1;
+    if (*suffix && !ascii_equal_ignoring_case(suffix, "B")) return 0;
     return letter ? ldexp(1, 10 * ((int)(letter - letters) / 2 + 1)) : 1;
 }
 

@@ -25,7 +25,7 @@ cmill_status read_output_path(const invocation *use, const char *name, const cha
 
 /* Fails if the option names the file that standard error goes to, or that of standard output when
  * the command `prints_result`. What is printed there would be lost once the file is replaced. */
-cmill_status spare_standard_streams(const invocation *use, const char *name, bool prints_result);
+cmill_status check_not_standard_stream(const invocation *use, const char *name, bool prints_result);
 
 /* Each of these leaves its output alone if the option was not given. */
 

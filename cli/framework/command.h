@@ -50,7 +50,7 @@ struct invocation {
     cmill_run run; /* with the progress display attached */
     cmill_error *error;
     /* If several processes did the work: the ids of their devices, each followed by a comma. */
-    char team_devices[1024];
+    char rank_devices[1024];
     /* If set, it sees each of the library's warnings first, and returns true for one that the
      * command will report in its own way. */
     bool (*hold_warning)(const char *message, void *state);
@@ -61,14 +61,5 @@ struct invocation {
 
 /* Every command takes these. */
 extern const option common_options[];
-
-/* Those of checkmill, ended by NULL. Commands with the same first word stand together. */
-extern const command *const all_commands[];
-
-extern const command webcash_mine_command, webcash_export_command, webcash_scan_command,
-    webcash_verify_command, ergo_mine_command, ergo_scan_command, ergo_verify_command,
-    bittensor_mine_command, bittensor_scan_command, bittensor_verify_command, integrate_command,
-    quin_new_command, quin_show_command, quin_run_command, plaid_assign_command,
-    plaid_index_command, plaid_search_command, devices_command, selftest_command, bench_command;
 
 #endif

@@ -1,12 +1,12 @@
 #include "framework/config_file.h"
 
+#include "base/ascii.h"
 #include "format/lines.h"
 #include "framework/arguments.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { LONGEST_LINE = 4096, MAX_LINES = 1000, LONGEST_NAME = 40 };
 
@@ -65,8 +65,9 @@ static cmill_status take_value(char **text, cmill_error *error) {
 }
 
 static bool is_one_of(const char *word, const char *const *words) {
-    while (*words && strcasecmp(word, *words) != 0) words++;
-    return *words;
+    for (; *words; words++)
+        if (ascii_equal_ignoring_case(word, *words)) return true;
+    return false;
 }
 
 static bool is_on_command_line(const invocation *use, const option *known) {

@@ -1,8 +1,10 @@
 #include "framework/failure.h"
 
-#include "framework/output.h"
+#include "base/error.h"
+#include "os/process.h"
 #include "os/signals.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -65,10 +67,11 @@ failure_line format_failure(cmill_status status, const cmill_error *error) {
     char message[2 * sizeof error->message];
     escape_for_json(message, error->message);
     const int64_t row = cmill_error_row(error);
-    const short_text row_text = row < 0 ? (short_text){"null"} : format_whole((uint64_t)row);
+    char row_text[24] = "null";
+    if (row >= 0) snprintf(row_text, sizeof row_text, "%" PRId64, row);
     snprintf(line.text, sizeof line.text,
              "{\"error\": \"%s%s\", \"status\": \"%s\", \"cause\": \"%s\", \"row\": %s}\n", subject,
-             message, status_name(status), cause_name(cmill_error_cause(error)), row_text.text);
+             message, status_name(status), cause_name(cmill_error_cause(error)), row_text);
     return line;
 }
 
@@ -76,4 +79,17 @@ int exit_status_of(cmill_status status) {
     const bool lacks_memory = status == CMILL_ERROR_BUDGET || status == CMILL_ERROR_TOO_LARGE ||
                               status == CMILL_ERROR_MEMORY;
     return status == CMILL_ERROR_INPUT || lacks_memory ? EXIT_BAD_INPUT : EXIT_FAULT;
+}
+
+void expect_mapped_files(const char *path, const char *other) {
+    cmill_error error;
+    const cmill_status status = FAIL_CHANGED(
+        &error,
+        PATH_FORMAT "%s" PATH_FORMAT " was cut short, or its disk failed, while it was read; "
+                    "try again when nothing is writing it",
+        path, other ? " or " : "", other ? other : "");
+    /* The line is formatted ahead, because a signal handler could not do it safely. */
+    static failure_line line;
+    line = format_failure(status, &error);
+    exit_on_mapped_file_fault(line.text);
 }

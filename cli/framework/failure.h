@@ -21,4 +21,9 @@ failure_line format_failure(cmill_status status, const cmill_error *error);
 /* For any status but CMILL_OK and CMILL_CANCELLED. */
 int exit_status_of(cmill_status status);
 
+/* Names the files that the command is about to map into memory. If one of them is cut short while
+ * it is read, the process then reports that and exits with EXIT_FAULT, instead of crashing. `other`
+ * may be NULL. */
+void expect_mapped_files(const char *path, const char *other);
+
 #endif

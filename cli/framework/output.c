@@ -99,16 +99,16 @@ cmill_device_info describe_device(const invocation *use, uint32_t device) {
     return info;
 }
 
-json_t *with_account(const invocation *use, json_t *object) {
+json_t *with_run_stats(const invocation *use, json_t *object) {
     static const char *const checked[] = {[CMILL_CHECKED_NONE] = "none",
                                           [CMILL_CHECKED_SAMPLE] = "sample",
                                           [CMILL_CHECKED_ALL] = "all"};
     json_t *ids = json_array();
-    for (const char *id = use->team_devices, *end; (end = strchr(id, ',')); id = end + 1)
+    for (const char *id = use->rank_devices, *end; (end = strchr(id, ',')); id = end + 1)
         ids = with_item(ids, json_stringn(id, (size_t)(end - id)));
     /* Not up to cmill_device_count, which would load every GPU runtime. */
     for (uint32_t device = 0; device < 8 * sizeof use->run.devices; device++)
-        if (!*use->team_devices && use->run.devices >> device & 1)
+        if (!*use->rank_devices && use->run.devices >> device & 1)
             ids = with_item(ids, json_string(describe_device(use, device).id));
     return with_member(with_member(object, "devices", ids), "checked",
                        json_string(checked[use->run.checked]));

@@ -33,7 +33,7 @@ json_t *with_member(json_t *object, const char *key, json_t *value);
 json_t *with_item(json_t *array, json_t *item);
 
 /* Adds "devices" and "checked", from the account of the command's run. */
-json_t *with_account(const invocation *use, json_t *object);
+json_t *with_run_stats(const invocation *use, json_t *object);
 
 /* Adds "valid", unless `valid` is NULL because nothing was given to judge by. */
 json_t *with_verdict(json_t *object, const bool *valid);

@@ -1,18 +1,14 @@
 #include "framework/patterns.h"
 
 #include "base/error.h"
+#include "os/file_lookup.h"
+#include "os/path.h"
 #include "os/system_error.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
-#include <limits.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define DIGITS "0123456789"
 
@@ -40,15 +36,15 @@ static int by_natural_order(const void *left, const void *right) {
     return order ? order : strcmp(a, b);
 }
 
-static cmill_status join(char path[PATH_MAX], const char *start, const char *name, const char *end,
-                         cmill_error *error) {
-    if (snprintf(path, PATH_MAX, "%s%s%s", start, name, end) < PATH_MAX) return CMILL_OK;
+static cmill_status join(char path[PATH_CAPACITY], const char *start, const char *name,
+                         const char *end, cmill_error *error) {
+    if (snprintf(path, PATH_CAPACITY, "%s%s%s", start, name, end) < PATH_CAPACITY) return CMILL_OK;
     return cmill_fail_errno(error, ENAMETOOLONG, "open", path);
 }
 
 static cmill_status add_path(path_list *list, const char *start, const char *name, const char *end,
                              cmill_error *error) {
-    char path[PATH_MAX];
+    char path[PATH_CAPACITY];
     TRY(join(path, start, name, end, error));
     if (list->count == list->capacity) {
         const size_t capacity = 2 * list->capacity + 16;
@@ -71,7 +67,7 @@ void free_path_list(path_list *list) {
 
 /* What lies between two slashes of a pattern, and what has matched it so far. */
 typedef struct {
-    char text[PATH_MAX];
+    char text[PATH_CAPACITY];
     bool is_last;
     path_list matches; /* unless it is the last, folders, each with a slash at its end */
     cmill_error *error;
@@ -80,36 +76,32 @@ typedef struct {
 /* Adds a name that matches, if it is there and is of the right kind. `folder` is "" or ends with a
  * slash. A last part takes a dead link, so that opening it fails. */
 static cmill_status take_name(pattern_part *part, const char *folder, const char *name) {
-    char path[PATH_MAX];
+    char path[PATH_CAPACITY];
     TRY(join(path, folder, name, "", part->error));
-    struct stat about;
-    if (lstat(path, &about) != 0)
-        return errno == ENOENT ? CMILL_OK : cmill_fail_errno(part->error, errno, "look at", path);
+    file_kind kind;
+    int code = examine_name(path, &kind);
+    if (code == ENOENT) return CMILL_OK;
+    if (code) return cmill_fail_errno(part->error, code, "look at", path);
     if (part->is_last) return add_path(&part->matches, path, "", "", part->error);
-    if (S_ISLNK(about.st_mode) && stat(path, &about) != 0)
-        return cmill_fail_errno(part->error, errno, "follow the link", path);
-    return S_ISDIR(about.st_mode) ? add_path(&part->matches, path, "", "/", part->error) : CMILL_OK;
+    if (kind == FILE_KIND_LINK) code = examine_target(path, &kind);
+    if (code) return cmill_fail_errno(part->error, code, "follow the link", path);
+    if (kind != FILE_KIND_FOLDER) return CMILL_OK;
+    return add_path(&part->matches, path, "", "/", part->error);
+}
+
+typedef struct {
+    pattern_part *part;
+    const char *folder;
+} folder_search;
+
+static cmill_status take_listed_name(void *state, const char *name) {
+    const folder_search *search = state;
+    return take_name(search->part, search->folder, name);
 }
 
 static cmill_status take_matching_names(pattern_part *part, const char *folder, const char *text) {
-    const char *path = *folder ? folder : ".";
-    DIR *listing = opendir(path);
-    if (!listing) return cmill_fail_errno(part->error, errno, "list", path);
-    cmill_status status = CMILL_OK;
-    while (status == CMILL_OK) {
-        errno = 0;
-        const struct dirent *entry = readdir(listing);
-        if (!entry) {
-            if (errno) status = cmill_fail_errno(part->error, errno, "list", path);
-            break;
-        }
-        const char *name = entry->d_name;
-        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
-            fnmatch(text, name, FNM_PERIOD) == 0)
-            status = take_name(part, folder, name);
-    }
-    closedir(listing);
-    return status;
+    return visit_matching_names(*folder ? folder : ".", text, take_listed_name,
+                                &(folder_search){part, folder}, part->error);
 }
 
 /* `to` has twice the room of `from`. */
@@ -127,9 +119,10 @@ static cmill_status match_in_folder(pattern_part *part, const char *folder) {
     const size_t before = part->matches.count;
     if (!strpbrk(part->text, "*?[\\")) return take_name(part, folder, part->text);
     /* A stray file with a star in its name must not hide the files that the star stands for. */
-    if (!part->is_last && strlen(part->text) <= NAME_MAX) TRY(take_name(part, folder, part->text));
+    if (!part->is_last && strlen(part->text) < NAME_CAPACITY)
+        TRY(take_name(part, folder, part->text));
     if (part->matches.count == before && strchr(part->text, '[')) {
-        char escaped[2 * PATH_MAX];
+        char escaped[2 * PATH_CAPACITY];
         escape_brackets(escaped, part->text);
         TRY(take_matching_names(part, folder, escaped));
     }
@@ -141,24 +134,21 @@ static cmill_status match_in_folder(pattern_part *part, const char *folder) {
 static cmill_status add_first_folder(path_list *list, const char **pattern, cmill_error *error) {
     if (**pattern != '~') return add_path(list, **pattern == '/' ? "/" : "", "", "", error);
     const size_t length = strcspn(*pattern, "/");
-    const char *home = length == 1 ? getenv("HOME") : NULL;
-    if (!home || !*home) {
-        char name[PATH_MAX];
-        snprintf(name, sizeof name, "%.*s", (int)length - 1, *pattern + 1);
-        const struct passwd *user = length == 1 ? getpwuid(getuid()) : getpwnam(name);
-        if (!user) return add_path(list, "", "", "", error);
-        home = user->pw_dir;
-    }
+    char user[PATH_CAPACITY];
+    snprintf(user, sizeof user, "%.*s", (int)length - 1, *pattern + 1);
+    const char *home = home_folder(user);
+    if (!home) return add_path(list, "", "", "", error);
     *pattern += length;
     return add_path(list, home, "", "/", error);
 }
 
 cmill_status expand_pattern(path_list *list, const char *pattern, cmill_error *error) {
     *list = (path_list){0};
-    struct stat about;
-    if (!strpbrk(pattern, "*?[") || lstat(pattern, &about) == 0)
+    file_kind kind;
+    if (!strpbrk(pattern, "*?[") || examine_name(pattern, &kind) == 0)
         return add_path(list, pattern, "", "", error);
-    if (strlen(pattern) >= PATH_MAX) return cmill_fail_errno(error, ENAMETOOLONG, "open", pattern);
+    if (strlen(pattern) >= PATH_CAPACITY)
+        return cmill_fail_errno(error, ENAMETOOLONG, "open", pattern);
 
     const char *rest = pattern;
     TRY(add_first_folder(list, &rest, error));

@@ -7,24 +7,12 @@
 #include "framework/help.h"
 #include "framework/output.h"
 #include "framework/progress.h"
+#include "os/process.h"
 #include "os/signals.h"
+#include "os/terminal.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
-
-const option common_options[] = {
-    {"--device", "LIST", "auto, cpu, back ends or ids (default: $CHECKMILL_DEVICE, else auto)", 0},
-    {"--threads", "N", "CPU threads (default: all that the process may use)", 0},
-    {"--memory", "SIZE", "budget for working buffers, the Ergo table aside, such as 512M", 0},
-    {"--check", "sample|all", "how much of a GPU's integrals and codes the CPU recomputes", 0},
-    {"--json", NULL, "print the result as one JSON object (mine: one event a line)", 0},
-    {"--json-errors", NULL, "tell a failure as one JSON object, on standard error", 0},
-    {"--quiet", NULL, "show no progress", 0},
-    {"--help", NULL, "describe the command", 0},
-    {0},
-};
 
 static bool asks_for_help(const char *word) {
     return word && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0);
@@ -107,13 +95,6 @@ static cmill_status run_command_line(const program *self, invocation *use, char 
     return flush_result(use);
 }
 
-/* If a standard descriptor were closed, the first file opened would take its place, and progress
- * or results would be written into that file. Read-only, a stand-in still fails every write. */
-static void occupy_standard_descriptors(void) {
-    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
-        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0) return;
-}
-
 static int report_outcome(const invocation *use, cmill_status status, bool speaks) {
     if (status == CMILL_OK) return use->answer_is_no ? EXIT_NO : 0;
     if (status == CMILL_CANCELLED) return EXIT_SIGNALLED + pending_stop_signal();
@@ -132,11 +113,11 @@ char *const *program_arguments(void) {
 
 int run_program(const program *self, int argc, char **argv) {
     arguments = argv;
-    occupy_standard_descriptors();
+    occupy_standard_streams();
     handle_signals();
     choose_failure_form(argv + (argc > 0));
     const bool speaks = !self->start || self->start();
-    if (!speaks && !freopen("/dev/null", "w", stdout)) return EXIT_FAULT;
+    if (!speaks && !discard_standard_output()) return EXIT_FAULT;
     cmill_error error;
     invocation use = {.error = &error};
     cmill_status status = run_command_line(self, &use, argv + (argc > 0));
@@ -147,7 +128,7 @@ int run_program(const program *self, int argc, char **argv) {
     /* A driver that is busy or broken could hang or crash an orderly exit. */
     if (status == CMILL_CANCELLED || status == CMILL_ERROR_DEVICE || use.lost_a_device ||
         cmill_context_had_fault(use.context))
-        _exit(exit_status);
+        exit_without_cleanup(exit_status);
     cmill_context_destroy(use.context);
     forget_config_file(&use);
     forget_warnings();

@@ -3,12 +3,10 @@
 #include "base/util.h"
 #include "os/clock.h"
 #include "os/signals.h"
+#include "os/terminal.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 /* Seconds. A job that is over before the first showing shows nothing. */
 #define FIRST_BAR 0.3
@@ -16,7 +14,7 @@
 #define FIRST_LINE 1.0
 #define LINE_PERIOD 10.0
 
-enum { WIDEST_BAR = 30, NARROWEST_BAR = 8, USUAL_COLUMNS = 80, USUAL_ROWS = 24 };
+enum { WIDEST_BAR = 30, NARROWEST_BAR = 8 };
 
 static struct {
     bool quiet, on_terminal, bar_visible;
@@ -46,18 +44,6 @@ figure_text format_duration(double seconds) {
     else
         snprintf(time.text, sizeof time.text, "%dd %02dh", whole / DAY, whole % DAY / HOUR);
     return time;
-}
-
-bool can_redraw(void) {
-    const char *terminal = getenv("TERM");
-    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
-}
-
-terminal_size measure_terminal(void) {
-    struct winsize window;
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0) window = (struct winsize){0};
-    return (terminal_size){window.ws_col ? window.ws_col : USUAL_COLUMNS,
-                           window.ws_row ? window.ws_row : USUAL_ROWS};
 }
 
 static void draw_bar(const char *stage, double fraction, const char *figures) {

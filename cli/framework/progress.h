@@ -21,13 +21,4 @@ figure_text format_rate(double per_second, const char *unit);
 /* Such as "2m 05s", rounded up. */
 figure_text format_duration(double seconds);
 
-/* Whether standard error is a terminal that can move its cursor. */
-bool can_redraw(void);
-
-typedef struct {
-    int columns, rows;
-} terminal_size;
-
-terminal_size measure_terminal(void);
-
 #endif

@@ -1,4 +1,4 @@
-#include "framework/command.h"
+#include "commands.h"
 #include "manual/manual.h"
 
 #include <stdio.h>

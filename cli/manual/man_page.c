@@ -1,3 +1,4 @@
+#include "commands.h"
 #include "framework/help.h"
 #include "manual/manual.h"
 

@@ -1,8 +1,8 @@
 #include "mine/events.h"
 
 #include "framework/arguments.h"
-#include "os/clock.h"
 #include "os/system_error.h"
+#include "os/wall_clock.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -44,13 +44,10 @@ static void enqueue(event_queue *queue, event_kind kind, FILE *stream, char *tex
 }
 
 static short_text format_now(void) {
-    struct timespec now;
-    struct tm parts;
-    clock_gettime(CLOCK_REALTIME, &now);
+    const utc_time now = utc_now();
     short_text stamp;
-    const size_t used =
-        strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &parts));
-    snprintf(stamp.text + used, sizeof stamp.text - used, ".%03dZ", (int)(now.tv_nsec / 1000000));
+    const size_t used = strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S", &now.parts);
+    snprintf(stamp.text + used, sizeof stamp.text - used, ".%03dZ", now.milliseconds);
     return stamp;
 }
 

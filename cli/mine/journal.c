@@ -1,14 +1,11 @@
 #include "mine/journal.h"
 
+#include "os/file_lookup.h"
 #include "os/system_error.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { BUSY_MILLISECONDS = 30000 };
 
@@ -92,7 +89,7 @@ const char *column_text(sqlite3_stmt *row, int column) {
     return text ? (const char *)text : "";
 }
 
-static cmill_status name_file(char path[PATH_MAX], const char *folder, const char *name,
+static cmill_status name_file(char path[PATH_CAPACITY], const char *folder, const char *name,
                               const char *extension, cmill_error *error) {
     if (!*folder) return FAIL_INPUT(error, "--state is empty; give a folder");
     if (*folder == '~' || *folder == '$')
@@ -102,52 +99,30 @@ static cmill_status name_file(char path[PATH_MAX], const char *folder, const cha
                           folder, *folder);
     /* SQLite would take a path that starts with "file:" for a URI. */
     const char *dot = strncmp(folder, "file:", strlen("file:")) == 0 ? "./" : "";
-    if (snprintf(path, PATH_MAX, "%s%s/%s.%s", dot, folder, name, extension) < PATH_MAX)
+    if (snprintf(path, PATH_CAPACITY, "%s%s/%s.%s", dot, folder, name, extension) < PATH_CAPACITY)
         return CMILL_OK;
     return cmill_fail_errno(error, ENAMETOOLONG, "use", folder);
 }
 
-/* Makes each missing folder on the way to a file, and syncs its name into its parent. */
-static cmill_status make_folders(char *path, cmill_error *error) {
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        if (mkdir(path, S_IRWXU) == 0) {
-            const int made = open(path, O_RDONLY | O_CLOEXEC);
-            const int parent = made < 0 ? -1 : openat(made, "..", O_RDONLY | O_CLOEXEC);
-            if (parent >= 0) fsync(parent), close(parent);
-            if (made >= 0) close(made);
-        } else if (errno != EEXIST) {
-            return cmill_fail_errno(error, errno, "create", path);
-        }
-        *slash = '/';
-    }
-    return CMILL_OK;
-}
-
-static cmill_status open_private(const char *path, int *descriptor, cmill_error *error) {
-    const int opened = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (opened < 0) return cmill_fail_errno(error, errno, "open", path);
-    struct stat about;
-    if (fchmod(opened, S_IRUSR | S_IWUSR) != 0 || fstat(opened, &about) != 0 ||
-        about.st_mode & (S_IRWXG | S_IRWXO)) {
-        close(opened);
-        return FAIL_BECAUSE(error, CMILL_ERROR_INPUT, CMILL_CAUSE_FORBIDDEN,
-                            "cannot make " PATH_FORMAT " private; give a --state that you own, "
-                            "on a file system with permissions",
-                            path);
-    }
-    *descriptor = opened;
-    return CMILL_OK;
+static cmill_status open_private(private_file *file, const char *path, cmill_error *error) {
+    TRY(private_file_open(file, path, error));
+    if (private_file_restrict(file)) return CMILL_OK;
+    private_file_close(file);
+    return FAIL_BECAUSE(error, CMILL_ERROR_INPUT, CMILL_CAUSE_FORBIDDEN,
+                        "cannot make " PATH_FORMAT " private; give a --state that you own, "
+                        "on a file system with permissions",
+                        path);
 }
 
 static cmill_status take_lock(journal *self, const char *folder, const char *name,
                               cmill_error *error) {
-    char path[PATH_MAX];
+    char path[PATH_CAPACITY];
     TRY(name_file(path, folder, name, "lock", error));
-    TRY(make_folders(path, error));
-    TRY(open_private(path, &self->lock, error));
-    if (flock(self->lock, LOCK_EX | LOCK_NB) == 0) return CMILL_OK;
-    if (errno != EWOULDBLOCK) return cmill_fail_errno(error, errno, "lock", path);
+    TRY(make_private_folders(path, error));
+    TRY(open_private(&self->lock, path, error));
+    bool is_busy;
+    TRY(private_file_try_lock(&self->lock, path, &is_busy, error));
+    if (!is_busy) return CMILL_OK;
     return FAIL_BUSY(error,
                      PATH_FORMAT " is in use by another miner; stop that, or give another --state",
                      folder);
@@ -204,11 +179,13 @@ cmill_status journal_open(journal *self, const char *folder, const journal_forma
                           cmill_error *error) {
     TRY(take_lock(self, folder, format->name, error));
     TRY(name_file(self->path, folder, format->name, "sqlite", error));
-    const bool was_there = access(self->path, F_OK) == 0;
-    /* SQLite gives its side files the same permissions. */
-    int descriptor = -1;
-    TRY(open_private(self->path, &descriptor, error));
-    if (descriptor >= 0) close(descriptor);
+    file_kind kind;
+    const bool was_there = examine_target(self->path, &kind) == 0;
+    /* The file is made private before SQLite opens it, since SQLite gives the files that it keeps
+     * beside it the same permissions. */
+    private_file file;
+    TRY(open_private(&file, self->path, error));
+    private_file_close(&file);
     TRY(open_database(self, format, error));
     self->was_empty = was_there && self->version == 0;
     TRY(run_script(self, format->durability, error));
@@ -220,7 +197,8 @@ cmill_status journal_open(journal *self, const char *folder, const journal_forma
 cmill_status journal_open_to_read(journal *self, const char *folder, const journal_format *format,
                                   cmill_error *error) {
     TRY(name_file(self->path, folder, format->name, "sqlite", error));
-    if (access(self->path, R_OK) != 0) return cmill_fail_errno(error, errno, "read", self->path);
+    const int code = check_readable(self->path);
+    if (code) return cmill_fail_errno(error, code, "read", self->path);
     TRY(open_database(self, format, error));
     if (self->version == 0) return FAIL_DAMAGED(error, EMPTY_JOURNAL_FORMAT, self->path);
     return run_script(self, "PRAGMA query_only = ON", error);
@@ -228,6 +206,6 @@ cmill_status journal_open_to_read(journal *self, const char *folder, const journ
 
 void journal_close(journal *self) {
     sqlite3_close(self->database);
-    if (self->lock > 0) close(self->lock);
+    private_file_close(&self->lock);
     *self = (journal){0};
 }

@@ -4,8 +4,9 @@
 #define CMILL_CLI_MINE_JOURNAL_H
 
 #include "base/error.h"
+#include "os/path.h"
+#include "os/private_file.h"
 
-#include <limits.h>
 #include <sqlite3.h>
 #include <stdbool.h>
 
@@ -21,10 +22,10 @@ typedef struct {
 
 typedef struct {
     sqlite3 *database;
-    int lock; /* a descriptor; 0 for none */
+    private_file lock; /* not open if the journal is only read */
     int version;
     bool was_empty; /* The file was there with no format, as if it had been cut to nothing. */
-    char path[PATH_MAX];
+    char path[PATH_CAPACITY];
 } journal;
 
 #define EMPTY_JOURNAL_FORMAT                                                                       \

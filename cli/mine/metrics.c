@@ -2,6 +2,7 @@
 #include "mine/status.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 static void describe(FILE *text, const char *name, const char *type, const char *help) {
     fprintf(text, "# HELP checkmill_%s %s\n# TYPE checkmill_%s %s\n", name, help, name, type);
@@ -49,7 +50,8 @@ static void write_gauge(const miner *self, FILE *text, const char *name, const c
     fprintf(text, "checkmill_%s{workload=\"%s\"} %.17g\n", name, self->workload, value);
 }
 
-void write_metrics(miner *self, FILE *text) {
+void write_metrics(void *owner, FILE *text) {
+    const miner *self = owner;
     write_devices(self, text);
     describe(text, "finds_total", "counter", "Finds, by what became of them.");
     for (size_t i = 0; i < VERDICT_COUNT; i++)

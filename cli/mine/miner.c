@@ -2,14 +2,10 @@
 
 #include "os/clock.h"
 #include "os/signals.h"
-#include "os/system_error.h"
 #include "os/thread.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/random.h>
-#include <unistd.h>
 
 /* How long after a stop the finds in hand may still be sent. */
 #define LAST_CALL_SECONDS 1.0
@@ -130,10 +126,4 @@ double backoff_seconds(unsigned failures, double first, double most) {
     uint64_t seed = fresh_seed();
     const double spread = 1 + 0.1 * (double)next_random_float(&seed);
     return spread * fmin(first * exp2((double)failures - 1), most);
-}
-
-cmill_status draw_random(void *bytes, size_t size, cmill_error *error) {
-    if (getentropy(bytes, size) == 0) return CMILL_OK;
-    cmill_fail_errno(error, errno, "read", "the system's random source");
-    return CMILL_ERROR_IO;
 }

@@ -9,8 +9,8 @@
 #define CMILL_CLI_MINE_MINER_H
 
 #include "framework/command.h"
-
 #include "os/thread.h"
+
 #include <stdatomic.h>
 
 typedef struct worker worker;
@@ -87,8 +87,5 @@ void miner_change_job(miner *self, double tries_per_find);
 /* A pause that doubles from `first` with each failure. It varies, so that the rigs of a farm do not
  * all come back at once. */
 double backoff_seconds(unsigned failures, double first, double most);
-
-/* From the system's source, fit for secrets. At most 256 bytes. Needs no lock. */
-cmill_status draw_random(void *bytes, size_t size, cmill_error *error);
 
 #endif

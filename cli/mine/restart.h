@@ -8,10 +8,6 @@
 
 #include "mine/miner.h"
 
-/* Before any driver is loaded: notes which open files came from the process that started this one,
- * since only those are to outlive a restart. */
-void restart_note_inherited_files(void);
-
 /* If this is a restart, replaces the miner's limits with what is left of them. */
 void restart_resume(miner *self);
 

@@ -1,19 +1,21 @@
 #include "mine/run.h"
 
 #include "framework/arguments.h"
-#include "framework/progress.h"
 #include "mine/events.h"
 #include "mine/restart.h"
 #include "mine/status.h"
 #include "os/clock.h"
+#include "os/memory_stream.h"
 #include "os/output_file.h"
 #include "os/output_guard.h"
+#include "os/path.h"
+#include "os/process.h"
 #include "os/signals.h"
+#include "os/terminal.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Seconds. */
 #define SIGNAL_POLL 0.05
@@ -39,17 +41,6 @@ typedef struct {
     double panel_due, status_due;
 } display;
 
-/* For the caller to free; NULL if memory ran out. */
-static char *compose(miner *self, void (*write_text)(miner *, FILE *)) {
-    char *text = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream) return NULL;
-    write_text(self, stream);
-    fclose(stream);
-    return text;
-}
-
 static void wipe_panel(display *self) {
     if (self->panel_lines == 0) return;
     miner_unlock(self->miner);
@@ -60,7 +51,7 @@ static void wipe_panel(display *self) {
 
 /* A line that wrapped, or scrolled off the top, could not be redrawn. */
 static void draw_panel(display *self) {
-    char *text = compose(self->miner, write_panel);
+    char *text = capture_text(write_panel, self->miner);
     if (!text) return;
     miner_unlock(self->miner);
     const terminal_size size = measure_terminal();
@@ -85,15 +76,15 @@ static cmill_status check_metrics_path(const invocation *use) {
                                      {"$SSL_CERT_FILE", getenv("SSL_CERT_FILE")}};
     for (size_t i = 0; i < COUNT_OF(inputs); i++) {
         const char *input = inputs[i][1];
-        if (input && (strcmp(input, "-") == 0 ? cmill_path_is_open_as(path, STDIN_FILENO)
+        if (input && (strcmp(input, "-") == 0 ? cmill_path_is_open_as(path, STANDARD_STREAM_INPUT)
                                               : cmill_paths_are_one_file(path, input)))
             return FAIL_EXISTS(use->error,
                                "--metrics-file " PATH_FORMAT
                                " is also the file of %s; write to another file",
                                path, inputs[i][0]);
     }
-    TRY(spare_standard_streams(use, "--metrics-file", true));
-    char target[PATH_MAX];
+    TRY(check_not_standard_stream(use, "--metrics-file", true));
+    char target[PATH_CAPACITY];
     if (!cmill_resolve_target(target, path)) return CMILL_OK;
     return cmill_fail_in(use->error, cmill_output_guard(path, target, false, use->error),
                          "--metrics-file");
@@ -101,7 +92,7 @@ static cmill_status check_metrics_path(const invocation *use) {
 
 static cmill_status save_metrics(const display *self, cmill_error *error) {
     if (!self->metrics_path) return CMILL_OK;
-    char *text = compose(self->miner, write_metrics);
+    char *text = capture_text(write_metrics, self->miner);
     if (!text) return FAIL_MEMORY(error, "the metrics");
     miner_unlock(self->miner);
     output_file file;
@@ -241,7 +232,7 @@ void miner_close(miner *self) {
 
 cmill_status run_miner(invocation *use, const mining_plan *plan) {
     defer_first_stop_signal();
-    restart_note_inherited_files();
+    note_inherited_files();
     json_object_seed(0); /* before there are threads to race for it */
     void *state = calloc(1, plan->state_size);
     if (!state) return FAIL_MEMORY(use->error, "the miner");

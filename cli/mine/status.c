@@ -118,7 +118,8 @@ void emit_restart(miner *self) {
          self->restart_for, VERDICTS_OF(self));
 }
 
-void write_panel(miner *self, FILE *text) {
+void write_panel(void *owner, FILE *text) {
+    const miner *self = owner;
     fprintf(text, "\n%s, up %s, %s%s\n", self->workload,
             format_duration(monotonic_seconds() - self->started).text,
             self->stopping ? "stopping"

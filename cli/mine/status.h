@@ -24,7 +24,7 @@ void emit_summary(miner *self);
 void emit_restart(miner *self); /* in place of the summary */
 
 /* These write a text, which is then put in place without the lock. */
-void write_panel(miner *self, FILE *text);
-void write_metrics(miner *self, FILE *text);
+void write_panel(void *owner, FILE *text);
+void write_metrics(void *owner, FILE *text);
 
 #endif

@@ -1,10 +1,10 @@
 /* checkmill-mpi: the commands whose work the ranks of an MPI job can share. */
-#define _GNU_SOURCE /* sched_getaffinity */
+#include "commands/job_commands.h"
 #include "framework/program.h"
+#include "os/process.h"
 #include "os/resources.h"
 #include "ranks.h"
 
-#include <sched.h>
 #include <string.h>
 
 static rank_group *everyone;
@@ -18,15 +18,10 @@ static bool start(void) {
  * a quota is the whole host's. */
 static uint64_t choose_threads(void) {
     const uint32_t usable = cmill_usable_cpus("");
-    uint64_t signature = 0;
-#ifdef __linux__
-    cpu_set_t sets[CMILL_MAX_THREADS / CPU_SETSIZE + 1] = {0};
-    if (sched_getaffinity(0, sizeof sets, sets) == 0 &&
-        (uint32_t)CPU_COUNT_S(sizeof sets, sets) == usable)
-        signature = mix_bytes(0, sets, sizeof sets);
-#endif
-    const host_place place = ranks_place(signature);
-    return max_u64(usable / place.count + (place.index < usable % place.count), 1);
+    const host_place place = ranks_place(hash_of_allowed_cpus(usable));
+    uint64_t threads = usable / place.count;
+    if (place.index < usable % place.count) threads++;
+    return max_u64(threads, 1);
 }
 
 /* Ranks that have selected the same GPUs take turns at them, or share them if they are too few. */

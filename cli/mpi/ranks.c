@@ -6,6 +6,7 @@
 
 #include "framework/output.h"
 #include "os/clock.h"
+#include "os/process.h"
 #include "os/signals.h"
 
 #include <mpi.h>
@@ -221,7 +222,7 @@ static cmill_error list_devices(const cmill_run *run) {
 }
 
 static void merge_accounts(cmill_run *run) {
-    char *all = ranks.use->team_devices;
+    char *all = ranks.use->rank_devices;
     all[0] = '\0';
     for (const rank_report *report = ranks.reports; report < ranks.reports + ranks.base.size;
          report++) {
@@ -230,7 +231,7 @@ static void merge_accounts(cmill_run *run) {
             char item[32];
             snprintf(item, sizeof item, "%.*s,", (int)(end - id), id);
             const size_t used = strlen(all);
-            if (!strstr(all, item) && used + strlen(item) < sizeof ranks.use->team_devices)
+            if (!strstr(all, item) && used + strlen(item) < sizeof ranks.use->rank_devices)
                 memcpy(all + used, item, strlen(item) + 1);
         }
     }

@@ -1,21 +1,18 @@
 #include "net/channel.h"
 
-#include "framework/arguments.h"
 #include "os/clock.h"
-#include "os/system_error.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { POLL_MILLISECONDS = 50 };
 
-cmill_status channel_open(channel *self, miner *owner, const server_url *url, cmill_error *error) {
-    *self = (channel){owner, url, .ca_file = option_value(owner->use, "--ca-file")};
-    if (self->ca_file && access(self->ca_file, R_OK) != 0)
-        return cmill_fail_in(error, cmill_fail_errno(error, errno, "read", self->ca_file),
-                             "--ca-file");
-    /* Most programs honour this, but libcurl leaves it to its caller. */
+cmill_status channel_open(channel *self, const channel_settings *settings, cmill_error *error) {
+    *self = (channel){.owner = settings->owner,
+                      .url = settings->url,
+                      .timeout = settings->timeout,
+                      .ca_file = settings->ca_file};
+    /* Most programs honour this variable, but libcurl leaves it to its caller. */
     const char *from_environment = getenv("SSL_CERT_FILE");
     if (!self->ca_file && from_environment && *from_environment) self->ca_file = from_environment;
     self->multi = libcurl.curl_multi_init();
@@ -34,8 +31,8 @@ cmill_status channel_prepare(channel *self, const char *path, double timeout, cm
     self->easy = libcurl.curl_easy_init();
     if (!self->easy || SET_OPTION(self, CURLOPT_URL, address) != CURLE_OK)
         return FAIL_MEMORY(error, "a request");
-    self->complaint[0] = '\0';
-    SET_OPTION(self, CURLOPT_ERRORBUFFER, self->complaint);
+    self->curl_message[0] = '\0';
+    SET_OPTION(self, CURLOPT_ERRORBUFFER, self->curl_message);
     SET_OPTION(self, CURLOPT_NOSIGNAL, 1L);
     SET_OPTION(self, CURLOPT_USERAGENT, USER_AGENT);
     SET_OPTION(self, CURLOPT_TIMEOUT_MS, (long)(timeout * 1000) + 1);
@@ -53,12 +50,12 @@ cmill_status channel_prepare(channel *self, const char *path, double timeout, cm
     return CMILL_OK;
 }
 
-static cmill_status explain(const channel *self, CURLcode code, bool lacks_memory,
-                            cmill_error *error) {
+static cmill_status describe_result(const channel *self, CURLcode code, bool lacks_memory,
+                                    cmill_error *error) {
     if (code == CURLE_OK) return CMILL_OK;
     /* Before version 8.6, libcurl gives this code for a server's overlong header too. */
     if (code == CURLE_OUT_OF_MEMORY && lacks_memory) return FAIL_MEMORY(error, "a request");
-    const char *words = *self->complaint ? self->complaint : libcurl.curl_easy_strerror(code);
+    const char *words = *self->curl_message ? self->curl_message : libcurl.curl_easy_strerror(code);
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return FAIL(error, CMILL_ERROR_IO,
                     "its certificate is not trusted (%s); for a private authority, give --ca-file",
@@ -66,34 +63,34 @@ static cmill_status explain(const channel *self, CURLcode code, bool lacks_memor
     return FAIL(error, CMILL_ERROR_IO, "%s", words);
 }
 
-cmill_status channel_perform(channel *self, double patience, cmill_error *error) {
-    miner *owner = self->miner;
+cmill_status channel_perform(channel *self, double grace_seconds, cmill_error *error) {
     bool lacks_memory = false;
     CURLMcode code = libcurl.curl_multi_add_handle(self->multi, self->easy);
     for (int running = 1; code == CURLM_OK && running;) {
-        if (miner_is_stopping(owner) && monotonic_seconds() >= owner->stopped_at + patience)
+        const double stop_time = self->owner.stop_time(self->owner.state);
+        if (monotonic_seconds() >= stop_time + grace_seconds)
             return FAIL(error, CMILL_CANCELLED, "there was no answer before the miner stopped");
-        miner_unlock(owner);
+        channel_unlock_owner(self);
         errno = 0;
         code = libcurl.curl_multi_perform(self->multi, &running);
         lacks_memory |= errno == ENOMEM;
         if (code == CURLM_OK && running)
             code = libcurl.curl_multi_poll(self->multi, NULL, 0, POLL_MILLISECONDS, NULL);
-        miner_lock(owner);
+        channel_lock_owner(self);
     }
     if (code == CURLM_OUT_OF_MEMORY) return FAIL_MEMORY(error, "a request");
     int left;
     const CURLMsg *done =
         code == CURLM_OK ? libcurl.curl_multi_info_read(self->multi, &left) : NULL;
     if (!done) return FAIL(error, CMILL_ERROR_IO, "libcurl failed with code %d", (int)code);
-    return explain(self, done->data.result, lacks_memory, error);
+    return describe_result(self, done->data.result, lacks_memory, error);
 }
 
 void channel_release(channel *self) {
     if (!self->easy) return;
-    miner_unlock(self->miner); /* closing TLS may wait for the peer */
+    channel_unlock_owner(self); /* Closing a TLS connection may wait for the peer. */
     libcurl.curl_multi_remove_handle(self->multi, self->easy);
     libcurl.curl_easy_cleanup(self->easy);
-    miner_lock(self->miner);
+    channel_lock_owner(self);
     self->easy = NULL;
 }

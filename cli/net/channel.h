@@ -1,38 +1,80 @@
-/* The libcurl handles of one thread's talk with one server, under HTTP and stratum alike. */
+/* A channel is one thread's connection to one server, through libcurl. HTTP requests (http.h) and
+ * plain streams (stream.h) both run over a channel. */
 #ifndef CMILL_CLI_NET_CHANNEL_H
 #define CMILL_CLI_NET_CHANNEL_H
 
-#include "mine/miner.h"
 #include "net/curl.h"
 #include "net/url.h"
 
+#include <stdatomic.h>
+
 #define USER_AGENT "checkmill/" CMILL_VERSION
 
+/* What a channel needs from the program that uses it. That program holds a lock of its own when it
+ * calls a channel, and the channel releases the lock whenever it waits for the network. Each
+ * function is given `state`. */
 typedef struct {
-    miner *miner;
+    void *state;
+    void (*lock)(void *state);
+    void (*unlock)(void *state);
+    /* Waits for this long with the lock released, or until the program starts to stop. */
+    void (*sleep)(void *state, double seconds);
+    /* Returns the monotonic time at which the program started to stop, or INFINITY if it has not.
+     * It is called with the lock held. */
+    double (*stop_time)(void *state);
+    /* This becomes true when the program starts to stop. It is read without the lock. */
+    const atomic_bool *is_stopping;
+} channel_owner;
+
+typedef struct {
+    channel_owner owner;
     const server_url *url;
-    const char *ca_file; /* NULL for the system's */
+    double timeout;      /* the seconds that the server may take to answer */
+    const char *ca_file; /* the certificate authorities to trust; NULL for the system's */
+} channel_settings;
+
+typedef struct {
+    channel_owner owner;
+    const server_url *url;
+    double timeout;
+    const char *ca_file;
     CURLM *multi;
-    CURL *easy; /* of the transfer in hand */
-    char complaint[CURL_ERROR_SIZE];
+    CURL *easy;                         /* the current transfer, or NULL */
+    char curl_message[CURL_ERROR_SIZE]; /* libcurl's description of a failure */
 } channel;
 
-/* Connects to nothing yet. `url` must outlive the channel. */
-cmill_status channel_open(channel *self, miner *owner, const server_url *url, cmill_error *error);
+/* Sets up a channel, without connecting yet. The URL and the name of the file in `settings` must
+ * outlive the channel. */
+cmill_status channel_open(channel *self, const channel_settings *settings, cmill_error *error);
 
-/* Harmless on a zeroed struct. */
+/* Ends any transfer and frees the channel. It is harmless on a zeroed struct. */
 void channel_close(channel *self);
 
-/* Makes self->easy for the server's address with `path` added. Certificates are verified, and
- * redirects are not followed. */
+/* Creates the transfer self->easy, for the server's address followed by `path`. Certificates are
+ * verified, and redirects are not followed. */
 cmill_status channel_prepare(channel *self, const char *path, double timeout, cmill_error *error);
 
-/* Runs the transfer, without the lock. It is CMILL_CANCELLED `patience` seconds after a stop. */
-cmill_status channel_perform(channel *self, double patience, cmill_error *error);
+/* Runs the transfer, with the owner's lock released. It gives up with CMILL_CANCELLED
+ * `grace_seconds` after the owner starts to stop. */
+cmill_status channel_perform(channel *self, double grace_seconds, cmill_error *error);
 
-/* Ends the transfer. Harmless if there is none. */
+/* Ends the transfer, if there is one. */
 void channel_release(channel *self);
 
+/* Waits before a request is tried again. The wait ends early if the owner starts to stop. */
+static inline void channel_pause(const channel *self, double seconds) {
+    self->owner.sleep(self->owner.state, seconds);
+}
+
+static inline void channel_lock_owner(const channel *self) {
+    self->owner.lock(self->owner.state);
+}
+
+static inline void channel_unlock_owner(const channel *self) {
+    self->owner.unlock(self->owner.state);
+}
+
+/* Sets one of libcurl's options on the current transfer. */
 #define SET_OPTION(self, name, value) libcurl.curl_easy_setopt((self)->easy, name, value)
 
 #endif

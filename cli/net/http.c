@@ -1,8 +1,9 @@
 #include "net/http.h"
 
+#include "base/ascii.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 typedef struct {
     char *body;
@@ -18,7 +19,7 @@ static size_t take_header(char *line, size_t one, size_t size, void *state) {
     static const char name[] = "Date:";
     char date[64];
     const size_t skipped = strlen(name);
-    if (size > skipped && size < sizeof date && strncasecmp(line, name, skipped) == 0) {
+    if (size > skipped && size < sizeof date && ascii_starts_with_ignoring_case(line, name)) {
         memcpy(date, line + skipped, size - skipped);
         date[size - skipped] = '\0';
         got->date = libcurl.curl_getdate(date, NULL);
@@ -49,7 +50,7 @@ static cmill_status add_header(struct curl_slist **headers, const char *line, cm
 static cmill_status exchange(channel *self, const http_request *request,
                              struct curl_slist **headers, download *got, cmill_error *error) {
     TRY(channel_prepare(self, request->path,
-                        request->timeout > 0 ? request->timeout : self->miner->timeout, error));
+                        request->timeout > 0 ? request->timeout : self->timeout, error));
     if (request->header) TRY(add_header(headers, request->header, error));
     if (request->body) {
         TRY(add_header(headers, "Content-Type: application/json", error));

@@ -6,7 +6,7 @@
 enum { WAIT_MILLISECONDS = 100 };
 
 cmill_status stream_connect(channel *self, cmill_error *error) {
-    TRY(channel_prepare(self, "", self->miner->timeout, error));
+    TRY(channel_prepare(self, "", self->timeout, error));
     SET_OPTION(self, CURLOPT_CONNECT_ONLY, 1L);
     SET_OPTION(self, CURLOPT_HTTPPROXYTUNNEL, 1L);
     SET_OPTION(self, CURLOPT_SSL_ENABLE_ALPN, 0L); /* what follows is not HTTP */
@@ -27,35 +27,37 @@ static cmill_status fail_broken(CURLcode code, cmill_error *error) {
 }
 
 cmill_status stream_send(channel *self, const char *bytes, size_t size, cmill_error *error) {
-    miner *owner = self->miner;
-    const double deadline = monotonic_seconds() + owner->timeout;
+    const double deadline = monotonic_seconds() + self->timeout;
     CURLcode code = CURLE_OK;
-    miner_unlock(owner);
+    channel_unlock_owner(self);
     while (size > 0) {
         size_t sent = 0;
         code = libcurl.curl_easy_send(self->easy, bytes, size, &sent);
-        if (code == CURLE_OK)
-            bytes += sent, size -= sent;
-        else if (code == CURLE_AGAIN && monotonic_seconds() < deadline && !owner->stopping)
+        if (code == CURLE_OK) {
+            bytes += sent;
+            size -= sent;
+        } else if (code == CURLE_AGAIN && monotonic_seconds() < deadline &&
+                   !*self->owner.is_stopping) {
             await_socket(self, CURL_WAIT_POLLOUT);
-        else
+        } else {
             break;
+        }
     }
-    miner_lock(owner);
+    channel_lock_owner(self);
     if (code == CURLE_AGAIN) return FAIL_SERVER(error, "it has stopped reading");
     return code == CURLE_OK ? CMILL_OK : fail_broken(code, error);
 }
 
 cmill_status stream_receive(channel *self, char *bytes, size_t capacity, size_t *size,
                             cmill_error *error) {
-    miner_unlock(self->miner);
+    channel_unlock_owner(self);
     /* First without waiting: TLS may hold bytes that the socket no longer shows. */
     CURLcode code = libcurl.curl_easy_recv(self->easy, bytes, capacity, size);
     if (code == CURLE_AGAIN) {
         await_socket(self, CURL_WAIT_POLLIN);
         code = libcurl.curl_easy_recv(self->easy, bytes, capacity, size);
     }
-    miner_lock(self->miner);
+    channel_lock_owner(self);
     if (code == CURLE_OK) return *size > 0 ? CMILL_OK : FAIL_SERVER(error, "it hung up");
     *size = 0;
     return code == CURLE_AGAIN ? CMILL_OK : fail_broken(code, error);

@@ -1,11 +1,11 @@
 #include "net/url.h"
 
+#include "base/ascii.h"
 #include "net/curl.h"
+#include "os/ip_address.h"
 
-#include <arpa/inet.h>
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 typedef struct {
     const char *given, *shown;
@@ -48,9 +48,7 @@ static void drop_last_slashes(char *text) {
 }
 
 static bool is_loopback(const char *host) {
-    struct in_addr address;
-    return strcmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 ||
-           (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+    return strcmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 || is_loopback_ipv4(host);
 }
 
 /* Returns what is wrong, or NULL. */
@@ -86,7 +84,7 @@ cmill_status parse_url(server_url *url, const char *option, const char *text, ur
     TRY(load_curl(error));
     const url_scheme *scheme = NULL;
     for (const url_scheme *each = schemes; each < schemes + COUNT_OF(schemes); each++)
-        if (each->kinds >> kind & 1 && strncasecmp(text, each->given, strlen(each->given)) == 0)
+        if (each->kinds >> kind & 1 && ascii_starts_with_ignoring_case(text, each->given))
             scheme = each;
     const char *fault = !scheme                      ? "does not start as it should"
                         : strlen(text) > LONGEST_URL ? "is longer than 2000 characters"

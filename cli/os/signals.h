@@ -1,49 +1,51 @@
-/* How the command stops when it is told to. */
+/* How the command reacts to signals. A "stop signal" is SIGINT (Ctrl-C), SIGTERM or SIGHUP. */
 #ifndef CMILL_CLI_OS_SIGNALS_H
 #define CMILL_CLI_OS_SIGNALS_H
 
 #include <stdbool.h>
 
-enum { EXIT_NO = 1, EXIT_BAD_INPUT = 2, EXIT_FAULT = 3, EXIT_SIGNALLED = 128 };
-
-/* From now on Ctrl-C, SIGTERM and SIGHUP end the process at once, with 128 plus the signal. A
- * write to a closed pipe only fails, so that a job outlives the reader of its standard error. */
+/* Installs the handlers. A stop signal then ends the process at once, with a status of 128 plus the
+ * signal's number. A write to a closed pipe merely fails, so that a job outlives the reader of its
+ * standard error. */
 void handle_signals(void);
 
-/* For a command with output files to clean up: from now on those signals are only noted. */
+/* Makes stop signals only be recorded, for pending_stop_signal to return. A command calls this when
+ * it has output files to clean up. */
 void defer_stop_signals(void);
 
-/* Once those files are in place, before a long result is printed. */
+/* Makes stop signals end the process again. A command calls this once its output files are in
+ * place, before it prints a long result. */
 void stop_deferring_signals(void);
 
-/* For a command that winds down: the same, but one that comes a second or more after the first ends
- * the process. */
+/* Works like defer_stop_signals, except that a further signal ends the process if it comes a second
+ * or more after the first. This is for a command that takes a while to shut down. */
 void defer_first_stop_signal(void);
 
-/* For a command whose output files are in place. However it fails or is stopped from now on, its
- * message says so. Either name may be NULL. */
+/* Records that the command's output files are in place. If the command then fails or is stopped,
+ * its message says that they were written. Either name may be NULL. */
 void note_outputs_written(const char *name, const char *other);
 
-/* Such as "out.npy is complete and has been written", or NULL if nothing has been. */
+/* Returns a sentence such as "out.npy is complete and has been written", or NULL if no output has
+ * been recorded. */
 const char *outputs_written(void);
 
-/* For when the reader of standard output has left: ends the process quietly by SIGPIPE, as is usual
- * in a pipeline. It returns if outputs have been written, or if the parent had SIGPIPE ignored. */
+/* Ends the process quietly by SIGPIPE, as is usual in a pipeline when the reader of standard output
+ * has exited. It returns instead if outputs have been written, or if the parent process had SIGPIPE
+ * ignored. */
 void end_by_broken_pipe(void);
 
-/* The signal that was noted, or 0. */
+/* Returns the number of the stop signal that was recorded, or 0 if there was none. */
 int pending_stop_signal(void);
 
-/* For one that another process of the job has noted. */
+/* Records a stop signal that another process of the same job has received. */
 void note_stop_signal(int number);
 
-/* Says whether a progress bar is on the terminal, for a sudden exit to wipe. */
+/* Records whether a progress bar is on the terminal, so that a handler can erase it before it ends
+ * the process. */
 void note_progress_bar(bool visible);
 
-#define WIPE_LINE "\r\033[K"
-
-/* A mapped file that is cut short raises SIGBUS; makes that a message and EXIT_FAULT. `other` may
- * be NULL. */
-void expect_mapped_files(const char *path, const char *other);
+/* Arranges that a failed read of a mapped file prints `line` to standard error and exits with
+ * EXIT_FAULT, instead of crashing. `line` must stay valid until the process ends. */
+void exit_on_mapped_file_fault(const char *line);
 
 #endif

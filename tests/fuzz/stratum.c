@@ -7,11 +7,12 @@ typedef struct {
     uint64_t story; /* a digest of what was heard */
 } transcript;
 
-static cmill_status listen_in(void *state, const stratum_news *news, cmill_error *error) {
+static cmill_status listen_in(void *state, const stratum_event *event, cmill_error *error) {
     transcript *self = state;
     const ergo_work *job = &self->session.job;
-    self->story = 31 * self->story + news->kind + news->id + (news->text ? strlen(news->text) : 0);
-    if (news->kind != STRATUM_JOB) return CMILL_OK;
+    self->story =
+        31 * self->story + event->kind + event->id + (event->text ? strlen(event->text) : 0);
+    if (event->kind != STRATUM_JOB) return CMILL_OK;
     const uint64_t free_bits = job->nonces.last - job->nonces.first;
     expect(self->session.is_authorized && !u256_is_zero(u256_load_be(job->target)));
     expect(free_bits >= 0xff && !(free_bits & (free_bits + 1)) && !(job->nonces.first & free_bits));

@@ -1,12 +1,13 @@
 #include "mine/bittensor/chain.h"
 
+#include "base/ascii.h"
 #include "format/codec.h"
 #include "framework/output.h"
 #include "hash/blake2b.h"
 #include "net/http.h"
 
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
 /* Public hosts allow about one request a second. */
 enum { TRIES_WHEN_LIMITED = 3 };
@@ -62,7 +63,7 @@ static cmill_status post(channel *node, const char *body, http_reply *reply, cmi
         if (reply->status != HTTP_TOO_MANY_REQUESTS || tries == TRIES_WHEN_LIMITED)
             return http_require_json(reply, error);
         json_decref(reply->json);
-        miner_sleep(node->miner, LIMITED_PAUSE_SECONDS);
+        channel_pause(node, LIMITED_PAUSE_SECONDS);
     }
 }
 
@@ -136,7 +137,8 @@ static const json_t *value_of(const json_t *changes, const char *key) {
     for (size_t i = 0; i < json_array_size(changes); i++) {
         const json_t *change = json_array_get(changes, i), *value = json_array_get(change, 1);
         const char *changed = json_string_value(json_array_get(change, 0));
-        if (changed && strcasecmp(changed, key) == 0) return json_is_null(value) ? NULL : value;
+        if (changed && ascii_equal_ignoring_case(changed, key))
+            return json_is_null(value) ? NULL : value;
     }
     return NULL;
 }

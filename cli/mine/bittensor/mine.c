@@ -2,8 +2,11 @@
 #include "format/codec.h"
 #include "mine/bittensor/chain.h"
 #include "mine/events.h"
+#include "mine/mine_commands.h"
+#include "mine/miner_channel.h"
 #include "mine/run.h"
 #include "os/clock.h"
+#include "os/entropy.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -246,7 +249,7 @@ static cmill_status open_bittensor(miner *owner, void *state) {
     TRY(read_registration(use, &self->wanted));
     TRY(parse_url(&self->url, "--rpc", option_value(use, "--rpc"), URL_RPC, use->error));
     TRY(draw_random(&self->next_nonce, sizeof self->next_nonce, use->error));
-    return channel_open(&self->node, owner, &self->url, use->error);
+    return miner_open_channel(owner, &self->node, &self->url, use->error);
 }
 
 static void connect_bittensor(void *state) {

@@ -2,8 +2,10 @@
 
 #include "format/codec.h"
 #include "mine/events.h"
+#include "os/entropy.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 #define REMEMBERED_FINDS "10000"
 

@@ -3,6 +3,8 @@
 #include "mine/ergo/hashing.h"
 #include "mine/ergo/node.h"
 #include "mine/ergo/pool_options.h"
+#include "mine/mine_commands.h"
+#include "mine/miner_channel.h"
 #include "mine/run.h"
 
 typedef struct {
@@ -23,7 +25,7 @@ static cmill_status open_source(ergo_miner *self, const invocation *use) {
     if (api_key) return FAIL_INPUT(use->error, "--api-key is for --node; a pool takes --password");
     TRY(read_pools(use, &self->pools));
     for (pool_link *pool = self->pools.pools; pool < self->pools.pools + self->pools.count; pool++)
-        TRY(channel_open(&pool->stream, self->board.miner, &pool->url, use->error));
+        TRY(miner_open_channel(self->board.miner, &pool->stream, &pool->url, use->error));
     return CMILL_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "mine/ergo/node.h"
 
 #include "mine/events.h"
+#include "mine/miner_channel.h"
 #include "net/http.h"
 #include "os/clock.h"
 
@@ -17,7 +18,7 @@ cmill_status node_open(ergo_node *self, const char *url, const char *api_key, cm
                     (size_t)snprintf(self->key_header, sizeof self->key_header, "api_key: %s",
                                      api_key) >= sizeof self->key_header))
         return FAIL_INPUT(error, "--api-key is not one line of at most 240 bytes");
-    return channel_open(&self->http, self->board->miner, &self->url, error);
+    return miner_open_channel(self->board->miner, &self->http, &self->url, error);
 }
 
 static cmill_status call(ergo_node *self, http_request request, http_reply *reply,

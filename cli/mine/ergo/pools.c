@@ -82,17 +82,17 @@ static sent_share *find_share(pool_link *self, uint64_t id) {
     return NULL;
 }
 
-static void hear_verdict(pool_link *self, const stratum_news *news) {
-    sent_share *share = find_share(self, news->id);
+static void hear_verdict(pool_link *self, const stratum_event *event) {
+    sent_share *share = find_share(self, event->id);
     if (!share) return;
     share->id = 0;
     self->unanswered_in_a_row = 0;
-    if (news->is_accepted) self->failures = 0;
+    if (event->is_accepted) self->failures = 0;
     board_settle(self->list->board, &share->find,
-                 news->is_accepted ? ACCEPTED
-                 : news->is_stale  ? STALE
-                                   : REJECTED,
-                 news->is_accepted ? NULL : quote(self, news->text).message);
+                 event->is_accepted ? ACCEPTED
+                 : event->is_stale  ? STALE
+                                    : REJECTED,
+                 event->is_accepted ? NULL : quote(self, event->text).message);
 }
 
 static void pass_notice_on(pool_link *self, event_kind kind, const char *text) {
@@ -102,16 +102,16 @@ static void pass_notice_on(pool_link *self, event_kind kind, const char *text) {
          self->url.name, text);
 }
 
-static cmill_status listen_to_pool(void *state, const stratum_news *news, cmill_error *error) {
+static cmill_status listen_to_pool(void *state, const stratum_event *event, cmill_error *error) {
     pool_link *self = state;
-    switch (news->kind) {
-    case STRATUM_SEND: return send_line(self, news->message, error);
+    switch (event->kind) {
+    case STRATUM_SEND: return send_line(self, event->message, error);
     case STRATUM_REFUSED:
         self->is_refusing = true;
-        return FAIL_SERVER(error, "it refused the login: %s", quote(self, news->text).message);
+        return FAIL_SERVER(error, "it refused the login: %s", quote(self, event->text).message);
     case STRATUM_JOB:
         self->has_news = true;
-        self->voids_older_jobs |= news->voids_older_jobs;
+        self->voids_older_jobs |= event->voids_older_jobs;
         self->last_job = monotonic_seconds();
         break;
     case STRATUM_ZERO_TARGET:
@@ -123,8 +123,8 @@ static cmill_status listen_to_pool(void *state, const stratum_news *news, cmill_
             "its job has a target of zero, which no share can meet; waiting for another");
         set_ready(self, false);
         break;
-    case STRATUM_VERDICT: hear_verdict(self, news); break;
-    case STRATUM_NOTICE: pass_notice_on(self, EVENT_NEWS, quote(self, news->text).message); break;
+    case STRATUM_VERDICT: hear_verdict(self, event); break;
+    case STRATUM_NOTICE: pass_notice_on(self, EVENT_NEWS, quote(self, event->text).message); break;
     }
     return CMILL_OK;
 }

@@ -13,13 +13,14 @@ enum { NONCE_BYTES = 8, STALE_JOB_CODE = 21, UNAUTHORIZED_CODE = 24, NO_SUCH_MET
 
 #define AGENT "checkmill/" CMILL_VERSION
 
-static cmill_status tell(const stratum_session *self, stratum_news news, cmill_error *error) {
-    return self->listen(self->listener, &news, error);
+static cmill_status tell(const stratum_session *self, stratum_event event, cmill_error *error) {
+    return self->listen(self->listener, &event, error);
 }
 
 static cmill_status send_message(const stratum_session *self, json_t *message, cmill_error *error) {
     if (!message) return FAIL_MEMORY(error, "a request");
-    const cmill_status status = tell(self, (stratum_news){STRATUM_SEND, .message = message}, error);
+    const cmill_status status =
+        tell(self, (stratum_event){STRATUM_SEND, .message = message}, error);
     json_decref(message);
     return status;
 }
@@ -84,7 +85,7 @@ static u256 share_target(const stratum_session *self) {
 static cmill_status announce_job(const stratum_session *self, bool voids_older,
                                  cmill_error *error) {
     if (!self->is_authorized || !self->has_job) return CMILL_OK;
-    return tell(self, (stratum_news){STRATUM_JOB, .voids_older_jobs = voids_older}, error);
+    return tell(self, (stratum_event){STRATUM_JOB, .voids_older_jobs = voids_older}, error);
 }
 
 static cmill_status set_target(stratum_session *self, bool voids_older, cmill_error *error) {
@@ -92,7 +93,7 @@ static cmill_status set_target(stratum_session *self, bool voids_older, cmill_er
     u256_store_be(self->job.target, target);
     self->has_job = !u256_is_zero(target);
     return self->has_job ? announce_job(self, voids_older, error)
-                         : tell(self, (stratum_news){.kind = STRATUM_ZERO_TARGET}, error);
+                         : tell(self, (stratum_event){.kind = STRATUM_ZERO_TARGET}, error);
 }
 
 /* A share that meets the harder of two targets is good whichever the pool goes by. An easier one
@@ -175,7 +176,7 @@ static cmill_status hear_method(stratum_session *self, const char *method, const
     if (strcmp(method, "mining.set_extranonce") == 0)
         return read_prefix(self, first, json_array_get(params, 1), error);
     if (strcmp(method, "client.show_message") == 0 && json_is_string(first))
-        return tell(self, (stratum_news){STRATUM_NOTICE, .text = json_string_value(first)}, error);
+        return tell(self, (stratum_event){STRATUM_NOTICE, .text = json_string_value(first)}, error);
     /* That includes client.reconnect: a pool does not get to choose where the miner connects. */
     json_t *id = json_object_get(message, "id");
     if (!id || json_is_null(id)) return CMILL_OK;
@@ -225,7 +226,7 @@ static cmill_status hear_authorized(stratum_session *self, const json_t *message
                                     cmill_error *error) {
     const reply_outcome outcome = read_outcome(message);
     if (!outcome.is_true)
-        return tell(self, (stratum_news){STRATUM_REFUSED, .text = outcome.text}, error);
+        return tell(self, (stratum_event){STRATUM_REFUSED, .text = outcome.text}, error);
     self->is_authorized = true;
     if (self->login->asks_for_prefixes)
         TRY(request(self, EXTRANONCE_ID, "mining.extranonce.subscribe", json_array(), error));
@@ -244,12 +245,12 @@ static cmill_status hear_reply(stratum_session *self, const json_t *message, cmi
     const reply_outcome outcome = read_outcome(message);
     if (id < FIRST_SHARE_ID)
         return outcome.is_error && id != EXTRANONCE_ID
-                   ? tell(self, (stratum_news){STRATUM_NOTICE, .text = outcome.text}, error)
+                   ? tell(self, (stratum_event){STRATUM_NOTICE, .text = outcome.text}, error)
                    : CMILL_OK;
     TRY(tell(self,
-             (stratum_news){STRATUM_VERDICT, .text = outcome.text, .id = id,
-                            .is_accepted = outcome.is_true,
-                            .is_stale = outcome.code == STALE_JOB_CODE},
+             (stratum_event){STRATUM_VERDICT, .text = outcome.text, .id = id,
+                             .is_accepted = outcome.is_true,
+                             .is_stale = outcome.code == STALE_JOB_CODE},
              error));
     return outcome.code == UNAUTHORIZED_CODE ? FAIL_SERVER(error, "it has forgotten the login")
                                              : CMILL_OK;

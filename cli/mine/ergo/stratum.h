@@ -19,18 +19,18 @@ typedef enum {
     STRATUM_ZERO_TARGET, /* the session has no job until the next */
     STRATUM_VERDICT,     /* on the share `id` */
     STRATUM_NOTICE,      /* `text` is for the operator */
-} stratum_news_kind;
+} stratum_event_kind;
 
 typedef struct {
-    stratum_news_kind kind;
+    stratum_event_kind kind;
     const json_t *message;
     const char *text; /* the pool's own, not escaped */
     bool voids_older_jobs;
     uint64_t id;
     bool is_accepted, is_stale;
-} stratum_news;
+} stratum_event;
 
-typedef cmill_status stratum_listener(void *state, const stratum_news *news, cmill_error *error);
+typedef cmill_status stratum_listener(void *state, const stratum_event *event, cmill_error *error);
 
 typedef struct {
     const pool_login *login;

@@ -1,6 +1,8 @@
 /* webcash export: the only place where a secret is shown. */
 #include "framework/arguments.h"
 #include "framework/output.h"
+#include "mine/mine_commands.h"
+#include "mine/miner_channel.h"
 #include "mine/run.h"
 #include "mine/webcash/finds.h"
 #include "mine/webcash/server.h"
@@ -90,7 +92,7 @@ static cmill_status check_all(channel *server, coin_query *queries, size_t total
         if (status == CMILL_OK)
             done += count, failures = 0;
         else if (++failures < TRIES)
-            miner_sleep(server->miner, backoff_seconds(failures, 0.25, 1));
+            channel_pause(server, backoff_seconds(failures, 0.25, 1));
         else
             return cmill_fail_in(error, status, server->url->name);
     }
@@ -127,7 +129,7 @@ static cmill_status ask_server(invocation *use, const server_url *url, coin_list
     miner asker;
     channel server = {0};
     cmill_status status = miner_open(&asker, use, "webcash");
-    if (status == CMILL_OK) status = channel_open(&server, &asker, url, use->error);
+    if (status == CMILL_OK) status = miner_open_channel(&asker, &server, url, use->error);
     if (status == CMILL_OK) status = check_all(&server, list->queries, list->count, use->error);
     if (status == CMILL_OK) status = explain_unknown_coins(&server, list, use->error);
     channel_close(&server);

@@ -3,6 +3,8 @@
 
 #include "framework/arguments.h"
 #include "mine/events.h"
+#include "mine/mine_commands.h"
+#include "mine/miner_channel.h"
 #include "mine/run.h"
 
 static cmill_status open_webcash(miner *owner, void *state) {
@@ -15,8 +17,8 @@ static cmill_status open_webcash(miner *owner, void *state) {
                           "each report says that you accept the server's terms; read them at "
                           "%.400s/terms/text, then add --accept-terms",
                           self->url.identity);
-    TRY(channel_open(&self->polling, owner, &self->url, use->error));
-    TRY(channel_open(&self->settling, owner, &self->url, use->error));
+    TRY(miner_open_channel(owner, &self->polling, &self->url, use->error));
+    TRY(miner_open_channel(owner, &self->settling, &self->url, use->error));
     TRY(finds_open(&self->finds, option_value(use, "--state"), self->url.identity, use->error));
     TRY(finds_count(&self->finds, FIND_FOUND, &self->backlog, use->error));
     return finds_count(&self->finds, FIND_ACCEPTED, &self->accepted, use->error);

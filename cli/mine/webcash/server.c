@@ -91,7 +91,7 @@ server_answer send_report(channel *server, const char *preimage, int64_t *diffic
     cmill_decimal_encode(work, u256_load_be(hash));
     /* By hand, since Jansson cannot write so long an integer. */
     snprintf(body, sizeof body, "{\"preimage\": \"%s\", \"work\": %s, " TERMS "}", preimage, work);
-    const double timeout = server->miner->timeout;
+    const double timeout = server->timeout;
     return post(server,
                 (http_request){"/api/v1/mining_report", body,
                                .timeout = REPORT_TIMEOUT_FACTOR * timeout,
