@@ -7,7 +7,7 @@ from typing import Any
 from . import _native as c
 from ._calls import ProgressFunction, call, long_call
 from ._context import DeviceChoice, context_for
-from ._values import U64, c_string, fixed_bytes, whole
+from ._values import U64, c_string, checked_int, fixed_bytes
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def prepare(
     prefix = (c_uint8 * c.BITTENSOR_PREFIX_SIZE)()
     call(
         c.library.cmill_bittensor_prepare,
-        whole("netuid", netuid, most=2**16 - 1),
+        checked_int("netuid", netuid, maximum=2**16 - 1),
         fixed_bytes("block_hash", block_hash, 32),
         account_id("hotkey", hotkey),
         account_id("coldkey", coldkey),
@@ -66,7 +66,7 @@ def prepare(
 def job_of(prefix: bytes, difficulty: int) -> Any:
     return c.BittensorJob(
         prefix=fixed_bytes("prefix", prefix, c.BITTENSOR_PREFIX_SIZE),
-        difficulty=whole("difficulty", difficulty, 1),
+        difficulty=checked_int("difficulty", difficulty, 1),
     )
 
 
@@ -88,8 +88,8 @@ def scan(
         count: How many to try. By default it goes on until it wins.
     """
     job, find = job_of(prefix, difficulty), c.BittensorFind()
-    job.start = whole("start", start)
-    job.count = U64 if count is None else whole("count", count, 1)
+    job.start = checked_int("start", start)
+    job.count = U64 if count is None else checked_int("count", count, 1)
     context = context_for(device)
     long_call(c.library.cmill_bittensor_scan, context, byref(job), byref(find), progress=progress)
     return Find(find.nonce, bytes(find.seal)) if find.found else None
@@ -98,5 +98,11 @@ def scan(
 def verify(prefix: bytes, difficulty: int, *, nonce: int) -> Verdict:
     """Computes one seal with the plain reference."""
     job, seal, valid = job_of(prefix, difficulty), c.Bytes32(), c_bool()
-    call(c.library.cmill_bittensor_verify, byref(job), whole("nonce", nonce), seal, byref(valid))
+    call(
+        c.library.cmill_bittensor_verify,
+        byref(job),
+        checked_int("nonce", nonce),
+        seal,
+        byref(valid),
+    )
     return Verdict(bytes(seal), valid.value)

@@ -56,7 +56,7 @@ class PerThread(threading.local):
 
     def __init__(self) -> None:
         self.warnings: list[bytes] = []
-        self.account: tuple[tuple[str, ...], str, int, float] | None = None
+        self.last_run: tuple[tuple[str, ...], str, int, float] | None = None
 
 
 this_thread = PerThread()
@@ -65,7 +65,7 @@ keep_warning = c.WARNING_FN(this_thread)
 
 def last_run() -> Run | None:
     """The account of the last job that this thread gave the library, however it ended."""
-    return None if this_thread.account is None else Run(*this_thread.account)
+    return None if this_thread.last_run is None else Run(*this_thread.last_run)
 
 
 def warn(message: str) -> None:
@@ -157,7 +157,7 @@ def long_call(
             run.progress = c.PROGRESS_FN(callback.send)
         status = c.CANCELLED if raised else function(subject, *arguments, byref(run), byref(error))
         ids = device_ids(context, run.devices)
-        this_thread.account = ids, c.CHECKED[run.checked], run.done, run.seconds
+        this_thread.last_run = ids, c.CHECKED[run.checked], run.done, run.seconds
         if raised:
             raise raised.pop()  # kept in the list, it and this frame would hold each other
         context.has_failed |= status == c.ERROR_DEVICE

@@ -112,7 +112,7 @@ def context_for(device: DeviceChoice, *, auto: str = "auto") -> Handle:
     return handle
 
 
-def settled(device: DeviceChoice) -> str | Context:
+def snapshot_device(device: DeviceChoice) -> str | Context:
     """For an object to keep, whatever becomes of the environment or of the caller's context."""
     if not isinstance(device, Context):
         return device_list(device)

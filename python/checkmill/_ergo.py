@@ -6,9 +6,9 @@ from typing import Any
 
 from . import _native as c
 from ._calls import ProgressFunction, call, long_call
-from ._context import DeviceChoice, context_for, settled
+from ._context import DeviceChoice, context_for, snapshot_device
 from ._handles import Handle, Resource
-from ._values import U32, fixed_bytes, optional_count, whole
+from ._values import U32, checked_int, fixed_bytes, optional_count
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class Verdict:
 
 def _job(height: int, msg: bytes | str, target: int, rows: int | None) -> Any:
     return c.ErgoJob(
-        height=whole("height", height, most=U32),
+        height=checked_int("height", height, maximum=U32),
         rows=optional_count("rows", rows, U32),
         msg=c.Bytes32(*fixed_bytes("msg", msg, 32)),
-        target=c.Bytes32(*whole("target", target, 1, 2**256 - 1).to_bytes(32, "big")),
+        target=c.Bytes32(*checked_int("target", target, 1, 2**256 - 1).to_bytes(32, "big")),
     )
 
 
@@ -47,7 +47,7 @@ def _scan(
     count: int,
     progress: ProgressFunction | None,
 ) -> list[Solution]:
-    job.start, job.count = whole("start", start), whole("count", count, 1)
+    job.start, job.count = checked_int("start", start), checked_int("count", count, 1)
     found, length = POINTER(c.ErgoSolution)(), c_size_t()
     try:
         arguments = table, byref(job), byref(found), byref(length)
@@ -94,9 +94,9 @@ class Table(Resource):
         device: DeviceChoice = None,
         progress: ProgressFunction | None = None,
     ) -> None:
-        self._height = whole("height", height, most=U32)
+        self._height = checked_int("height", height, maximum=U32)
         self._rows: int = optional_count("rows", rows, U32) or c.library.cmill_ergo_rows(height)
-        self._device = settled(device)
+        self._device = snapshot_device(device)
         self._handle = self._make(progress)
 
     def _make(self, progress: ProgressFunction | None = None) -> Handle:
@@ -135,5 +135,5 @@ def verify(
 ) -> Verdict:
     """Computes one hit with the plain reference, and no table."""
     job, hit, valid = _job(height, msg, target, rows), c.Bytes32(), c_bool()
-    call(c.library.cmill_ergo_verify, byref(job), whole("nonce", nonce), hit, byref(valid))
+    call(c.library.cmill_ergo_verify, byref(job), checked_int("nonce", nonce), hit, byref(valid))
     return Verdict(int.from_bytes(hit, "big"), valid.value)

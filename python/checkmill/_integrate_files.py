@@ -20,7 +20,6 @@ from ._values import (
     element_type,
     optional_count,
     optional_string,
-    whole,
 )
 
 MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "point": "."}
@@ -113,7 +112,7 @@ def from_file(
         raise ValueError("give only one of dx, x and x_file")
     job = c.IntegralJob(
         rule=choice("rule", rule, c.RULES),
-        axis=whole("axis", axis, -64, 64),
+        axis=checked_int("axis", axis, -64, 64),
         dx=float(x is None and x_file is None) if dx is None else dx,
     )
     is_list = isinstance(y, Iterable) and not isinstance(y, str)
@@ -129,7 +128,7 @@ def from_file(
         x_column=None if x is None else column("x", x),
         values=optional_string("out", out),
         running=optional_string("cumulative", cumulative),
-        offset=whole("offset", offset, most=2**63 - 1),
+        offset=checked_int("offset", offset, maximum=2**63 - 1),
         size=optional_count("size", size, 2**63 - 1),
         type=raw_type(dtype),
         delimiter=mark("delimiter", delimiter),

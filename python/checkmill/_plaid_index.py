@@ -113,7 +113,7 @@ def build_index(
         beside = os.path.dirname(os.path.realpath(path))
         with tempfile.TemporaryFile(dir=os.fsdecode(beside if temp is None else temp)) as file:
             info = build(*spool(given, file, dry_run, progress), progress)
-    account = this_thread.account
+    build_run = this_thread.last_run
     index = Index(path, device=device)
-    index.mean_cosine, this_thread.account = info.mean_cosine, account
+    index.mean_cosine, this_thread.last_run = info.mean_cosine, build_run
     return index

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native as c
 from ._calls import ProgressFunction, call, long_call
-from ._context import Context, DeviceChoice, context_for, settled
+from ._context import Context, DeviceChoice, context_for, snapshot_device
 from ._errors import FileChangedError, SpoiledIndexError, UnreadableIndexError
 from ._handles import Handle, Resource
 from ._plaid_batches import as_mask, joined, naming_bad_tokens, without_padding
 from ._plaid_tokens import Tokens
-from ._values import Path, c_string, copy_out, whole
+from ._values import Path, c_string, checked_int, copy_out
 
 HIT = np.dtype([("id", np.int64), ("score", np.float64)])
 
@@ -64,7 +64,7 @@ class Index(Resource):
     ) -> None:
         self._folder = c_string("folder", folder)
         self._flags = c.PLAID_MAP if mmap else 0
-        self._device = settled(device) if isinstance(device, Context) else "cpu"
+        self._device = snapshot_device(device) if isinstance(device, Context) else "cpu"
         self._handle, info = self._open(context_for(self._device), progress)
         self._folder = os.path.realpath(self._folder)
         self._fingerprint: int = info.fingerprint
@@ -132,9 +132,9 @@ class Index(Resource):
             rows, lengths = joined("query", rows, self.width)
         tokens, results = Tokens("queries", rows, lengths, normalize), c.PlaidResults()
         options = c.PlaidSearchOptions(
-            top_k=whole("top_k", top_k, 1),
-            probes=whole("probes", probes, 1),
-            candidates=whole("candidates", candidates, 1),
+            top_k=checked_int("top_k", top_k, 1),
+            probes=checked_int("probes", probes, 1),
+            candidates=checked_int("candidates", candidates, 1),
         )
         try:
             arguments = tokens, byref(options), byref(results)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native as c
 from ._calls import ProgressFunction, long_call
-from ._context import DeviceChoice, context_for, settled
+from ._context import DeviceChoice, context_for, snapshot_device
 from ._float_mode import DefaultFloatMode
 from ._handles import Handle, Resource
 from ._plaid_tokens import (
@@ -69,7 +69,7 @@ class Codebook(Resource):
         progress: ProgressFunction | None = None,
     ) -> None:
         # The copy is for another process to make its own from.
-        self._rows, self._device = as_rows("centroids", centroids).copy(), settled(device)
+        self._rows, self._device = as_rows("centroids", centroids).copy(), snapshot_device(device)
         self._width: int = self._rows.shape[1]
         self._handle = make_codebook(self._rows, self._device, progress)
 

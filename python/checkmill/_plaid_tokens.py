@@ -18,7 +18,6 @@ from ._values import (
     element_type,
     optional_count,
     optional_string,
-    whole,
 )
 
 Rows = NDArray[Any]
@@ -114,9 +113,9 @@ def recipe_of(
 ) -> Any:
     recipe = c.PlaidRecipe(
         centroids=optional_count("num_centroids", num_centroids),
-        seed=whole("seed", seed),
-        nbits=whole("nbits", nbits, 1, 8),
-        rounds=whole("rounds", rounds, 1, U32),
+        seed=checked_int("seed", seed),
+        nbits=checked_int("nbits", nbits, 1, 8),
+        rounds=checked_int("rounds", rounds, 1, U32),
         temp=optional_string("temp", temp),
     )
     return pointer(recipe)

@@ -17,7 +17,7 @@ from ._context import (
     gpus_are_usable,
 )
 from ._errors import DeviceError
-from ._values import whole
+from ._values import checked_int
 
 MAX_ATTEMPTS = 2**20
 MAX_GPUS = 32
@@ -59,7 +59,7 @@ def mine_batch(
     context: Context, prefix: bytes, difficulty: int, start: int, attempts: int, devices: int
 ) -> tuple[int, bytes] | None:
     verify(prefix, 1, nonce=0)  # a bad prefix is the first thing to be refused
-    count = devices * whole("attempts", attempts, 1, MAX_ATTEMPTS)
+    count = devices * checked_int("attempts", attempts, 1, MAX_ATTEMPTS)
     find = scan(prefix, difficulty, start=start, count=count, device=context)
     return None if find is None else (find.nonce, find.seal)
 

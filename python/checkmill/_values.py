@@ -20,20 +20,20 @@ TENSOR_FLOATS = "torch.float16", "torch.float32", "torch.float64"  # those that 
 DLPACK_CUDA = 2  # DLPack's number for a CUDA card's memory
 
 
-def whole(name: str, value: SupportsIndex, least: int = 0, most: int = U64) -> int:
+def checked_int(name: str, value: SupportsIndex, minimum: int = 0, maximum: int = U64) -> int:
     try:
         number = operator.index(value)
     except TypeError:
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
-    if not least <= number <= most:
-        top = f"2**{most.bit_length()} - 1" if most >= U32 else most
-        raise ValueError(f"{name} is {number}; give {least} to {top}")
+    if not minimum <= number <= maximum:
+        top = f"2**{maximum.bit_length()} - 1" if maximum >= U32 else maximum
+        raise ValueError(f"{name} is {number}; give {minimum} to {top}")
     return number
 
 
-def optional_count(name: str, value: SupportsIndex | None, most: int = U64) -> int:
+def optional_count(name: str, value: SupportsIndex | None, maximum: int = U64) -> int:
     """The library takes 0 for its default."""
-    return 0 if value is None else whole(name, value, 1, most)
+    return 0 if value is None else checked_int(name, value, 1, maximum)
 
 
 def choice(name: str, value: object, choices: tuple[str, ...]) -> int:

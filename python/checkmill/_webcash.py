@@ -8,7 +8,7 @@ from typing import overload
 from . import _native as c
 from ._calls import ProgressFunction, call, long_call
 from ._context import DeviceChoice, context_for
-from ._values import optional_count, whole
+from ._values import checked_int, optional_count
 
 Text = str | bytes | bytearray
 
@@ -97,8 +97,8 @@ def scan(
     job = c.WebcashJob(
         units=units,
         unit_count=len(given),
-        difficulty=whole("difficulty", difficulty, most=256),
-        start=whole("start", start),
+        difficulty=checked_int("difficulty", difficulty, maximum=256),
+        start=checked_int("start", start),
         count=optional_count("count", count),
     )
     context = context_for(device)
@@ -113,6 +113,6 @@ def scan(
 def verify(preimage: Text, difficulty: int) -> Verdict:
     """Hashes a whole base64 preimage with the plain reference."""
     text, digest, zeros = _base64("preimage", preimage), c.Bytes32(), c_uint32()
-    wanted = whole("difficulty", difficulty, most=256)
+    wanted = checked_int("difficulty", difficulty, maximum=256)
     call(c.library.cmill_webcash_verify, text, len(text), digest, byref(zeros))
     return Verdict(bytes(digest), zeros.value, zeros.value >= wanted)
