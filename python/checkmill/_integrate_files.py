@@ -15,6 +15,7 @@ from ._context import DeviceChoice, context_for
 from ._values import (
     Path,
     c_string,
+    checked_int,
     choice,
     copy_out,
     element_type,

@@ -15,6 +15,7 @@ from ._values import (
     Path,
     address,
     as_array,
+    checked_int,
     element_type,
     optional_count,
     optional_string,
