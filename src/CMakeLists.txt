@@ -46,7 +46,7 @@ add_objects(checkmill_host
   index/build/build.c index/build/calibrate.c index/build/documents.c index/build/encode.c index/store/entry_check.c
   index/kept_rows.c index/build/kmeans.c index/store/layout.c index/store/lists.c index/store/open.c index/store/packing.c
   index/build/quantiles.c index/search/query.c index/store/read.c index/search/search.c index/build/steps.c index/validate.c
-  index/row_buffers.c index/build/sample.c
+  index/row_buffers.c index/memory_plan.c index/build/sample.c
   index/build/gpu_sums.c index/tokens.c index/build/build_context.c index/store/writer.c
   selftest/selftest.c)
 

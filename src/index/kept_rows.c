@@ -1,3 +1,4 @@
+/* Maps between the numbers of all rows and of the kept ones, and reads the kept ones. */
 #include "index/kept_rows.h"
 
 #include <stdlib.h>
@@ -17,7 +18,7 @@ rank_share cmill_kept_rows_share(const api_call *call, const kept_rows *self) {
     return (rank_share){first, min_u64(blocks.count * ROWS_PER_BLOCK, rows - first)};
 }
 
-/* In bytes. The last block may be short. */
+/* Returns the bytes of a block of the bitmap. The last block may be short. */
 static uint64_t stored_size(const kept_rows *self, size_t block) {
     return min_u64(BLOCK_SIZE, cmill_kept_rows_bitmap_size(self->all) - block * BLOCK_SIZE);
 }
@@ -37,6 +38,7 @@ cmill_status cmill_kept_rows_count(api_call *call, kept_rows *self) {
         const uint64_t size = stored_size(self, block), offset = block * BLOCK_SIZE;
         const bool is_own = block >= own.first && block < own.first + own.count;
         if (is_own) TRY(cmill_spill_read(&self->bitmap, words, size, offset, call->error));
+        /* Only the block's owner has any bits set, so the sum gives every rank a copy. */
         TRY(cmill_ranks_allreduce(call, words, WORDS_PER_BLOCK, REDUCE_SUM));
         if (!is_own) TRY(cmill_spill_write(&self->bitmap, words, size, offset, call->error));
         for (size_t i = 0; i < WORDS_PER_BLOCK; i++) kept += count_bits(words[i]);
@@ -62,7 +64,7 @@ static cmill_status load_block(const kept_rows *self, bitmap_block *block, size_
         block->kept_before[i] = kept;
         kept += count_bits(block->words[i]);
     }
-    /* The counts bound the reads of rows, so a bitmap that disagrees with them must not pass. */
+    /* The counts keep the reads of rows in bounds, so a bitmap that disagrees is refused. */
     if (kept != self->kept_before[number + 1])
         return FAIL(error, CMILL_ERROR_IO, "a temporary file came back changed; check the disk");
     block->is_loaded = true;
@@ -88,19 +90,19 @@ cmill_status cmill_kept_row_origin(const kept_rows *self, bitmap_block *block, u
     const size_t word = last_at_most(block->kept_before, WORDS_PER_BLOCK, kept);
     uint64_t bits = block->words[word];
     for (uint64_t passed = block->kept_before[word]; passed < kept; passed++)
-        bits &= bits - 1; /* clears the lowest */
+        bits &= bits - 1; /* This clears the lowest bit that is set. */
     *row = (uint64_t)block->number * ROWS_PER_BLOCK + word * ROWS_PER_WORD +
            (uint64_t)__builtin_ctzll(bits);
     return CMILL_OK;
 }
 
-/* For a row of that block. */
+/* The row must lie in this block. */
 static bool is_kept(const bitmap_block *block, uint64_t row) {
     return block->words[row % ROWS_PER_BLOCK / ROWS_PER_WORD] >> row % ROWS_PER_WORD & 1;
 }
 
-/* Reads as many rows as there is room for, closes the gaps, and repeats until none is missing. That
- * takes far fewer reads than one for each run of kept rows. */
+/* Reads as many rows as there is room for, moves the kept ones together, and repeats until it has
+ * `count`. That takes far fewer reads than one for each run of kept rows would. */
 static cmill_status read_kept(const row_source *source, uint64_t first, size_t count, float *to,
                               void *staging, cmill_error *error) {
     const kept_rows *self = source->state;

@@ -1,3 +1,4 @@
+/* Opens token vectors and documents' lengths, from memory or from NPY files, and reads them. */
 #include "index/tokens.h"
 
 #include "base/element.h"
@@ -7,7 +8,7 @@
 #include <math.h>
 
 double cmill_row_length(const float *row, size_t width) {
-    enum { CHAINS = 8 };
+    enum { CHAINS = 8 }; /* Independent sums let the additions overlap. */
     double sums[CHAINS] = {0}, total = 0;
     size_t at = 0;
     for (; at + CHAINS <= width; at += CHAINS)
@@ -17,6 +18,7 @@ double cmill_row_length(const float *row, size_t width) {
     return sqrt(total);
 }
 
+/* Scales each row to unit length. One that cannot be scaled is left for validation to find. */
 static cmill_status read_normalized(const row_source *source, uint64_t first, size_t count,
                                     float *to, void *staging, cmill_error *error) {
     TRY(cmill_row_source_read(source->state, first, count, to, staging, error));
@@ -31,9 +33,10 @@ static cmill_status read_normalized(const row_source *source, uint64_t first, si
 
 static cmill_status open_vectors(token_input *input, const cmill_plaid_tokens *given,
                                  cmill_error *error) {
-    if (!given->vectors == (given->vector_file_count == 0))
+    const bool has_matrix = given->vectors != NULL, has_files = given->vector_file_count > 0;
+    if (has_matrix == has_files)
         return FAIL_INPUT(error, "give the vectors either as a matrix or as files");
-    if (given->vectors) {
+    if (has_matrix) {
         TRY(cmill_row_source_of_matrix(&input->stored, given->vectors, "vectors", error));
         input->stored_size = input->stored.rows * input->stored.columns *
                              matrix_element_size(input->stored.matrix.type);
@@ -113,9 +116,12 @@ cmill_error cmill_name_stored_row(const token_input *input, uint64_t row) {
     return name;
 }
 
+/* Reads the next length as it is stored. A double holds that of any integer type well enough to
+ * check it. */
 static cmill_status next_unchecked(length_reader *reader, double *length, cmill_error *error) {
     const token_input *input = reader->input;
-    const uint64_t document = reader->documents++;
+    const uint64_t document = reader->documents;
+    reader->documents++;
     if (input->lengths) {
         *length = (double)input->lengths[document];
         return CMILL_OK;
@@ -148,6 +154,7 @@ cmill_status cmill_tokens_check_lengths(api_call *call, const token_input *input
         sum += length;
     }
     if (sum == (double)rows) return CMILL_OK;
+    /* If the last length equals the number of rows, the caller has probably given offsets. */
     return FAIL_INPUT(call->error,
                       PATH_FORMAT ": the lengths sum to %.0f, but the vectors have %" PRIu64
                                   " rows; give each one's number of tokens%s",

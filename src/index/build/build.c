@@ -1,4 +1,5 @@
-/* A whole build: the steps in order, into a folder that appears at the end. */
+/* Builds a whole index. It runs the steps in order, and writes into a hidden folder that takes the
+ * index's name only when everything is on disk. */
 #include "base/sized.h"
 #include "call/rank_files.h"
 #include "index/build/calibrate.h"
@@ -17,19 +18,20 @@ enum { TRAINING, CALIBRATION, SAMPLES };
 
 typedef struct {
     token_input tokens;
-    build_context build_ctx;
+    build_context build;
     replacement_rules rules;
     output_folder folder;
     index_writer writer;
     token_sample samples[SAMPLES];
     pages centroids;
     cmill_plaid_codebook *codebook;
-    calibration tables;
+    residual_tables tables;
     cmill_plaid_index_info info;
 } index_build;
 
+/* The root rank opens the folder, and the others join it there. */
 static cmill_status open_folder(index_build *self, const char *path, uint32_t flags) {
-    api_call *call = self->build_ctx.call;
+    api_call *call = self->build.call;
     self->rules = (replacement_rules){path,
                                       flags & CMILL_PLAID_REPLACE,
                                       {&self->tokens.vector_files, &self->tokens.length_files}};
@@ -44,46 +46,54 @@ static cmill_status open_folder(index_build *self, const char *path, uint32_t fl
                               : cmill_folder_join(&self->folder, path, mark, call->error);
 }
 
-/* How many times this process will assign a row. */
+/* Returns how many rows this rank will assign, over all the passes. */
 static uint64_t assignments(const index_build *self) {
-    return self->build_ctx.recipe.rounds * self->samples[TRAINING].own.rows.rows +
+    return self->build.recipe.rounds * self->samples[TRAINING].own.rows.rows +
            self->samples[CALIBRATION].own.rows.rows + self->tokens.own.rows.rows;
 }
 
-/* All that can be refused without reading the vectors. */
+/* Makes every check that does not need the vectors to be read, and then opens the folder and the
+ * samples and selects the devices. */
 static cmill_status prepare(index_build *self, const char *folder, uint32_t flags) {
-    build_context *build_ctx = &self->build_ctx;
-    api_call *call = build_ctx->call;
+    build_context *build = &self->build;
+    api_call *call = build->call;
     REQUIRE_POINTER(folder, call->error);
     if (flags & ~(uint32_t)(CMILL_PLAID_REPLACE | CMILL_PLAID_DRY_RUN))
         return FAIL_INPUT(call->error,
                           "a build takes no flag but CMILL_PLAID_REPLACE and CMILL_PLAID_DRY_RUN");
-    TRY(cmill_packing_check(build_ctx->recipe.nbits, build_ctx->width, call->error));
+    TRY(cmill_packing_check(build->recipe.nbits, build->width, call->error));
     TRY(cmill_tokens_check_lengths(call, &self->tokens));
-    TRY(cmill_build_plan(build_ctx, COSINES_MEMORY));
-    const uint64_t facts[] = {self->tokens.normalizes, build_ctx->recipe.centroids,
-                              build_ctx->recipe.seed, build_ctx->recipe.nbits,
-                              build_ctx->recipe.rounds};
+    TRY(cmill_build_plan(build, COSINES_MEMORY));
+    const uint64_t facts[] = {self->tokens.normalizes, build->recipe.centroids, build->recipe.seed,
+                              build->recipe.nbits, build->recipe.rounds};
     TRY(cmill_ranks_agree(call, facts, COUNT_OF(facts)));
     TRY(cmill_ranks_agree_on_files(call, &self->tokens.length_files));
     TRY(cmill_ranks_agree_on_files(call, &self->tokens.vector_files));
     TRY(open_folder(self, folder, flags));
-    /* /tmp is often memory, and small. */
-    if (!build_ctx->recipe.temp) build_ctx->temp = self->folder.fresh;
-    TRY(cmill_sample_open(build_ctx, &self->samples[TRAINING], DRAW_TRAINING));
-    TRY(cmill_sample_open(build_ctx, &self->samples[CALIBRATION], DRAW_CALIBRATION));
-    return cmill_build_select_devices(build_ctx, assignments(self));
+    /* Spills go beside the index by default, because /tmp is often small and held in memory. */
+    if (!build->recipe.temp) build->memory.temp = self->folder.fresh;
+    TRY(cmill_sample_open(build, &self->samples[TRAINING], DRAW_TRAINING));
+    TRY(cmill_sample_open(build, &self->samples[CALIBRATION], DRAW_CALIBRATION));
+    return cmill_build_select_devices(build, assignments(self));
+}
+
+static cmill_status open_writer(index_build *self) {
+    const index_target target = {.folder = &self->folder,
+                                 .tokens = &self->tokens,
+                                 .centroid_count = self->build.recipe.centroids,
+                                 .nbits = self->build.recipe.nbits};
+    return cmill_writer_open(&self->writer, self->build.call, target);
 }
 
 /* Checks the vectors, and claims the room on the disk as soon as the number of tokens is known.
  * With `normalize` that is after the check, which may leave out rows of zeros. */
 static cmill_status check_and_make_room(index_build *self) {
-    build_context *build_ctx = &self->build_ctx;
+    build_context *build = &self->build;
     const bool may_shrink = self->tokens.normalizes;
-    if (!may_shrink) TRY(cmill_writer_open(&self->writer, build_ctx, &self->folder));
-    TRY(cmill_validate_documents(build_ctx, &self->tokens, self->samples, SAMPLES));
-    cmill_series_set_total(build_ctx->call, assignments(self));
-    return may_shrink ? cmill_writer_open(&self->writer, build_ctx, &self->folder) : CMILL_OK;
+    if (!may_shrink) TRY(open_writer(self));
+    TRY(cmill_validate_documents(build, &self->tokens, self->samples, SAMPLES));
+    cmill_series_set_total(build->call, assignments(self));
+    return may_shrink ? open_writer(self) : CMILL_OK;
 }
 
 static void release_centroids(index_build *self) {
@@ -93,46 +103,48 @@ static void release_centroids(index_build *self) {
 }
 
 static cmill_status run_steps(index_build *self) {
-    build_context *build_ctx = &self->build_ctx;
-    api_call *call = build_ctx->call;
-    TRY(cmill_kmeans(build_ctx, &self->samples[TRAINING].own, &self->centroids));
-    cmill_build_unspill(build_ctx, &self->samples[TRAINING].copy);
+    build_context *build = &self->build;
+    api_call *call = build->call;
+    TRY(cmill_kmeans(build, &self->samples[TRAINING].own, &self->centroids));
+    cmill_build_close_spill(build, &self->samples[TRAINING].copy);
 
     const float *centroids = (const void *)self->centroids.data;
-    TRY(cmill_codebook_borrow(call, centroids, build_ctx->recipe.centroids, build_ctx->width, false,
+    TRY(cmill_codebook_borrow(call, centroids, build->recipe.centroids, build->width, false,
                               &self->codebook));
-    TRY(cmill_calibrate(build_ctx, self->codebook, &self->samples[CALIBRATION].own, &self->tables));
-    cmill_build_unspill(build_ctx, &self->samples[CALIBRATION].copy);
-    TRY(cmill_encode(build_ctx, self->codebook, &self->tables.buckets,
+    TRY(cmill_calibrate(build, self->codebook, &self->samples[CALIBRATION].own, &self->tables));
+    cmill_build_close_spill(build, &self->samples[CALIBRATION].copy);
+    TRY(cmill_encode(build, self->codebook, &self->tables.buckets,
                      (encoding_sink){cmill_writer_put_tokens, &self->writer},
                      &self->info.mean_cosine));
+    /* Every row was finite when it was checked. */
     if (!isfinite(self->info.mean_cosine)) return FAIL_CHANGED(call->error, VECTORS_CHANGED);
     TRY(cmill_writer_put_tables(&self->writer, centroids, &self->tables));
     release_centroids(self);
 
-    TRY(cmill_write_lists(build_ctx, &self->writer));
+    TRY(cmill_write_lists(&self->writer, &build->memory));
     cmill_call_begin_stage(call, "saving", "steps", 1);
     TRY(cmill_call_report(call, 0));
     TRY(cmill_writer_sync(&self->writer, &self->info.bytes));
     return cmill_ranks_allreduce(call, &self->info.bytes, 1, REDUCE_SUM);
 }
 
-static cmill_status build(api_call *call, index_build *self, const cmill_plaid_tokens *documents,
-                          const cmill_plaid_recipe *recipe, const char *folder, uint32_t flags) {
+static cmill_status run_build(api_call *call, index_build *self,
+                              const cmill_plaid_tokens *documents, const cmill_plaid_recipe *recipe,
+                              const char *folder, uint32_t flags) {
     TRY(cmill_tokens_open(call, &self->tokens, documents));
-    TRY(cmill_build_open(&self->build_ctx, call, &self->tokens, recipe));
+    TRY(cmill_build_open(&self->build, call, &self->tokens, recipe));
     TRY(prepare(self, folder, flags));
     if (flags & CMILL_PLAID_DRY_RUN)
-        return cmill_validate_rows(
-            call,
-            (validation_plan){&self->tokens, .held = self->build_ctx.held, .ignores_zeros = true});
+        return cmill_validate_rows(call, (validation_plan){.tokens = &self->tokens,
+                                                           .held = self->build.memory.held,
+                                                           .ignores_zeros = true});
     TRY(check_and_make_room(self));
     self->info = (cmill_plaid_index_info){.struct_size = sizeof self->info,
                                           .documents = self->tokens.document_count,
                                           .tokens = self->tokens.rows.rows,
-                                          .centroids = self->build_ctx.recipe.centroids,
-                                          .width = (uint32_t)self->build_ctx.width,
-                                          .nbits = self->build_ctx.recipe.nbits,
+                                          .centroids = self->build.recipe.centroids,
+                                          .width = (uint32_t)self->build.width,
+                                          .nbits = self->build.recipe.nbits,
                                           .input_bytes = self->tokens.stored_size};
     return run_steps(self);
 }
@@ -145,12 +157,12 @@ cmill_status cmill_plaid_index_build(cmill_context *context, const cmill_plaid_t
     TRY(cmill_call_begin(&call, context, run, error));
     index_build self = {0};
     cmill_status status = info ? cmill_sized_check(info, "info", error) : CMILL_OK;
-    if (status == CMILL_OK) status = build(&call, &self, documents, recipe, folder, flags);
-    cmill_build_close(&self.build_ctx, status);
+    if (status == CMILL_OK) status = run_build(&call, &self, documents, recipe, folder, flags);
+    cmill_build_close(&self.build, status);
     release_centroids(&self);
     free(self.tables.mean_magnitudes);
     for (size_t i = 0; i < SAMPLES; i++) cmill_spill_close(&self.samples[i].copy);
-    cmill_kept_rows_close(&self.tokens.kept); /* its file may lie in the folder */
+    cmill_kept_rows_close(&self.tokens.kept); /* Its file may lie in the folder. */
     cmill_writer_close(&self.writer);
     if (status != CMILL_OK && self.folder.open_files) cmill_folder_flush(&self.folder, NULL);
 

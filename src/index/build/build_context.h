@@ -1,60 +1,55 @@
-/* What the steps of a build share: the recipe, the memory that is left, and a place to spill. */
+/* What the steps of a build share: the tokens, the recipe, the memory budget and the devices. */
 #ifndef CMILL_INDEX_BUILD_BUILD_CONTEXT_H
 #define CMILL_INDEX_BUILD_BUILD_CONTEXT_H
 
 #include "assign/assign.h"
+#include "index/memory_plan.h"
 #include "index/row_buffers.h"
 #include "index/tokens.h"
-#include "os/spill.h"
 
 typedef struct {
     api_call *call;
     const token_input *tokens;
     size_t width;
-    cmill_plaid_recipe recipe; /* with its defaults filled in, but for `temp` */
-    uint64_t asked_centroids;  /* 0 for the default */
-    const char *temp;
-
-    uint64_t
-        limit; /* bytes: the budget, or its part of what the machine has free if that is less */
-    uint64_t least; /* what one step needs, on one thread */
-    uint64_t held;  /* a caller's codebook included */
-
-    uint64_t assigners; /* the devices that have assigned rows */
+    cmill_plaid_recipe recipe; /* with its defaults filled in, except for `temp` */
+    uint64_t asked_centroids;  /* what the caller asked for; 0 for the default */
+    memory_plan memory;        /* what it holds includes a codebook that the caller gave */
+    uint64_t used_devices;     /* a bit for each device that has assigned rows */
 } build_context;
 
-/* For at least one token. */
+/* Returns ColBERT's number of centroids for this many tokens, which must be at least 1: the largest
+ * power of two up to 16 sqrt(tokens). */
 uint64_t cmill_default_centroids(uint64_t tokens);
 
-/* `recipe` may be NULL. There must be at least one token. */
-cmill_status cmill_build_open(build_context *build_ctx, api_call *call, const token_input *tokens,
+/* Reads and checks the recipe, which may be NULL. It fails if there are no tokens. */
+cmill_status cmill_build_open(build_context *build, api_call *call, const token_input *tokens,
                               const cmill_plaid_recipe *recipe);
 
-/* Sets the recipe's number of centroids from that asked for and the number of tokens. */
-void cmill_build_count_centroids(build_context *build_ctx);
+/* Sets the recipe's number of centroids, from the number asked for and the number of tokens. */
+void cmill_build_count_centroids(build_context *build);
 
-/* Before any work: fails, naming the least budget that works, unless there is room for any step
- * beside the `held` bytes that the caller keeps throughout. */
-cmill_status cmill_build_plan(build_context *build_ctx, uint64_t held);
+/* Plans the memory, before any work. The caller keeps `held` bytes throughout. Unless the budget
+ * has room for any step beside those, this fails and names the smallest budget that would work. */
+cmill_status cmill_build_plan(build_context *build, uint64_t held);
 
-/* What a step may take for itself, on every rank: at least MIN_STEP_MEMORY, and MIN_STEP_ROWS
- * rows of doubles.
- */
+/* Sets *room to what a step may allocate for itself, which is the same on every rank. That is at
+ * least MIN_STEP_MEMORY bytes, and at least MIN_STEP_ROWS rows of doubles. */
 enum { MIN_STEP_MEMORY = 1536 * 1024, MIN_STEP_ROWS = 32 };
-cmill_status cmill_build_room(const build_context *build_ctx, uint64_t *room);
+cmill_status cmill_build_room(const build_context *build, uint64_t *room);
 
-/* In memory while that leaves the steps half of it. */
-cmill_status cmill_build_spill(build_context *build_ctx, spill *store, uint64_t size);
-void cmill_build_unspill(build_context *build_ctx, spill *store);
+/* These open and close a spill within the build's memory plan. */
+cmill_status cmill_build_open_spill(build_context *build, spill *store, uint64_t size);
+void cmill_build_close_spill(build_context *build, spill *store);
 
-/* Gathers the devices, once, for this many assignments of a row. Progress counts them all as one
- * stage, so that the time left is that of the whole job. */
-cmill_status cmill_build_select_devices(build_context *build_ctx, uint64_t rows);
+/* Selects the devices, once, for a job that will assign `rows` rows over all its passes. Progress
+ * counts those passes as one stage, so that the time left is that of the whole job. */
+cmill_status cmill_build_select_devices(build_context *build, uint64_t rows);
 
-cmill_status cmill_build_assign(build_context *build_ctx, const cmill_plaid_codebook *codebook,
+/* Runs one of those passes: it assigns the rows and gives the results to the sink. */
+cmill_status cmill_build_assign(build_context *build, const cmill_plaid_codebook *codebook,
                                 const row_source *rows, assignment_sink sink);
 
-/* Sums up the steps in the call's account. */
-void cmill_build_close(const build_context *build_ctx, cmill_status status);
+/* Sums up the steps in the call's statistics. It is harmless on a zeroed context. */
+void cmill_build_close(const build_context *build, cmill_status status);
 
 #endif

@@ -1,3 +1,4 @@
+/* Gathers the residuals of a sample, and derives the buckets and the other tables from them. */
 #include "index/build/calibrate.h"
 
 #include "index/build/quantiles.h"
@@ -5,14 +6,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Magnitudes are summed as integers, so that their order does not matter. A residual of vectors of
- * unit length is far below the largest. */
+/* Magnitudes are summed as integers, so that their order does not matter. The elements of a
+ * residual between vectors of unit length are far below the limit. */
 #define MAGNITUDE_UNIT 0x1p36
-#define LARGEST_MAGNITUDE 0x1p10F
+#define MAX_MAGNITUDE 0x1p10F
 
 typedef struct {
     size_t width;
-    uint64_t rows, total_rows; /* this process's, and all */
+    uint64_t rows, total_rows; /* on this rank, and on all */
     spill elements, lengths;
 } residual_sample;
 
@@ -25,35 +26,39 @@ static cmill_status keep_residuals(const void *state, uint64_t first, size_t cou
     return cmill_spill_write(&self->elements, residuals, count * row_size, first * row_size, error);
 }
 
-/* `row` and `sums`, which is zeros, are scratch. */
+/* Adds each element's magnitude to `sums`, and stores each residual's length. `row` is scratch. */
 static cmill_status measure_rows(const residual_sample *self, float *row, uint64_t *sums,
                                  cmill_error *error) {
     const uint64_t row_size = self->width * sizeof *row;
     for (uint64_t at = 0; at < self->rows; at++) {
         TRY(cmill_spill_read(&self->elements, row, row_size, at * row_size, error));
         for (size_t i = 0; i < self->width; i++)
-            sums[i] += (uint64_t)((double)fminf(fabsf(row[i]), LARGEST_MAGNITUDE) * MAGNITUDE_UNIT);
+            sums[i] += (uint64_t)((double)fminf(fabsf(row[i]), MAX_MAGNITUDE) * MAGNITUDE_UNIT);
         const float length = (float)cmill_row_length(row, self->width);
         TRY(cmill_spill_write(&self->lengths, &length, sizeof length, at * sizeof length, error));
     }
     return CMILL_OK;
 }
 
-static cmill_status measure(api_call *call, const residual_sample *self, calibration *result) {
-    float *means = result->mean_magnitudes = malloc(self->width * sizeof *means);
+static cmill_status measure(api_call *call, const residual_sample *self, residual_tables *result) {
+    float *means = malloc(self->width * sizeof *means);
+    result->mean_magnitudes = means;
     uint64_t *sums = calloc(self->width, sizeof *sums);
     cmill_status status = means && sums ? measure_rows(self, means, sums, call->error)
                                         : FAIL_MEMORY(call->error, "the buckets");
     if (status == CMILL_OK) status = cmill_ranks_allreduce(call, sums, self->width, REDUCE_SUM);
-    for (size_t i = 0; i < self->width && status == CMILL_OK; i++)
-        means[i] = (float)((double)sums[i] / MAGNITUDE_UNIT / (double)self->total_rows);
+    if (status == CMILL_OK)
+        for (size_t i = 0; i < self->width; i++)
+            means[i] = (float)((double)sums[i] / MAGNITUDE_UNIT / (double)self->total_rows);
     free(sums);
     return status;
 }
 
-static cmill_status fill_tables(api_call *call, const residual_sample *self, calibration *result) {
+static cmill_status fill_tables(api_call *call, const residual_sample *self,
+                                residual_tables *result) {
     cmill_plaid_buckets *buckets = &result->buckets;
     const size_t count = (size_t)1 << buckets->nbits;
+    /* The buckets hold equal shares of the elements, and each one's weight is its median. */
     float quantiles[MAX_QUANTILE_PARTS];
     TRY(cmill_find_quantiles(call, &self->elements, self->rows * self->width,
                              self->total_rows * self->width, 2 * count, quantiles));
@@ -67,23 +72,25 @@ static cmill_status fill_tables(api_call *call, const residual_sample *self, cal
     return CMILL_OK;
 }
 
-static cmill_status gather_residuals(build_context *build_ctx, const cmill_plaid_codebook *codebook,
+static cmill_status gather_residuals(build_context *build, const cmill_plaid_codebook *codebook,
                                      const row_source *sample, residual_sample *self) {
-    TRY(cmill_build_spill(build_ctx, &self->lengths, self->rows * sizeof(float)));
-    TRY(cmill_build_spill(build_ctx, &self->elements, self->rows * self->width * sizeof(float)));
-    return cmill_build_assign(build_ctx, codebook, sample,
-                              (assignment_sink){keep_residuals, self, .wants_residuals = true,
+    TRY(cmill_build_open_spill(build, &self->lengths, self->rows * sizeof(float)));
+    TRY(cmill_build_open_spill(build, &self->elements, self->rows * self->width * sizeof(float)));
+    return cmill_build_assign(build, codebook, sample,
+                              (assignment_sink){.write = keep_residuals,
+                                                .state = self,
+                                                .wants_residuals = true,
                                                 .stage = "sampling residuals"});
 }
 
-cmill_status cmill_calibrate(build_context *build_ctx, const cmill_plaid_codebook *codebook,
-                             const row_share *sample, calibration *result) {
-    *result = (calibration){.buckets = {sizeof result->buckets, .nbits = build_ctx->recipe.nbits}};
+cmill_status cmill_calibrate(build_context *build, const cmill_plaid_codebook *codebook,
+                             const row_share *sample, residual_tables *result) {
+    *result = (residual_tables){.buckets = {sizeof result->buckets, .nbits = build->recipe.nbits}};
     residual_sample self = {
-        .width = build_ctx->width, .rows = sample->rows.rows, .total_rows = sample->total};
-    cmill_status status = gather_residuals(build_ctx, codebook, &sample->rows, &self);
-    if (status == CMILL_OK) status = fill_tables(build_ctx->call, &self, result);
-    cmill_build_unspill(build_ctx, &self.elements);
-    cmill_build_unspill(build_ctx, &self.lengths);
+        .width = build->width, .rows = sample->rows.rows, .total_rows = sample->total};
+    cmill_status status = gather_residuals(build, codebook, &sample->rows, &self);
+    if (status == CMILL_OK) status = fill_tables(build->call, &self, result);
+    cmill_build_close_spill(build, &self.elements);
+    cmill_build_close_spill(build, &self.lengths);
     return status;
 }

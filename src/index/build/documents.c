@@ -1,10 +1,12 @@
+/* Validates a build's tokens. If that meets a row of zeros, a second pass marks the rows to keep,
+ * and validation starts again on those alone. */
 #include "index/build/documents.h"
 
 #include <inttypes.h>
 
 typedef struct {
     const row_source *rows;
-    uint64_t first; /* of this process's share */
+    uint64_t first; /* the first row of this rank's share */
     const spill *bitmap;
 } marking;
 
@@ -14,6 +16,7 @@ static bool is_all_zeros(const float *row, size_t width) {
     return true;
 }
 
+/* Sets the bit of each row that is not all zeros, and writes the bitmap a word at a time. */
 static cmill_status mark_lease(const void *state, work_lease *lease) {
     const marking *self = state;
     const size_t width = self->rows->columns;
@@ -37,15 +40,15 @@ static cmill_status mark_lease(const void *state, work_lease *lease) {
     return CMILL_OK;
 }
 
-static cmill_status mark_kept_rows(build_context *build_ctx, token_input *tokens) {
+static cmill_status mark_kept_rows(build_context *build, token_input *tokens) {
     kept_rows *kept = &tokens->kept;
     kept->all = &tokens->scaled;
-    TRY(cmill_build_spill(build_ctx, &kept->bitmap, cmill_kept_rows_bitmap_size(kept->all)));
-    const rank_share own = cmill_kept_rows_share(build_ctx->call, kept);
+    TRY(cmill_build_open_spill(build, &kept->bitmap, cmill_kept_rows_bitmap_size(kept->all)));
+    const rank_share own = cmill_kept_rows_share(build->call, kept);
     marking self = {&tokens->stored, own.first, &kept->bitmap};
     row_buffers buffers;
     const uint64_t scratch_size = cmill_row_buffers_lay_out(&buffers, NULL, self.rows);
-    TRY(cmill_stage_run(build_ctx->call,
+    TRY(cmill_stage_run(build->call,
                         &(work_stage){.name = "finding rows of zeros",
                                       .unit = "vectors",
                                       .job_count = 1,
@@ -53,10 +56,10 @@ static cmill_status mark_kept_rows(build_context *build_ctx, token_input *tokens
                                       /* No two threads share a word of the bitmap. */
                                       .grain = round_up(buffers.capacity, ROWS_PER_WORD),
                                       .scratch_size = scratch_size,
-                                      .shared_size = build_ctx->held,
+                                      .shared_size = build->memory.held,
                                       .state = &self,
                                       .work = mark_lease}));
-    return cmill_kept_rows_count(build_ctx->call, kept);
+    return cmill_kept_rows_count(build->call, kept);
 }
 
 static void warn_of_zeros(api_call *call, const token_input *tokens, uint64_t first_zero) {
@@ -70,31 +73,31 @@ static void warn_of_zeros(api_call *call, const token_input *tokens, uint64_t fi
     cmill_call_warn(call, warning.message);
 }
 
-cmill_status cmill_validate_documents(build_context *build_ctx, token_input *tokens,
+cmill_status cmill_validate_documents(build_context *build, token_input *tokens,
                                       token_sample *samples, size_t sample_count) {
-    api_call *call = build_ctx->call;
+    api_call *call = build->call;
     uint64_t first_zero;
     const sample_set all_samples = {samples, sample_count};
     validation_plan plan = {.tokens = tokens,
                             .visitor = {cmill_samples_copy_draws, &all_samples},
-                            .held = build_ctx->held,
+                            .held = build->memory.held,
                             .first_zero = &first_zero};
     TRY(cmill_validate_rows(call, plan));
     if (first_zero == NO_ROW) return CMILL_OK;
 
-    for (size_t i = 0; i < sample_count; i++) cmill_build_unspill(build_ctx, &samples[i].copy);
-    TRY(mark_kept_rows(build_ctx, tokens));
+    for (size_t i = 0; i < sample_count; i++) cmill_build_close_spill(build, &samples[i].copy);
+    TRY(mark_kept_rows(build, tokens));
     cmill_tokens_use_kept_rows(call, tokens);
     if (tokens->rows.rows == 0)
         return FAIL_INPUT(call->error,
                           PATH_FORMAT " has only rows of zeros; give at least one token",
                           tokens->rows.name);
-    cmill_build_count_centroids(build_ctx);
+    cmill_build_count_centroids(build);
     for (size_t i = 0; i < sample_count; i++)
-        TRY(cmill_sample_open(build_ctx, &samples[i], samples[i].purpose));
+        TRY(cmill_sample_open(build, &samples[i], samples[i].purpose));
 
     uint64_t another_zero;
-    plan.held = build_ctx->held;
+    plan.held = build->memory.held;
     plan.first_zero = &another_zero;
     TRY(cmill_validate_rows(call, plan));
     if (another_zero != NO_ROW) return FAIL_CHANGED(call->error, VECTORS_CHANGED);

@@ -1,3 +1,4 @@
+/* Encodes the tokens, and measures on a sample of them how much the encoding loses. */
 #include "index/build/encode.h"
 
 #include "index/build/draws.h"
@@ -7,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* At least one row of any width. */
+/* The bytes that are packed at once. They hold at least one row of any width. */
 enum { PACKED_PER_WRITE = CMILL_PLAID_MAX_INDEX_WIDTH };
 
 typedef struct {
@@ -15,13 +16,14 @@ typedef struct {
     const cmill_plaid_codebook *codebook;
     const cmill_plaid_buckets *buckets;
     encoding_sink sink;
-    uint64_t first_token; /* of this process */
+    uint64_t first_token; /* of this rank */
     /* Each drawn token's cosine has a place of its own, since a batch may come twice. */
     draw_plan draws;
     float *cosines;
     unpacker table;
 } encoding;
 
+/* Returns the cosine between a token and its decoded form. */
 static float cosine_of(const encoding *self, int64_t code, const float *residual,
                        const uint8_t *packed) {
     const float *centroid = centroid_of(self->codebook, (size_t)code);
@@ -32,8 +34,9 @@ static float cosine_of(const encoding *self, int64_t code, const float *residual
             const double token = (double)centroid[first + i] + residual[first + i];
             const double decoded =
                 (double)centroid[first + i] + self->table.weights[*packed * per_byte + i];
-            product += token * decoded, token_square += token * token,
-                decoded_square += decoded * decoded;
+            product += token * decoded;
+            token_square += token * token;
+            decoded_square += decoded * decoded;
         }
     return (float)(product / fmax(sqrt(token_square * decoded_square), SHORTEST_TOKEN));
 }
@@ -53,11 +56,11 @@ static cmill_status pack_batch(const void *state, uint64_t first, size_t count,
                                const int64_t *codes, const float *residuals, cmill_error *error) {
     const encoding *self = state;
     const size_t width = self->codebook->width;
-    const size_t most = PACKED_PER_WRITE / packed_size(width, self->buckets->nbits);
+    const size_t max_rows = PACKED_PER_WRITE / packed_size(width, self->buckets->nbits);
     uint8_t packed[PACKED_PER_WRITE];
     first += self->first_token;
-    for (size_t row = 0; row < count; row += most) {
-        const size_t taken = min_u64(most, count - row);
+    for (size_t row = 0; row < count; row += max_rows) {
+        const size_t taken = min_u64(max_rows, count - row);
         self->kernel->pack(self->buckets, residuals + row * width, taken * width, packed);
         if (self->cosines)
             note_cosines(self, first + row, taken, codes + row, residuals + row * width, packed);
@@ -89,32 +92,36 @@ static cmill_status write_packed(const void *state, const packed_rows *rows, cmi
     return self->sink.write(self->sink.state, first, rows->count, rows->codes, rows->packed, error);
 }
 
-cmill_status cmill_encode(build_context *build_ctx, const cmill_plaid_codebook *codebook,
+cmill_status cmill_encode(build_context *build, const cmill_plaid_codebook *codebook,
                           const cmill_plaid_buckets *buckets, encoding_sink sink,
                           double *mean_cosine) {
-    const row_share *own = &build_ctx->tokens->own;
+    const row_share *own = &build->tokens->own;
     encoding self = {.kernel = pick_kernel(cmill_pack_builds, codebook->context->features),
                      .codebook = codebook,
                      .buckets = buckets,
                      .sink = sink,
                      .first_token = own->first,
                      .draws = {own->total, min_u64(own->total, MAX_COSINES),
-                               branch_seed(build_ctx->recipe.seed, DRAW_COSINES)}};
+                               branch_seed(build->recipe.seed, DRAW_COSINES)}};
     if (mean_cosine) {
         self.cosines = calloc(MAX_COSINES, sizeof *self.cosines);
-        if (!self.cosines) return FAIL_MEMORY(build_ctx->call->error, "the cosines");
+        if (!self.cosines) return FAIL_MEMORY(build->call->error, "the cosines");
         cmill_unpacker_fill(&self.table, buckets->nbits, buckets->weights);
     }
-    const residual_packing packing = {buckets->nbits, buckets->cutoffs, pack_row, write_packed};
+    const residual_packing packing = {.nbits = buckets->nbits,
+                                      .cutoffs = buckets->cutoffs,
+                                      .pack_row = pack_row,
+                                      .write = write_packed};
     const assignment_sink packer = {.write = pack_batch,
                                     .state = &self,
                                     .wants_residuals = true,
                                     .stage = "encoding",
                                     .packing = &packing};
-    cmill_status status = cmill_build_assign(build_ctx, codebook, &own->rows, packer);
+    cmill_status status = cmill_build_assign(build, codebook, &own->rows, packer);
     if (mean_cosine && status == CMILL_OK) {
-        status = cmill_ranks_allreduce(build_ctx->call, self.cosines,
-                                       divide_up(self.draws.count, 2), REDUCE_SUM);
+        /* Each cosine is zero on every rank but one, so summing the bits gathers them all. */
+        status = cmill_ranks_allreduce(build->call, self.cosines, divide_up(self.draws.count, 2),
+                                       REDUCE_SUM);
         double sum = 0;
         for (size_t i = 0; i < self.draws.count; i++) sum += self.cosines[i];
         *mean_cosine = sum / (double)self.draws.count;

@@ -1,4 +1,4 @@
-/* The summing step of k-means on a card. gpu_sums.h explains its check. */
+/* Runs the summing step of k-means on a card. gpu_sums.h explains how the sums are checked. */
 #include "index/build/gpu_sums.h"
 
 #include "index/build/fixed_point.h"
@@ -20,8 +20,9 @@ static cmill_status checksum_lease(const void *state, work_lease *lease) {
     cmill_row_buffers_lay_out(&buffers, lease->scratch, self->sample);
     uint64_t batch[CHECKSUMS_PER_BATCH];
     const uint64_t end = lease->first + lease->count;
-    for (uint64_t first = lease->first, count; first < end; first += count) {
-        count = min_u64(min_u64(buffers.capacity, COUNT_OF(batch)), end - first);
+    const size_t batch_rows = min_u64(buffers.capacity, COUNT_OF(batch));
+    for (uint64_t first = lease->first; first < end; first += batch_rows) {
+        const size_t count = min_u64(batch_rows, end - first);
         TRY(cmill_row_source_read(self->sample, first, count, buffers.rows, buffers.staging,
                                   lease->error));
         for (size_t row = 0; row < count; row++) {
@@ -37,21 +38,21 @@ static cmill_status checksum_lease(const void *state, work_lease *lease) {
 }
 
 static cmill_status make_checksums(gpu_sums *self) {
-    api_call *call = self->build_ctx->call;
+    api_call *call = self->build->call;
     const size_t weight_count = self->sample->columns + 1;
     self->weights = malloc(weight_count * sizeof *self->weights);
     if (!self->weights) return FAIL_MEMORY(call->error, "checking sums");
     uint64_t seed = fresh_seed();
     for (size_t i = 0; i < weight_count; i++) self->weights[i] = next_random(&seed) | 1;
-    TRY(cmill_build_spill(self->build_ctx, &self->checksums,
-                          self->sample->rows * sizeof(uint64_t)));
+    TRY(cmill_build_open_spill(self->build, &self->checksums,
+                               self->sample->rows * sizeof(uint64_t)));
     row_buffers buffers;
     work_stage stage = {.name = "preparing checks",
                         .unit = "vectors",
                         .job_count = 1,
                         .length = self->sample->rows,
                         .scratch_size = cmill_row_buffers_lay_out(&buffers, NULL, self->sample),
-                        .shared_size = self->build_ctx->held,
+                        .shared_size = self->build->memory.held,
                         .state = self,
                         .work = checksum_lease};
     stage.grain = buffers.capacity;
@@ -76,12 +77,13 @@ enum { CODES };
 static cmill_status start(const void *state, gpu_session *session) {
     const summing *self = state;
     const buffer_need needs[] = {[CODES] = {.per_grain = sizeof(int64_t)}};
-    const uint64_t most = min_u64(session->context->tuning.launch, MAX_LAUNCH_ROWS);
-    const launch_shape shape = {.grain = 1, .max_steps = most, .fill = MAX_LAUNCH_ROWS};
+    const uint64_t max_rows = min_u64(session->context->tuning.launch, MAX_LAUNCH_ROWS);
+    const launch_shape shape = {.grain = 1, .max_steps = max_rows, .fill = MAX_LAUNCH_ROWS};
     return cmill_session_allocate_buffers(session, shape, needs, COUNT_OF(needs),
-                                          self->owner->build_ctx->held + self->buffer->size);
+                                          self->owner->build->memory.held + self->buffer->size);
 }
 
+/* Adds the checksum of each row of the lease to what is expected of its centroid. */
 static cmill_status add_checksums(const summing *self, const uint64_t *codes,
                                   const work_lease *lease) {
     uint64_t batch[CHECKSUMS_PER_BATCH];
@@ -112,8 +114,8 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
                                       .width = (uint32_t)resident->width,
                                       .centroids = (uint32_t)self->centroids,
                                       .has_halves = resident->type == CMILL_F16};
-    const gpu_launch launch = {&cmill_index_sums_gpu,
-                               groups_for(session, lease->count * THREADS_PER_SUMMED_ROW),
+    const gpu_launch launch = {.kernel = &cmill_index_sums_gpu,
+                               .groups = groups_for(session, lease->count * THREADS_PER_SUMMED_ROW),
                                .buffers = {rows.buffer, codes, self->buffer}};
     cmill_queue_launch(session->queue, launch, &params, sizeof params);
     return CMILL_OK;
@@ -142,7 +144,7 @@ static cmill_status check_sums(const summing *self, cmill_error *error) {
 }
 
 static cmill_status sum_with(api_call *gpu_call, gpu_queue *queue, summing *self) {
-    static const gpu_work work = {start, submit, NULL, .is_revocable = false};
+    static const gpu_work work = {.start = start, .submit = submit, .is_revocable = false};
     const gpu_sums *owner = self->owner;
     const uint64_t size = self->centroids * (owner->sample->columns + 1) * sizeof(uint64_t);
     gpu_waiter waiter = cmill_call_waiter(gpu_call, "allocating");
@@ -172,9 +174,9 @@ static cmill_status sum_on_card(api_call *gpu_call, gpu_queue *queue, const void
     return lacks_only_room(queue, status) ? CMILL_OK : status;
 }
 
-/* The first card of the call that holds the sample, or CPU_DEVICE if none does. */
+/* Returns the first card of the call that holds the sample, or CPU_DEVICE if none does. */
 static uint32_t choose_card(const gpu_sums *self) {
-    const api_call *call = self->build_ctx->call;
+    const api_call *call = self->build->call;
     FOR_EACH_GPU(device, call->devices) {
         if (resident_copy(self->resident, call->queues[device])) return device;
     }
@@ -183,12 +185,12 @@ static uint32_t choose_card(const gpu_sums *self) {
 
 cmill_status cmill_gpu_sums_find(gpu_sums *self, const char *stage, const spill *codes,
                                  uint64_t *sums, bool *is_done) {
-    api_call *call = self->build_ctx->call;
+    api_call *call = self->build->call;
     *is_done = false;
     const uint32_t device = choose_card(self);
     if (device == CPU_DEVICE) return CMILL_OK;
     if (!self->weights) TRY(make_checksums(self));
-    const size_t centroids = self->build_ctx->recipe.centroids;
+    const size_t centroids = self->build->recipe.centroids;
     const summing round = {.owner = self,
                            .copy = self->resident->copies[device],
                            .codes = codes,
@@ -205,6 +207,6 @@ cmill_status cmill_gpu_sums_find(gpu_sums *self, const char *stage, const spill 
 }
 
 void cmill_gpu_sums_close(gpu_sums *self) {
-    cmill_build_unspill(self->build_ctx, &self->checksums);
+    cmill_build_close_spill(self->build, &self->checksums);
     free(self->weights);
 }

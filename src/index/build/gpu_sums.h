@@ -16,15 +16,16 @@
 
 /* The caller sets the first three members, and leaves the others at zero. */
 typedef struct {
-    build_context *build_ctx;
+    build_context *build;
     const row_source *sample;
     const resident_rows *resident;
 
-    spill checksums;   /* of the sample's rows */
-    uint64_t *weights; /* one more than the width; NULL until the checksums are made */
+    spill checksums;   /* one for each row of the sample */
+    uint64_t *weights; /* width + 1 of them; NULL until the checksums are made */
 } gpu_sums;
 
-/* Writes to `sums`, for each centroid, its members' elements in fixed point and then their number.
+/* Writes to `sums`, for each centroid, the sums of its members' elements in fixed point, and then
+ * the number of members.
  * `codes` has an int64 for each row. Sets *is_done to false, and leaves `sums` alone, if no card
  * can do it. It takes as much memory again as `sums`. Progress is reported under the name `stage`.
  */

@@ -1,15 +1,17 @@
-/* Lloyd's k-means on the assignment kernel.
+/* Trains the centroids by Lloyd's k-means, with the assignment workload doing the comparisons.
  *
- * The nearest centroid to x has the highest x.c - |c|^2 / 2. So a centroid gets that bias as one
- * more element, a row gets a 1, and the rule of assignment does the rest on any device. Members are
- * summed as integers, which gives the same bits in any order and from any number of processes.
+ * The centroid c that is nearest to a row x has the highest x.c - |c|^2 / 2. So each centroid gets
+ * the bias -|c|^2 / 2 as one more element, each row gets a 1, and the highest exact score then
+ * picks the nearest centroid on any device. A centroid's members, the rows assigned to it, are
+ * summed as integers, which gives the same bits in any order and from any number of ranks.
  */
 #ifndef CMILL_INDEX_BUILD_KMEANS_H
 #define CMILL_INDEX_BUILD_KMEANS_H
 
 #include "index/build/build_context.h"
 
-/* Leaves adjacent rows of unit length in `centroids`, which the caller releases in any case. */
-cmill_status cmill_kmeans(build_context *build_ctx, const row_share *sample, pages *centroids);
+/* Trains the recipe's number of centroids on the sample, and leaves them in `centroids` as adjacent
+ * rows of unit length. The caller releases `centroids` even if this fails. */
+cmill_status cmill_kmeans(build_context *build, const row_share *sample, pages *centroids);
 
 #endif

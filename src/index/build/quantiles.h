@@ -1,4 +1,4 @@
-/* Exact quantiles of more floats than may fit in memory. */
+/* Finds exact quantiles of floats that may not fit in memory, and that several ranks may share. */
 #ifndef CMILL_INDEX_BUILD_QUANTILES_H
 #define CMILL_INDEX_BUILD_QUANTILES_H
 
@@ -7,9 +7,9 @@
 
 enum { MAX_QUANTILE_PARTS = 512 };
 
-/* quantiles[i - 1] gets the one at i / parts, for 0 < i < parts, interpolated between its two
- * neighbours. There are 1 to 2^32 - 1 values in all, of which this process has `own`. This takes
- * just over 1 MiB. */
+/* Sets quantiles[i - 1] to the quantile i / parts, for 0 < i < parts, interpolated between the two
+ * nearest values. There are `count` values in all, from 1 to 2^32 - 1, of which `values` holds this
+ * rank's `own`. It takes just over 1 MiB of memory. */
 cmill_status cmill_find_quantiles(api_call *call, const spill *values, uint64_t own, uint64_t count,
                                   size_t parts, float *quantiles);
 

@@ -6,10 +6,10 @@
 
 /* k-means trains on as many tokens as ColBERT's sample of documents would hold, within these
  * limits. The result is never below the number of centroids. */
-static uint64_t training_rows(const build_context *build_ctx) {
+static uint64_t training_rows(const build_context *build) {
     enum { MIN_ROWS_PER_CENTROID = 16, MAX_ROWS_PER_CENTROID = 256 };
-    const uint64_t rows = build_ctx->tokens->rows.rows, centroids = build_ctx->recipe.centroids;
-    const double documents = (double)build_ctx->tokens->document_count;
+    const uint64_t rows = build->tokens->rows.rows, centroids = build->recipe.centroids;
+    const double documents = (double)build->tokens->document_count;
     const double share = documents > 0 ? fmin((1 + 16 * sqrt(120 * documents)) / documents, 1) : 1;
     const uint64_t wanted =
         max_u64((uint64_t)ceil(share * (double)rows), MIN_ROWS_PER_CENTROID * centroids);
@@ -18,11 +18,11 @@ static uint64_t training_rows(const build_context *build_ctx) {
 
 /* Calibration takes a twentieth of the tokens, as ColBERT does. It takes more of a small corpus, so
  * that its tables are sound, and no more elements from wide rows than from rows of width 128. */
-static uint64_t calibration_rows(const build_context *build_ctx) {
+static uint64_t calibration_rows(const build_context *build) {
     enum { ROWS_PER_DRAW = 20, MIN_ROWS = 4096, MAX_ROWS = 50000, MAX_ELEMENTS = MAX_ROWS * 128 };
-    const uint64_t rows = build_ctx->tokens->rows.rows;
+    const uint64_t rows = build->tokens->rows.rows;
     return min_u64(min_u64(rows, max_u64(rows / ROWS_PER_DRAW, MIN_ROWS)),
-                   min_u64(MAX_ROWS, MAX_ELEMENTS / build_ctx->width));
+                   min_u64(MAX_ROWS, MAX_ELEMENTS / build->width));
 }
 
 static cmill_status read_copy(const row_source *source, uint64_t first, size_t count, float *to,
@@ -32,14 +32,13 @@ static cmill_status read_copy(const row_source *source, uint64_t first, size_t c
     return cmill_spill_read(source->state, to, count * row_size, first * row_size, error);
 }
 
-cmill_status cmill_sample_open(build_context *build_ctx, token_sample *sample,
-                               draw_purpose purpose) {
+cmill_status cmill_sample_open(build_context *build, token_sample *sample, draw_purpose purpose) {
     const uint64_t count =
-        purpose == DRAW_TRAINING ? training_rows(build_ctx) : calibration_rows(build_ctx);
-    const row_share *own = &build_ctx->tokens->own;
-    const draw_plan draws = {own->total, count, branch_seed(build_ctx->recipe.seed, purpose)};
-    const bool is_slow_to_read = build_ctx->tokens->vector_files.has_scattered_rows ||
-                                 build_ctx->tokens->stored.matrix.gpu_memory != NULL;
+        purpose == DRAW_TRAINING ? training_rows(build) : calibration_rows(build);
+    const row_share *own = &build->tokens->own;
+    const draw_plan draws = {own->total, count, branch_seed(build->recipe.seed, purpose)};
+    const bool is_slow_to_read = build->tokens->vector_files.has_scattered_rows ||
+                                 build->tokens->stored.matrix.gpu_memory != NULL;
     *sample = (token_sample){.draws = draws,
                              .is_copied = count < own->total || is_slow_to_read,
                              .own = *own,
@@ -49,11 +48,11 @@ cmill_status cmill_sample_open(build_context *build_ctx, token_sample *sample,
     const uint64_t rows = draws_before(&draws, own->first + own->rows.rows) - first;
     const row_source copied = {.name = own->rows.name,
                                .rows = rows,
-                               .columns = build_ctx->width,
+                               .columns = build->width,
                                .read = read_copy,
                                .state = &sample->copy};
     sample->own = (row_share){copied, first, count};
-    return cmill_build_spill(build_ctx, &sample->copy, rows * build_ctx->width * sizeof(float));
+    return cmill_build_open_spill(build, &sample->copy, rows * build->width * sizeof(float));
 }
 
 static cmill_status copy_draws(const token_sample *sample, const row_buffers *buffers,

@@ -19,8 +19,7 @@ typedef struct {
 
 /* Chooses the rows of the sample for DRAW_TRAINING or DRAW_CALIBRATION, and makes room for their
  * copy. The caller releases that by closing the spill `copy`. */
-cmill_status cmill_sample_open(build_context *build_ctx, token_sample *sample,
-                               draw_purpose purpose);
+cmill_status cmill_sample_open(build_context *build, token_sample *sample, draw_purpose purpose);
 
 typedef struct {
     const token_sample *samples;

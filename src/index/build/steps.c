@@ -1,4 +1,5 @@
-/* The steps of a build as public calls. */
+/* The public calls that each run one step of a build: k-means, calibration, encoding and decoding.
+ */
 #include "base/sized.h"
 #include "index/build/calibrate.h"
 #include "index/build/documents.h"
@@ -14,14 +15,14 @@
 typedef struct {
     api_call call;
     token_input tokens;
-    build_context build_ctx;
+    build_context build;
     token_sample sample;
     pages centroids;
-    calibration tables;
+    residual_tables tables;
 } single_step;
 
 static cmill_status end_step(single_step *self, cmill_status status) {
-    cmill_build_close(&self->build_ctx, status);
+    cmill_build_close(&self->build, status);
     free(self->tables.mean_magnitudes);
     cmill_pages_release(&self->centroids);
     cmill_spill_close(&self->sample.copy);
@@ -29,10 +30,11 @@ static cmill_status end_step(single_step *self, cmill_status status) {
     return cmill_call_end(&self->call, status);
 }
 
+/* Validates the tokens and draws a sample, which the step will assign `passes` times. */
 static cmill_status draw_sample(single_step *self, draw_purpose purpose, uint64_t passes) {
-    TRY(cmill_sample_open(&self->build_ctx, &self->sample, purpose));
-    TRY(cmill_build_select_devices(&self->build_ctx, passes * self->sample.draws.count));
-    TRY(cmill_validate_documents(&self->build_ctx, &self->tokens, &self->sample, 1));
+    TRY(cmill_sample_open(&self->build, &self->sample, purpose));
+    TRY(cmill_build_select_devices(&self->build, passes * self->sample.draws.count));
+    TRY(cmill_validate_documents(&self->build, &self->tokens, &self->sample, 1));
     /* Validation may have made the sample smaller. */
     cmill_series_set_total(&self->call, passes * self->sample.draws.count);
     return CMILL_OK;
@@ -40,18 +42,20 @@ static cmill_status draw_sample(single_step *self, draw_purpose purpose, uint64_
 
 static cmill_status train(single_step *self, const cmill_plaid_tokens *tokens,
                           const cmill_plaid_recipe *recipe, cmill_plaid_centroids *centroids) {
-    build_context *build_ctx = &self->build_ctx;
+    build_context *build = &self->build;
     cmill_error *error = self->call.error;
     TRY(cmill_sized_check(centroids, "centroids", error));
     TRY(cmill_tokens_open(&self->call, &self->tokens, tokens));
     if (self->tokens.has_lengths) TRY(cmill_tokens_check_lengths(&self->call, &self->tokens));
-    TRY(cmill_build_open(build_ctx, &self->call, &self->tokens, recipe));
-    TRY(cmill_build_plan(build_ctx, 0));
-    TRY(draw_sample(self, DRAW_TRAINING, build_ctx->recipe.rounds));
-    TRY(cmill_kmeans(build_ctx, &self->sample.own, &self->centroids));
-    const size_t size = build_ctx->recipe.centroids * build_ctx->width * sizeof(float);
-    const cmill_plaid_centroids ours = {sizeof ours, build_ctx->recipe.centroids, build_ctx->width,
-                                        malloc(size)};
+    TRY(cmill_build_open(build, &self->call, &self->tokens, recipe));
+    TRY(cmill_build_plan(build, 0));
+    TRY(draw_sample(self, DRAW_TRAINING, build->recipe.rounds));
+    TRY(cmill_kmeans(build, &self->sample.own, &self->centroids));
+    const size_t size = build->recipe.centroids * build->width * sizeof(float);
+    const cmill_plaid_centroids ours = {.struct_size = sizeof ours,
+                                        .count = build->recipe.centroids,
+                                        .width = build->width,
+                                        .rows = malloc(size)};
     if (!ours.rows) return FAIL_MEMORY(error, "the centroids");
     memcpy(ours.rows, self->centroids.data, size);
     cmill_sized_write(centroids, &ours, sizeof ours);
@@ -78,9 +82,9 @@ static cmill_status open_tokens(single_step *self, const cmill_plaid_codebook *c
 /* The codebook is the caller's, so it counts against the budget as in any assignment. */
 static cmill_status open_build_context(single_step *self, const cmill_plaid_codebook *codebook,
                                        const cmill_plaid_recipe *recipe) {
-    TRY(cmill_build_open(&self->build_ctx, &self->call, &self->tokens, recipe));
-    self->build_ctx.recipe.centroids = codebook->count;
-    return cmill_build_plan(&self->build_ctx, codebook->budgeted);
+    TRY(cmill_build_open(&self->build, &self->call, &self->tokens, recipe));
+    self->build.recipe.centroids = codebook->count;
+    return cmill_build_plan(&self->build, codebook->budgeted);
 }
 
 static cmill_status calibrate(single_step *self, const cmill_plaid_codebook *codebook,
@@ -94,9 +98,9 @@ static cmill_status calibrate(single_step *self, const cmill_plaid_codebook *cod
             return FAIL_INPUT(error, "centroid %zu is not finite; mend or remove it", code);
     TRY(open_tokens(self, codebook, tokens));
     TRY(open_build_context(self, codebook, recipe));
-    TRY(cmill_packing_check(self->build_ctx.recipe.nbits, codebook->width, error));
+    TRY(cmill_packing_check(self->build.recipe.nbits, codebook->width, error));
     TRY(draw_sample(self, DRAW_CALIBRATION, 1));
-    TRY(cmill_calibrate(&self->build_ctx, codebook, &self->sample.own, &self->tables));
+    TRY(cmill_calibrate(&self->build, codebook, &self->sample.own, &self->tables));
     cmill_sized_write(buckets, &self->tables.buckets, sizeof self->tables.buckets);
     return CMILL_OK;
 }
@@ -156,10 +160,10 @@ static cmill_status encode(single_step *self, const cmill_plaid_codebook *codebo
     TRY(cmill_row_source_check_no_overlap(stored, codes, stored->rows * sizeof *codes, error));
     TRY(cmill_row_source_check_no_overlap(stored, packed, stored->rows * arrays.row_size, error));
     TRY(open_build_context(self, codebook, NULL));
-    TRY(cmill_build_select_devices(&self->build_ctx, stored->rows));
-    TRY(cmill_validate_rows(&self->call,
-                            (validation_plan){&self->tokens, .held = self->build_ctx.held}));
-    return cmill_encode(&self->build_ctx, codebook, &ours, (encoding_sink){write_arrays, &arrays},
+    TRY(cmill_build_select_devices(&self->build, stored->rows));
+    TRY(cmill_validate_rows(
+        &self->call, (validation_plan){.tokens = &self->tokens, .held = self->build.memory.held}));
+    return cmill_encode(&self->build, codebook, &ours, (encoding_sink){write_arrays, &arrays},
                         NULL);
 }
 
@@ -219,6 +223,6 @@ cmill_status cmill_plaid_decode(const cmill_plaid_codebook *codebook,
                                 cmill_run *run, cmill_error *error) {
     api_call call;
     TRY(cmill_call_begin(&call, codebook ? codebook->context : NULL, run, error));
-    decoding self = {codebook, codes, packed, .vectors = vectors};
+    decoding self = {.codebook = codebook, .codes = codes, .packed = packed, .vectors = vectors};
     return cmill_call_end(&call, decode(&call, &self, buckets, count));
 }

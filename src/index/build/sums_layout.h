@@ -1,4 +1,4 @@
-/* What the host and sums.gpu share. */
+/* The constants and launch parameters that the host shares with sums.gpu. */
 #ifndef CMILL_INDEX_BUILD_SUMS_LAYOUT_H
 #define CMILL_INDEX_BUILD_SUMS_LAYOUT_H
 
@@ -6,7 +6,8 @@
 
 /* Elements are at most 1.01, so 2^38 rows, the largest sample, sum to less than 2^63. */
 #define FIXED_POINT_UNIT 0x1p24
-/* Adding this rounds a double to a whole number, which the bits then count up from its own. */
+/* Adding WHOLE_SHIFT to a double rounds it to a whole number. That number is then the bits of the
+ * sum minus WHOLE_SHIFT_BITS, which are the bits of WHOLE_SHIFT itself. */
 #define WHOLE_SHIFT 0x1.8p52
 #define WHOLE_SHIFT_BITS 0x4338000000000000
 

@@ -4,9 +4,10 @@
 #include "index/store/packing.h"
 #include "simd/lanes.h"
 
+/* Elements are packed in blocks of this many. */
 enum { PACKED_BLOCK = 256 };
 
-/* Up to 15 cutoffs are all compared with a vector of elements. */
+/* Finds the buckets of a block at up to 4 bits, by comparing every element with every cutoff. */
 ALWAYS_INLINE void count_cutoffs(uint32_t *numbers, const f32v *cutoffs, const float *elements,
                                  uint32_t nbits) {
     for (size_t i = 0; i < PACKED_BLOCK; i += LANES32) {
@@ -14,12 +15,14 @@ ALWAYS_INLINE void count_cutoffs(uint32_t *numbers, const f32v *cutoffs, const f
         i32v below = {0};
         UNROLL
         for (size_t k = 0; k < 15; k++)
-            if (k + 1 < 1U << nbits) below -= cutoffs[k] < lanes; /* true is -1 */
+            if (k + 1 < 1U << nbits) below -= cutoffs[k] < lanes; /* A true lane is -1. */
         i32v_store(numbers + i, below);
     }
 }
 
-/* 255 cutoffs are bisected, a step of every element in turn so that the loads overlap. */
+/* Finds the buckets of a block at 8 bits, by binary search among the 255 cutoffs. Each step is
+ * taken for all the elements in turn, so that their loads overlap. It is added through a mask,
+ * because a branch would be mispredicted half of the time. */
 ALWAYS_INLINE void bisect_cutoffs(uint32_t *restrict numbers, const float *cutoffs,
                                   const float *elements) {
     for (size_t i = 0; i < PACKED_BLOCK; i++) numbers[i] = 0;
@@ -38,8 +41,8 @@ ALWAYS_INLINE void pack_block(const float *cutoffs, const f32v *cutoff_lanes, co
         count_cutoffs(numbers, cutoff_lanes, elements, nbits);
     uint8_t narrow[PACKED_BLOCK];
     for (size_t i = 0; i < PACKED_BLOCK; i++) narrow[i] = (uint8_t)numbers[i];
-    /* A byte is filled from its lowest bit and then reversed whole, which turns each number round
-     * and puts the first at the top. */
+    /* A byte is filled from its lowest bit, and then all its bits are reversed. That reverses each
+     * number, and puts the first one in the highest bits, as the format requires. */
     for (size_t i = 0; i < PACKED_BLOCK / per_byte; i++) {
         uint8_t byte = 0;
         for (size_t k = 0; k < per_byte; k++)
@@ -50,6 +53,7 @@ ALWAYS_INLINE void pack_block(const float *cutoffs, const f32v *cutoff_lanes, co
     }
 }
 
+/* Is inlined once for each `nbits`. A last, partial block is padded with zeros in a copy. */
 ALWAYS_INLINE void pack_as(const float *cutoffs, const float *elements, size_t count,
                            uint8_t *packed, uint32_t nbits) {
     f32v cutoff_lanes[15];

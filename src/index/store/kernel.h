@@ -6,11 +6,13 @@
 #include "os/builds.h"
 
 typedef struct {
-    /* Packs `count` elements of residuals, which fill whole bytes. */
+    /* Finds the bucket of each of `count` elements, and packs the buckets' numbers as packing.h
+     * describes. The count must fill whole bytes. */
     void (*pack)(const cmill_plaid_buckets *buckets, const float *elements, size_t count,
                  uint8_t *packed);
 } pack_kernel;
 
+/* The kernel's builds, one for each instruction set. */
 extern const kernel_build cmill_pack_builds[];
 
 #endif

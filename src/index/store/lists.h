@@ -1,10 +1,12 @@
-/* The inverted lists: for each centroid, the documents that have a token there. */
+/* Writes an index's inverted lists: for each centroid, the documents that have a token there. */
 #ifndef CMILL_INDEX_STORE_LISTS_H
 #define CMILL_INDEX_STORE_LISTS_H
 
+#include "index/memory_plan.h"
 #include "index/store/writer.h"
 
-/* From the codes that the writer has. Besides the budget it takes 48 bytes a centroid. */
-cmill_status cmill_write_lists(build_context *build_ctx, const index_writer *writer);
+/* Makes the lists from the codes that the writer has written, all of which must be there. It works
+ * within `memory`, and takes 48 bytes a centroid besides. Every rank must make this call. */
+cmill_status cmill_write_lists(const index_writer *writer, memory_plan *memory);
 
 #endif

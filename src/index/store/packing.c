@@ -1,9 +1,15 @@
+/* Checks that a width can be packed, and decodes packed residuals one row at a time. */
 #include "index/store/packing.h"
 
 #include "index/tokens.h"
 
 #include <inttypes.h>
 #include <math.h>
+
+static const char *bits_that_fit(size_t width) {
+    if (width % 2 != 0) return "8";
+    return width % 4 != 0 ? "4 or 8" : "2, 4 or 8";
+}
 
 cmill_status cmill_packing_check(uint64_t nbits, size_t width, cmill_error *error) {
     if (nbits != 1 && nbits != 2 && nbits != 4 && nbits != 8)
@@ -12,10 +18,7 @@ cmill_status cmill_packing_check(uint64_t nbits, size_t width, cmill_error *erro
     return FAIL_INPUT(error,
                       "rows of width %zu do not fill whole bytes with nbits %" PRIu64
                       "; give nbits %s, or pad the rows with zeros",
-                      width, nbits,
-                      width % 2   ? "8"
-                      : width % 4 ? "4 or 8"
-                                  : "2, 4 or 8");
+                      width, nbits, bits_that_fit(width));
 }
 
 static uint32_t reverse_bits(uint32_t value, uint32_t nbits) {
@@ -26,8 +29,9 @@ static uint32_t reverse_bits(uint32_t value, uint32_t nbits) {
 
 void cmill_unpacker_fill(unpacker *self, uint32_t nbits, const float *weights) {
     self->nbits = nbits;
-    for (uint32_t bits = 0; bits < 16 && nbits == 4; bits++)
-        self->by_bits[bits] = weights[reverse_bits(bits, 4)];
+    if (nbits == 4)
+        for (uint32_t bits = 0; bits < 16; bits++)
+            self->by_bits[bits] = weights[reverse_bits(bits, 4)];
     float *to = self->weights;
     for (uint32_t byte = 0; byte < 256; byte++)
         for (uint32_t used = nbits; used <= 8; used += nbits)
@@ -37,8 +41,8 @@ void cmill_unpacker_fill(unpacker *self, uint32_t nbits, const float *weights) {
 void cmill_decode_row(const unpacker *self, const float *centroid, const uint8_t *packed,
                       size_t width, float *row) {
     const size_t per_byte = 8 / self->nbits;
-    for (size_t first = 0; first < width; first += per_byte) {
-        const float *weights = self->weights + *packed++ * per_byte;
+    for (size_t first = 0; first < width; first += per_byte, packed++) {
+        const float *weights = self->weights + *packed * per_byte;
         for (size_t i = 0; i < per_byte; i++) row[first + i] = centroid[first + i] + weights[i];
     }
     const double scale = 1 / fmax(cmill_row_length(row, width), SHORTEST_TOKEN);
