@@ -1,4 +1,5 @@
-/* bench. */
+/* The command `bench`, which times the jobs of bench_jobs.h on each selected device and prints a
+ * table of their rates. */
 #include "commands/bench_jobs.h"
 #include "commands/job_commands.h"
 #include "framework/arguments.h"
@@ -34,25 +35,41 @@ static cmill_status read_settings(const invocation *use, measurement *settings) 
     return CMILL_OK;
 }
 
-/* The table is printed only when it is whole, so the wait is shown as progress. */
-static void announce(const invocation *use, const bench_job *job, double started) {
-    size_t done = 0, total = 0;
+/* Shows how many of the wanted jobs come before `job`. The table is printed only when it is
+ * complete, so this is all that the user sees while waiting. */
+static void show_progress(const invocation *use, const bench_job *job, double started) {
+    cmill_progress progress = {.struct_size = sizeof progress,
+                               .stage = "measuring",
+                               .unit = "jobs",
+                               .seconds = monotonic_seconds() - started};
     for (const bench_job *each = bench_jobs; each->name; each++) {
-        total += is_wanted(each, use->operands[0]);
-        done += is_wanted(each, use->operands[0]) && each < job;
+        if (!is_wanted(each, use->operands[0])) continue;
+        progress.total++;
+        if (each < job) progress.done++;
     }
-    const cmill_progress progress = {
-        sizeof progress, "measuring", "jobs", done, total, monotonic_seconds() - started};
     use->run.progress(&progress, use->run.user);
 }
 
-/* A job that used one of these is measured without it too, which may bring in the next. */
+/* These are the optional ways in which a GPU can do a job. A job that used one is measured again
+ * with it switched off, and may then use the next. */
 static const struct method {
     uint32_t bit;
-    const char *with, *without, *switched_off;
-} methods[] = {{CMILL_METHOD_RING, ", ring", ", ordinary launches", "ring=0"},
-               {CMILL_METHOD_TENSOR, ", tensor cores", ", fused kernel", "tensor=0"},
-               {CMILL_METHOD_SGEMM, ", cuBLAS", ", fused kernel", "tensor=0,sgemm=0"}};
+    const char *with, *without; /* what is added to the description of the job */
+    const char *switched_off;   /* the tuning that turns it off */
+} methods[] = {
+    {.bit = CMILL_METHOD_RING,
+     .with = ", ring",
+     .without = ", ordinary launches",
+     .switched_off = "ring=0"},
+    {.bit = CMILL_METHOD_TENSOR,
+     .with = ", tensor cores",
+     .without = ", fused kernel",
+     .switched_off = "tensor=0"},
+    {.bit = CMILL_METHOD_SGEMM,
+     .with = ", cuBLAS",
+     .without = ", fused kernel",
+     .switched_off = "tensor=0,sgemm=0"},
+};
 
 static void add_result(json_t **results, const bench_job *job, const measurement *taken,
                        const char *way) {
@@ -62,8 +79,8 @@ static void add_result(json_t **results, const bench_job *job, const measurement
                                       job->unit, "job", taken->job, way));
 }
 
-/* In a context of its own, so that no job holds the device against the next. `more_tuning` is added
- * to the environment's. */
+/* Measures a job in a context of its own, so that nothing of it stays on the device during the next
+ * job. `more_tuning` is added to $CHECKMILL_TUNING. */
 static cmill_status measure_once(const invocation *use, const bench_job *job,
                                  const char *more_tuning, measurement *taken) {
     const char *given = getenv("CHECKMILL_TUNING");
@@ -98,7 +115,7 @@ static cmill_status measure_device(const invocation *use, measurement settings, 
     const double started = monotonic_seconds();
     for (const bench_job *job = bench_jobs; job->name; job++) {
         if (!is_wanted(job, use->operands[0])) continue;
-        announce(use, job, started);
+        show_progress(use, job, started);
         TRY(measure_job(use, job, settings, results));
     }
     return CMILL_OK;

@@ -1,3 +1,4 @@
+/* Sets up a synthetic job for each workload, and times it through the public API. */
 #include "commands/bench_jobs.h"
 
 #include "base/error.h"
@@ -14,7 +15,7 @@ static bool time_remains(const cmill_progress *progress, void *user) {
 
 typedef cmill_status timed_call(measurement *self, void *job, cmill_run *run);
 
-/* Repeats a call until the time is up, cancelling the last one. */
+/* Repeats a call until the time is up, and then cancels the call that is running. */
 static cmill_status repeat_for_the_time(measurement *self, timed_call *call, void *job) {
     do {
         cmill_run run = {.struct_size = sizeof run, .progress = time_remains, .user = self};
@@ -27,10 +28,11 @@ static cmill_status repeat_for_the_time(measurement *self, timed_call *call, voi
     return CMILL_OK;
 }
 
-/* A GPU first has runs that do not count, since its clocks rise slowly. A driver may compile again
- * when launches grow, and the second run waits for that. */
+/* Measures a call. A GPU first gets two warm-up runs that do not count, since its clocks rise
+ * slowly. It needs the second because a driver may compile a kernel again when launches grow. */
 static cmill_status repeat(measurement *self, timed_call *call, void *job) {
-    for (int i = 0; i < 2 && !self->device.isa; i++) {
+    const int warm_up_runs = self->device.isa ? 0 : 2;
+    for (int i = 0; i < warm_up_runs; i++) {
         measurement warm_up = *self;
         warm_up.seconds = fmin(self->seconds, 0.25);
         TRY(repeat_for_the_time(&warm_up, call, job));
@@ -69,6 +71,7 @@ static cmill_status measure_bittensor(measurement *self) {
     return repeat(self, scan_bittensor, &job);
 }
 
+/* Returns whether the device is a real GPU, and neither the CPU nor a GPU emulated in software. */
 static bool is_card(const measurement *self) {
     return !self->device.isa && !self->device.software;
 }
@@ -78,12 +81,13 @@ enum { ERGO_HEIGHT = 1900000 };
 /* A card scans mainnet's table if it can build one in this time. */
 #define LONGEST_MAINNET_BUILD_SECONDS 30.0
 
-/* The largest table that the device surely has room for. */
+/* Returns the rows of the largest table that surely fits on the device, up to mainnet's size. */
 static uint32_t max_rows(const measurement *self) {
     const uint64_t bytes = self->device.software ? 512 * MIB : self->device.memory / 4 * 3;
     return (uint32_t)min_u64(bytes / 32, cmill_ergo_rows(ERGO_HEIGHT));
 }
 
+/* Returns the rows of the tables whose building is timed. */
 static uint32_t built_rows(const measurement *self) {
     return (uint32_t)min_u64(is_card(self) ? 1 << 25 : 1 << 20, max_rows(self));
 }
@@ -115,6 +119,7 @@ static cmill_status scan_table(measurement *self, void *table, cmill_run *run) {
     return status;
 }
 
+/* Chooses the size of the table to scan, from a short trial of how fast the device builds rows. */
 static cmill_status choose_ergo_rows(measurement *self) {
     measurement trial = *self;
     trial.seconds = 0.05;
@@ -142,11 +147,17 @@ static cmill_status measure_ergo_scan(measurement *self) {
     return status;
 }
 
-enum { SAMPLES = (1 << 26) + 1 }; /* more than most caches hold */
+/* The samples take more room than most CPU caches have. */
+enum { SAMPLES = (1 << 26) + 1 };
 
 static cmill_status integrate_samples(measurement *self, void *samples, cmill_run *run) {
-    const cmill_integral_job job = {sizeof job, CMILL_RULE_SIMPSON13, .dx = 1};
-    const cmill_array y = {sizeof y, samples, CMILL_F32, 1, (const uint64_t[]){SAMPLES}, NULL};
+    const cmill_integral_job job = {
+        .struct_size = sizeof job, .rule = CMILL_RULE_SIMPSON13, .dx = 1};
+    const cmill_array y = {.struct_size = sizeof y,
+                           .data = samples,
+                           .type = CMILL_F32,
+                           .dimensions = 1,
+                           .shape = (const uint64_t[]){SAMPLES}};
     cmill_integral integral = {.struct_size = sizeof integral};
     return cmill_integrate(self->context, &job, &y, NULL, NULL, &integral, run, self->error);
 }
@@ -178,8 +189,8 @@ static cmill_status assign_vectors(measurement *self, void *state, cmill_run *ru
     return cmill_plaid_assign(job->codebook, &job->vectors, job->codes, NULL, run, self->error);
 }
 
-/* Bunched about one direction, as token vectors are. */
-static void fill_bunched(float *values, size_t count, uint64_t seed) {
+/* Fills in random vectors that cluster around one direction, as token vectors do. */
+static void fill_clustered(float *values, size_t count, uint64_t seed) {
     for (size_t i = 0; i < count; i++) values[i] = 0.08F + 0.06F * next_random_float(&seed);
 }
 
@@ -192,8 +203,8 @@ static cmill_status measure_assign(measurement *self) {
         "the benchmark", self->error));
     assignment_job job = {.codes = (void *)memory.data};
     float *elements = (void *)(job.codes + count);
-    fill_bunched(elements, centroid_elements, 1);
-    fill_bunched(elements + centroid_elements, vector_elements, 2);
+    fill_clustered(elements, centroid_elements, 1);
+    fill_clustered(elements + centroid_elements, vector_elements, 2);
     const cmill_matrix centroids = {
         .struct_size = sizeof centroids, .data = elements, .rows = CENTROIDS, .columns = WIDTH};
     job.vectors = centroids;
@@ -209,11 +220,11 @@ static cmill_status measure_assign(measurement *self) {
 }
 
 const bench_job bench_jobs[] = {
-    {"webcash", "webcash", "hashes", measure_webcash},
-    {"ergo", "ergo-table", "rows", measure_ergo_table},
-    {"ergo", "ergo-scan", "hashes", measure_ergo_scan},
-    {"bittensor", "bittensor", "hashes", measure_bittensor},
-    {"integrate", "integrate", "samples", measure_integrate},
-    {"plaid", "assign", "vectors", measure_assign},
+    {.workload = "webcash", .name = "webcash", .unit = "hashes", .measure = measure_webcash},
+    {.workload = "ergo", .name = "ergo-table", .unit = "rows", .measure = measure_ergo_table},
+    {.workload = "ergo", .name = "ergo-scan", .unit = "hashes", .measure = measure_ergo_scan},
+    {.workload = "bittensor", .name = "bittensor", .unit = "hashes", .measure = measure_bittensor},
+    {.workload = "integrate", .name = "integrate", .unit = "samples", .measure = measure_integrate},
+    {.workload = "plaid", .name = "assign", .unit = "vectors", .measure = measure_assign},
     {0},
 };

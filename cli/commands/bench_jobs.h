@@ -4,6 +4,7 @@
 
 #include "checkmill.h"
 
+/* The settings and the result of timing one job on one device. */
 typedef struct {
     cmill_context *context;
     cmill_device_info device;
@@ -11,9 +12,10 @@ typedef struct {
     double seconds;     /* how long to measure */
     uint32_t ergo_rows; /* of the table to scan; 0 for one that suits the device */
 
-    double done, spent; /* so far */
-    uint32_t methods;
-    char job[80]; /* what was measured, in words */
+    double done;      /* the work so far, in the job's unit */
+    double spent;     /* the seconds that it took */
+    uint32_t methods; /* the CMILL_METHOD_ bits that the library reported */
+    char job[80];     /* what was measured, in words */
 } measurement;
 
 typedef struct {
@@ -21,7 +23,7 @@ typedef struct {
     cmill_status (*measure)(measurement *self);
 } bench_job;
 
-/* Ended by an empty one. */
+/* The list ends with an empty entry. */
 extern const bench_job bench_jobs[];
 
 #endif

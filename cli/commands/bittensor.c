@@ -1,4 +1,5 @@
-/* bittensor scan and bittensor verify. */
+/* The commands `bittensor scan`, which searches a range of nonces for a registration proof, and
+ * `bittensor verify`, which checks one nonce. */
 #include "commands/job_commands.h"
 #include "commands/registration.h"
 #include "framework/arguments.h"
@@ -33,11 +34,12 @@ static cmill_status scan(invocation *use) {
 
     const short_text nonce = format_whole(find.nonce);
     const short_text seal = format_hex_32_bytes(find.seal);
-    if (use->json)
-        return print_json(use, with_run_stats(use, find.found
-                                                       ? json_pack("{s:s, s:s}", "nonce",
-                                                                   nonce.text, "seal", seal.text)
-                                                       : json_pack("{s:n, s:n}", "nonce", "seal")));
+    if (use->json) {
+        json_t *result = find.found
+                             ? json_pack("{s:s, s:s}", "nonce", nonce.text, "seal", seal.text)
+                             : json_pack("{s:n, s:n}", "nonce", "seal");
+        return print_json(use, with_run_stats(use, result));
+    }
     if (find.found)
         print_text("nonce %s  seal %s\n", nonce.text, seal.text);
     else
@@ -69,13 +71,14 @@ static cmill_status verify(invocation *use) {
     TRY(read_job(use, &job, prefix));
     TRY(read_integer(use, "--nonce", 0, UINT64_MAX, &nonce));
     bool valid = true;
-    bool *verdict = job.difficulty ? &valid : NULL;
-    TRY(cmill_bittensor_verify(&job, nonce, seal, verdict, use->error));
+    /* Without --difficulty, the seal is only printed. */
+    bool *validity = job.difficulty ? &valid : NULL;
+    TRY(cmill_bittensor_verify(&job, nonce, seal, validity, use->error));
     use->answer_is_no = !valid;
     const short_text hex = format_hex_32_bytes(seal);
     if (use->json)
-        return print_json(use, with_verdict(json_pack("{s:s}", "seal", hex.text), verdict));
-    print_text("seal %s%s\n", hex.text, verdict_text(verdict));
+        return print_json(use, with_validity(json_pack("{s:s}", "seal", hex.text), validity));
+    print_text("seal %s%s\n", hex.text, validity_text(validity));
     return CMILL_OK;
 }
 

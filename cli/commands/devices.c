@@ -1,4 +1,5 @@
-/* devices and selftest. */
+/* The commands `devices`, which lists the devices, and `selftest`, which runs every workload on
+ * known answers. */
 #include "commands/job_commands.h"
 #include "framework/failure.h"
 #include "framework/output.h"
@@ -52,7 +53,8 @@ const command devices_command = {
     .run = list_devices,
 };
 
-/* Goes on past a failure, so that one run tells about every card. */
+/* Tests each selected device. It goes on after a failure, so that one run reports on every card.
+ * The last failure is returned, and the earlier ones are printed here. */
 static cmill_status test_each_device(const invocation *use) {
     cmill_error passed = {0};
     cmill_status outcome = CMILL_OK;
@@ -66,7 +68,7 @@ static cmill_status test_each_device(const invocation *use) {
                                *passed.message ? ", " : "; passed: ", info.id);
         } else {
             if (outcome != CMILL_OK) fputs(format_failure(outcome, use->error).text, stderr);
-            /* That the host has run out of memory says nothing against a device. */
+            /* If the host has run out of memory, the device is not to blame. */
             const bool lacks_memory =
                 status == CMILL_ERROR_MEMORY || (status == CMILL_ERROR_TOO_LARGE && info.isa);
             outcome = lacks_memory && outcome != CMILL_ERROR_DEVICE ? status : CMILL_ERROR_DEVICE;

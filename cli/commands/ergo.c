@@ -1,4 +1,5 @@
-/* ergo scan and ergo verify. */
+/* The commands `ergo scan`, which searches a range of nonces for Autolykos v2 solutions, and `ergo
+ * verify`, which checks one nonce. */
 #include "commands/job_commands.h"
 #include "framework/arguments.h"
 #include "framework/output.h"
@@ -53,6 +54,7 @@ static cmill_status scan(invocation *use) {
     TRY(read_job(use, &job));
     TRY(read_hex_integer(use, "--start", &job.start));
     TRY(read_integer(use, "--count", 1, UINT64_MAX, &job.count));
+    /* In unsigned arithmetic, -job.start is the number of nonces from job.start up to 2^64. */
     if (job.start > 0 && job.count > -job.start)
         return FAIL_INPUT(use->error,
                           "--count passes the last nonce; from that --start, give at most %" PRIu64,
@@ -89,15 +91,16 @@ static cmill_status verify(invocation *use) {
     TRY(read_hex_integer(use, "--nonce", &nonce));
     uint8_t hit[32];
     bool valid = true;
-    bool *verdict = option_value(use, "--target") ? &valid : NULL;
-    TRY(cmill_ergo_verify(&job, nonce, hit, verdict, use->error));
+    /* Without --target, the hit is only printed. */
+    bool *validity = option_value(use, "--target") ? &valid : NULL;
+    TRY(cmill_ergo_verify(&job, nonce, hit, validity, use->error));
     use->answer_is_no = !valid;
     const short_text hex = format_hex_32_bytes(hit);
     if (use->json)
-        return print_json(use, with_verdict(json_pack("{s:s, s:I}", "hit", hex.text, "rows",
-                                                      (json_int_t)job.rows),
-                                            verdict));
-    print_text("hit %s  rows %" PRIu32 "%s\n", hex.text, job.rows, verdict_text(verdict));
+        return print_json(use, with_validity(json_pack("{s:s, s:I}", "hit", hex.text, "rows",
+                                                       (json_int_t)job.rows),
+                                             validity));
+    print_text("hit %s  rows %" PRIu32 "%s\n", hex.text, job.rows, validity_text(validity));
     return CMILL_OK;
 }
 

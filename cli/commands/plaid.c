@@ -1,4 +1,4 @@
-/* plaid assign. */
+/* The command `plaid assign`, which gives each vector in some NPY files its nearest centroid. */
 #include "commands/job_commands.h"
 #include "framework/arguments.h"
 #include "framework/output.h"

@@ -1,4 +1,5 @@
-/* quin new, quin show and quin run. */
+/* The commands `quin new`, `quin show` and `quin run`. A Quin record is 48 bytes that describe one
+ * integration job and hold its result. */
 #include "commands/job_commands.h"
 #include "framework/arguments.h"
 #include "framework/output.h"
@@ -26,7 +27,8 @@ static cmill_status open_records(const invocation *use, input_file *file) {
                         file->path, file->size);
 }
 
-/* Writes the records, as the visitor leaves them, to `copy` unless that is NULL. */
+/* Calls `visit` for each record of the file. Unless `copy` is NULL, it then writes the records
+ * there, with any changes that the visitor made. */
 static cmill_status visit_records(invocation *use, const input_file *file, record_visitor *visit,
                                   void *state, const output_file *copy) {
     cmill_quin records[1024];
@@ -107,8 +109,10 @@ static cmill_status show_record(invocation *use, void *unused, uint64_t index, c
                    rule);
         return CMILL_OK;
     }
-    for (size_t i = 0; index == 0 && i < COUNT_OF(names); i++) print_text("%-17s", names[i]);
-    if (index == 0) print_text("rule   result\n");
+    if (index == 0) {
+        for (size_t i = 0; i < COUNT_OF(names); i++) print_text("%-17s", names[i]);
+        print_text("rule   result\n");
+    }
     for (size_t i = 0; i < COUNT_OF(words); i++) print_text("%016" PRIx64 " ", words[i]);
     print_text("%-6s %s\n", rule, format_double(result).text);
     return CMILL_OK;
@@ -128,22 +132,25 @@ static cmill_status show(invocation *use) {
 /* ---- quin run ---- */
 
 typedef struct {
-    const char *data;
+    const char *data; /* the path of the samples */
     uint64_t size;
-    uint64_t devices; /* of all the jobs */
-    uint64_t index;   /* of the record in hand */
-    /* Every job may warn of the same bad sample, so one warning at the end speaks for them all. */
+    uint64_t devices; /* a bit for each device that any job has used */
+    uint64_t index;   /* of the current record */
+    /* Every job may warn of the same bad sample, so those warnings are counted, and one is printed
+     * at the end for them all. */
     uint64_t jobs_warned, first_warned;
     cmill_error first_warning;
 } job_runner;
 
-/* A warning about the samples begins with their path. Others, such as of a device, pass. */
+/* Holds back a warning about the samples, which it knows by their path at the start. Any other
+ * warning, such as one about a device, is printed as usual. */
 static bool hold_warning_of_samples(const char *message, void *state) {
     job_runner *runner = state;
     cmill_error start;
     cmill_error_format(&start, "%.300s: ", runner->data);
     if (strncmp(message, start.message, strlen(start.message)) != 0) return false;
-    if (runner->jobs_warned++ == 0) {
+    runner->jobs_warned++;
+    if (runner->jobs_warned == 1) {
         runner->first_warned = runner->index;
         cmill_error_format(&runner->first_warning, "%s", message);
     }
@@ -161,7 +168,8 @@ static void warn_of_samples(const job_runner *runner) {
     print_warning(warning.message);
 }
 
-static cmill_status blame_record(const invocation *use, uint64_t index, cmill_status status) {
+static cmill_status name_record_in_error(const invocation *use, uint64_t index,
+                                         cmill_status status) {
     if (status == CMILL_OK || status == CMILL_CANCELLED) return status;
     cmill_error_reword(use->error, PATH_FORMAT ", record %" PRIu64 " (counting from 0): %s",
                        use->operands[0], index, use->error->message);
@@ -172,20 +180,22 @@ static cmill_status check_record(invocation *use, void *unused, uint64_t index,
                                  cmill_quin *record) {
     (void)unused;
     cmill_quin_job job = {.struct_size = sizeof job};
-    return blame_record(use, index, cmill_quin_extract_job(record, &job, use->error));
+    return name_record_in_error(use, index, cmill_quin_extract_job(record, &job, use->error));
 }
 
 static cmill_status run_record(invocation *use, void *state, uint64_t index, cmill_quin *record) {
     job_runner *runner = state;
     runner->index = index;
-    TRY(blame_record(
+    TRY(name_record_in_error(
         use, index,
         cmill_quin_run(use->context, record, runner->data, runner->size, &use->run, use->error)));
-    use->run.devices = runner->devices |= use->run.devices;
+    runner->devices |= use->run.devices;
+    use->run.devices = runner->devices;
     return CMILL_OK;
 }
 
-/* The records may replace their own file. */
+/* Checks every record, and then runs them. The output may replace the file of records, but not the
+ * file of samples. */
 static cmill_status run_records(invocation *use, const input_file *file, output_file *output) {
     job_runner runner = {.data = option_value(use, "--data")};
     TRY(read_integer(use, "--size", 1, INT64_MAX, &runner.size));

@@ -1,4 +1,5 @@
-/* webcash scan and webcash verify. */
+/* The commands `webcash scan`, which finds the best nonce of each work unit, and `webcash verify`,
+ * which checks one preimage. */
 #include "commands/job_commands.h"
 #include "format/lines.h"
 #include "framework/arguments.h"
@@ -48,7 +49,8 @@ static json_t *find_as_json(const void *finds, size_t index) {
 
 static cmill_status print_finds(invocation *use, const cmill_webcash_find *finds, size_t count) {
     use->answer_is_no = true;
-    for (size_t i = 0; i < count; i++) use->answer_is_no &= !finds[i].found;
+    for (size_t i = 0; i < count; i++)
+        if (finds[i].found) use->answer_is_no = false;
     if (use->json)
         return print_json_with_list(use, with_run_stats(use, json_object()), "results", finds,
                                     count, find_as_json);
@@ -118,7 +120,7 @@ static cmill_status verify(invocation *use) {
     if (use->json)
         return print_json(use, json_pack("{s:s, s:i, s:b}", "hash", hex.text, "zeros", (int)zeros,
                                          "valid", valid));
-    print_text("hash %s  zeros %" PRIu32 "%s\n", hex.text, zeros, verdict_text(&valid));
+    print_text("hash %s  zeros %" PRIu32 "%s\n", hex.text, zeros, validity_text(&valid));
     return CMILL_OK;
 }
 

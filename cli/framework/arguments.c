@@ -1,3 +1,4 @@
+/* The parser of the command line, and the parsers of each kind of value. */
 #include "framework/arguments.h"
 
 #include "base/ascii.h"
@@ -25,6 +26,7 @@ const option *find_option(const command *cmd, const char *word, size_t length) {
     return known ? known : find_in(common_options, word, length);
 }
 
+/* Returns the index of an option in use->given, or use->given_count if it is not there. */
 static size_t position_given(const invocation *use, const char *name) {
     size_t i = 0;
     while (i < use->given_count && strcmp(use->given[i].option->name, name) != 0) i++;
@@ -47,11 +49,11 @@ cmill_status note_option(invocation *use, given_option given) {
         return FAIL_INPUT(use->error, "there are more than %d options" SEE_HELP, MAX_OPTIONS,
                           use->command->name);
     use->given[i] = given;
-    use->given_count += i == use->given_count;
+    if (i == use->given_count) use->given_count++;
     return CMILL_OK;
 }
 
-/* Takes `--name value`, `--name=value` or a switch from *words. */
+/* Parses `--name value`, `--name=value` or a switch at *words, and moves *words past it. */
 static cmill_status take_option(invocation *use, char *const **words) {
     const char *word = *(*words)++;
     if (strcmp(word, "-h") == 0) word = "--help";
@@ -89,7 +91,8 @@ cmill_status check_required(const invocation *use) {
 cmill_status split_arguments(invocation *use, char *const *words) {
     const command *cmd = use->command;
     bool only_operands = false;
-    for (size_t operands = 0; *words;) {
+    size_t operands = 0;
+    while (*words) {
         if (!only_operands && strcmp(*words, "--") == 0) {
             only_operands = true;
             words++;
@@ -136,18 +139,18 @@ static bool parse_integer(const char *text, int default_base, u256 *number) {
     return cmill_digits_decode(number, digits, digits == text ? default_base : 16);
 }
 
-cmill_status read_integer(const invocation *use, const char *name, uint64_t least, uint64_t most,
+cmill_status read_integer(const invocation *use, const char *name, uint64_t min, uint64_t max,
                           uint64_t *value) {
     const char *text = option_value(use, name);
     if (!text) return CMILL_OK;
     u256 number;
-    if (parse_integer(text, 10, &number) && u256_fits_64_bits(number) && number.limb[0] >= least &&
-        number.limb[0] <= most) {
+    if (parse_integer(text, 10, &number) && u256_fits_64_bits(number) && number.limb[0] >= min &&
+        number.limb[0] <= max) {
         *value = number.limb[0];
         return CMILL_OK;
     }
     char wanted[80];
-    snprintf(wanted, sizeof wanted, "a whole number from %" PRIu64 " to %" PRIu64, least, most);
+    snprintf(wanted, sizeof wanted, "a whole number from %" PRIu64 " to %" PRIu64, min, max);
     return fail_value(use, name, wanted);
 }
 
@@ -184,7 +187,8 @@ cmill_status read_hex_32_bytes(const invocation *use, const char *name, uint8_t 
     return FAIL_INPUT(use->error, "%s has %zu hex digits; give 32 bytes as 64", name, span);
 }
 
-/* The factor that a suffix such as "M", "MB" or "MiB" stands for, or 0. */
+/* Returns the factor that a suffix such as "M", "MB" or "MiB" stands for, or 0 if it is not
+ * valid. */
 static double size_factor(const char *suffix) {
     static const char letters[] = "KkMmGgTt";
     const char *letter = *suffix ? strchr(letters, *suffix) : NULL;
@@ -233,12 +237,9 @@ cmill_status read_choice(const invocation *use, const char *name, const char *co
             *index = i;
             return CMILL_OK;
         }
+        const char *separator = choices[i + 1] ? ", " : " or ";
         const size_t used = strlen(wanted);
-        snprintf(wanted + used, sizeof wanted - used, "%s%s",
-                 i == 0           ? ""
-                 : choices[i + 1] ? ", "
-                                  : " or ",
-                 choices[i]);
+        snprintf(wanted + used, sizeof wanted - used, "%s%s", i == 0 ? "" : separator, choices[i]);
     }
     return fail_value(use, name, wanted);
 }

@@ -1,19 +1,23 @@
-/* Commands, their options, and one use of a command. */
+/* The types that describe a command and its options, and the state of one run of a command. */
 #ifndef CMILL_CLI_FRAMEWORK_COMMAND_H
 #define CMILL_CLI_FRAMEWORK_COMMAND_H
 
 #include "base/error.h"
 #include "checkmill.h"
 
+/* These are the flags of an option. With neither of the last two, an option may be repeated, and
+ * its last value counts. */
 enum {
     OPTION_REQUIRED = 1,
-    OPTION_ONCE = 2, /* a second one would be more work, not a change of mind, so it is refused */
-    OPTION_IN_ORDER = 4, /* every one is kept, since its place among the others has a meaning */
+    /* A repeat is refused, since the user would mean it as more work and not as a correction. */
+    OPTION_ONCE = 2,
+    /* Every occurrence is kept, since its place among the other options has a meaning. */
+    OPTION_IN_ORDER = 4,
 };
 
 typedef struct {
     const char *name;
-    const char *value_name; /* NULL for a switch */
+    const char *value_name; /* what the help calls the value; NULL for a switch */
     const char *help;
     unsigned flags;
 } option;
@@ -26,18 +30,21 @@ typedef struct {
     const char *name; /* one word or two */
     const char *summary;
     const char *operands[MAX_OPERANDS]; /* optional ones are in brackets */
-    const option *options;              /* ended by an empty one; may be NULL */
-    const option *family_options;       /* more, shared with similar commands */
-    bool ignores_device;
+    const option *options;              /* ends with an empty entry; may be NULL */
+    const option *family_options;       /* more options, which similar commands share */
+    bool ignores_device;                /* whether --device has no effect */
     cmill_status (*run)(invocation *use);
 } command;
 
+/* An option that the user gave, on the command line or in a configuration file. */
 typedef struct {
     const option *option;
     const char *value;
-    char *from_file; /* owns `value`; NULL if that is from the command line */
+    char *from_file; /* the file's line, which holds `value`; NULL if it is from the command line */
 } given_option;
 
+/* One run of a command: what the user gave, what the framework has set up from that, and what the
+ * command reports back. */
 struct invocation {
     const command *command;
     const char *operands[MAX_OPERANDS];
@@ -45,21 +52,25 @@ struct invocation {
     size_t given_count;
 
     bool json;
-    cmill_options settings;
+    cmill_options settings; /* what `context` was created with */
     cmill_context *context;
-    cmill_run run; /* with the progress display attached */
+    cmill_run run; /* to pass to the library; it shows progress and collects statistics */
     cmill_error *error;
-    /* If several processes did the work: the ids of their devices, each followed by a comma. */
+    /* If several MPI ranks did the work, this has the ids of their devices, each followed by a
+     * comma. Otherwise it is empty. */
     char rank_devices[1024];
-    /* If set, it sees each of the library's warnings first, and returns true for one that the
-     * command will report in its own way. */
+    /* If this is set, it sees each of the library's warnings first. It returns true for a warning
+     * that the command will report in its own way. */
     bool (*hold_warning)(const char *message, void *state);
     void *hold_state;
+    /* A command sets this to exit with EXIT_NO, such as when a scan finds nothing. */
     bool answer_is_no;
-    bool lost_a_device; /* It was one of another context than `context`, such as a miner's. */
+    /* A command sets this if a device failed in a context other than `context`, such as a
+     * miner's. */
+    bool lost_a_device;
 };
 
-/* Every command takes these. */
+/* Every command takes these options. The list ends with an empty entry. */
 extern const option common_options[];
 
 #endif

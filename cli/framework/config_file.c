@@ -1,3 +1,4 @@
+/* Parses the lines of a configuration file into options. */
 #include "framework/config_file.h"
 
 #include "base/ascii.h"
@@ -8,10 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_LINE = 4096, MAX_LINES = 1000, LONGEST_NAME = 40 };
+enum { MAX_LINE_LENGTH = 4096, MAX_LINES = 1000, MAX_NAME_LENGTH = 40 };
 
 #define BLANKS " \t"
+/* These are in UTF-8. They turn up in text that was copied from a web page. */
 #define NO_BREAK_SPACE "\xc2\xa0"
+#define LEFT_DOUBLE_QUOTE "\xe2\x80\x9c"
+#define LEFT_SINGLE_QUOTE "\xe2\x80\x98"
 
 typedef struct {
     invocation *use;
@@ -19,8 +23,8 @@ typedef struct {
 } config_reader;
 
 static char *skip_blanks(char *text) {
-    for (text += strspn(text, BLANKS); strncmp(text, NO_BREAK_SPACE, 2) == 0;)
-        text += 2 + strspn(text + 2, BLANKS);
+    text += strspn(text, BLANKS);
+    while (strncmp(text, NO_BREAK_SPACE, 2) == 0) text += 2 + strspn(text + 2, BLANKS);
     return text;
 }
 
@@ -28,9 +32,11 @@ static bool starts_comment(const char *text) {
     return *text == '#' || *text == ';';
 }
 
-/* Takes a name, with or without its dashes, in either case and with _ for -. */
+/* Reads an option's name at *text, and moves *text to its value. The name may have its dashes or
+ * not, may be in either case, and may have _ for -. Returns NULL if the command has no such
+ * option. */
 static const option *take_name(const command *cmd, char **text) {
-    char name[LONGEST_NAME] = "--";
+    char name[MAX_NAME_LENGTH] = "--";
     size_t length = strlen("--");
     char *at = *text + strspn(*text, "-");
     for (; (isalnum((unsigned char)*at) || *at == '-' || *at == '_') && length < sizeof name; at++)
@@ -42,10 +48,10 @@ static const option *take_name(const command *cmd, char **text) {
     return find_option(cmd, name, length);
 }
 
-/* Takes off the quotes or a comment, in place. */
+/* Removes the quotes around the value at *text, or the comment after it, in place. */
 static cmill_status take_value(char **text, cmill_error *error) {
     char *value = *text, *end = value;
-    if (strncmp(value, "\xe2\x80\x9c", 3) == 0 || strncmp(value, "\xe2\x80\x98", 3) == 0)
+    if (strncmp(value, LEFT_DOUBLE_QUOTE, 3) == 0 || strncmp(value, LEFT_SINGLE_QUOTE, 3) == 0)
         return FAIL_INPUT(error, "the value starts with a curly quote; use a straight one, \"");
     if (starts_comment(value))
         return FAIL_INPUT(error, "%c may start a comment or the value; remove it, or use quotes",
@@ -58,6 +64,7 @@ static cmill_status take_value(char **text, cmill_error *error) {
                                      "one kind of quote, put it in the other");
         ++*text;
     } else {
+        /* A comment starts only after a blank, so a value may contain # and ;. */
         while (*end && (skip_blanks(end) == end || !starts_comment(skip_blanks(end)))) end++;
     }
     *end = '\0';
@@ -76,7 +83,8 @@ static bool is_on_command_line(const invocation *use, const option *known) {
     return false;
 }
 
-/* Leaves given->value NULL if the line sets nothing. */
+/* Parses the line given->from_file into `given`. It leaves given->value NULL if the line sets
+ * nothing, because it turns a switch off or the command line overrides it. */
 static cmill_status parse_line(const invocation *use, given_option *given) {
     char *text = given->from_file;
     const option *known = take_name(use->command, &text);
@@ -101,23 +109,29 @@ static cmill_status parse_line(const invocation *use, given_option *given) {
     return CMILL_OK;
 }
 
+/* Adds an option from the file. A repeat in the file is an error, unless the option is one whose
+ * order matters. */
+static cmill_status add_option(invocation *use, given_option given) {
+    if (!(given.option->flags & OPTION_IN_ORDER) && option_value(use, given.option->name))
+        return FAIL_INPUT(use->error, "%s is set twice; keep one", given.option->name + 2);
+    return note_option(use, given);
+}
+
 static cmill_status take_line(void *state, const char *line, size_t size, cmill_error *error) {
     config_reader *reader = state;
-    if (size > LONGEST_LINE || ++reader->lines > MAX_LINES || memchr(line, '\0', size))
+    reader->lines++;
+    if (size > MAX_LINE_LENGTH || reader->lines > MAX_LINES || memchr(line, '\0', size))
         return FAIL_INPUT(error,
                           "this is not text of at most %d lines of %d bytes; check that it is the "
                           "right file",
-                          MAX_LINES, LONGEST_LINE);
+                          MAX_LINES, MAX_LINE_LENGTH);
     if (starts_comment(line)) return CMILL_OK;
     given_option given = {.from_file = strndup(line, size)};
     if (!given.from_file) return FAIL_MEMORY(error, "an option");
     cmill_status status = parse_line(reader->use, &given);
     if (status == CMILL_OK && given.value) {
-        if (!(given.option->flags & OPTION_IN_ORDER) &&
-            option_value(reader->use, given.option->name))
-            status = FAIL_INPUT(error, "%s is set twice; keep one", given.option->name + 2);
-        else if ((status = note_option(reader->use, given)) == CMILL_OK)
-            return CMILL_OK;
+        status = add_option(reader->use, given);
+        if (status == CMILL_OK) return CMILL_OK; /* The invocation keeps the line. */
     }
     free(given.from_file);
     return status;

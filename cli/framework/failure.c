@@ -1,3 +1,4 @@
+/* Formats a failure as text or as JSON, and chooses its exit status. */
 #include "framework/failure.h"
 
 #include "base/error.h"
@@ -15,7 +16,7 @@ void choose_failure_form(char *const *words) {
         if (strcmp(*words, "--json-errors") == 0) as_json = true;
 }
 
-void tell_failures_as_json(void) {
+void report_failures_as_json(void) {
     as_json = true;
 }
 
@@ -47,8 +48,8 @@ static const char *cause_name(cmill_cause cause) {
     }
 }
 
-/* A message is UTF-8 without control characters, so only two characters need an escape. `to` has
- * twice the room of `message`. */
+/* Copies a message as the contents of a JSON string. A message is UTF-8 without control characters,
+ * so only two characters need an escape. `to` must have twice the room of `message`. */
 static void escape_for_json(char *to, const char *message) {
     for (; *message; message++) {
         if (*message == '"' || *message == '\\') *to++ = '\\';

@@ -1,8 +1,10 @@
+/* Lays out the text of --help. */
 #include "framework/help.h"
 
 #include <stdio.h>
 #include <string.h>
 
+/* The descriptions start in this column. */
 enum { HELP_COLUMN = 26 };
 
 const option environment_variables[] = {
@@ -32,9 +34,11 @@ usage_line usage_of(const command *cmd) {
     usage_line line = {"checkmill"};
     add_word(&line, cmd->name);
     for (size_t i = 0; i < MAX_OPERANDS && cmd->operands[i]; i++) add_word(&line, cmd->operands[i]);
-    for (const option *each = cmd->options; each && each->name; each++)
-        if (each->flags & OPTION_REQUIRED)
-            add_word(&line, each->name), add_word(&line, each->value_name);
+    for (const option *each = cmd->options; each && each->name; each++) {
+        if (!(each->flags & OPTION_REQUIRED)) continue;
+        add_word(&line, each->name);
+        add_word(&line, each->value_name);
+    }
     add_word(&line, "[OPTIONS]");
     return line;
 }

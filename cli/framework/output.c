@@ -1,3 +1,4 @@
+/* Writes results to standard output, helps to build them as JSON, and formats their numbers. */
 #include "framework/output.h"
 
 #include "format/codec.h"
@@ -12,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The errno of the first write to standard output that failed. */
+/* This is the errno of the first write to standard output that failed, or 0. */
 static int write_failure;
 
 static void note_write_failure(void) {
@@ -85,33 +86,47 @@ json_t *with_item(json_t *array, json_t *item) {
     return NULL;
 }
 
-json_t *with_verdict(json_t *object, const bool *valid) {
+json_t *with_validity(json_t *object, const bool *valid) {
     return valid ? with_member(object, "valid", json_boolean(*valid)) : object;
 }
 
-const char *verdict_text(const bool *valid) {
-    return !valid ? "" : *valid ? "  valid" : "  invalid";
+const char *validity_text(const bool *valid) {
+    if (!valid) return "";
+    return *valid ? "  valid" : "  invalid";
 }
 
 cmill_device_info describe_device(const invocation *use, uint32_t device) {
     cmill_device_info info = {.struct_size = sizeof info};
-    cmill_device_describe(use->context, device, &info, NULL); /* fails only past the count */
+    /* This fails only for a device that does not exist. */
+    cmill_device_describe(use->context, device, &info, NULL);
     return info;
+}
+
+/* Returns the ids of the devices that did the command's work. */
+static json_t *used_devices_as_json(const invocation *use) {
+    json_t *ids = json_array();
+    if (*use->rank_devices) {
+        const char *id = use->rank_devices;
+        while (*id) {
+            const size_t length = strcspn(id, ",");
+            ids = with_item(ids, json_stringn(id, length));
+            id += length + 1;
+        }
+        return ids;
+    }
+    /* The loop does not ask for cmill_device_count, which would load every GPU runtime. */
+    for (uint32_t device = 0; device < 8 * sizeof use->run.devices; device++)
+        if (use->run.devices >> device & 1)
+            ids = with_item(ids, json_string(describe_device(use, device).id));
+    return ids;
 }
 
 json_t *with_run_stats(const invocation *use, json_t *object) {
     static const char *const checked[] = {[CMILL_CHECKED_NONE] = "none",
                                           [CMILL_CHECKED_SAMPLE] = "sample",
                                           [CMILL_CHECKED_ALL] = "all"};
-    json_t *ids = json_array();
-    for (const char *id = use->rank_devices, *end; (end = strchr(id, ',')); id = end + 1)
-        ids = with_item(ids, json_stringn(id, (size_t)(end - id)));
-    /* Not up to cmill_device_count, which would load every GPU runtime. */
-    for (uint32_t device = 0; device < 8 * sizeof use->run.devices; device++)
-        if (!*use->rank_devices && use->run.devices >> device & 1)
-            ids = with_item(ids, json_string(describe_device(use, device).id));
-    return with_member(with_member(object, "devices", ids), "checked",
-                       json_string(checked[use->run.checked]));
+    object = with_member(object, "devices", used_devices_as_json(use));
+    return with_member(object, "checked", json_string(checked[use->run.checked]));
 }
 
 short_text format_hex_32_bytes(const uint8_t bytes[32]) {
@@ -133,22 +148,22 @@ short_text format_whole(uint64_t number) {
 }
 
 short_text format_double(double value) {
+    if (isnan(value)) return (short_text){"nan"};
+    if (isinf(value)) return value > 0 ? (short_text){"inf"} : (short_text){"-inf"};
+    /* Add digits until the text reads back as the value. A normal double can start at 15 digits: if
+     * fewer would do, the rest come out as zeros, which are dropped below. */
     short_text number;
-    if (!isfinite(value)) {
-        snprintf(number.text, sizeof number.text, "%s",
-                 isnan(value) ? "nan"
-                 : value > 0  ? "inf"
-                              : "-inf");
-        return number;
+    int decimals = isnormal(value) ? 14 : 0;
+    snprintf(number.text, sizeof number.text, "%.*e", decimals, value);
+    while (decimals < 16 && strtod(number.text, NULL) != value) {
+        decimals++;
+        snprintf(number.text, sizeof number.text, "%.*e", decimals, value);
     }
-    /* Of a normal double's 15 digits, all but the last zeros are needed. */
-    int decimals = isnormal(value) ? 13 : -1;
-    do snprintf(number.text, sizeof number.text, "%.*e", ++decimals, value);
-    while (decimals < 16 && strtod(number.text, NULL) != value);
     const int tried = decimals;
     for (const char *digit = strchr(number.text, 'e') - 1; decimals > 0 && *digit == '0'; digit--)
         decimals--;
     if (decimals < tried) snprintf(number.text, sizeof number.text, "%.*e", decimals, value);
+    /* A number of moderate size is written without an exponent. */
     const int exponent = (int)strtol(strchr(number.text, 'e') + 1, NULL, 10);
     if (exponent >= -4 && exponent < 16)
         snprintf(number.text, sizeof number.text, "%.*f",
@@ -158,9 +173,11 @@ short_text format_double(double value) {
 
 short_text format_json_double(double value) {
     const short_text plain = format_double(value);
-    const char *quote = isfinite(value) ? "" : "\"";
     short_text json;
-    snprintf(json.text, sizeof json.text, "%s%.32s%s", quote, plain.text,
-             *quote || strpbrk(plain.text, ".e") ? quote : ".0");
+    if (isfinite(value))
+        snprintf(json.text, sizeof json.text, "%.32s%s", plain.text,
+                 strpbrk(plain.text, ".e") ? "" : ".0");
+    else
+        snprintf(json.text, sizeof json.text, "\"%.32s\"", plain.text);
     return json;
 }

@@ -1,4 +1,5 @@
-/* Results on standard output. Every JSON result ends with the warnings that were given. */
+/* Prints results on standard output, as text or as JSON. Every JSON result ends with the list of
+ * the warnings that were given. */
 #ifndef CMILL_CLI_FRAMEWORK_OUTPUT_H
 #define CMILL_CLI_FRAMEWORK_OUTPUT_H
 
@@ -7,39 +8,44 @@
 
 #include <jansson.h>
 
-/* Prints part of a result that is not JSON. */
+/* Prints part of a result, as printf does. A failed write is reported later, by flush_result. */
 void print_text(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Fails if any of the result could not be written. */
+/* Flushes standard output, and fails if any of the result could not be written. */
 cmill_status flush_result(const invocation *use);
 
-/* Prints an object and releases it. NULL, which is how Jansson fails, is a failure. */
+/* Prints an object and releases it. If `object` is NULL, which is how Jansson reports a lack of
+ * memory, this fails. */
 cmill_status print_json(const invocation *use, json_t *object);
 
-/* The same with a list under `key` that is made an item at a time:
- * a tree of millions of results would take far more memory than they do. */
 typedef json_t *json_item_maker(const void *items, size_t index);
+
+/* Works like print_json, and puts a list of `count` items first, under `key`. Each item is made,
+ * printed and released in turn, since a JSON tree of millions of results would take far more memory
+ * than the results do. */
 cmill_status print_json_with_list(const invocation *use, json_t *object, const char *key,
                                   const void *items, size_t count, json_item_maker *make_item);
 
-/* Prints the members of an object, its closing brace and a line end, and releases
- * it. This ends an object whose large members were printed as they were made. */
+/* Finishes an object whose opening brace and large members the caller has printed already. It
+ * prints the members of `object`, the closing brace and a newline, and releases `object`. */
 cmill_status print_json_rest(const invocation *use, json_t *object);
 
-/* Sets a member and returns `object`; or, if either is NULL, releases both and returns NULL. */
+/* Sets a member and returns `object`. If `object` or `value` is NULL, it releases the other and
+ * returns NULL, so that a chain of calls needs only one check. */
 json_t *with_member(json_t *object, const char *key, json_t *value);
 
-/* Appends to an array in the same way. */
+/* Appends an item and returns `array`. It treats NULL as with_member does. */
 json_t *with_item(json_t *array, json_t *item);
 
-/* Adds "devices" and "checked", from the account of the command's run. */
+/* Adds the members "devices" and "checked", from the statistics in use->run. */
 json_t *with_run_stats(const invocation *use, json_t *object);
 
-/* Adds "valid", unless `valid` is NULL because nothing was given to judge by. */
-json_t *with_verdict(json_t *object, const bool *valid);
+/* Adds the member "valid", unless `valid` is NULL because the user gave no target to compare
+ * with. */
+json_t *with_validity(json_t *object, const bool *valid);
 
-/* The same as the end of a line of text. */
-const char *verdict_text(const bool *valid);
+/* Returns "  valid" or "  invalid" for the end of a line of text, or "" if `valid` is NULL. */
+const char *validity_text(const bool *valid);
 
 /* Describes one of the context's devices. */
 cmill_device_info describe_device(const invocation *use, uint32_t device);
@@ -48,17 +54,20 @@ typedef struct {
     char text[65];
 } short_text;
 
+/* Formats 32 bytes as 64 hex digits. */
 short_text format_hex_32_bytes(const uint8_t bytes[32]);
 
-/* 16 hex digits. */
+/* Formats a nonce as 16 hex digits. */
 short_text format_nonce(uint64_t nonce);
 
+/* Formats a number in decimal. */
 short_text format_whole(uint64_t number);
 
-/* The shortest decimal that reads back as the same double; or nan, inf, -inf. */
+/* Returns the shortest decimal that reads back as the same double, or nan, inf or -inf. */
 short_text format_double(double value);
 
-/* The same for JSON, where the last three are strings and a whole number is still a float. */
+/* Works like format_double, but for JSON: nan, inf and -inf become strings, and a whole number gets
+ * ".0" so that it is read as a float. */
 short_text format_json_double(double value);
 
 #endif

@@ -1,3 +1,5 @@
+/* Expands a pattern one part at a time, where a part is the text between two slashes. Each part is
+ * matched in every folder that the parts before it have matched. */
 #include "framework/patterns.h"
 
 #include "base/error.h"
@@ -12,7 +14,7 @@
 
 #define DIGITS "0123456789"
 
-/* Runs of digits compare as numbers, of any length. */
+/* Compares two names like strcmp, except that runs of digits compare as numbers of any length. */
 static int compare_naturally(const char *a, const char *b) {
     while (*a && *b) {
         size_t length = 1;
@@ -65,16 +67,17 @@ void free_path_list(path_list *list) {
     *list = (path_list){0};
 }
 
-/* What lies between two slashes of a pattern, and what has matched it so far. */
+/* One part of a pattern, and the paths that have matched it so far. */
 typedef struct {
     char text[PATH_CAPACITY];
     bool is_last;
-    path_list matches; /* unless it is the last, folders, each with a slash at its end */
+    path_list matches; /* folders, each ending with a slash, unless this is the last part */
     cmill_error *error;
 } pattern_part;
 
-/* Adds a name that matches, if it is there and is of the right kind. `folder` is "" or ends with a
- * slash. A last part takes a dead link, so that opening it fails. */
+/* Adds a name to the part's matches, if it exists and is a folder where one is needed. `folder` is
+ * empty or ends with a slash. The last part accepts a dangling link, so that the user gets an error
+ * when it is opened. */
 static cmill_status take_name(pattern_part *part, const char *folder, const char *name) {
     char path[PATH_CAPACITY];
     TRY(join(path, folder, name, "", part->error));
@@ -104,7 +107,8 @@ static cmill_status take_matching_names(pattern_part *part, const char *folder, 
                                 &(folder_search){part, folder}, part->error);
 }
 
-/* `to` has twice the room of `from`. */
+/* Copies a pattern so that its brackets match themselves. `to` must have twice the room of
+ * `from`. */
 static void escape_brackets(char *to, const char *from) {
     for (; *from; from++) {
         if (*from == '[') *to++ = '\\';
@@ -114,11 +118,13 @@ static void escape_brackets(char *to, const char *from) {
     *to = '\0';
 }
 
-/* Tries the readings of a part from the most literal on, and stops at the first that matches. */
+/* Matches a part in one folder. It tries the part as a plain name, then with only its brackets
+ * taken literally, and then as a full pattern. It stops at the first of these that matches. */
 static cmill_status match_in_folder(pattern_part *part, const char *folder) {
     const size_t before = part->matches.count;
     if (!strpbrk(part->text, "*?[\\")) return take_name(part, folder, part->text);
-    /* A stray file with a star in its name must not hide the files that the star stands for. */
+    /* The last part is not tried as a plain name, since a stray file with a star in its name must
+     * not hide the files that the star stands for. */
     if (!part->is_last && strlen(part->text) < NAME_CAPACITY)
         TRY(take_name(part, folder, part->text));
     if (part->matches.count == before && strchr(part->text, '[')) {
@@ -129,8 +135,8 @@ static cmill_status match_in_folder(pattern_part *part, const char *folder) {
     return part->matches.count == before ? take_matching_names(part, folder, part->text) : CMILL_OK;
 }
 
-/* Adds the folder that a pattern starts in, and moves *pattern past what names it. The quotes
- * around a pattern have kept the shell from expanding ~ or ~USER. */
+/* Adds the folder that a pattern starts in, and moves *pattern past any ~ or ~USER. Those are
+ * expanded here because the quotes around a pattern keep the shell from doing it. */
 static cmill_status add_first_folder(path_list *list, const char **pattern, cmill_error *error) {
     if (**pattern != '~') return add_path(list, **pattern == '/' ? "/" : "", "", "", error);
     const size_t length = strcspn(*pattern, "/");

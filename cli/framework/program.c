@@ -18,12 +18,14 @@ static bool asks_for_help(const char *word) {
     return word && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0);
 }
 
-/* Sets use->command, and moves *words past its name. Leaves it NULL after showing help. */
+/* Sets use->command to the command that *words start with, and moves *words past its name. If the
+ * words ask for the overview or the version, it prints that and leaves use->command NULL. */
 static cmill_status find_command(const command *const *commands, invocation *use,
                                  char *const **words) {
     const char *first = (*words)[0];
     if (!first) return FAIL_INPUT(use->error, "no command was given; see checkmill --help");
     const char *second = (*words)[1];
+    /* This collects the second words of the commands that start with `first`, for the messages. */
     char actions[100] = "";
     for (const command *const *each = commands; *each; each++) {
         const char *name = (*each)->name;
@@ -86,7 +88,7 @@ static cmill_status run_command_line(const program *self, invocation *use, char 
             print_command_help(use->command);
         } else {
             TRY(read_config_file(use));
-            if (option_value(use, "--json-errors")) tell_failures_as_json();
+            if (option_value(use, "--json-errors")) report_failures_as_json();
             TRY(check_required(use));
             TRY(apply_common_options(self, use));
             TRY(use->command->run(use));
@@ -95,13 +97,14 @@ static cmill_status run_command_line(const program *self, invocation *use, char 
     return flush_result(use);
 }
 
-static int report_outcome(const invocation *use, cmill_status status, bool speaks) {
+/* Prints the failure, if there is one and this process `prints`, and returns the exit status. */
+static int report_outcome(const invocation *use, cmill_status status, bool prints) {
     if (status == CMILL_OK) return use->answer_is_no ? EXIT_NO : 0;
     if (status == CMILL_CANCELLED) return EXIT_SIGNALLED + pending_stop_signal();
     if (outputs_written())
         cmill_error_reword(use->error, "%s, but the command then failed: %s", outputs_written(),
                            use->error->message);
-    if (speaks) fputs(format_failure(status, use->error).text, stderr);
+    if (prints) fputs(format_failure(status, use->error).text, stderr);
     return exit_status_of(status);
 }
 
@@ -115,15 +118,16 @@ int run_program(const program *self, int argc, char **argv) {
     arguments = argv;
     occupy_standard_streams();
     handle_signals();
-    choose_failure_form(argv + (argc > 0));
-    const bool speaks = !self->start || self->start();
-    if (!speaks && !discard_standard_output()) return EXIT_FAULT;
+    char *const *words = argc > 0 ? argv + 1 : argv;
+    choose_failure_form(words);
+    const bool prints = !self->start || self->start();
+    if (!prints && !discard_standard_output()) return EXIT_FAULT;
     cmill_error error;
     invocation use = {.error = &error};
-    cmill_status status = run_command_line(self, &use, argv + (argc > 0));
-    if (self->settle) status = self->settle(&use, status);
+    cmill_status status = run_command_line(self, &use, words);
+    if (self->merge_status) status = self->merge_status(&use, status);
     clear_progress();
-    const int exit_status = report_outcome(&use, status, speaks);
+    const int exit_status = report_outcome(&use, status, prints);
     if (self->leave) self->leave();
     /* A driver that is busy or broken could hang or crash an orderly exit. */
     if (status == CMILL_CANCELLED || status == CMILL_ERROR_DEVICE || use.lost_a_device ||

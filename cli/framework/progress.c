@@ -1,3 +1,4 @@
+/* Draws the progress bar, and formats the rates and times that it shows. */
 #include "framework/progress.h"
 
 #include "base/util.h"
@@ -8,17 +9,18 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Seconds. A job that is over before the first showing shows nothing. */
+/* These are the seconds until progress is first shown, and between one showing and the next. A job
+ * that ends before the first showing shows nothing. */
 #define FIRST_BAR 0.3
 #define BAR_PERIOD 0.1
 #define FIRST_LINE 1.0
 #define LINE_PERIOD 10.0
 
-enum { WIDEST_BAR = 30, NARROWEST_BAR = 8 };
+enum { MAX_BAR_WIDTH = 30, MIN_BAR_WIDTH = 8 };
 
 static struct {
     bool quiet, on_terminal, bar_visible;
-    double due;
+    double due; /* the monotonic time of the next showing */
 } display;
 
 figure_text format_rate(double per_second, const char *unit) {
@@ -49,10 +51,10 @@ figure_text format_duration(double seconds) {
 static void draw_bar(const char *stage, double fraction, const char *figures) {
     const int columns = measure_terminal().columns;
     int width = columns - (int)(strlen(stage) + strlen(figures) + sizeof " []  ");
-    if (width > WIDEST_BAR) width = WIDEST_BAR;
+    if (width > MAX_BAR_WIDTH) width = MAX_BAR_WIDTH;
 
-    char bar[WIDEST_BAR + sizeof " []"] = "";
-    if (width >= NARROWEST_BAR) {
+    char bar[MAX_BAR_WIDTH + sizeof " []"] = "";
+    if (width >= MIN_BAR_WIDTH) {
         snprintf(bar, sizeof bar, " [%*s]", width, "");
         memset(bar + strlen(" ["), '#', (size_t)(fraction * width));
     }
@@ -60,8 +62,8 @@ static void draw_bar(const char *stage, double fraction, const char *figures) {
     snprintf(line, sizeof line, "%s%s %s", stage, bar, figures);
     display.bar_visible = true;
     note_progress_bar(true);
-    fprintf(stderr, "\r%.*s\033[K", columns - 1,
-            line); /* a line that wrapped could not be redrawn */
+    /* The line is cut to the terminal's width, since one that wrapped could not be redrawn. */
+    fprintf(stderr, "\r%.*s\033[K", columns - 1, line);
 }
 
 static bool show_progress(const cmill_progress *progress, void *unused) {

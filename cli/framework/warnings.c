@@ -1,3 +1,4 @@
+/* Keeps the warnings that have been printed, in a JSON array. */
 #include "framework/warnings.h"
 
 #include "framework/progress.h"
@@ -12,7 +13,7 @@ void print_warning(const char *message) {
     for (size_t i = 0; i < json_array_size(texts); i++)
         if (strcmp(json_string_value(json_array_get(texts, i)), message) == 0) return;
     if (!texts) texts = json_array();
-    some_are_lost |= json_array_append_new(texts, json_string(message)) != 0;
+    if (json_array_append_new(texts, json_string(message)) != 0) some_are_lost = true;
     clear_progress();
     fprintf(stderr, "checkmill: warning: %s\n", message);
 }

@@ -1,16 +1,18 @@
-/* Warnings: each goes to standard error once, and is kept for the JSON result. These are for the
- * main thread. */
+/* Prints each warning once on standard error, and keeps it for the JSON result. Only the main
+ * thread may call these functions. */
 #ifndef CMILL_CLI_FRAMEWORK_WARNINGS_H
 #define CMILL_CLI_FRAMEWORK_WARNINGS_H
 
 #include <jansson.h>
 
-/* `message` is UTF-8. One that was given before is passed over. */
+/* Prints a warning, unless the same one was printed before. `message` is UTF-8. */
 void print_warning(const char *message);
 
-/* A new reference to the list of their texts, or NULL if memory ran out for any of them. */
+/* Returns a new reference to the array of all the warnings, or NULL if memory ran out for any of
+ * them. */
 json_t *warnings_as_json(void);
 
+/* Frees the warnings that were kept. */
 void forget_warnings(void);
 
 #endif

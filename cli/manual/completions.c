@@ -1,3 +1,5 @@
+/* Prints the completion scripts for bash, zsh and fish. In a command such as "ergo scan", the first
+ * word is called its family and the second its action. */
 #include "commands.h"
 #include "manual/manual.h"
 
@@ -12,7 +14,7 @@ static void print_each_option(const command *cmd, option_printer *print) {
         for (const option *each = tables[i]; each && each->name; each++) print(cmd, each);
 }
 
-/* The length of a command's first word, such as "ergo". */
+/* Returns the length of a command's first word. */
 static int family_length(const command *cmd) {
     return (int)strcspn(cmd->name, " ");
 }
@@ -21,20 +23,22 @@ static bool has_action(const command *cmd) {
     return strchr(cmd->name, ' ');
 }
 
-/* Its second word, such as "scan". */
+/* Returns a command's second word, or "" if it has none. */
 static const char *action_of(const command *cmd) {
-    return cmd->name + family_length(cmd) + has_action(cmd);
+    return has_action(cmd) ? cmd->name + family_length(cmd) + 1 : "";
 }
 
 static bool same_family(const command *a, const command *b) {
     return b && strncmp(a->name, b->name, (size_t)family_length(a) + 1) == 0;
 }
 
-/* A family's commands stand together in the table. */
+/* Returns whether this entry of all_commands is the first of its family. The commands of a family
+ * are next to each other there. */
 static bool opens_family(const command *const *place) {
     return place == all_commands || !same_family(*place, place[-1]);
 }
 
+/* Returns whether the option's value is one of a fixed set, which the help writes as a|b. */
 static bool has_choices(const option *each) {
     return each->value_name && strchr(each->value_name, '|');
 }
@@ -43,6 +47,7 @@ static void print_choices(const option *each) {
     for (const char *at = each->value_name; *at; at++) putchar(*at == '|' ? ' ' : *at);
 }
 
+/* Returns whether the option's value is a path, going by the name that the help gives the value. */
 static bool takes_path(const option *each) {
     static const char *const signs[] = {"FILE", "DIR", "SAMPLES", ".npy"};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
@@ -50,7 +55,8 @@ static bool takes_path(const option *each) {
     return false;
 }
 
-/* For between single quotes, with a backslash before each of `special`. */
+/* Prints text that is to stand between single quotes, with a backslash before each character that
+ * is in `special`. */
 static void print_quoted(const char *text, const char *special) {
     for (; *text; text++) {
         if (strchr(special, *text)) putchar('\\');
@@ -86,8 +92,8 @@ void print_bash_completion(void) {
     for (const command *const *each = all_commands; *each; each++) {
         if (opens_family(each) && has_action(*each)) {
             printf("    '%.*s ') words='", family_length(*each), (*each)->name);
-            for (const command *const *kin = each; same_family(*each, *kin); kin++)
-                printf(" %s", action_of(*kin));
+            for (const command *const *member = each; same_family(*each, *member); member++)
+                printf(" %s", action_of(*member));
             printf("' ;;\n");
         }
         printf("    '%s '*)\n        [[ $word != -* ]] || words='", (*each)->name);
@@ -141,8 +147,9 @@ void print_zsh_completion(void) {
     for (const command *const *each = all_commands; *each; each++) {
         if (opens_family(each) && has_action(*each)) {
             printf("'%.*s ')\n    items=(", family_length(*each), (*each)->name);
-            for (const command *const *kin = each; same_family(*each, *kin); kin++)
-                print_zsh_item(action_of(*kin), (int)strlen(action_of(*kin)), (*kin)->summary);
+            for (const command *const *member = each; same_family(*each, *member); member++)
+                print_zsh_item(action_of(*member), (int)strlen(action_of(*member)),
+                               (*member)->summary);
             fputs(describe, stdout);
         }
         const int words = has_action(*each) ? 2 : 1;

@@ -1,8 +1,15 @@
-/* The build runs this, and installs what it writes. */
+/* The entry point of checkmill_write_manual, which writes the man page or one shell's completions
+ * to a file. The build runs it, and installs what it writes. */
 #include "manual/manual.h"
 
 #include <stdio.h>
 #include <string.h>
+
+/* Prints how to use the program, and returns the exit status for bad usage. */
+static int print_usage(void) {
+    fputs("Usage: checkmill_write_manual man|bash|zsh|fish FILE\n", stderr);
+    return 2;
+}
 
 int main(int argc, char **argv) {
     static const struct {
@@ -12,11 +19,12 @@ int main(int argc, char **argv) {
                  {"bash", print_bash_completion},
                  {"zsh", print_zsh_completion},
                  {"fish", print_fish_completion}};
-    for (size_t i = 0; argc == 3 && i < sizeof kinds / sizeof *kinds; i++) {
-        if (strcmp(argv[1], kinds[i].name) != 0 || !freopen(argv[2], "w", stdout)) continue;
+    if (argc != 3) return print_usage();
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        if (strcmp(argv[1], kinds[i].name) != 0) continue;
+        if (!freopen(argv[2], "w", stdout)) break;
         kinds[i].print();
         return fflush(stdout) != 0 || ferror(stdout);
     }
-    fputs("Usage: checkmill_write_manual man|bash|zsh|fish FILE\n", stderr);
-    return 2;
+    return print_usage();
 }

@@ -1,11 +1,14 @@
+/* Prints the man page, in roff. */
 #include "commands.h"
 #include "framework/help.h"
 #include "manual/manual.h"
 
 #include <stdio.h>
 
+/* Prints plain text with roff's escapes. */
 static void print_roff(const char *text) {
-    printf("\\&"); /* or a leading dot or quote would be a request */
+    /* This empty character keeps roff from taking a leading dot or quote for a request. */
+    printf("\\&");
     for (; *text; text++) {
         if (*text == '-' || *text == '\\') putchar('\\');
         putchar(*text == '\\' ? 'e' : *text);

@@ -1,4 +1,5 @@
-/* The man page and the shells' completions, made from the tables that the parser uses. */
+/* Writes the man page and the shells' completions, from the same tables that the parser uses. Each
+ * function prints one whole file to standard output. */
 #ifndef CMILL_CLI_MANUAL_H
 #define CMILL_CLI_MANUAL_H
 

@@ -1,3 +1,5 @@
+/* Sets up and runs libcurl transfers. It uses libcurl's "multi" interface, so that a transfer can
+ * be given up when the channel's owner stops. */
 #include "net/channel.h"
 
 #include "os/clock.h"
@@ -43,13 +45,17 @@ cmill_status channel_prepare(channel *self, const char *path, double timeout, cm
         SET_OPTION(self, CURLOPT_CAINFO, self->ca_file);
         SET_OPTION(self, CURLOPT_CAPATH, (const char *)NULL);
     }
+    /* A proxy from the environment could not reach this machine's own servers. */
     if (self->url->is_loopback) SET_OPTION(self, CURLOPT_PROXY, "");
 #if LIBCURL_VERSION_NUM >= 0x075700
-    SET_OPTION(self, CURLOPT_QUICK_EXIT, 1L); /* do not wait for a name lookup that hangs */
+    /* Do not wait for a name lookup that hangs. */
+    SET_OPTION(self, CURLOPT_QUICK_EXIT, 1L);
 #endif
     return CMILL_OK;
 }
 
+/* Turns the result of a transfer into a status and a message. `lacks_memory` says that an
+ * allocation really failed during the transfer. */
 static cmill_status describe_result(const channel *self, CURLcode code, bool lacks_memory,
                                     cmill_error *error) {
     if (code == CURLE_OK) return CMILL_OK;
@@ -66,14 +72,15 @@ static cmill_status describe_result(const channel *self, CURLcode code, bool lac
 cmill_status channel_perform(channel *self, double grace_seconds, cmill_error *error) {
     bool lacks_memory = false;
     CURLMcode code = libcurl.curl_multi_add_handle(self->multi, self->easy);
-    for (int running = 1; code == CURLM_OK && running;) {
+    int running = 1;
+    while (code == CURLM_OK && running) {
         const double stop_time = self->owner.stop_time(self->owner.state);
         if (monotonic_seconds() >= stop_time + grace_seconds)
             return FAIL(error, CMILL_CANCELLED, "there was no answer before the miner stopped");
         channel_unlock_owner(self);
         errno = 0;
         code = libcurl.curl_multi_perform(self->multi, &running);
-        lacks_memory |= errno == ENOMEM;
+        if (errno == ENOMEM) lacks_memory = true;
         if (code == CURLM_OK && running)
             code = libcurl.curl_multi_poll(self->multi, NULL, 0, POLL_MILLISECONDS, NULL);
         channel_lock_owner(self);

@@ -1,3 +1,4 @@
+/* Finds libcurl's shared library, and fills in the table of its functions. */
 #include "net/curl.h"
 
 #include <errno.h>

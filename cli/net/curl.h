@@ -1,5 +1,5 @@
-/* libcurl, loaded when a command first needs it. Linked, its thirty libraries would add 7 ms to the
- * start of every command. */
+/* Loads libcurl when a command first needs it. If it were linked, it and the thirty libraries that
+ * it needs would add 7 ms to the start of every command. */
 #ifndef CMILL_CLI_NET_CURL_H
 #define CMILL_CLI_NET_CURL_H
 
@@ -34,7 +34,8 @@
     X(curl_multi_remove_handle)                                                                    \
     X(curl_multi_cleanup)
 
-/* The header wraps these in macros, which would also expand as members' names. */
+/* libcurl's header defines macros with these names, which would also expand where the names are
+ * used as members of curl_api. */
 #undef curl_easy_setopt
 #undef curl_easy_getinfo
 
@@ -42,9 +43,10 @@ typedef struct {
     CURL_FUNCTIONS(FUNCTION_POINTER)
 } curl_api;
 
+/* These are libcurl's functions, which can be called once load_curl has succeeded. */
 extern curl_api libcurl;
 
-/* Before any thread starts. A second call does nothing. */
+/* Loads and initialises libcurl. Call it before any thread starts. A second call does nothing. */
 cmill_status load_curl(cmill_error *error);
 
 #endif

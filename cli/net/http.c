@@ -1,3 +1,4 @@
+/* Sends an HTTP request over a channel, and collects its reply. */
 #include "net/http.h"
 
 #include "base/ascii.h"
@@ -7,15 +8,19 @@
 
 typedef struct {
     char *body;
-    size_t size, received; /* the second counts the headers too */
+    size_t size;     /* of the body */
+    size_t received; /* the bytes of the headers and the body together */
     time_t date;
     bool lacks_memory;
 } download;
 
+/* libcurl calls this for each header line, and take_body for each piece of the body. Returning 0
+ * from either aborts the transfer. */
 static size_t take_header(char *line, size_t one, size_t size, void *state) {
     (void)one;
     download *got = state;
-    if ((got->received += size) > LARGEST_REPLY) return 0;
+    got->received += size;
+    if (got->received > MAX_REPLY_SIZE) return 0;
     static const char name[] = "Date:";
     char date[64];
     const size_t skipped = strlen(name);
@@ -30,7 +35,8 @@ static size_t take_header(char *line, size_t one, size_t size, void *state) {
 static size_t take_body(char *bytes, size_t one, size_t size, void *state) {
     (void)one;
     download *got = state;
-    if ((got->received += size) > LARGEST_REPLY) return 0;
+    got->received += size;
+    if (got->received > MAX_REPLY_SIZE) return 0;
     char *grown = realloc(got->body, got->size + size + 1);
     got->lacks_memory = !grown;
     if (!grown) return 0;
@@ -54,6 +60,7 @@ static cmill_status exchange(channel *self, const http_request *request,
     if (request->header) TRY(add_header(headers, request->header, error));
     if (request->body) {
         TRY(add_header(headers, "Content-Type: application/json", error));
+        /* This keeps libcurl from waiting for "100 Continue" before it sends the body. */
         TRY(add_header(headers, "Expect:", error));
         SET_OPTION(self, CURLOPT_POSTFIELDS, request->body);
     }
@@ -62,9 +69,9 @@ static cmill_status exchange(channel *self, const http_request *request,
     SET_OPTION(self, CURLOPT_HEADERDATA, got);
     SET_OPTION(self, CURLOPT_WRITEFUNCTION, take_body);
     SET_OPTION(self, CURLOPT_WRITEDATA, got);
-    const cmill_status status = channel_perform(self, request->patience, error);
+    const cmill_status status = channel_perform(self, request->grace_seconds, error);
     if (got->lacks_memory) return FAIL_MEMORY(error, "a server's reply");
-    if (got->received <= LARGEST_REPLY) return status;
+    if (got->received <= MAX_REPLY_SIZE) return status;
     return FAIL_SERVER(error, "its reply is larger than the limit of 1 MiB");
 }
 
@@ -85,7 +92,7 @@ cmill_status http_call(channel *self, http_request request, http_reply *reply, c
     return status;
 }
 
-const char *http_complaint(const http_reply *reply) {
+const char *http_error_message(const http_reply *reply) {
     const json_t *error = json_object_get(reply->json, "error");
     const json_t *const places[] = {json_object_get(reply->json, "detail"),
                                     json_object_get(reply->json, "reason"),
@@ -98,8 +105,9 @@ const char *http_complaint(const http_reply *reply) {
 cmill_status http_require_json(const http_reply *reply, cmill_error *error) {
     if (reply->status == HTTP_OK)
         return reply->json ? CMILL_OK : FAIL_SERVER(error, "%s", reply->fault.message);
-    const char *complaint = http_complaint(reply);
-    if (complaint) return FAIL_SERVER(error, "HTTP status %ld: '%.300s'", reply->status, complaint);
+    const char *server_message = http_error_message(reply);
+    if (server_message)
+        return FAIL_SERVER(error, "HTTP status %ld: '%.300s'", reply->status, server_message);
     const bool is_redirect = reply->status / 100 == 3;
     return FAIL_SERVER(error, "HTTP status %ld%s", reply->status,
                        is_redirect ? ", a redirect, which is not followed" : "");

@@ -1,11 +1,11 @@
-/* One HTTP request, whose reply is bounded in size and time. */
+/* Makes HTTP requests whose replies are JSON, and are limited in size and time. */
 #ifndef CMILL_CLI_NET_HTTP_H
 #define CMILL_CLI_NET_HTTP_H
 
 #include "net/channel.h"
 #include "net/json_reader.h"
 
-enum { LARGEST_REPLY = 1 << 20 }; /* bytes, headers included */
+enum { MAX_REPLY_SIZE = 1 << 20 }; /* in bytes, headers included */
 enum {
     HTTP_OK = 200,
     HTTP_BAD_REQUEST = 400,
@@ -17,26 +17,28 @@ enum {
 
 typedef struct {
     const char *path;
-    const char *body;   /* JSON to post; NULL to get */
-    const char *header; /* one more, or NULL */
-    double timeout;     /* 0 for the miner's */
-    double patience;    /* how long after a stop it is still waited for */
+    const char *body;     /* the JSON to POST, or NULL for a GET */
+    const char *header;   /* one extra header line, or NULL */
+    double timeout;       /* in seconds; 0 for the channel's */
+    double grace_seconds; /* how long the reply is still awaited once the owner starts to stop */
 } http_request;
 
 typedef struct {
     long status;
-    time_t date;       /* the server's clock; not above 0 if it gave none */
+    time_t date;       /* from the Date header; 0 or less if there was none */
     json_t *json;      /* for the caller to release; NULL if the body is not JSON */
-    cmill_error fault; /* why it is not */
+    cmill_error fault; /* why the body is not JSON */
 } http_reply;
 
-/* Fails if no whole reply came, whatever its status. Runs without the lock. */
+/* Sends a request and waits for its reply, with the owner's lock released. It succeeds if a whole
+ * reply came, whatever the reply's HTTP status is. */
 cmill_status http_call(channel *self, http_request request, http_reply *reply, cmill_error *error);
 
-/* What the server said of a failure, if it said so in JSON; otherwise NULL. */
-const char *http_complaint(const http_reply *reply);
+/* Returns the error message in a reply's JSON, or NULL if there is none. */
+const char *http_error_message(const http_reply *reply);
 
-/* Fails, quoting any complaint, unless the reply is a success in JSON. */
+/* Fails unless the reply has status 200 and a JSON body. The message quotes any that the server
+ * gave. */
 cmill_status http_require_json(const http_reply *reply, cmill_error *error);
 
 #endif

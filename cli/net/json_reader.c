@@ -1,3 +1,5 @@
+/* Keeps a server's numbers exact by putting quotes round the long ones before Jansson parses the
+ * text. */
 #include "net/json_reader.h"
 
 #include "format/codec.h"
@@ -6,8 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_SHORT_INTEGER = 18, DEEPEST_NESTING = 64 };
+enum { MAX_SHORT_INTEGER_LENGTH = 18, MAX_NESTING = 64 };
 
+/* Returns whether there is a character at `at`, and it is one of those in `set`. */
 static bool is_among(const char *at, const char *end, const char *set) {
     return at < end && *at && strchr(set, *at);
 }
@@ -17,27 +20,30 @@ static const char *skip(const char *at, const char *end, const char *set) {
     return at;
 }
 
-/* Whether the whole token is a number by JSON's grammar. */
+/* Returns whether the whole token is a number by JSON's grammar. */
 static bool is_number(const char *at, const char *end) {
-    at += is_among(at, end, "-");
+    if (is_among(at, end, "-")) at++;
     if (!is_among(at, end, DECIMAL_DIGITS)) return false;
     at = *at == '0' ? at + 1 : skip(at, end, DECIMAL_DIGITS);
     if (is_among(at, end, ".")) {
-        if (!is_among(++at, end, DECIMAL_DIGITS)) return false;
+        at++;
+        if (!is_among(at, end, DECIMAL_DIGITS)) return false;
         at = skip(at, end, DECIMAL_DIGITS);
     }
     if (is_among(at, end, "eE")) {
-        at += 1 + is_among(at + 1, end, "+-");
+        at++;
+        if (is_among(at, end, "+-")) at++;
         if (!is_among(at, end, DECIMAL_DIGITS)) return false;
         at = skip(at, end, DECIMAL_DIGITS);
     }
     return at == end;
 }
 
-/* Quotes must not turn a bad text into a good one, as they would a number where a key belongs. */
+/* Returns whether the token that ends at `after` is a number to put in quotes. Quotes must not turn
+ * invalid JSON into valid JSON, so a malformed number, or one in the place of a key, gets none. */
 static bool needs_quotes(const char *token, const char *after, const char *end) {
-    const bool is_short_integer =
-        after - token <= LONGEST_SHORT_INTEGER && skip(token, after, "-" DECIMAL_DIGITS) == after;
+    const bool is_short_integer = after - token <= MAX_SHORT_INTEGER_LENGTH &&
+                                  skip(token, after, "-" DECIMAL_DIGITS) == after;
     return !is_short_integer && is_number(token, after) &&
            !is_among(skip(after, end, " \t\r\n"), end, ":");
 }
@@ -45,22 +51,30 @@ static bool needs_quotes(const char *token, const char *after, const char *end) 
 static const char *end_of_string(const char *quote, const char *end) {
     for (const char *at = quote + 1; at < end; at++) {
         if (*at == '"') return at + 1;
-        if (*at == '\\' && ++at == end) break;
+        if (*at == '\\' && at + 1 < end) at++;
     }
     return end;
 }
 
-/* Returns the copy's size, or SIZE_MAX if the nesting is too deep. */
+/* Copies the text, with quotes round each number that needs them. Returns the copy's size, or
+ * SIZE_MAX if the nesting is too deep. */
 static size_t quote_numbers(char *copy, const char *at, const char *end) {
     size_t size = 0;
-    for (long depth = 0; at < end;) {
-        const bool is_numeric = is_among(at, end, "-" DECIMAL_DIGITS);
-        const char *after = *at == '"'   ? end_of_string(at, end)
-                            : is_numeric ? skip(at, end, "+-.eE" DECIMAL_DIGITS)
-                                         : at + 1;
-        depth += is_among(at, end, "[{") - is_among(at, end, "]}");
-        if (depth > DEEPEST_NESTING) return SIZE_MAX;
-        const bool is_quoted = is_numeric && needs_quotes(at, after, end);
+    long depth = 0;
+    while (at < end) {
+        const char *after = at + 1;
+        bool is_quoted = false;
+        if (*at == '"') {
+            after = end_of_string(at, end);
+        } else if (is_among(at, end, "-" DECIMAL_DIGITS)) {
+            after = skip(at, end, "+-.eE" DECIMAL_DIGITS);
+            is_quoted = needs_quotes(at, after, end);
+        } else if (is_among(at, end, "[{")) {
+            depth++;
+        } else if (is_among(at, end, "]}")) {
+            depth--;
+        }
+        if (depth > MAX_NESTING) return SIZE_MAX;
         if (is_quoted) copy[size++] = '"';
         while (at < after) copy[size++] = *at++;
         if (is_quoted) copy[size++] = '"';
@@ -70,10 +84,13 @@ static size_t quote_numbers(char *copy, const char *at, const char *end) {
 
 cmill_status parse_server_json(const char *text, size_t size, json_t **value, cmill_error *error) {
     *value = NULL;
-    char *copy = malloc(2 * size + 1); /* a number that gains two quotes has three characters */
+    /* Twice the size is enough, since a number that gains two quotes has at least three
+     * characters. */
+    char *copy = malloc(2 * size + 1);
     if (!copy) return FAIL_MEMORY(error, "a server's reply");
     const size_t copied = quote_numbers(copy, text, text + size);
-    /* Jansson reports most allocations that fail as faults of the text, or not at all. */
+    /* Jansson reports most failed allocations as errors in the text, or not at all, so errno has to
+     * tell. */
     errno = 0;
     if (copied != SIZE_MAX) *value = json_loadb(copy, copied, 0, NULL);
     const bool lacks_memory = errno == ENOMEM;
@@ -81,7 +98,7 @@ cmill_status parse_server_json(const char *text, size_t size, json_t **value, cm
     if (*value) return CMILL_OK;
     if (lacks_memory) return FAIL_MEMORY(error, "a server's reply");
     return copied == SIZE_MAX
-               ? FAIL_SERVER(error, "it sent JSON nested more than %d deep", DEEPEST_NESTING)
+               ? FAIL_SERVER(error, "it sent JSON nested more than %d deep", MAX_NESTING)
                : FAIL_SERVER(error, "it sent %zu bytes that are not JSON", size);
 }
 
@@ -97,9 +114,9 @@ bool json_read_wide(const json_t *value, u256 *number) {
     return text && cmill_digits_decode(number, text, 10);
 }
 
-bool json_read_whole(const json_t *value, uint64_t most, uint64_t *number) {
+bool json_read_whole(const json_t *value, uint64_t max, uint64_t *number) {
     u256 wide;
-    if (!json_read_wide(value, &wide) || !u256_fits_64_bits(wide) || wide.limb[0] > most)
+    if (!json_read_wide(value, &wide) || !u256_fits_64_bits(wide) || wide.limb[0] > max)
         return false;
     *number = wide.limb[0];
     return true;

@@ -1,3 +1,4 @@
+/* Sends and receives bytes on a connection that libcurl has opened in its "connect only" mode. */
 #include "net/stream.h"
 
 #include "net/json_reader.h"
@@ -9,7 +10,7 @@ cmill_status stream_connect(channel *self, cmill_error *error) {
     TRY(channel_prepare(self, "", self->timeout, error));
     SET_OPTION(self, CURLOPT_CONNECT_ONLY, 1L);
     SET_OPTION(self, CURLOPT_HTTPPROXYTUNNEL, 1L);
-    SET_OPTION(self, CURLOPT_SSL_ENABLE_ALPN, 0L); /* what follows is not HTTP */
+    SET_OPTION(self, CURLOPT_SSL_ENABLE_ALPN, 0L); /* What follows is not HTTP. */
     return channel_perform(self, 0, error);
 }
 
@@ -51,7 +52,7 @@ cmill_status stream_send(channel *self, const char *bytes, size_t size, cmill_er
 cmill_status stream_receive(channel *self, char *bytes, size_t capacity, size_t *size,
                             cmill_error *error) {
     channel_unlock_owner(self);
-    /* First without waiting: TLS may hold bytes that the socket no longer shows. */
+    /* Try first without waiting, since TLS may hold bytes that the socket no longer shows. */
     CURLcode code = libcurl.curl_easy_recv(self->easy, bytes, capacity, size);
     if (code == CURLE_AGAIN) {
         await_socket(self, CURL_WAIT_POLLIN);

@@ -1,3 +1,4 @@
+/* Checks a URL's scheme against the kind of server, and has libcurl parse the rest. */
 #include "net/url.h"
 
 #include "base/ascii.h"
@@ -8,19 +9,28 @@
 #include <string.h>
 
 typedef struct {
-    const char *given, *shown;
+    const char *given, *shown; /* as the user writes it, and as messages show it */
     bool is_secure;
-    unsigned kinds;
+    unsigned kinds; /* a bit for each url_kind that allows it */
 } url_scheme;
 
 static const url_scheme schemes[] = {
-    {"http://", "http://", false, 1 << URL_WEB | 1 << URL_RPC},
-    {"https://", "https://", true, 1 << URL_WEB | 1 << URL_RPC},
-    {"ws://", "http://", false, 1 << URL_RPC},
-    {"wss://", "https://", true, 1 << URL_RPC},
-    {"stratum+tcp://", "stratum+tcp://", false, 1 << URL_STRATUM},
-    {"stratum+ssl://", "stratum+ssl://", true, 1 << URL_STRATUM},
-    {"stratum+tls://", "stratum+ssl://", true, 1 << URL_STRATUM},
+    {.given = "http://", .shown = "http://", .kinds = 1 << URL_WEB | 1 << URL_RPC},
+    {.given = "https://",
+     .shown = "https://",
+     .is_secure = true,
+     .kinds = 1 << URL_WEB | 1 << URL_RPC},
+    {.given = "ws://", .shown = "http://", .kinds = 1 << URL_RPC},
+    {.given = "wss://", .shown = "https://", .is_secure = true, .kinds = 1 << URL_RPC},
+    {.given = "stratum+tcp://", .shown = "stratum+tcp://", .kinds = 1 << URL_STRATUM},
+    {.given = "stratum+ssl://",
+     .shown = "stratum+ssl://",
+     .is_secure = true,
+     .kinds = 1 << URL_STRATUM},
+    {.given = "stratum+tls://",
+     .shown = "stratum+ssl://",
+     .is_secure = true,
+     .kinds = 1 << URL_STRATUM},
 };
 
 static const char *const forms[] = {
@@ -30,7 +40,7 @@ static const char *const forms[] = {
 };
 
 typedef struct {
-    char text[LONGEST_URL + 2];
+    char text[MAX_URL_LENGTH + 2];
 } url_part;
 
 static url_part part_of(CURLU *parsed, CURLUPart which) {
@@ -43,15 +53,16 @@ static url_part part_of(CURLU *parsed, CURLUPart which) {
 }
 
 static void drop_last_slashes(char *text) {
-    for (size_t length = strlen(text); length > 0 && text[length - 1] == '/';)
-        text[--length] = '\0';
+    size_t length = strlen(text);
+    while (length > 0 && text[length - 1] == '/') length--;
+    text[length] = '\0';
 }
 
 static bool is_loopback(const char *host) {
     return strcmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 || is_loopback_ipv4(host);
 }
 
-/* Returns what is wrong, or NULL. */
+/* Fills in the rest of `url` from its address. Returns what is wrong with the address, or NULL. */
 static const char *describe_url(server_url *url, CURLU *parsed, const url_scheme *scheme,
                                 url_kind kind) {
     if (libcurl.curl_url_set(parsed, CURLUPART_URL, url->address, 0) != CURLUE_OK)
@@ -79,25 +90,35 @@ static bool is_plain_ascii(const char *text) {
     return !*text;
 }
 
+/* Returns the scheme that `text` starts with, or NULL if it has none that this kind allows. */
+static const url_scheme *find_scheme(const char *text, url_kind kind) {
+    for (const url_scheme *each = schemes; each < schemes + COUNT_OF(schemes); each++)
+        if (each->kinds >> kind & 1 && ascii_starts_with_ignoring_case(text, each->given))
+            return each;
+    return NULL;
+}
+
+static cmill_status fail_url(const char *option, const char *fault, url_kind kind,
+                             cmill_error *error) {
+    return FAIL_INPUT(error, "%s %s; give %s", option, fault, forms[kind]);
+}
+
 cmill_status parse_url(server_url *url, const char *option, const char *text, url_kind kind,
                        cmill_error *error) {
     TRY(load_curl(error));
-    const url_scheme *scheme = NULL;
-    for (const url_scheme *each = schemes; each < schemes + COUNT_OF(schemes); each++)
-        if (each->kinds >> kind & 1 && ascii_starts_with_ignoring_case(text, each->given))
-            scheme = each;
-    const char *fault = !scheme                      ? "does not start as it should"
-                        : strlen(text) > LONGEST_URL ? "is longer than 2000 characters"
-                        : !is_plain_ascii(text)      ? "has a space, or a character outside ASCII"
-                                                     : NULL;
-    if (!fault) {
-        url->is_secure = scheme->is_secure;
-        snprintf(url->address, sizeof url->address, "%s://%s", url->is_secure ? "https" : "http",
-                 text + strlen(scheme->given));
-        CURLU *parsed = libcurl.curl_url();
-        if (!parsed) return FAIL_MEMORY(error, "a URL");
-        fault = describe_url(url, parsed, scheme, kind);
-        libcurl.curl_url_cleanup(parsed);
-    }
-    return fault ? FAIL_INPUT(error, "%s %s; give %s", option, fault, forms[kind]) : CMILL_OK;
+    const url_scheme *scheme = find_scheme(text, kind);
+    if (!scheme) return fail_url(option, "does not start as it should", kind, error);
+    if (strlen(text) > MAX_URL_LENGTH)
+        return fail_url(option, "is longer than 2000 characters", kind, error);
+    if (!is_plain_ascii(text))
+        return fail_url(option, "has a space, or a character outside ASCII", kind, error);
+
+    url->is_secure = scheme->is_secure;
+    snprintf(url->address, sizeof url->address, "%s://%s", url->is_secure ? "https" : "http",
+             text + strlen(scheme->given));
+    CURLU *parsed = libcurl.curl_url();
+    if (!parsed) return FAIL_MEMORY(error, "a URL");
+    const char *fault = describe_url(url, parsed, scheme, kind);
+    libcurl.curl_url_cleanup(parsed);
+    return fault ? fail_url(option, fault, kind, error) : CMILL_OK;
 }

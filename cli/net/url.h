@@ -1,25 +1,29 @@
-/* Where a server is, as the user gave it. */
+/* Parses and checks the URL of a server, as the user gave it. */
 #ifndef CMILL_CLI_NET_URL_H
 #define CMILL_CLI_NET_URL_H
 
 #include "checkmill/core.h"
 
 typedef enum {
-    URL_WEB,    /* http(s)://, which paths are added to */
-    URL_RPC,    /* http(s):// or ws(s)://, used as it stands */
+    URL_WEB,    /* http(s)://; the paths of an API are appended to it */
+    URL_RPC,    /* http(s):// or ws(s)://; it is used unchanged */
     URL_STRATUM /* stratum+tcp:// or stratum+ssl://, with a port */
 } url_kind;
 
-enum { LONGEST_URL = 2000 };
+enum { MAX_URL_LENGTH = 2000 };
 
 typedef struct {
-    char address[LONGEST_URL + 16];   /* for libcurl: http:// or https:// */
-    char name[300];                   /* to show: no user or path, either of which may hold a key */
-    char identity[LONGEST_URL + 320]; /* the same for each way to write one server */
+    /* This form is for libcurl, and always starts with http:// or https://. */
+    char address[MAX_URL_LENGTH + 16];
+    /* This form is for messages. It has no user or path, since either may contain a key. */
+    char name[300];
+    /* This form is for comparing. It is the same for every way of writing one server's URL. */
+    char identity[MAX_URL_LENGTH + 320];
     bool is_secure, is_loopback;
 } server_url;
 
-/* `option` is named in messages; the text is not, since it may hold a password. */
+/* Parses `text`, which is the value of `option`. The message of a failure names the option but does
+ * not repeat the text, which may contain a password. */
 cmill_status parse_url(server_url *url, const char *option, const char *text, url_kind kind,
                        cmill_error *error);
 

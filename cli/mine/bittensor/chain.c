@@ -79,7 +79,8 @@ static cmill_status call(channel *node, const char *method, json_t *params, json
     *result = status == CMILL_OK ? json_incref(json_object_get(reply.json, "result")) : NULL;
     if (status == CMILL_OK && !*result)
         status = FAIL_SERVER(error, "%s failed: '%.300s'", method,
-                             http_complaint(&reply) ? http_complaint(&reply) : "no reason given");
+                             http_error_message(&reply) ? http_error_message(&reply)
+                                                        : "no reason given");
     json_decref(reply.json);
     free(body);
     return status;

@@ -62,10 +62,10 @@ static void post_candidate(ergo_node *self, const ergo_work *job) {
 static cmill_status fetch_candidate(ergo_node *self, cmill_error *error) {
     miner *owner = self->board->miner;
     http_reply reply;
-    TRY(call(self, (http_request){"/mining/candidate", .patience = 0.5}, &reply, error));
+    TRY(call(self, (http_request){"/mining/candidate", .grace_seconds = 0.5}, &reply, error));
     ergo_work job;
     const cmill_status status = read_candidate(&reply, &job, error);
-    const bool wants_key = reply.status == HTTP_FORBIDDEN && http_complaint(&reply);
+    const bool wants_key = reply.status == HTTP_FORBIDDEN && http_error_message(&reply);
     json_decref(reply.json);
     if (status == CMILL_OK) post_candidate(self, &job);
     if (wants_key)
@@ -97,7 +97,8 @@ static cmill_status send_find(ergo_node *self, cmill_error *error) {
     char body[96];
     snprintf(body, sizeof body, "{\"n\":\"%s\"}", format_nonce(self->find.solution.nonce).text);
     http_reply reply;
-    TRY(call(self, (http_request){"/mining/solution", body, .patience = INFINITY}, &reply, error));
+    TRY(call(self, (http_request){"/mining/solution", body, .grace_seconds = INFINITY}, &reply,
+             error));
     const bool is_accepted = reply.status == HTTP_OK;
     const bool is_refused =
         (reply.status == HTTP_BAD_REQUEST || reply.status == HTTP_SERVER_ERROR) && reply.json;

@@ -57,19 +57,19 @@ cmill_status fetch_target(channel *server, webcash_target *target, time_t *date,
 
 static server_answer judge(const http_reply *reply, cmill_error *error) {
     const char *status = json_string_value(json_object_get(reply->json, "status"));
-    const char *complaint = http_complaint(reply);
+    const char *server_message = http_error_message(reply);
     if (reply->status == HTTP_OK && status && strcmp(status, "success") == 0) return DONE;
     const bool is_busy = reply->status == HTTP_REQUEST_TIMEOUT ||
                          reply->status == HTTP_TOO_MANY_REQUESTS ||
                          reply->status > HTTP_SERVER_ERROR;
-    if (!complaint || is_busy) {
+    if (!server_message || is_busy) {
         if (without_secrets(http_require_json(reply, error), error) == CMILL_OK)
             cmill_error_format(error, "its reply says neither success nor why not");
         return UNANSWERED;
     }
-    cmill_error_format(error, "'%.600s'", complaint);
+    cmill_error_format(error, "'%.600s'", server_message);
     hide_secrets(error->message);
-    if (strstr(complaint, "new secret")) return REPEATED;
+    if (strstr(server_message, "new secret")) return REPEATED;
     return reply->status == HTTP_BAD_REQUEST ? REFUSED : FAILED;
 }
 
@@ -95,7 +95,7 @@ server_answer send_report(channel *server, const char *preimage, int64_t *diffic
     return post(server,
                 (http_request){"/api/v1/mining_report", body,
                                .timeout = REPORT_TIMEOUT_FACTOR * timeout,
-                               .patience = REPORT_PATIENCE_FACTOR * timeout},
+                               .grace_seconds = REPORT_PATIENCE_FACTOR * timeout},
                 difficulty, error);
 }
 
@@ -104,7 +104,8 @@ server_answer send_replacement(channel *server, const char *old_code, const char
     char body[2 * sizeof(claim_code) + 80];
     snprintf(body, sizeof body, "{\"webcashes\": [\"%s\"], \"new_webcashes\": [\"%s\"], " TERMS "}",
              old_code, new_code);
-    return post(server, (http_request){"/api/v1/replace", body, .patience = INFINITY}, NULL, error);
+    return post(server, (http_request){"/api/v1/replace", body, .grace_seconds = INFINITY}, NULL,
+                error);
 }
 
 /* By hash, since a server may write the amount in a key another way. */
@@ -145,8 +146,9 @@ cmill_status check_coins(channel *server, coin_query *coins, size_t count, cmill
     json_decref(codes);
     if (!body) return FAIL_MEMORY(error, "a health check");
     http_reply reply;
-    cmill_status status = http_call(
-        server, (http_request){"/api/v1/health_check", body, .patience = INFINITY}, &reply, error);
+    cmill_status status =
+        http_call(server, (http_request){"/api/v1/health_check", body, .grace_seconds = INFINITY},
+                  &reply, error);
     if (status == CMILL_OK) status = read_health(&reply, coins, count, error);
     json_decref(reply.json);
     free(body);
