@@ -45,7 +45,7 @@ add_library(checkmill_commands OBJECT
   mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/miner_channel.c
   mine/restart.c mine/run.c mine/status.c mine/workers.c
   mine/bittensor/chain.c mine/bittensor/mine.c
-  mine/ergo/board.c mine/ergo/hashing.c mine/ergo/mine.c mine/ergo/node.c
+  mine/ergo/dispatcher.c mine/ergo/hashing.c mine/ergo/mine.c mine/ergo/node.c
   mine/ergo/pool_options.c mine/ergo/pools.c mine/ergo/tables.c
   mine/webcash/export.c mine/webcash/finds.c mine/webcash/hashing.c mine/webcash/mine.c
   mine/webcash/queue.c mine/webcash/server.c mine/webcash/settle.c mine/webcash/target.c

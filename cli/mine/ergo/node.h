@@ -2,7 +2,7 @@
 #ifndef CMILL_CLI_MINE_ERGO_NODE_H
 #define CMILL_CLI_MINE_ERGO_NODE_H
 
-#include "mine/ergo/board.h"
+#include "mine/ergo/dispatcher.h"
 #include "net/channel.h"
 
 typedef struct {

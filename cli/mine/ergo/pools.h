@@ -3,7 +3,7 @@
 #ifndef CMILL_CLI_MINE_ERGO_POOLS_H
 #define CMILL_CLI_MINE_ERGO_POOLS_H
 
-#include "mine/ergo/board.h"
+#include "mine/ergo/dispatcher.h"
 #include "mine/ergo/stratum.h"
 #include "net/channel.h"
 

@@ -3,7 +3,7 @@
 #ifndef CMILL_CLI_MINE_ERGO_TABLES_H
 #define CMILL_CLI_MINE_ERGO_TABLES_H
 
-#include "mine/ergo/board.h"
+#include "mine/ergo/dispatcher.h"
 
 typedef struct {
     cmill_ergo_table *table; /* NULL until it is first needed */

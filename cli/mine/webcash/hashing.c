@@ -1,6 +1,6 @@
 /* A device's loop: work units with fresh secrets, a scan, and the finds into the journal. */
 #include "mine/events.h"
-#include "mine/webcash/mine.h"
+#include "mine/webcash/state.h"
 #include "os/entropy.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* webcash mine. */
-#include "mine/webcash/mine.h"
+#include "mine/webcash/state.h"
 
 #include "framework/arguments.h"
 #include "mine/events.h"

@@ -1,7 +1,7 @@
 /* The order in which the journal's finds are settled, one at a time. */
 #include "mine/events.h"
 #include "mine/restart.h"
-#include "mine/webcash/mine.h"
+#include "mine/webcash/state.h"
 #include "os/clock.h"
 
 #include <inttypes.h>

@@ -5,7 +5,7 @@
  * knows of the two secrets, and that decides the next step. Either request may be repeated safely.
  */
 #include "mine/events.h"
-#include "mine/webcash/mine.h"
+#include "mine/webcash/state.h"
 #include "os/clock.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* The server's difficulty, amounts and clock. */
 #include "mine/events.h"
-#include "mine/webcash/mine.h"
+#include "mine/webcash/state.h"
 #include "os/clock.h"
 
 #include <inttypes.h>

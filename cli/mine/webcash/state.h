@@ -1,6 +1,6 @@
 /* What the threads of webcash mine share. */
-#ifndef CMILL_CLI_MINE_WEBCASH_MINE_H
-#define CMILL_CLI_MINE_WEBCASH_MINE_H
+#ifndef CMILL_CLI_MINE_WEBCASH_STATE_H
+#define CMILL_CLI_MINE_WEBCASH_STATE_H
 
 #include "mine/webcash/finds.h"
 #include "mine/webcash/server.h"

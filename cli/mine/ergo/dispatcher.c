@@ -1,4 +1,4 @@
-#include "mine/ergo/board.h"
+#include "mine/ergo/dispatcher.h"
 
 #include "format/codec.h"
 #include "mine/events.h"

@@ -1,6 +1,6 @@
 /* Where a pool or node posts the job, and the devices leave what they find. */
-#ifndef CMILL_CLI_MINE_ERGO_BOARD_H
-#define CMILL_CLI_MINE_ERGO_BOARD_H
+#ifndef CMILL_CLI_MINE_ERGO_DISPATCHER_H
+#define CMILL_CLI_MINE_ERGO_DISPATCHER_H
 
 #include "mine/ergo/nonces.h"
 #include "mine/journal.h"
