@@ -42,7 +42,7 @@ add_library(checkmill_commands OBJECT
   commands/bench.c commands/bench_jobs.c commands/bittensor.c commands/devices.c commands/ergo.c
   commands/integrate.c commands/quin.c commands/webcash.c
   net/channel.c net/curl.c net/http.c net/stream.c net/url.c
-  mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/miner_channel.c
+  mine/display.c mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/miner_channel.c
   mine/restart.c mine/run.c mine/status.c mine/workers.c
   mine/bittensor/chain.c mine/bittensor/mine.c
   mine/ergo/dispatcher.c mine/ergo/hashing.c mine/ergo/mine.c mine/ergo/node.c

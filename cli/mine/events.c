@@ -1,3 +1,4 @@
+/* Formats a miner's events, and keeps them in a bounded queue until they are printed. */
 #include "mine/events.h"
 
 #include "framework/arguments.h"
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The second half is kept for results. */
+/* Only results may use the second half of the queue, so that other lines cannot crowd them out. */
 enum { QUEUE_SIZE = 4096 };
 
 typedef struct {
@@ -34,6 +35,8 @@ void events_destroy(event_queue *queue) {
     free(queue);
 }
 
+/* Takes over `text`. The line is dropped and counted if the queue is full, or if `text` is NULL
+ * because memory ran out. */
 static void enqueue(event_queue *queue, event_kind kind, FILE *stream, char *text) {
     if (text && queue->count < (kind == EVENT_RESULT ? QUEUE_SIZE : QUEUE_SIZE / 2)) {
         queue->lines[(queue->first + queue->count++) % QUEUE_SIZE] = (queued_line){stream, text};
@@ -61,25 +64,27 @@ static char *as_json(const char *name, const char *time, json_t *fields, const c
 }
 
 void emit(miner *self, event_kind kind, const char *name, json_t *fields, const char *format, ...) {
-    cmill_error said;
+    cmill_error formatted;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(said.message, sizeof said.message, format, arguments);
+    vsnprintf(formatted.message, sizeof formatted.message, format, arguments);
     va_end(arguments);
-    cmill_error_format(&said, "%s", said.message);
+    /* This escapes control characters, and bytes that are not UTF-8. */
+    cmill_error_format(&formatted, "%s", formatted.message);
 
     const short_text now = format_now();
     const bool json = self->use->json;
-    if (json) enqueue(self->events, kind, stdout, as_json(name, now.text, fields, said.message));
+    if (json)
+        enqueue(self->events, kind, stdout, as_json(name, now.text, fields, formatted.message));
     json_decref(fields);
-    const bool is_hushed = kind == EVENT_NEWS && option_value(self->use, "--quiet");
-    if (kind == EVENT_WARNING || (!json && !is_hushed)) {
-        char line[sizeof now + sizeof said + sizeof " warning: "];
+    const bool is_suppressed = kind == EVENT_INFO && option_value(self->use, "--quiet");
+    if (kind == EVENT_WARNING || (!json && !is_suppressed)) {
+        char line[sizeof now + sizeof formatted + sizeof " warning: "];
         snprintf(line, sizeof line, "%s %s%s", now.text, kind == EVENT_WARNING ? "warning: " : "",
-                 said.message);
+                 formatted.message);
         enqueue(self->events, kind, kind == EVENT_RESULT ? stdout : stderr, strdup(line));
     }
-    miner_announce(self);
+    miner_notify_all(self);
 }
 
 json_t *json_escaped(const char *text) {
@@ -91,7 +96,7 @@ json_t *json_escaped(const char *text) {
 void emit_verdict(miner *self, verdict outcome, json_t *fields, const char *what,
                   const char *reason) {
     static const event_kind kinds[] = {
-        [ACCEPTED] = EVENT_RESULT, [REJECTED] = EVENT_WARNING, [STALE] = EVENT_NEWS};
+        [ACCEPTED] = EVENT_RESULT, [REJECTED] = EVENT_WARNING, [STALE] = EVENT_INFO};
     self->verdicts[outcome]++;
     if (reason) fields = with_member(fields, "reason", json_escaped(reason));
     emit(self, kinds[outcome], verdict_names[outcome], fields, "%s %s%s%s", what,
@@ -101,7 +106,7 @@ void emit_verdict(miner *self, verdict outcome, json_t *fields, const char *what
 void note_server_up(miner *self, const char *server) {
     if (self->server == server) return;
     self->server = server;
-    emit(self, EVENT_NEWS, "connected", json_pack("{s:o}", "server", json_escaped(server)),
+    emit(self, EVENT_INFO, "connected", json_pack("{s:o}", "server", json_escaped(server)),
          "connected to %s", server);
 }
 
@@ -110,12 +115,13 @@ double note_server_error(miner *self, const char *server, const char *reason, do
     emit(self, EVENT_WARNING, "server_error",
          json_pack("{s:o, s:o, s:f}", "server", json_escaped(server), "reason",
                    json_escaped(reason), "retry_seconds", pause),
-         "%s: %s; trying again in %.*f s", server, reason, pause < 10, pause);
+         "%s: %s; trying again in %.*f s", server, reason, pause < 10 ? 1 : 0, pause);
     return pause;
 }
 
 double note_server_down(miner *self, const char *server, const char *reason, unsigned *failures) {
-    return note_server_error(self, server, reason, backoff_seconds(++*failures, 0.25, 30));
+    ++*failures;
+    return note_server_error(self, server, reason, backoff_seconds(*failures, 0.25, 30));
 }
 
 bool events_are_waiting(const miner *self) {

@@ -1,3 +1,5 @@
+/* Opens, checks and upgrades a journal, runs its statements, and turns SQLite's errors into
+ * messages. */
 #include "mine/journal.h"
 
 #include "os/file_lookup.h"
@@ -9,7 +11,7 @@
 
 enum { BUSY_MILLISECONDS = 30000 };
 
-#define KEEP_IT "keep it, since the .recover command of sqlite3 may get its finds out"
+#define RECOVERY_ADVICE "keep it, since the .recover command of sqlite3 may get its finds out"
 
 static cmill_cause cause_in_sqlite(int code) {
     if (code == SQLITE_READONLY_DBMOVED) return CMILL_CAUSE_CHANGED;
@@ -23,18 +25,25 @@ static cmill_cause cause_in_sqlite(int code) {
     }
 }
 
+static const char *reason_in_sqlite(int code) {
+    if (code == SQLITE_READONLY_DBMOVED) return "it was moved or deleted";
+    switch (code & 0xff) {
+    case SQLITE_FULL: return "the disk is full; make room";
+    case SQLITE_IOERR: return "the disk is full or failing";
+    default: return sqlite3_errstr(code);
+    }
+}
+
+/* Fails for one of SQLite's extended result codes, whose low byte is the kind of error. */
 static cmill_status fail_in_sqlite(const journal *self, int code, cmill_error *error) {
     const int kind = code & 0xff;
     if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB || kind == SQLITE_ERROR)
-        return FAIL_DAMAGED(error, PATH_FORMAT " is damaged or is not a journal (%s); " KEEP_IT,
+        return FAIL_DAMAGED(error,
+                            PATH_FORMAT " is damaged or is not a journal (%s); " RECOVERY_ADVICE,
                             self->path, sqlite3_errmsg(self->database));
-    const char *reason = code == SQLITE_READONLY_DBMOVED ? "it was moved or deleted"
-                         : kind == SQLITE_FULL           ? "the disk is full; make room"
-                         : kind == SQLITE_IOERR          ? "the disk is full or failing"
-                                                         : sqlite3_errstr(code);
     return FAIL_BECAUSE(error, kind == SQLITE_NOMEM ? CMILL_ERROR_MEMORY : CMILL_ERROR_IO,
                         cause_in_sqlite(code), "cannot use the journal " PATH_FORMAT ": %s",
-                        self->path, reason);
+                        self->path, reason_in_sqlite(code));
 }
 
 static cmill_status run_script(journal *self, const char *sql, cmill_error *error) {
@@ -42,14 +51,23 @@ static cmill_status run_script(journal *self, const char *sql, cmill_error *erro
     return code == SQLITE_OK ? CMILL_OK : fail_in_sqlite(self, code, error);
 }
 
+/* Binds a statement's parameters, and returns SQLite's result code. */
+static int bind_values(sqlite3_stmt *statement, const sql_value *values) {
+    int code = SQLITE_OK;
+    for (int i = 0; code == SQLITE_OK && i < sqlite3_bind_parameter_count(statement); i++) {
+        if (values[i].text)
+            code = sqlite3_bind_text(statement, i + 1, values[i].text, -1, SQLITE_STATIC);
+        else
+            code = sqlite3_bind_int64(statement, i + 1, values[i].number);
+    }
+    return code;
+}
+
 cmill_status journal_run(journal *self, const char *sql, const sql_value *values,
                          row_visitor *visit, void *state, cmill_error *error) {
     sqlite3_stmt *statement;
     int code = sqlite3_prepare_v2(self->database, sql, -1, &statement, NULL);
-    for (int i = 0; values && code == SQLITE_OK && i < sqlite3_bind_parameter_count(statement); i++)
-        code = values[i].text
-                   ? sqlite3_bind_text(statement, i + 1, values[i].text, -1, SQLITE_STATIC)
-                   : sqlite3_bind_int64(statement, i + 1, values[i].number);
+    if (code == SQLITE_OK && values) code = bind_values(statement, values);
     cmill_status status = CMILL_OK;
     while (status == CMILL_OK && (code == SQLITE_OK || code == SQLITE_ROW)) {
         code = sqlite3_step(statement);
@@ -128,14 +146,15 @@ static cmill_status take_lock(journal *self, const char *folder, const char *nam
                      folder);
 }
 
-static cmill_status take_check(void *unused, sqlite3_stmt *row, cmill_error *error) {
+static cmill_status read_integrity_check(void *unused, sqlite3_stmt *row, cmill_error *error) {
     (void)unused;
     if (strcmp(column_text(row, 0), "ok") == 0) return CMILL_OK;
-    /* The check lists a page for which there was no memory among the damaged ones. */
+    /* SQLite's check reports a page as damaged if it had no memory to read the page. */
     if (errno == ENOMEM) return FAIL_MEMORY(error, "checking the journal");
-    return FAIL_DAMAGED(error, "the file is damaged; " KEEP_IT);
+    return FAIL_DAMAGED(error, "the file is damaged; " RECOVERY_ADVICE);
 }
 
+/* Checks that the file is an undamaged journal of this kind, and sets self->version. */
 static cmill_status read_version(journal *self, const journal_format *format, cmill_error *error) {
     int64_t id = 0, version = 0, tables = 0;
     TRY(journal_number(self, "PRAGMA application_id", NULL, &id, error));
@@ -152,10 +171,11 @@ static cmill_status read_version(journal *self, const journal_format *format, cm
                                  self->path, (int)version);
     self->version = (int)version;
     errno = 0;
-    return journal_run(self, "PRAGMA quick_check(1)", NULL, take_check, NULL, error);
+    return journal_run(self, "PRAGMA quick_check(1)", NULL, read_integrity_check, NULL, error);
 }
 
-/* Always for writing if that is allowed: only a writer can undo a write that was cut short. */
+/* Opens the file for writing whenever its permissions allow, since only a writer can roll back a
+ * write that was interrupted. */
 static cmill_status open_database(journal *self, const journal_format *format, cmill_error *error) {
     const int code = sqlite3_open_v2(self->path, &self->database, SQLITE_OPEN_READWRITE, NULL);
     if (code != SQLITE_OK) return fail_in_sqlite(self, code, error);
@@ -168,11 +188,11 @@ static cmill_status open_database(journal *self, const journal_format *format, c
 static cmill_status upgrade(journal *self, const journal_format *format, cmill_error *error) {
     for (int i = self->version; i < format->version_count; i++)
         TRY(run_script(self, format->versions[i], error));
-    char marks[96];
-    snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+    char pragmas[96];
+    snprintf(pragmas, sizeof pragmas, "PRAGMA application_id = %d; PRAGMA user_version = %d",
              (int)format->application_id, format->version_count);
     self->version = format->version_count;
-    return run_script(self, marks, error);
+    return run_script(self, pragmas, error);
 }
 
 cmill_status journal_open(journal *self, const char *folder, const journal_format *format,

@@ -1,7 +1,18 @@
-/* Prometheus's text format. Labels hold only the project's own names, never a server's words. */
+/* Writes a miner's metrics in Prometheus's text format. The labels hold only the project's own
+ * names and never a server's text, so they need no escaping. */
+#include "mine/metrics.h"
+
+#include "framework/arguments.h"
+#include "mine/events.h"
 #include "mine/status.h"
+#include "os/memory_stream.h"
+#include "os/output_file.h"
+#include "os/output_guard.h"
+#include "os/path.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 static void describe(FILE *text, const char *name, const char *type, const char *help) {
@@ -12,7 +23,7 @@ static double hashes_of(const worker *self) {
     return (double)self->hashes;
 }
 
-static double soundness_of(const worker *self) {
+static double up_gauge_of(const worker *self) {
     return !self->is_down;
 }
 
@@ -29,12 +40,23 @@ static void write_devices(const miner *self, FILE *text) {
         const char *name, *type, *help;
         double (*of)(const worker *);
     } metrics[] = {
-        {"hashes_total", "counter", "Hashes tried.", hashes_of},
-        {"hashes_per_second", "gauge", "The rate over the last ten seconds.", worker_rate},
-        {"device_up", "gauge", "0 while a device is dropped.", soundness_of},
-        {"device_failures_total", "counter", "Times a device was dropped.", failures_of},
-        {"table_built_ratio", "gauge", "Progress of the table being built; 1 if none is.",
-         table_of},
+        {.name = "hashes_total", .type = "counter", .help = "Hashes tried.", .of = hashes_of},
+        {.name = "hashes_per_second",
+         .type = "gauge",
+         .help = "The rate over the last ten seconds.",
+         .of = worker_rate},
+        {.name = "device_up",
+         .type = "gauge",
+         .help = "0 while a device is dropped.",
+         .of = up_gauge_of},
+        {.name = "device_failures_total",
+         .type = "counter",
+         .help = "Times a device was dropped.",
+         .of = failures_of},
+        {.name = "table_built_ratio",
+         .type = "gauge",
+         .help = "Progress of the table being built; 1 if none is.",
+         .of = table_of},
     };
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
         describe(text, metrics[i].name, metrics[i].type, metrics[i].help);
@@ -50,7 +72,7 @@ static void write_gauge(const miner *self, FILE *text, const char *name, const c
     fprintf(text, "checkmill_%s{workload=\"%s\"} %.17g\n", name, self->workload, value);
 }
 
-void write_metrics(void *owner, FILE *text) {
+static void write_metrics(void *owner, FILE *text) {
     const miner *self = owner;
     write_devices(self, text);
     describe(text, "finds_total", "counter", "Finds, by what became of them.");
@@ -64,4 +86,55 @@ void write_metrics(void *owner, FILE *text) {
                 seconds_to_find(self));
     write_gauge(self, text, "updated_timestamp_seconds", "When this file was written.",
                 (double)time(NULL));
+}
+
+/* Returns whether `path` is the file that `input` names, where "-" is standard input. */
+static bool is_input_file(const char *path, const char *input) {
+    if (strcmp(input, "-") == 0) return cmill_path_is_open_as(path, STANDARD_STREAM_INPUT);
+    return cmill_paths_are_one_file(path, input);
+}
+
+cmill_status check_metrics_path(const invocation *use) {
+    const char *path = option_value(use, "--metrics-file");
+    if (!path) return CMILL_OK;
+    const struct {
+        const char *name, *path;
+    } inputs[] = {{"--config", option_value(use, "--config")},
+                  {"--ca-file", option_value(use, "--ca-file")},
+                  {"$SSL_CERT_FILE", getenv("SSL_CERT_FILE")}};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+        if (inputs[i].path && is_input_file(path, inputs[i].path))
+            return FAIL_EXISTS(use->error,
+                               "--metrics-file " PATH_FORMAT
+                               " is also the file of %s; write to another file",
+                               path, inputs[i].name);
+    }
+    TRY(check_not_standard_stream(use, "--metrics-file", true));
+    char target[PATH_CAPACITY];
+    if (!cmill_resolve_target(target, path)) return CMILL_OK;
+    return cmill_fail_in(use->error, cmill_output_guard(path, target, false, use->error),
+                         "--metrics-file");
+}
+
+cmill_status metrics_save(const metrics_file *self, cmill_error *error) {
+    if (!self->path) return CMILL_OK;
+    char *text = capture_text(write_metrics, self->miner);
+    if (!text) return FAIL_MEMORY(error, "the metrics");
+    miner_unlock(self->miner);
+    output_file file;
+    cmill_status status = cmill_output_open(&file, self->path, error);
+    if (status == CMILL_OK) status = cmill_output_write(&file, text, strlen(text), 0, error);
+    if (status == CMILL_OK) status = cmill_outputs_commit(&file, 1, error);
+    cmill_output_close(&file);
+    free(text);
+    miner_lock(self->miner);
+    return cmill_fail_in(error, status, "--metrics-file");
+}
+
+void metrics_update(metrics_file *self) {
+    cmill_error error;
+    const bool failed = metrics_save(self, &error) != CMILL_OK;
+    if (failed && !self->is_failing)
+        emit(self->miner, EVENT_WARNING, "warning", NULL, "%s", error.message);
+    self->is_failing = failed;
 }

@@ -1,3 +1,4 @@
+/* Starts and stops a miner's threads, and lets them wait for one another. */
 #include "mine/miner.h"
 
 #include "os/clock.h"
@@ -7,8 +8,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* How long after a stop the finds in hand may still be sent. */
-#define LAST_CALL_SECONDS 1.0
+/* Finds may still be sent for this long after a stop. */
+#define SEND_GRACE_SECONDS 1.0
 
 const char *const verdict_names[] = {"accepted", "rejected", "stale"};
 
@@ -28,7 +29,7 @@ void miner_unlock(miner *self) {
     mutex_unlock(&self->lock);
 }
 
-void miner_announce(miner *self) {
+void miner_notify_all(miner *self) {
     condition_broadcast(&self->changed);
 }
 
@@ -49,14 +50,16 @@ static void *run_thread(void *state) {
     miner_lock(self);
     thread->task(thread->state);
     self->threads_running--;
-    miner_announce(self);
+    miner_notify_all(self);
     miner_unlock(self);
     return NULL;
 }
 
 void miner_spawn(miner *self, void (*task)(void *state), void *state) {
     miner_thread *thread = malloc(sizeof *thread);
-    if (thread) *thread = (miner_thread){self, task, state, .next = self->threads};
+    if (thread)
+        *thread =
+            (miner_thread){.owner = self, .task = task, .state = state, .next = self->threads};
     if (thread && cmill_thread_start(&thread->handle, DRIVER_STACK_SIZE, run_thread, thread)) {
         self->threads = thread;
         self->threads_running++;
@@ -82,7 +85,7 @@ void miner_stop(miner *self) {
     if (self->stopping) return;
     self->stopped_at = monotonic_seconds();
     self->stopping = true;
-    miner_announce(self);
+    miner_notify_all(self);
 }
 
 bool miner_is_stopping(miner *self) {
@@ -104,11 +107,11 @@ static bool has_enough(const miner *self) {
     return self->wanted_solutions && self->solutions >= self->wanted_solutions;
 }
 
-bool miner_has_business(miner *self, bool has_more) {
+bool miner_should_keep_sending(miner *self, bool has_more) {
     if (!miner_is_stopping(self)) return true;
     return self->failure == CMILL_OK && !has_enough(self) &&
            (has_more || self->workers_running > 0) &&
-           monotonic_seconds() < self->stopped_at + LAST_CALL_SECONDS;
+           monotonic_seconds() < self->stopped_at + SEND_GRACE_SECONDS;
 }
 
 void miner_count_solution(miner *self) {
@@ -119,11 +122,11 @@ void miner_count_solution(miner *self) {
 void miner_change_job(miner *self, double tries_per_find) {
     self->tries_per_find = tries_per_find;
     self->job_serial++;
-    miner_announce(self);
+    miner_notify_all(self);
 }
 
-double backoff_seconds(unsigned failures, double first, double most) {
+double backoff_seconds(unsigned failures, double first, double max) {
     uint64_t seed = fresh_seed();
     const double spread = 1 + 0.1 * (double)next_random_float(&seed);
-    return spread * fmin(first * exp2((double)failures - 1), most);
+    return spread * fmin(first * exp2((double)failures - 1), max);
 }

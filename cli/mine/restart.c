@@ -1,3 +1,5 @@
+/* Decides whether a miner may restart, and passes its limits to the new run in an environment
+ * variable. */
 #include "mine/restart.h"
 
 #include "framework/arguments.h"
@@ -11,8 +13,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Its value is the process id, the restarts in a row, the solutions still wanted, and the deadline
- * by the monotonic clock. The id keeps any other process from taking it as its own. */
+/* The variable holds the process id, the number of restarts in a row, the solutions that are still
+ * wanted, and the deadline by the monotonic clock. The id keeps any other process that inherits the
+ * variable from acting on it. */
 #define HANDOVER "CHECKMILL_RESTART"
 
 enum { MAX_RESTARTS_IN_A_ROW = 3 };
@@ -43,7 +46,8 @@ bool restart_is_due(const miner *self) {
 }
 
 cmill_status restart_miner(const miner *closed) {
-    /* A signal that was merely noted from here on would be lost, and nothing is left to save. */
+    /* From here on, a signal that was only recorded would be lost. Nothing is left to save, so it
+     * may end the process. */
     stop_deferring_signals();
     if (pending_stop_signal()) return CMILL_OK;
     char handover[400];

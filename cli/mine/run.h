@@ -1,9 +1,11 @@
-/* The loop that the three mine commands share. */
+/* Runs a miner from start to finish. The three mine commands share this, and each describes its own
+ * part in a mining_plan. */
 #ifndef CMILL_CLI_MINE_RUN_H
 #define CMILL_CLI_MINE_RUN_H
 
 #include "mine/workers.h"
 
+/* Every mine command takes these options. */
 extern const option miner_options[];
 
 #define CA_FILE_OPTION                                                                             \
@@ -11,22 +13,28 @@ extern const option miner_options[];
 #define TIMEOUT_OPTION                                                                             \
     { "--timeout", "S", "how long a server may take to answer (default: 10)", 0 }
 
+/* What a workload contributes to a miner. Each function is given the workload's own state. */
 typedef struct {
     const char *name;
-    /* Reads the command's options and opens what it needs. No thread runs yet. */
+    /* This reads the command's options and opens what it needs, before any thread runs. */
     cmill_status (*open)(miner *owner, void *state);
-    /* Spawns the threads that talk to servers. */
+    /* This starts the threads that talk to servers. */
     void (*connect)(void *state);
+    /* This runs on each device's thread. */
     hashing_loop *hash;
-    /* After the threads have ended; also after a failed `open`. */
+    /* This is called after the threads have ended, and also if `open` fails. */
     void (*close)(void *state);
-    size_t state_size; /* it starts as zeros */
+    size_t state_size; /* in bytes; the state starts as zeros */
 } mining_plan;
 
+/* Mines until a signal, a limit or a failure stops the miner. The caller does not hold the lock. */
 cmill_status run_miner(invocation *use, const mining_plan *plan);
 
-/* A miner with no threads, for a command that only asks a server. It comes locked. */
+/* Sets up a miner with no threads, and takes its lock. A command that only queries a server can use
+ * this by itself. Close the miner even if this fails. */
 cmill_status miner_open(miner *self, invocation *use, const char *workload);
+
+/* Releases the lock, and frees the miner. */
 void miner_close(miner *self);
 
 #endif

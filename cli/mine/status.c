@@ -1,3 +1,4 @@
+/* Computes a miner's rates, and formats its status as JSON and as text. */
 #include "mine/status.h"
 
 #include "framework/progress.h"
@@ -10,9 +11,10 @@
 
 void sample_rates(miner *self) {
     for (worker *each = self->workers; each < self->workers + self->worker_count; each++) {
-        const size_t slot = each->sample_count++ % RATE_SECONDS;
-        each->samples[slot].time = monotonic_seconds();
-        each->samples[slot].hashes = each->hashes;
+        const size_t position = each->sample_count % RATE_SECONDS;
+        each->sample_count++;
+        each->samples[position].time = monotonic_seconds();
+        each->samples[position].hashes = each->hashes;
     }
 }
 
@@ -29,7 +31,7 @@ double total_rate(const miner *self) {
     return rate;
 }
 
-const char *worker_activity(const worker *self) {
+static const char *worker_activity(const worker *self) {
     if (self->is_down) return "failed";
     if (self->is_hashing) return "hashing";
     if (self->table.is_building) return "building";
@@ -94,7 +96,7 @@ void emit_status(miner *self) {
     json_t *fields = figures_as_json(self, total_rate(self));
     fields = with_member(fields, "seconds_to_find", wait > 0 ? json_real(wait) : json_null());
     fields = with_member(fields, "server", self->server ? json_escaped(self->server) : json_null());
-    emit(self, EVENT_NEWS, "status", fields, "%s; " VERDICTS_FORMAT "; time to a find %s%s",
+    emit(self, EVENT_INFO, "status", fields, "%s; " VERDICTS_FORMAT "; time to a find %s%s",
          self->server ? "connected" : "not connected", VERDICTS_OF(self), describe_wait(self).text,
          devices);
 }
@@ -104,7 +106,8 @@ void emit_summary(miner *self) {
     double rate = 0;
     for (size_t i = 0; i < self->worker_count && seconds > 0; i++)
         rate += (double)self->workers[i].hashes / seconds;
-    emit(self, self->failure == CMILL_OK ? EVENT_RESULT : EVENT_NEWS, "stopped",
+    /* format_duration rounds up to the next second, so it is given one second less. */
+    emit(self, self->failure == CMILL_OK ? EVENT_RESULT : EVENT_INFO, "stopped",
          figures_as_json(self, rate), "stopped after %s at %s: " VERDICTS_FORMAT,
          format_duration(round(seconds) - 1).text, format_rate(rate, "hashes").text,
          VERDICTS_OF(self));
@@ -120,11 +123,10 @@ void emit_restart(miner *self) {
 
 void write_panel(void *owner, FILE *text) {
     const miner *self = owner;
+    const char *connection = self->server ? "connected to " : "not connected";
     fprintf(text, "\n%s, up %s, %s%s\n", self->workload,
             format_duration(monotonic_seconds() - self->started).text,
-            self->stopping ? "stopping"
-            : self->server ? "connected to "
-                           : "not connected",
+            self->stopping ? "stopping" : connection,
             self->server && !self->stopping ? self->server : "");
     fprintf(text, VERDICTS_FORMAT "; %s; time to a find %s\n", VERDICTS_OF(self),
             format_rate(total_rate(self), "hashes").text, describe_wait(self).text);

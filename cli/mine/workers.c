@@ -1,3 +1,6 @@
+/* Runs each device's hashing loop, measures its rate, and deals with its failures. A device that
+ * fails is dropped and tested again later. If its driver needs a new process, the miner
+ * restarts. */
 #include "mine/workers.h"
 
 #include "mine/events.h"
@@ -9,10 +12,10 @@
 #include <string.h>
 
 /* A miner gives up when every device has failed this often in a row. */
-enum { CHANCES = 3 };
-/* A device that has worked this long since it failed starts afresh. */
-#define PROBATION_SECONDS 60.0
-/* Tries a second, until one is measured. */
+enum { MAX_FAILURES_IN_A_ROW = 3 };
+/* Once a device has worked this long since it failed, its earlier failures no longer count. */
+#define RECOVERY_SECONDS 60.0
+/* A device is assumed to make this many tries a second until a batch has been measured. */
 #define FIRST_PACE 1e5
 
 static bool is_needed(const worker *self) {
@@ -36,11 +39,13 @@ uint64_t worker_tries_in(const worker *self, double seconds) {
     return (uint64_t)(self->pace * seconds) + 1;
 }
 
+/* This is the progress callback of a scan, so it runs without the lock. It returns false to cancel
+ * the scan. */
 static bool follow_scan(const cmill_progress *progress, void *state) {
     worker *self = state;
     if (strcmp(progress->unit, "hashes") == 0)
         self->hashes = max_u64(self->hashes, self->hashes_before_batch + progress->done);
-    if (self->meanwhile && !self->info.isa) self->meanwhile(self->meanwhile_state);
+    if (self->on_idle && !self->info.isa) self->on_idle(self->on_idle_state);
     return !self->miner->stopping && self->miner->job_serial == self->batch_serial;
 }
 
@@ -60,19 +65,20 @@ cmill_status worker_end_batch(worker *self, cmill_status status) {
     self->pace = (double)self->run.done / fmax(self->run.seconds, 1e-4);
     if (self->is_down) {
         self->is_down = false;
-        self->sound_since = monotonic_seconds();
-        emit(self->miner, EVENT_NEWS, "device_back", json_pack("{s:s}", "device", self->info.id),
+        self->working_since = monotonic_seconds();
+        emit(self->miner, EVENT_INFO, "device_back", json_pack("{s:s}", "device", self->info.id),
              "%s has passed its test and is mining again", self->info.id);
     }
-    if (self->sound_since == 0) self->sound_since = monotonic_seconds();
-    if (monotonic_seconds() - self->sound_since >= PROBATION_SECONDS) self->failures_in_a_row = 0;
+    if (self->working_since == 0) self->working_since = monotonic_seconds();
+    if (monotonic_seconds() - self->working_since >= RECOVERY_SECONDS) self->failures_in_a_row = 0;
     return CMILL_OK;
 }
 
-static void fail_if_all_are_down(miner *owner, unsigned chances) {
+/* Makes the miner fail if every device is down, and has failed at least so often in a row. */
+static void fail_if_all_are_down(miner *owner, unsigned min_failures) {
     if (owner->worker_count == 0) return;
     for (const worker *each = owner->workers; each < owner->workers + owner->worker_count; each++)
-        if (!each->is_down || each->failures_in_a_row < chances) return;
+        if (!each->is_down || each->failures_in_a_row < min_failures) return;
     cmill_error error;
     miner_check(
         owner,
@@ -84,7 +90,8 @@ void workers_require_one(miner *owner) {
     fail_if_all_are_down(owner, 1);
 }
 
-/* False if the mark stays, which means that only a new process can use the device. */
+/* Asks the library to stop treating the device as broken. Returns false if it still does, which
+ * means that only a new process can use the device. */
 static bool clear_broken_mark(const worker *self) {
     /* The worker's context has listed the device's back end by now, so this loads no other. */
     cmill_device_info info = {.struct_size = sizeof info};
@@ -96,8 +103,9 @@ static bool clear_broken_mark(const worker *self) {
     return true;
 }
 
-/* `after` says what else it takes for the device to be tested again. */
-static void announce_failure(worker *self, double pause, const char *after) {
+/* Warns that the device is dropped. `after` says what else has to happen before it is tested
+ * again. */
+static void emit_failure(worker *self, double pause, const char *after) {
     emit(self->miner, EVENT_WARNING, "device_failed",
          json_pack("{s:s, s:s, s:f}", "device", self->info.id, "reason", self->error.message,
                    "retry_seconds", pause),
@@ -110,15 +118,16 @@ static void give_up_device(worker *self, const char *why) {
     emit(owner, EVENT_WARNING, "device_lost",
          json_pack("{s:s, s:s}", "device", self->info.id, "reason", self->error.message),
          "%s is dropped for good, since %s: %s", self->info.id, why, self->error.message);
-    self->failures_in_a_row = CHANCES;
-    fail_if_all_are_down(owner, CHANCES);
+    self->failures_in_a_row = MAX_FAILURES_IN_A_ROW;
+    fail_if_all_are_down(owner, MAX_FAILURES_IN_A_ROW);
     while (!miner_is_stopping(owner)) miner_wait(owner, 1);
 }
 
-/* The other devices mine on during the pause. */
+/* Stops the miner so that it restarts, after a pause in which the other devices keep mining. If a
+ * restart is not possible, the device is given up instead. */
 static void restart_for_device(worker *self) {
     miner *owner = self->miner;
-    if (self->sound_since > 0 && monotonic_seconds() - self->sound_since >= PROBATION_SECONDS)
+    if (self->working_since > 0 && monotonic_seconds() - self->working_since >= RECOVERY_SECONDS)
         owner->restarts_in_a_row = 0;
     const char *obstacle = restart_obstacle(owner);
     if (obstacle) {
@@ -126,7 +135,7 @@ static void restart_for_device(worker *self) {
         return;
     }
     const double pause = backoff_seconds(owner->restarts_in_a_row + 1, 1, 600);
-    announce_failure(self, pause, ", when the miner restarts");
+    emit_failure(self, pause, ", when the miner restarts");
     self->failures_in_a_row = 1; /* The miner must not give up on it meanwhile. */
     if (!miner_is_stopping(owner)) miner_sleep(owner, pause);
     while (owner->holds_unsaved_find && !miner_is_stopping(owner)) miner_wait(owner, 1);
@@ -134,19 +143,21 @@ static void restart_for_device(worker *self) {
     miner_stop(owner);
 }
 
+/* Deals with a failure of the hashing loop, and returns when the loop may be tried again. */
 static void drop_for_a_while(worker *self, cmill_status status) {
     miner *owner = self->miner;
-    /* The library's advice is for a command that ends here. */
+    /* The library's advice suits a command that ends here, but a miner goes on. */
     char *advice = strstr(self->error.message, DEVICE_ADVICE);
     if (advice) *advice = '\0';
-    const bool is_misfit = status == CMILL_ERROR_BUDGET || status == CMILL_ERROR_TOO_LARGE;
-    if (is_misfit && owner->worker_count == 1 && self->hashes == 0) {
+    /* If the job does not fit on the only device from the start, trying again would not help. */
+    const bool does_not_fit = status == CMILL_ERROR_BUDGET || status == CMILL_ERROR_TOO_LARGE;
+    if (does_not_fit && owner->worker_count == 1 && self->hashes == 0) {
         miner_check(owner, status, &self->error);
         return;
     }
     self->is_down = true;
     self->failures++;
-    owner->use->lost_a_device |= status == CMILL_ERROR_DEVICE;
+    if (status == CMILL_ERROR_DEVICE) owner->use->lost_a_device = true;
     miner_unlock(owner);
     const bool can_reopen = clear_broken_mark(self);
     miner_lock(owner);
@@ -154,9 +165,10 @@ static void drop_for_a_while(worker *self, cmill_status status) {
         restart_for_device(self);
         return;
     }
-    const double pause = backoff_seconds(++self->failures_in_a_row, 1, 600);
-    announce_failure(self, pause, "");
-    fail_if_all_are_down(owner, CHANCES);
+    self->failures_in_a_row++;
+    const double pause = backoff_seconds(self->failures_in_a_row, 1, 600);
+    emit_failure(self, pause, "");
+    fail_if_all_are_down(owner, MAX_FAILURES_IN_A_ROW);
     if (!miner_is_stopping(owner)) miner_sleep(owner, pause);
 }
 
@@ -188,7 +200,8 @@ void workers_start(miner *owner, hashing_loop *hash, void *state) {
     }
 }
 
-/* Called during a scan or a build, so without the lock. */
+/* The library calls this during a scan or a table's build, when the thread does not hold the
+ * lock. */
 static void pass_warning_on(const char *message, void *owner) {
     miner_lock(owner);
     emit(owner, EVENT_WARNING, "warning", NULL, "%s", message);
@@ -211,7 +224,7 @@ cmill_status workers_create(miner *owner) {
     TRY(cmill_context_require_devices(use->context, use->error));
     const char *list = use->settings.devices ? use->settings.devices : getenv("CHECKMILL_DEVICE");
     const bool is_auto = !list || !*list || strcmp(list, "auto") == 0;
-    /* Counting would load every GPU runtime. */
+    /* Counting the devices would load every GPU runtime, so it is avoided for the CPU alone. */
     const uint32_t count =
         !is_auto && strcmp(list, "cpu") == 0 ? 1 : cmill_device_count(use->context);
     owner->workers = calloc(count, sizeof *owner->workers);
@@ -224,13 +237,16 @@ cmill_status workers_create(miner *owner) {
     if (!cpu.selected) return CMILL_OK;
     const bool has_gpus = owner->worker_count > 0;
     owner->workers[owner->worker_count].is_standby = is_auto && has_gpus;
-    /* Left to `auto`, the library warns of a card that a broken driver hides. */
+    /* With "auto", the library warns if a broken driver hides a card. */
     return add_worker(owner, cpu, is_auto && !has_gpus ? "auto" : "cpu");
 }
 
 void workers_destroy(miner *owner) {
-    /* A broken driver could hang or crash here, and the process is about to end. */
-    for (size_t i = 0; i < owner->worker_count && !owner->use->lost_a_device; i++)
-        cmill_context_destroy(owner->workers[i].context);
+    /* After a device has failed, the contexts are left alone. A broken driver could hang or crash
+     * here, and the process is about to end anyway. */
+    if (!owner->use->lost_a_device) {
+        for (size_t i = 0; i < owner->worker_count; i++)
+            cmill_context_destroy(owner->workers[i].context);
+    }
     free(owner->workers);
 }

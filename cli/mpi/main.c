@@ -1,4 +1,5 @@
-/* checkmill-mpi: the commands whose work the ranks of an MPI job can share. */
+/* The entry point of checkmill-mpi, which has the commands whose work the ranks of an MPI job can
+ * share. It divides each host's CPUs and GPUs among the ranks there. */
 #include "commands/job_commands.h"
 #include "framework/program.h"
 #include "os/process.h"
@@ -14,8 +15,9 @@ static bool start(void) {
     return everyone->rank == 0;
 }
 
-/* Ranks that may run on the same CPUs divide them. A launcher may have bound each to its own, but
- * a quota is the whole host's. */
+/* Returns this rank's share of the threads. Ranks that may run on the same CPUs divide them. A
+ * launcher may have bound each rank to CPUs of its own, but a cgroup's quota is shared by the whole
+ * host, so under a quota the hash is 0 and all the host's ranks divide it. */
 static uint64_t choose_threads(void) {
     const uint32_t usable = cmill_usable_cpus("");
     const host_place place = ranks_place(hash_of_allowed_cpus(usable));
@@ -24,7 +26,8 @@ static uint64_t choose_threads(void) {
     return max_u64(threads, 1);
 }
 
-/* Ranks that have selected the same GPUs take turns at them, or share them if they are too few. */
+/* Deals out the GPUs among the ranks that have selected the same ones. If there are fewer GPUs than
+ * ranks, ranks share them. */
 static void divide_gpus(cmill_context *context, uint64_t selected) {
     uint64_t signature = 0;
     FOR_EACH_GPU(device, selected) {
@@ -36,11 +39,13 @@ static void divide_gpus(cmill_context *context, uint64_t selected) {
     const uint64_t turns = min_u64(place.count, (uint64_t)__builtin_popcountll(GPUS_OF(selected)));
     uint64_t turn = 0;
     FOR_EACH_GPU(device, selected) {
-        if (turn++ % turns != place.index % turns) context->others_gpus |= DEVICE_BIT(device);
+        if (turn % turns != place.index % turns) context->others_gpus |= DEVICE_BIT(device);
+        turn++;
     }
 }
 
-/* The ranks wait for each other before each division, since one may have failed. */
+/* Creates this rank's context. An empty allreduce comes before each division as a barrier, since a
+ * rank may have failed and would then not take part. */
 static cmill_status make_context(invocation *use) {
     ranks_attach(use);
     TRY(everyone->allreduce(everyone, NULL, 0, REDUCE_SUM));
@@ -59,13 +64,19 @@ static cmill_status make_context(invocation *use) {
     return CMILL_OK;
 }
 
-/* A signal that comes after the output is in place changes nothing. */
-static cmill_status settle(invocation *use, cmill_status status) {
-    const cmill_status verdict = everyone->merge_status(everyone, status, &use->run, use->error);
-    return verdict == CMILL_CANCELLED && status == CMILL_OK ? CMILL_OK : verdict;
+/* Returns the status of the whole job. A signal that comes after the output is in place changes
+ * nothing. */
+static cmill_status merge_status(invocation *use, cmill_status status) {
+    const cmill_status merged = everyone->merge_status(everyone, status, &use->run, use->error);
+    return merged == CMILL_CANCELLED && status == CMILL_OK ? CMILL_OK : merged;
 }
 
 int main(int argc, char **argv) {
     static const command *const commands[] = {&plaid_index_command, &plaid_assign_command, NULL};
-    return run_program(&(program){commands, start, make_context, settle, ranks_leave}, argc, argv);
+    const program self = {.commands = commands,
+                          .start = start,
+                          .make_context = make_context,
+                          .merge_status = merge_status,
+                          .leave = ranks_leave};
+    return run_program(&self, argc, argv);
 }

@@ -1,7 +1,10 @@
-/* The ranks keep in touch by pulses: one small sum after another, which none waits for while it
- * works. A pulse tells how far the job is, whether a rank has failed, and whether all are waiting.
- * Every rank sees the same pulses, so they agree on what comes next: data to combine, reports to
- * exchange, or the end. No rank is then left in a collective that another will not join. */
+/* Keeps the ranks of an MPI job in agreement, even when one fails or is stopped.
+ *
+ * The ranks exchange heartbeats. A heartbeat is a small non-blocking allreduce, which no rank waits
+ * for while it works. It tells how far the job is, whether a rank has failed, and whether all are
+ * waiting. Every rank sees the same heartbeats, so they agree on what comes next: an allreduce of
+ * data, an exchange of reports, or the end. No rank is then left in a collective operation that
+ * another will not join. */
 #include "ranks.h"
 
 #include "framework/output.h"
@@ -14,20 +17,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PULSE_SECONDS 0.05
-/* A launcher that has lost a rank asks the others to stop, and Open MPI's kills them a second
- * later. That is time enough to give up on the lost one and clean up. */
-#define PATIENCE_WHEN_STOPPED 0.5
-/* Once the work is done, the leader may be putting the output in place. */
-#define PATIENCE_WHEN_DONE 60.0
-/* Of waiting for a pulse: first without sleeping, as most waits are short. */
+#define HEARTBEAT_SECONDS 0.05
+/* After a stop signal, a rank waits this long for the others. A launcher that has lost a rank
+ * signals the rest, and Open MPI's kills them a second later. This leaves time to give up on the
+ * lost rank and clean up. */
+#define GRACE_WHEN_STOPPED 0.5
+/* Once the work is done a rank waits longer, since the root rank may be putting the output in
+ * place. */
+#define GRACE_WHEN_DONE 60.0
+/* A wait spins for this long before it starts to sleep, since most waits are short. */
 #define BUSY_SECONDS 0.001
-#define NAP_NANOSECONDS 200000
+#define SLEEP_NANOSECONDS 200000
 
-/* MPI may copy what it combines, and that is outside the memory budget. */
+/* A large allreduce is split into messages, since MPI may copy what it reduces, and that copy is
+ * outside the memory budget. */
 enum { WORDS_PER_MESSAGE = 1 << 19, MAX_WARNINGS = 16 };
 
-enum { FAILED, WAITING, PURPOSE, WARNINGS, STAGE, DONE, TOTAL, PULSE_WORDS };
+/* These are the words of a heartbeat, each of which is summed over the ranks. The ranks all have
+ * the same hash for OPERATION or STAGE if its sum is their number times this rank's hash. */
+enum { FAILED, WAITING, OPERATION, WARNINGS, STAGE, DONE, TOTAL, HEARTBEAT_WORDS };
 
 typedef struct {
     int32_t status, signal, checked;
@@ -38,27 +46,30 @@ typedef struct {
 static struct {
     rank_group base;
     invocation *use;
-    MPI_Comm host;
+    MPI_Comm host;        /* the ranks on this host */
     rank_report *reports; /* of every rank */
 
-    MPI_Request request;
-    bool is_pulsing;
-    uint64_t sent[PULSE_WORDS], summed[PULSE_WORDS];
-    double pulse_due;
+    MPI_Request request; /* the one collective operation that is in flight */
+    bool has_heartbeat_in_flight;
+    uint64_t sent[HEARTBEAT_WORDS], summed[HEARTBEAT_WORDS];
+    double heartbeat_due;
 
-    cmill_progress_fn display;
-    cmill_progress progress; /* this rank's latest */
+    cmill_progress_fn display; /* the command's own progress callback */
+    cmill_progress progress;   /* this rank's latest */
     char stage[80];
     double progress_time;
-    cmill_error warnings[MAX_WARNINGS];
+    cmill_error warnings[MAX_WARNINGS]; /* those not yet sent to the root rank */
     size_t warning_count;
-    cmill_error last_passed_on; /* nodes of one kind tend to say the same */
+    cmill_error last_passed_on; /* to skip repeats, since similar hosts give the same warnings */
 
-    double stopped_at; /* when a signal was first noticed, or 0 */
-    double patience;
-    uint64_t purpose; /* a hash of what this rank waits for */
-    bool are_at_odds, has_failed, is_abandoned, has_verdict;
-    rank_report verdict;
+    double stopped_at;       /* when a signal was first noticed, or 0 */
+    double grace_seconds;    /* how long after that the other ranks are waited for */
+    uint64_t operation_hash; /* a hash of what this rank waits for */
+    bool ranks_differ;       /* They are all waiting, but for different operations. */
+    bool has_failed;         /* Some rank has failed, or they differ. */
+    bool is_abandoned;       /* This rank has given up waiting for the others. */
+    bool has_final_failure;
+    rank_report final_failure; /* what the job ends with */
 } ranks;
 
 static uint64_t stage_hash(void) {
@@ -73,17 +84,20 @@ static bool is_complete(void) {
     return complete;
 }
 
-/* False if the other ranks have been given up on. */
-static bool await(bool may_nap) {
-    for (const double started = monotonic_seconds(); !ranks.is_abandoned && !is_complete();) {
+/* Waits for the operation in flight. Returns false if it has given up on the other ranks. */
+static bool await(bool may_sleep) {
+    const double started = monotonic_seconds();
+    while (!ranks.is_abandoned && !is_complete()) {
         const double now = monotonic_seconds();
         if (pending_stop_signal() && ranks.stopped_at == 0) ranks.stopped_at = now;
-        ranks.is_abandoned = ranks.stopped_at > 0 && now - ranks.stopped_at > ranks.patience;
-        if (may_nap && now - started > BUSY_SECONDS) sleep_nanoseconds(NAP_NANOSECONDS);
+        ranks.is_abandoned = ranks.stopped_at > 0 && now - ranks.stopped_at > ranks.grace_seconds;
+        if (may_sleep && now - started > BUSY_SECONDS) sleep_nanoseconds(SLEEP_NANOSECONDS);
     }
     return !ranks.is_abandoned;
 }
 
+/* Gathers every rank's report into ranks.reports. Returns false if it has given up on the
+ * others. */
 static bool exchange_reports(rank_report *own) {
     if (ranks.is_abandoned) return false;
     char host[MPI_MAX_PROCESSOR_NAME];
@@ -96,6 +110,8 @@ static bool exchange_reports(rank_report *own) {
     return await(true);
 }
 
+/* Returns the text of a rank's report, with the rank and its host before it unless it is the
+ * root. */
 static cmill_error with_sender(uint32_t rank) {
     const rank_report *report = &ranks.reports[rank];
     cmill_error text = report->text;
@@ -103,26 +119,30 @@ static cmill_error with_sender(uint32_t rank) {
     return text;
 }
 
-/* ---- Pulses ---- */
+/* ---- Heartbeats ---- */
 
-static void send_pulse(bool has_failed, bool is_waiting) {
-    const uint64_t words[PULSE_WORDS] = {
-        [FAILED] = has_failed,         [WAITING] = is_waiting,
-        [PURPOSE] = ranks.purpose,     [WARNINGS] = ranks.warning_count,
-        [STAGE] = stage_hash(),        [DONE] = ranks.progress.done,
-        [TOTAL] = ranks.progress.total};
+static void send_heartbeat(bool has_failed, bool is_waiting) {
+    const uint64_t words[HEARTBEAT_WORDS] = {[FAILED] = has_failed,
+                                             [WAITING] = is_waiting,
+                                             [OPERATION] = ranks.operation_hash,
+                                             [WARNINGS] = ranks.warning_count,
+                                             [STAGE] = stage_hash(),
+                                             [DONE] = ranks.progress.done,
+                                             [TOTAL] = ranks.progress.total};
     memcpy(ranks.sent, words, sizeof words);
-    MPI_Iallreduce(ranks.sent, ranks.summed, PULSE_WORDS, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD,
+    MPI_Iallreduce(ranks.sent, ranks.summed, HEARTBEAT_WORDS, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD,
                    &ranks.request);
-    ranks.is_pulsing = true;
-    ranks.pulse_due = monotonic_seconds() + PULSE_SECONDS;
+    ranks.has_heartbeat_in_flight = true;
+    ranks.heartbeat_due = monotonic_seconds() + HEARTBEAT_SECONDS;
 }
 
+/* Sends each rank's oldest warning to the root rank, which prints them. */
 static void pass_warnings_on(void) {
     rank_report own = {0};
     if (ranks.warning_count > 0) {
         own.text = ranks.warnings[0];
-        memmove(ranks.warnings, ranks.warnings + 1, --ranks.warning_count * sizeof *ranks.warnings);
+        ranks.warning_count--;
+        memmove(ranks.warnings, ranks.warnings + 1, ranks.warning_count * sizeof *ranks.warnings);
     }
     if (!exchange_reports(&own) || ranks.base.rank > 0) return;
     for (uint32_t rank = 1; rank < ranks.base.size; rank++) {
@@ -133,24 +153,26 @@ static void pass_warnings_on(void) {
     }
 }
 
-/* Only a sum over ranks that are all in the stage in hand means anything. */
+/* Shows the whole job's progress on the root rank. The sums mean something only while every rank is
+ * in the same stage. */
 static void show_progress(void) {
     if (ranks.base.rank > 0 || !*ranks.stage ||
         ranks.summed[STAGE] != stage_hash() * ranks.base.size)
         return;
     cmill_progress all = ranks.progress;
-    all.done = ranks.summed[DONE], all.total = ranks.summed[TOTAL];
+    all.done = ranks.summed[DONE];
+    all.total = ranks.summed[TOTAL];
     all.seconds += monotonic_seconds() - ranks.progress_time;
     ranks.display(&all, NULL);
 }
 
-/* Acts on the pulse that has come back, and returns whether all ranks may go on from their wait. */
-static bool take_pulse(void) {
-    ranks.is_pulsing = false;
+/* Acts on a heartbeat that has completed, and returns whether all ranks may end their wait. */
+static bool handle_heartbeat(void) {
+    ranks.has_heartbeat_in_flight = false;
     const bool all_wait = ranks.summed[WAITING] == ranks.base.size;
-    ranks.are_at_odds = all_wait && !ranks.summed[FAILED] &&
-                        ranks.summed[PURPOSE] != ranks.purpose * ranks.base.size;
-    ranks.has_failed = ranks.summed[FAILED] > 0 || ranks.are_at_odds;
+    ranks.ranks_differ = all_wait && !ranks.summed[FAILED] &&
+                         ranks.summed[OPERATION] != ranks.operation_hash * ranks.base.size;
+    ranks.has_failed = ranks.summed[FAILED] > 0 || ranks.ranks_differ;
     if (ranks.summed[WARNINGS] > 0) pass_warnings_on();
     if (!ranks.has_failed) show_progress();
     return all_wait && ranks.summed[WARNINGS] == 0;
@@ -166,9 +188,10 @@ static bool on_progress(const cmill_progress *progress, void *unused) {
     ranks.progress = *progress;
     ranks.progress.stage = ranks.stage;
     ranks.progress_time = monotonic_seconds();
-    if (!has_ended() && ranks.is_pulsing && is_complete()) take_pulse();
-    if (!has_ended() && !ranks.is_pulsing && ranks.progress_time >= ranks.pulse_due)
-        send_pulse(false, false);
+    if (!has_ended() && ranks.has_heartbeat_in_flight && is_complete()) handle_heartbeat();
+    if (!has_ended() && !ranks.has_heartbeat_in_flight &&
+        ranks.progress_time >= ranks.heartbeat_due)
+        send_heartbeat(false, false);
     return !has_ended() && !pending_stop_signal();
 }
 
@@ -180,21 +203,23 @@ static void on_warning(const char *message, void *unused) {
         cmill_error_format(&ranks.warnings[ranks.warning_count++], "%s", message);
 }
 
-/* Until all ranks wait, which gives true, or one has failed. */
+/* Exchanges heartbeats until every rank is waiting, and returns true. Returns false instead if a
+ * rank has failed, or has been given up on. */
 static bool wait_for_all(bool has_failed, bool fails_on_signal) {
-    for (bool all_wait = false; !has_ended() && !all_wait;) {
-        if (!ranks.is_pulsing)
-            send_pulse(has_failed || (fails_on_signal && pending_stop_signal()), true);
-        all_wait = await(true) && take_pulse();
+    bool all_wait = false;
+    while (!has_ended() && !all_wait) {
+        if (!ranks.has_heartbeat_in_flight)
+            send_heartbeat(has_failed || (fails_on_signal && pending_stop_signal()), true);
+        if (await(true)) all_wait = handle_heartbeat();
     }
     return !has_ended();
 }
 
-/* ---- The team ---- */
+/* ---- The functions of rank_group ---- */
 
 static cmill_status allreduce(rank_group *self, uint64_t *words, size_t count,
                               reduce_operation operation) {
-    ranks.purpose = mix_bytes(operation, &count, sizeof count);
+    ranks.operation_hash = mix_bytes(operation, &count, sizeof count);
     if (!wait_for_all(false, true)) return CMILL_CANCELLED;
     for (size_t done = 0; done < count; done += WORDS_PER_MESSAGE) {
         const int taken = (int)min_u64(WORDS_PER_MESSAGE, count - done);
@@ -207,12 +232,13 @@ static cmill_status allreduce(rank_group *self, uint64_t *words, size_t count,
                            &ranks.request);
         if (!await(false)) return CMILL_CANCELLED;
     }
+    /* MPI leaves the first rank's result of an exclusive scan undefined. */
     if (operation == REDUCE_EXCLUSIVE_SCAN && self->rank == 0 && count > 0)
         memset(words, 0, count * sizeof *words);
     return CMILL_OK;
 }
 
-/* Each id is followed by a comma. */
+/* Returns the ids of the devices that worked on this rank, each followed by a comma. */
 static cmill_error list_devices(const cmill_run *run) {
     cmill_error ids = {0};
     for (uint32_t device = 0; device < MAX_DEVICES; device++)
@@ -221,55 +247,61 @@ static cmill_error list_devices(const cmill_run *run) {
     return ids;
 }
 
-static void merge_accounts(cmill_run *run) {
+/* Combines the ranks' reports into the job's list of devices and its level of checking. */
+static void merge_run_stats(cmill_run *run) {
     char *all = ranks.use->rank_devices;
     all[0] = '\0';
     for (const rank_report *report = ranks.reports; report < ranks.reports + ranks.base.size;
          report++) {
         if (report->checked > run->checked) run->checked = report->checked;
-        for (const char *id = report->text.message, *end; (end = strchr(id, ',')); id = end + 1) {
+        const char *id = report->text.message;
+        for (const char *end = strchr(id, ','); end; end = strchr(id, ',')) {
             char item[32];
             snprintf(item, sizeof item, "%.*s,", (int)(end - id), id);
             const size_t used = strlen(all);
             if (!strstr(all, item) && used + strlen(item) < sizeof ranks.use->rank_devices)
                 memcpy(all + used, item, strlen(item) + 1);
+            id = end + 1;
         }
     }
 }
 
-/* The lowest rank with a fault of its own speaks for all. Without one, a signal stopped the job. */
-static void choose_verdict(void) {
-    if (ranks.are_at_odds) ranks.verdict.status = FAIL_INPUT(&ranks.verdict.text, RANKS_DIFFER);
+/* Chooses the failure that the job reports, which is that of the lowest rank that failed by itself.
+ * If no rank did, the ranks differed or a signal stopped the job. */
+static void choose_failure(void) {
+    if (ranks.ranks_differ)
+        ranks.final_failure.status = FAIL_INPUT(&ranks.final_failure.text, RANKS_DIFFER);
     for (uint32_t rank = ranks.base.size; rank-- > 0;) {
         const rank_report *report = &ranks.reports[rank];
         if (report->signal) note_stop_signal(report->signal);
         if (report->status == CMILL_OK || report->status == CMILL_CANCELLED) continue;
-        ranks.verdict.status = report->status;
-        ranks.verdict.text = with_sender(rank);
+        ranks.final_failure.status = report->status;
+        ranks.final_failure.text = with_sender(rank);
     }
 }
 
 static cmill_status merge_status(rank_group *self, cmill_status status, cmill_run *run,
                                  cmill_error *error) {
     (void)self;
-    if (!ranks.has_verdict) {
-        ranks.purpose = 0;
-        const bool is_sound = wait_for_all(status != CMILL_OK, false);
-        rank_report own = {status, pending_stop_signal(), .checked = run->checked};
+    if (!ranks.has_final_failure) {
+        ranks.operation_hash = 0;
+        const bool all_succeeded = wait_for_all(status != CMILL_OK, false);
+        rank_report own = {
+            .status = status, .signal = pending_stop_signal(), .checked = run->checked};
         if (status != CMILL_CANCELLED) own.text = status == CMILL_OK ? list_devices(run) : *error;
-        const bool is_heard = exchange_reports(&own);
-        if (is_heard && is_sound) {
-            ranks.patience = PATIENCE_WHEN_DONE;
-            if (ranks.use) merge_accounts(run);
+        const bool has_reports = exchange_reports(&own);
+        if (has_reports && all_succeeded) {
+            ranks.grace_seconds = GRACE_WHEN_DONE;
+            if (ranks.use) merge_run_stats(run);
             return CMILL_OK;
         }
-        ranks.has_verdict = true;
-        ranks.verdict = own;
-        if (status == CMILL_OK) ranks.verdict.status = CMILL_CANCELLED;
-        if (is_heard) choose_verdict();
+        ranks.has_final_failure = true;
+        ranks.final_failure = own;
+        if (status == CMILL_OK) ranks.final_failure.status = CMILL_CANCELLED;
+        if (has_reports) choose_failure();
     }
-    *error = ranks.verdict.text;
-    return ranks.verdict.status;
+    *error = ranks.final_failure.text;
+    return ranks.final_failure.status;
 }
 
 rank_group *ranks_start(void) {
@@ -284,7 +316,7 @@ rank_group *ranks_start(void) {
                               .neighbours = (uint32_t)neighbours,
                               .allreduce = allreduce,
                               .merge_status = merge_status};
-    ranks.patience = PATIENCE_WHEN_STOPPED;
+    ranks.grace_seconds = GRACE_WHEN_STOPPED;
     ranks.reports = calloc((size_t)size, sizeof *ranks.reports);
     if (!ranks.reports) MPI_Abort(MPI_COMM_WORLD, EXIT_FAULT);
     return &ranks.base;
@@ -308,7 +340,8 @@ host_place ranks_place(uint64_t signature) {
 }
 
 void ranks_leave(void) {
-    /* The launcher kills all as soon as one exits, and the leader has files to delete. */
+    /* The launcher kills every rank as soon as one exits, so the others give the root rank time to
+     * delete its files. */
     if (ranks.is_abandoned && ranks.base.rank > 0) sleep_nanoseconds(5000000000);
     if (ranks.is_abandoned) return;
     MPI_Comm_free(&ranks.host);

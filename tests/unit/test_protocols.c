@@ -1,4 +1,5 @@
-/* The parts of the mine commands that need no server. */
+/* Tests the parts of the mine commands that need no server: Webcash's amounts, claim codes and work
+ * units, and Ergo's addresses and nonces. */
 #include "format/codec.h"
 #include "mine/ergo/address.h"
 #include "mine/ergo/nonces.h"
@@ -56,7 +57,7 @@ TEST(work_is_written_in_decimal) {
         text, "115792089237316195423570985008687907853269984665640564039457584007913129639935");
 }
 
-/* One of each kind on each network, from sigma-rust's tests. */
+/* There is one address of each kind on each network. They come from sigma-rust's tests. */
 TEST(any_one_wrong_character_spoils_an_address) {
     static const char *const addresses[] = {"9fRAWhdxEsTcdb8PhGNrZfwqa65zfkuYHAMmkQLcic1gdLSV5vA",
                                             "8UApt8czfFVuTgQmMwtsRBZ4nfWquNiSwCWUjMg",
@@ -75,10 +76,11 @@ TEST(any_one_wrong_character_spoils_an_address) {
     }
 }
 
-/* Ranges that overlap, at both ends of the nonces. */
+/* This claims nonces from ranges that overlap, at both ends of the 64-bit range, and compares the
+ * result with a plain table of the used ones. */
 TEST(each_nonce_of_a_message_is_handed_out_once) {
     enum { SPAN = 300, MESSAGES = 2 };
-    static nonce_book book;
+    static nonce_history history;
     uint64_t seed = test_seed();
     for (int round = 0; round < 40; round++) {
         const uint64_t base = round % 2 ? UINT64_MAX - (SPAN - 1) : 0;
@@ -87,14 +89,15 @@ TEST(each_nonce_of_a_message_is_handed_out_once) {
             const uint8_t msg[32] = {(uint8_t)random_below(&seed, MESSAGES), (uint8_t)round};
             const uint64_t low = random_below(&seed, SPAN),
                            high = low + random_below(&seed, SPAN - low);
-            const uint64_t most = 1 + random_below(&seed, 20);
+            const uint64_t max_count = 1 + random_below(&seed, 20);
             uint64_t lowest = low, free_run = 0, first = 0;
             while (lowest <= high && used[msg[0]][lowest]) lowest++;
-            while (lowest + free_run <= high && free_run < most && !used[msg[0]][lowest + free_run])
+            while (lowest + free_run <= high && free_run < max_count &&
+                   !used[msg[0]][lowest + free_run])
                 used[msg[0]][lowest + free_run++] = true;
-            assert_int_equal(
-                claim_nonces(&book, msg, (nonce_range){base + low, base + high}, most, &first),
-                free_run);
+            assert_int_equal(claim_nonces(&history, msg, (nonce_range){base + low, base + high},
+                                          max_count, &first),
+                             free_run);
             if (free_run > 0) assert_int_equal(first, base + lowest);
         }
     }

@@ -1,3 +1,5 @@
+/* Makes JSON-RPC calls to a Subtensor node, and builds and decodes the keys and values of its
+ * storage. */
 #include "mine/bittensor/chain.h"
 
 #include "base/ascii.h"
@@ -9,20 +11,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Public hosts allow about one request a second. */
+/* A request that is refused for coming too soon is tried this often. Public hosts allow about one
+ * request a second. */
 enum { TRIES_WHEN_LIMITED = 3 };
 #define LIMITED_PAUSE_SECONDS 1.1
 
-/* A key is twox128("SubtensorModule"), twox128 of the item's name, and the item's own keys. */
+/* A storage key is twox128("SubtensorModule"), which is this, then twox128 of the item's name, and
+ * then the item's own keys. */
 #define PALLET_HASH "658faa385070e074c85bf6b568cf0555"
 
 enum { BY_SUBNET = 1, BY_HOTKEY = 2 };
 
 typedef struct {
     const char *name, *name_hash;
-    unsigned keys;
-    size_t size;
-    uint64_t when_absent;
+    unsigned keys;        /* BY_SUBNET, BY_HOTKEY or both */
+    size_t size;          /* of the value, in bytes */
+    uint64_t when_absent; /* the chain's default */
 } storage_item;
 
 enum {
@@ -40,21 +44,56 @@ enum {
 };
 
 static const storage_item items[ITEM_COUNT] = {
-    [DIFFICULTY] = {"Difficulty", "7d15dd66fbf0cbda1d3a651b5e606df2", BY_SUBNET, 8, 10000000},
-    [MIN_DIFFICULTY] = {"MinDifficulty", "7d1ef0ad35be38a65d724cebe67a0828", BY_SUBNET, 8,
-                        10000000},
-    [MAX_DIFFICULTY] = {"MaxDifficulty", "d9a2e3756c352adba311d5c8e9b1659b", BY_SUBNET, 8,
-                        UINT64_MAX / 4},
-    [POW_ALLOWED] = {"NetworkPowRegistrationAllowed", "d9609d5bbf07471b2a753b5a2576ff70", BY_SUBNET,
-                     1, 0},
-    [UID] = {"Uids", "aab1b4e78e1ea8305462ee53b3686dc8", BY_SUBNET | BY_HOTKEY, 2, 0},
-    [LAST_WORK_BLOCK] = {"LastPowRegistrationBlock", "ad6c39453d2135ac5a9e70c48a143d62", BY_HOTKEY,
-                         8, 0},
-    [IN_BLOCK] = {"RegistrationsThisBlock", "1b3fb8eab74d7b0ba55c892d38ff23cc", BY_SUBNET, 2, 0},
-    [MAX_IN_A_BLOCK] = {"MaxRegistrationsPerBlock", "5c42f45df5bee15784582e489bd453c9", BY_SUBNET,
-                        2, 1},
-    [EXISTS] = {"NetworksAdded", "0e30450fc4d507a846032a7fa65d9a43", BY_SUBNET, 1, 0},
-    [OWNER] = {"Owner", "eca6b7a1fdc9f689184ecb4f359c0518", BY_HOTKEY, 32, 0},
+    [DIFFICULTY] = {.name = "Difficulty",
+                    .name_hash = "7d15dd66fbf0cbda1d3a651b5e606df2",
+                    .keys = BY_SUBNET,
+                    .size = 8,
+                    .when_absent = 10000000},
+    [MIN_DIFFICULTY] = {.name = "MinDifficulty",
+                        .name_hash = "7d1ef0ad35be38a65d724cebe67a0828",
+                        .keys = BY_SUBNET,
+                        .size = 8,
+                        .when_absent = 10000000},
+    [MAX_DIFFICULTY] = {.name = "MaxDifficulty",
+                        .name_hash = "d9a2e3756c352adba311d5c8e9b1659b",
+                        .keys = BY_SUBNET,
+                        .size = 8,
+                        .when_absent = UINT64_MAX / 4},
+    [POW_ALLOWED] = {.name = "NetworkPowRegistrationAllowed",
+                     .name_hash = "d9609d5bbf07471b2a753b5a2576ff70",
+                     .keys = BY_SUBNET,
+                     .size = 1,
+                     .when_absent = 0},
+    [UID] = {.name = "Uids",
+             .name_hash = "aab1b4e78e1ea8305462ee53b3686dc8",
+             .keys = BY_SUBNET | BY_HOTKEY,
+             .size = 2,
+             .when_absent = 0},
+    [LAST_WORK_BLOCK] = {.name = "LastPowRegistrationBlock",
+                         .name_hash = "ad6c39453d2135ac5a9e70c48a143d62",
+                         .keys = BY_HOTKEY,
+                         .size = 8,
+                         .when_absent = 0},
+    [IN_BLOCK] = {.name = "RegistrationsThisBlock",
+                  .name_hash = "1b3fb8eab74d7b0ba55c892d38ff23cc",
+                  .keys = BY_SUBNET,
+                  .size = 2,
+                  .when_absent = 0},
+    [MAX_IN_A_BLOCK] = {.name = "MaxRegistrationsPerBlock",
+                        .name_hash = "5c42f45df5bee15784582e489bd453c9",
+                        .keys = BY_SUBNET,
+                        .size = 2,
+                        .when_absent = 1},
+    [EXISTS] = {.name = "NetworksAdded",
+                .name_hash = "0e30450fc4d507a846032a7fa65d9a43",
+                .keys = BY_SUBNET,
+                .size = 1,
+                .when_absent = 0},
+    [OWNER] = {.name = "Owner",
+               .name_hash = "eca6b7a1fdc9f689184ecb4f359c0518",
+               .keys = BY_HOTKEY,
+               .size = 32,
+               .when_absent = 0},
 };
 
 static cmill_status post(channel *node, const char *body, http_reply *reply, cmill_error *error) {
@@ -67,7 +106,7 @@ static cmill_status post(channel *node, const char *body, http_reply *reply, cmi
     }
 }
 
-/* Takes over `params`. The result is the caller's to release. */
+/* Calls a method of the node. It releases `params`, and the caller releases *result. */
 static cmill_status call(channel *node, const char *method, json_t *params, json_t **result,
                          cmill_error *error) {
     json_t *request = json_pack("{s:s, s:i, s:s, s:o}", "jsonrpc", "2.0", "id", 1, "method", method,
@@ -133,7 +172,7 @@ static storage_key key_of(const storage_item *item, const registration *wanted) 
     return key;
 }
 
-/* NULL if the value is absent. */
+/* Returns the value of a storage key in the node's reply, or NULL if it is absent. */
 static const json_t *value_of(const json_t *changes, const char *key) {
     for (size_t i = 0; i < json_array_size(changes); i++) {
         const json_t *change = json_array_get(changes, i), *value = json_array_get(change, 1);
@@ -160,7 +199,7 @@ static cmill_status read_subnet(const json_t *result, const registration *wanted
         is_present[i] = value;
         numbers[i] = value ? load_le64(bytes[i]) : items[i].when_absent;
     }
-    /* The floor wins if the bounds cross. */
+    /* If the minimum is above the maximum, the minimum wins. */
     const uint64_t floor = max_u64(numbers[MIN_DIFFICULTY], 1);
     *state = (subnet_state){
         .exists = numbers[EXISTS],

@@ -1,4 +1,5 @@
-/* Reading a Subtensor node over JSON-RPC. These run without the lock. */
+/* Reads the Bittensor chain from a Subtensor node, over JSON-RPC. Each function releases the lock
+ * while it waits. */
 #ifndef CMILL_CLI_MINE_BITTENSOR_CHAIN_H
 #define CMILL_CLI_MINE_BITTENSOR_CHAIN_H
 
@@ -13,17 +14,18 @@ typedef struct {
 /* What the chain says of one registration, with the defaults of absent values filled in. */
 typedef struct {
     bool exists, allows_pow, is_registered, has_other_owner;
-    uint64_t difficulty;      /* within its bounds */
-    uint64_t last_work_block; /* the hotkey's; 0 for none */
+    uint64_t difficulty;      /* clamped to the subnet's minimum and maximum */
+    uint64_t last_work_block; /* the last block whose work the hotkey used; 0 for none */
     uint64_t registrations_in_block, max_in_a_block;
 } subnet_state;
 
+/* Fetches the number of the chain's latest block. */
 cmill_status fetch_head_number(channel *node, uint64_t *number, cmill_error *error);
 
-/* Fills in the hash of block->number. */
+/* Fetches the hash of the block whose number is block->number. */
 cmill_status fetch_block_hash(channel *node, chain_block *block, cmill_error *error);
 
-/* In one call. */
+/* Fetches the state of a registration as of `block`, in one request. */
 cmill_status fetch_subnet(channel *node, const registration *wanted, const chain_block *block,
                           subnet_state *state, cmill_error *error);
 

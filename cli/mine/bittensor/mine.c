@@ -1,4 +1,6 @@
-/* bittensor mine: follows the chain's head until one proof is found and still fresh. */
+/* The command `bittensor mine`. One thread follows the chain's head and sets a challenge for the
+ * devices. When a device finds a proof, that thread checks that the chain would still accept it,
+ * and prints it. The miner submits nothing itself. */
 #include "format/codec.h"
 #include "mine/bittensor/chain.h"
 #include "mine/events.h"
@@ -10,13 +12,15 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
-/* Work on block W can be executed in blocks W + 1 to W + 5. */
+/* A proof for block W can be submitted in blocks W + 1 to W + 5. */
 enum { PROOF_LIFE_BLOCKS = 5 };
 enum { SUBTENSOR_PALLET = 7, POW_REGISTER_CALL = 152 };
 
 #define BLOCK_SECONDS 12.0
-/* The head is polled faster on a development chain, whose blocks take 0.25 s. */
+/* The time between polls adapts to the chain, within these bounds. A development chain's blocks
+ * take only 0.25 s. */
 #define SLOWEST_POLL_SECONDS 2.0
 #define FASTEST_POLL_SECONDS 0.1
 /* A scan ends at its first winner, so a long one delays nothing. */
@@ -35,13 +39,14 @@ typedef struct {
     channel node;
 
     chain_block head;
-    subnet_state subnet; /* at the head */
-    double head_read, poll_seconds;
+    subnet_state subnet;            /* at the head */
+    double head_read, poll_seconds; /* when the head was read, and the time between polls */
 
     bool has_challenge;
     challenge challenge;
     uint64_t next_nonce;
 
+    /* These are valid while the miner holds_unsaved_find. */
     challenge proven;
     cmill_bittensor_find proof;
 } bittensor_miner;
@@ -54,8 +59,11 @@ static cmill_status hash_bittensor(worker *device, void *state) {
             continue;
         }
         const challenge taken = self->challenge;
-        const cmill_bittensor_job job = {sizeof job, taken.prefix, taken.difficulty,
-                                         self->next_nonce, worker_tries_in(device, BATCH_SECONDS)};
+        const cmill_bittensor_job job = {.struct_size = sizeof job,
+                                         .prefix = taken.prefix,
+                                         .difficulty = taken.difficulty,
+                                         .start = self->next_nonce,
+                                         .count = worker_tries_in(device, BATCH_SECONDS)};
         self->next_nonce += job.count;
         cmill_bittensor_find find;
         worker_begin_batch(device);
@@ -65,12 +73,12 @@ static cmill_status hash_bittensor(worker *device, void *state) {
         self->miner->holds_unsaved_find = true;
         self->proven = taken;
         self->proof = find;
-        miner_announce(self->miner);
+        miner_notify_all(self->miner);
     }
     return CMILL_OK;
 }
 
-/* Why no proof at all could be accepted, or NULL. */
+/* Returns the reason why the subnet would accept no proof at all for this hotkey, or NULL. */
 static const char *find_obstacle(const subnet_state *subnet) {
     if (!subnet->exists) return "there is no such subnet";
     if (subnet->is_registered) return "the hotkey is already registered there";
@@ -80,7 +88,7 @@ static const char *find_obstacle(const subnet_state *subnet) {
     return subnet->max_in_a_block ? NULL : "its limit of registrations in a block is 0";
 }
 
-/* Why none could just now, or NULL. */
+/* Returns the reason why it would accept none for the present block, or NULL. */
 static const char *find_delay(const bittensor_miner *self) {
     if (self->subnet.registrations_in_block >= self->subnet.max_in_a_block)
         return "the block's registrations are used up";
@@ -95,35 +103,38 @@ static void withdraw_challenge(bittensor_miner *self) {
     miner_change_job(self->miner, 0);
 }
 
+/* Gives the devices the challenge for the head, or withdraws it if they have to wait. */
 static void post_challenge(bittensor_miner *self, bool is_new_head) {
     const char *delay = find_delay(self);
     if (delay) {
         if (self->has_challenge || is_new_head)
-            emit(self->miner, EVENT_NEWS, "note", NULL, "waiting: %s", delay);
+            emit(self->miner, EVENT_INFO, "note", NULL, "waiting: %s", delay);
         withdraw_challenge(self);
         return;
     }
     challenge *posted = &self->challenge;
     if (self->has_challenge && !is_new_head && posted->difficulty == self->subnet.difficulty)
         return;
-    *posted = (challenge){self->head, .difficulty = self->subnet.difficulty};
+    *posted = (challenge){.block = self->head, .difficulty = self->subnet.difficulty};
     cmill_bittensor_prepare(self->wanted.netuid, self->head.hash, self->wanted.hotkey,
                             self->wanted.coldkey, posted->prefix, NULL);
     self->has_challenge = true;
     miner_change_job(self->miner, (double)posted->difficulty);
-    emit(self->miner, EVENT_NEWS, "job",
+    emit(self->miner, EVENT_INFO, "job",
          json_pack("{s:I, s:s}", "work_block", (json_int_t)self->head.number, "difficulty",
                    format_whole(posted->difficulty).text),
          "block %" PRIu64 ", difficulty %" PRIu64, self->head.number, posted->difficulty);
 }
 
-/* One call while the head stays, unless `insists`; three when it moves. */
-static cmill_status follow_head(bittensor_miner *self, bool insists, cmill_error *error) {
+/* Polls the head, and updates the challenge. That takes one request if the head has not moved. It
+ * takes three if the head has moved, if the last full reading is a block's time old, or if
+ * `force_refresh` is set. */
+static cmill_status follow_head(bittensor_miner *self, bool force_refresh, cmill_error *error) {
     const double now = monotonic_seconds(), since = now - self->head_read;
     chain_block head;
     TRY(fetch_head_number(&self->node, &head.number, error));
     note_server_up(self->miner, self->url.name);
-    if (!insists && self->has_challenge && head.number == self->head.number &&
+    if (!force_refresh && self->has_challenge && head.number == self->head.number &&
         since < BLOCK_SECONDS) {
         self->poll_seconds = fmin(1.5 * self->poll_seconds, SLOWEST_POLL_SECONDS);
         return CMILL_OK;
@@ -131,6 +142,7 @@ static cmill_status follow_head(bittensor_miner *self, bool insists, cmill_error
     subnet_state subnet;
     TRY(fetch_block_hash(&self->node, &head, error));
     TRY(fetch_subnet(&self->node, &self->wanted, &head, &subnet, error));
+    /* If blocks were missed, poll as often as they come. */
     if (head.number > self->head.number + 1 && self->head_read > 0)
         self->poll_seconds =
             fmin(fmax(since / (double)(head.number - self->head.number), FASTEST_POLL_SECONDS),
@@ -153,6 +165,8 @@ static cmill_status follow_head(bittensor_miner *self, bool insists, cmill_error
 static void print_solution(bittensor_miner *self) {
     const registration *wanted = &self->wanted;
     const uint64_t block = self->proven.block.number;
+    /* The encoded call is the pallet, the call's index, the netuid, the block, the nonce, the seal
+     * and the hotkey. */
     uint8_t call[2 + 2 + 8 + 8 + 32 + 32] = {SUBTENSOR_PALLET, POW_REGISTER_CALL,
                                              (uint8_t)wanted->netuid,
                                              (uint8_t)(wanted->netuid >> 8)};
@@ -177,7 +191,7 @@ static void print_solution(bittensor_miner *self) {
     miner_count_solution(self->miner);
 }
 
-/* Leaves in *flaw why the chain would now refuse the proof, or NULL. */
+/* Reads the chain again, and sets *flaw to the reason why it would refuse the proof, or to NULL. */
 static cmill_status recheck_proof(bittensor_miner *self, const char **flaw, cmill_error *error) {
     TRY(follow_head(self, true, error));
     const challenge *proven = &self->proven;
@@ -196,14 +210,14 @@ static cmill_status recheck_proof(bittensor_miner *self, const char **flaw, cmil
                     "it answered too slowly to show that the proof is fresh");
     uint8_t seal[32];
     bool wins = false;
-    TRY(cmill_bittensor_verify(&(cmill_bittensor_job){sizeof(cmill_bittensor_job), proven->prefix,
-                                                      .difficulty = self->subnet.difficulty},
-                               self->proof.nonce, seal, &wins, error));
+    const cmill_bittensor_job job = {
+        .struct_size = sizeof job, .prefix = proven->prefix, .difficulty = self->subnet.difficulty};
+    TRY(cmill_bittensor_verify(&job, self->proof.nonce, seal, &wins, error));
     *flaw = wins ? NULL : "the difficulty has risen";
     return CMILL_OK;
 }
 
-static cmill_status hand_over_proof(bittensor_miner *self, cmill_error *error) {
+static cmill_status report_proof(bittensor_miner *self, cmill_error *error) {
     const char *flaw;
     TRY(recheck_proof(self, &flaw, error));
     if (flaw)
@@ -216,18 +230,21 @@ static cmill_status hand_over_proof(bittensor_miner *self, cmill_error *error) {
     return CMILL_OK;
 }
 
+/* This is the thread that talks to the node. */
 static void follow_chain(void *state) {
     bittensor_miner *self = state;
     miner *owner = self->miner;
     double due = 0;
-    for (unsigned failures = 0; !miner_is_stopping(owner);) {
+    unsigned failures = 0;
+    while (!miner_is_stopping(owner)) {
         if (!self->miner->holds_unsaved_find && monotonic_seconds() < due) {
             miner_wait(owner, due - monotonic_seconds());
             continue;
         }
         cmill_error error;
-        if ((self->miner->holds_unsaved_find ? hand_over_proof(self, &error)
-                                             : follow_head(self, false, &error)) == CMILL_OK) {
+        const cmill_status status = owner->holds_unsaved_find ? report_proof(self, &error)
+                                                              : follow_head(self, false, &error);
+        if (status == CMILL_OK) {
             failures = 0;
             due = monotonic_seconds() + self->poll_seconds;
         } else if (!miner_is_stopping(owner)) {
@@ -261,8 +278,12 @@ static void close_bittensor(void *state) {
 }
 
 static cmill_status mine(invocation *use) {
-    static const mining_plan plan = {"bittensor",    open_bittensor,  connect_bittensor,
-                                     hash_bittensor, close_bittensor, sizeof(bittensor_miner)};
+    static const mining_plan plan = {.name = "bittensor",
+                                     .open = open_bittensor,
+                                     .connect = connect_bittensor,
+                                     .hash = hash_bittensor,
+                                     .close = close_bittensor,
+                                     .state_size = sizeof(bittensor_miner)};
     return run_miner(use, &plan);
 }
 

@@ -1,3 +1,5 @@
+/* Decodes an Ergo address. It is the base58 of a byte for the network and the kind of address, a
+ * body, and four bytes of the BLAKE2b hash of those. */
 #include "mine/ergo/address.h"
 
 #include "base/error.h"
@@ -6,7 +8,7 @@
 
 #include <string.h>
 
-enum { LONGEST_ADDRESS = 1024, CHECKSUM_SIZE = 4, KEY_SIZE = 33, SCRIPT_HASH_SIZE = 24 };
+enum { MAX_ADDRESS_LENGTH = 1024, CHECKSUM_SIZE = 4, KEY_SIZE = 33, SCRIPT_HASH_SIZE = 24 };
 enum { TESTNET = 0x10, PAY_TO_KEY = 1, PAY_TO_SCRIPT_HASH = 2, PAY_TO_SCRIPT = 3 };
 
 #define OR_OVERRIDE "if the pool takes an account name, add --no-address-check"
@@ -29,9 +31,9 @@ cmill_status check_payout_address(const char *login, cmill_error *error) {
                           "character %zu cannot be in an Ergo address, which is base58 (no 0, O, I "
                           "or l) with a checksum; " OR_OVERRIDE,
                           (size_t)(start - login) + span + 1);
-    char text[LONGEST_ADDRESS + 1] = "";
-    if (length <= LONGEST_ADDRESS) memcpy(text, start, length);
-    uint8_t address[LONGEST_ADDRESS], digest[32];
+    char text[MAX_ADDRESS_LENGTH + 1] = "";
+    if (length <= MAX_ADDRESS_LENGTH) memcpy(text, start, length);
+    uint8_t address[MAX_ADDRESS_LENGTH], digest[32];
     const size_t size = cmill_base58_decode(address, sizeof address, text);
     if (size == SIZE_MAX || size <= 1 + CHECKSUM_SIZE)
         return FAIL_INPUT(error, "%zu characters are not an Ergo address; " OR_OVERRIDE, length);

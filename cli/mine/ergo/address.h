@@ -1,4 +1,4 @@
-/* The payout address in a pool login. */
+/* Checks the payout address in a pool login, so that a typing mistake does not lose the rewards. */
 #ifndef CMILL_CLI_MINE_ERGO_ADDRESS_H
 #define CMILL_CLI_MINE_ERGO_ADDRESS_H
 

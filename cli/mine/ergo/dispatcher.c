@@ -1,3 +1,5 @@
+/* Keeps the current Ergo job, the queue of finds, and the journal that stops a find from being sent
+ * twice. */
 #include "mine/ergo/dispatcher.h"
 
 #include "format/codec.h"
@@ -5,11 +7,14 @@
 #include "os/entropy.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <time.h>
 
+/* The journal keeps only this many of the latest finds. */
 #define REMEMBERED_FINDS "10000"
 
-/* A range this wide may be every rig's, as a node's is, so each run starts somewhere of its own. */
+/* A range this wide may be shared by every machine, as a node's is, so each run starts at a random
+ * place in its first half. */
 #define SHARED_RANGE ((uint64_t)1 << 47)
 
 static const char *const versions[] = {
@@ -25,35 +30,40 @@ static const char *const versions[] = {
     "  DELETE FROM finds WHERE id <= new.id - " REMEMBERED_FINDS "; END",
 };
 
-/* A share must not wait for the disk. It would be stale after a power cut anyway. */
-static const journal_format format = {"ergo", 0x434d4552 /* CMER */,
-                                      "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL",
-                                      versions, COUNT_OF(versions)};
+/* A commit is not synced, since a share must not wait for the disk. It would be stale after a power
+ * cut anyway. */
+static const journal_format format = {.name = "ergo",
+                                      .application_id = 0x434d4552, /* "CMER" */
+                                      .durability =
+                                          "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL",
+                                      .versions = versions,
+                                      .version_count = COUNT_OF(versions)};
 
-cmill_status board_open(ergo_board *self, const char *folder, cmill_error *error) {
+cmill_status dispatcher_open(ergo_dispatcher *self, const char *folder, cmill_error *error) {
     TRY(draw_random(&self->salt, sizeof self->salt, error));
     return journal_open(&self->sent, folder, &format, error);
 }
 
-uint32_t board_rows(const ergo_board *self, uint32_t height) {
+uint32_t dispatcher_rows(const ergo_dispatcher *self, uint32_t height) {
     return self->rows ? self->rows : cmill_ergo_rows(height);
 }
 
-void board_post(ergo_board *self, const ergo_work *job, bool voids_older) {
+void dispatcher_set_job(ergo_dispatcher *self, const ergo_work *job, bool voids_older) {
     const ergo_work *old = &self->job;
-    const bool is_in_step = self->has_height && job->height == old->height &&
-                            memcmp(&job->nonces, &old->nonces, sizeof job->nonces) == 0;
-    const bool is_same = is_in_step && strcmp(job->id, old->id) == 0 &&
+    const bool has_same_height_and_nonces =
+        self->has_height && job->height == old->height &&
+        memcmp(&job->nonces, &old->nonces, sizeof job->nonces) == 0;
+    const bool is_same = has_same_height_and_nonces && strcmp(job->id, old->id) == 0 &&
                          memcmp(job->msg, old->msg, sizeof job->msg) == 0;
     if (is_same && self->has_job && memcmp(job->target, old->target, sizeof job->target) == 0)
         return;
-    if (!is_in_step || (voids_older && !is_same)) self->era++;
+    if (!has_same_height_and_nonces || (voids_older && !is_same)) self->generation++;
     self->job = *job;
     self->has_job = self->has_height = true;
     self->is_used_up = false;
     const double tries = 0x1p256 / u256_to_double(u256_load_be(job->target));
     miner_change_job(self->miner, tries);
-    emit(self->miner, EVENT_NEWS, "job",
+    emit(self->miner, EVENT_INFO, "job",
          json_pack("{s:o, s:I, s:s, s:f}", "id", json_escaped(job->id), "height",
                    (json_int_t)job->height, "msg", format_hex_32_bytes(job->msg).text,
                    "tries_per_find", tries),
@@ -61,13 +71,13 @@ void board_post(ergo_board *self, const ergo_work *job, bool voids_older) {
          job->height, tries);
 }
 
-void board_withdraw(ergo_board *self, bool voids_finds) {
-    self->era += voids_finds;
+void dispatcher_withdraw_job(ergo_dispatcher *self, bool voids_finds) {
+    if (voids_finds) self->generation++;
     self->has_job = false;
     miner_change_job(self->miner, 0);
 }
 
-static cmill_ergo_job present_scan(const ergo_board *self) {
+static cmill_ergo_job present_scan(const ergo_dispatcher *self) {
     cmill_ergo_job scan = {
         .struct_size = sizeof scan, .height = self->job.height, .rows = self->rows};
     memcpy(scan.msg, self->job.msg, sizeof scan.msg);
@@ -75,7 +85,7 @@ static cmill_ergo_job present_scan(const ergo_board *self) {
     return scan;
 }
 
-bool board_claim(ergo_board *self, uint64_t tries, cmill_ergo_job *scan) {
+bool dispatcher_claim_nonces(ergo_dispatcher *self, uint64_t tries, cmill_ergo_job *scan) {
     nonce_range range = self->job.nonces;
     const uint64_t half = (range.last - range.first) / 2 + 1;
     if (half >= SHARED_RANGE) range.first += self->salt % half;
@@ -88,8 +98,8 @@ bool board_claim(ergo_board *self, uint64_t tries, cmill_ergo_job *scan) {
     return scan->count > 0;
 }
 
-static void tell_verdict(ergo_board *self, const ergo_find *find, verdict outcome,
-                         const char *reason) {
+static void report_verdict(ergo_dispatcher *self, const ergo_find *find, verdict outcome,
+                           const char *reason) {
     const short_text nonce = format_nonce(find->solution.nonce);
     char what[128];
     snprintf(what, sizeof what, "nonce %s at height %" PRIu32, nonce.text, find->job.height);
@@ -100,17 +110,20 @@ static void tell_verdict(ergo_board *self, const ergo_find *find, verdict outcom
                  what, reason);
 }
 
-void board_add_find(ergo_board *self, const ergo_find *find) {
+void dispatcher_add_find(ergo_dispatcher *self, const ergo_find *find) {
     if (self->find_count == MAX_WAITING_FINDS) {
-        tell_verdict(self, find, STALE, "too many finds are waiting to be sent");
+        report_verdict(self, find, STALE, "too many finds are waiting to be sent");
         return;
     }
     self->finds[(self->first_find + self->find_count++) % MAX_WAITING_FINDS] = *find;
     if (self->wake_sender) self->wake_sender(self->sender);
-    miner_announce(self->miner);
+    miner_notify_all(self->miner);
 }
 
-static bool record(ergo_board *self, const char *sql, const ergo_find *find, const char *state) {
+/* Runs a statement whose parameters are the find's message, its nonce, `state`, its height and the
+ * time. A failure stops the miner, and returns false. */
+static bool record(ergo_dispatcher *self, const char *sql, const ergo_find *find,
+                   const char *state) {
     const short_text msg = format_hex_32_bytes(find->job.msg),
                      nonce = format_nonce(find->solution.nonce);
     cmill_error error;
@@ -123,30 +136,37 @@ static bool record(ergo_board *self, const char *sql, const ergo_find *find, con
         &error);
 }
 
-bool board_take_find(ergo_board *self, ergo_find *find) {
+/* Adds a find to the journal as sent. Returns false if it was there already, or on a failure. */
+static bool record_if_new(ergo_dispatcher *self, const ergo_find *find) {
+    if (!record(
+            self,
+            "INSERT OR IGNORE INTO finds (msg, nonce, state, height, time) VALUES (?, ?, ?, ?, ?)",
+            find, "sent"))
+        return false;
+    return sqlite3_changes(self->sent.database) > 0;
+}
+
+bool dispatcher_take_find(ergo_dispatcher *self, ergo_find *find) {
     while (self->find_count > 0 && self->miner->failure == CMILL_OK) {
         *find = self->finds[self->first_find];
         self->first_find = (self->first_find + 1) % MAX_WAITING_FINDS;
         self->find_count--;
-        miner_announce(self->miner);
-        if (find->era != self->era)
-            tell_verdict(self, find, STALE, "its job ended before it could be sent");
+        miner_notify_all(self->miner);
+        if (find->generation != self->generation)
+            report_verdict(self, find, STALE, "its job ended before it could be sent");
         else if (memcmp(find->solution.hit, self->job.target, sizeof self->job.target) >= 0)
-            tell_verdict(self, find, STALE, "the difficulty rose before it could be sent");
-        else if (record(self,
-                        "INSERT OR IGNORE INTO finds (msg, nonce, state, height, time) "
-                        "VALUES (?, ?, ?, ?, ?)",
-                        find, "sent") &&
-                 sqlite3_changes(self->sent.database) > 0)
+            report_verdict(self, find, STALE, "the difficulty rose before it could be sent");
+        else if (record_if_new(self, find))
             return true;
     }
     return false;
 }
 
-void board_settle(ergo_board *self, const ergo_find *find, verdict outcome, const char *reason) {
+void dispatcher_record_verdict(ergo_dispatcher *self, const ergo_find *find, verdict outcome,
+                               const char *reason) {
     record(self, "UPDATE finds SET state = ?3 WHERE msg = ?1 AND nonce = ?2", find,
            verdict_names[outcome]);
-    tell_verdict(self, find, outcome, reason);
+    report_verdict(self, find, outcome, reason);
     if (outcome == ACCEPTED) miner_count_solution(self->miner);
 }
 
@@ -156,9 +176,9 @@ static cmill_status take_nonce(void *nonce, sqlite3_stmt *row, cmill_error *erro
     return CMILL_OK;
 }
 
-bool board_recall_find(ergo_board *self, ergo_find *find) {
+bool dispatcher_recall_find(ergo_dispatcher *self, ergo_find *find) {
     const short_text msg = format_hex_32_bytes(self->job.msg);
-    u256 nonce = {{0, 1}}; /* too long for one */
+    u256 nonce = {{0, 1}}; /* This is 2^64, which is no nonce. It stays if there is no row. */
     cmill_error error;
     miner_check(self->miner,
                 journal_run(&self->sent,
@@ -166,7 +186,8 @@ bool board_recall_find(ergo_board *self, ergo_find *find) {
                             SQL_VALUES(SQL_TEXT(msg.text)), take_nonce, &nonce, &error),
                 &error);
     if (!u256_fits_64_bits(nonce)) return false;
-    *find = (ergo_find){self->job, self->era, .solution.nonce = nonce.limb[0]};
+    *find = (ergo_find){
+        .job = self->job, .generation = self->generation, .solution.nonce = nonce.limb[0]};
     const cmill_ergo_job scan = present_scan(self);
     bool wins = false;
     cmill_ergo_verify(&scan, find->solution.nonce, find->solution.hit, &wins, NULL);

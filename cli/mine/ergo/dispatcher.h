@@ -1,4 +1,5 @@
-/* Where a pool or node posts the job, and the devices leave what they find. */
+/* The dispatcher stands between the source of jobs, which is a pool or a node, and the devices. It
+ * holds the current job, hands out its nonces, and queues the finds until they are sent. */
 #ifndef CMILL_CLI_MINE_ERGO_DISPATCHER_H
 #define CMILL_CLI_MINE_ERGO_DISPATCHER_H
 
@@ -10,49 +11,66 @@ enum { MAX_WAITING_FINDS = 1024 };
 
 typedef struct {
     ergo_work job;
-    uint64_t era; /* the board's, when the job was taken */
+    uint64_t generation; /* the dispatcher's when the batch began */
     cmill_ergo_solution solution;
 } ergo_find;
 
 typedef struct {
     miner *miner;
-    uint32_t rows; /* 0 for mainnet's */
-    bool builds_ahead;
-    uint64_t salt;
-    journal sent;
-    nonce_book nonces;
+    uint32_t rows;     /* the size of a table; 0 for mainnet's at each height */
+    bool builds_ahead; /* whether the next height's table may be built early */
+    uint64_t salt;     /* a random number, which chooses where in a wide range to start */
+    journal sent;      /* the finds that have been sent */
+    nonce_history nonces;
 
-    bool has_job, has_height; /* the second stays, so that tables are built while reconnecting */
-    bool is_used_up;
+    bool has_job;
+    /* This stays set when a job is withdrawn, so that tables are built while the miner reconnects.
+     */
+    bool has_height;
+    bool is_used_up; /* whether every nonce of the job has been handed out */
     ergo_work job;
-    uint64_t era; /* finds of an earlier one are void */
+    /* This advances whenever older jobs become void. A find from an earlier generation is stale. */
+    uint64_t generation;
 
+    /* This is a ring of the finds that wait to be sent. */
     ergo_find finds[MAX_WAITING_FINDS];
     size_t first_find, find_count;
-    void (*wake_sender)(void *sender); /* may be NULL */
+    /* If this is set, it is called with `sender` whenever a find is queued. */
+    void (*wake_sender)(void *sender);
     void *sender;
-} ergo_board;
+} ergo_dispatcher;
 
-cmill_status board_open(ergo_board *self, const char *folder, cmill_error *error);
+/* Opens the journal in `folder`. The caller has set the first three fields. */
+cmill_status dispatcher_open(ergo_dispatcher *self, const char *folder, cmill_error *error);
 
-/* A new height or prefix voids older jobs whatever is said. */
-void board_post(ergo_board *self, const ergo_work *job, bool voids_older);
-void board_withdraw(ergo_board *self, bool voids_finds);
+/* Makes `job` the current job. Finds for older jobs become stale if `voids_older` is set, and
+ * always if the height or the range of nonces has changed. */
+void dispatcher_set_job(ergo_dispatcher *self, const ergo_work *job, bool voids_older);
 
-/* Fills in a scan of at most `tries` unused nonces. False if the job has none left. */
-bool board_claim(ergo_board *self, uint64_t tries, cmill_ergo_job *scan);
+/* Leaves the devices without a job. The finds so far become stale if `voids_finds` is set. */
+void dispatcher_withdraw_job(ergo_dispatcher *self, bool voids_finds);
 
-void board_add_find(ergo_board *self, const ergo_find *find);
+/* Fills in a scan of at most `tries` nonces that have not been tried. Returns false if the job has
+ * none left. */
+bool dispatcher_claim_nonces(ergo_dispatcher *self, uint64_t tries, cmill_ergo_job *scan);
 
-/* Gives the oldest find that still counts and was never sent before, once it is in the journal. */
-bool board_take_find(ergo_board *self, ergo_find *find);
+/* Queues a find to be sent. If the queue is full, the find is reported as stale instead. */
+void dispatcher_add_find(ergo_dispatcher *self, const ergo_find *find);
 
-/* Tells the operator and the journal. `reason` may be NULL. */
-void board_settle(ergo_board *self, const ergo_find *find, verdict outcome, const char *reason);
+/* Takes the oldest queued find that is still good and was never sent before, and records it in the
+ * journal. Returns false if there is none. */
+bool dispatcher_take_find(ergo_dispatcher *self, ergo_find *find);
 
-/* A winner of the present job that an earlier run sent and heard nothing of. */
-bool board_recall_find(ergo_board *self, ergo_find *find);
+/* Reports what became of a find that was taken, and records that in the journal. `reason` may be
+ * NULL. */
+void dispatcher_record_verdict(ergo_dispatcher *self, const ergo_find *find, verdict outcome,
+                               const char *reason);
 
-uint32_t board_rows(const ergo_board *self, uint32_t height);
+/* Looks in the journal for a winner of the current job that an earlier run sent without getting an
+ * answer. Returns whether there is one. */
+bool dispatcher_recall_find(ergo_dispatcher *self, ergo_find *find);
+
+/* Returns the number of rows in the table for a height. */
+uint32_t dispatcher_rows(const ergo_dispatcher *self, uint32_t height);
 
 #endif

@@ -1,4 +1,4 @@
-/* ergo mine. */
+/* The command `ergo mine`: its options, and the plan that connects it to pools or to a node. */
 #include "framework/arguments.h"
 #include "mine/ergo/hashing.h"
 #include "mine/ergo/node.h"
@@ -8,7 +8,8 @@
 #include "mine/run.h"
 
 typedef struct {
-    ergo_board board; /* first, as the state of hash_ergo */
+    ergo_dispatcher
+        dispatcher; /* must come first, since hash_ergo is given this struct's address */
     pool_list pools;
     ergo_node node;
 } ergo_miner;
@@ -24,22 +25,23 @@ static cmill_status open_source(ergo_miner *self, const invocation *use) {
     if (node) return node_open(&self->node, node, api_key, use->error);
     if (api_key) return FAIL_INPUT(use->error, "--api-key is for --node; a pool takes --password");
     TRY(read_pools(use, &self->pools));
-    for (pool_link *pool = self->pools.pools; pool < self->pools.pools + self->pools.count; pool++)
-        TRY(miner_open_channel(self->board.miner, &pool->stream, &pool->url, use->error));
+    for (pool_connection *pool = self->pools.pools; pool < self->pools.pools + self->pools.count;
+         pool++)
+        TRY(miner_open_channel(self->dispatcher.miner, &pool->stream, &pool->url, use->error));
     return CMILL_OK;
 }
 
 static cmill_status open_ergo(miner *owner, void *state) {
     ergo_miner *self = state;
     const invocation *use = owner->use;
-    self->pools.board = self->node.board = &self->board;
-    self->board.miner = owner;
-    self->board.builds_ahead = !option_value(use, "--no-build-ahead");
+    self->pools.dispatcher = self->node.dispatcher = &self->dispatcher;
+    self->dispatcher.miner = owner;
+    self->dispatcher.builds_ahead = !option_value(use, "--no-build-ahead");
     uint64_t rows = 0;
     TRY(read_integer(use, "--rows", 1, UINT32_MAX, &rows));
-    self->board.rows = (uint32_t)rows;
+    self->dispatcher.rows = (uint32_t)rows;
     TRY(open_source(self, use));
-    return board_open(&self->board, option_value(use, "--state"), use->error);
+    return dispatcher_open(&self->dispatcher, option_value(use, "--state"), use->error);
 }
 
 static void connect_ergo(void *state) {
@@ -47,19 +49,23 @@ static void connect_ergo(void *state) {
     if (self->pools.count > 0)
         pools_connect(&self->pools);
     else
-        miner_spawn(self->board.miner, serve_node, &self->node);
+        miner_spawn(self->dispatcher.miner, serve_node, &self->node);
 }
 
 static void close_ergo(void *state) {
     ergo_miner *self = state;
     for (size_t i = 0; i < self->pools.count; i++) channel_close(&self->pools.pools[i].stream);
     channel_close(&self->node.http);
-    journal_close(&self->board.sent);
+    journal_close(&self->dispatcher.sent);
 }
 
 static cmill_status mine(invocation *use) {
-    static const mining_plan plan = {"ergo",    open_ergo,  connect_ergo,
-                                     hash_ergo, close_ergo, sizeof(ergo_miner)};
+    static const mining_plan plan = {.name = "ergo",
+                                     .open = open_ergo,
+                                     .connect = connect_ergo,
+                                     .hash = hash_ergo,
+                                     .close = close_ergo,
+                                     .state_size = sizeof(ergo_miner)};
     return run_miner(use, &plan);
 }
 

@@ -1,3 +1,4 @@
+/* Polls an Ergo node for candidates, and submits solutions to it. */
 #include "mine/ergo/node.h"
 
 #include "mine/events.h"
@@ -6,19 +7,22 @@
 #include "os/clock.h"
 
 #include <math.h>
+#include <string.h>
 
-/* A node pushes nothing. */
+/* A node does not announce a new candidate, so it is polled this often. */
 #define POLL_SECONDS 0.1
 /* Hashing goes on this long while the node does not answer. */
 #define CANDIDATE_LIFE_SECONDS 60.0
 
 cmill_status node_open(ergo_node *self, const char *url, const char *api_key, cmill_error *error) {
     TRY(parse_url(&self->url, "--node", url, URL_WEB, error));
-    if (api_key && (strpbrk(api_key, "\r\n") ||
-                    (size_t)snprintf(self->key_header, sizeof self->key_header, "api_key: %s",
-                                     api_key) >= sizeof self->key_header))
-        return FAIL_INPUT(error, "--api-key is not one line of at most 240 bytes");
-    return miner_open_channel(self->board->miner, &self->http, &self->url, error);
+    if (api_key) {
+        const int length =
+            snprintf(self->key_header, sizeof self->key_header, "api_key: %s", api_key);
+        if (strpbrk(api_key, "\r\n") || (size_t)length >= sizeof self->key_header)
+            return FAIL_INPUT(error, "--api-key is not one line of at most 240 bytes");
+    }
+    return miner_open_channel(self->dispatcher->miner, &self->http, &self->url, error);
 }
 
 static cmill_status call(ergo_node *self, http_request request, http_reply *reply,
@@ -45,24 +49,25 @@ static cmill_status read_candidate(const http_reply *reply, ergo_work *job, cmil
 }
 
 static void post_candidate(ergo_node *self, const ergo_work *job) {
-    ergo_board *board = self->board;
-    const bool is_first = !board->has_height;
+    ergo_dispatcher *dispatcher = self->dispatcher;
+    const bool is_first = !dispatcher->has_height;
     if (self->has_answered) self->has_previous = false;
-    if (board->has_height && memcmp(job->msg, board->job.msg, sizeof job->msg) != 0) {
-        self->has_previous = !self->has_answered && job->height == board->job.height;
-        memcpy(self->previous_msg, board->job.msg, sizeof self->previous_msg);
+    if (dispatcher->has_height && memcmp(job->msg, dispatcher->job.msg, sizeof job->msg) != 0) {
+        self->has_previous = !self->has_answered && job->height == dispatcher->job.height;
+        memcpy(self->previous_msg, dispatcher->job.msg, sizeof self->previous_msg);
     }
     self->has_answered = false;
     self->last_candidate = monotonic_seconds();
-    note_server_up(board->miner, self->url.name);
-    board_post(board, job, false);
-    if (is_first) self->has_find = board_recall_find(board, &self->find);
+    note_server_up(dispatcher->miner, self->url.name);
+    dispatcher_set_job(dispatcher, job, false);
+    if (is_first) self->has_find = dispatcher_recall_find(dispatcher, &self->find);
 }
 
 static cmill_status fetch_candidate(ergo_node *self, cmill_error *error) {
-    miner *owner = self->board->miner;
+    miner *owner = self->dispatcher->miner;
     http_reply reply;
-    TRY(call(self, (http_request){"/mining/candidate", .grace_seconds = 0.5}, &reply, error));
+    TRY(call(self, (http_request){.path = "/mining/candidate", .grace_seconds = 0.5}, &reply,
+             error));
     ergo_work job;
     const cmill_status status = read_candidate(&reply, &job, error);
     const bool wants_key = reply.status == HTTP_FORBIDDEN && http_error_message(&reply);
@@ -75,30 +80,35 @@ static cmill_status fetch_candidate(ergo_node *self, cmill_error *error) {
     return status;
 }
 
-/* A nonce for anything else could make the node drop its candidates. */
+/* Returns whether the find is for a candidate that the node still has. A nonce for anything else
+ * could make the node drop its candidates. */
 static bool is_for_candidate(const ergo_node *self, const ergo_find *find) {
-    return memcmp(find->job.msg, self->board->job.msg, sizeof find->job.msg) == 0 ||
+    return memcmp(find->job.msg, self->dispatcher->job.msg, sizeof find->job.msg) == 0 ||
            (self->has_previous &&
             memcmp(find->job.msg, self->previous_msg, sizeof find->job.msg) == 0);
 }
 
-static bool has_live_find(ergo_node *self) {
-    while (self->has_find || (self->has_find = board_take_find(self->board, &self->find))) {
+/* Makes self->find the next find that is worth sending, and returns whether there is one. */
+static bool choose_find(ergo_node *self) {
+    for (;;) {
+        if (!self->has_find) self->has_find = dispatcher_take_find(self->dispatcher, &self->find);
+        if (!self->has_find) return false;
         if (is_for_candidate(self, &self->find)) return true;
-        board_settle(self->board, &self->find, STALE,
-                     "the node has moved on, perhaps by taking it");
+        dispatcher_record_verdict(self->dispatcher, &self->find, STALE,
+                                  "the node has moved on, perhaps by taking it");
         self->has_find = false;
     }
-    return false;
 }
 
-/* The find is kept for another try unless the node itself has answered. */
+/* Submits self->find. The find is kept for another try unless the node itself has accepted or
+ * refused it. */
 static cmill_status send_find(ergo_node *self, cmill_error *error) {
     char body[96];
     snprintf(body, sizeof body, "{\"n\":\"%s\"}", format_nonce(self->find.solution.nonce).text);
     http_reply reply;
-    TRY(call(self, (http_request){"/mining/solution", body, .grace_seconds = INFINITY}, &reply,
-             error));
+    TRY(call(self,
+             (http_request){.path = "/mining/solution", .body = body, .grace_seconds = INFINITY},
+             &reply, error));
     const bool is_accepted = reply.status == HTTP_OK;
     const bool is_refused =
         (reply.status == HTTP_BAD_REQUEST || reply.status == HTTP_SERVER_ERROR) && reply.json;
@@ -107,42 +117,47 @@ static cmill_status send_find(ergo_node *self, cmill_error *error) {
     if (!is_accepted && !is_refused) return status;
     self->has_find = false;
     self->has_answered = true;
-    board_settle(self->board, &self->find, is_accepted ? ACCEPTED : REJECTED,
-                 is_accepted ? NULL : error->message);
+    dispatcher_record_verdict(self->dispatcher, &self->find, is_accepted ? ACCEPTED : REJECTED,
+                              is_accepted ? NULL : error->message);
     return CMILL_OK;
 }
 
-static bool has_business(ergo_node *self) {
-    return miner_has_business(self->board->miner, self->has_find || self->board->find_count > 0);
+static bool should_keep_going(ergo_node *self) {
+    return miner_should_keep_sending(self->dispatcher->miner,
+                                     self->has_find || self->dispatcher->find_count > 0);
 }
 
-/* Returns when to go on. A node is the miner's own and a block may be waiting, so that is soon. */
+/* Reports a failure, and returns the time of the next try. That is never far off, since the node is
+ * the miner's own and a block may be waiting. */
 static double back_off(ergo_node *self, const cmill_error *error) {
-    miner *owner = self->board->miner;
+    miner *owner = self->dispatcher->miner;
     const double now = monotonic_seconds();
     if (miner_is_stopping(owner)) return now + POLL_SECONDS;
-    if (now > self->last_candidate + CANDIDATE_LIFE_SECONDS) board_withdraw(self->board, false);
+    if (now > self->last_candidate + CANDIDATE_LIFE_SECONDS)
+        dispatcher_withdraw_job(self->dispatcher, false);
     return now + note_server_error(owner, self->url.name, error->message,
                                    backoff_seconds(++self->failures, 0.25, 2));
 }
 
-/* A find is sent even while no candidate can be had, but once for each poll at most. */
+/* A find is sent even while no candidate can be fetched, but at most once for each poll. */
 void serve_node(void *state) {
     ergo_node *self = state;
-    while (has_business(self)) {
+    while (should_keep_going(self)) {
         cmill_error error;
-        bool is_sound = fetch_candidate(self, &error) == CMILL_OK, may_send = !self->has_answered;
-        double next_poll = is_sound ? monotonic_seconds() + POLL_SECONDS : back_off(self, &error);
-        while (has_business(self) && monotonic_seconds() < next_poll) {
-            if (!has_live_find(self) || !may_send) {
-                miner_wait(self->board->miner, fmin(next_poll - monotonic_seconds(), POLL_SECONDS));
+        bool is_healthy = fetch_candidate(self, &error) == CMILL_OK;
+        bool may_send = !self->has_answered;
+        double next_poll = is_healthy ? monotonic_seconds() + POLL_SECONDS : back_off(self, &error);
+        while (should_keep_going(self) && monotonic_seconds() < next_poll) {
+            if (!choose_find(self) || !may_send) {
+                miner_wait(self->dispatcher->miner,
+                           fmin(next_poll - monotonic_seconds(), POLL_SECONDS));
             } else if (send_find(self, &error) == CMILL_OK) {
                 break;
             } else {
-                is_sound = may_send = false;
+                is_healthy = may_send = false;
                 next_poll = back_off(self, &error);
             }
         }
-        if (is_sound) self->failures = 0;
+        if (is_healthy) self->failures = 0;
     }
 }

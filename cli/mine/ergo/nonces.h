@@ -1,5 +1,6 @@
-/* Which nonces have been handed out for each recent message. It outlives connections, so a job
- * that comes again, under any id, prefix or pool, goes on from where it was. */
+/* Remembers which nonces have been handed out for each recent message. The record outlives
+ * connections, so a job that comes again, under any id, prefix or pool, goes on from where it
+ * was. */
 #ifndef CMILL_CLI_MINE_ERGO_NONCES_H
 #define CMILL_CLI_MINE_ERGO_NONCES_H
 
@@ -16,12 +17,12 @@ typedef struct {
 
 typedef struct {
     used_span spans[REMEMBERED_SPANS];
-    size_t opened; /* the oldest makes way for a new one */
-} nonce_book;
+    size_t opened; /* all the spans ever started; a new one replaces the oldest */
+} nonce_history;
 
-/* Takes the lowest unused nonces of the range, at most `most` and in one run. Returns how many: 0
- * if none is left. */
-uint64_t claim_nonces(nonce_book *book, const uint8_t msg[32], nonce_range range, uint64_t most,
-                      uint64_t *first);
+/* Takes the lowest unused nonces of `range`, as one run of at max_count `max_count` that starts at
+ * *first. Returns how many it took, which is 0 if none is left. */
+uint64_t claim_nonces(nonce_history *history, const uint8_t msg[32], nonce_range range,
+                      uint64_t max_count, uint64_t *first);
 
 #endif

@@ -1,3 +1,5 @@
+/* Decides which table a device builds next and in which of its two buffers, and warns if the device
+ * builds too slowly to mine. */
 #include "mine/ergo/tables.h"
 
 #include "framework/progress.h"
@@ -9,54 +11,61 @@
 #include <string.h>
 
 #define MEAN_BLOCK_SECONDS 120.0
-/* A build's pace is believed after this long. */
-#define TELLING_SECONDS 2.0
-/* Heights that come closer together than this are a burst. */
+/* A build's total time is estimated only after it has run this long. */
+#define ESTIMATE_AFTER_SECONDS 2.0
+/* A build that is interrupted sooner than this met a burst of blocks, which does not show that the
+ * device is slow. */
 #define BURST_SECONDS 0.25
-/* Left free beside a second table. */
-#define SPARE_MEMORY (512 * MIB)
+/* A second table is built only if this much memory stays free, or as much again as the table takes
+ * if that is less. */
+#define MEMORY_MARGIN (512 * MIB)
 
-enum { ROW_SIZE = 32, OVERTAKEN_TOO_OFTEN = 3 };
+enum { ROW_SIZE = 32, MAX_BUILDS_INTERRUPTED = 3 };
 
-table_slot *tables_find(table_shop *self, uint32_t height) {
-    for (table_slot *slot = self->slots; slot < self->slots + COUNT_OF(self->slots); slot++)
-        if (slot->is_built && slot->height == height) return slot;
+table_buffer *tables_find(table_builder *self, uint32_t height) {
+    for (table_buffer *buffer = self->buffers; buffer < self->buffers + COUNT_OF(self->buffers);
+         buffer++)
+        if (buffer->is_built && buffer->height == height) return buffer;
     return NULL;
 }
 
-static table_slot *other_slot(table_shop *self, const table_slot *slot) {
-    return &self->slots[slot == &self->slots[0]];
+static table_buffer *other_buffer(table_builder *self, const table_buffer *buffer) {
+    return buffer == &self->buffers[0] ? &self->buffers[1] : &self->buffers[0];
 }
 
-static void say_slow(table_shop *self, const char *evidence) {
-    if (self->has_said_slow) return;
-    self->has_said_slow = true;
+static void warn_of_slow_builds(table_builder *self, const char *evidence) {
+    if (self->has_warned_of_slow_builds) return;
+    self->has_warned_of_slow_builds = true;
     const char *id = self->device->info.id;
-    emit(self->board->miner, EVENT_WARNING, "slow_table", json_pack("{s:s}", "device", id),
+    emit(self->dispatcher->miner, EVENT_WARNING, "slow_table", json_pack("{s:s}", "device", id),
          "%s builds the table more slowly than blocks arrive (%s). Each block needs a new table, "
          "so it will seldom or never get to mine",
          id, evidence);
 }
 
-static bool is_still_wanted(table_shop *self, uint32_t height) {
-    const uint32_t present = self->board->job.height;
-    return !self->is_closing && !self->board->miner->stopping &&
+/* Returns whether a build should go on: it is for the current height, or it is for the next and the
+ * current table is ready. */
+static bool is_still_wanted(table_builder *self, uint32_t height) {
+    const uint32_t present = self->dispatcher->job.height;
+    return !self->is_closing && !self->dispatcher->miner->stopping &&
            (height == present || (height - 1 == present && tables_find(self, present)));
 }
 
+/* This is the progress callback of a build, so it is called without the lock. It returns false to
+ * cancel the build. */
 static bool follow_build(const cmill_progress *progress, void *state) {
-    table_shop *self = state;
+    table_builder *self = state;
     worker *device = self->device;
     miner_lock(device->miner);
     if (strcmp(progress->unit, "rows") == 0 && progress->done > 0) {
         device->table.fraction = (double)progress->done / (double)progress->total;
-        const double whole = progress->seconds / device->table.fraction;
-        if (progress->seconds > TELLING_SECONDS && whole > MEAN_BLOCK_SECONDS &&
+        const double estimated_seconds = progress->seconds / device->table.fraction;
+        if (progress->seconds > ESTIMATE_AFTER_SECONDS && estimated_seconds > MEAN_BLOCK_SECONDS &&
             !device->table.is_ahead) {
             char evidence[128];
             snprintf(evidence, sizeof evidence, "about %s, against 2m on average",
-                     format_duration(whole).text);
-            say_slow(self, evidence);
+                     format_duration(estimated_seconds).text);
+            warn_of_slow_builds(self, evidence);
         }
     }
     const bool go_on = is_still_wanted(self, device->table.height);
@@ -64,130 +73,137 @@ static bool follow_build(const cmill_progress *progress, void *state) {
     return go_on;
 }
 
-static void note_build(table_shop *self, const table_slot *slot, const cmill_run *run) {
+static void note_build(table_builder *self, const table_buffer *buffer, const cmill_run *run) {
     const worker *device = self->device;
-    if (slot->is_built) {
-        self->builds_overtaken = 0;
-        emit(device->miner, EVENT_NEWS, "table",
+    if (buffer->is_built) {
+        self->builds_interrupted = 0;
+        emit(device->miner, EVENT_INFO, "table",
              json_pack("{s:s, s:I, s:f, s:b}", "device", device->info.id, "height",
-                       (json_int_t)slot->height, "seconds", run->seconds, "ahead",
+                       (json_int_t)buffer->height, "seconds", run->seconds, "ahead",
                        device->table.is_ahead),
-             "%s built the table for height %" PRIu32 "%s in %.3g s", device->info.id, slot->height,
-             device->table.is_ahead ? " ahead," : "", run->seconds);
-    } else if (self->board->job.height > slot->height && run->seconds > BURST_SECONDS &&
-               ++self->builds_overtaken >= OVERTAKEN_TOO_OFTEN) {
-        say_slow(self, "three in a row came before it had finished");
+             "%s built the table for height %" PRIu32 "%s in %.3g s", device->info.id,
+             buffer->height, device->table.is_ahead ? " ahead," : "", run->seconds);
+    } else if (self->dispatcher->job.height > buffer->height && run->seconds > BURST_SECONDS) {
+        self->builds_interrupted++;
+        if (self->builds_interrupted >= MAX_BUILDS_INTERRUPTED)
+            warn_of_slow_builds(self, "three in a row came before it had finished");
     }
 }
 
-static cmill_status build(table_shop *self, table_slot *slot, uint32_t height) {
+static cmill_status build(table_builder *self, table_buffer *buffer, uint32_t height) {
     worker *device = self->device;
-    if (!slot->table) TRY(cmill_ergo_table_create(device->context, &slot->table, &self->error));
-    slot->is_built = false;
-    slot->height = device->table.height = height;
+    if (!buffer->table) TRY(cmill_ergo_table_create(device->context, &buffer->table, &self->error));
+    buffer->is_built = false;
+    buffer->height = device->table.height = height;
     device->table.is_building = true;
-    device->table.is_ahead = height != self->board->job.height;
+    device->table.is_ahead = height != self->dispatcher->job.height;
     device->table.fraction = 0;
     cmill_run run = {.struct_size = sizeof run, .progress = follow_build, .user = self};
-    const uint32_t rows = board_rows(self->board, height);
+    const uint32_t rows = dispatcher_rows(self->dispatcher, height);
     miner_unlock(device->miner);
     const cmill_status status =
-        cmill_ergo_table_build(slot->table, height, rows, &run, &self->error);
+        cmill_ergo_table_build(buffer->table, height, rows, &run, &self->error);
     miner_lock(device->miner);
     device->table.is_building = false;
-    slot->is_built = status == CMILL_OK;
+    buffer->is_built = status == CMILL_OK;
     if (status != CMILL_OK && status != CMILL_CANCELLED) return status;
-    note_build(self, slot, &run);
+    note_build(self, buffer, &run);
     return CMILL_OK;
 }
 
-/* Runs without the lock. The slot is not in use. */
-static void empty_slot(const table_shop *self, table_slot *slot) {
-    cmill_ergo_table *table = slot->table;
-    *slot = (table_slot){0};
+/* Frees the table in a buffer that is not in use. It releases the lock meanwhile. */
+static void free_buffer(const table_builder *self, table_buffer *buffer) {
+    cmill_ergo_table *table = buffer->table;
+    *buffer = (table_buffer){0};
     miner_unlock(self->device->miner);
     cmill_ergo_table_destroy(table);
     miner_lock(self->device->miner);
 }
 
-static bool has_room_for_second(const table_shop *self, uint32_t height) {
+static bool has_room_for_second(const table_builder *self, uint32_t height) {
     const cmill_device_info *info = &self->device->info;
-    const uint64_t size = (uint64_t)board_rows(self->board, height) * ROW_SIZE;
-    const uint64_t spare = min_u64(size, SPARE_MEMORY);
+    const uint64_t size = (uint64_t)dispatcher_rows(self->dispatcher, height) * ROW_SIZE;
+    const uint64_t margin = min_u64(size, MEMORY_MARGIN);
     const bool is_on_host = info->isa || info->software;
-    return is_on_host ? cmill_available_memory("") >= size + spare
-                      : info->memory >= 2 * size + spare;
+    return is_on_host ? cmill_available_memory("") >= size + margin
+                      : info->memory >= 2 * size + margin;
 }
 
-static bool may_build_ahead(table_shop *self, const table_slot *slot, uint32_t height) {
-    if (!self->board->builds_ahead || self->lacks_room || height == 0 ||
+static bool may_build_ahead(table_builder *self, const table_buffer *buffer, uint32_t height) {
+    if (!self->dispatcher->builds_ahead || self->lacks_room || height == 0 ||
         height == self->height_declined || tables_find(self, height))
         return false;
-    if (slot->table || has_room_for_second(self, height)) return true;
+    if (buffer->table || has_room_for_second(self, height)) return true;
     if (self->height_declined == 0)
-        emit(self->device->miner, EVENT_NEWS, "note", NULL,
+        emit(self->device->miner, EVENT_INFO, "note", NULL,
              "%s has no memory for a second table, so it builds each when its block arrives",
              self->device->info.id);
     self->height_declined = height;
     return false;
 }
 
-/* The slot to build in next and its height; NULL if there is nothing to do. */
-static table_slot *choose_build(table_shop *self, uint32_t *height) {
-    if (!self->board->has_height || self->board->miner->stopping) return NULL;
-    *height = self->board->job.height;
-    const table_slot *present = tables_find(self, *height);
+/* Returns the buffer to build in next, and sets *height. Returns NULL if there is nothing to do. */
+static table_buffer *choose_build(table_builder *self, uint32_t *height) {
+    if (!self->dispatcher->has_height || self->dispatcher->miner->stopping) return NULL;
+    *height = self->dispatcher->job.height;
+    const table_buffer *present = tables_find(self, *height);
     if (present) {
-        table_slot *spare = other_slot(self, present);
-        return may_build_ahead(self, spare, ++*height) ? spare : NULL;
+        ++*height;
+        table_buffer *unused = other_buffer(self, present);
+        return may_build_ahead(self, unused, *height) ? unused : NULL;
     }
-    /* Memory that is held already is used first, but a table for the next height is spared. */
-    table_slot *slot = &self->slots[!self->slots[0].table && self->slots[1].table];
-    table_slot *other = other_slot(self, slot);
-    return other->table && slot == tables_find(self, *height + 1) ? other : slot;
+    /* A buffer that has its memory already is preferred. If both have, the one that holds the next
+     * height's table is kept. */
+    table_buffer *buffer = &self->buffers[0];
+    if (!buffer->table && self->buffers[1].table) buffer = &self->buffers[1];
+    table_buffer *other = other_buffer(self, buffer);
+    return other->table && buffer == tables_find(self, *height + 1) ? other : buffer;
 }
 
-/* Two tables did not fit after all, so one goes. */
-static bool make_room(table_shop *self, table_slot *failed) {
-    table_slot *other = other_slot(self, failed);
+/* Deals with a build that ran out of memory, by going back to one table. Returns false if there was
+ * only one already. */
+static bool make_room(table_builder *self, table_buffer *failed) {
+    table_buffer *other = other_buffer(self, failed);
     if (!other->table) return false;
     self->lacks_room = true;
-    table_slot *spare = other == tables_find(self, self->board->job.height) ? failed : other;
-    if (!spare->is_in_use) empty_slot(self, spare);
+    table_buffer *dropped =
+        other == tables_find(self, self->dispatcher->job.height) ? failed : other;
+    if (!dropped->is_in_use) free_buffer(self, dropped);
     return true;
 }
 
 static void *keep_building(void *state) {
-    table_shop *self = state;
+    table_builder *self = state;
     miner *owner = self->device->miner;
     miner_lock(owner);
     while (!self->is_closing && self->failure == CMILL_OK) {
         uint32_t height = 0;
-        table_slot *slot = choose_build(self, &height);
-        if (!slot || slot->is_in_use) {
+        table_buffer *buffer = choose_build(self, &height);
+        if (!buffer || buffer->is_in_use) {
             miner_wait(owner, 1);
             continue;
         }
-        const cmill_status status = build(self, slot, height);
-        if (status != CMILL_ERROR_TOO_LARGE || !make_room(self, slot)) self->failure = status;
-        miner_announce(owner);
+        const cmill_status status = build(self, buffer, height);
+        if (status != CMILL_ERROR_TOO_LARGE || !make_room(self, buffer)) self->failure = status;
+        miner_notify_all(owner);
     }
     miner_unlock(owner);
     return NULL;
 }
 
-cmill_status tables_open(table_shop *self, ergo_board *board, worker *device, cmill_error *error) {
-    *self = (table_shop){.board = board, .device = device};
+cmill_status tables_open(table_builder *self, ergo_dispatcher *dispatcher, worker *device,
+                         cmill_error *error) {
+    *self = (table_builder){.dispatcher = dispatcher, .device = device};
     if (cmill_thread_start(&self->thread, DRIVER_STACK_SIZE, keep_building, self)) return CMILL_OK;
     return FAIL_MEMORY(error, "a thread");
 }
 
-void tables_close(table_shop *self) {
+void tables_close(table_builder *self) {
     miner *owner = self->device->miner;
     self->is_closing = true;
-    miner_announce(owner);
+    miner_notify_all(owner);
     miner_unlock(owner);
     thread_join(self->thread);
     miner_lock(owner);
-    for (size_t i = 0; i < COUNT_OF(self->slots); i++) empty_slot(self, &self->slots[i]);
+    for (size_t i = 0; i < COUNT_OF(self->buffers); i++) free_buffer(self, &self->buffers[i]);
 }

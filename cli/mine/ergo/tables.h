@@ -1,5 +1,6 @@
-/* A device's tables. A thread of their own builds the job's, and then the next height's while the
- * device scans. */
+/* Builds the Autolykos tables of one device, on a thread of its own. Each block height needs a new
+ * table. The thread builds the one for the current job, and then, if there is memory for two, the
+ * one for the next height while the device scans. */
 #ifndef CMILL_CLI_MINE_ERGO_TABLES_H
 #define CMILL_CLI_MINE_ERGO_TABLES_H
 
@@ -9,27 +10,31 @@ typedef struct {
     cmill_ergo_table *table; /* NULL until it is first needed */
     uint32_t height;
     bool is_built, is_in_use;
-} table_slot;
+} table_buffer;
 
 typedef struct {
-    ergo_board *board;
+    ergo_dispatcher *dispatcher;
     worker *device;
     os_thread thread;
-    table_slot slots[2];
-    bool is_closing, lacks_room;
-    uint32_t height_declined; /* to be built ahead, for want of memory */
-    unsigned builds_overtaken;
-    bool has_said_slow;
-    cmill_status failure; /* with its message in `error` */
+    table_buffer buffers[2];
+    bool is_closing;
+    bool lacks_room;             /* set once two tables have failed to fit */
+    uint32_t height_declined;    /* the last that was not built ahead, for lack of memory */
+    unsigned builds_interrupted; /* builds in a row that a new block interrupted */
+    bool has_warned_of_slow_builds;
+    cmill_status failure; /* ends the thread; its message is in `error` */
     cmill_error error;
-} table_shop;
+} table_builder;
 
-cmill_status tables_open(table_shop *self, ergo_board *board, worker *device, cmill_error *error);
+/* Starts the thread that builds the device's tables. */
+cmill_status tables_open(table_builder *self, ergo_dispatcher *dispatcher, worker *device,
+                         cmill_error *error);
 
-/* Runs without the lock. */
-void tables_close(table_shop *self);
+/* Ends the thread and frees the tables. It releases the lock while it waits. */
+void tables_close(table_builder *self);
 
-/* NULL if that height's table is not ready. The caller sets is_in_use while it scans. */
-table_slot *tables_find(table_shop *self, uint32_t height);
+/* Returns the table for a height, or NULL if that is not built. The caller sets is_in_use while it
+ * scans the table. */
+table_buffer *tables_find(table_builder *self, uint32_t height);
 
 #endif

@@ -1,3 +1,4 @@
+/* Parses and formats Webcash amounts and claim codes, using only integer arithmetic. */
 #include "mine/webcash/claim.h"
 
 #include "format/codec.h"
@@ -8,19 +9,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DECIMALS = 8, WHOLE = 100000000, LONGEST_AMOUNT = 100 };
+enum { DECIMALS = 8, UNITS_IN_A_WEBCASH = 100000000, MAX_AMOUNT_LENGTH = 100 };
 
 static bool parse_exponent(const char *text, long *exponent) {
     *exponent = 0;
     if (!*text) return true;
-    const char *digits = text + 1 + (text[1] == '+' || text[1] == '-');
     if (*text != 'e' && *text != 'E') return false;
+    const char *digits = text + 1;
+    if (*digits == '+' || *digits == '-') digits++;
     const size_t count = strspn(digits, DECIMAL_DIGITS);
     if (count == 0 || count > 3 || digits[count]) return false;
     *exponent = strtol(text + 1, NULL, 10);
     return true;
 }
 
+/* Appends a decimal digit to a number, and returns false if that overflows. */
 static bool append_digit(int64_t *number, int digit) {
     return !__builtin_mul_overflow(*number, 10, number) &&
            !__builtin_add_overflow(*number, digit, number);
@@ -31,13 +34,19 @@ bool parse_amount(const char *text, int64_t *amount) {
     const char *end = text + whole_digits;
     if (*end == '.') end += 1 + strspn(end + 1, DECIMAL_DIGITS);
     long exponent;
-    if (whole_digits == 0 || end - text > LONGEST_AMOUNT || !parse_exponent(end, &exponent))
+    if (whole_digits == 0 || end - text > MAX_AMOUNT_LENGTH || !parse_exponent(end, &exponent))
         return false;
+    /* This many digits make up the count of 1e-8 webcash. Any after them must be zeros. */
     long digits_left = (long)whole_digits + exponent + DECIMALS;
     *amount = 0;
     for (const char *at = text; at < end; at++) {
         if (*at == '.') continue;
-        if (digits_left-- > 0 ? !append_digit(amount, *at - '0') : *at != '0') return false;
+        if (digits_left > 0) {
+            if (!append_digit(amount, *at - '0')) return false;
+            digits_left--;
+        } else if (*at != '0') {
+            return false;
+        }
     }
     for (; digits_left > 0; digits_left--)
         if (!append_digit(amount, 0)) return false;
@@ -47,18 +56,19 @@ bool parse_amount(const char *text, int64_t *amount) {
 amount_text format_amount(int64_t amount) {
     amount_text number;
     char *end = number.text + snprintf(number.text, sizeof number.text, "%" PRId64 ".%08" PRId64,
-                                       amount / WHOLE, amount % WHOLE);
+                                       amount / UNITS_IN_A_WEBCASH, amount % UNITS_IN_A_WEBCASH);
     while (end[-1] == '0') end--;
-    end[end[-1] == '.' ? -1 : 0] = '\0';
+    if (end[-1] == '.') end--;
+    *end = '\0';
     return number;
 }
 
 bool parse_claim(const char *code, public_claim *claim) {
     static const char secret[] = ":secret:", public[] = ":public:";
-    code += *code == 'e';
+    if (*code == 'e') code++;
     const size_t length = strcspn(code, ":");
-    char amount[LONGEST_AMOUNT + 1];
-    if (length > LONGEST_AMOUNT) return false;
+    char amount[MAX_AMOUNT_LENGTH + 1];
+    if (length > MAX_AMOUNT_LENGTH) return false;
     memcpy(amount, code, length);
     amount[length] = '\0';
     if (!parse_amount(amount, &claim->amount) || claim->amount == 0) return false;
@@ -68,7 +78,7 @@ bool parse_claim(const char *code, public_claim *claim) {
     if (strncmp(code, secret, strlen(secret)) != 0) return false;
     code += strlen(secret);
     cmill_sha256(claim->hash, code, strlen(code));
-    return *code;
+    return *code != '\0';
 }
 
 static claim_code format_claim(int64_t amount, const char *kind, const uint8_t bytes[32]) {
@@ -88,12 +98,13 @@ claim_code format_public_claim(const public_claim *claim) {
 }
 
 void hide_secrets(char *text) {
-    enum { LONGER_THAN_A_WORD = 24 };
+    /* A run of base64 characters this long is taken for a secret, since no word is so long. */
+    enum { MIN_HIDDEN_LENGTH = 24 };
     static const char mark[] = {'[', 'h', 'i', 'd', 'd', 'e', 'n', ']'};
     const char *from = text, *end = text + strlen(text);
     while (from < end) {
         const size_t run = cmill_base64_span(from, (size_t)(end - from));
-        const bool is_hidden = run >= LONGER_THAN_A_WORD;
+        const bool is_hidden = run >= MIN_HIDDEN_LENGTH;
         const size_t taken = run ? run : 1, kept = is_hidden ? sizeof mark : taken;
         memmove(text, is_hidden ? mark : from, kept);
         text += kept;

@@ -1,4 +1,5 @@
-/* webcash export: the only place where a secret is shown. */
+/* The command `webcash export`, which prints the claim codes of the coins in a journal. It is the
+ * only place where a secret is shown. */
 #include "framework/arguments.h"
 #include "framework/output.h"
 #include "mine/mine_commands.h"
@@ -9,6 +10,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     claim_code code;
@@ -23,15 +25,16 @@ typedef struct {
     listed_coin *coins;
     coin_query *queries; /* one for each coin */
     size_t count, capacity;
-    size_t unsettled;
-    size_t damaged; /* finds that are left out */
+    size_t unsettled; /* finds that are sent or accepted, but not yet replaced */
+    size_t damaged;   /* finds that are left out */
     int64_t first_damaged;
     size_t forgotten; /* replaced finds whose replacement the server has no record of */
     int64_t first_forgotten;
 } coin_list;
 
 static void note_damage(coin_list *list, int64_t find) {
-    if (list->damaged++ == 0 || find < list->first_damaged) list->first_damaged = find;
+    if (list->damaged == 0 || find < list->first_damaged) list->first_damaged = find;
+    list->damaged++;
 }
 
 static cmill_status add_coin(coin_list *list, listed_coin coin, const public_claim *claim,
@@ -49,8 +52,8 @@ static cmill_status add_coin(coin_list *list, listed_coin coin, const public_cla
     return CMILL_OK;
 }
 
-/* A server is asked about every secret that could hold a coin, whatever the journal believes:
- * this one may be a backup. */
+/* Lists the codes of a find that may hold its coin. If a server is to be asked, that is every code
+ * that could hold one whatever the journal says, since the journal may be an old backup. */
 static cmill_status take_find(void *state, const webcash_find *find, find_damage damage,
                               cmill_error *error) {
     coin_list *list = state;
@@ -58,20 +61,23 @@ static cmill_status take_find(void *state, const webcash_find *find, find_damage
         note_damage(list, find->id);
         return CMILL_OK;
     }
-    list->unsettled += find->state == FIND_SENT || find->state == FIND_ACCEPTED;
+    if (find->state == FIND_SENT || find->state == FIND_ACCEPTED) list->unsettled++;
     const bool is_replaced = find->state == FIND_REPLACED;
+    const listed_coin revealed = {
+        .code = find->revealed_code, .find = find->id, .is_damaged = damage.in_revealed_code};
     if (find->state == FIND_ACCEPTED || (list->asks_server && !is_replaced))
-        TRY(add_coin(
-            list,
-            (listed_coin){find->revealed_code, find->id, .is_damaged = damage.in_revealed_code},
-            &find->revealed, error));
-    const listed_coin private = {find->private_code, find->id, damage.in_private_code, is_replaced,
-                                 find->revealed};
+        TRY(add_coin(list, revealed, &find->revealed, error));
+    const listed_coin private = {.code = find->private_code,
+                                 .find = find->id,
+                                 .is_damaged = damage.in_private_code,
+                                 .is_replacement = is_replaced,
+                                 .revealed = find->revealed};
     if (is_replaced || list->asks_server) TRY(add_coin(list, private, &find->private, error));
     return CMILL_OK;
 }
 
-/* The journal is let go before anything slow, since a miner waits for its readers. */
+/* Reads the journal and closes it again before anything slow is done, since a running miner has to
+ * wait for its readers. */
 static cmill_status read_coins(const invocation *use, const char *server, coin_list *list) {
     journal finds = {0};
     cmill_status status =
@@ -81,26 +87,31 @@ static cmill_status read_coins(const invocation *use, const char *server, coin_l
     return status;
 }
 
+/* Asks the server about any number of coins, and tries each request a few times. */
 static cmill_status check_all(channel *server, coin_query *queries, size_t total,
                               cmill_error *error) {
     enum { TRIES = 4 };
     unsigned failures = 0;
-    for (size_t done = 0; done < total;) {
+    size_t done = 0;
+    while (done < total) {
         const size_t count = min_u64(COINS_IN_A_CHECK, total - done);
         const cmill_status status = check_coins(server, queries + done, count, error);
         if (status == CMILL_ERROR_MEMORY) return status;
-        if (status == CMILL_OK)
-            done += count, failures = 0;
-        else if (++failures < TRIES)
-            channel_pause(server, backoff_seconds(failures, 0.25, 1));
-        else
-            return cmill_fail_in(error, status, server->url->name);
+        if (status == CMILL_OK) {
+            done += count;
+            failures = 0;
+            continue;
+        }
+        failures++;
+        if (failures == TRIES) return cmill_fail_in(error, status, server->url->name);
+        channel_pause(server, backoff_seconds(failures, 0.25, 1));
     }
     return CMILL_OK;
 }
 
-/* A server that has never seen a replacement, but has the replaced coin as spent, shows that the
- * replacement's code is damaged. No hash is needed for that. */
+/* Finds out why the server does not know a replacement that it once confirmed. If the server has
+ * the replaced coin as spent, the replacement's code in the journal must be damaged; this shows
+ * even for a find with no hash. Otherwise the server has forgotten the coin. */
 static cmill_status explain_unknown_coins(channel *server, coin_list *list, cmill_error *error) {
     for (size_t next = 0; next < list->count;) {
         listed_coin *unknown[COINS_IN_A_CHECK];
@@ -116,10 +127,12 @@ static cmill_status explain_unknown_coins(channel *server, coin_list *list, cmil
         }
         TRY(check_all(server, queries, count, error));
         for (size_t i = 0; i < count; i++) {
-            if (queries[i].health == SPENT)
+            if (queries[i].health == SPENT) {
                 unknown[i]->is_damaged = true;
-            else if (list->forgotten++ == 0)
-                list->first_forgotten = unknown[i]->find;
+            } else {
+                if (list->forgotten == 0) list->first_forgotten = unknown[i]->find;
+                list->forgotten++;
+            }
         }
     }
     return CMILL_OK;
@@ -137,7 +150,9 @@ static cmill_status ask_server(invocation *use, const server_url *url, coin_list
     return status;
 }
 
-/* A secret that the server knows is whole, whatever else the journal has lost. */
+/* Drops the codes that are damaged, and those that the server does not have as live. A secret that
+ * the server knows is intact, whatever else in its find is damaged. Each code takes the amount that
+ * the server gave. */
 static void keep_good_coins(coin_list *list) {
     size_t kept = 0;
     int64_t last_damaged = 0;
@@ -161,30 +176,30 @@ static void keep_good_coins(coin_list *list) {
 
 static cmill_status report_damage(const invocation *use, const coin_list *list) {
     if (list->damaged == 0) return CMILL_OK;
-    cmill_error said;
-    cmill_error_format(&said, "find %" PRId64 " is damaged", list->first_damaged);
+    cmill_error message_text;
+    cmill_error_format(&message_text, "find %" PRId64 " is damaged", list->first_damaged);
     if (list->damaged > 1)
-        cmill_error_format(&said, "%zu finds are damaged, and the first is find %" PRId64,
+        cmill_error_format(&message_text, "%zu finds are damaged, and the first is find %" PRId64,
                            list->damaged, list->first_damaged);
-    cmill_error_format(&said,
+    cmill_error_format(&message_text,
                        "the journal in " PATH_FORMAT ": %s; keep the file, since it may hold coins",
-                       option_value(use, "--state"), said.message);
+                       option_value(use, "--state"), message_text.message);
     if (!option_value(use, "--skip-damaged"))
         return FAIL_DAMAGED(use->error, "%s, and add --skip-damaged for the other codes",
-                            said.message);
-    print_warning(said.message);
+                            message_text.message);
+    print_warning(message_text.message);
     return CMILL_OK;
 }
 
 static void warn_of_forgotten_coins(const coin_list *list) {
     if (list->forgotten == 0) return;
-    cmill_error said;
+    cmill_error message_text;
     cmill_error_format(
-        &said,
+        &message_text,
         "the server does not know the code of find %" PRId64 ", which it once "
         "confirmed; %zu such code%s left out, and export prints them without --server",
         list->first_forgotten, list->forgotten, list->forgotten == 1 ? " is" : "s are");
-    print_warning(said.message);
+    print_warning(message_text.message);
 }
 
 static json_t *code_as_json(const void *coins, size_t index) {

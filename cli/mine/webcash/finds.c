@@ -1,3 +1,5 @@
+/* The SQL of the Webcash journal: its tables, the queries on them, and the checks for damaged
+ * rows. */
 #include "mine/webcash/finds.h"
 
 #include "format/codec.h"
@@ -19,16 +21,18 @@ static const char *const versions[] = {
     "  revealed_code TEXT NOT NULL,"
     "  private_code TEXT NOT NULL);"
     "CREATE INDEX finds_by_state ON finds (state, id)",
-    /* A hash of the private code, by which damage to it shows. Older finds get theirs from
-     * hash_older_finds. */
+    /* Format 2 adds a hash of the private code, which shows if the code is damaged. Older finds get
+     * theirs from hash_older_finds. */
     "ALTER TABLE finds ADD COLUMN private_claim TEXT",
 };
 
-/* With no write-ahead log, the one file is all that a backup needs. */
+/* There is no write-ahead log, so that a backup needs only the one file. */
 static const journal_format format = {
-    "webcash", 0x434d5743 /* CMWC */,
-    "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON", versions,
-    COUNT_OF(versions)};
+    .name = "webcash",
+    .application_id = 0x434d5743, /* "CMWC" */
+    .durability = "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON",
+    .versions = versions,
+    .version_count = COUNT_OF(versions)};
 
 static const char *const state_names[] = {
     [FIND_FOUND] = "found",       [FIND_SENT] = "sent",   [FIND_ACCEPTED] = "accepted",
@@ -48,7 +52,8 @@ static cmill_status refuse_server(void *wanted, sqlite3_stmt *row, cmill_error *
                       column_text(row, 0), (const char *)wanted);
 }
 
-/* A journal with no find yet, perhaps from a mistyped URL, suits any server. */
+/* Fails if the journal's finds belong to another server. A journal with no finds yet suits any
+ * server, since its URL may have been mistyped. */
 static cmill_status require_server(journal *self, const char *server, cmill_error *error) {
     return journal_run(self,
                        "SELECT url FROM server WHERE url <> ? AND EXISTS (SELECT 1 FROM finds)",
@@ -61,7 +66,8 @@ static cmill_status set_server(journal *self, const char *server, cmill_error *e
                        NULL, error);
 }
 
-/* The code as a server knows it, or an empty text if it is no code. */
+/* Returns the public form of a code, which is how a server knows it, or an empty text if the code
+ * is not valid. */
 static claim_code public_form(const claim_code *code) {
     public_claim claim;
     return parse_claim(code->text, &claim) ? format_public_claim(&claim) : (claim_code){""};
@@ -76,7 +82,7 @@ static void public_form_in_sql(sqlite3_context *call, int count, sqlite3_value *
     if (*hash.text) sqlite3_result_text(call, hash.text, -1, SQLITE_TRANSIENT);
 }
 
-/* Gives a hash to each find that was saved in format 1, so that any damage from now on shows. */
+/* Adds the hash to each find that was saved in format 1, so that any later damage shows. */
 static cmill_status hash_older_finds(journal *self, cmill_error *error) {
     if (sqlite3_create_function(self->database, "public_form", 1, SQLITE_UTF8, NULL,
                                 public_form_in_sql, NULL, NULL) != SQLITE_OK)
@@ -122,7 +128,8 @@ cmill_status finds_mark(journal *self, const webcash_find *find, cmill_error *er
                        NULL, NULL, error);
 }
 
-/* These texts go into JSON as they are. */
+/* Copies a text from the journal. Returns false if it is empty, is too long, or has a character
+ * that no preimage or code has. That matters because these texts go into JSON without escaping. */
 static bool copy_text(char *to, size_t capacity, const char *text) {
     for (const char *at = text; *at; at++)
         if (cmill_base64_span(at, 1) == 0 && !strchr("=:.", *at)) return false;
@@ -142,10 +149,10 @@ static cmill_status read_find(void *into, sqlite3_stmt *row, cmill_error *error)
         state++;
     find->id = sqlite3_column_int64(row, ID);
     find->state = (find_state)state;
-    find->terms =
-        (work_terms){{sqlite3_column_int64(row, DIFFICULTY), sqlite3_column_int64(row, REWARD),
-                      sqlite3_column_int64(row, SUBSIDY)},
-                     sqlite3_column_int64(row, TIMESTAMP)};
+    find->terms = (work_terms){.target = {.difficulty = sqlite3_column_int64(row, DIFFICULTY),
+                                          .reward = sqlite3_column_int64(row, REWARD),
+                                          .subsidy = sqlite3_column_int64(row, SUBSIDY)},
+                               .timestamp = sqlite3_column_int64(row, TIMESTAMP)};
     if (state < COUNT_OF(state_names) &&
         copy_text(find->preimage.text, sizeof find->preimage.text, column_text(row, PREIMAGE)) &&
         read_code(&find->revealed_code, &find->revealed, column_text(row, REVEALED)) &&
@@ -182,21 +189,21 @@ cmill_status finds_count(journal *self, find_state state, int64_t *count, cmill_
 typedef struct {
     find_visitor *visit;
     void *state;
-} find_tour;
+} find_visit;
 
 static cmill_status visit_row(void *state, sqlite3_stmt *row, cmill_error *error) {
-    const find_tour *tour = state;
+    const find_visit *visitor = state;
     webcash_find find;
     TRY(read_find(&find, row, error));
-    return tour->visit(tour->state, &find, error);
+    return visitor->visit(visitor->state, &find, error);
 }
 
-cmill_status finds_visit_lost(journal *self, int64_t most, find_visitor *visit, void *state,
+cmill_status finds_visit_lost(journal *self, int64_t max_count, find_visitor *visit, void *state,
                               cmill_error *error) {
-    return journal_run(self,
-                       SELECT_FINDS
-                       "WHERE state IN ('stale', 'refused') AND was_sent ORDER BY id DESC LIMIT ?",
-                       SQL_VALUES(SQL_NUMBER(most)), visit_row, &(find_tour){visit, state}, error);
+    return journal_run(
+        self,
+        SELECT_FINDS "WHERE state IN ('stale', 'refused') AND was_sent ORDER BY id DESC LIMIT ?",
+        SQL_VALUES(SQL_NUMBER(max_count)), visit_row, &(find_visit){visit, state}, error);
 }
 
 /* ---- Checking for damage ---- */
@@ -208,7 +215,8 @@ static bool preimage_holds(const preimage_text *preimage, const claim_code *code
     return strstr(json, quoted);
 }
 
-/* This is all that can be checked of damage that came before the code's hash was made. */
+/* Returns whether the private code is written as this miner would write it, for the find's amount.
+ * This is the only check for damage that happened before the code's hash was made. */
 static bool has_form_of_private_code(const webcash_find *find) {
     uint8_t secret[SECRET_SIZE];
     const char *digits = strrchr(find->private_code.text, ':') + 1;
@@ -220,10 +228,10 @@ static bool has_form_of_private_code(const webcash_find *find) {
 typedef struct {
     checked_find_visitor *visit;
     void *state;
-} checking_tour;
+} checked_find_visit;
 
 static cmill_status check_row(void *state, sqlite3_stmt *row, cmill_error *error) {
-    const checking_tour *tour = state;
+    const checked_find_visit *visitor = state;
     webcash_find find;
     find_damage damage = {.is_unreadable = read_find(&find, row, NULL) != CMILL_OK};
     if (!damage.is_unreadable) {
@@ -233,7 +241,7 @@ static cmill_status check_row(void *state, sqlite3_stmt *row, cmill_error *error
             (sqlite3_column_type(row, CLAIM) != SQLITE_NULL &&
              strcmp(column_text(row, CLAIM), public_form(&find.private_code).text) != 0);
     }
-    return tour->visit(tour->state, &find, damage, error);
+    return visitor->visit(visitor->state, &find, damage, error);
 }
 
 cmill_status finds_check_all(journal *self, checked_find_visitor *visit, void *state,
@@ -241,5 +249,5 @@ cmill_status finds_check_all(journal *self, checked_find_visitor *visit, void *s
     return journal_run(self,
                        self->version == 1 ? SELECT_FINDS_OF_FORMAT_1 "ORDER BY id"
                                           : SELECT_FINDS "ORDER BY id",
-                       NULL, check_row, &(checking_tour){visit, state}, error);
+                       NULL, check_row, &(checked_find_visit){visit, state}, error);
 }

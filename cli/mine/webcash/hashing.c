@@ -1,26 +1,34 @@
-/* A device's loop: work units with fresh secrets, a scan, and the finds into the journal. */
+/* Mines Webcash on one device. Each batch makes work units with fresh secrets, scans them, and
+ * saves any finds in the journal. */
+#include "mine/webcash/hashing.h"
+
 #include "mine/events.h"
-#include "mine/webcash/state.h"
+#include "mine/webcash/finds.h"
+#include "mine/webcash/target.h"
 #include "os/entropy.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define BATCH_SECONDS 0.5
 
 enum {
-    /* Units share a schedule, so a slow device takes this many and leaves some of their nonces. */
-    FEWEST_UNITS = 128,
+    /* The kernel shares work among the units of a batch. So even a slow device takes this many
+     * units, and tries only some of their nonces. */
+    MIN_UNITS = 128,
     MAX_UNITS = 32768,
     UNITS_BETWEEN_POLLS = 1024,
-    /* More than a server at 6 s a report can take before their timestamps run out. */
-    LONGEST_BACKLOG = 4096,
+    /* Hashing pauses at this many unreported finds. It is more than a server that takes 6 s over a
+     * report can accept before their timestamps expire. */
+    MAX_BACKLOG = 4096,
+    /* Units that were prepared ahead are used only while their timestamp is younger than this. */
     FRESH_TIMESTAMP_SECONDS = 5,
 };
 
 typedef struct {
     work_terms terms;
     uint64_t target_serial;
-    size_t wanted, count;
+    size_t wanted, count; /* the units that it is to have, and that it has so far */
     unit_secrets secrets[MAX_UNITS];
     cmill_webcash_unit units[MAX_UNITS];
 } unit_batch;
@@ -30,8 +38,10 @@ typedef struct {
     cmill_webcash_find results[MAX_UNITS];
 } unit_store;
 
-static cmill_status add_units(unit_batch *batch, size_t most, cmill_error *error) {
-    for (; most > 0 && batch->count < batch->wanted; most--, batch->count++) {
+/* Prepares up to `max_added` of the units that the batch still lacks. It needs no lock. */
+static cmill_status add_units(unit_batch *batch, size_t max_added, cmill_error *error) {
+    const size_t end = batch->count + min_u64(max_added, batch->wanted - batch->count);
+    for (; batch->count < end; batch->count++) {
         unit_secrets *secrets = &batch->secrets[batch->count];
         TRY(draw_random(secrets, sizeof *secrets, error));
         preimage_text prefix;
@@ -41,8 +51,9 @@ static cmill_status add_units(unit_batch *batch, size_t most, cmill_error *error
     return CMILL_OK;
 }
 
-/* A failure shows when the batch is finished. */
-static void fill_meanwhile(void *batch) {
+/* Prepares some of the next batch while a GPU scans. A failure is ignored here, since scan_batch
+ * meets it again when it prepares the rest. */
+static void fill_while_idle(void *batch) {
     add_units(batch, UNITS_BETWEEN_POLLS, NULL);
 }
 
@@ -58,6 +69,8 @@ static bool is_fresh(const unit_batch *batch, const webcash_miner *self) {
            present_terms(self).timestamp - batch->terms.timestamp < FRESH_TIMESTAMP_SECONDS;
 }
 
+/* Adds the batch's finds to the journal, each with the private secret that will replace its
+ * coin. */
 static cmill_status add_finds(journal *finds, const unit_batch *batch,
                               const cmill_webcash_find *results, cmill_error *error) {
     const int64_t amount = kept_amount(&batch->terms.target);
@@ -78,7 +91,8 @@ static cmill_status add_finds(journal *finds, const unit_batch *batch,
 static void save_finds(webcash_miner *self, const worker *device, const unit_batch *batch,
                        const cmill_webcash_find *results) {
     int count = 0;
-    for (size_t i = 0; i < batch->count; i++) count += results[i].found;
+    for (size_t i = 0; i < batch->count; i++)
+        if (results[i].found) count++;
     if (count == 0) return;
     cmill_error error;
     cmill_status status = journal_begin(&self->finds, &error);
@@ -86,26 +100,30 @@ static void save_finds(webcash_miner *self, const worker *device, const unit_bat
         status =
             journal_commit(&self->finds, add_finds(&self->finds, batch, results, &error), &error);
     if (!miner_check(self->miner, status, &error)) return;
-    const bool had_room = self->backlog < LONGEST_BACKLOG;
+    const bool had_room = self->backlog < MAX_BACKLOG;
     self->backlog += count;
-    emit(self->miner, EVENT_NEWS, "found",
+    emit(self->miner, EVENT_INFO, "found",
          json_pack("{s:s, s:i}", "device", device->info.id, "count", count),
          "%s made %d find%s, now in the journal", device->info.id, count, count == 1 ? "" : "s");
-    if (had_room && self->backlog >= LONGEST_BACKLOG)
+    if (had_room && self->backlog >= MAX_BACKLOG)
         emit(self->miner, EVENT_WARNING, "warning", NULL,
-             "%d finds are waiting for the server, so hashing waits too", LONGEST_BACKLOG);
+             "%d finds are waiting for the server, so hashing waits too", MAX_BACKLOG);
 }
 
+/* Scans `batch`, and starts to fill `next` meanwhile. */
 static cmill_status scan_batch(webcash_miner *self, worker *device, unit_batch *batch,
                                unit_batch *next, cmill_webcash_find *results) {
     const uint64_t tries = worker_tries_in(device, BATCH_SECONDS);
     const size_t units =
-        min_u64(round_up(divide_up(tries, CMILL_WEBCASH_NONCES), FEWEST_UNITS), MAX_UNITS);
+        min_u64(round_up(divide_up(tries, CMILL_WEBCASH_NONCES), MIN_UNITS), MAX_UNITS);
     if (!is_fresh(batch, self)) start_batch(batch, self, units);
     start_batch(next, self, units);
-    device->meanwhile_state = next;
+    device->on_idle_state = next;
     const cmill_webcash_job job = {
-        sizeof job, batch->units, batch->wanted, (uint64_t)batch->terms.target.difficulty,
+        .struct_size = sizeof job,
+        .units = batch->units,
+        .unit_count = batch->wanted,
+        .difficulty = (uint64_t)batch->terms.target.difficulty,
         .count = min_u64(round_up(divide_up(tries, batch->wanted), 1000), CMILL_WEBCASH_NONCES)};
 
     worker_begin_batch(device);
@@ -121,13 +139,14 @@ cmill_status hash_webcash(worker *device, void *state) {
     webcash_miner *self = state;
     unit_store *store = calloc(1, sizeof *store);
     if (!store) return FAIL_MEMORY(&device->error, "the work units");
-    device->meanwhile = fill_meanwhile;
+    device->on_idle = fill_while_idle;
     cmill_status status = CMILL_OK;
-    for (size_t turn = 0; status == CMILL_OK && worker_may_go_on(device);) {
-        if (has_target(self) && self->backlog < LONGEST_BACKLOG) {
-            status = scan_batch(self, device, &store->batches[turn], &store->batches[!turn],
+    size_t turn = 0;
+    while (status == CMILL_OK && worker_may_go_on(device)) {
+        if (has_target(self) && self->backlog < MAX_BACKLOG) {
+            status = scan_batch(self, device, &store->batches[turn], &store->batches[1 - turn],
                                 store->results);
-            turn = !turn;
+            turn = 1 - turn;
         } else {
             worker_idle(device);
         }

@@ -1,11 +1,15 @@
-/* webcash mine. */
-#include "mine/webcash/state.h"
-
+/* The command `webcash mine`: its options, and the plan that opens the journal and starts the
+ * threads. */
 #include "framework/arguments.h"
 #include "mine/events.h"
 #include "mine/mine_commands.h"
 #include "mine/miner_channel.h"
 #include "mine/run.h"
+#include "mine/webcash/finds.h"
+#include "mine/webcash/hashing.h"
+#include "mine/webcash/queue.h"
+#include "mine/webcash/state.h"
+#include "mine/webcash/target.h"
 
 static cmill_status open_webcash(miner *owner, void *state) {
     webcash_miner *self = state;
@@ -44,8 +48,12 @@ static void close_webcash(void *state) {
 }
 
 static cmill_status mine(invocation *use) {
-    static const mining_plan plan = {"webcash",    open_webcash,  connect_webcash,
-                                     hash_webcash, close_webcash, sizeof(webcash_miner)};
+    static const mining_plan plan = {.name = "webcash",
+                                     .open = open_webcash,
+                                     .connect = connect_webcash,
+                                     .hash = hash_webcash,
+                                     .close = close_webcash,
+                                     .state_size = sizeof(webcash_miner)};
     return run_miner(use, &plan);
 }
 

@@ -1,29 +1,38 @@
-/* The order in which the journal's finds are settled, one at a time. */
+/* Chooses the order in which the journal's finds are settled. New finds are reported as they come.
+ * At the start, and periodically, a sweep takes up those that were left half done. */
+#include "mine/webcash/queue.h"
+
 #include "mine/events.h"
 #include "mine/restart.h"
-#include "mine/webcash/state.h"
+#include "mine/webcash/server.h"
+#include "mine/webcash/settle.h"
+#include "mine/webcash/target.h"
 #include "os/clock.h"
 
 #include <inttypes.h>
 
-/* Some servers take a timestamp for five minutes only. */
+/* A find counts as young for this long, since some servers accept a timestamp for only five
+ * minutes. */
 enum { YOUNG_SECONDS = 240 };
-/* How often, and about how many lost finds, the server is asked again. */
+/* A sweep runs this often, and asks the server again about this many of the finds that were given
+ * up as lost. */
 #define SWEEP_SECONDS 600.0
 enum { RECHECKED_FINDS = COINS_IN_A_CHECK };
 
-/* The oldest young find, else the newest. Always taking the oldest would leave a rig that outruns
- * the server reporting only what is about to expire. Those overtaken are closed on the way. */
+/* Chooses the next find to report: the oldest young one, or else the newest. If it always took the
+ * oldest, a machine that outruns the server would report only finds that are about to expire. Any
+ * stale finds that it meets are marked so, and counted in *closed. */
 static cmill_status choose_find(webcash_miner *self, webcash_find *find, int64_t *closed,
                                 cmill_error *error) {
-    for (;; ++*closed) {
+    for (;;) {
         TRY(finds_next(&self->finds, FIND_FOUND, 0, find, error));
-        if (find->id && !is_overtaken(self, find))
+        if (find->id && !is_stale(self, find))
             TRY(finds_next_young(&self->finds, present_terms(self).timestamp - YOUNG_SECONDS, find,
                                  error));
-        if (!find->id || !is_overtaken(self, find)) return CMILL_OK;
+        if (!find->id || !is_stale(self, find)) return CMILL_OK;
         find->state = FIND_STALE;
         TRY(finds_mark(&self->finds, find, error));
+        ++*closed;
     }
 }
 
@@ -34,10 +43,10 @@ static cmill_status take_from_backlog(webcash_miner *self, webcash_find *find, c
     self->backlog = find->id ? self->backlog - closed - 1 : 0;
     self->miner->verdicts[STALE] += (uint64_t)closed;
     if (closed > 0)
-        emit(self->miner, EVENT_NEWS, "stale", json_pack("{s:I}", "count", (json_int_t)closed),
+        emit(self->miner, EVENT_INFO, "stale", json_pack("{s:I}", "count", (json_int_t)closed),
              "%" PRId64 " unreported find%s stale: the target or the time has moved on", closed,
              closed == 1 ? " is" : "s are");
-    miner_announce(self->miner);
+    miner_notify_all(self->miner);
     return CMILL_OK;
 }
 
@@ -55,7 +64,8 @@ static cmill_status note_lost(void *state, const webcash_find *find, cmill_error
     return CMILL_OK;
 }
 
-/* A server that was slow beyond all waiting may have a coin that was given up for lost. */
+/* Asks again about finds that were given up as lost, and reopens those that the server knows. A
+ * very slow server may have accepted a report after the miner stopped waiting for it. */
 static cmill_status reopen_lost(webcash_miner *self, cmill_error *error) {
     lost_finds lost = {0};
     TRY(finds_visit_lost(&self->finds, RECHECKED_FINDS, note_lost, &lost, error));
@@ -68,7 +78,8 @@ static cmill_status reopen_lost(webcash_miner *self, cmill_error *error) {
 }
 
 static cmill_status settle_each(webcash_miner *self, find_state state, cmill_error *error) {
-    for (webcash_find find = {0};;) {
+    webcash_find find = {0};
+    for (;;) {
         TRY(finds_next(&self->finds, state, find.id, &find, error));
         if (!find.id) return CMILL_OK;
         settle_find(self, &find);
@@ -90,7 +101,7 @@ static cmill_status settle_until_stopped(webcash_miner *self, cmill_error *error
     TRY(sweep(self, error));
     double sweep_due = monotonic_seconds() + SWEEP_SECONDS;
     unsigned refusals = 0;
-    while (wants_reports(self) && miner_has_business(owner, can_report(self))) {
+    while (wants_reports(self) && miner_should_keep_sending(owner, can_report(self))) {
         if (monotonic_seconds() >= sweep_due) {
             TRY(sweep(self, error));
             sweep_due = monotonic_seconds() + SWEEP_SECONDS;
@@ -111,12 +122,14 @@ static cmill_status settle_until_stopped(webcash_miner *self, cmill_error *error
     return CMILL_OK;
 }
 
-static cmill_status account_for_rest(webcash_miner *self, cmill_error *error) {
+/* Tells the operator about the finds that are left in the journal. It fails if an accepted coin
+ * still has the secret that its report revealed. */
+static cmill_status report_unsettled(webcash_miner *self, cmill_error *error) {
     int64_t sent = 0, accepted = 0;
     TRY(finds_count(&self->finds, FIND_SENT, &sent, error));
     TRY(finds_count(&self->finds, FIND_ACCEPTED, &accepted, error));
     if (sent + self->backlog > 0)
-        emit(self->miner, sent ? EVENT_WARNING : EVENT_NEWS, "unsettled",
+        emit(self->miner, sent ? EVENT_WARNING : EVENT_INFO, "unsettled",
              json_pack("{s:I, s:I}", "unanswered", (json_int_t)sent, "unreported",
                        (json_int_t)self->backlog),
              "the journal has %" PRId64 " unanswered and %" PRId64 " unreported finds, which the "
@@ -137,5 +150,5 @@ void settle_finds(void *state) {
     miner_stop(self->miner);
     while (self->miner->workers_running > 0) miner_wait(self->miner, 1);
     if (self->miner->failure == CMILL_OK)
-        miner_check(self->miner, account_for_rest(self, &error), &error);
+        miner_check(self->miner, report_unsettled(self, &error), &error);
 }

@@ -1,3 +1,4 @@
+/* Writes the requests to a Webcash server, and interprets its replies. */
 #include "mine/webcash/server.h"
 
 #include "format/codec.h"
@@ -6,11 +7,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { HIGHEST_DIFFICULTY = 256 };
+enum { MAX_DIFFICULTY = 256 };
 
-/* How long after a stop a report is waited for, in the miner's timeouts. */
-#define REPORT_PATIENCE_FACTOR 1.5
+/* After a stop, the reply to a report is still awaited for this many times --timeout. */
+#define REPORT_GRACE_FACTOR 1.5
 
 #define TERMS "\"legalese\": {\"terms\": true}"
 
@@ -27,7 +29,7 @@ static bool read_amount(const json_t *value, int64_t *amount) {
 
 static bool read_difficulty(const json_t *value, int64_t *difficulty) {
     uint64_t bits;
-    if (!json_read_whole(value, HIGHEST_DIFFICULTY, &bits)) return false;
+    if (!json_read_whole(value, MAX_DIFFICULTY, &bits)) return false;
     *difficulty = (int64_t)bits;
     return true;
 }
@@ -37,7 +39,7 @@ static cmill_status read_target(const http_reply *reply, webcash_target *target,
     TRY(without_secrets(http_require_json(reply, error), error));
     if (!read_difficulty(json_object_get(reply->json, "difficulty_target_bits"),
                          &target->difficulty))
-        return FAIL_SERVER(error, "its target has no difficulty from 0 to %d", HIGHEST_DIFFICULTY);
+        return FAIL_SERVER(error, "its target has no difficulty from 0 to %d", MAX_DIFFICULTY);
     if (!read_amount(json_object_get(reply->json, "mining_amount"), &target->reward) ||
         !read_amount(json_object_get(reply->json, "mining_subsidy_amount"), &target->subsidy) ||
         target->reward <= target->subsidy)
@@ -55,7 +57,7 @@ cmill_status fetch_target(channel *server, webcash_target *target, time_t *date,
     return status;
 }
 
-static server_answer judge(const http_reply *reply, cmill_error *error) {
+static server_answer classify_reply(const http_reply *reply, cmill_error *error) {
     const char *status = json_string_value(json_object_get(reply->json, "status"));
     const char *server_message = http_error_message(reply);
     if (reply->status == HTTP_OK && status && strcmp(status, "success") == 0) return DONE;
@@ -77,7 +79,7 @@ static server_answer post(channel *server, http_request request, int64_t *diffic
                           cmill_error *error) {
     http_reply reply;
     if (http_call(server, request, &reply, error) != CMILL_OK) return UNANSWERED;
-    const server_answer answer = judge(&reply, error);
+    const server_answer answer = classify_reply(&reply, error);
     if (difficulty) read_difficulty(json_object_get(reply.json, "difficulty_target"), difficulty);
     json_decref(reply.json);
     return answer;
@@ -89,13 +91,14 @@ server_answer send_report(channel *server, const char *preimage, int64_t *diffic
     cmill_sha256(hash, preimage, strlen(preimage));
     char work[MAX_DECIMAL_DIGITS + 1], body[sizeof(preimage_text) + sizeof work + 80];
     cmill_decimal_encode(work, u256_load_be(hash));
-    /* By hand, since Jansson cannot write so long an integer. */
+    /* The JSON is written with snprintf, since Jansson cannot write such a long integer. */
     snprintf(body, sizeof body, "{\"preimage\": \"%s\", \"work\": %s, " TERMS "}", preimage, work);
     const double timeout = server->timeout;
     return post(server,
-                (http_request){"/api/v1/mining_report", body,
+                (http_request){.path = "/api/v1/mining_report",
+                               .body = body,
                                .timeout = REPORT_TIMEOUT_FACTOR * timeout,
-                               .grace_seconds = REPORT_PATIENCE_FACTOR * timeout},
+                               .grace_seconds = REPORT_GRACE_FACTOR * timeout},
                 difficulty, error);
 }
 
@@ -104,11 +107,13 @@ server_answer send_replacement(channel *server, const char *old_code, const char
     char body[2 * sizeof(claim_code) + 80];
     snprintf(body, sizeof body, "{\"webcashes\": [\"%s\"], \"new_webcashes\": [\"%s\"], " TERMS "}",
              old_code, new_code);
-    return post(server, (http_request){"/api/v1/replace", body, .grace_seconds = INFINITY}, NULL,
-                error);
+    return post(server,
+                (http_request){.path = "/api/v1/replace", .body = body, .grace_seconds = INFINITY},
+                NULL, error);
 }
 
-/* By hash, since a server may write the amount in a key another way. */
+/* Returns the result for one coin, or NULL. It compares hashes and not whole keys, since a server
+ * may write the amount in a key differently. */
 static const json_t *find_result(json_t *results, const public_claim *wanted) {
     const char *key;
     const json_t *result;
@@ -128,7 +133,10 @@ static cmill_status read_health(const http_reply *reply, coin_query *coins, size
         const json_t *spent = json_object_get(result, "spent");
         if (!json_is_boolean(spent) && !json_is_null(spent))
             return FAIL_SERVER(error, "its health check leaves out a coin that was asked about");
-        coin->health = json_is_null(spent) ? NEVER_SEEN : json_is_true(spent) ? SPENT : LIVE;
+        if (json_is_null(spent))
+            coin->health = NEVER_SEEN;
+        else
+            coin->health = json_is_true(spent) ? SPENT : LIVE;
         int64_t amount;
         if (coin->health == LIVE && read_amount(json_object_get(result, "amount"), &amount) &&
             amount)
@@ -146,9 +154,10 @@ cmill_status check_coins(channel *server, coin_query *coins, size_t count, cmill
     json_decref(codes);
     if (!body) return FAIL_MEMORY(error, "a health check");
     http_reply reply;
-    cmill_status status =
-        http_call(server, (http_request){"/api/v1/health_check", body, .grace_seconds = INFINITY},
-                  &reply, error);
+    cmill_status status = http_call(
+        server,
+        (http_request){.path = "/api/v1/health_check", .body = body, .grace_seconds = INFINITY},
+        &reply, error);
     if (status == CMILL_OK) status = read_health(&reply, coins, count, error);
     json_decref(reply.json);
     free(body);

@@ -1,35 +1,43 @@
-/* From one find in the journal to a coin that only this miner can spend.
+/* Turns one find in the journal into a coin that only this miner can spend. That takes two
+ * requests: a report, and then a replacement of the secret that the report revealed.
  *
  * A find's state is on disk before the request that it stands for is sent. Whenever an answer is
- * anything but success, and for every find that an earlier run left, the server is asked what it
- * knows of the two secrets, and that decides the next step. Either request may be repeated safely.
- */
+ * anything but success, and for every find that an earlier run left, the miner asks the server what
+ * it knows of the two secrets, and that decides the next step. Either request may be repeated
+ * safely. */
+#include "mine/webcash/settle.h"
+
 #include "mine/events.h"
-#include "mine/webcash/state.h"
+#include "mine/webcash/server.h"
+#include "mine/webcash/target.h"
 #include "os/clock.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-/* Failures, about 8 s of them, that are believed as a refusal would be. */
-enum { CONVINCING_FAILURES = 6 };
+/* This many failures in a row, which take about 8 s, count as a definite refusal. */
+enum { FAILURES_AS_REFUSAL = 6 };
 
-/* How long a find is tried for after a stop, in timeouts. */
-#define ACCEPTED_PATIENCE 3.0
-#define SENT_PATIENCE 0.3
-/* Shorter than for other requests, since a coin may be lying open. */
-#define LONGEST_PAUSE_SECONDS 5.0
+/* After a stop, a find in each state is still tried for this many times --timeout. */
+#define ACCEPTED_GRACE 3.0
+#define SENT_GRACE 0.3
+/* Retries come sooner than for other requests, since others may be able to spend the coin until its
+ * secret is replaced. */
+#define MAX_PAUSE_SECONDS 5.0
 
 typedef struct {
     webcash_miner *shared;
     webcash_find find;
     unsigned failures, refusals;
-    double may_land_until; /* a report that got no answer may be in the server's queue */
-    bool seemed_taken;
-    cmill_error trouble; /* the last answer that was not a success */
+    /* Until this time, a report that got no answer may still be in the server's queue. */
+    double may_arrive_until;
+    bool seemed_taken;      /* whether an earlier check showed only the revealed coin, as spent */
+    cmill_error last_error; /* the last answer that was not a success */
 } settlement;
 
-/* The find goes on even if the disk has failed, which stops the miner: its secrets are saved. */
+/* Moves the find to a new state, and records that in the journal. If the write fails, this stops
+ * the miner and returns false. The find can still go on then, since its secrets were saved
+ * earlier. */
 static bool advance(settlement *self, find_state state) {
     self->find.state = state;
     self->failures = self->refusals = 0;
@@ -45,7 +53,7 @@ static json_t *describe(const webcash_find *find) {
 
 static void conclude(settlement *self, find_state state, verdict outcome, const char *reason) {
     advance(self, state);
-    self->shared->accepted += outcome == ACCEPTED;
+    if (outcome == ACCEPTED) self->shared->accepted++;
     char what[32];
     snprintf(what, sizeof what, "find %" PRId64, self->find.id);
     emit_verdict(self->shared->miner, outcome, describe(&self->find), what, reason);
@@ -78,17 +86,20 @@ static bool is_open(const webcash_find *find) {
     return find->state == FIND_SENT || find->state == FIND_ACCEPTED;
 }
 
-static void allow_for_late_landing(settlement *self) {
-    self->may_land_until =
+static void allow_for_late_arrival(settlement *self) {
+    self->may_arrive_until =
         monotonic_seconds() + REPORT_TIMEOUT_FACTOR * self->shared->miner->timeout;
 }
 
+/* Asks the server about the find's two secrets, and advances the find as far as the answer
+ * proves. */
 static cmill_status ask_server(settlement *self, cmill_error *error) {
     const webcash_find *find = &self->find;
-    /* Judged first: a report that is unknown after it was overtaken cannot still be on its way. */
-    const bool was_overtaken = is_overtaken(self->shared, find);
+    /* These are decided before the request. If the find was stale already and the server then does
+     * not know it, its report cannot still be accepted. */
+    const bool was_stale = is_stale(self->shared, find);
     const bool was_refused =
-        self->refusals >= CONVINCING_FAILURES && monotonic_seconds() >= self->may_land_until;
+        self->refusals >= FAILURES_AS_REFUSAL && monotonic_seconds() >= self->may_arrive_until;
     coin_query coins[] = {{.claim = find->revealed}, {.claim = find->private}};
     TRY(check_coins(&self->shared->settling, coins, COUNT_OF(coins), error));
     const coin_query *revealed = &coins[0], *private = &coins[1];
@@ -96,18 +107,19 @@ static cmill_status ask_server(settlement *self, cmill_error *error) {
     if (find->state == FIND_SENT) {
         if (revealed->health != NEVER_SEEN || private->health != NEVER_SEEN)
             conclude(self, FIND_ACCEPTED, ACCEPTED, NULL);
-        else if (was_overtaken)
+        else if (was_stale)
             conclude(self, FIND_STALE, STALE, "the target or the time has moved on");
         else if (was_refused)
-            conclude(self, FIND_REFUSED, REJECTED, self->trouble.message);
+            conclude(self, FIND_REFUSED, REJECTED, self->last_error.message);
     } else if (revealed->health == NEVER_SEEN && private->health == NEVER_SEEN &&
-               self->refusals >= CONVINCING_FAILURES) {
+               self->refusals >= FAILURES_AS_REFUSAL) {
         conclude(self, FIND_REFUSED, REJECTED, "the server accepted it, but no longer knows of it");
     }
     if (private->health != NEVER_SEEN) {
         note_replaced(self);
     } else if (revealed->health == SPENT) {
-        /* Once is not proof: the server may have read the two either side of our replacement. */
+        /* One such answer is no proof, since the server may have read one secret before our own
+         * replacement and the other after it. */
         if (self->seemed_taken) note_taken(self);
         self->seemed_taken = true;
     }
@@ -118,16 +130,18 @@ static server_answer report(settlement *self) {
     webcash_miner *shared = self->shared;
     int64_t difficulty = -1;
     const server_answer answer =
-        send_report(&shared->settling, self->find.preimage.text, &difficulty, &self->trouble);
+        send_report(&shared->settling, self->find.preimage.text, &difficulty, &self->last_error);
     if (answer == DONE) conclude(self, FIND_ACCEPTED, ACCEPTED, NULL);
     if (answer == DONE && difficulty >= 0)
         adopt_target(shared,
                      (webcash_target){difficulty, shared->target.reward, shared->target.subsidy});
-    if (answer == UNANSWERED || (answer == REPEATED && self->may_land_until == 0))
-        allow_for_late_landing(self);
+    if (answer == UNANSWERED || (answer == REPEATED && self->may_arrive_until == 0))
+        allow_for_late_arrival(self);
     if (answer != DONE && answer != UNANSWERED) {
-        self->refusals += answer == REFUSED ? CONVINCING_FAILURES : 1;
-        cmill_error ignored; /* the poll will tell of a server that is down */
+        self->refusals += answer == REFUSED ? FAILURES_AS_REFUSAL : 1;
+        /* A new target may be the reason. If the server is down, the polling thread reports
+         * that. */
+        cmill_error ignored;
         refresh_target(shared, &shared->settling, &ignored);
     }
     return answer;
@@ -136,27 +150,30 @@ static server_answer report(settlement *self) {
 static server_answer replace(settlement *self) {
     const server_answer answer =
         send_replacement(&self->shared->settling, self->find.revealed_code.text,
-                         self->find.private_code.text, &self->trouble);
+                         self->find.private_code.text, &self->last_error);
     if (answer == DONE) note_replaced(self);
-    self->refusals += answer != DONE && answer != UNANSWERED;
+    if (answer != DONE && answer != UNANSWERED) self->refusals++;
     return answer;
 }
 
-/* False if the find has to be left as it is for now. */
-static bool pause_to_retry(settlement *self, const char *step, const cmill_error *trouble) {
+/* Reports a failed step, and waits before the next try. Returns false instead if the miner is
+ * stopping and the find has to be left for the next run. */
+static bool pause_to_retry(settlement *self, const char *step, const cmill_error *last_error) {
     miner *owner = self->shared->miner;
-    const double patience =
-        owner->timeout * (self->find.state == FIND_ACCEPTED ? ACCEPTED_PATIENCE : SENT_PATIENCE);
+    const double grace =
+        owner->timeout * (self->find.state == FIND_ACCEPTED ? ACCEPTED_GRACE : SENT_GRACE);
     const double left =
-        miner_is_stopping(owner) ? owner->stopped_at + patience - monotonic_seconds() : INFINITY;
+        miner_is_stopping(owner) ? owner->stopped_at + grace - monotonic_seconds() : INFINITY;
     cmill_error reason;
-    cmill_error_format(&reason, "%s find %" PRId64 ": %s", step, self->find.id, trouble->message);
+    cmill_error_format(&reason, "%s find %" PRId64 ": %s", step, self->find.id,
+                       last_error->message);
     if (left <= 0) {
         emit(owner, EVENT_WARNING, "postponed", describe(&self->find),
              "%s; it stays in the journal, for the next run", reason.message);
         return false;
     }
-    const double pause = fmin(backoff_seconds(++self->failures, 0.25, LONGEST_PAUSE_SECONDS), left);
+    self->failures++;
+    const double pause = fmin(backoff_seconds(self->failures, 0.25, MAX_PAUSE_SECONDS), left);
     miner_sleep(owner, note_server_error(owner, self->shared->url.name, reason.message, pause));
     return true;
 }
@@ -166,35 +183,46 @@ static bool await_target(webcash_miner *self) {
     return has_target(self);
 }
 
-/* Learns the find's true state. An accepted one may be replaced without that. */
-static bool resolve_doubt(settlement *self) {
+/* Asks the server about the find until it answers, and returns false if the find has to be left. An
+ * accepted find is asked about only once, since it can be replaced without an answer. */
+static bool learn_true_state(settlement *self) {
     cmill_error error;
     while (ask_server(self, &error) != CMILL_OK && self->find.state == FIND_SENT)
         if (!pause_to_retry(self, "asking after", &error)) return false;
     return true;
 }
 
+/* Returns whether the find may be reported, once there is a target. The first try goes ahead even
+ * if the miner is stopping, since the journal already says that the find was sent. */
+static bool may_report(webcash_miner *self, bool is_first_try) {
+    if (!wants_reports(self) || !await_target(self)) return false;
+    return is_first_try || miner_should_keep_sending(self->miner, true);
+}
+
 static void settle(settlement *self) {
-    webcash_miner *shared = self->shared;
     const webcash_find *find = &self->find;
-    if (find->state == FIND_SENT) allow_for_late_landing(self);
-    if (find->state == FIND_FOUND ? !advance(self, FIND_SENT) : !resolve_doubt(self)) return;
+    if (find->state == FIND_FOUND) {
+        if (!advance(self, FIND_SENT)) return;
+    } else {
+        if (find->state == FIND_SENT) allow_for_late_arrival(self);
+        if (!learn_true_state(self)) return;
+    }
     for (bool is_first = true; is_open(find); is_first = false) {
         const find_state before = find->state;
-        if (before == FIND_SENT && !(wants_reports(shared) && await_target(shared) &&
-                                     (is_first || miner_has_business(shared->miner, true))))
-            return;
-        if ((before == FIND_SENT ? report(self) : replace(self)) == DONE) continue;
-        if (!resolve_doubt(self)) return;
-        if (find->state == before &&
-            !pause_to_retry(self, before == FIND_SENT ? "reporting" : "replacing", &self->trouble))
+        const bool needs_report = before == FIND_SENT;
+        if (needs_report && !may_report(self->shared, is_first)) return;
+        const server_answer answer = needs_report ? report(self) : replace(self);
+        if (answer == DONE) continue;
+        if (!learn_true_state(self)) return;
+        if (find->state != before) continue;
+        if (!pause_to_retry(self, needs_report ? "reporting" : "replacing", &self->last_error))
             return;
     }
 }
 
 void settle_find(webcash_miner *self, webcash_find *find) {
-    settlement work = {self, *find, .failures = 0};
+    settlement work = {.shared = self, .find = *find};
     settle(&work);
     find->state = work.find.state;
-    self->has_unanswered |= find->state == FIND_SENT;
+    if (find->state == FIND_SENT) self->has_unanswered = true;
 }

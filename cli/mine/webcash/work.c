@@ -1,3 +1,4 @@
+/* Writes the JSON of a work unit, padded so that its base64 fills whole SHA-256 blocks. */
 #include "mine/webcash/work.h"
 
 #include "format/codec.h"
@@ -6,13 +7,14 @@
 #include <stdio.h>
 #include <string.h>
 
-/* These many bytes become one block of SHA-256 in base64. */
+/* This many bytes become one 64-byte block of SHA-256 when they are encoded in base64. */
 enum { BYTES_IN_A_BLOCK = 48 };
 
 size_t write_prefix(preimage_text *prefix, const work_terms *terms, const unit_secrets *secrets) {
     const webcash_target *target = &terms->target;
     char subsidy[sizeof(claim_code) + 2] = "";
-    if (target->subsidy > 0) /* a server refuses a code for nothing */
+    /* A server refuses a claim code whose amount is zero. */
+    if (target->subsidy > 0)
         snprintf(subsidy, sizeof subsidy, "\"%s\"",
                  format_secret_claim(target->subsidy, secrets->subsidy).text);
     char json[sizeof prefix->text / 2 + BYTES_IN_A_BLOCK];
@@ -24,7 +26,7 @@ size_t write_prefix(preimage_text *prefix, const work_terms *terms, const unit_s
         subsidy, target->difficulty, terms->timestamp);
     const size_t size = (length / BYTES_IN_A_BLOCK + 1) * BYTES_IN_A_BLOCK;
     memset(json + length, ' ', size - length);
-    json[size - 1] = '1'; /* so that the nonce's digits never lead with a zero */
+    json[size - 1] = '1'; /* A JSON number may not start with a zero, as the nonce's digits may. */
     cmill_base64_encode(prefix->text, json, size);
     return size / 3 * 4;
 }

@@ -1,4 +1,6 @@
-/* The text that is hashed. None of this needs the miner's lock. */
+/* Builds the text that a Webcash miner hashes. A preimage is the base64 of a JSON object that holds
+ * the new coin's claim code. A work unit is all of a preimage but its tail, which holds the nonce.
+ * These functions need no lock. */
 #ifndef CMILL_CLI_MINE_WEBCASH_WORK_H
 #define CMILL_CLI_MINE_WEBCASH_WORK_H
 
@@ -8,7 +10,7 @@
 
 typedef struct {
     int64_t difficulty;
-    int64_t reward, subsidy; /* the first includes the second */
+    int64_t reward, subsidy; /* the reward includes the subsidy, which goes to the server */
 } webcash_target;
 
 /* What the work units of a batch have in common. */
@@ -25,6 +27,7 @@ typedef struct {
     char text[1024];
 } preimage_text;
 
+/* Returns the part of the reward that the miner keeps. */
 static inline int64_t kept_amount(const webcash_target *target) {
     return target->reward - target->subsidy;
 }
