@@ -79,7 +79,7 @@ static bool is_card(const measurement *self) {
 enum { ERGO_HEIGHT = 1900000 };
 
 /* A card scans mainnet's table if it can build one in this time. */
-#define LONGEST_MAINNET_BUILD_SECONDS 30.0
+#define MAX_MAINNET_BUILD_SECONDS 30.0
 
 /* Returns the rows of the largest table that surely fits on the device, up to mainnet's size. */
 static uint32_t max_rows(const measurement *self) {
@@ -125,7 +125,7 @@ static cmill_status choose_ergo_rows(measurement *self) {
     trial.seconds = 0.05;
     TRY(measure_ergo_table(&trial));
     const double rate = trial.done / trial.spent;
-    if (is_card(self) && rate * LONGEST_MAINNET_BUILD_SECONDS >= cmill_ergo_rows(ERGO_HEIGHT))
+    if (is_card(self) && rate * MAX_MAINNET_BUILD_SECONDS >= cmill_ergo_rows(ERGO_HEIGHT))
         self->ergo_rows = max_rows(self);
     else
         self->ergo_rows = (uint32_t)fmin(fmax(rate * self->seconds, 1024), max_rows(self));

@@ -15,6 +15,8 @@ enum {
     OPTION_IN_ORDER = 4,
 };
 
+/* One row of a table of options. The rows are written with their fields in this order, as the help
+ * shows them. */
 typedef struct {
     const char *name;
     const char *value_name; /* what the help calls the value; NULL for a switch */

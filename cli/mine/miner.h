@@ -62,7 +62,7 @@ void miner_unlock(miner *self);
 /* Wakes every waiting thread, so that each looks at the shared state again. */
 void miner_notify_all(miner *self);
 
-/* Releases the lock until miner_notify_all is called, or for at max this long. */
+/* Releases the lock until miner_notify_all is called, or for at most this long. */
 void miner_wait(miner *self, double seconds);
 
 /* Releases the lock for the whole of this time, or until the miner starts to stop. */

@@ -21,8 +21,8 @@ enum { SUBTENSOR_PALLET = 7, POW_REGISTER_CALL = 152 };
 #define BLOCK_SECONDS 12.0
 /* The time between polls adapts to the chain, within these bounds. A development chain's blocks
  * take only 0.25 s. */
-#define SLOWEST_POLL_SECONDS 2.0
-#define FASTEST_POLL_SECONDS 0.1
+#define MAX_POLL_SECONDS 2.0
+#define MIN_POLL_SECONDS 0.1
 /* A scan ends at its first winner, so a long one delays nothing. */
 #define BATCH_SECONDS 1.0
 
@@ -136,7 +136,7 @@ static cmill_status follow_head(bittensor_miner *self, bool force_refresh, cmill
     note_server_up(self->miner, self->url.name);
     if (!force_refresh && self->has_challenge && head.number == self->head.number &&
         since < BLOCK_SECONDS) {
-        self->poll_seconds = fmin(1.5 * self->poll_seconds, SLOWEST_POLL_SECONDS);
+        self->poll_seconds = fmin(1.5 * self->poll_seconds, MAX_POLL_SECONDS);
         return CMILL_OK;
     }
     subnet_state subnet;
@@ -145,8 +145,8 @@ static cmill_status follow_head(bittensor_miner *self, bool force_refresh, cmill
     /* If blocks were missed, poll as often as they come. */
     if (head.number > self->head.number + 1 && self->head_read > 0)
         self->poll_seconds =
-            fmin(fmax(since / (double)(head.number - self->head.number), FASTEST_POLL_SECONDS),
-                 SLOWEST_POLL_SECONDS);
+            fmin(fmax(since / (double)(head.number - self->head.number), MIN_POLL_SECONDS),
+                 MAX_POLL_SECONDS);
     const bool is_new_head = memcmp(&head, &self->head, sizeof head) != 0;
     self->head = head;
     self->head_read = now;
@@ -259,7 +259,7 @@ static cmill_status open_bittensor(miner *owner, void *state) {
     bittensor_miner *self = state;
     const invocation *use = owner->use;
     self->miner = owner;
-    self->poll_seconds = SLOWEST_POLL_SECONDS;
+    self->poll_seconds = MAX_POLL_SECONDS;
     if (owner->wanted_solutions > 1)
         return FAIL_INPUT(use->error, "a hotkey registers once, so --solutions can only be 1");
     owner->wanted_solutions = 1;

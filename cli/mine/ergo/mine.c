@@ -8,8 +8,8 @@
 #include "mine/run.h"
 
 typedef struct {
-    ergo_dispatcher
-        dispatcher; /* must come first, since hash_ergo is given this struct's address */
+    /* This must come first, since hash_ergo is given the address of the whole struct. */
+    ergo_dispatcher dispatcher;
     pool_list pools;
     ergo_node node;
 } ergo_miner;

@@ -20,8 +20,8 @@ typedef struct {
     size_t opened; /* all the spans ever started; a new one replaces the oldest */
 } nonce_history;
 
-/* Takes the lowest unused nonces of `range`, as one run of at max_count `max_count` that starts at
- * *first. Returns how many it took, which is 0 if none is left. */
+/* Takes the lowest unused nonces of `range`, as one run of at most `max_count`, and sets *first to
+ * the start of that run. Returns how many it took, which is 0 if none is left. */
 uint64_t claim_nonces(nonce_history *history, const uint8_t msg[32], nonce_range range,
                       uint64_t max_count, uint64_t *first);
 

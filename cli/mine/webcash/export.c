@@ -176,30 +176,30 @@ static void keep_good_coins(coin_list *list) {
 
 static cmill_status report_damage(const invocation *use, const coin_list *list) {
     if (list->damaged == 0) return CMILL_OK;
-    cmill_error message_text;
-    cmill_error_format(&message_text, "find %" PRId64 " is damaged", list->first_damaged);
+    cmill_error report;
+    cmill_error_format(&report, "find %" PRId64 " is damaged", list->first_damaged);
     if (list->damaged > 1)
-        cmill_error_format(&message_text, "%zu finds are damaged, and the first is find %" PRId64,
+        cmill_error_format(&report, "%zu finds are damaged, and the first is find %" PRId64,
                            list->damaged, list->first_damaged);
-    cmill_error_format(&message_text,
+    cmill_error_format(&report,
                        "the journal in " PATH_FORMAT ": %s; keep the file, since it may hold coins",
-                       option_value(use, "--state"), message_text.message);
+                       option_value(use, "--state"), report.message);
     if (!option_value(use, "--skip-damaged"))
         return FAIL_DAMAGED(use->error, "%s, and add --skip-damaged for the other codes",
-                            message_text.message);
-    print_warning(message_text.message);
+                            report.message);
+    print_warning(report.message);
     return CMILL_OK;
 }
 
 static void warn_of_forgotten_coins(const coin_list *list) {
     if (list->forgotten == 0) return;
-    cmill_error message_text;
+    cmill_error report;
     cmill_error_format(
-        &message_text,
+        &report,
         "the server does not know the code of find %" PRId64 ", which it once "
         "confirmed; %zu such code%s left out, and export prints them without --server",
         list->first_forgotten, list->forgotten, list->forgotten == 1 ? " is" : "s are");
-    print_warning(message_text.message);
+    print_warning(report.message);
 }
 
 static json_t *code_as_json(const void *coins, size_t index) {
