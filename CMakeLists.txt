@@ -22,6 +22,7 @@ option(CHECKMILL_EMULATED_TESTS "Also test the AVX-512 and VNNI kernels emulated
 option(CHECKMILL_FUZZERS "Also build the fuzzers, and test with them (needs clang)" OFF)
 option(CHECKMILL_BENCH "Build the benchmark's peers (needs OpenSSL)" OFF)
 option(CHECKMILL_GPU_KIT "Build the GPU kit's programs" OFF)
+option(CHECKMILL_UTF8PROC "Compare the names of columns with utf8proc, if it is found" ON)
 option(CHECKMILL_CUDA "Build the CUDA back end, if nvcc is found" ON)
 set(CHECKMILL_CUDA_ARCHITECTURES "75;80;86;89;90;100;120"
     CACHE STRING "Compute capabilities to build for")
@@ -59,6 +60,7 @@ add_link_options(-fno-fast-math)
 
 include(cmake/CpuKernels.cmake)
 include(cmake/GpuRuntimes.cmake)
+include(cmake/TextLibraries.cmake)
 add_subdirectory(src)
 if(CHECKMILL_CLI)
   add_subdirectory(cli)

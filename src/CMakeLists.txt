@@ -20,7 +20,7 @@ add_objects(checkmill_host
   table/sample_file.c table/sample_reading.c
   os/spill.c table/table.c table/columns.c table/decimal.c
   table/header.c table/layout.c table/row.c table/shape.c
-  table/words.c format/text_stream.c table/time_text.c
+  table/words.c format/text_stream.c table/time_text.c format/unlabelled_text.c os/converter.c
   gpu/backend.c gpu/backend_list.c call/call.c call/context.c call/call_devices.c call/device_list.c
   gpu/queue.c gpu/queue_thread.c gpu/registry.c gpu/runtime.c gpu/selection.c
   gpu/queue_commands.c gpu/shards.c call/ranks.c call/rank_files.c gpu/tuning.c
@@ -49,6 +49,7 @@ add_objects(checkmill_host
   index/row_buffers.c index/memory_plan.c index/build/sample.c
   index/build/gpu_sums.c index/tokens.c index/build/build_context.c index/store/writer.c
   selftest/selftest.c)
+target_link_libraries(checkmill_host PRIVATE checkmill_text)
 
 # A back end whose headers are missing compiles to its name and the reason.
 add_objects(checkmill_backends
@@ -119,5 +120,5 @@ add_library(checkmill::static ALIAS checkmill_static)
 foreach(library checkmill_static checkmill_shared)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME checkmill)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS} ${text_libraries})
 endforeach()

@@ -51,7 +51,7 @@ add_unit_test(api_arrays THREADED SOURCES unit/test_api_arrays.c LIBRARIES check
 add_unit_test(api_integrate THREADED SOURCES unit/test_api_integrate.c LIBRARIES checkmill_shared)
 add_unit_test(api_index THREADED SOURCES unit/test_api_index.c LIBRARIES checkmill_static)
 add_unit_test(float_mode THREADED SOURCES unit/test_float_mode.c LIBRARIES checkmill_static)
-add_unit_test(text SOURCES unit/test_text.c LIBRARIES checkmill_static)
+add_unit_test(text SOURCES unit/test_text.c LIBRARIES checkmill_static checkmill_text)
 if(CHECKMILL_CLI)
   add_unit_test(protocols SOURCES unit/test_protocols.c LIBRARIES checkmill_protocols)
 endif()
@@ -61,7 +61,7 @@ target_link_libraries(run_selftest PRIVATE checkmill_shared)
 add_test(NAME selftest COMMAND run_selftest)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  set(allocators aligned_alloc calloc fopen free malloc mmap munmap newlocale opendir pthread_create
+  set(allocators aligned_alloc calloc fopen free iconv_open malloc mmap munmap opendir pthread_create
     realloc)
   list(TRANSFORM allocators PREPEND -Wl,--wrap=)
   add_test_program(allocations LIBRARIES checkmill_static ${allocators} ${CMAKE_DL_LIBS}

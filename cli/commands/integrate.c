@@ -64,6 +64,7 @@ static cmill_status read_text_options(const invocation *use, cmill_integral_file
                        &files->delimiter));
     TRY(read_character(use, "--decimal", (const char *[]){"point", "comma", NULL}, ".,",
                        &files->decimal));
+    files->encoding = option_value(use, "--encoding");
     files->comment = option_value(use, "--comment");
     if (files->comment && strcmp(files->comment, "none") == 0) files->comment = "";
     TRY(read_integer(use, "--first-line", 1, INT64_MAX, &files->first_line));
@@ -191,6 +192,8 @@ const command integrate_command = {
              "the type of raw samples (default: the extension)", 0},
             {"--offset", "B", "raw bytes to skip (default: 0)", 0},
             {"--size", "B", "raw bytes to take (default: the rest)", 0},
+            {"--encoding", "NAME", "of text, as iconv names it (default: UTF-8, UTF-16 or cp1252)",
+             0},
             {"--delimiter", "D", "comma, semicolon, tab, space or a character (default: detected)",
              0},
             {"--decimal", "point|comma", "the decimal mark of text (default: detected)", 0},

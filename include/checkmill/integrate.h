@@ -153,6 +153,9 @@ typedef struct cmill_integral_files {
     uint8_t reserved;
     const char *comment;            /* what begins a comment; "" for nothing */
     uint64_t first_line, last_line; /* of the data, counting from 1 */
+    /* The encoding of text, by any name that iconv knows. Bytes that it does not allow are an
+     * error. If it is NULL, text may be UTF-8, UTF-16 or Windows-1252. */
+    const char *encoding;
 } cmill_integral_files;
 
 /* One allocation, for cmill_free. The arrays are in C order. */

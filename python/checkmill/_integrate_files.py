@@ -83,6 +83,7 @@ def from_file(
     comment: str | None = None,
     first_line: int | None = None,
     last_line: int | None = None,
+    encoding: str | None = None,
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
 ) -> Integral:
@@ -108,6 +109,8 @@ def from_file(
         comment: What begins a comment, or "" for nothing.
         first_line: The line where the data begin, counting from 1.
         last_line: The line where they end.
+        encoding: The encoding of text, by a name that iconv knows, such as "cp1251". Without it,
+            text may be UTF-8, UTF-16 or Windows-1252.
     """
     if sum(given is not None for given in (dx, x, x_file)) > 1:
         raise ValueError("give only one of dx, x and x_file")
@@ -137,6 +140,7 @@ def from_file(
         comment=optional_string("comment", "" if comment == "none" else comment),
         first_line=optional_count("first_line", first_line),
         last_line=optional_count("last_line", last_line),
+        encoding=optional_string("encoding", encoding),
     )
     results, whole_file = POINTER(c.IntegralResults)(), c.Integral()
     maps_out = out is not None and (os.path.isfile(out) or not os.path.exists(out))

@@ -142,6 +142,7 @@ IntegralFiles = sized(
     comment=c_char_p,
     first_line=c_uint64,
     last_line=c_uint64,
+    encoding=c_char_p,
 )
 IntegralResults = sized(
     dimensions=c_uint64, shape=POINTER(c_uint64), values=c_void_p, error_estimates=c_void_p

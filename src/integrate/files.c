@@ -22,7 +22,7 @@ static cmill_status check_text_options(const cmill_integral_files *files, cmill_
         return FAIL_INPUT(error, "a comment cannot begin as a space or a number does");
     if (files->last_line && files->last_line < files->first_line)
         return FAIL_INPUT(error, "--last-line is above --first-line");
-    return CMILL_OK;
+    return cmill_text_check_encoding(files->encoding, error);
 }
 
 static cmill_status check_files(const cmill_integral_files *files, cmill_error *error) {
@@ -56,6 +56,7 @@ static void start_request(sample_request *request, file_job *job, const cmill_in
     table_request *table = &request->table;
     table->delimiter = files->delimiter == ' ' ? SPACES : files->delimiter;
     table->decimal = files->decimal, table->comment = files->comment;
+    table->encoding = files->encoding;
     table->warn = pass_warning_on;
     table->warn_user = job->call;
 }

@@ -73,12 +73,10 @@ bool cmill_columns_split_header(table_layout *layout, row_place place) {
 static size_t find_name(const table_layout *layout, const char *name, size_t *column) {
     const text_span wanted = cmill_text_trim((text_span){name, strlen(name)});
     size_t matches = 0;
-    for (int any_case = 0; any_case < 2 && matches == 0 && wanted.size > 0; any_case++)
+    for (case_rule rule = SAME_CASE; rule < CASE_RULE_COUNT && matches == 0 && wanted.size > 0;
+         rule++)
         for (size_t i = 0; i < layout->row.filled; i++)
-            if (any_case
-                    ? cmill_names_equal_in_any_case(layout->row.cells[i], wanted, layout->unicode)
-                    : cmill_names_equal(layout->row.cells[i], wanted))
-                *column = i, matches++;
+            if (cmill_names_match(layout->row.cells[i], wanted, rule)) *column = i, matches++;
     return matches;
 }
 
@@ -144,8 +142,8 @@ static cmill_status pick_column(table_layout *layout, const char *choice, size_t
     if (is_number) *column = number - 1;
     if (is_number || matches == 1) return CMILL_OK;
     layout->lacks_a_name = number == 0;
-    return FAIL_INPUT(error, "there is no column " QUOTED_FORMAT "; %s", choice,
-                      list_columns(layout).text);
+    return FAIL_INPUT(error, "there is no column " QUOTED_FORMAT "%s; %s", choice,
+                      cmill_name_caveat(choice), list_columns(layout).text);
 }
 
 cmill_status cmill_columns_pick(table_layout *layout, row_place header, cmill_error *error) {

@@ -131,7 +131,8 @@ static cmill_status fail_without_numbers(table_layout *layout, cmill_error *erro
 cmill_status cmill_layout_settle(table_layout *layout, cmill_error *error) {
     const table_request *request = layout->request;
     if (looks_binary(&layout->sample))
-        return FAIL_DAMAGED(error, "it is neither text nor NPY; for raw samples give --dtype");
+        return FAIL_DAMAGED(error, "it is neither text nor NPY; for raw samples give --dtype, and "
+                                   "for text in another encoding give --encoding");
     TRY(cmill_shape_find_voters(layout, error));
     if (layout->voter_count == 0) return fail_without_numbers(layout, error);
     const int delimiter =

@@ -15,6 +15,8 @@ typedef struct {
     size_t whole_width;
     size_t x_count; /* this many of the last columns are x, and may hold times */
 
+    const char *encoding; /* NULL for UTF-8, UTF-16 or Windows-1252 */
+
     /* Each of these is found from the text if it is 0. */
     int delimiter;
     char decimal;
@@ -30,7 +32,6 @@ enum { NOTE_OF_TITLE, NOTE_OF_UNITS, NOTE_OF_COMMA, NOTE_OF_POINT, NOTE_COUNT };
 typedef struct {
     const table_request *request;
     powers_of_ten powers;
-    locale_t unicode;
     text_window sample;
     text_row row; /* the one in hand */
 
@@ -58,7 +59,7 @@ typedef struct {
     cmill_error notes[NOTE_COUNT]; /* warnings; empty if there is nothing to say */
 } table_layout;
 
-/* The request, powers, locale, sample and room for a row's cells are set. */
+/* The request, powers, sample and room for a row's cells are set. */
 cmill_status cmill_layout_settle(table_layout *layout, cmill_error *error);
 
 /* ---- table_shape.c: the delimiter and the columns ---- */

@@ -111,7 +111,7 @@ ALWAYS_INLINE const char *take_sign(const char *at, const char *end, bool *negat
 /* Steps over groups of three digits that all follow the same separator. */
 NEVER_INLINE const char *take_groups(const char *at, const char *end, char mark) {
     static const char *const separators[] = {
-        ",", ".", " ", "'", "\xa0", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x99"};
+        ",", ".", " ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x99"};
     for (size_t i = mark ? 0 : 3; i < COUNT_OF(separators); i++) {
         const size_t size = strlen(separators[i]);
         const char *first = at;

@@ -21,6 +21,7 @@ typedef struct {
 struct text_table {
     text_stream text;
     table_request request;
+    char *request_strings; /* holds the strings of `request` */
     table_layout layout;
     column_state columns[MAX_PICKS];
     uint64_t first_line, next_line, rows;
@@ -281,15 +282,43 @@ static cmill_status place_first_line(text_table *table, cmill_error *error) {
     return CMILL_OK;
 }
 
+/* Converts the names of columns and the comment mark to UTF-8, which the text is in. A terminal or
+ * a configuration file may have spelled them in Windows-1252. */
+static cmill_status convert_request(text_table *table, cmill_error *error) {
+    table_request *request = &table->request;
+    const char **strings[MAX_PICKS + 1];
+    size_t count = 0, size = 0;
+    for (size_t i = 0; i < request->column_count; i++) strings[count++] = &request->columns[i];
+    if (request->comment) strings[count++] = &request->comment;
+    if (count == 0) return CMILL_OK;
+    for (size_t i = 0; i < count; i++) size += MAX_UTF8_GROWTH * strlen(*strings[i]) + 1;
+    table->request_strings = malloc(size);
+    if (!table->request_strings) return FAIL_MEMORY(error, "the names of columns");
+
+    conversion work = {.to = table->request_strings, .to_end = table->request_strings + size};
+    text_converter converter = {0};
+    cmill_status status = CMILL_OK;
+    for (size_t i = 0; i < count && status == CMILL_OK; i++) {
+        work.from = *strings[i];
+        work.from_end = work.from + strlen(work.from);
+        *strings[i] = work.to;
+        status = cmill_unlabelled_convert(&converter, &work, error);
+        *work.to++ = '\0';
+    }
+    cmill_converter_close(&converter);
+    return status;
+}
+
 cmill_status cmill_table_open(text_table **opened, byte_stream *bytes, const table_request *request,
                               cmill_error *error) {
     text_table *table = *opened = calloc(1, sizeof *table);
     if (!table) return FAIL_MEMORY(error, "a table of text");
-    TRY(cmill_text_open(&table->text, bytes, error));
+    TRY(cmill_stream_blame(
+        bytes, cmill_text_open_as_utf8(&table->text, bytes, request->encoding, error), error));
     table_layout *layout = &table->layout;
     table->request = *request;
+    TRY(convert_request(table, error));
     layout->request = &table->request;
-    layout->unicode = request->column_count ? cmill_unicode_locale() : (locale_t)0;
     layout->sample = table->text.window;
     layout->row.cells = table->cells;
     cmill_powers_of_ten_fill(&layout->powers);
@@ -309,7 +338,7 @@ cmill_status cmill_table_open(text_table **opened, byte_stream *bytes, const tab
 
 void cmill_table_close(text_table *table) {
     if (!table) return;
-    if (table->layout.unicode) freelocale(table->layout.unicode);
+    free(table->request_strings);
     cmill_text_close(&table->text);
     free(table);
 }

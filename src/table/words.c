@@ -46,6 +46,13 @@ bool cmill_word_is_failed_value(text_span cell) {
            (first == '*' || first == '?' || (cell.size > 1 && strspn(cell.text, "#") >= cell.size));
 }
 
+static size_t count_characters(text_span text) {
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        if (!is_utf8_continuation(text.text[i])) count++;
+    return count;
+}
+
 bool cmill_word_is_unit(text_span cell) {
     static const char units[] = "s,sec,second,seconds,min,h,m,g,K,A,V,Volt,Volts,volts,W,Wh,Ah,J,N,"
                                 "Nm,Pa,bar,Hz,C,F,T,Ohm,\xce\xa9,L,l,mol,eV,dB,dBm,rad,deg,degC,"
@@ -58,12 +65,12 @@ bool cmill_word_is_unit(text_span cell) {
     const size_t prefix = memcmp(cell.text, "\xc2\xb5", 2) == 0 ||
                                   memcmp(cell.text, "\xce\xbc", 2) == 0 /* micro and mu */
                               ? 2
-                              : first && strchr("pnu\xb5mchkMG", first);
+                              : first && strchr("pnumchkMG", first);
     if (is_listed(cell, units, false) ||
         (cell.size > prefix &&
          is_listed((text_span){cell.text + prefix, cell.size - prefix}, units, false)))
         return true;
-    if (cell.size > 12 || cmill_word_is_failed_value(cell)) return false;
+    if (count_characters(cell) > 12 || cmill_word_is_failed_value(cell)) return false;
     for (const char *sign = "/%^\xb0"; *sign; sign++)
         if (memchr(cell.text, *sign, cell.size)) return true;
     return false;

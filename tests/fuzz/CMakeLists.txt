@@ -14,7 +14,7 @@ target_include_directories(fuzzed_readers PUBLIC ../../cli ../../src ../../inclu
 target_include_directories(fuzzed_readers SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_compile_options(fuzzed_readers PUBLIC -O1 -g -fsanitize=fuzzer-no-link ${instruments})
 target_link_options(fuzzed_readers PUBLIC -fsanitize=fuzzer ${instruments})
-target_link_libraries(fuzzed_readers PUBLIC ${JANSSON_LIBRARY} m)
+target_link_libraries(fuzzed_readers PUBLIC checkmill_text ${JANSSON_LIBRARY} m)
 
 foreach(reader base58 claim index_json json npy number stratum table)
   add_executable(fuzz_${reader} ${reader}.c)

@@ -40,8 +40,9 @@ def test_the_wheel(from_wheel, portable_dist, tmp_path):
         assert str(ROOT).encode() not in files.read("checkmill/libcheckmill.so")
     for wanted in "checkmill/py.typed", "licenses/LICENSE", "licenses/jansson.txt":
         assert wanted in names
+    assert "licenses/utf8proc.txt" in names
     needs = run("readelf", "-d", from_wheel / "checkmill", cwd=tmp_path)
-    assert not re.search("jansson|sqlite", needs)
+    assert not re.search("jansson|sqlite|utf8proc", needs)
 
 
 def test_the_tarball(from_tarball, tmp_path):
@@ -52,6 +53,7 @@ def test_the_tarball(from_tarball, tmp_path):
         "bash-completion/completions/checkmill": "checkmill",
         "doc/checkmill/LICENSE": "checkmill",
         "doc/checkmill/licenses/jansson.txt": "Permission is hereby granted",
+        "doc/checkmill/licenses/utf8proc.txt": "Permission is hereby granted",
         "doc/checkmill/licenses/wgpu-native/LICENSE.MIT": "Permission is hereby granted",
     }.items():
         assert words in (from_tarball / "share" / path).read_text()

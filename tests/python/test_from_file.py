@@ -26,6 +26,15 @@ def test_the_settings_of_text(tmp_path):
     assert integrate.from_file(path, y="#2", last_line=4, dx=3, **settings).value == 6
 
 
+def test_a_named_encoding(tmp_path):
+    (path := tmp_path / "y.txt").write_bytes("время;мощность\n0;1\n2;3\n".encode("cp1251"))
+    assert integrate.from_file(path, x="время", y="Мощность", encoding="cp1251").value == 4
+    with pytest.raises(ValueError, match="line 1: the bytes at offset 0"):
+        integrate.from_file(path, y="#2", encoding="utf-8")
+    with pytest.raises(ValueError, match="does not know the encoding 'klingon'"):
+        integrate.from_file(path, y="#2", encoding="klingon")
+
+
 def test_raw_samples(tmp_path):
     y = np.arange(20, dtype=np.int16) ** 4 // 8
     y.tofile(path := tmp_path / "y")

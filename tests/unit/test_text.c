@@ -1,4 +1,4 @@
-/* Numbers, times and names as text has them. */
+/* Tests how numbers, times, encodings and the names of columns are read from text. */
 #include "support.h"
 #include "table/column_name.h"
 #include "table/number_text.h"
@@ -130,13 +130,55 @@ TEST(times_agree_with_the_calendar) {
         assert_false(cmill_time_read(span_of(others[i]), &(moment){0}));
 }
 
+static const char *unlabelled_to_utf8(const char *text) {
+    static char utf8[100];
+    conversion work = {
+        .from = text, .from_end = text + strlen(text), .to = utf8, .to_end = utf8 + sizeof utf8};
+    text_converter converter = {0};
+    assert_int_equal(cmill_unlabelled_convert(&converter, &work, NULL), CMILL_OK);
+    cmill_converter_close(&converter);
+    *work.to = '\0';
+    return utf8;
+}
+
+TEST(each_unlabelled_field_is_utf8_or_windows_1252) {
+    static const char *const cases[][2] = {
+        {"é€😀", "é€😀"},
+        {"\xe9\x80", "é€"},
+        {"é;\xe9;é", "é;é;é"},
+        {"Ma\xdf\xb2 \xb5", "Maß² µ"}, /* its first two such bytes would pass for UTF-8 */
+        {BYTE_ORDER_MARK "\xe9", BYTE_ORDER_MARK "é"},
+        {"\x81\x8d\x8f\x90\x9d", "\xc2\x81\xc2\x8d\xc2\x8f\xc2\x90\xc2\x9d"},
+        /* These would be overlong forms, a surrogate and a code point that is too large. */
+        {"\xc1\xbf,\xe0\x80\xbf,\xf0\x80\x80\xbf", "Á¿,à€¿,ð€€¿"},
+        {"\xed\xbf\xbf,\xf4\xbf\xbf\xbf", "í¿¿,ô¿¿¿"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(unlabelled_to_utf8(cases[i][0]), cases[i][1]);
+}
+
+/* Returns the strictest rule under which the names match, or CASE_RULE_COUNT. */
+static case_rule strictest_match(const char *a, const char *b) {
+    case_rule rule = SAME_CASE;
+    while (rule < CASE_RULE_COUNT && !cmill_names_match(span_of(a), span_of(b), rule)) rule++;
+    return rule;
+}
+
 TEST(names_match_across_encodings_and_cases) {
-    const text_span utf8 = span_of("Temp\xc3\xa9rature \xe2\x82\xac");
-    assert_true(cmill_names_equal(utf8, span_of("Temp\xe9rature\xa0\x80")));
-    assert_true(cmill_names_equal(utf8, span_of("Tempe\xcc\x81rature \xe2\x82\xac")));
-    assert_false(cmill_names_equal(utf8, span_of("Temperature \xe2\x82\xac")));
-    assert_false(cmill_names_equal(utf8, span_of("TEMP\xc9RATURE \x80")));
-    assert_true(cmill_names_equal_in_any_case(utf8, span_of("TEMP\xc9RATURE \x80"), (locale_t)0));
+    assert_int_equal(strictest_match("a \"b\"", "a\t\"\"b\"\""), SAME_CASE);
+    assert_int_equal(strictest_match("Stärke", "stärKE"), EITHER_CASE);
+    assert_int_equal(strictest_match("Stärke", "Starke"), CASE_RULE_COUNT);
+#ifdef HAVE_UTF8PROC
+    const char *name = "Température €";
+    assert_int_equal(strictest_match(name, unlabelled_to_utf8("Temp\xe9rature\xa0\x80")),
+                     SAME_CASE);
+    assert_int_equal(strictest_match(name, "Tempe\xcc\x81rature €"), SAME_CASE);
+    assert_int_equal(strictest_match(name, "Temperature €"), CASE_RULE_COUNT);
+    assert_int_equal(strictest_match(name, unlabelled_to_utf8("TEMP\xc9RATURE \x80")), EITHER_CASE);
+    assert_int_equal(strictest_match("sıcaklık", "SICAKLIK"), EITHER_CASE);
+    assert_int_equal(strictest_match("Größe", "GRÖSSE"), FOLDED_CASE);
+    assert_int_equal(strictest_match("m²", "m2"), CASE_RULE_COUNT);
+#endif
 }
 
 int main(void) {
@@ -145,6 +187,7 @@ int main(void) {
         cmocka_unit_test(numbers_round_as_strtod_does),
         cmocka_unit_test(numbers_have_other_spellings),
         cmocka_unit_test(times_agree_with_the_calendar),
+        cmocka_unit_test(each_unlabelled_field_is_utf8_or_windows_1252),
         cmocka_unit_test(names_match_across_encodings_and_cases),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

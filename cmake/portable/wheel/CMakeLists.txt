@@ -5,4 +5,5 @@ project(checkmill_wheel LANGUAGES NONE)
 
 install(PROGRAMS ${PREBUILT}/libcheckmill.so DESTINATION checkmill)
 install(PROGRAMS ${PREBUILT}/checkmill DESTINATION ${SKBUILD_SCRIPTS_DIR})
-install(FILES ${PREBUILT}/jansson.txt DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
+install(FILES ${PREBUILT}/jansson.txt ${PREBUILT}/utf8proc.txt
+        DESTINATION ${SKBUILD_METADATA_DIR}/licenses)

@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <locale.h>
+#include <iconv.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -106,8 +106,8 @@ WRAP(opendir, listing, const char *path) {
     return is_refused() ? NULL : __real_opendir(path);
 }
 
-WRAP(newlocale, locale_t, int categories, const char *name, locale_t base) {
-    return is_refused() ? (locale_t)0 : __real_newlocale(categories, name, base);
+WRAP(iconv_open, iconv_t, const char *to, const char *from) {
+    return is_refused() ? (iconv_t)-1 : __real_iconv_open(to, from);
 }
 
 int count_files(void) {

@@ -48,6 +48,8 @@ void write_inputs(void) {
     uint16_t wide[sizeof table] = {0xfeff};
     for (size_t i = 1; i < sizeof table; i++) wide[i] = (uint16_t)table[i - 1];
     write_file("utf16.csv", "", 0, wide, sizeof wide);
+    const char legacy[] = "Time;St\xe4rke\n0;1,5\n1;2,5\n3;4,25\n";
+    write_file("cp1252.csv", "", 0, legacy, strlen(legacy));
 }
 
 /* ---- Devices and searches ---- */
@@ -167,6 +169,8 @@ void tour_sample_files(cmill_context *context) {
         {size, "samples.f32", .map = true},
         {size, "table.csv", .y_columns = (const char *[]){"Power"}, 1, "Time"},
         {size, "utf16.csv", .y_columns = (const char *[]){"Power"}, 1},
+        {size, "cp1252.csv", .y_columns = (const char *[]){"ST\xe4RKE"}, 1},
+        {size, "cp1252.csv", .y_columns = (const char *[]){"2"}, 1, .encoding = "cp1251"},
         {size, "samples.npy", "places.npy", .values = "values.npy", .running = "running.npy"},
     };
     for (const cmill_integral_files *files = cases; files < cases + COUNT_OF(cases); files++) {
