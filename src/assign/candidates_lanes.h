@@ -1,50 +1,59 @@
-/* How a vector of rows, one a lane, keeps its candidates on its way through a screen. The letters
- * are those of bound.h. */
+/* Keeps the candidates of a vector of rows, one row in each lane, while a screen passes over the
+ * centroids. bound.h defines ceilings, floors, candidates and the single letters. */
 #ifndef CMILL_ASSIGN_CANDIDATES_LANES_H
 #define CMILL_ASSIGN_CANDIDATES_LANES_H
 
 #include "assign/best_so_far_lanes.h"
+#include "assign/kernel_batch.h"
 
+/* The state of a screen for one vector of rows. */
 typedef struct {
-    f32v along;  /* L */
-    f32v radius; /* R */
-    f32v weight; /* the last element of X, if that is kept apart for a bias */
-    f32v floor;  /* max(S - r) so far; infinite in lanes that need no screening */
+    f32v along;       /* the size of the scaled row along the group's direction (L) */
+    f32v radius;      /* the row's factor of the error bound (R) */
+    f32v bias_factor; /* the scaled row's last element, if that multiplies a bias; else 0 */
+    /* The highest S - r so far. It is infinite in lanes that need no screening, so that no ceiling
+     * reaches it. */
+    f32v floor;
 
-    /* The centroids whose S + r reached the floor in some lane when they were seen. Most fall
-     * below it later, and are dropped unscored. */
+    /* The log lists, with their ceilings, the entries that reached the floor in some lane when they
+     * were screened. The floor keeps rising, so most of them are later dropped without being
+     * scored. */
     f32v *ceilings;
     uint32_t *entries;
     size_t logged, log_capacity;
 
-    size_t scored; /* candidates of all lanes, so far */
-    bool given_up;
-    contest contests[LANES32];
+    size_t scored; /* how many candidates have been scored so far, in all lanes together */
+    bool given_up; /* the screen leaves all of these rows to the next method */
+    best_so_far bests[LANES32];
 } row_lanes;
 
-/* Rows that are zero or not finite have their codes already. Returns which lanes have not. */
-static inline u32v open_contests(row_lanes *self, const assign_batch *batch, const uint32_t *rows,
-                                 size_t count, i32v largest) {
-    const i32v finite = largest < (i32v)f32v_splat(INFINITY),
-               live = finite & (largest > 0) & ((i32v)u32v_iota() < (int32_t)count);
-    for (size_t lane = count; lane < LANES32; lane++) self->contests[lane].leader = 0;
+/* Resets the state for `count` rows. `largest` has the bits of each row's largest magnitude. A row
+ * that is zero or not finite gets its code at once. Returns a mask of the other lanes, which are
+ * called active. */
+static inline u32v start_rows(row_lanes *self, const assign_batch *batch, const uint32_t *rows,
+                              size_t count, i32v largest) {
+    const i32v finite = largest < (i32v)f32v_splat(INFINITY);
+    const i32v active = finite & (largest > 0) & ((i32v)u32v_iota() < (int32_t)count);
+    for (size_t lane = count; lane < LANES32; lane++) self->bests[lane].code = 0;
     for (size_t lane = 0; lane < count; lane++) {
-        self->contests[lane] = open_contest(batch->rows + rows[lane] * batch->codebook->width);
-        if (!live[lane]) self->contests[lane].leader = finite[lane] ? batch->group->codes[0] : 0;
+        self->bests[lane] = no_best_yet(batch->rows + rows[lane] * batch->codebook->width);
+        if (!active[lane]) self->bests[lane].code = finite[lane] ? batch->group->codes[0] : 0;
     }
     self->floor =
-        (f32v)u32v_choose((u32v)live, (u32v)f32v_splat(-INFINITY), (u32v)f32v_splat(INFINITY));
+        (f32v)u32v_choose((u32v)active, (u32v)f32v_splat(-INFINITY), (u32v)f32v_splat(INFINITY));
     self->logged = self->scored = 0;
     self->given_up = false;
-    return (u32v)live;
+    return (u32v)active;
 }
 
-/* Whether another tile of centroids might not fit. */
+/* Returns whether another tile of centroids might not fit in the log. */
 ALWAYS_INLINE bool log_is_full(const row_lanes *self) {
     return self->logged + CENTROID_GRAIN > self->log_capacity;
 }
 
-/* Drops what has fallen below the floor in every lane, and counts the candidates left. */
+/* Drops the entries that have fallen below the floor in every lane. Returns the number of
+ * candidates left, summed over the lanes. The loop has no branch, because which entries stay is
+ * unpredictable. */
 static inline size_t prune_log(row_lanes *self) {
     const f32v floor = self->floor;
     size_t kept = 0, candidates = 0;
@@ -59,26 +68,31 @@ static inline size_t prune_log(row_lanes *self) {
     return candidates;
 }
 
-/* Settles each lane that has one candidate and no leader yet, as most have. Returns the others that
- * have candidates. */
-static inline uint32_t settle_lone_candidates(row_lanes *self, const uint32_t *codes) {
+/* Most lanes have just one candidate and no best yet. This makes that candidate their best, without
+ * scoring it. Returns a bit for each other lane that has candidates. */
+static inline uint32_t accept_lone_candidates(row_lanes *self, const uint32_t *codes) {
     u32v counts = {0}, entries = {0};
     for (size_t i = 0; i < self->logged; i++) {
         const u32v reaches = (u32v)(self->ceilings[i] >= self->floor);
+        /* A true comparison is all ones, which is -1. */
         counts -= reaches;
         entries |= reaches & self->entries[i];
     }
-    uint32_t contested = 0;
+    uint32_t undecided = 0;
     for (size_t lane = 0; lane < LANES32; lane++) {
-        uint32_t *leader = &self->contests[lane].leader;
-        const uint32_t is_lone = (counts[lane] == 1) & (*leader == NO_LEADER);
+        uint32_t *best = &self->bests[lane].code;
+        /* This is written without a branch, which would be unpredictable. In the other lanes
+         * `entries` is meaningless, so the mask turns it into 0. */
+        const uint32_t is_lone = (counts[lane] == 1) & (*best == NO_BEST);
         const uint32_t code = codes[entries[lane] & -is_lone];
-        *leader = is_lone ? code : *leader;
-        contested |= (uint32_t)(counts[lane] > is_lone) << lane;
+        *best = is_lone ? code : *best;
+        undecided |= (uint32_t)(counts[lane] > is_lone) << lane;
     }
-    return contested;
+    return undecided;
 }
 
+/* Compares every candidate in the log with its row's best so far, and empties the log. If the
+ * codebook is too large for the cache, centroids are prefetched a few entries ahead. */
 static inline void score_log(row_lanes *self, const assign_batch *batch) {
     enum { AHEAD = 4, MAX_PREFETCHED_BYTES = 1024, CACHED_BYTES = 256 * 1024 };
     const cmill_plaid_codebook *codebook = batch->codebook;
@@ -86,22 +100,30 @@ static inline void score_log(row_lanes *self, const assign_batch *batch) {
     const size_t size = codebook->width * sizeof(float);
     const size_t prefetched =
         codebook->count * size > CACHED_BYTES ? min_u64(size, MAX_PREFETCHED_BYTES) : 0;
-    const uint32_t contested = settle_lone_candidates(self, codes);
-    for (size_t i = 0; i < self->logged && contested; i++) {
+    const uint32_t undecided = accept_lone_candidates(self, codes);
+    if (!undecided) {
+        self->logged = 0;
+        return;
+    }
+    for (size_t i = 0; i < self->logged; i++) {
         if (i + AHEAD < self->logged)
             for (size_t at = 0; at < prefetched; at += CACHE_LINE)
                 prefetch_to_l2(centroid_of(codebook, codes[self->entries[i + AHEAD]]), at);
-        for (uint32_t lanes = f32v_at_least(self->ceilings[i], self->floor) & contested; lanes;
+        for (uint32_t lanes = f32v_at_least(self->ceilings[i], self->floor) & undecided; lanes;
              lanes &= lanes - 1)
-            enter_contest(&self->contests[__builtin_ctz(lanes)], codebook, codes[self->entries[i]]);
+            consider_candidate(&self->bests[__builtin_ctz(lanes)], codebook,
+                               codes[self->entries[i]]);
     }
     self->logged = 0;
 }
 
-/* Makes room in the log, or empties it if `seen`, the entries screened so far, is all of them. */
-NEVER_INLINE void relieve_log(row_lanes *self, const assign_batch *batch, size_t seen,
-                              screen_kind kind) {
-    /* Scoring a candidate costs about what the next method spends on this many centroids. */
+/* Makes room in the log, first by pruning it and if need be by scoring it. `seen` is the number of
+ * entries screened so far, and once that is all of them the log is always emptied. If scoring the
+ * candidates would cost more than the next method, the screen gives up on these rows. */
+NEVER_INLINE void drain_log(row_lanes *self, const assign_batch *batch, size_t seen,
+                            screen_kind kind) {
+    /* Scoring one candidate costs about as much as the next method spends on this many
+     * centroids. */
     static const size_t scoring_cost[SCREEN_KINDS] = {24, 16, 8};
     enum { FREE_CANDIDATES = 12 };
     const size_t candidates = prune_log(self);

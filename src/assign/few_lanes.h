@@ -1,6 +1,6 @@
-/* The screen for a few centroids, where preparing a row would cost more than it saved. Here the
- * centroids lie in the lanes, and rows are read as they are. The letters are those of
- * plain_bound.h. */
+/* The screen for a codebook of few centroids, where quantising a row would cost more than it saves.
+ * Unlike the other screens, it has a centroid in each lane, and reads the rows as they are. Its
+ * error bound and its single letters are those of plain_bound.h. */
 #ifndef CMILL_ASSIGN_FEW_LANES_H
 #define CMILL_ASSIGN_FEW_LANES_H
 
@@ -8,9 +8,9 @@
 #include "assign/products_lanes.h"
 
 enum {
-    /* Rows that meet one panel before the next is fetched. */
+    /* This many rows are multiplied by one panel before the next panel is fetched. */
     BLOCK_ROWS = 4 * CENTROID_GRAIN,
-    /* Scoring more of them costs more than scoring all by tiles. */
+    /* Scoring more candidates than this costs more than scoring every centroid with score_tiles. */
     MAX_CANDIDATES = 12,
 };
 
@@ -18,7 +18,7 @@ typedef struct {
     f32v vectors[BLOCK_ROWS][FEW_CENTROIDS / LANES32];
 } block_scores;
 
-/* S, for CENTROID_GRAIN rows and one panel. */
+/* Writes the float32 scores (S) of CENTROID_GRAIN rows with the centroids of one panel. */
 NEVER_INLINE void score_panel(f32v (*scores)[FEW_CENTROIDS / LANES32], size_t first_vector,
                               const float *const rows[CENTROID_GRAIN], const f32v *panel,
                               size_t width) {
@@ -40,7 +40,8 @@ NEVER_INLINE void score_panel(f32v (*scores)[FEW_CENTROIDS / LANES32], size_t fi
             sums[k / TILE_VECTORS][k % TILE_VECTORS];
 }
 
-/* `radius` is R, or a little more. Returns NO_LEADER if too many come close. */
+/* Returns a row's code, given its float32 scores with every entry, or NO_BEST if it has too many
+ * candidates. `radius` is the row's length (R), or a little more. */
 static inline uint32_t pick_winner(const cmill_plaid_codebook *codebook, const float *row,
                                    const f32v *scores, float radius) {
     const size_t vectors = divide_up(codebook->entry_count, LANES32);
@@ -58,22 +59,24 @@ static inline uint32_t pick_winner(const cmill_plaid_codebook *codebook, const f
     }
     int candidates = 0;
     for (size_t word = 0; word < COUNT_OF(reaching); word++) {
+        /* Clear the bits of the copies that fill up the last panel. */
         const size_t entries = codebook->entry_count - min_u64(codebook->entry_count, word * 64);
         if (entries < 64) reaching[word] &= ((uint64_t)1 << entries) - 1;
         candidates += __builtin_popcountll(reaching[word]);
     }
-    if (candidates > MAX_CANDIDATES) return NO_LEADER;
-    contest best = open_contest(row);
+    if (candidates > MAX_CANDIDATES) return NO_BEST;
+    best_so_far best = no_best_yet(row);
     best.row_norm = radius;
     for (size_t word = 0; word < COUNT_OF(reaching); word++)
         for (uint64_t bits = reaching[word]; bits; bits &= bits - 1) {
             const size_t entry = word * 64 + (size_t)__builtin_ctzll(bits);
-            enter_contest(&best, codebook, codebook->codes[entry]);
+            consider_candidate(&best, codebook, codebook->codes[entry]);
         }
-    return best.leader;
+    return best.code;
 }
 
-/* Leaves the rows that are too long or short for the bound, and those it cannot narrow down. */
+/* Assigns the pending rows, except for those that are too long or too short for the bound, and
+ * those that have too many candidates. */
 static cmill_status screen_few(assign_batch *batch) {
     const cmill_plaid_codebook *codebook = batch->codebook;
     const size_t width = codebook->width, count = batch->pending_count;
@@ -82,7 +85,8 @@ static cmill_status screen_few(assign_batch *batch) {
     for (size_t first = 0; first < count; first += BLOCK_ROWS) {
         const size_t taken = min_u64(BLOCK_ROWS, count - first);
         const float *rows[BLOCK_ROWS];
-        float norms[BLOCK_ROWS]; /* within 0.3%, unless they are outside what the bound allows */
+        /* Each norm is within 0.3%, unless it is outside the range that the bound allows. */
+        float norms[BLOCK_ROWS];
         for (size_t r = 0; r < BLOCK_ROWS; r++)
             rows[r] = batch->rows + batch->pending[first + (r < taken ? r : 0)] * width;
         for (size_t r = 0; r < taken; r++) norms[r] = sqrtf(rough_dot(rows[r], rows[r], width));
@@ -95,8 +99,8 @@ static cmill_status screen_few(assign_batch *batch) {
             const uint32_t code =
                 plain_bound_holds(norms[r] / 2) && plain_bound_holds(norms[r] * 2)
                     ? pick_winner(codebook, rows[r], scores->vectors[r], RADIUS_MARGIN * norms[r])
-                    : NO_LEADER;
-            if (code != NO_LEADER)
+                    : NO_BEST;
+            if (code != NO_BEST)
                 batch->codes[row] = code;
             else
                 batch->pending[batch->pending_count++] = row;

@@ -1,5 +1,8 @@
-/* The screens are matrix products that never store a score. Rows lie in the lanes, so that each
- * row's floor is a lane too and centroids are read as they are, an element at a time. */
+/* The CPU kernel of assignment, which is compiled once for each instruction set.
+ *
+ * A screen is a matrix product that never stores a score. Each SIMD lane holds one row, so each
+ * row's floor is a lane too, and the centroids are broadcast one element at a time. bound.h defines
+ * ceilings, floors and candidates. */
 #include "assign/kernel.h"
 
 #include "assign/exact_lanes.h"
@@ -9,24 +12,27 @@
 #include <float.h>
 
 enum {
+    /* The most entries that a vector of rows keeps in its log of candidates. */
     MAX_LOGGED = 1024,
-    /* Of centroids that every tile of a batch meets before the next are fetched. */
+    /* Centroids are taken in chunks of about this size. Every tile of a batch is screened against
+     * one chunk before the next chunk is fetched. */
     CHUNK_BYTES = 192 * 1024,
-    /* Products between polls: a few milliseconds. */
+    /* The lease is polled after this many products, which take a few milliseconds. */
     POLL_PRODUCTS = 1 << 26,
 };
 
+/* The parts of a batch's scratch. */
 typedef struct {
     size_t tiles;
-    row_lanes *lanes;
-    exact_leaders *leaders;
-    u32v *packed; /* for each tile, for each step, TILE_VECTORS vectors */
-    f32v *columns;
-    uint8_t *chunk; /* centroids as words, floats or doubles, made as they are needed */
+    row_lanes *lanes;   /* for the screens: one for each vector of rows */
+    exact_bests *bests; /* for score_tiles: one for each vector of rows */
+    u32v *packed;       /* the prepared rows: for each tile, for each step, TILE_VECTORS vectors */
+    f32v *columns;      /* one vector of rows, transposed */
+    uint8_t *chunk; /* some centroids, converted to words, floats or doubles when they are needed */
 } workspace;
 
-/* The bytes from one centroid of a chunk to the next. An odd number of cache lines keeps a tile's
- * centroids out of each other's way. */
+/* Returns the bytes from one centroid of a chunk to the next. An odd number of cache lines keeps a
+ * tile's centroids from competing for the same cache sets. */
 static size_t chunk_stride(size_t width, screen_kind kind) {
     if (kind == SCREEN_BYTES) return padded_width(width);
     return (divide_up(packed_steps(width, kind) * 4, CACHE_LINE) | 1) * CACHE_LINE;
@@ -37,6 +43,8 @@ static size_t chunk_entries(size_t width, size_t entries, screen_kind kind) {
                     CENTROID_GRAIN);
 }
 
+/* Divides the scratch at `base` into a workspace, and returns its size. With a NULL `base` it only
+ * measures. */
 static uint64_t lay_out(workspace *space, uint8_t *base, size_t width, size_t centroids,
                         size_t rows) {
     const size_t log_capacity = min_u64(centroids + (size_t)3 * CENTROID_GRAIN, MAX_LOGGED);
@@ -49,7 +57,7 @@ static uint64_t lay_out(workspace *space, uint8_t *base, size_t width, size_t ce
     const size_t vectors = space->tiles * TILE_VECTORS;
     carver memory = {base, 0};
     space->lanes = carve(&memory, vectors * sizeof(row_lanes));
-    space->leaders = carve(&memory, vectors * sizeof(exact_leaders));
+    space->bests = carve(&memory, vectors * sizeof(exact_bests));
     space->packed = carve(&memory, vectors * padded_width(width) * sizeof(u32v));
     space->columns = carve(&memory, padded_width(width) * sizeof(f32v));
     space->chunk = carve(&memory, chunk_size);
@@ -77,6 +85,7 @@ static uint64_t scratch_size(size_t width, size_t centroids, size_t rows) {
     return max_u64(lay_out(&space, NULL, width, centroids, rows), sizeof(block_scores));
 }
 
+/* Adds `more` to a count of products, and polls the lease whenever enough have been done. */
 static cmill_status poll_after(const assign_batch *batch, uint64_t *products, uint64_t more) {
     *products += more;
     if (*products < POLL_PRODUCTS || !batch->lease) return CMILL_OK;
@@ -86,7 +95,8 @@ static cmill_status poll_after(const assign_batch *batch, uint64_t *products, ui
 
 /* ---- One tile ---- */
 
-/* Raises the floor, then logs without a branch: which centroids reach it is unpredictable. */
+/* Raises the floor by a tile of centroids, and logs those that reach it in any lane. Which ones do
+ * is unpredictable, so there is no branch: each is written, and is kept by advancing the count. */
 ALWAYS_INLINE void log_candidates(row_lanes *lanes, const f32v *ceilings,
                                   const centroid_terms *terms, size_t entry) {
     const f32v diameter = -2 * lanes->radius;
@@ -108,8 +118,9 @@ ALWAYS_INLINE void log_candidates(row_lanes *lanes, const f32v *ceilings,
     lanes->logged = logged;
 }
 
-/* Screens the first `vectors` of a tile of rows against the entries from `entry` to `end`, or until
- * a log is nearly full. Returns the next entry. `centroids` starts at `entry`. */
+/* Screens the first `vectors` vectors of a tile of rows against the entries from `entry` to `end`.
+ * It stops early if a log is nearly full, and returns the first entry that it has not screened.
+ * `centroids` points to the data of `entry`. */
 ALWAYS_INLINE size_t screen_tile(row_lanes *lanes, const u32v *rows, const assign_batch *batch,
                                  const uint8_t *centroids, size_t entry, size_t end,
                                  screen_kind kind, size_t vectors) {
@@ -142,14 +153,16 @@ ALWAYS_INLINE size_t screen_tile(row_lanes *lanes, const u32v *rows, const assig
             if (has_bias) {
                 UNROLL
                 for (size_t c = 0; c < CENTROID_GRAIN; c++)
-                    ceilings[c] =
-                        f32v_multiply_add(lanes[v].weight, f32v_splat(terms[c].bias), ceilings[c]);
+                    ceilings[c] = f32v_multiply_add(lanes[v].bias_factor, f32v_splat(terms[c].bias),
+                                                    ceilings[c]);
             }
             f32v highest = ceilings[0];
             UNROLL
             for (size_t c = 1; c < CENTROID_GRAIN; c++) highest = f32v_max(highest, ceilings[c]);
             if (UNLIKELY(f32v_at_least(highest, lanes[v].floor))) {
                 log_candidates(&lanes[v], ceilings, terms, entry);
+                /* This ends the outer loop, but only after the other vectors have seen this tile.
+                 * It needs no flag, which would take a register in the hottest loop. */
                 if (log_is_full(&lanes[v])) end = 0;
             }
         }
@@ -157,8 +170,8 @@ ALWAYS_INLINE size_t screen_tile(row_lanes *lanes, const u32v *rows, const assig
     return entry;
 }
 
-/* screen_tile for one kind and size, as a function of its own so that the sums keep their
- * registers. */
+/* An instance of screen_tile for one kind of screen and one number of vectors. Each is a function
+ * of its own, so that the compiler keeps its sums in registers. */
 typedef size_t tile_screen(row_lanes *lanes, const u32v *rows, const assign_batch *batch,
                            const uint8_t *centroids, size_t entry, size_t end);
 
@@ -170,11 +183,14 @@ typedef size_t tile_screen(row_lanes *lanes, const u32v *rows, const assign_batc
 
 typedef struct {
     screen_kind kind;
-    tile_screen *tile, *one_vector; /* the latter may be NULL */
+    tile_screen *tile;
+    tile_screen *one_vector; /* for tiles that are at least half idle; may be NULL */
 } screen;
 
 /* ---- A batch ---- */
 
+/* Counts the vectors in which some row is still being screened, which is so if its floor is below
+ * infinity. */
 static size_t busy_vectors(const row_lanes *lanes, size_t vectors) {
     size_t busy = 0;
     for (size_t v = 0; v < vectors; v++)
@@ -189,7 +205,8 @@ static void round_to_words(int16_t *restrict words, const float *restrict centre
         words[i] = (int16_t)(centred[i] * steps_per_unit + ROUNDING_SHIFT - ROUNDING_SHIFT);
 }
 
-/* The entries from `first` to `end`, as a screen reads them. */
+/* Returns the entries from `first` to `end` in the form that a screen reads. The codebook stores
+ * only the bytes, so words and floats are computed here. */
 static const uint8_t *load_chunk(const workspace *space, const assign_batch *batch, size_t first,
                                  size_t end, screen_kind kind) {
     const centroid_group *group = batch->group;
@@ -206,7 +223,8 @@ static const uint8_t *load_chunk(const workspace *space, const assign_batch *bat
     return space->chunk;
 }
 
-/* Returns whether any row is still being screened. */
+/* Screens all rows of the batch against the entries from `first` to `end`. Returns whether any row
+ * is still being screened. */
 static bool screen_chunk(const workspace *space, const assign_batch *batch, size_t first,
                          size_t end, const screen *method) {
     const screen_kind kind = method->kind;
@@ -225,12 +243,14 @@ static bool screen_chunk(const workspace *space, const assign_batch *batch, size
             entry = run(lanes, rows, batch, centroids + (entry - first) * stride, entry, end);
             for (size_t v = 0; v < vectors; v++)
                 if (log_is_full(&lanes[v]) || entry == batch->group->entry_count)
-                    relieve_log(&lanes[v], batch, entry, kind);
+                    drain_log(&lanes[v], batch, entry, kind);
         }
     }
     return busy_vectors(space->lanes, space->tiles * TILE_VECTORS) > 0;
 }
 
+/* Prepares the pending rows, screens them against every chunk, and writes their codes. The rows on
+ * which the screen gave up stay pending. */
 ALWAYS_INLINE cmill_status screen_batch(assign_batch *batch, screen method) {
     const screen_kind kind = method.kind;
     const size_t width = batch->codebook->screened_width, count = batch->pending_count;
@@ -255,7 +275,7 @@ ALWAYS_INLINE cmill_status screen_batch(assign_batch *batch, screen method) {
         if (lanes->given_up)
             batch->pending[batch->pending_count++] = batch->pending[i];
         else
-            batch->codes[batch->pending[i]] = lanes->contests[i % LANES32].leader;
+            batch->codes[batch->pending[i]] = lanes->bests[i % LANES32].code;
     }
     return CMILL_OK;
 }
@@ -285,6 +305,7 @@ static cmill_status screen_floats(assign_batch *batch) {
 
 /* ---- Without a screen ---- */
 
+/* Computes the exact score of every pending row with every entry of the group. */
 static cmill_status score_tiles(assign_batch *batch) {
     const centroid_group *group = batch->group;
     const size_t width = batch->codebook->width, padded = padded_width(width);
@@ -294,7 +315,7 @@ static cmill_status score_tiles(assign_batch *batch) {
     for (size_t v = 0; v < vectors; v++) {
         gather_rows(columns + v * padded, batch, batch->pending + v * LANES32,
                     min_u64(LANES32, count - v * LANES32));
-        space.leaders[v] = no_leaders();
+        space.bests[v] = no_exact_bests();
     }
     double *tile = (void *)space.chunk;
     uint64_t products = 0;
@@ -304,30 +325,33 @@ static cmill_status score_tiles(assign_batch *batch) {
             for (size_t i = 0; i < width; i++) tile[i * CENTROID_GRAIN + c] = centroid[i];
         }
         for (size_t v = 0; v < vectors; v++)
-            score_tile(&space.leaders[v], columns + v * padded, tile, group->codes + entry, width);
+            score_tile(&space.bests[v], columns + v * padded, tile, group->codes + entry, width);
         TRY(poll_after(batch, &products, count * CENTROID_GRAIN * width));
     }
     for (size_t i = 0; i < count; i++)
-        batch->codes[batch->pending[i]] = (int64_t)space.leaders[i / LANES32].codes[i % LANES32];
+        batch->codes[batch->pending[i]] = (int64_t)space.bests[i / LANES32].codes[i % LANES32];
     batch->pending_count = 0;
     return CMILL_OK;
 }
 
+/* Takes the pending rows one at a time, with every entry of the group as a candidate. A row that is
+ * not finite gets code 0, and a row of zeros gets the group's first code. */
 static cmill_status score_rows(assign_batch *batch) {
     const centroid_group *group = batch->group;
     const size_t width = batch->codebook->width;
     uint64_t products = 0;
     for (; batch->pending_count > 0; batch->pending_count--) {
         const size_t row = batch->pending[batch->pending_count - 1];
-        contest best = open_contest(batch->rows + row * width);
+        best_so_far best = no_best_yet(batch->rows + row * width);
         best.row_norm = sqrt(dot(best.row, best.row, width));
-        best.leader = isfinite(best.row_norm) ? group->codes[0] : 0;
-        for (size_t entry = 1;
-             entry < group->entry_count && isfinite(best.row_norm) && best.row_norm > 0; entry++) {
-            enter_contest(&best, batch->codebook, group->codes[entry]);
-            TRY(poll_after(batch, &products, width));
+        best.code = isfinite(best.row_norm) ? group->codes[0] : 0;
+        if (isfinite(best.row_norm) && best.row_norm > 0) {
+            for (size_t entry = 1; entry < group->entry_count; entry++) {
+                consider_candidate(&best, batch->codebook, group->codes[entry]);
+                TRY(poll_after(batch, &products, width));
+            }
         }
-        batch->codes[row] = best.leader;
+        batch->codes[row] = best.code;
     }
     return CMILL_OK;
 }

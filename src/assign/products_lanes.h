@@ -1,18 +1,20 @@
-/* The products of a tile of rows and a tile of centroids. The letters are those of bound.h. */
+/* The inner loops of the screens, which multiply a tile of rows by a tile of centroids. Single
+ * letters are the symbols of bound.h. */
 #ifndef CMILL_ASSIGN_PRODUCTS_LANES_H
 #define CMILL_ASSIGN_PRODUCTS_LANES_H
 
 #include "assign/rows_lanes.h"
 #include "base/bytes.h"
 
-/* A tile's sums, one step of its rows and the temporaries fill the registers. */
+/* A tile of rows is this many vectors. Its sums, one step of its rows and the temporaries then just
+ * fill the registers. */
 #define TILE_VECTORS ((size_t)VECTOR_REGISTERS / 8)
 #define TILE_ROWS (TILE_VECTORS * LANES32)
 #define TILE_SUMS (CENTROID_GRAIN * TILE_VECTORS)
 
-/* A tile's sums, of any type, have centroid c and vector v at c * TILE_VECTORS + v. This adds a
- * step to those of the first `vectors` with `multiply`. Each centroid's step lies `apart` bytes
- * after the last one's. */
+/* Adds one step of the products to a tile's sums, for its first `vectors` vectors of rows. The sums
+ * may be of any type that `multiply` takes, and the one for centroid c and vector v is at index c *
+ * TILE_VECTORS + v. Each centroid's step lies `apart` bytes after that of the one before. */
 #define MULTIPLY_STEP(multiply, sums, rows, vectors, centroids, apart)                             \
     UNROLL                                                                                         \
     for (size_t c = 0; c < CENTROID_GRAIN; c++) {                                                  \
@@ -32,7 +34,7 @@ ALWAYS_INLINE f32v add_floats(f32v sum, u32v centroid, u32v rows) {
     return f32v_multiply_add((f32v)rows, (f32v)centroid, sum);
 }
 
-/* Y.z */
+/* Computes a tile's dot products in float32 (Y.z). */
 ALWAYS_INLINE void multiply_floats(f32v products[TILE_SUMS], const u32v *rows,
                                    const uint8_t *centroids, size_t apart, size_t steps) {
     UNROLL
@@ -41,11 +43,12 @@ ALWAYS_INLINE void multiply_floats(f32v products[TILE_SUMS], const u32v *rows,
     do {
         MULTIPLY_STEP(add_floats, products, rows, TILE_VECTORS, centroids, apart)
         rows += TILE_VECTORS;
-    } while ((centroids += 4) < end);
+        centroids += 4;
+    } while (centroids < end);
 }
 
 #ifdef DOT_WORDS
-/* q.p */
+/* Computes a tile's dot products of 16-bit integers (q.p). */
 ALWAYS_INLINE void multiply_words(f32v products[TILE_SUMS], const u32v *rows,
                                   const uint8_t *centroids, size_t apart, size_t steps) {
     i32v sums[TILE_SUMS] = {0};
@@ -53,13 +56,15 @@ ALWAYS_INLINE void multiply_words(f32v products[TILE_SUMS], const u32v *rows,
     do {
         MULTIPLY_STEP(i32v_dot_words, sums, rows, TILE_VECTORS, centroids, apart)
         rows += TILE_VECTORS;
-    } while ((centroids += 4) < end);
+        centroids += 4;
+    } while (centroids < end);
     convert_sums(products, sums);
 }
 #endif
 
 #ifdef DOT_BYTE_LEVELS
-/* q.p over the segment from element `first` to `end`. */
+/* Computes a tile's dot products of bytes (q.p) over the segment from element `first` to `end`. The
+ * sums start from the vectors that pack_rows puts before each segment. */
 ALWAYS_INLINE void multiply_segment(i32v totals[TILE_SUMS], const u32v *rows, size_t vectors,
                                     const uint8_t *centroids, size_t first, size_t end) {
     rows += packed_steps(first, SCREEN_BYTES) * TILE_VECTORS;
@@ -70,12 +75,14 @@ ALWAYS_INLINE void multiply_segment(i32v totals[TILE_SUMS], const u32v *rows, si
     do {
         rows += TILE_VECTORS;
         MULTIPLY_STEP(dot_bytes, sums, rows, vectors, step, 4)
-    } while ((step += (size_t)4 * CENTROID_GRAIN) < centroids + end * CENTROID_GRAIN);
+        step += (size_t)4 * CENTROID_GRAIN;
+    } while (step < centroids + end * CENTROID_GRAIN);
     UNROLL
     for (size_t i = 0; i < TILE_SUMS; i++) totals[i] = dot_total(sums[i]);
 }
 
-/* Apart, so that the totals stay in memory and leave the registers to the sums. */
+/* Adds one more segment to the totals. It is never inlined, so that the totals stay in memory and
+ * leave the registers to the sums. */
 NEVER_INLINE void add_segment(i32v totals[TILE_SUMS], const u32v *rows, size_t vectors,
                               const uint8_t *centroids, size_t first, size_t end) {
     i32v more[TILE_SUMS];
@@ -90,7 +97,8 @@ NEVER_INLINE void add_segment(i32v totals[TILE_SUMS], const u32v *rows, size_t v
     for (size_t i = 0; i < TILE_SUMS; i++) totals[i] += more[i];
 }
 
-/* q.p, for one vector of rows or for all. `width` is padded. */
+/* Computes a tile's dot products of bytes (q.p), for one vector of rows or for all of them. `width`
+ * is the padded width. */
 ALWAYS_INLINE void multiply_bytes(f32v products[TILE_SUMS], const u32v *rows, size_t vectors,
                                   const uint8_t *centroids, size_t width) {
     i32v totals[TILE_SUMS];

@@ -1,11 +1,14 @@
-/* The letters are those of bound.h. */
+/* Centres a centroid, quantises it to bytes, and computes its terms of the error bound. Single
+ * letters are the symbols of bound.h. */
 #include "assign/quantise.h"
 
 #include "assign/bound.h"
 #include "base/bytes.h"
 
 static float largest_magnitude(const float *values, size_t count) {
-    int32_t largest = 0; /* as integers, which order alike and which the compiler will vectorise */
+    /* Magnitudes are compared by their bits, which are in the same order as the floats. The
+     * compiler vectorises that, but not a maximum of floats. */
+    int32_t largest = 0;
     for (size_t i = 0; i < count; i++) {
         const int32_t magnitude = (int32_t)(load_le32(values + i) & INT32_MAX);
         largest = magnitude > largest ? magnitude : largest;
@@ -15,7 +18,8 @@ static float largest_magnitude(const float *values, size_t count) {
     return value;
 }
 
-/* In `unit`s, so that the squares stay in range. */
+/* Returns the largest norm of any set of elements that share a 16-bit sum (a half, in bound.h). It
+ * works in multiples of `unit`, so that the squares stay in range. */
 static float longest_half(const float *values, size_t count, float unit) {
     const float per_unit = 1 / unit;
     float longest = 0;
@@ -29,14 +33,15 @@ static float longest_half(const float *values, size_t count, float unit) {
     return sqrtf(longest);
 }
 
-/* t. */
+/* Returns the smallest quantisation step (t) at which a centred centroid fits the format. */
 static float byte_step(const float *centred, size_t count, const byte_format *format) {
     const float step = fmaxf(largest_magnitude(centred, count), MIN_LENGTH) / (float)format->levels;
     if (!format->in_halves) return step;
     return step * fmaxf(1, longest_half(centred, count, step) / HALF_NORM_LIMIT);
 }
 
-/* Stores p, and turns z into f. */
+/* Quantises `values` (z) and stores the bytes (p) in their places within a tile. Each value is
+ * replaced by its rounding error (f). */
 static void round_to_bytes(uint8_t *restrict bytes, float *restrict values, size_t count,
                            float step, int shift) {
     const float steps_per_unit = 1 / step;

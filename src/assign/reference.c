@@ -1,3 +1,4 @@
+/* The reference implementation of assignment, which scores every centroid in turn. */
 #include "assign/reference.h"
 
 #include <math.h>
@@ -14,7 +15,10 @@ int64_t cmill_assign_reference(const float *vector, const float *centroids, size
     double best = -INFINITY;
     for (size_t i = 0; i < count; i++) {
         const double score = cmill_assign_score(vector, centroids + i * width, width);
-        if (isfinite(score) && score > best) best = score, code = i;
+        if (isfinite(score) && score > best) {
+            best = score;
+            code = i;
+        }
     }
     return (int64_t)code;
 }

@@ -1,4 +1,4 @@
-/* Widening rows and subtracting their centroids. */
+/* The kernel's functions that convert rows from float16, and that compute residuals. */
 #ifndef CMILL_ASSIGN_RESIDUAL_LANES_H
 #define CMILL_ASSIGN_RESIDUAL_LANES_H
 
@@ -12,8 +12,8 @@ static void widen(float *restrict to, const uint16_t *restrict halves, size_t co
 
 static void subtract_centroids(float *to, const float *rows, const int64_t *codes, size_t count,
                                const cmill_plaid_codebook *codebook) {
-    /* Neither a large codebook nor staged rows are in the near caches, so both are fetched early.
-     */
+    /* Neither a large codebook nor rows that were staged for a GPU are in the nearest caches, so
+     * both are prefetched. */
     enum { ROWS_AHEAD = 8 };
     const size_t width = codebook->width;
     for (size_t row = 0; row < count; row++) {

@@ -1,3 +1,4 @@
+/* The element makers and the tight problems that the tests of assignment share. */
 #include "plaid_data.h"
 
 #include <float.h>
@@ -6,7 +7,7 @@
     float name(__attribute__((unused)) size_t row, __attribute__((unused)) size_t column,          \
                uint64_t *seed)
 
-/* Element `column` of a fixed random vector. */
+/* Returns element `column` of a fixed random vector, of which there is one for each `which`. */
 static float anchor(size_t which, size_t column) {
     uint64_t seed = which << 32 | column;
     return next_random_float(&seed);
@@ -32,12 +33,12 @@ MAKER(exact_duplicates) {
     return anchor(row % 5, column) + 0 * next_random_float(seed);
 }
 
-/* Exact ties between distinct centroids, and zero rows. */
+/* These give exact ties between distinct centroids, and rows of zeros. */
 MAKER(sparse_integers) {
     return random_below(seed, 8) ? 0 : (float)random_below(seed, 3) - 1;
 }
 
-/* Scores that differ only in how the rule's own sum rounds. */
+/* These give scores that differ only in how the sum of the exact score rounds. */
 MAKER(cancelling) {
     return column % 4 == 0 ? 0x1p52F : column % 4 == 2 ? -0x1p52F : 3 * next_random_float(seed);
 }
@@ -66,10 +67,11 @@ MAKER(with_outlier) {
     return bunched(row, column, seed) * (row == 7 ? -1e30F : 1);
 }
 
-/* Half a step off the byte grid, all the same way as a few sign patterns, which is where the
- * rounding errors add up to their bound instead of cancelling. */
+/* These elements lie half a quantisation step from the nearest byte, in directions that follow a
+ * few patterns of signs. The rounding errors then add up to their bound instead of cancelling. */
 MAKER(worst_rounding) {
-    const float sign = row % 2 ? 1 : -1, lean = anchor(row / 2 % 3, column) > 0 ? 0.499F : -0.499F;
+    const float sign = row % 2 ? 1 : -1;
+    const float lean = anchor(row / 2 % 3, column) > 0 ? 0.499F : -0.499F;
     return sign * (column == 0 ? 127
                                : floorf(anchor(row / 6 % 2, column) * 4) +
                                      (float)random_below(seed, 2) + lean);
@@ -154,7 +156,8 @@ tight_problem make_tight_problem(size_t which) {
     const tight_problem problem = {width, allocate(width * sizeof(float)),
                                    allocate(TIGHT_CENTROIDS * width * sizeof(float))};
     write_flat(problem.row, cases[which / 2].row, width, 1);
-    /* With their opposites the centre is zero. Tiny pairs fill the tile. */
+    /* Each centroid is followed by its opposite, so that the centre is zero. After the winner and
+     * its rival, tiny pairs fill the tile. */
     for (size_t i = 0; i < TIGHT_CENTROIDS; i++)
         write_flat(problem.centroids + i * width,
                    i / 2 == winner_at ? cases[which / 2].winner : cases[which / 2].rival, width,
@@ -170,7 +173,7 @@ tight_problem make_tight_problem_for_halves(void) {
     for (size_t i = 0; i < WIDTH; i++) {
         const bool is_first_half = i < WIDTH / 2;
         problem.row[i] = is_first_half ? rounds_down : rounds_up;
-        /* With their opposites the centre is zero. */
+        /* Each centroid is followed by its opposite, so that the centre is zero. */
         for (size_t code = 0; code < TIGHT_CENTROIDS; code += 2) {
             float element = 0.01F * (float)code;
             if (code == 0) element = is_first_half ? rounds_down : 0x1p-18F;

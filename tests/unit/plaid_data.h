@@ -1,4 +1,4 @@
-/* Vectors and centroids that strain an assignment's error bounds. */
+/* Makes vectors and centroids that strain the error bounds of assignment. */
 #ifndef CMILL_TESTS_PLAID_DATA_H
 #define CMILL_TESTS_PLAID_DATA_H
 
@@ -14,13 +14,15 @@ element_maker uniform, bunched, near_duplicates, last_bit_apart, exact_duplicate
 enum { ELEMENT_MAKERS = 16 };
 extern element_maker *const element_makers[ELEMENT_MAKERS];
 
-/* For the caller to free. */
+/* Returns a dense matrix from a maker. The caller frees it. */
 float *make_matrix(element_maker *maker, size_t rows, size_t width, uint64_t *seed);
 
-/* Float16s of every size, subnormal ones too. Only every ninth row may hold infinities and NaNs. */
+/* Returns a matrix of float16s of every size, including subnormal ones. Only every ninth row may
+ * hold infinities and NaNs. The caller frees it. */
 uint16_t *make_halves(size_t rows, size_t width, uint64_t *seed);
 
-/* One row whose winner a screen underrates by nearly the whole of one term of its bound. */
+/* A tight problem has one row. A screen underestimates its winner's score by nearly the whole of
+ * one term of the error bound, so a bound without that term would give a wrong code. */
 enum { TIGHT_PROBLEMS = 14, TIGHT_CENTROIDS = 12 };
 typedef struct {
     size_t width;
@@ -29,8 +31,8 @@ typedef struct {
 
 tight_problem make_tight_problem(size_t which);
 
-/* One row whose winner, centroid 0, loses all that it can when it is rounded to float16, while a
- * rival gains as much. */
+/* Returns a tight problem for the tensor screen. Rounding to float16 lowers the score of the
+ * winner, centroid 0, as far as it can, and raises that of a rival as much. */
 tight_problem make_tight_problem_for_halves(void);
 
 #endif

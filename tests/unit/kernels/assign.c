@@ -1,3 +1,5 @@
+/* Compares each method of the CPU's assignment kernel, alone and together, with the reference. The
+ * data are chosen to strain the error bounds. */
 #include "checks.h"
 
 #include "../plaid_data.h"
@@ -8,10 +10,11 @@ typedef struct {
     size_t rows, centroids, width;
 } problem_shape;
 
-/* What became of a problem. */
+/* How many groups a problem's codebook had, and how many rows each screen left to the next
+ * method. */
 typedef struct {
     size_t groups;
-    size_t left[SCREEN_KINDS]; /* rows, of the first group that has entries */
+    size_t left[SCREEN_KINDS]; /* in the first group that has entries */
     size_t left_by_few;
 } outcome;
 
@@ -22,12 +25,16 @@ static int64_t winner_of(const cmill_plaid_codebook *codebook, const centroid_gr
     for (size_t entry = 0; entry < group->entry_count; entry++) {
         const double score =
             cmill_assign_score(row, centroid_of(codebook, group->codes[entry]), codebook->width);
-        if (isfinite(score) && score > best) best = score, code = group->codes[entry];
+        if (isfinite(score) && score > best) {
+            best = score;
+            code = group->codes[entry];
+        }
     }
     return code;
 }
 
-/* `batch` has its codebook, group and rows. Returns how many rows the method left for the next. */
+/* Runs one method, and checks the codes of the rows that it assigns. Returns how many rows it left
+ * to the next method. The caller sets the codebook, group and rows of `batch`. */
 static size_t compare_method(assign_method *method, assign_batch batch, size_t rows,
                              const int64_t *expected) {
     if (!method) return 0;
@@ -68,7 +75,8 @@ static cmill_matrix matrix_of(const float *data, size_t rows, size_t width) {
         .struct_size = sizeof(cmill_matrix), .data = data, .rows = rows, .columns = width};
 }
 
-/* Runs each method alone on each group, then the whole call, and frees all three. */
+/* Checks each method alone on each group, and then the public call. Frees the codebook, the rows
+ * `x` and the centroids `c`. */
 static outcome compare_with(cmill_plaid_codebook *codebook, problem_shape shape, float *x,
                             float *c) {
     const cmill_matrix vectors = matrix_of(x, shape.rows, shape.width);
@@ -132,7 +140,8 @@ void check_plaid_shapes(cmill_context *context, uint64_t seed) {
                                            {3, 14, CMILL_PLAID_MAX_WIDTH}};
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
         compare(context, shapes[i], bunched, bunched, &seed);
-    compare(context, shapes[COUNT_OF(shapes) - 1], signs, signs, &seed); /* the largest byte sums */
+    /* Elements of 1 and -1 at the largest width give the largest sums of bytes. */
+    compare(context, shapes[COUNT_OF(shapes) - 1], signs, signs, &seed);
     for (size_t width = 1; width <= 70; width++)
         compare(context,
                 (problem_shape){1 + random_below(&seed, 140), 1 + random_below(&seed, 60), width},
@@ -148,7 +157,7 @@ void check_plaid_hard_data(cmill_context *context, uint64_t seed) {
         }
 }
 
-/* Keeping the last element apart changes no code, whatever it holds. */
+/* Treating the last element as a bias must change no code, whatever that element holds. */
 void check_plaid_biases(cmill_context *context, uint64_t seed) {
     for (size_t i = 0; i < (size_t)3 * ELEMENT_MAKERS; i++) {
         const problem_shape shape = {35, 24 + random_below(&seed, 140),
@@ -158,7 +167,8 @@ void check_plaid_biases(cmill_context *context, uint64_t seed) {
         compare_with_bias(context, shape, x,
                           make_matrix(maker, shape.centroids, shape.width, &seed));
     }
-    /* Rounded with the others, a last element this large would leave the screen no precision. */
+    /* If it were quantised with the others, a last element this large would leave the screen no
+     * precision. */
     const problem_shape shape = {64, 400, 129};
     float *x = make_matrix(bunched, shape.rows, shape.width, &seed);
     float *c = make_matrix(bunched, shape.centroids, shape.width, &seed);
@@ -172,23 +182,26 @@ void check_plaid_biases(cmill_context *context, uint64_t seed) {
 void check_plaid_full_halves(cmill_context *context, uint64_t seed) {
     enum { COUNT = 48, WIDTH = 2 * 128 };
     for (size_t filled = 40; filled <= 64; filled++) {
-        float *c = allocate((size_t)COUNT * WIDTH * sizeof *c),
-              *x = allocate((size_t)COUNT * WIDTH * sizeof *x);
+        float *c = allocate((size_t)COUNT * WIDTH * sizeof *c);
+        float *x = allocate((size_t)COUNT * WIDTH * sizeof *x);
         for (size_t i = 0; i < (size_t)COUNT * WIDTH; i++) {
             const size_t row = i / WIDTH, column = i % WIDTH;
             const size_t half = column / 128 * 2 + column / 2 % 2,
                          place = column % 128 / 4 * 2 + column % 2;
             const float sign = random_below(&seed, 2) ? 1 : -1;
-            /* With their opposites the centre is zero. */
-            x[i] = c[i] = row % 2                                 ? -c[i - WIDTH]
-                          : half == row / 2 % 4 && place < filled ? sign
-                                                                  : 0;
+            /* Each odd row is the opposite of the one before, so that the centre is zero. */
+            if (row % 2)
+                c[i] = -c[i - WIDTH];
+            else
+                c[i] = half == row / 2 % 4 && place < filled ? sign : 0;
+            x[i] = c[i];
         }
         compare_on(context, (problem_shape){COUNT, COUNT, WIDTH}, x, c);
     }
 }
 
-/* Centroids that differ only where the rows are `faint` times as large as elsewhere. */
+/* Checks a problem whose rows are multiplied by `faint` in all but their first element, which is
+ * zero in every centroid. The scores are then tiny beside the rows' lengths. */
 static outcome compare_faint(cmill_context *context, problem_shape shape, float faint,
                              uint64_t *seed) {
     float *x = make_matrix(uniform, shape.rows, shape.width, seed);
@@ -198,8 +211,8 @@ static outcome compare_faint(cmill_context *context, problem_shape shape, float 
     return compare_on(context, shape, x, c);
 }
 
-/* Each screen must do the work that it can, and give way where it cannot help. There are enough
- * centroids here to fill the log of candidates several times. */
+/* Each screen must assign the rows that it is precise enough for, and leave the others. There are
+ * enough centroids here to fill the log of candidates several times. */
 void check_plaid_handover(cmill_context *context, uint64_t seed) {
     const problem_shape shape = {80, 5000, 32};
     element_maker *const easy[][2] = {{bunched, bunched},         {huge, subnormal},
@@ -225,13 +238,15 @@ void check_plaid_handover(cmill_context *context, uint64_t seed) {
     }
 }
 
-/* Every third centroid is loose, and the others lie in `clusters` of this `spread`. */
+/* Makes centroids of which every third is in no cluster. The others lie in `clusters` clusters of
+ * the given spread. */
 static float *make_clusters(problem_shape shape, size_t clusters, float spread, uint64_t *seed) {
     float *anchors = make_matrix(uniform, clusters, shape.width, seed);
     float *c = make_matrix(uniform, shape.centroids, shape.width, seed);
     for (size_t row = 0; row < shape.centroids; row++) {
         const float *anchor = anchors + random_below(seed, clusters) * shape.width;
-        for (size_t i = 0; i < shape.width && row % 3; i++)
+        if (row % 3 == 0) continue;
+        for (size_t i = 0; i < shape.width; i++)
             c[row * shape.width + i] = anchor[i] + spread * c[row * shape.width + i];
     }
     free(anchors);
@@ -255,7 +270,7 @@ static void compare_mirrored_clusters(cmill_context *context, uint64_t *seed) {
     assert_int_equal(compare_on(context, shape, x, c).groups, 3);
 }
 
-/* Rows of every kind must meet each cluster that can hold their winner, in ties too. */
+/* A row of any kind must be compared with every cluster that can hold its winner, even on a tie. */
 void check_plaid_clusters(cmill_context *context, uint64_t seed) {
     const problem_shape shape = {70, 400, 6};
     for (size_t i = 0; i < ELEMENT_MAKERS; i++) {
@@ -265,7 +280,8 @@ void check_plaid_clusters(cmill_context *context, uint64_t seed) {
         for (size_t row = 0; row < shape.centroids; row++) c[row * shape.width] = 1;
         assert_in_range(compare_on(context, shape, x, c).groups, 4, 5);
     }
-    /* Along the first axis the clusters overlap, so an anchor says little of who wins. */
+    /* The clusters overlap along the first axis, so an anchor's score says little about which
+     * wins. */
     for (size_t trial = 0; trial < 20; trial++) {
         const problem_shape flat = {8, 200, 2};
         float *x = make_matrix(uniform, flat.rows, 2, &seed),
