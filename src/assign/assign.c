@@ -1,3 +1,5 @@
+/* Runs an assignment as a stage of the scheduler: chooses its devices and its batch size, and does
+ * the work of the CPU's threads. It also has the public call that assigns an array. */
 #include "assign/assign.h"
 
 #include "assign/assignment.h"
@@ -10,12 +12,14 @@
 #include <string.h>
 
 enum {
-    /* A batch shares one pass over the centroids. At 256 rows that pass is a few percent. */
+    /* The rows of a batch share one pass over the centroids. With 256 rows, fetching the centroids
+     * takes a few percent of the time. */
     MAX_BATCH_ROWS = 256,
     MAX_BATCH_ELEMENTS = 1024 * 1024,
 };
 
-/* Roughly: what one thread copies for a GPU, and what the bus carries. */
+/* These are rough rates at which one thread copies rows for a GPU, and at which the bus carries
+ * them. */
 #define ELEMENTS_STAGED_PER_THREAD_SECOND 1e9
 #define ELEMENTS_UPLOADED_PER_SECOND 4e9
 
@@ -66,7 +70,8 @@ uint64_t cmill_assign_scratch_size(const cmill_context *context, const row_sourc
                                       .batch_rows = kernel->tile_rows});
 }
 
-/* The largest useful batch that leaves every thread some rows and its share of the budget. */
+/* Chooses the largest useful batch that still leaves rows for every thread, and whose scratch fits
+ * in one thread's share of the budget. */
 static void choose_batch_rows(assignment *self, const cmill_context *context, uint64_t held) {
     const size_t tile = self->kernel->tile_rows;
     const uint64_t share = (context->budget - min_u64(context->budget, held)) / context->threads;
@@ -76,8 +81,9 @@ static void choose_batch_rows(assignment *self, const cmill_context *context, ui
     while (self->batch_rows > tile && scratch_size(self) > share) self->batch_rows -= tile;
 }
 
-/* Any other device would have to wait for this card to download the rows. */
-static cmill_status gather_card_of_rows(api_call *call, gpu_queue *queue) {
+/* Selects devices for rows that are already on a card. If the user left the choice open, only that
+ * card is kept, because any other device would have to wait for it to download the rows. */
+static cmill_status select_card_of_rows(api_call *call, gpu_queue *queue) {
     TRY(cmill_devices_select(call, &cmill_assign_self_test, INFINITY));
     const uint32_t device = cmill_queue_traits(queue)->device;
     if (selection_is_auto(&call->context->selection) && call->queues[device] == queue)
@@ -89,7 +95,9 @@ cmill_status cmill_assign_select_devices(api_call *call, const row_source *vecto
                                          size_t centroids) {
     if (vectors->columns > GPU_MAX_WIDTH) return CMILL_OK;
     gpu_queue *queue = cmill_borrowed_rows_queue(vectors);
-    if (queue) return gather_card_of_rows(call, queue);
+    if (queue) return select_card_of_rows(call, queue);
+    /* Estimate how many seconds of one thread a GPU would save: the time to screen the rows, less
+     * the time to feed them to it. */
     const double elements = (double)vectors->rows * (double)vectors->columns;
     const double feeding = fmax(1 / ELEMENTS_STAGED_PER_THREAD_SECOND,
                                 call->context->threads / ELEMENTS_UPLOADED_PER_SECOND);
@@ -99,13 +107,13 @@ cmill_status cmill_assign_select_devices(api_call *call, const row_source *vecto
 
 cmill_status cmill_assign_rows(api_call *call, const cmill_plaid_codebook *codebook,
                                const row_source *vectors, const assignment_sink *sink) {
-    screen_record record = {0};
+    screen_skips skips = {0};
     assignment self = {.kernel = codebook->kernel,
                        .vectors = vectors,
                        .centroids = codebook->count,
                        .codebook = codebook,
                        .sink = sink,
-                       .record = &record};
+                       .skips = &skips};
     const uint64_t held = codebook->budgeted + sink->held;
     choose_batch_rows(&self, call->context, held);
     const work_stage stage = {.name = sink->stage ? sink->stage : "assigning",
@@ -126,6 +134,8 @@ cmill_status cmill_assign_rows(api_call *call, const cmill_plaid_codebook *codeb
     call->run.checked = cmill_devices_checked(call);
     return status;
 }
+
+/* ---- The public call ---- */
 
 typedef struct {
     int64_t *codes;
@@ -157,9 +167,10 @@ static cmill_status assign_matrix(api_call *call, const cmill_plaid_codebook *co
         &source, residuals, source.rows * source.columns * sizeof *residuals, call->error));
     TRY(cmill_assign_select_devices(call, &source, codebook->count));
     const result_arrays arrays = {codes, residuals, codebook->width};
-    return cmill_assign_rows(
-        call, codebook, &source,
-        &(assignment_sink){write_arrays, &arrays, .wants_residuals = residuals != NULL});
+    return cmill_assign_rows(call, codebook, &source,
+                             &(assignment_sink){.write = write_arrays,
+                                                .state = &arrays,
+                                                .wants_residuals = residuals != NULL});
 }
 
 cmill_status cmill_plaid_assign(const cmill_plaid_codebook *codebook, const cmill_matrix *vectors,

@@ -1,4 +1,6 @@
-/* Assignment from NPY files to NPY files. */
+/* The public call that assigns the rows of NPY files, and writes the codes and residuals as NPY
+ * files. With several MPI ranks, each assigns a share of the rows and writes its part of the same
+ * output files. */
 #include "assign/assign.h"
 #include "base/element.h"
 #include "base/sized.h"
@@ -12,7 +14,7 @@ enum { CODES, RESIDUALS };
 
 typedef struct {
     npy_rows vectors, centroids;
-    row_share share; /* of the vectors */
+    row_share share; /* this rank's part of the vectors */
     output_file outputs[2];
     size_t output_count;
     cmill_plaid_codebook *codebook;
@@ -30,6 +32,8 @@ static cmill_status write_batch(const void *state, uint64_t first, size_t count,
                               NPY_WRITTEN_HEADER + first * row_size, error);
 }
 
+/* Opens an output on the root rank. It refuses one that would replace an input, or that is also the
+ * other output. */
 static cmill_status create_output(file_assignment *self, output_file *output, const char *path,
                                   cmill_error *error) {
     TRY(cmill_output_open(output, path, error));
@@ -43,6 +47,8 @@ static cmill_status create_output(file_assignment *self, output_file *output, co
     return CMILL_OK;
 }
 
+/* Lets every rank write to the temporary file that the root rank has opened. The root sends the
+ * file's name through a sum to which the others add zeros. */
 static cmill_status share_output(api_call *call, output_file *output, const char *path,
                                  uint64_t size) {
     uint64_t name[HIDDEN_NAME_SIZE / sizeof(uint64_t)] = {0};
@@ -52,9 +58,11 @@ static cmill_status share_output(api_call *call, output_file *output, const char
                               : cmill_output_join(output, path, (char *)name, call->error);
 }
 
+/* Opens the next output on every rank, and writes its NPY header. */
 static cmill_status start_output(api_call *call, file_assignment *self, const char *path,
                                  cmill_type type, size_t dimensions) {
-    output_file *output = &self->outputs[self->output_count++];
+    output_file *output = &self->outputs[self->output_count];
+    self->output_count++;
     const uint64_t shape[] = {self->vectors.rows, dimensions == 2 ? self->vectors.columns : 1};
     if (is_root_rank(call)) TRY(create_output(self, output, path, call->error));
     if (rank_count(call) > 1)
@@ -105,11 +113,15 @@ static cmill_status assign_files(api_call *call, const cmill_plaid_files *files,
     const cmill_status status = cmill_codebook_build(call, &centroids, &self->codebook);
     cmill_call_finish_setup(call);
     TRY(status);
-    TRY(cmill_assign_rows(
-        call, self->codebook, &self->share.rows,
-        &(assignment_sink){write_batch, self, .wants_residuals = paths.residuals != NULL}));
-    for (size_t i = 0; i < self->output_count && !is_root_rank(call); i++)
-        TRY(cmill_output_sync(&self->outputs[i], error));
+    TRY(cmill_assign_rows(call, self->codebook, &self->share.rows,
+                          &(assignment_sink){.write = write_batch,
+                                             .state = self,
+                                             .wants_residuals = paths.residuals != NULL}));
+    /* The root rank syncs its own writes when it commits the files. */
+    if (!is_root_rank(call)) {
+        for (size_t i = 0; i < self->output_count; i++)
+            TRY(cmill_output_sync(&self->outputs[i], error));
+    }
     return cmill_ranks_allreduce(call, &call->run.done, 1, REDUCE_SUM);
 }
 

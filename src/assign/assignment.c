@@ -11,7 +11,7 @@ uint64_t cmill_batch_lay_out(batch_buffers *buffers, uint8_t *base, const assign
     buffers->origins = carve(&memory, rows * sizeof(uint32_t));
     buffers->search = (code_search){.rows = buffers->rows, .codes = buffers->codes};
     buffers->search.group_codes = carve(&memory, rows * sizeof(int64_t));
-    buffers->search.contenders = carve(&memory, rows * sizeof(uint64_t));
+    buffers->search.candidate_groups = carve(&memory, rows * sizeof(uint64_t));
     buffers->search.pending = carve(&memory, rows * sizeof(uint32_t));
     buffers->search.kernel_scratch =
         carve(&memory, self->kernel->scratch_size(width, self->centroids, rows));
@@ -20,7 +20,7 @@ uint64_t cmill_batch_lay_out(batch_buffers *buffers, uint8_t *base, const assign
 
 cmill_status cmill_batch_assign(const assignment *self, const work_lease *lease,
                                 const batch_buffers *buffers, size_t count) {
-    TRY(cmill_find_codes(self->codebook, &buffers->search, count, self->record, lease));
+    TRY(cmill_find_codes(self->codebook, &buffers->search, count, self->skips, lease));
     for (size_t row = 0; row < count; row++)
         if ((uint64_t)buffers->codes[row] >= self->centroids)
             return FAIL_WRONG_ANSWER(lease->error, "code");

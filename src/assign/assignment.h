@@ -1,11 +1,12 @@
-/* An assignment in progress, as its CPU and GPU parts share it. */
+/* The state of an assignment in progress, and the operations on one batch of rows that its CPU and
+ * GPU parts share. */
 #ifndef CMILL_ASSIGN_ASSIGNMENT_H
 #define CMILL_ASSIGN_ASSIGNMENT_H
 
 #include "assign/find_codes.h"
 #include "assign/sink.h"
 
-/* Roughly what a CPU thread screens. */
+/* One CPU thread screens roughly this many products of two elements in a second. */
 #define PRODUCTS_PER_THREAD_SECOND 1e11
 
 typedef struct {
@@ -14,27 +15,31 @@ typedef struct {
     size_t centroids, batch_rows;
     const cmill_plaid_codebook *codebook;
     const assignment_sink *sink;
-    screen_record *record;
+    screen_skips *skips;
 } assignment;
 
-/* A worker's scratch, for batch_rows rows. */
+/* The scratch that one thread needs for a batch of batch_rows rows. */
 typedef struct {
     float *rows;
     void *staging;
     int64_t *codes;
-    uint32_t *origins;  /* for a GPU's worker: where in its lease each row came from */
-    code_search search; /* of `rows`, for `codes` */
+    /* A GPU's worker collects scattered rows in a batch. This has each one's number in the
+     * launch. */
+    uint32_t *origins;
+    code_search search; /* starts out reading `rows` and writing `codes` */
 } batch_buffers;
 
-/* Returns the size. `base` may be NULL. */
+/* Divides the scratch at `base` into a batch's buffers, and returns its size in bytes. With a NULL
+ * `base` it only measures. */
 uint64_t cmill_batch_lay_out(batch_buffers *buffers, uint8_t *base, const assignment *self);
 
-/* Finds the codes of the first `count` rows of the search. */
+/* Finds the codes of the first `count` rows of buffers->search, and checks that they are in
+ * range. */
 cmill_status cmill_batch_assign(const assignment *self, const work_lease *lease,
                                 const batch_buffers *buffers, size_t count);
 
-/* Gives the sink at most batch_rows codes, and if it wants them the residuals of `rows`. Those are
- * made in the buffers' own rows. */
+/* Gives codes to the sink. If it wants residuals, it also gets those of `rows`. They are computed
+ * into buffers->rows, so `count` must then be at most batch_rows. */
 cmill_status cmill_batch_deliver(const assignment *self, const batch_buffers *buffers,
                                  uint64_t first, size_t count, const float *rows,
                                  const int64_t *codes, cmill_error *error);

@@ -1,4 +1,5 @@
-/* Borrowing a GPU array for its rows, and downloading them. */
+/* Implements cmill_gpu_memory, which borrows another library's array on a GPU, and the readers that
+ * download rows from it. */
 #include "assign/borrowed_rows.h"
 
 #include "base/sized.h"
@@ -26,7 +27,8 @@ gpu_queue *cmill_borrowed_rows_queue(const row_source *source) {
     return source->matrix.gpu_memory ? source->matrix.gpu_memory->loan->queue : NULL;
 }
 
-/* This ignores source->skipped, which readers have already added to their row numbers. */
+/* Describes a whole matrix on its card. It does not apply source->skipped, because a reader's row
+ * numbers already include that. */
 static gpu_matrix whole_matrix(const cmill_matrix *matrix) {
     const gpu_loan *loan = matrix->gpu_memory->loan;
     return (gpu_matrix){.buffer = loan->buffer,
@@ -43,8 +45,9 @@ gpu_matrix cmill_borrowed_rows_matrix(const row_source *source) {
     return matrix;
 }
 
-/* The lock is held, except during the allocation. If the card has no room but there are other
- * buffers to wait for, this gives CMILL_OK and no buffer. */
+/* Allocates one more download buffer. The caller holds the lock, which is released during the
+ * allocation. If the card has no room but there are other buffers to wait for, this returns
+ * CMILL_OK and no buffer. */
 static cmill_status add_buffer(cmill_gpu_memory *self, gpu_memory **buffer,
                                const gpu_waiter *waiter) {
     gpu_queue *queue = self->loan->queue;
@@ -59,6 +62,7 @@ static cmill_status add_buffer(cmill_gpu_memory *self, gpu_memory **buffer,
     return self->card_is_full ? CMILL_OK : status;
 }
 
+/* Takes an idle download buffer. If there is none, it allocates one or waits for one. */
 static cmill_status take_buffer(cmill_gpu_memory *self, gpu_memory **buffer,
                                 const gpu_waiter *waiter) {
     cmill_status status = CMILL_OK;
@@ -101,8 +105,9 @@ static cmill_status download_through(const gpu_memory *buffer, const cmill_matri
     return CMILL_OK;
 }
 
-/* A failure is given as one of reading. CMILL_ERROR_DEVICE or a shortage would be held against the
- * device that the rows are for, which may be another card. */
+/* Downloads rows to `to`. A failure of the card is reported as a failure to read.
+ * CMILL_ERROR_DEVICE or a lack of room would be blamed on the device that asked for the rows, which
+ * may be another card. */
 static cmill_status download(const row_source *source, row_request wanted, void *to,
                              cmill_error *error) {
     cmill_gpu_memory *memory = source->matrix.gpu_memory;
@@ -123,12 +128,15 @@ static cmill_status download(const row_source *source, row_request wanted, void 
 static cmill_status read_floats(const row_source *source, uint64_t first, size_t count, float *to,
                                 void *staging, cmill_error *error) {
     (void)staging;
-    return download(source, (row_request){first, count, source->columns, false}, to, error);
+    const row_request request = {.first = first, .count = count, .width = source->columns};
+    return download(source, request, to, error);
 }
 
 static cmill_status read_halves(const row_source *source, uint64_t first, size_t count,
                                 uint16_t *to, cmill_error *error) {
-    return download(source, (row_request){first, count, source->columns, true}, to, error);
+    const row_request request = {
+        .first = first, .count = count, .width = source->columns, .keeps_halves = true};
+    return download(source, request, to, error);
 }
 
 cmill_status cmill_borrowed_rows_adopt(row_source *source, cmill_error *error) {
@@ -145,7 +153,8 @@ cmill_status cmill_borrowed_rows_adopt(row_source *source, cmill_error *error) {
     return CMILL_OK;
 }
 
-/* Nothing else can show that a card copies its own rows wrongly, so it is tested first. */
+/* Tests that a card gathers rows correctly. The host sees borrowed rows only through that kernel,
+ * so no later check could catch it in an error. */
 static cmill_status test_card(api_call *call, const gpu_loan *loan) {
     const gpu_waiter waiter = cmill_call_waiter(call, "testing devices");
     return cmill_fail_in(call->error, cmill_gather_self_test(loan->queue, &waiter), loan->card);

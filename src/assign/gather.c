@@ -1,4 +1,4 @@
-/* The host's side of gather.gpu, and its self-test. */
+/* Launches gather.gpu, and tests it on known rows. */
 #include "assign/gather.h"
 
 #include "assign/gather_layout.h"
@@ -38,7 +38,7 @@ void cmill_enqueue_gather(gpu_queue *queue, const gpu_matrix *from, row_request 
 
 /* ---- The self-test ---- */
 
-/* The test reads a matrix of this shape from the same random bytes as each type. */
+/* The test reads one buffer of random bytes as a matrix of this shape, once for each type. */
 enum { TEST_ROWS = 40, TEST_WIDTH = 30, TEST_BYTES = TEST_ROWS * TEST_WIDTH * 8 };
 
 static float expected_element(const uint8_t *element, cmill_type type) {
@@ -52,7 +52,8 @@ static float expected_element(const uint8_t *element, cmill_type type) {
     return value;
 }
 
-/* The matrix is stored column by column, with its rows in reverse order. */
+/* Gathers the matrix as one type and compares it with the host's conversion. To exercise the
+ * strides, the matrix is stored column by column, with its rows in reverse order. */
 static cmill_status test_type(gpu_queue *queue, const gpu_memory *source, const gpu_memory *output,
                               cmill_type type, bool keeps_halves, const gpu_waiter *waiter) {
     const int64_t size = (int64_t)matrix_element_size(type);
@@ -62,8 +63,9 @@ static cmill_status test_type(gpu_queue *queue, const gpu_memory *source, const 
                                .row_stride = -size,
                                .column_stride = TEST_ROWS * size,
                                .width = TEST_WIDTH};
-    cmill_enqueue_gather(queue, &matrix, (row_request){0, TEST_ROWS, TEST_WIDTH, keeps_halves},
-                         output);
+    const row_request request = {
+        .count = TEST_ROWS, .width = TEST_WIDTH, .keeps_halves = keeps_halves};
+    cmill_enqueue_gather(queue, &matrix, request, output);
     cmill_queue_download(queue, output, output->size);
     TRY(cmill_queue_wait(queue, cmill_queue_fence(queue), waiter));
     for (int64_t i = 0; i < (int64_t)TEST_ROWS * TEST_WIDTH; i++) {
@@ -84,7 +86,8 @@ static cmill_status test_with(gpu_queue *queue, gpu_memory **source, gpu_memory 
     TRY(cmill_queue_allocate(queue, TEST_BYTES, MEMORY_STAGED, source, waiter));
     TRY(cmill_queue_allocate(queue, sizeof(float) * TEST_ROWS * TEST_WIDTH, MEMORY_STAGED, output,
                              waiter));
-    uint64_t seed = 1, *words = (*source)->host;
+    uint64_t seed = 1;
+    uint64_t *words = (*source)->host;
     for (size_t i = 0; i < TEST_BYTES / sizeof *words; i++) words[i] = next_random(&seed);
     cmill_queue_upload(queue, *source, TEST_BYTES);
     for (size_t i = 0; i < COUNT_OF(types); i++)

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/* How the source stores an element. */
+/* These are the types in which the source can store its elements. */
 #define STORED_F16 0u
 #define STORED_BF16 1u
 #define STORED_F32 2u

@@ -1,4 +1,5 @@
-/* Assignment on a GPU: its buffers, and what a launch uploads, runs and downloads. */
+/* The steps of an assignment on a GPU, as the scheduler calls them. `start` chooses a method and
+ * allocates its buffers, `submit` queues one launch, and `finish` takes that launch's results. */
 #include "assign/gpu_assign.h"
 
 #include "assign/gpu_results.h"
@@ -6,6 +7,8 @@
 #include "assign/gpu_scoring.h"
 #include "assign/tensor/screen.h"
 
+/* Chooses the limits on the rows of one launch, by the kernel that takes the most threads for a
+ * row. */
 static launch_shape choose_shape(const assignment *self, const gpu_session *session) {
     const launch_shape threads = thread_per_step(session, UINT64_MAX);
     const uint64_t threads_per_row =
@@ -50,6 +53,7 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
 
 static cmill_status finish(const void *state, gpu_session *session, gpu_slot *slot,
                            work_lease *lease) {
+    /* If the matrix library refused its product, the launch has no results. */
     if (slot->multiplied && cmill_queue_product_was_refused(session->queue)) {
         lease->count = 0; /* The scheduler hands the rows out again. */
         return CMILL_OK;
@@ -58,4 +62,5 @@ static cmill_status finish(const void *state, gpu_session *session, gpu_slot *sl
     return cmill_take_results(state, session, slot, lease);
 }
 
-const gpu_work cmill_assign_gpu_work = {start, submit, finish, .is_revocable = true};
+const gpu_work cmill_assign_gpu_work = {
+    .start = start, .submit = submit, .finish = finish, .is_revocable = true};

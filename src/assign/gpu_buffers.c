@@ -1,4 +1,4 @@
-/* The workspace of an assignment on a GPU. */
+/* Allocates and fills the workspace of an assignment on a GPU. */
 #include "assign/gpu_buffers.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
-/* The buffers of an assignment on a GPU, and what its ways of scoring share. */
+/* Names the buffers of an assignment on a GPU, and has the functions that all of its methods of
+ * scoring share. */
 #ifndef CMILL_ASSIGN_GPU_BUFFERS_H
 #define CMILL_ASSIGN_GPU_BUFFERS_H
 
@@ -6,13 +7,13 @@
 #include "assign/gpu_layout.h"
 #include "scheduler/gpu_work.h"
 
-/* A slot's buffers. */
+/* The buffers of a slot. Each launch in flight has a slot of its own. */
 enum {
     STAGED_ROWS,  /* as float16 if they are stored so, and otherwise as float32 */
-    WIDENED_ROWS, /* only for float16 */
-    RADII,
-    FOURS,
-    /* The rest are for the tensor screen. */
+    WIDENED_ROWS, /* the same rows as float32, if they were staged as float16 */
+    RADII,        /* each row's factor of the error bound (R in plain_bound.h) */
+    BEST_FOURS,   /* a struct best_four for each row */
+    /* The rest are used only by the tensor screen, and are described in tensor/layout.h. */
     ROW_FRAGMENTS,
     BEST_TWOS,
     REDO_LIST,
@@ -22,13 +23,13 @@ enum {
     SLOT_BUFFERS
 };
 
-/* The session's workspace. */
+/* The buffers of the session's workspace, which all of its launches share. */
 enum {
-    TABLES,             /* the centre, and then any cutoffs of the sink */
-    CENTRED,            /* for a library's product, and for the screen */
-    SCORES,             /* for a library's product */
-    CENTROID_FRAGMENTS, /* for the screen */
-    WHOLE_CODEBOOK,     /* for the screen: all the shards in one buffer */
+    TABLES,             /* the codebook's centre, followed by any cutoffs of the sink */
+    CENTRED,            /* the output of centre.gpu, for a matrix library or the tensor screen */
+    SCORES,             /* the output of a matrix library */
+    CENTROID_FRAGMENTS, /* the entries in float16, for the tensor screen */
+    WHOLE_CODEBOOK,     /* all of the shards in one buffer, for the tensor screen */
     WORKSPACE_BUFFERS
 };
 
@@ -40,34 +41,35 @@ static inline size_t staged_row_size(const assignment *self) {
     return self->codebook->width * (uploads_halves(self) ? sizeof(uint16_t) : sizeof(float));
 }
 
-/* 0 unless the sink takes packed residuals. */
+/* Returns the bytes of one packed residual, or 0 if the sink does not take packed residuals. */
 static inline size_t packed_row_size(const assignment *self) {
     return self->sink->packing ? self->codebook->width * self->sink->packing->nbits / 8 : 0;
 }
 
-/* The rows as the kernels read them, in float32. */
+/* Returns the buffer from which the kernels read a slot's rows, in float32. */
 static inline const gpu_memory *vectors_of(const gpu_slot *slot) {
     return slot->buffers[WIDENED_ROWS] ? slot->buffers[WIDENED_ROWS] : slot->buffers[STAGED_ROWS];
 }
 
-/* What a buffer of the workspace may take: a quarter of what the budget and the device have left.
- */
+/* Returns the most bytes that one buffer of the workspace may take. That is a quarter of what is
+ * left of the budget or of the device's memory, whichever is less. */
 static inline uint64_t workspace_allowance(const gpu_session *session, uint64_t held) {
     const uint64_t budget = session->context->budget;
     return min_u64(budget - min_u64(budget, held), cmill_queue_free_memory(session->queue)) / 4;
 }
 
-/* Allocates the workspace's buffers whose sizes are not 0, and adds them to *held. If the device
- * has no room for one, it allocates none. */
+/* Allocates the workspace's buffers whose sizes are not 0, and adds the sizes to *held. If the
+ * device has no room for one of them, it allocates none, clears *has_room and succeeds. */
 cmill_status cmill_workspace_allocate(gpu_session *session, const uint64_t sizes[WORKSPACE_BUFFERS],
                                       uint64_t *held, bool *has_room);
 
 /* Allocates TABLES and queues its upload. */
 cmill_status cmill_workspace_upload_tables(const assignment *self, gpu_session *session);
 
-/* Queues the work that writes a shard into CENTRED. */
+/* Queues the launch that centres a shard's entries and writes them to CENTRED. */
 void cmill_enqueue_centring(const gpu_session *session, size_t shard, struct assign_params params);
 
+/* Returns the parameters of a launch that scores `rows` rows against one shard. */
 static inline struct assign_params
 params_for_shard(const assignment *self, const gpu_session *session, size_t shard, uint64_t rows) {
     const gpu_shards *shards = session->shards;

@@ -1,4 +1,4 @@
-/* A codebook's copy on a GPU. */
+/* Uploads a codebook's entries to GPUs, in shards that are each small enough for one launch. */
 #include "assign/gpu_codebook.h"
 
 #include "assign/gpu_layout.h"
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* Rows start on a 32-byte sector. */
+/* An entry is followed by its radius, and is padded so that the next starts on a 32-byte sector. */
 size_t cmill_gpu_centroid_size(size_t width) {
     return round_up(width + 1, 8) * sizeof(float);
 }
@@ -36,9 +36,12 @@ static cmill_status make_copy(api_call *gpu_call, gpu_queue *queue, const void *
                                         max_u64(gpu_call->context->tuning.shard, item_size));
     const gpu_waiter waiter = cmill_call_waiter(gpu_call, "allocating");
     gpu_shards *shards;
-    TRY(cmill_shards_allocate(
-        queue, &(shard_plan){items, item_size, shard_size, UINT64_MAX, "the codebook"}, &shards,
-        &waiter));
+    const shard_plan plan = {.items = items,
+                             .item_size = item_size,
+                             .max_shard_size = shard_size,
+                             .max_shards = UINT64_MAX,
+                             .name = "the codebook"};
+    TRY(cmill_shards_allocate(queue, &plan, &shards, &waiter));
     const shard_upload upload = {.shards = shards,
                                  .items = items,
                                  .stage = stage_centroids,
@@ -48,8 +51,10 @@ static cmill_status make_copy(api_call *gpu_call, gpu_queue *queue, const void *
 }
 
 cmill_status cmill_codebook_ensure_uploaded(api_call *call, const cmill_plaid_codebook *codebook) {
-    return cmill_devices_ensure_uploaded(call, codebook->copies,
-                                         &(per_gpu_task){"uploading centroids", "centroids",
-                                                         codebook->entry_count, make_copy,
-                                                         codebook});
+    const per_gpu_task upload = {.name = "uploading centroids",
+                                 .unit = "centroids",
+                                 .total = codebook->entry_count,
+                                 .run = make_copy,
+                                 .state = codebook};
+    return cmill_devices_ensure_uploaded(call, codebook->copies, &upload);
 }

@@ -1,5 +1,6 @@
-/* Checking, completing and delivering a launch's results. The letters are those of plain_bound.h.
- */
+/* Takes the results of a launch from a GPU. It checks them, assigns on the CPU the rows that the
+ * GPU could not decide, and gives everything to the sink. plain_bound.h defines ceilings and
+ * radii. */
 #include "assign/gpu_results.h"
 
 #include "assign/gpu_winner.h"
@@ -12,19 +13,21 @@
 
 #include <string.h>
 
-/* With the first and the last, about a tile of the CPU's screen. */
+/* A sample has this many random rows. With the launch's first and last rows, they about fill one
+ * tile of the CPU's screen. */
 enum { RANDOM_ROWS_CHECKED = 29 };
 
-/* Assigning a sample again may take about this share of the GPU's worker's time. With 16,384
- * centroids of width 128 that is a sample every 13 ms. */
+/* A GPU's worker may spend about this share of its time on assigning samples again. With 16,384
+ * centroids of width 128, that allows a sample every 13 ms. */
 #define CHECKING_SHARE 0.05
 
-/* Settling this many rows takes about as long as waking a thread. */
+/* Finding the codes of this many rows from a GPU's results takes about as long as waking a
+ * thread. */
 enum { MIN_PART_ROWS = 4096 };
 
 #define NO_CODE (-1)
 
-/* A launch that has come back. Rows are counted from its first. */
+/* The results of a finished launch. Row numbers in this file count from the launch's first row. */
 typedef struct {
     const assignment *job;
     uint64_t first;
@@ -39,7 +42,8 @@ typedef struct {
     int64_t *codes;
 } launch_results;
 
-/* One thread's rows that wait for the CPU's own assignment, at the start of its batch. */
+/* The rows that one thread has collected for the CPU to assign. They are the first `count` rows of
+ * its batch. */
 typedef struct {
     const launch_results *launch;
     const work_lease *lease;
@@ -53,24 +57,26 @@ static waiting_rows no_waiting_rows(const launch_results *launch, const work_lea
     return waiting;
 }
 
-/* Gives staged rows as float32: where they are, or else widened into `spare`. */
+/* Returns staged rows as float32. If they were staged as float16, they are converted into
+ * `scratch`. */
 static const float *staged_floats(const launch_results *self, size_t row, size_t count,
-                                  float *spare) {
+                                  float *scratch) {
     const void *staged = self->staged + row * staged_row_size(self->job);
     if (!uploads_halves(self->job)) return staged;
-    self->job->kernel->widen(spare, staged, count * self->width);
-    return spare;
+    self->job->kernel->widen(scratch, staged, count * self->width);
+    return scratch;
 }
 
-/* The batch's next free place, which there always is. */
-static float *free_place(const waiting_rows *waiting) {
+/* Returns the place after the last waiting row. There always is one, because a full batch is
+ * assigned at once. Until a row is added, the place serves as scratch. */
+static float *next_free_row(const waiting_rows *waiting) {
     return waiting->batch.rows + waiting->count * waiting->launch->width;
 }
 
-/* Copies a row into the free place. */
+/* Copies a row of the launch to next_free_row, as float32. */
 static cmill_status load_row(const waiting_rows *waiting, size_t row) {
     const launch_results *launch = waiting->launch;
-    float *place = free_place(waiting);
+    float *place = next_free_row(waiting);
     if (!launch->staged)
         return cmill_row_source_read(launch->job->vectors, launch->first + row, 1, place,
                                      waiting->batch.staging, waiting->lease->error);
@@ -79,7 +85,8 @@ static cmill_status load_row(const waiting_rows *waiting, size_t row) {
     return CMILL_OK;
 }
 
-/* Waiting rows with no code get the CPU's. The others are being checked, and must agree with it. */
+/* Assigns the waiting rows on the CPU. A row that has no code yet takes the CPU's. A row that has
+ * one is being checked, and the two must agree. */
 static cmill_status assign_waiting_rows(waiting_rows *waiting) {
     const launch_results *launch = waiting->launch;
     if (waiting->count == 0) return CMILL_OK;
@@ -93,6 +100,7 @@ static cmill_status assign_waiting_rows(waiting_rows *waiting) {
     return cmill_lease_poll(waiting->lease);
 }
 
+/* Adds a row to those that wait, and assigns them if that fills the batch. */
 static cmill_status leave_to_cpu(waiting_rows *waiting, size_t row) {
     TRY(load_row(waiting, row));
     waiting->batch.origins[waiting->count++] = (uint32_t)row;
@@ -102,28 +110,31 @@ static cmill_status leave_to_cpu(waiting_rows *waiting, size_t row) {
 
 /* ---- Codes ---- */
 
-static cmill_status settle_best_four(const waiting_rows *waiting, size_t row) {
+/* Sets a row's code if its best four decide it. They do not if the row is outside the range of the
+ * bound, which a radius of 0 shows, or if all four are candidates and there are further entries. */
+static cmill_status pick_from_best_four(const waiting_rows *waiting, size_t row) {
     const launch_results *self = waiting->launch;
     const cmill_plaid_codebook *codebook = self->job->codebook;
     const struct best_four *four = &self->fours[row];
     if (self->radii[row] == 0) return CMILL_OK;
-    const size_t close = cmill_count_close(codebook, four, self->radii[row]);
-    if (close == 0) return FAIL_GPU_ANSWER(waiting->lease->error, "code");
-    if (close == 1) {
+    const size_t candidates = cmill_count_candidates(codebook, four, self->radii[row]);
+    if (candidates == 0) return FAIL_GPU_ANSWER(waiting->lease->error, "code");
+    if (candidates == 1) {
         self->codes[row] = codebook->codes[four->entries[0]];
-    } else if (close < 4 || codebook->entry_count == 4) {
+    } else if (candidates < 4 || codebook->entry_count == 4) {
         TRY(load_row(waiting, row));
-        self->codes[row] = cmill_exact_winner(codebook, free_place(waiting), four, close);
+        self->codes[row] = cmill_exact_winner(codebook, next_free_row(waiting), four, candidates);
     }
     return CMILL_OK;
 }
 
-/* Sets a row's code, or NO_CODE if the GPU could not bound its scores or a fifth slot could win. */
+/* Sets a row's code from the GPU's results. It sets NO_CODE if the GPU could not bound the row's
+ * scores, or if an entry beyond the best four could win. */
 static inline cmill_status find_code(const waiting_rows *waiting, size_t row) {
     const launch_results *self = waiting->launch;
     const cmill_plaid_codebook *codebook = self->job->codebook;
     self->codes[row] = NO_CODE;
-    if (!self->winners) return settle_best_four(waiting, row);
+    if (!self->winners) return pick_from_best_four(waiting, row);
     const struct row_winner *winner = &self->winners[row];
     if (winner->radius == 0 && !winner->is_exact) return CMILL_OK;
     if (winner->radius == 0 || winner->entry >= codebook->entry_count)
@@ -132,10 +143,10 @@ static inline cmill_status find_code(const waiting_rows *waiting, size_t row) {
     return CMILL_OK;
 }
 
-/* Packs the residual of a row that has its code, as the CPU does. */
+/* Computes and packs, on the CPU, the residual of a row that has its code. */
 static cmill_status pack_row(const waiting_rows *waiting, size_t row, uint8_t *packed) {
     const assignment *job = waiting->launch->job;
-    float *place = free_place(waiting);
+    float *place = next_free_row(waiting);
     TRY(load_row(waiting, row));
     job->kernel->subtract_centroids(place, place, &waiting->launch->codes[row], 1, job->codebook);
     job->sink->packing->pack_row(job->sink->state, place, packed);
@@ -144,22 +155,24 @@ static cmill_status pack_row(const waiting_rows *waiting, size_t row, uint8_t *p
 
 /* ---- Checks ---- */
 
-static struct row_winner leader_of(const launch_results *self, size_t row) {
+/* Returns the entry that the GPU put first for a row, with its ceiling and the row's radius. */
+static struct row_winner reported_best(const launch_results *self, size_t row) {
     if (self->winners) return self->winners[row];
     return (struct row_winner){.entry = self->fours[row].entries[0],
                                .ceiling = self->fours[row].ceilings[0],
                                .radius = self->radii[row]};
 }
 
-/* Right codes alone would not show a device that always leaves the row to the CPU, or whose
- * arithmetic is coarser than the bound assumes. */
+/* Checks the radius and the best ceiling that the GPU reported for a row. Checking codes alone
+ * would not expose a device that leaves every row to the CPU, or one whose arithmetic is less
+ * precise than the bound assumes. */
 static cmill_status check_bounds(const waiting_rows *waiting, size_t row) {
     const launch_results *self = waiting->launch;
     const cmill_plaid_codebook *codebook = self->job->codebook;
-    const struct row_winner leader = leader_of(self, row);
+    const struct row_winner best = reported_best(self, row);
     TRY(load_row(waiting, row));
-    const float *x = free_place(waiting);
-    const double length = sqrt(self->job->kernel->dot(x, x, self->width)), radius = leader.radius;
+    const float *x = next_free_row(waiting);
+    const double length = sqrt(self->job->kernel->dot(x, x, self->width)), radius = best.radius;
     const bool is_surely_bounded = plain_bound_holds(length / 2) && plain_bound_holds(length * 2);
     const bool radius_is_right =
         radius == 0 ? !is_surely_bounded
@@ -167,16 +180,16 @@ static cmill_status check_bounds(const waiting_rows *waiting, size_t row) {
     if (!radius_is_right) return FAIL_GPU_ANSWER(waiting->lease->error, "length of a row");
     if (radius == 0) return CMILL_OK;
 
-    const float *c = centroid_of(codebook, codebook->codes[leader.entry]);
+    const float *c = centroid_of(codebook, codebook->codes[best.entry]);
     double score = 0;
     for (size_t i = 0; i < self->width; i++)
         score += x[i] * ((double)codebook->scale * c[i] - codebook->centre[i]);
-    const double bound = radius * codebook->plain_radii[leader.entry];
-    if (fabs(leader.ceiling - bound - score) <= bound) return CMILL_OK;
+    const double bound = radius * codebook->plain_radii[best.entry];
+    if (fabs(best.ceiling - bound - score) <= bound) return CMILL_OK;
     return FAIL_GPU_ANSWER(waiting->lease->error, "code");
 }
 
-/* Checks all but the code itself, for a row that find_code has seen. */
+/* Checks everything about a row except its code. find_code must have been called for the row. */
 static cmill_status check_row(const waiting_rows *waiting, size_t row) {
     const launch_results *self = waiting->launch;
     TRY(check_bounds(waiting, row));
@@ -197,10 +210,9 @@ static bool is_time_to_assign_a_sample(const assignment *job, gpu_session *sessi
     return true;
 }
 
-/* Every launch's sample has its bounds checked. Assigning it again costs a thread about as long as
- * a large card takes for the whole launch, so that is done in the first launch and then by the
- * clock.
- */
+/* Checks a sample of a launch. Its bounds are checked every time. Assigning it again takes a thread
+ * about as long as a large card takes for the whole launch, so that is done for the first launch,
+ * and after that only as often as CHECKING_SHARE allows. */
 static cmill_status check_sample_of(const launch_results *launch, gpu_session *session,
                                     const work_lease *lease) {
     const bool assigns_again = is_time_to_assign_a_sample(launch->job, session);
@@ -216,6 +228,8 @@ static cmill_status check_sample_of(const launch_results *launch, gpu_session *s
 
 /* ---- Delivery ---- */
 
+/* Gives the sink rows whose residuals the card has packed, after packing those that the card left
+ * undecided. */
 static cmill_status deliver_packed(const waiting_rows *waiting, size_t first, size_t count) {
     const launch_results *self = waiting->launch;
     const assignment *job = self->job;
@@ -234,7 +248,7 @@ static cmill_status deliver_packed(const waiting_rows *waiting, size_t first, si
                               .codes = self->codes + first,
                               .packed = self->packed + first * size,
                               .vectors = &vectors,
-                              .scratch_row = free_place(waiting)};
+                              .scratch_row = next_free_row(waiting)};
     return job->sink->packing->write(job->sink->state, &rows, waiting->lease->error);
 }
 
@@ -254,6 +268,8 @@ static cmill_status deliver(const waiting_rows *waiting, size_t first, size_t co
     return CMILL_OK;
 }
 
+/* Does one thread's part of a launch: finds every code, checks the rows if all are to be checked,
+ * and delivers them. */
 static cmill_status finish_part(const void *state, const work_lease *part) {
     const launch_results *launch = state;
     const size_t first = part->first - launch->first;
@@ -281,7 +297,7 @@ static launch_results results_in(const assignment *job, const gpu_session *sessi
         launch.codes = (void *)(winners + lease->count);
         launch.packed = buffers[PACKED] ? buffers[PACKED]->host : NULL;
     } else {
-        struct best_four *fours = buffers[FOURS]->host;
+        struct best_four *fours = buffers[BEST_FOURS]->host;
         launch.radii = buffers[RADII]->host;
         launch.fours = fours;
         launch.codes = (void *)(fours + lease->count);

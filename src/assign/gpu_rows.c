@@ -1,4 +1,5 @@
-/* Bringing a launch's rows to the card as float32, and measuring their lengths there. */
+/* Brings a launch's rows to the card, converts them to float32, and measures their lengths
+ * there. */
 #include "assign/gpu_rows.h"
 
 #include "assign/borrowed_rows.h"
@@ -29,10 +30,11 @@ cmill_status cmill_gpu_rows_start(const assignment *self, gpu_session *session,
     return cmill_session_add_helpers(session, rows_per_part(self), held);
 }
 
+/* What the threads that stage one launch's rows share. */
 typedef struct {
     const assignment *job;
-    uint64_t first; /* of the lease */
-    uint8_t *rows;
+    uint64_t first; /* the first row of the launch */
+    uint8_t *rows;  /* the host's copy of STAGED_ROWS */
 } staging;
 
 static cmill_status stage_part(const void *state, const work_lease *part) {
@@ -84,7 +86,10 @@ cmill_status cmill_gpu_rows_queue(const assignment *self, const gpu_session *ses
     const row_source *source = self->vectors;
     const gpu_memory *staged = slot->buffers[STAGED_ROWS];
     const row_origin origin = cmill_row_origin(self, session);
-    row_request request = {lease->first, lease->count, source->columns, uploads_halves(self)};
+    row_request request = {.first = lease->first,
+                           .count = lease->count,
+                           .width = source->columns,
+                           .keeps_halves = uploads_halves(self)};
     if (origin == ROWS_UPLOADED) {
         TRY(upload_rows(self, session, staged, lease));
     } else if (origin == ROWS_BORROWED) {

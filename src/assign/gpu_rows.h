@@ -1,19 +1,20 @@
-/* How a launch's rows get into its slot, and how the host reads them afterwards. */
+/* Brings the rows of a launch into its slot, from wherever they are. */
 #ifndef CMILL_ASSIGN_GPU_ROWS_H
 #define CMILL_ASSIGN_GPU_ROWS_H
 
 #include "assign/gpu_buffers.h"
 
 typedef enum {
-    ROWS_UPLOADED, /* the host's threads stage them */
-    ROWS_BORROWED, /* the card copies them from the caller's array, and sends them to the host */
-    ROWS_RESIDENT, /* the card copies them from its own copy, and the host reads the source */
+    ROWS_UPLOADED, /* the host's threads stage the rows and upload them */
+    ROWS_BORROWED, /* the card copies them from the caller's array, and the host gets a download */
+    ROWS_RESIDENT, /* the card copies them from its resident copy, and the host reads the source */
 } row_origin;
 
+/* Returns the way in which the session's card gets the rows of this assignment. */
 row_origin cmill_row_origin(const assignment *self, const gpu_session *session);
 
-/* For `start`: sets the needs of STAGED_ROWS and WIDENED_ROWS, gives the session its helpers, and
- * adds to *held what they and any resident copy take. */
+/* Sets the needs of STAGED_ROWS and WIDENED_ROWS when a session starts, and gives the session its
+ * helper threads. Adds to *held the memory of those threads and of any resident copy. */
 cmill_status cmill_gpu_rows_start(const assignment *self, gpu_session *session,
                                   buffer_need needs[SLOT_BUFFERS], uint64_t *held);
 

@@ -1,4 +1,4 @@
-/* Uploading rows that are to stay on the cards. */
+/* Uploads the rows that are to stay on the GPUs, and frees them again. */
 #include "assign/resident_rows.h"
 
 #include "assign/gpu_codebook.h"
@@ -11,7 +11,8 @@ enum { ROWS_PER_READ = 256 };
 typedef struct {
     const row_source *rows;
     resident_rows *resident;
-    uint64_t held, reserved;
+    uint64_t held;     /* bytes that already count against the budget */
+    uint64_t reserved; /* bytes to leave free on the card for the codebook */
 } row_upload;
 
 static cmill_status stage_rows(const void *state, const work_lease *part, void *to) {
@@ -76,11 +77,16 @@ cmill_status cmill_resident_rows_upload(api_call *call, const row_source *rows, 
             cards |= DEVICE_BIT(device);
     }
     if (rows->rows == 0) return CMILL_OK;
-    const row_upload upload = {rows, resident, held,
-                               centroids * cmill_gpu_centroid_size(rows->columns + 1)};
-    return cmill_devices_run_each(
-        call, cards,
-        &(per_gpu_task){"uploading the sample", "vectors", rows->rows, make_copy, &upload});
+    const row_upload upload = {.rows = rows,
+                               .resident = resident,
+                               .held = held,
+                               .reserved = centroids * cmill_gpu_centroid_size(rows->columns + 1)};
+    const per_gpu_task task = {.name = "uploading the sample",
+                               .unit = "vectors",
+                               .total = rows->rows,
+                               .run = make_copy,
+                               .state = &upload};
+    return cmill_devices_run_each(call, cards, &task);
 }
 
 void cmill_resident_rows_release(resident_rows *resident) {

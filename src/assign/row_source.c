@@ -1,3 +1,4 @@
+/* The row sources that read a caller's matrix and NPY files. */
 #include "assign/row_source.h"
 
 #include "assign/borrowed_rows.h"
@@ -13,7 +14,8 @@ static const char *row_at(const cmill_matrix *matrix, uint64_t row) {
     return (const char *)matrix->data + (int64_t)row * matrix->row_stride;
 }
 
-/* For a matrix whose elements are adjacent. */
+/* Copies rows from a matrix whose elements are adjacent within each row. If the rows are adjacent
+ * too, one copy does them all. */
 static void copy_rows(const cmill_matrix *matrix, uint64_t first, size_t count, void *to) {
     const size_t row_size = matrix->columns * (size_t)matrix->column_stride;
     const size_t run = matrix->row_stride == (int64_t)row_size ? count : 1;
@@ -23,7 +25,8 @@ static void copy_rows(const cmill_matrix *matrix, uint64_t first, size_t count, 
 
 static cmill_status read_matrix(const row_source *source, uint64_t first, size_t count, float *to,
                                 void *staging, cmill_error *error) {
-    (void)staging, (void)error;
+    (void)staging;
+    (void)error;
     const cmill_matrix *matrix = &source->matrix;
     if (has_adjacent_elements(matrix, CMILL_F32)) {
         copy_rows(matrix, first, count, to);
@@ -86,14 +89,23 @@ row_source cmill_row_source_of_files(const npy_rows *files, const char *name) {
                         .read_halves = files->has_plain_halves ? read_file_halves : NULL};
 }
 
+/* Extends a range of addresses along one dimension of a matrix. A negative stride extends it
+ * downwards, by an addition that wraps. */
+static void extend_span(uintptr_t *low, uintptr_t *high, uint64_t count, int64_t stride) {
+    const uint64_t distance = (count - 1) * (uint64_t)stride;
+    if (stride < 0)
+        *low += distance;
+    else
+        *high += distance;
+}
+
 cmill_status cmill_row_source_check_no_overlap(const row_source *source, const void *output,
                                                uint64_t size, cmill_error *error) {
     const cmill_matrix *matrix = &source->matrix;
     if (!output || size == 0 || !matrix->data || matrix->gpu_memory) return CMILL_OK;
     uintptr_t low = (uintptr_t)matrix->data, high = low + cmill_element_size(matrix->type);
-    *(matrix->row_stride < 0 ? &low : &high) += (matrix->rows - 1) * (uint64_t)matrix->row_stride;
-    *(matrix->column_stride < 0 ? &low : &high) +=
-        (matrix->columns - 1) * (uint64_t)matrix->column_stride;
+    extend_span(&low, &high, matrix->rows, matrix->row_stride);
+    extend_span(&low, &high, matrix->columns, matrix->column_stride);
     if ((uintptr_t)output >= high || (uintptr_t)output + size <= low) return CMILL_OK;
     return FAIL_INPUT(error, "an output overlaps the vectors; give it an array of its own");
 }

@@ -1,13 +1,14 @@
-/* Tests the assumption of bound.h, through the screen's own kernel.
+/* Tests the assumption that bound.h makes about how tensor cores add, with the screen's own kernel.
  *
- * The first and the last product of each row are large and cancel. Those between are small, and
- * twice as large in each row as in the one before. Tensor cores that keep too few bits of a running
- * sum lose the small products of some row, and its score shows it. */
+ * The first and the last product of each row are large, and cancel each other. The products between
+ * them are small, and twice as large in each row as in the one before. Tensor cores that keep too
+ * few bits of a running sum lose the small products of some row, and that row's score shows it. */
+#include "assign/tensor/probe.h"
+
 #include "assign/tensor/bound.h"
 #include "assign/tensor/layout.h"
-#include "assign/tensor/screen.h"
-
 #include "base/element.h"
+#include "call/call_devices.h"
 
 extern const gpu_kernel cmill_assign_screen_gpu;
 
@@ -15,7 +16,7 @@ enum { STEPS = 8, WIDTH = STEPS * STEP_ELEMENTS };
 enum { ROW_BLOCK, CENTROID_BLOCK, SCORES_FOUND, UNUSED_LIST, PROBE_BUFFERS };
 enum { BUFFER_SIZE = sizeof(uint16_t) * BLOCK_VECTORS * WIDTH };
 
-/* The bits of float16s. */
+/* These are parts and values of a float16, as bits. */
 enum { SIGN = 0x8000, ALL_DIGITS = 0x3ff, EXPONENT_UNIT = 0x400, ONE = 0x3c00, LARGE = 0x7400 };
 
 typedef uint16_t element_maker(size_t vector, size_t element);
@@ -31,6 +32,7 @@ static uint16_t centroid_element(size_t centroid, size_t element) {
     return element == WIDTH - 1 ? SIGN | LARGE : ONE + ALL_DIGITS;
 }
 
+/* Writes one block of vectors as the fragments that layout.h describes. */
 static void fill_block(uint16_t *halves, element_maker *make) {
     for (size_t step = 0; step < STEPS; step++)
         for (size_t lane = 0; lane < WARP_LANES; lane++)

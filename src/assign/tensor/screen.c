@@ -1,4 +1,5 @@
-/* The buffers and launches of the tensor screen. */
+/* Allocates the buffers of the tensor screen, and queues its launches. Single letters are the
+ * symbols of bound.h. */
 #include "assign/tensor/screen.h"
 
 #include "assign/tensor/bound.h"
@@ -8,11 +9,12 @@ extern const gpu_kernel cmill_assign_round_gpu, cmill_assign_screen_gpu, cmill_a
     cmill_assign_redo_gpu, cmill_assign_merge_gpu, cmill_assign_winner_gpu, cmill_assign_pack_gpu;
 
 enum {
-    /* With more, a launch's redone rows could keep a display waiting. */
+    /* With more entries than this, redoing a launch's rows could take long enough to freeze a
+     * display. */
     MAX_SCREENED_ENTRIES = 1 << 20,
     /* While the host fills one slot and the card works on another, two more are being copied. */
     SLOTS_IN_FLIGHT = 4,
-    /* About two for each multiprocessor of the largest cards. */
+    /* This gives about two groups to each multiprocessor of the largest cards. */
     MIN_REDO_GROUPS = 256,
     REDO_TILE_ROWS = LARGEST_GROUP / THREADS_PER_TILE_ROW,
     FRAGMENT_SIZE = sizeof(uint16_t) * BLOCK_VECTORS * STEP_ELEMENTS,
@@ -20,6 +22,7 @@ enum {
 
 #define AS_ELEMENT(count) count,
 
+/* Returns the smallest of the compiled numbers of steps that covers a width. */
 static uint32_t count_steps(size_t width) {
     static const uint32_t counts[] = {SCREEN_STEP_COUNTS(AS_ELEMENT)};
     size_t i = 0;
@@ -66,14 +69,17 @@ cmill_status cmill_screen_start(const assignment *self, gpu_session *session,
     TRY(cmill_workspace_allocate(session, sizes, held, &has_room));
     if (!has_room) return CMILL_OK;
 
-    needs[RADII] = (buffer_need){0, sizeof(float), true};
-    needs[FOURS] = (buffer_need){0, sizeof(struct best_four), true};
-    needs[ROW_FRAGMENTS] = (buffer_need){block_size, block_size / BLOCK_VECTORS, true};
-    needs[BEST_TWOS] =
-        (buffer_need){0, sizeof(struct best_two) * params.chunks * BLOCK_QUADS, true};
-    needs[REDO_LIST] = (buffer_need){sizeof(uint32_t), sizeof(uint32_t), true};
-    needs[SLICE_FOURS] = (buffer_need){slice_fours_size, sizeof(struct best_four), true};
-    /* The host writes the codes after the winners. */
+    needs[RADII] = (buffer_need){.per_grain = sizeof(float), .is_unstaged = true};
+    needs[BEST_FOURS] = (buffer_need){.per_grain = sizeof(struct best_four), .is_unstaged = true};
+    needs[ROW_FRAGMENTS] = (buffer_need){
+        .fixed = block_size, .per_grain = block_size / BLOCK_VECTORS, .is_unstaged = true};
+    needs[BEST_TWOS] = (buffer_need){
+        .per_grain = sizeof(struct best_two) * params.chunks * BLOCK_QUADS, .is_unstaged = true};
+    needs[REDO_LIST] = (buffer_need){
+        .fixed = sizeof(uint32_t), .per_grain = sizeof(uint32_t), .is_unstaged = true};
+    needs[SLICE_FOURS] = (buffer_need){
+        .fixed = slice_fours_size, .per_grain = sizeof(struct best_four), .is_unstaged = true};
+    /* The host uses the space after the winners for the codes. */
     needs[WINNERS] = (buffer_need){.per_grain = sizeof(struct row_winner) + sizeof(int64_t)};
     needs[PACKED] = (buffer_need){.per_grain = packed_row_size(self)};
     session->slot_count = SLOTS_IN_FLIGHT;
@@ -81,7 +87,8 @@ cmill_status cmill_screen_start(const assignment *self, gpu_session *session,
     return CMILL_OK;
 }
 
-/* b, the power of two that brings Z into [2^14, 2^15). */
+/* Returns the factor for the centroids (b): the power of two that brings the bound on their length
+ * (Z) into [2^14, 2^15). */
 static double centroid_scale(const cmill_plaid_codebook *codebook) {
     return ldexp(1, 14 - ilogb(longest_centred(codebook->largest_radius, codebook->width)));
 }
@@ -143,14 +150,14 @@ void cmill_screen_queue(const assignment *self, const gpu_session *session, cons
                      buffers[BEST_TWOS], buffers[REDO_LIST]}},
         {&cmill_assign_refine_gpu, groups_for(session, rows * WARP_LANES),
          .buffers = {vectors, buffers[RADII], centred, buffers[BEST_TWOS], buffers[REDO_LIST],
-                     buffers[FOURS]}},
+                     buffers[BEST_FOURS]}},
         {&cmill_assign_redo_gpu, params.redo_groups,
          .buffers = {vectors, buffers[RADII], centred, buffers[REDO_LIST], buffers[SLICE_FOURS]}},
         {&cmill_assign_merge_gpu, groups_for(session, rows),
-         .buffers = {buffers[REDO_LIST], buffers[SLICE_FOURS], buffers[FOURS]}},
+         .buffers = {buffers[REDO_LIST], buffers[SLICE_FOURS], buffers[BEST_FOURS]}},
         {&cmill_assign_winner_gpu, groups_for(session, rows),
-         .buffers = {vectors, buffers[RADII], session->workspace[WHOLE_CODEBOOK], buffers[FOURS],
-                     buffers[WINNERS]}}};
+         .buffers = {vectors, buffers[RADII], session->workspace[WHOLE_CODEBOOK],
+                     buffers[BEST_FOURS], buffers[WINNERS]}}};
     for (size_t i = 0; i < COUNT_OF(launches); i++)
         cmill_queue_launch(session->queue, launches[i], &params, sizeof params);
     if (buffers[PACKED]) queue_packing(self, session, slot, params);
