@@ -19,7 +19,7 @@ set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "-w;-O2;-fno-s
 # Sanitizers slow a kernel many times over, so they get only those that Oclgrind never runs.
 set(checked_elsewhere ${kernels})
 list(FILTER checked_elsewhere EXCLUDE
-     REGEX "(_ring|index_sums|plaid_(centre|rank_scores|gather|round|screen|refine|redo|merge|winner|pack))\\.c$")
+     REGEX "(_ring|index_sums|assign_(centre|rank_scores|gather|round|screen|refine|redo|merge|winner|pack))\\.c$")
 set_property(SOURCE grid.c warp.c ${checked_elsewhere} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
 add_library(stand_in_machine OBJECT grid.c queue.c rules.c warp.c ${kernels})
 add_dependencies(stand_in_machine checkmill_gpu_kernels)
