@@ -1,3 +1,5 @@
+/* Builds a codebook. It reads the centroids, leaves out those that cannot win, sorts the rest into
+ * groups, and quantises them for the screens. */
 #include "assign/codebook.h"
 
 #include "assign/bound.h"
@@ -10,7 +12,8 @@
 #include <stdlib.h>
 
 enum {
-    /* A repeat that is missed costs only time, so colliding hashes cannot make this slow. */
+    /* The search for an earlier copy of a centroid gives up after this many buckets, so colliding
+     * hashes cannot make it slow. A repeat that is missed costs only time. */
     MAX_PROBES = 16,
     LOAD_BYTES = 64 * 1024,
     /* A file in Fortran order costs a read for each column, however few the rows. */
@@ -18,19 +21,24 @@ enum {
     CENTROIDS_PER_POLL = 1024,
 };
 
+/* The state of a codebook that is being built. */
 typedef struct {
     cmill_plaid_codebook *codebook;
     const row_source *source;
-    bool borrows;
-    float *copy;      /* of the centroids, unless it borrows them */
-    uint32_t *hashes; /* of each centroid */
-    uint32_t *seen;   /* an open-addressed set of codes plus one, twice as long */
+    bool borrows;     /* whether the codebook refers to the caller's centroids */
+    float *copy;      /* the codebook's own centroids, unless it borrows them */
+    uint32_t *hashes; /* one for each centroid */
+    /* A hash table with linear probing, and two buckets for each centroid. A bucket holds a code
+     * plus one, or 0 if it is empty. */
+    uint32_t *seen;
     group_memory groups;
-    centroid_terms *terms; /* for all groups' entries */
+    centroid_terms *terms; /* for the entries of all groups, as is `bytes` */
     uint8_t *bytes;
     float *panels;
 } codebook_build;
 
+/* Divides the memory at `base` among the codebook's arrays, and returns its size. With a NULL
+ * `base` it only measures. */
 static uint64_t lay_out(codebook_build *build, uint8_t *base) {
     cmill_plaid_codebook *codebook = build->codebook;
     const size_t count = codebook->count, width = codebook->width;
@@ -92,12 +100,14 @@ static uint32_t hash_of(const float *centroid, size_t width) {
     return (uint32_t)next_random(&hash);
 }
 
+/* Reads a range of the centroids, and computes their norms and hashes. */
 static cmill_status load_lease(const void *state, work_lease *lease) {
     const codebook_build *build = state;
     const cmill_plaid_codebook *codebook = build->codebook;
     const size_t width = codebook->width, end = lease->first + lease->count;
-    for (size_t first = lease->first, count; first < end; first += count) {
-        count = min_u64(rows_per_load(build->source), end - first);
+    const size_t step = rows_per_load(build->source);
+    for (size_t first = lease->first; first < end; first += step) {
+        const size_t count = min_u64(step, end - first);
         if (!build->borrows)
             TRY(cmill_row_source_read(build->source, first, count, build->copy + first * width,
                                       lease->scratch, lease->error));
@@ -110,6 +120,8 @@ static cmill_status load_lease(const void *state, work_lease *lease) {
     return CMILL_OK;
 }
 
+/* Returns whether a centroid has the same bytes as an earlier one. If not, it is added to the hash
+ * table. */
 static bool repeats_earlier(const codebook_build *build, size_t code) {
     const cmill_plaid_codebook *codebook = build->codebook;
     const size_t width = codebook->width;
@@ -128,7 +140,7 @@ static bool repeats_earlier(const codebook_build *build, size_t code) {
     return false;
 }
 
-/* Also picks the scale. */
+/* Lists the centroids that can win as the codebook's entries, and chooses its scale. */
 static cmill_status fill_entries(api_call *call, const codebook_build *build) {
     cmill_plaid_codebook *codebook = build->codebook;
     size_t entries = 0;
@@ -146,7 +158,8 @@ static cmill_status fill_entries(api_call *call, const codebook_build *build) {
     return CMILL_OK;
 }
 
-/* Returns the number of the groups' entries. */
+/* Gives each group its part of the terms and the bytes. Returns the number of entries in all groups
+ * together, including their padding. */
 static size_t place_groups(const codebook_build *build) {
     cmill_plaid_codebook *codebook = build->codebook;
     size_t entries = 0;
@@ -158,7 +171,9 @@ static size_t place_groups(const codebook_build *build) {
     return entries;
 }
 
-/* `centred_norm` is about the centre of the entry's group, which serves if that is the only one. */
+/* Computes an entry's radius in the bound of plain_bound.h, which needs its distance from the
+ * codebook's centre. With a single group, `centred_norm` already is that distance. With several it
+ * is ignored. */
 static void set_plain_radius(const cmill_plaid_codebook *codebook, size_t entry,
                              double centred_norm, float *scratch) {
     const uint32_t code = codebook->codes[entry];
@@ -170,6 +185,8 @@ static void set_plain_radius(const cmill_plaid_codebook *codebook, size_t entry,
         codebook->scale, codebook->scale * codebook->norms[code], centred_norm, codebook->width);
 }
 
+/* Quantises a range of the entries of all groups, counted one group after another. It also sets the
+ * plain radii of the codebook's entries that have the same numbers. */
 static cmill_status quantise_lease(const void *state, work_lease *lease) {
     const cmill_plaid_codebook *codebook = ((const codebook_build *)state)->codebook;
     const centroid_group *group = codebook->groups;
@@ -181,6 +198,7 @@ static cmill_status quantise_lease(const void *state, work_lease *lease) {
     return CMILL_OK;
 }
 
+/* Writes the centred entries in the layout that screen_few reads. */
 static void fill_panels(const codebook_build *build) {
     cmill_plaid_codebook *codebook = build->codebook;
     const size_t width = codebook->width, lanes = codebook->kernel->tile_rows;
@@ -236,7 +254,8 @@ static cmill_status make_codebook(api_call *call, codebook_build *build, size_t 
     *codebook = malloc(sizeof **codebook);
     gpu_copies *copies = cmill_copies_create();
     if (!*codebook || !copies) {
-        free(*codebook), cmill_copies_destroy(copies);
+        free(*codebook);
+        cmill_copies_destroy(copies);
         *codebook = NULL;
         return FAIL_MEMORY(call->error, "a codebook");
     }
@@ -267,7 +286,7 @@ cmill_status cmill_codebook_borrow(api_call *call, const float *centroids, size_
                                    cmill_plaid_codebook **codebook) {
     const row_source source = {.rows = count, .columns = width, .matrix.data = centroids};
     return make_codebook(call, &(codebook_build){.source = &source, .borrows = true},
-                         width - ends_in_bias, codebook);
+                         ends_in_bias ? width - 1 : width, codebook);
 }
 
 static cmill_status create(api_call *call, const cmill_matrix *centroids,
