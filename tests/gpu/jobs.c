@@ -1,3 +1,5 @@
+/* Runs each kind of test job through the public API, and compares a device's results with the
+ * CPU's. */
 #include "jobs.h"
 
 #include "base/error.h"
@@ -10,7 +12,8 @@ void hide_runtimes_but(const char *backend) {
 
 static void *make_room(outcome *result, size_t size) {
     result->size = size;
-    return result->bytes = allocate(size + 1);
+    result->bytes = allocate(size + 1);
+    return result->bytes;
 }
 
 cmill_status webcash_job(cmill_context *context, const test_job *job, outcome *result) {

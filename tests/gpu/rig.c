@@ -1,3 +1,4 @@
+/* Loads the faulty OpenCL driver, and opens and closes contexts on it. */
 #include "rig.h"
 
 #include <dlfcn.h>
@@ -33,7 +34,8 @@ cmill_context *open_rig_on_one_card(const char *tuning, int32_t check) {
 }
 
 bool set_up_rig(int argc, char **argv) {
-    /* It answers to the name libOpenCL.so.1 from now on. Other runtimes must offer nothing. */
+    /* Once loaded, the driver is what the name libOpenCL.so.1 finds. The other runtimes are
+     * hidden. */
     void *driver = argc > 1 ? dlopen(argv[1], RTLD_NOW | RTLD_LOCAL) : NULL;
     hide_runtimes_but("opencl");
     if (!driver) print_message("skipped: the faulty driver needs OpenCL's headers and loader\n");

@@ -1,3 +1,4 @@
+/* Opens and closes contexts on a stand-in runtime, and makes its calls fail one at a time. */
 #include "stand_in_rig.h"
 
 #include <pthread.h>

@@ -1,4 +1,4 @@
-/* Every GPU kernel, on the devices that the command line names, against the CPU.
+/* Runs every GPU kernel on the devices that the command line names, and compares it with the CPU.
  *
  * Usage: test_conformance DEVICES [--short | --simulator] [TUNING]
  *
@@ -71,7 +71,8 @@ TEST(webcash) {
 TEST(webcash_past_32_zeros) {
     char prefix[65];
     snprintf(prefix, sizeof prefix, "%064d", 27097);
-    cmill_webcash_unit units[5]; /* alike, so that one nonce has more winners than a short list */
+    /* The units are all alike, so that one nonce has more winners than a short list can hold. */
+    cmill_webcash_unit units[5];
     for (size_t i = 0; i < COUNT_OF(units); i++)
         assert_ok(cmill_webcash_prepare(prefix, 64, &units[i], &last_error));
     static const uint64_t difficulties[] = {0, 31, 32, 36, 37};
@@ -111,11 +112,13 @@ TEST(quadrature) {
     for (cmill_rule rule = CMILL_RULE_SIMPSON13; rule <= CMILL_RULE_TRAPEZOID; rule++)
         check((test_job){integrate_job, .make_row = bunched, .rule = rule,
                          .count = is_short ? 13 : 1200007});
-    for (size_t i = 0; i < ELEMENT_MAKERS && !is_short; i++)
+    if (is_short) return;
+    for (size_t i = 0; i < ELEMENT_MAKERS; i++)
         check((test_job){integrate_job, .make_row = element_makers[i], .count = 30000});
 }
 
-/* This is known once a job of width 128 has run. */
+/* Returns whether the device uses the tensor screen, which is known once a job of width 128 has
+ * run. */
 static bool has_tensor_screen(void) {
     return methods_used & CMILL_METHOD_TENSOR;
 }
@@ -138,9 +141,10 @@ TEST(assignment_shapes) {
     check(assignment(3, 5, 8192));
     if (launches_are_long()) check(assignment(130, 17000, 128)); /* three shards */
 
+    if (!has_tensor_screen()) return;
     /* Each of these is at an edge of one of the forms in which the tensor screen is compiled. */
     static const size_t widths[] = {48, 64, 65, 112, 129, 144, 145, 208, 257, 273, 336, 337};
-    for (size_t i = 0; i < COUNT_OF(widths) && has_tensor_screen(); i++)
+    for (size_t i = 0; i < COUNT_OF(widths); i++)
         check(assignment(launches_are_long() ? 270 : 19, 33 + (uint32_t)i, widths[i]));
 }
 
@@ -163,7 +167,8 @@ static void check_tight_problem(tight_problem problem) {
 TEST(assignment_of_hard_data) {
     if (is_short) return;
     for (size_t i = 0; i < (size_t)ELEMENT_MAKERS * ELEMENT_MAKERS; i++) {
-        /* More rows than a launch's sample, so that a wrong code would be delivered. */
+        /* The job has more rows than a launch's sample, so that a wrong code would reach the
+         * results. */
         test_job job =
             assignment(launches_are_long() ? 150 : 20, 3 + (uint32_t)(i * 7 % 40), 4 + 4 * (i % 9));
         job.make_row = element_makers[i / ELEMENT_MAKERS];
@@ -227,7 +232,8 @@ int main(int argc, char **argv) {
     devices = argv[1];
     const bool on_simulator = argc > 2 && strcmp(argv[2], "--simulator") == 0;
     is_short = on_simulator || (argc > 2 && strcmp(argv[2], "--short") == 0);
-    if (argc > 2 + is_short) extra_tuning = argv[2 + is_short];
+    const int tuning_at = is_short ? 3 : 2;
+    if (argc > tuning_at) extra_tuning = argv[tuning_at];
     first_seed = test_seed() << 32;
     int failures = 0;
     for (const setting *each = settings; each < settings + COUNT_OF(settings); each++) {
@@ -240,7 +246,7 @@ int main(int argc, char **argv) {
         failures += cmocka_run_group_tests_name(each->name, tests, NULL, NULL);
         cmill_context_destroy(context);
         /* Each new context starts the log afresh. */
-        failures += on_simulator && !simulator_found_nothing();
+        if (on_simulator && !simulator_found_nothing()) failures++;
     }
     print_message("methods used: %u\n", methods_used);
     return failures > 0;

@@ -1,4 +1,5 @@
-/* Vectors that another library keeps on a card. The test acts as that library, on the stand-in. */
+/* Tests vectors that another library keeps on a card. The test itself acts as that library, on the
+ * CUDA stand-in. */
 #include "../stand_in/cuda_state.h"
 #include "base/error.h"
 #include "stand_in_rig.h"
@@ -7,7 +8,7 @@
 
 enum { ROWS = 70, WIDTH = 50, ELEMENTS = ROWS * WIDTH, CENTROIDS = 9 };
 
-/* The stand-in lists its cards against the order of the bus, so this one has the id cuda:0. */
+/* The stand-in lists its cards in the reverse of their PCI order, so its device 1 is cuda:0. */
 enum { FIRST_CARD = 1 };
 
 /* An array on a card, which a stream of its own fills from pinned memory. */
@@ -38,7 +39,8 @@ static void make_tensor(tensor *self, CUdevice card, const void *contents, size_
     assert_cuda(cuMemcpyHtoDAsync(self->on_card, self->pinned, size, self->stream));
 }
 
-/* Destroys the context too, and asserts that the array was released once. */
+/* Frees the tensor and destroys the context, and asserts that the array was released exactly
+ * once. */
 static void finish(tensor *self, cmill_context *context) {
     cmill_context_destroy(context);
     assert_int_equal(self->releases, 1);
@@ -116,7 +118,7 @@ static void assert_as_from_the_host(const assigned *found) {
 }
 
 /* Returns the devices that did the work. */
-static uint64_t assert_assigned_rightly(cmill_context *context, const cmill_matrix *vectors) {
+static uint64_t assert_assigned_correctly(cmill_context *context, const cmill_matrix *vectors) {
     static assigned found;
     cmill_run run = {.struct_size = sizeof run};
     assert_ok(assign(context, vectors, &found, &run));
@@ -148,7 +150,7 @@ static void check_layout(layout stored, const char *devices, const char *tuning)
     matrix.type = stored.type;
     matrix.row_stride = stored.row_stride * stored.size;
     matrix.column_stride = stored.column_stride * stored.size;
-    assert_assigned_rightly(context, &matrix);
+    assert_assigned_correctly(context, &matrix);
     assert_int_equal(source.releases, 0);
     cmill_gpu_memory_destroy(matrix.gpu_memory);
     assert_int_equal(source.releases, 1);
@@ -173,14 +175,14 @@ TEST(auto_uses_the_card_that_holds_the_rows_and_does_not_upload_them) {
         make_tensor(&source, card, values, sizeof values);
         cmill_matrix matrix;
         assert_ok(borrow(context, array_of(&source), &matrix));
-        const uint64_t devices = assert_assigned_rightly(context, &matrix);
+        const uint64_t devices = assert_assigned_correctly(context, &matrix);
         assert_int_equal(__builtin_popcountll(devices), 1);
         cmill_device_info info = {.struct_size = sizeof info};
         assert_ok(cmill_device_describe(context, (uint32_t)__builtin_ctzll(devices), &info, NULL));
         assert_string_not_equal(info.id, "cpu");
         assert_int_equal(info.runtime_order, card);
         stand_in.uploaded_bytes = 0;
-        assert_assigned_rightly(context, &matrix);
+        assert_assigned_correctly(context, &matrix);
         assert_true(stand_in.uploaded_bytes < (long)sizeof values / 4);
         cmill_gpu_memory_destroy(matrix.gpu_memory);
         finish(&source, context);
@@ -196,7 +198,7 @@ TEST(with_no_stream_it_waits_for_the_default_one) {
     array.stream = NULL;
     cmill_matrix matrix;
     assert_ok(borrow(context, array, &matrix));
-    assert_assigned_rightly(context, &matrix);
+    assert_assigned_correctly(context, &matrix);
     cmill_gpu_memory_destroy(matrix.gpu_memory);
     finish(&source, context);
     stand_in_default_stream = NULL;
@@ -268,7 +270,7 @@ TEST(a_wait_for_the_rows_can_be_cancelled) {
     cmill_run run = {sizeof run, cancel_after_five_reports, .user = &reports};
     assert_fails(assign(context, &matrix, &unused, &run), CMILL_CANCELLED, "cancelled");
     stand_in.frozen = 0;
-    assert_assigned_rightly(context, &matrix);
+    assert_assigned_correctly(context, &matrix);
     cmill_gpu_memory_destroy(matrix.gpu_memory);
     finish(&source, context);
 }
@@ -284,7 +286,7 @@ TEST(threads_share_the_one_buffer_that_a_full_card_has_room_for) {
     make_tensor(&source, FIRST_CARD, padded, sizeof padded);
     cmill_matrix matrix;
     assert_ok(borrow(context, array_of(&source), &matrix));
-    for (int call = 0; call < 5; call++) assert_assigned_rightly(context, &matrix);
+    for (int call = 0; call < 5; call++) assert_assigned_correctly(context, &matrix);
     cmill_gpu_memory_destroy(matrix.gpu_memory);
     finish(&source, context);
     stand_in.taken_mib = 0;
@@ -296,7 +298,7 @@ TEST(a_failed_card_is_named_and_no_other_is_blamed) {
     make_tensor(&source, FIRST_CARD, values, sizeof values);
     cmill_matrix matrix;
     assert_ok(borrow(context, array_of(&source), &matrix));
-    assert_int_equal(assert_assigned_rightly(context, &matrix), 1 << 2);
+    assert_int_equal(assert_assigned_correctly(context, &matrix), 1 << 2);
     assert_ok(cmill_device_mark_broken(context, 1, "it is too hot", &last_error));
     static assigned unused;
     assert_fails(assign(context, &matrix, &unused, NULL), CMILL_ERROR_IO,
@@ -366,7 +368,7 @@ TEST(whichever_call_of_the_driver_fails_the_array_is_released_once) {
         cmill_status status = borrow(context, array_of(&source), &matrix);
         if (status == CMILL_OK) status = assign(context, &matrix, &found, NULL);
         if (status == CMILL_OK) assert_as_from_the_host(&found);
-        failures += status != CMILL_OK;
+        if (status != CMILL_OK) failures++;
         cmill_gpu_memory_destroy(matrix.gpu_memory);
         calls = stand_in.calls < call ? 0 : call + 1;
         stand_in.failing_call = 0;

@@ -1,4 +1,5 @@
-/* The steps of a build that stay on a card with the tensor screen, on the stand-in. */
+/* Tests, on the CUDA stand-in, the steps of an index build that run on a card that has the tensor
+ * screen. */
 #include "assign/tensor/layout.h"
 #include "stand_in_rig.h"
 
@@ -10,7 +11,7 @@ static const test_job encoding = {encode_job,     .count = 60,         .rows = 6
                                   .width = WIDTH, .make_row = uniform, .make_centroid = uniform,
                                   .nbits = 4};
 
-/* The self-test has run, and its uploads are not counted. */
+/* Opens a context whose self-test has already run, so that the test's uploads are not counted. */
 static cmill_context *open_tested(const char *devices, const char *tuning) {
     cmill_context *context = open_stand_in(devices, tuning);
     assert_job_right(context, &encoding);
@@ -22,7 +23,7 @@ static atomic_long summing_launches;
 
 static void count_summing(const char *name, void *const *buffers) {
     (void)buffers;
-    summing_launches += strcmp(name, "index_sums") == 0;
+    if (strcmp(name, "index_sums") == 0) summing_launches++;
 }
 
 static long count_summing_launches(cmill_context *context) {
@@ -86,7 +87,7 @@ TEST(two_cards_share_the_rounds_of_a_sample_in_several_buffers) {
     close_stand_in(context);
 }
 
-/* The total of all the sums stays right. */
+/* This spoils two sums, but leaves the total of all of them right. */
 static void move_a_unit_between_sums(const char *name, void *const *buffers) {
     if (strcmp(name, "index_sums") != 0) return;
     uint64_t *sums = buffers[2];

@@ -1,4 +1,4 @@
-/* The CUDA back end through the public calls, on the stand-in. */
+/* Tests the CUDA back end through the public calls, on the stand-in. */
 #include "stand_in_rig.h"
 
 #include <pthread.h>

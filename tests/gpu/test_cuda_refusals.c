@@ -1,4 +1,4 @@
-/* What becomes of a CUDA card whose driver refuses something, on the stand-in. */
+/* Tests, on the stand-in, what happens to a CUDA card whose driver refuses something. */
 #include "stand_in_rig.h"
 
 #include "gpu/cuda/api.h"
@@ -40,7 +40,8 @@ TEST(a_refused_ring_gives_way_to_ordinary_launches) {
     close_stand_in(context);
 }
 
-/* The kernel leaves at the end of its life, and the jobs that wait for it are then refused. */
+/* The resident kernel exits when its time is up. The driver then refuses to launch it again, while
+ * jobs are still waiting for it. */
 TEST(jobs_that_wait_in_the_ring_survive_its_refusal) {
     cmill_context *context = open_stand_in("cuda:0", "ring=1,launch=2000");
     assert_int_equal(assert_job_right(context, &long_search).methods, CMILL_METHOD_RING);

@@ -1,4 +1,5 @@
-/* The ring itself, on the stand-in, with times so short that the kernel keeps leaving. */
+/* Tests the ring of jobs that feeds a resident CUDA kernel, on the stand-in. Its time limits are
+ * set so short that the kernel keeps exiting and being launched again. */
 #include "stand_in_rig.h"
 
 #include "call/context.h"
@@ -16,7 +17,7 @@ enum { SETS = RING_SLOTS + 3 }; /* so that posting has to wait */
 
 typedef struct {
     gpu_memory buffers[BUFFERS];
-    uint64_t number; /* plus one, of the job that last used it */
+    uint64_t number; /* one more than the number of the job that last used the set */
     uint32_t expected;
     bool is_withdrawn;
 } buffer_set;
@@ -61,7 +62,7 @@ static void collect(buffer_set *set) {
         assert_int_equal(*(const uint32_t *)set->buffers[BESTS].host, set->expected);
 }
 
-/* A job of its own: the best of `count` nonces for a random work unit. */
+/* Posts a job that looks for the best of `count` nonces for a random work unit. */
 static buffer_set *post(uint32_t count) {
     buffer_set *set = &sets[ring.posted % SETS];
     collect(set);

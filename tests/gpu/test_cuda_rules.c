@@ -1,5 +1,5 @@
-/* Proves that the stand-in can fail: each of these mistakes would hang or corrupt on a real card.
- */
+/* Tests that the CUDA stand-in catches mistakes. Each mistake here would hang a real card or
+ * corrupt its memory. */
 #include "stand_in_rig.h"
 
 #include "../stand_in/grid.h"

@@ -1,4 +1,5 @@
-/* Large copies beside kernels, through the CUDA back end's own interface, on the stand-in. */
+/* Tests large copies that run beside kernels, through the CUDA back end's own interface, on the
+ * stand-in. */
 #include "stand_in_rig.h"
 
 #include "gpu/backend.h"
@@ -57,7 +58,8 @@ static void await_count(const atomic_long *count, long wanted) {
     assert_int_equal(*count, wanted);
 }
 
-/* As a workload fills a slot. The first sum that comes back is a multiple of `value`. */
+/* Queues an upload, a launch and a download, as a workload does for one slot. The first sum that
+ * comes back is a multiple of `value`. */
 static void queue_slot(size_t slot, float value) {
     float *samples = inputs[slot].host;
     for (size_t i = 0; i < WORDS; i++) samples[i] = value;
@@ -98,7 +100,8 @@ TEST(the_next_kernel_runs_during_a_download_but_the_fence_waits_for_it) {
     assert_second_sum_is_twice_the_first();
 }
 
-/* The same commands are done on plain arrays, one after another, and the ends are compared. */
+/* The same commands are also done on plain arrays, one after another, and the final contents are
+ * compared. */
 TEST(any_mixture_of_large_and_small_copies_acts_as_one_queue) {
     gpu_memory *const buffers[] = {&inputs[0], &inputs[1], &outputs[0], &outputs[1]};
     static uint8_t on_host[COUNT_OF(buffers)][SIZE], on_device[COUNT_OF(buffers)][SIZE];

@@ -1,4 +1,4 @@
-/* The tensor screen on the stand-in, whose tensor cores can add in several ways. */
+/* Tests the tensor screen on the CUDA stand-in, whose tensor cores can add in several ways. */
 #include "../stand_in/warp.h"
 #include "assign/gpu_layout.h"
 #include "assign/tensor/layout.h"
@@ -84,19 +84,20 @@ TEST(coarse_tensor_cores_lose_the_screen_but_not_the_card) {
     stand_in.tensor_sums = 0;
 }
 
-/* What a card would give if its float64 scores were no finer than the float32 ones. The self-test
- * has more rows than this. */
+/* Changes the winners to those that a card would give if its float64 scores were no more precise
+ * than its float32 ones. */
 static void keep_the_highest_ceilings(const char *name, void *const *buffers) {
     if (strcmp(name, "assign_winner") != 0) return;
     const struct best_four *fours = buffers[3];
     struct row_winner *winners = buffers[4];
+    /* The self-test has more rows than this, so the loop stays within its buffers. */
     for (size_t row = 0; row < 60; row++) {
         winners[row].entry = fours[row].entries[0];
         winners[row].ceiling = fours[row].ceilings[0];
     }
 }
 
-TEST(a_card_that_settles_wrongly_loses_the_screen) {
+TEST(a_card_that_picks_wrong_winners_loses_the_screen) {
     call_after_kernels(keep_the_highest_ceilings);
     cmill_context *context = open_stand_in("cuda:0", "");
     assert_int_equal(methods_of(context, assignment(60, 30, uniform)), 0);
@@ -123,7 +124,7 @@ int main(void) {
         cmocka_unit_test(the_codes_are_the_same_however_the_tensor_cores_add),
         cmocka_unit_test(any_number_of_rows_can_be_redone),
         cmocka_unit_test(coarse_tensor_cores_lose_the_screen_but_not_the_card),
-        cmocka_unit_test(a_card_that_settles_wrongly_loses_the_screen),
+        cmocka_unit_test(a_card_that_picks_wrong_winners_loses_the_screen),
         cmocka_unit_test(a_small_budget_gives_the_fused_kernel),
     };
     hide_runtimes_but("cuda");

@@ -1,4 +1,5 @@
-/* Proves that a GPU's every check can fail, and that nothing is lost when one does. */
+/* Tests that each check on a GPU's results can catch a fault, and that no work is lost when one
+ * does. */
 #include "rig.h"
 
 static const test_job webcash = {webcash_job, .units = 3, .difficulty = 2, .count = 3000};
@@ -111,12 +112,14 @@ TEST(a_fault_that_starts_in_the_middle_of_a_job_loses_nothing) {
 }
 
 TEST(a_single_fault_is_caught_when_all_is_checked) {
-    assert_every_lie_is_caught(
-        (timing){true, .extent = MIDDLE_ONE_ONCE, .spared = 1, .check = CMILL_CHECKED_ALL});
+    assert_every_lie_is_caught((timing){.passes_self_test = true,
+                                        .extent = MIDDLE_ONE_ONCE,
+                                        .spared = 1,
+                                        .check = CMILL_CHECKED_ALL});
 }
 
-/* The launches are far longer than their samples, and many enough that a miss is out of the
- * question. */
+/* The launches are far longer than their samples, and there are so many that the samples cannot
+ * plausibly miss the fault in all of them. */
 TEST(a_lasting_fault_in_only_some_results_is_caught) {
     const test_job long_integral = {integrate_job, .make_row = bunched, .count = 2000001};
     const test_job long_search = {bittensor_job, .difficulty = UINT64_MAX, .count = 100000};
@@ -131,7 +134,7 @@ TEST(a_lasting_fault_in_only_some_results_is_caught) {
         {FIRST_GROUP_ONLY, &long_search, "planted winner"},
     };
     for (fault_extent extent = LAST_RESULT; extent <= ALL_BUT_THE_ENDS; extent++) {
-        const timing when = {true, extent, 0, 0};
+        const timing when = {.passes_self_test = true, .extent = extent};
         for (size_t i = 0; i < COUNT_OF(cases); i++) {
             const char *tuning =
                 cases[i].job == &long_integral ? "launch=200000" : "start_ms=0,launch=2000";
@@ -150,8 +153,9 @@ TEST(all_the_codes_of_a_card_caught_lying_are_redone) {
     long launches_passed = 0;
     for (int trial = 0; trial < 8; trial++) {
         assert_auto_recovers(&(fault_case){WRONG_CODE, &job, "wrong code"},
-                             (timing){true, ONE_IN_200, 0, 0}, "start_ms=0,launch=1000");
-        launches_passed += plan->launches[0] > 2;
+                             (timing){.passes_self_test = true, .extent = ONE_IN_200},
+                             "start_ms=0,launch=1000");
+        if (plan->launches[0] > 2) launches_passed++;
     }
     assert_true(launches_passed > 0);
 }
@@ -187,7 +191,8 @@ TEST(a_device_that_hangs_is_abandoned) {
 }
 
 static bool cancel_once_struck(const cmill_progress *progress, void *unused) {
-    (void)progress, (void)unused;
+    (void)progress;
+    (void)unused;
     return plan->strikes == 0;
 }
 
@@ -205,7 +210,8 @@ TEST(a_call_that_waits_for_a_hung_device_can_be_cancelled) {
     }
 }
 
-/* Returns false once N is past the job's last call. */
+/* Runs a job with the driver's call number `n` failing. Returns false if the job made fewer calls
+ * than that. */
 static bool fail_nth_call(const test_job *job, long n, bool named) {
     const char *tuning = "start_ms=0,launch=1600";
     arm(FAILED_CALL, n, MIDDLE_ONE_ONCE);
@@ -251,8 +257,10 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_call_that_waits_for_a_hung_device_can_be_cancelled),
         cmocka_unit_test(any_call_of_the_driver_may_fail),
     };
-    /* That one takes as long as the rest, so it is a suite of its own. */
-    (strcmp(argv[argc - 1], "--calls") == 0 ? cmocka_set_test_filter
-                                            : cmocka_set_skip_filter)("any_call_*");
+    /* The last test takes as long as all the others, so it is a suite of its own. */
+    if (strcmp(argv[argc - 1], "--calls") == 0)
+        cmocka_set_test_filter("any_call_*");
+    else
+        cmocka_set_skip_filter("any_call_*");
     return set_up_rig(argc, argv) ? cmocka_run_group_tests(tests, NULL, NULL) : skipped_status();
 }

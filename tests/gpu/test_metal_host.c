@@ -1,4 +1,4 @@
-/* The Metal back end's host code, on the stand-in. */
+/* Tests the host code of the Metal back end, on the stand-in. */
 #include "stand_in_rig.h"
 
 TEST(metal_is_loaded_only_when_it_is_named) {
@@ -53,8 +53,9 @@ TEST(a_table_must_fit_in_what_is_left_of_the_working_set) {
     stand_in.taken_mib = 0;
 }
 
-/* Beside the 1, each of the others is just under a unit in the last place. They lie where a tree of
- * float32 additions would meet them one at a time, and drop each. */
+/* One sample is 1, and each of the others is just under a unit in its last place. They are placed
+ * where a tree of float32 additions would add them to the 1 one at a time, and so lose each of
+ * them. */
 TEST(a_device_that_rounds_toward_zero_integrates_as_closely_as_any) {
     enum { COUNT = 4096 };
     static float samples[COUNT] = {0, 1};

@@ -1,4 +1,5 @@
-/* Choosing devices, sharing work between them, and the handles that live on them. */
+/* Tests how devices are chosen, how work is shared between them, and how tables are kept on them.
+ * It uses the two cards of the faulty driver. */
 #include "rig.h"
 
 #include <pthread.h>

@@ -14,7 +14,7 @@ struct cublasContext {
     cublasMath_t mode;
 };
 
-/* Stored by columns: element (i, k) is at i x down + k x across. */
+/* Element (i, k) of this matrix is at index i * down + k * across. */
 typedef struct {
     const float *elements;
     size_t down, across;
@@ -37,7 +37,7 @@ static float element(const product *self, matrix_view matrix, size_t i, size_t k
     return number.value;
 }
 
-/* Backwards, so as not to add in the fused kernel's order. */
+/* The sums run backwards, so that their order differs from the fused kernel's. */
 static void multiply_now(void *payload) {
     const product *self = payload;
     for (size_t column = 0; column < self->columns; column++)
@@ -118,15 +118,16 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t a_operation,
                            const float *alpha, const float *a, int a_leading, const float *b,
                            int b_leading, const float *beta, float *c, int c_leading) {
     if (stand_in.refuses_products) return CUBLAS_STATUS_NOT_SUPPORTED;
-    const product wanted = {view(a, a_operation, a_leading),
-                            view(b, b_operation, b_leading),
-                            c,
-                            (size_t)rows,
-                            (size_t)columns,
-                            (size_t)depth,
-                            (size_t)c_leading,
-                            *alpha,
-                            handle->mode == CUBLAS_PEDANTIC_MATH ? UINT32_MAX : UINT32_MAX << 13};
+    const product wanted = {.a = view(a, a_operation, a_leading),
+                            .b = view(b, b_operation, b_leading),
+                            .c = c,
+                            .rows = (size_t)rows,
+                            .columns = (size_t)columns,
+                            .depth = (size_t)depth,
+                            .c_across = (size_t)c_leading,
+                            .alpha = *alpha,
+                            .kept_bits = handle->mode == CUBLAS_PEDANTIC_MATH ? UINT32_MAX
+                                                                              : UINT32_MAX << 13};
     return status_of(queue_product(handle->stream, &wanted, *beta));
 }
 

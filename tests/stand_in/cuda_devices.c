@@ -1,4 +1,4 @@
-/* The stand-in's devices, contexts and modules. */
+/* The stand-in CUDA driver's functions for devices, contexts and modules. */
 #include "cuda_state.h"
 
 #include <stdio.h>
@@ -18,7 +18,7 @@ CUresult violate(const char *rule) {
 }
 
 CUresult fatal_result(void) {
-    if (current_context == &contexts[1]) { /* which comes first in PCI order */
+    if (current_context == &contexts[1]) { /* this is cuda:0, being first in PCI order */
         const char *file = getenv("STAND_IN_FAULT_FILE");
         if (file && unlink(file) == 0) stand_in.fatal_error = CUDA_ERROR_ILLEGAL_ADDRESS;
         const CUresult code = (CUresult)stand_in.fatal_error;
@@ -96,8 +96,9 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice dev
         break;
     case CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT: *value = stand_in.watchdog != 0; break;
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
+        /* The devices are deliberately not listed in PCI order. */
         *value = 0x65 - 0x40 * device;
-        break; /* not in PCI order */
+        break;
     default: *value = 0;
     }
     return CUDA_SUCCESS;
@@ -151,7 +152,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
     CHECK(begin_call());
     REQUIRE(module, "a function needs a module");
-    CHECK(synchronise_device()); /* loading is lazy */
+    CHECK(synchronise_device()); /* the real driver may load the module only here */
     *function = (CUfunction)find_kernel(name);
     return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }

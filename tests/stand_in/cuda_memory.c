@@ -1,4 +1,4 @@
-/* The stand-in's memory, and copies of it. */
+/* The stand-in CUDA driver's functions that allocate, copy and fill memory. */
 #include "cuda_state.h"
 
 #include <stdlib.h>
@@ -14,7 +14,8 @@ struct allocation {
     struct allocation *next;
 };
 
-/* The lock is held. Gives the link to the allocation, or the list's last. */
+/* Returns the list's pointer to the allocation that holds a range, or its final NULL pointer if
+ * there is none. The caller holds the lock. */
 static struct allocation **find(uintptr_t address, size_t size, unsigned places) {
     struct allocation **link = &current_context->allocations;
     while (*link && !((*link)->place & places && address >= (*link)->address &&
@@ -39,7 +40,7 @@ last_use *last_use_of(uintptr_t address) {
     return &(*find(address, 1, ON_DEVICE | PINNED))->last;
 }
 
-/* The lock is held. */
+/* The caller holds the lock. */
 static uint64_t free_bytes(void) {
     const uint64_t used = current_context->allocated + (uint64_t)stand_in.taken_mib * MIB;
     return CUDA_DEVICE_MEMORY - min_u64(used, CUDA_DEVICE_MEMORY);
@@ -54,8 +55,10 @@ static CUresult allocate(struct allocation wanted, uintptr_t *address) {
     const uint64_t on_device = wanted.place == ON_DEVICE ? wanted.size : 0;
     const bool fits = on_device <= free_bytes();
     if ((fits || stand_in.spills) && posix_memalign(&memory, 256, wanted.size) == 0) {
-        stand_in.spilled_allocations += !fits;
-        *address = wanted.address = (uintptr_t)memset(memory, 0xa5, min_u64(wanted.size, MIB));
+        if (!fits) stand_in.spilled_allocations++;
+        memset(memory, 0xa5, min_u64(wanted.size, MIB)); /* a card's new memory is not zeroed */
+        wanted.address = (uintptr_t)memory;
+        *address = wanted.address;
         wanted.next = current_context->allocations;
         current_context->allocations = memcpy(zeroed(sizeof wanted), &wanted, sizeof wanted);
         current_context->allocated += on_device;
@@ -161,20 +164,23 @@ CUresult cuMemFreeHost(void *memory) {
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
     stand_in.uploaded_bytes += (long)size;
-    return queue_copy((transfer){to, (uintptr_t)from, size, 0}, ON_DEVICE, PINNED, stream);
+    return queue_copy((transfer){.to = to, .from = (uintptr_t)from, .size = size}, ON_DEVICE,
+                      PINNED, stream);
 }
 
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream stream) {
-    return queue_copy((transfer){(uintptr_t)to, from, size, 0}, PINNED, ON_DEVICE, stream);
+    return queue_copy((transfer){.to = (uintptr_t)to, .from = from, .size = size}, PINNED,
+                      ON_DEVICE, stream);
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
-    return queue_copy((transfer){to, from, size, 0}, ON_DEVICE, ON_DEVICE, stream);
+    return queue_copy((transfer){.to = to, .from = from, .size = size}, ON_DEVICE, ON_DEVICE,
+                      stream);
 }
 
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned word, size_t count, CUstream stream) {
     CHECK(begin_queueing(stream));
-    const transfer fill = {to, 0, count * sizeof word, word};
+    const transfer fill = {.to = to, .size = count * sizeof word, .word = word};
     REQUIRE(is_allocated(to, fill.size, ON_DEVICE), "a fill must lie within a live allocation");
     CHECK(note_use(stream, to));
     queue_add(stream->queue, fill_now, &fill, sizeof fill);

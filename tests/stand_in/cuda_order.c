@@ -1,5 +1,6 @@
-/* Which commands are sure to be done before which. Commands of two streams that use one allocation
- * with nothing to order them break a rule, even if they happen to run in the right order. */
+/* Tracks which commands are certain to end before which others. If commands of two streams use one
+ * allocation and nothing orders them, that breaks a rule, even if they happen to run in the right
+ * order. */
 #include "cuda_state.h"
 
 static void merge(command_clock *into, const command_clock *from) {

@@ -1,4 +1,5 @@
-/* The inside of the stand-in libcuda.so.1, which has two devices. */
+/* The state and the helpers that the files of the stand-in libcuda.so.1 share. It has two
+ * devices. */
 #ifndef CMILL_TESTS_STAND_IN_CUDA_STATE_H
 #define CMILL_TESTS_STAND_IN_CUDA_STATE_H
 
@@ -12,8 +13,8 @@
 enum { CUDA_DEVICES = 2, MAX_STREAMS = 64 };
 #define CUDA_DEVICE_MEMORY (1024 * MIB)
 
-/* Each use of an allocation by a command gets the next stamp. A clock has, for each stream's
- * number, the stamp of the latest use there that is sure to be over. */
+/* A vector clock. Each use of an allocation by a command gets the next stamp from a counter. For
+ * each stream, the clock has the stamp of the latest use there that is certain to have ended. */
 typedef struct {
     uint64_t stamps[MAX_STREAMS];
 } command_clock;
@@ -25,11 +26,11 @@ typedef struct {
 
 struct CUstream_st {
     CUcontext context;
-    work_queue *queue;
-    _Atomic uint64_t resident_task; /* its place in the queue */
+    task_queue *queue;
+    _Atomic uint64_t resident_task; /* the place in the queue of the last resident kernel */
     CUstream next;
     size_t number;
-    command_clock clock; /* for when all that has been queued is done */
+    command_clock clock; /* what will have ended once all of the queued work has */
 };
 
 struct CUctx_st {
@@ -46,11 +47,11 @@ struct CUctx_st {
 
 extern _Thread_local CUcontext current_context;
 
-/* A test that acts as another library sets this to a stream of its own. That then serves as the
- * legacy default stream, on which only events may be recorded. */
+/* A test that acts as another library sets this to a stream of its own. That stream then serves as
+ * the legacy default stream, on which only events may be recorded. */
 extern CUstream stand_in_default_stream;
 
-/* Reports a broken rule and loses the current device, which ends its kernels. */
+/* Reports a broken rule, and marks the current device as lost, which ends its kernels. */
 CUresult violate(const char *rule);
 
 #define REQUIRE(condition, rule)                                                                   \
@@ -64,35 +65,38 @@ CUresult violate(const char *rule);
         if (checked != CUDA_SUCCESS) return checked;                                               \
     } while (0)
 
-/* The error that has ended the current device's work, or CUDA_SUCCESS. */
+/* Returns the error that has ended the current device's work, or CUDA_SUCCESS. */
 CUresult fatal_result(void);
 
-/* For a call that needs a working context, and that a test may make fail. */
+/* Begins a call that needs a working context. It fails if a test has chosen this call to fail. */
 CUresult begin_call(void);
 
-/* The same for one that queues work on a stream. */
+/* Does the same for a call that queues work on a stream. */
 CUresult begin_queueing(CUstream stream);
 
-/* Breaks `rule` if a resident kernel is live on the current device. */
+/* Reports `rule` as broken if a resident kernel is running on the current device. */
 CUresult require_no_resident_kernel(const char *rule);
 
-/* As the driver does before it frees or loads anything. */
+/* Waits for all work on the current device, as the driver does before it frees or loads
+ * anything. */
 CUresult synchronise_device(void);
 
 typedef enum { ON_DEVICE = 1, PINNED = 2 } memory_place;
 
-/* Whether a range lies within one live allocation of the current device, in one of `places`. */
+/* Returns whether a range lies within one live allocation of the current device. `places` is a set
+ * of memory_place bits. */
 bool is_allocated(uintptr_t address, size_t size, unsigned places);
 
-/* For an address in a live allocation. The context's lock is held. */
+/* Returns the last use of the live allocation that holds an address. The caller holds the context's
+ * lock. */
 last_use *last_use_of(uintptr_t address);
 
 command_clock clock_of_stream(CUstream stream);
 void note_stream_waits(CUstream stream, const command_clock *clock);
 void note_host_saw(const command_clock *clock);
 
-/* For each allocation that a new command uses: breaks a rule unless its last use is sure to be
- * over. */
+/* Records that a new command uses an allocation. It is a broken rule unless the allocation's last
+ * use is certain to have ended by then. */
 CUresult note_use(CUstream stream, uintptr_t address);
 
 #endif

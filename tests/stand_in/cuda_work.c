@@ -1,4 +1,4 @@
-/* The stand-in's streams, events and launches. */
+/* The stand-in CUDA driver's functions for streams, events and launches. */
 #include "cuda_state.h"
 
 #include <stdlib.h>
@@ -55,7 +55,8 @@ CUresult synchronise_device(void) {
     return result;
 }
 
-/* Only a success counts as a call, so that how often the host asks changes no count. */
+/* Asks whether a stream has reached a point. Only a success counts as a call, so that the count of
+ * calls does not depend on how often the host polls. */
 static CUresult query(const struct CUevent_st *point) {
     CHECK(check_stream(point->stream));
     CHECK(fatal_result());
@@ -101,8 +102,10 @@ static CUresult launch(CUfunction function, const unsigned shape[6], CUstream st
         if (!is_resident) CHECK(note_use(stream, address));
         grid.buffers[i] = (void *)address;
     }
-    stand_in.resident_launches += is_resident;
-    stand_in.launches += !is_resident;
+    if (is_resident)
+        stand_in.resident_launches++;
+    else
+        stand_in.launches++;
     const uint64_t task = queue_add(stream->queue, run_launch, &grid, sizeof grid);
     if (is_resident) stream->resident_task = task;
     return CUDA_SUCCESS;
@@ -113,7 +116,8 @@ static CUresult launch(CUfunction function, const unsigned shape[6], CUstream st
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
                         CUstream stream, void **arguments, void **extra) {
-    (void)shared, (void)extra;
+    (void)shared;
+    (void)extra;
     return launch(function, (unsigned[]){grid_x, grid_y, grid_z, block_x, block_y, block_z}, stream,
                   arguments);
 }

@@ -1,4 +1,5 @@
-/* What CUDA gives a kernel, for the host's C compiler. The kernel's text follows, then entry.h. */
+/* Defines CUDA's keywords and intrinsics for the host's C compiler, so that it can compile a
+ * kernel. The kernel's text is included after this file, and entry.h after that. */
 #include "grid.h"
 #include "os/clock.h"
 #include "warp.h"

@@ -11,6 +11,7 @@
 #define ENTRY_PARAMS struct KERNEL_PARAMS
 #define ENTRY_BUFFERS(X) BUFFERS(X)
 #endif
+#define EXPANDED_AND_QUOTED(macro) QUOTED_NAME(macro)
 #define AS_ARGUMENT(number, access, type, name) , (type *)buffers[number]
 #define AS_ONE(number, access, type, name) +1
 
@@ -20,8 +21,10 @@ static void call_kernel(const void *params, void *const *buffers) {
     KERNEL_NAME(*(const ENTRY_PARAMS *)params ENTRY_BUFFERS(AS_ARGUMENT));
 }
 
-__attribute__((constructor)) static void enrol_kernel(void) {
-    static host_kernel kernel = {FUNCTION_NAME(KERNEL_NAME) sizeof(ENTRY_PARAMS),
-                                 0 ENTRY_BUFFERS(AS_ONE), call_kernel};
+__attribute__((constructor)) static void register_this_kernel(void) {
+    static host_kernel kernel = {.name = EXPANDED_AND_QUOTED(KERNEL_NAME),
+                                 .params_size = sizeof(ENTRY_PARAMS),
+                                 .buffer_count = 0 ENTRY_BUFFERS(AS_ONE),
+                                 .call = call_kernel};
     register_kernel(&kernel);
 }

@@ -1,3 +1,5 @@
+/* Runs the blocks of a launch on host threads, and switches between the fibers of a block at each
+ * barrier. It reports the patterns of waiting that would hang a real card. */
 #define _XOPEN_SOURCE 700 /* for macOS to show ucontext.h */
 #include "grid.h"
 
@@ -10,7 +12,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-/* Not a power of two, at which every stack's top would compete for one set of the cache. */
+/* This is not a power of two, because the tops of all stacks would then compete for one set of the
+ * cache. */
 enum { FIBER_STACK = 64 * 1024 + 320 };
 
 static const host_kernel *kernels;
@@ -39,7 +42,7 @@ typedef struct {
 } fiber;
 
 typedef struct block_runner {
-    struct block_runner *next_spare;
+    struct block_runner *next_idle;
     running_grid *grid;
     fiber scheduler, fibers[BLOCK_THREADS];
     unsigned ended;
@@ -59,8 +62,8 @@ NEVER_INLINE void resume(fiber *to) {
 NEVER_INLINE void switch_fiber(fiber *from, fiber *to) {
     from->has_jump = true;
     if (!__builtin_setjmp(from->jump)) resume(to);
-    __asm__ volatile(
-        ""); /* or clang makes that a tail call, which gives up the frame to return to */
+    /* Without this, clang makes `resume` a tail call, which discards the frame to return to. */
+    __asm__ volatile("");
 }
 #else
 static void switch_fiber(fiber *from, fiber *to) {
@@ -95,8 +98,8 @@ void nap_in_kernel(void) {
     if (*grid->launch->lost) wait_at_barrier(); /* never to be resumed */
 }
 
-/* A function apart, so that no thread-local address is kept when the fiber moves to another thread.
- */
+/* This is never inlined, so that the compiler keeps no thread-local address across a point where
+ * the fiber may move to another host thread. */
 NEVER_INLINE void run_thread(void) {
     const grid_launch *launch = runner->grid->launch;
     launch->kernel->call(launch->params, launch->buffers);
@@ -108,8 +111,8 @@ static void be_a_thread(void) {
     for (;;) run_thread();
 }
 
-/* Runs each lane of a warp until it waits, and gives how many wait only for the warp. Odd blocks
- * run their threads backwards. */
+/* Runs each lane of a warp until it waits, and returns how many of them wait only for the warp. Odd
+ * blocks run their threads in reverse order. */
 static unsigned run_lanes(unsigned warp) {
     unsigned waiting = 0;
     for (unsigned i = warp * WARP_THREADS; i < (warp + 1) * WARP_THREADS; i++) {
@@ -118,13 +121,13 @@ static unsigned run_lanes(unsigned warp) {
         fiber *lane = &runner->fibers[threadIdx.x];
         lane->waits_for_warp = false;
         switch_fiber(&runner->scheduler, lane);
-        waiting += lane->waits_for_warp;
+        if (lane->waits_for_warp) waiting++;
     }
     return waiting;
 }
 
-/* Each thread runs alone from barrier to barrier, so one that reads what another has yet to write
- * goes wrong, in the even blocks or in the odd ones. */
+/* Each thread runs alone from one barrier to the next. So a thread that reads what another has yet
+ * to write gets a wrong value, either in the even blocks or in the odd ones. */
 static void run_block(void) {
     const atomic_bool *lost = runner->grid->launch->lost;
     for (runner->ended = 0; runner->ended == 0;)
@@ -145,38 +148,42 @@ static void make_fiber(size_t thread) {
     makecontext(context, be_a_thread, 0);
 }
 
-/* Making fibers takes longer than most launches. */
-static block_runner *spare_runners;
-static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
+/* Runners are kept for reuse, because making their fibers takes longer than most launches. */
+static block_runner *idle_runners;
+static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void take_runner(void) {
-    pthread_mutex_lock(&spares_lock);
-    runner = spare_runners;
-    if (runner) spare_runners = runner->next_spare;
-    pthread_mutex_unlock(&spares_lock);
+    pthread_mutex_lock(&idle_lock);
+    runner = idle_runners;
+    if (runner) idle_runners = runner->next_idle;
+    pthread_mutex_unlock(&idle_lock);
     if (runner) return;
     runner = zeroed(sizeof *runner);
     for (size_t thread = 0; thread < BLOCK_THREADS; thread++) make_fiber(thread);
 }
 
-static void spare_runner(void) {
-    pthread_mutex_lock(&spares_lock);
-    runner->next_spare = spare_runners;
-    spare_runners = runner;
-    pthread_mutex_unlock(&spares_lock);
+static void return_runner(void) {
+    pthread_mutex_lock(&idle_lock);
+    runner->next_idle = idle_runners;
+    idle_runners = runner;
+    pthread_mutex_unlock(&idle_lock);
 }
 
 static void *run_blocks(void *state) {
     running_grid *grid = state;
     take_runner();
     runner->grid = grid;
-    while (wait_while_frozen(),
-           !*grid->launch->lost && (blockIdx.x = grid->next_block++) < grid->launch->blocks)
+    for (;;) {
+        wait_while_frozen();
+        if (*grid->launch->lost) break;
+        blockIdx.x = grid->next_block++;
+        if (blockIdx.x >= grid->launch->blocks) break;
         run_block();
+    }
     if (*grid->launch->lost)
-        free(runner); /* its fibers may be anywhere */
+        free(runner); /* its fibers may have stopped in the middle of a kernel */
     else
-        spare_runner();
+        return_runner();
     return NULL;
 }
 

@@ -1,4 +1,5 @@
-/* Running a kernel: a host thread for each resident block, and a fiber for each of its threads. */
+/* Runs a GPU kernel on the host. Each resident block gets a host thread, and each of the block's
+ * threads gets a fiber. */
 #ifndef CMILL_TESTS_STAND_IN_GRID_H
 #define CMILL_TESTS_STAND_IN_GRID_H
 
@@ -29,12 +30,13 @@ typedef struct {
     unsigned blocks;
     _Alignas(8) uint8_t params[MAX_PARAMS_SIZE];
     void *buffers[MAX_KERNEL_BUFFERS];
-    atomic_bool *lost; /* set if a rule is broken; ends the kernel if another sets it */
+    /* The launch sets this if it breaks a rule. If anything else sets it, the kernel is ended. */
+    atomic_bool *lost;
 } grid_launch;
 
 void run_grid(const grid_launch *launch);
 
-/* For the kernels. */
+/* The rest is what a running kernel uses, through the macros of device_code.h. */
 typedef struct {
     unsigned x;
 } place_index;

@@ -1,5 +1,6 @@
-/* The stand-in Metal: one device, which runs the CUDA form of a kernel. That has groups of 256, so
- * smaller ones are checked and then run several at a time. */
+/* A stand-in for Metal with one device, which runs the CUDA form of each kernel. That form has
+ * groups of 256 threads, so a dispatch of smaller groups is checked as it was given, and then run
+ * with several groups as one. */
 #include "objc.h"
 
 #include <stdio.h>
@@ -8,7 +9,7 @@
 
 #define MAX_BUFFER_LENGTH (16 * MIB)
 enum { COMMITTED = 2, COMPLETED = 4, FAILED = 5, MAX_UNCOMPLETED = 64 };
-/* What a command buffer holds, after its buffers. */
+/* These are the places, after its buffers, of the other objects that a command buffer holds. */
 enum { HELD_PIPELINE = MAX_KERNEL_BUFFERS, HELD_QUEUE };
 
 typedef struct {
@@ -19,7 +20,10 @@ typedef struct {
 #define NUMBER() va_arg(arguments, unsigned long)
 #define REQUIRE(condition, rule)                                                                   \
     do {                                                                                           \
-        if (!(condition)) return report_violation(rule), 0;                                        \
+        if (!(condition)) {                                                                        \
+            report_violation(rule);                                                                \
+            return 0;                                                                              \
+        }                                                                                          \
     } while (0)
 
 static uintptr_t fail_into(object **error) {
@@ -73,7 +77,8 @@ METHOD(new_buffer) {
     REQUIRE(options == 0 || options == 32, "a buffer is shared or private");
     if (call_fails()) return 0;
     object *buffer = make_object("MTLBuffer");
-    buffer->bytes = zeroed(buffer->size = size);
+    buffer->size = size;
+    buffer->bytes = zeroed(size);
     buffer->is_private = options != 0;
     return (uintptr_t)buffer;
 }
@@ -88,11 +93,13 @@ METHOD(new_options) {
 }
 
 METHOD(set_fast_math) {
-    return self->has_safe_math = (signed char)va_arg(arguments, int) == 0;
+    self->has_safe_math = (signed char)va_arg(arguments, int) == 0;
+    return 0;
 }
 
 METHOD(set_language) {
-    return self->language = NUMBER();
+    self->language = NUMBER();
+    return 0;
 }
 
 METHOD(new_library) {
@@ -152,7 +159,8 @@ METHOD(blit_encoder) {
 }
 
 METHOD(end_encoding) {
-    return self->held[0]->is_encoding = false;
+    self->held[0]->is_encoding = false;
+    return 0;
 }
 
 METHOD(set_pipeline) {
@@ -168,7 +176,8 @@ METHOD(set_bytes) {
     const unsigned long size = NUMBER(), index = NUMBER();
     REQUIRE(size <= MAX_PARAMS_SIZE && index == 9,
             "the parameters are buffer 9, as in the prelude");
-    memcpy(self->held[0]->launch.params, bytes, self->held[0]->params_size = size);
+    self->held[0]->params_size = size;
+    memcpy(self->held[0]->launch.params, bytes, size);
     return 0;
 }
 
@@ -207,10 +216,12 @@ METHOD(copy_from_buffer) {
     REQUIRE((from_offset | to_offset | size) % 4 == 0 && from_offset + size <= from->size &&
                 to_offset + size <= to->size,
             "a copy is whole words within its buffers");
-    command->held[0] = retain(from), command->held[1] = retain(to);
-    command->blit.from = (char *)from->bytes + from_offset,
+    command->held[0] = retain(from);
+    command->held[1] = retain(to);
+    command->blit.from = (char *)from->bytes + from_offset;
     command->blit.to = (char *)to->bytes + to_offset;
-    return command->size = size;
+    command->size = size;
+    return 0;
 }
 
 /* ---- Command buffers ---- */
@@ -224,7 +235,7 @@ METHOD(command_buffer) {
     return (uintptr_t)command;
 }
 
-/* The back end keeps a command until it has ended, so the queue need not. */
+/* The back end retains a command buffer until it has ended, so the queue does not. */
 static void execute(void *payload) {
     object *command = *(object **)payload;
     atomic_bool lost = call_fails();
@@ -239,14 +250,14 @@ METHOD(commit) {
     REQUIRE(!self->is_encoding && self->status == 0,
             "a command buffer is committed once, after endEncoding");
     self->status = COMMITTED;
-    stand_in.launches += self->launch.blocks > 0;
+    if (self->launch.blocks > 0) stand_in.launches++;
     self->task = queue_add(self->held[HELD_QUEUE]->queue, execute, &self, sizeof(object *));
     return 0;
 }
 
 METHOD(status) {
-    /* Through the queue's lock, so that the command may be freed once this says that it has ended.
-     */
+    /* Asking the queue takes its lock. So once this reports that the command has ended, the queue's
+     * thread is done with it and it may be freed. */
     return queue_done(self->held[HELD_QUEUE]->queue) < self->task ? COMMITTED : self->status;
 }
 

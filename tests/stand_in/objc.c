@@ -1,3 +1,5 @@
+/* The stand-in Objective-C runtime, and the few classes of Foundation that the Metal back end
+ * uses. */
 #include "objc.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-/* The stand-in Objective-C runtime: counted objects, pools and messages. */
+/* A stand-in for the Objective-C runtime, with reference-counted objects, autorelease pools and
+ * messages. */
 #ifndef CMILL_TESTS_STAND_IN_OBJC_H
 #define CMILL_TESTS_STAND_IN_OBJC_H
 
@@ -16,7 +17,7 @@ typedef struct object {
     atomic_long references;        /* negative for one that is never freed */
     struct object *held[MAX_HELD]; /* released with it */
     void *bytes;                   /* freed with it: text, or a buffer's contents */
-    work_queue *queue;             /* destroyed with it */
+    task_queue *queue;             /* destroyed with it */
 
     size_t size;
     bool is_private, has_safe_math, is_encoding;
@@ -35,7 +36,7 @@ typedef struct {
     uintptr_t (*run)(object *self, va_list arguments);
 } method;
 
-/* Ended by an empty one. */
+/* The methods of the Metal classes. An entry of zeros ends the list. */
 extern const method metal_methods[];
 
 object *make_object(const char *class_name);
@@ -44,7 +45,7 @@ object *retain(object *self);
 void release(object *self);
 object *autorelease(object *self);
 
-/* Breaks a rule unless `self` is a live object of that class. */
+/* Returns whether `self` is an object of that class, and reports a broken rule if it is not. */
 bool is_a(const object *self, const char *class_name);
 
 #define METHOD(name)                                                                               \

@@ -1,3 +1,4 @@
+/* A queue of tasks, kept as a linked list under a mutex, and the thread that runs them. */
 #include "queue.h"
 
 #include <pthread.h>
@@ -11,7 +12,7 @@ typedef struct task {
     max_align_t payload[];
 } task;
 
-struct work_queue {
+struct task_queue {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -27,7 +28,7 @@ void *zeroed(size_t size) {
 }
 
 static void *serve(void *state) {
-    work_queue *queue = state;
+    task_queue *queue = state;
     pthread_mutex_lock(&queue->lock);
     while (queue->first || !queue->closing) {
         task *next = queue->first;
@@ -47,15 +48,15 @@ static void *serve(void *state) {
     return NULL;
 }
 
-work_queue *queue_create(void) {
-    work_queue *queue = zeroed(sizeof *queue);
+task_queue *queue_create(void) {
+    task_queue *queue = zeroed(sizeof *queue);
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->changed, NULL);
     if (pthread_create(&queue->thread, NULL, serve, queue) != 0) abort();
     return queue;
 }
 
-void queue_destroy(work_queue *queue) {
+void queue_destroy(task_queue *queue) {
     pthread_mutex_lock(&queue->lock);
     queue->closing = true;
     pthread_cond_broadcast(&queue->changed);
@@ -64,13 +65,16 @@ void queue_destroy(work_queue *queue) {
     free(queue);
 }
 
-uint64_t queue_add(work_queue *queue, void (*run)(void *payload), const void *payload,
+uint64_t queue_add(task_queue *queue, void (*run)(void *payload), const void *payload,
                    size_t size) {
     task *next = zeroed(sizeof *next + size);
     next->run = run;
     memcpy(next->payload, payload, size);
     pthread_mutex_lock(&queue->lock);
-    *(queue->first ? &queue->last->next : &queue->first) = next;
+    if (queue->first)
+        queue->last->next = next;
+    else
+        queue->first = next;
     queue->last = next;
     const uint64_t added = ++queue->added;
     pthread_cond_broadcast(&queue->changed);
@@ -78,22 +82,22 @@ uint64_t queue_add(work_queue *queue, void (*run)(void *payload), const void *pa
     return added;
 }
 
-static uint64_t read_count(work_queue *queue, const uint64_t *count) {
+static uint64_t read_count(task_queue *queue, const uint64_t *count) {
     pthread_mutex_lock(&queue->lock);
     const uint64_t value = *count;
     pthread_mutex_unlock(&queue->lock);
     return value;
 }
 
-uint64_t queue_added(work_queue *queue) {
+uint64_t queue_added(task_queue *queue) {
     return read_count(queue, &queue->added);
 }
 
-uint64_t queue_done(work_queue *queue) {
+uint64_t queue_done(task_queue *queue) {
     return read_count(queue, &queue->done);
 }
 
-void queue_await(work_queue *queue, uint64_t tasks) {
+void queue_await(task_queue *queue, uint64_t tasks) {
     pthread_mutex_lock(&queue->lock);
     while (queue->done < tasks) pthread_cond_wait(&queue->changed, &queue->lock);
     pthread_mutex_unlock(&queue->lock);

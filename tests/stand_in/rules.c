@@ -1,3 +1,4 @@
+/* The settings and counters of a stand-in, and the reporting of broken rules. */
 #include "rules.h"
 
 #include <stdio.h>
@@ -7,7 +8,8 @@
 stand_in_state stand_in;
 
 static void read_setting(atomic_long *setting, const char *prefix) {
-    const char *list = getenv("STAND_IN"), *found = list ? strstr(list, prefix) : NULL;
+    const char *list = getenv("STAND_IN");
+    const char *found = list ? strstr(list, prefix) : NULL;
     if (found) *setting = strtol(found + strlen(prefix), NULL, 10);
 }
 

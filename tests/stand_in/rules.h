@@ -13,26 +13,26 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Each is 0 for the usual. */
+/* These are the settings. Each is 0 for normal behaviour. */
 #define STAND_IN_SETTINGS(X)                                                                       \
     X(init_result)                                                                                 \
     X(driver_version)                                                                              \
-    X(capability) /* such as 61 */                                                                 \
+    X(capability) /* the compute capability, such as 61 */                                         \
     X(watchdog)                                                                                    \
     X(no_cublas)    /* 1 if none starts, or the major version that does not */                     \
     X(refuses_ring) /* every launch of a resident kernel fails */                                  \
     X(refuses_products)                                                                            \
     X(load_result)                                                                                 \
     X(fatal_error) /* every call on cuda:0 gives this code, and its kernels end */                 \
-    X(taken_mib)   /* of each device's memory, by others */                                        \
+    X(taken_mib)   /* MiB of each device that other programs hold */                               \
     X(spills)      /* what does not fit on the device goes to the host's memory */                 \
     X(tensor_sums) /* see warp.h */                                                                \
     X(rounds_toward_zero)                                                                          \
-    X(largest_group) /* that a Metal pipeline allows */                                            \
+    X(largest_group) /* the most threads that a Metal pipeline allows */                           \
     X(old_macos)                                                                                   \
     X(frozen) /* no block starts, and none returns from a nap */                                   \
     X(frozen_downloads)                                                                            \
-    X(failing_call) /* counted from 1 */
+    X(failing_call) /* the number of the call that is to fail, from 1 */
 
 #define AS_MEMBER(name) atomic_long name;
 
@@ -42,7 +42,7 @@ typedef void kernel_hook(const char *name, void *const *buffers);
 typedef struct {
     STAND_IN_SETTINGS(AS_MEMBER)
 
-    atomic_long calls; /* that could have failed */
+    atomic_long calls; /* the calls so far that could have been made to fail */
     atomic_long launches, resident_launches, products, allocations;
     atomic_long finished_launches, finished_copies, spilled_allocations, uploaded_bytes;
     atomic_long cublas_starts, cublas_major; /* how many were tried, and the last that succeeded */
@@ -55,7 +55,7 @@ typedef struct {
 
 extern stand_in_state stand_in;
 
-/* `hook` may be NULL. */
+/* Sets the hook that is called after each kernel. NULL removes it. */
 static inline void call_after_kernels(kernel_hook *hook) {
     stand_in.after_kernel = hook;
 }

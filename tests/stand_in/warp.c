@@ -1,3 +1,5 @@
+/* Emulates a warp's exchanges and the tensor cores' product. Each lane writes its operands to
+ * memory that the warp shares, waits for the other lanes, and then reads what it needs. */
 #include "warp.h"
 
 #include "base/element.h"
@@ -8,8 +10,8 @@
 
 enum { ROWS = 16, COLUMNS = 8, DEPTH = 16 };
 
-/* What the lanes of the running warp give each other. A lane may begin the next exchange while
- * others still read this one, so two of these are used in turn. */
+/* This holds what the lanes of the running warp give each other. A lane may begin the next exchange
+ * while others still read this one, so two of these are used in turn. */
 typedef struct {
     float values[WARP_THREADS];
     float left[ROWS][DEPTH], right[COLUMNS][DEPTH];
@@ -56,8 +58,9 @@ uint16_t nearest_half(float value) {
     return (uint16_t)(sign | (((exponent - LOWEST_EXPONENT) << DIGITS) + units));
 }
 
-/* Where a lane's values lie in each matrix, counted down its columns. These are the strides of
- * CUTLASS's MMA_Traits for this instruction, while the kernel follows the PTX manual's pictures. */
+/* The next three functions give the place of a lane's value in each matrix, counted down its
+ * columns. They use the strides of CUTLASS's MMA_Traits for this instruction, whereas the kernel
+ * follows the pictures in the PTX manual, so each checks the other. */
 
 static unsigned place_in_left(unsigned lane, unsigned value) {
     return lane % 4 * 32 + lane / 4 + value % 2 * 16 + value / 2 % 2 * 8 + value / 4 * 128;
@@ -95,7 +98,7 @@ static float add_products(float sum, const float *left, const float *right, unsi
     if (mode == SUMS_TOO_COARSE) return add_truncating(sum, left, right, 17);
     double total = sum, magnitudes = fabsf(sum);
     for (size_t k = 0; k < DEPTH; k++) {
-        const float product = left[k] * right[k]; /* which is exact */
+        const float product = left[k] * right[k]; /* a product of two float16s is exact */
         total += product;
         magnitudes += fabsf(product);
     }

@@ -1,11 +1,12 @@
-/* What the lanes of a warp do together: exchanges, and the tensor cores' product. */
+/* Emulates what the lanes of a warp do together: exchanging values, and multiplying on the tensor
+ * cores. */
 #ifndef CMILL_TESTS_STAND_IN_WARP_H
 #define CMILL_TESTS_STAND_IN_WARP_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* How the tensor cores add, as the setting `tensor_sums` chooses. */
+/* These are the ways in which the tensor cores can add. The setting `tensor_sums` chooses one. */
 enum {
     SUMS_TO_NEAREST,
     /* Every addend is cut to 23 bits below the largest, and so is the sum. */

@@ -1,4 +1,5 @@
-/* Follows the OpenCL prelude. */
+/* Kernels that use the 64-bit rotation of the OpenCL prelude, which `check` includes before this
+ * file. */
 
 #ifdef KNOWN_ANSWERS
 void rotation_is_wrong(void);

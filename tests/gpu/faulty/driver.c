@@ -1,4 +1,5 @@
-/* checkmill drives each open device from one thread, so what concerns a device is thread-local. */
+/* The faulty OpenCL driver that plan.h describes. checkmill drives each open device from one
+ * thread, so the state of a device is thread-local. */
 #include "ergo/gpu_layout.h"
 #include "gpu/opencl/api.h"
 #include "lies.h"
@@ -15,7 +16,7 @@ static opencl_api real;
 static cl_int (*real_kernel_info)(cl_kernel, cl_kernel_info, size_t, void *, size_t *);
 static _Atomic cl_device_id cards[FAULTY_DEVICES];
 static _Atomic cl_platform_id real_platform;
-static char extra_platform; /* its address stands for one */
+static char extra_platform; /* only its address is used, as a platform's id */
 
 static _Thread_local struct {
     size_t card;
@@ -45,6 +46,7 @@ __attribute__((constructor)) static void start(void) {
     }
 }
 
+/* Returns whether a fault is to happen at this chance, and counts it if so. */
 static bool strikes(fault_kind fault) {
     if (plan.fault != fault || this_thread.card != 0 || plan.spared-- > 0) return false;
     if (plan.extent == MIDDLE_ONE_ONCE && plan.strikes > 0) return false;
@@ -60,10 +62,15 @@ static void hang_if(fault_kind fault) {
 #define MAY_FAIL()                                                                                 \
     if (strikes(FAILED_CALL)) return CL_INVALID_OPERATION
 #define MAY_FAIL_TO_MAKE()                                                                         \
-    if (strikes(FAILED_CALL)) return *code = CL_INVALID_OPERATION, NULL
+    do {                                                                                           \
+        if (strikes(FAILED_CALL)) {                                                                \
+            *code = CL_INVALID_OPERATION;                                                          \
+            return NULL;                                                                           \
+        }                                                                                          \
+    } while (0)
 
 static void *counted(void *object) {
-    plan.live_objects += object != NULL;
+    if (object) plan.live_objects++;
     return object;
 }
 
@@ -203,7 +210,9 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *ids
 cl_int clGetProgramBuildInfo(cl_program program, cl_device_id id, cl_program_build_info what,
                              size_t size, void *answer, size_t *used) {
     static const char log[] = "note: first\nerror: \033[2Jplanted\nerror: second\n";
-    (void)program, (void)id, (void)what;
+    (void)program;
+    (void)id;
+    (void)what;
     if (used) *used = sizeof log;
     if (answer) snprintf(answer, size, "%s", log);
     return CL_SUCCESS;
@@ -251,8 +260,10 @@ cl_int clReleaseKernel(cl_kernel kernel) {
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
                       cl_int *code) {
     MAY_FAIL_TO_MAKE();
-    if (size > FULL_DRIVER_LIMIT && strikes(FULL))
-        return *code = CL_MEM_OBJECT_ALLOCATION_FAILURE, NULL;
+    if (size > FULL_DRIVER_LIMIT && strikes(FULL)) {
+        *code = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        return NULL;
+    }
     plan.buffers_made++;
     return counted(real.clCreateBuffer(context, flags, size, host, code));
 }
@@ -262,7 +273,7 @@ cl_int clReleaseMemObject(cl_mem buffer) {
 }
 
 cl_int clReleaseEvent(cl_event event) {
-    plan.unawaited_fences += event == this_thread.unawaited_fence;
+    if (event == this_thread.unawaited_fence) plan.unawaited_fences++;
     return released(real.clReleaseEvent(event));
 }
 
@@ -374,7 +385,9 @@ cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, WAIT_LIST) {
 cl_int clGetEventInfo(cl_event event, cl_event_info what, size_t size, void *answer, size_t *used) {
     const cl_int code = real.clGetEventInfo(event, what, size, answer, used);
     cl_int *state = answer;
-    if (*state != CL_COMPLETE) return code; /* so that how often it is asked changes no count */
+    /* Only a poll that finds the event complete may fail, so that the count of calls does not
+     * depend on how often the host polls. */
+    if (*state != CL_COMPLETE) return code;
     MAY_FAIL();
     if (this_thread.has_launched && strikes(ENDLESS_LAUNCH)) *state = CL_RUNNING;
     if (this_thread.has_launched && strikes(FAILED_LAUNCH)) *state = CL_OUT_OF_RESOURCES;

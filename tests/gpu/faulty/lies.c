@@ -1,3 +1,4 @@
+/* The functions that spoil a kernel's output, and the table that says which fault uses each. */
 #include "lies.h"
 
 #include "base/util.h"
@@ -18,7 +19,8 @@ bool is_spoilt(fault_extent extent, size_t index, size_t count) {
 
 static void list_try(uint32_t *list, uint32_t index) {
     uint32_t *entry = list + WINNERS_HEADER_WORDS + 2 * (size_t)list[0]++;
-    entry[0] = index, entry[1] = 0;
+    entry[0] = index;
+    entry[1] = 0;
 }
 
 #define SPOILER(name)                                                                              \
@@ -73,7 +75,7 @@ SPOILER(misjudge_ranges) {
     flip(words, count, extent, 2, 1, 1);
 }
 
-SPOILER(swap_best_slots) {
+SPOILER(swap_best_entries) {
     flip(words, count, extent, 8, 4, 1);
 }
 
@@ -87,15 +89,15 @@ SPOILER(blur_scores) {
 SPOILER(hide_the_best) {
     for (size_t row = 0; row < count / 8; row++) {
         if (!is_spoilt(extent, row, count / 8)) continue;
-        uint32_t *ceilings = words + 8 * row, *slots = ceilings + 4;
-        const uint32_t best = slots[0];
+        uint32_t *ceilings = words + 8 * row, *entries = ceilings + 4;
+        const uint32_t best = entries[0];
         memmove(ceilings, ceilings + 1, 3 * sizeof *ceilings);
-        memmove(slots, slots + 1, 3 * sizeof *slots);
-        slots[3] = best;
+        memmove(entries, entries + 1, 3 * sizeof *entries);
+        entries[3] = best;
     }
 }
 
-SPOILER(make_slots_wild) {
+SPOILER(make_entries_wild) {
     flip(words, count, extent, 8, 4, 1U << 30);
 }
 
@@ -116,11 +118,11 @@ static const lie lies[] = {
     {NO_BESTS, 2, "webcash_scan", clear},
     {WRONG_HIT, 9, "ergo_scan", flip_a_last_bit},
     {WRONG_SUM, 2, "integrate_sum", nudge_sums},
-    {WRONG_CODE, 5, "assign_best_four", swap_best_slots},
+    {WRONG_CODE, 5, "assign_best_four", swap_best_entries},
     {HIDDEN_BEST, 5, "assign_best_four", hide_the_best},
     {COARSE_SCORES, 5, "assign_best_four", blur_scores},
     {NO_SCORES, 5, "assign_best_four", clear},
-    {WILD_CODE, 5, "assign_best_four", make_slots_wild},
+    {WILD_CODE, 5, "assign_best_four", make_entries_wild},
     {WRONG_LENGTH, 2, "assign_radii", change_exponents},
 };
 

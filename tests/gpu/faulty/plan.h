@@ -60,18 +60,21 @@ enum { FULL_DRIVER_LIMIT = 100000, FAULTY_DEVICES = 2 };
 
 typedef struct {
     _Atomic fault_kind fault;
-    atomic_long spared; /* chances that pass before it strikes */
+    atomic_long spared; /* how many chances pass before the fault strikes */
     _Atomic fault_extent extent;
 
     /* These hold for the first card whatever the fault, unless they are 0. */
-    atomic_long largest_group; /* that a kernel allows, whatever the device says */
-    atomic_long free_kib; /* the card poses as AMD's, and takes buffers that it has no room for */
+    atomic_long largest_group; /* the most threads for a kernel, whatever the device says */
+    /* With this, the card poses as AMD's with that much free memory, and accepts buffers that it
+     * has no room for. */
+    atomic_long free_kib;
 
     atomic_long strikes;
     atomic_long launches[FAULTY_DEVICES];
     atomic_long buffers_made;
     atomic_long live_objects;
-    atomic_long unawaited_fences; /* seen to be complete, but let go with no wait */
+    atomic_long
+        unawaited_fences; /* fences that were seen to be complete, and released with no wait */
 } faulty_plan;
 
 #endif

@@ -62,7 +62,8 @@ static VkResult read_counter(VkDevice device, VkSemaphore semaphore, uint64_t *v
 
 static PFN_vkVoidFunction find_device_function(VkDevice device, const char *name);
 
-/* A name may end in KHR. */
+/* Returns our replacement for a Vulkan function, or the real one if we have none. The name may end
+ * in KHR. */
 static PFN_vkVoidFunction intercept(const char *name, PFN_vkVoidFunction real) {
     const struct {
         const char *name;
