@@ -14,10 +14,11 @@ static launch_shape choose_shape(const assignment *self, const gpu_session *sess
     const uint64_t threads_per_row =
         max_u64(THREADS_PER_SCORE_ROW,
                 divide_up(self->codebook->width, (uint64_t)2 * HALF_PAIRS_PER_THREAD));
-    uint64_t most = min_u64(session->context->tuning.launch, threads.max_steps / threads_per_row);
-    if (uses_screen(session)) most = min_u64(most, MAX_SCREENED_ROWS);
+    uint64_t max_rows =
+        min_u64(session->context->tuning.launch, threads.max_steps / threads_per_row);
+    if (uses_screen(session)) max_rows = min_u64(max_rows, MAX_SCREENED_ROWS);
     return (launch_shape){
-        .grain = 1, .max_steps = most, .fill = threads.fill / THREADS_PER_TILE_ROW};
+        .grain = 1, .max_steps = max_rows, .fill = threads.fill / THREADS_PER_TILE_ROW};
 }
 
 static cmill_status start(const void *state, gpu_session *session) {
