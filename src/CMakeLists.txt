@@ -22,6 +22,7 @@ add_objects(checkmill_host
   table/header.c table/layout.c table/row.c table/shape.c
   table/words.c format/text_stream.c table/time_text.c format/unlabelled_text.c os/converter.c
   gpu/backend.c gpu/backend_list.c call/call.c call/context.c call/call_devices.c call/device_list.c
+  call/device_set.c call/per_gpu_task.c call/self_test.c
   gpu/queue.c gpu/queue_thread.c gpu/registry.c gpu/runtime.c gpu/selection.c
   gpu/queue_commands.c gpu/shards.c call/ranks.c call/rank_files.c gpu/tuning.c
   call/loan.c gpu/duplicates.c
@@ -67,7 +68,7 @@ if(APPLE)
   target_compile_definitions(checkmill_backends PRIVATE HAVE_METAL)
 endif()
 if(has_opencl)
-  target_sources(checkmill_backends PRIVATE gpu/opencl/listing.c)
+  target_sources(checkmill_backends PRIVATE gpu/opencl/errors.c gpu/opencl/listing.c)
   target_compile_definitions(checkmill_backends PRIVATE HAVE_OPENCL)
 endif()
 if(has_webgpu)

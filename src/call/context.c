@@ -1,3 +1,5 @@
+/* Creates a context from the user's options, and destroys it. An option that is not given may come
+ * from an environment variable. */
 #include "call/context.h"
 
 #include "base/error.h"
@@ -11,7 +13,7 @@ const char *cmill_version(void) {
     return CMILL_VERSION;
 }
 
-/* An empty variable counts as unset. */
+/* Returns the value of an environment variable, or NULL if it is unset or empty. */
 static const char *environment(const char *name) {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
@@ -85,7 +87,9 @@ void cmill_context_destroy(cmill_context *context) {
 }
 
 void cmill_context_pass_warnings_on(const cmill_context *context, gpu_queue *queue) {
-    for (cmill_error warning; !context->pinned && cmill_queue_take_warning(queue, &warning);) {
+    if (context->pinned) return;
+    cmill_error warning;
+    while (cmill_queue_take_warning(queue, &warning)) {
         const registry_entry *gpu =
             cmill_registry_entry(context->registry, cmill_queue_traits(queue)->device);
         cmill_error_format(&warning, "%s (%s): %s", gpu->id, gpu->info->name, warning.message);

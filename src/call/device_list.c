@@ -1,8 +1,9 @@
-/* The public calls that describe and mark devices. */
+/* The public calls that list and describe a context's devices, and mark them broken. */
 #include "base/sized.h"
 #include "call/context.h"
 #include "os/resources.h"
 
+/* This is the selection `auto`, which lists every back end that does not need to be named. */
 static const device_selection every_backend = {0};
 
 cmill_status cmill_context_require_devices(cmill_context *context, cmill_error *error) {
@@ -21,7 +22,8 @@ uint32_t cmill_device_count(cmill_context *context) {
     return cmill_registry_count(context->registry);
 }
 
-/* Loads no runtime for a device that is already known. */
+/* Checks that there is a device of this number. It loads no runtime if the device is already
+ * listed. */
 static cmill_status require_device(cmill_context *context, uint32_t device, cmill_error *error) {
     REQUIRE_POINTER(context, error);
     if (device < cmill_registry_count(context->registry) || device < cmill_device_count(context))
@@ -68,7 +70,9 @@ bool cmill_backend_unavailable(cmill_context *context, uint32_t index, const cha
     for (size_t i = 0; i < BACKEND_COUNT; i++) {
         *backend = cmill_gpu_backends[i]->name;
         *reason = cmill_registry_trouble(context->registry, i, NULL);
-        if (*reason && index-- == 0) return true;
+        if (!*reason) continue;
+        if (index == 0) return true;
+        index--;
     }
     return false;
 }

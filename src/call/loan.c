@@ -1,4 +1,4 @@
-/* Borrowing an array on a GPU from another library, and giving it back. */
+/* Borrows an array on a GPU from another library, and gives it back. */
 #include "call/loan.h"
 
 #include "os/clock.h"
@@ -8,14 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How long closing waits for the card, so that the array is released on the borrower's thread. */
+/* Closing a loan waits up to this long for the card, so that the array is normally released on the
+ * borrower's thread and not on the queue's. */
 #define CLOSING_SECONDS 1.0
 
 static void release_array(const cmill_gpu_array *array) {
     if (array->release) array->release(array->user);
 }
 
-static void drop_hold(void *state) {
+static void drop_reference(void *state) {
     gpu_loan *loan = state;
     if (atomic_fetch_sub(&loan->holders, 1) > 1) return;
     release_array(&loan->array);
@@ -35,6 +36,7 @@ static cmill_status find_backend(const char *name, size_t *backend, cmill_error 
                       name);
 }
 
+/* Finds the number that the context has for the card on which the array lies. */
 static cmill_status find_card(api_call *call, const cmill_gpu_array *array, uint32_t *device) {
     gpu_registry *registry = call->context->registry;
     device_selection selection = {.count = 1, .names = {{.ordinal = EVERY_ORDINAL}}};
@@ -59,14 +61,16 @@ static cmill_status find_card(api_call *call, const cmill_gpu_array *array, uint
 static cmill_status borrow(api_call *call, gpu_loan *loan, uint32_t device) {
     TRY(cmill_registry_open(call->context->registry, device, &loan->queue, call->error));
     const gpu_waiter waiter = cmill_call_waiter(call, "waiting for the array");
-    const memory_loan terms = {
-        .foreign = {loan->array.data, loan->array.stream}, .on_return = drop_hold, .state = loan};
-    loan->holders++;
+    const memory_loan terms = {.foreign = {loan->array.data, loan->array.stream},
+                               .on_return = drop_reference,
+                               .state = loan};
+    loan->holders++; /* The queue drops this reference when it has finished with the memory. */
     return cmill_queue_borrow(loan->queue, terms, &loan->buffer, &waiter);
 }
 
 cmill_status cmill_loan_open(api_call *call, const cmill_gpu_array *array, gpu_loan **loan) {
-    gpu_loan *made = *loan = malloc(sizeof *made);
+    gpu_loan *made = malloc(sizeof *made);
+    *loan = made;
     if (!made) {
         release_array(array);
         return FAIL_MEMORY(call->error, "a borrowed array");
@@ -93,5 +97,5 @@ void cmill_loan_close(gpu_loan *loan) {
                          &(gpu_waiter){.poll = give_up_at, .state = &deadline});
         cmill_queue_release(loan->queue);
     }
-    drop_hold(loan);
+    drop_reference(loan);
 }

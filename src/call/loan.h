@@ -15,15 +15,17 @@ typedef struct {
     atomic_int holders;
     cmill_gpu_array array;
     gpu_queue *queue;
-    gpu_memory *buffer; /* starts at array.data */
-    char card[24];      /* its id, for messages */
+    gpu_memory *buffer; /* the array as a buffer of the queue; it starts at array.data */
+    char card[24];      /* the card's id, for messages */
 } gpu_loan;
 
-/* The caller closes *loan even after a failure, which releases the array. If there was no memory
- * for a loan, *loan is NULL and the array has been released already. */
+/* Borrows an array. The caller must close *loan even after a failure, since that is what releases
+ * the array. If there was no memory for a loan, *loan is NULL and the array has been released
+ * already. */
 cmill_status cmill_loan_open(api_call *call, const cmill_gpu_array *array, gpu_loan **loan);
 
-/* `loan` may be NULL. */
+/* Gives up the borrower's hold on the array, after waiting briefly for the card. `loan` may be
+ * NULL. */
 void cmill_loan_close(gpu_loan *loan);
 
 #endif

@@ -1,3 +1,5 @@
+/* Compares the ranks' input files: first their sizes, then whether they are the very same files,
+ * and last, for any that are copies, a digest of their contents. */
 #include "call/rank_files.h"
 
 #include "base/digest.h"
@@ -6,34 +8,38 @@
 
 enum { BYTES_PER_READ = 256 * 1024 };
 
-/* A mark is the same from every machine that shares the file, and differs for a copy of it. The
- * device's number is left out, since each machine gives a shared file system its own. */
-static uint64_t mark_of(const input_file *file) {
-    const uint64_t mark = digest_word(file->identity.inode, 0) + digest_word(file->modified, 1) +
-                          digest_word(file->status_changed, 2);
-    return mark & INT64_MAX;
+/* Returns a fingerprint that is the same on every machine that shares the file, and differs for a
+ * copy of it. The device's number is left out, since each machine gives a shared file system its
+ * own. */
+static uint64_t fingerprint_of(const input_file *file) {
+    const uint64_t fingerprint = digest_word(file->identity.inode, 0) +
+                                 digest_word(file->modified, 1) +
+                                 digest_word(file->status_changed, 2);
+    return fingerprint & INT64_MAX;
 }
 
-/* `ends` has two words for each file: the least mark of any rank, and the greatest's complement. */
-static bool is_shared(const uint64_t *ends, size_t file) {
-    return ends[2 * file] == INT64_MAX - ends[2 * file + 1];
+/* `extremes` has two words for each file: the lowest fingerprint that any rank has, and INT64_MAX
+ * minus the highest. The second is stored like that so that one REDUCE_MIN finds both. */
+static bool is_shared(const uint64_t *extremes, size_t file) {
+    return extremes[2 * file] == INT64_MAX - extremes[2 * file + 1];
 }
 
-static cmill_status compare_copies(api_call *call, const npy_rows *input, uint64_t *ends,
+static cmill_status compare_copies(api_call *call, const npy_rows *input, uint64_t *extremes,
                                    uint8_t *buffer) {
     for (size_t i = 0; i < input->shard_count; i++) {
-        ends[2 * i] = mark_of(cmill_npy_rows_file(input, i));
-        ends[2 * i + 1] = INT64_MAX - ends[2 * i];
+        extremes[2 * i] = fingerprint_of(cmill_npy_rows_file(input, i));
+        extremes[2 * i + 1] = INT64_MAX - extremes[2 * i];
     }
-    TRY(cmill_ranks_allreduce(call, ends, 2 * input->shard_count, REDUCE_MIN));
+    TRY(cmill_ranks_allreduce(call, extremes, 2 * input->shard_count, REDUCE_MIN));
     uint64_t total = 0, done = 0, digest = 0;
     for (size_t i = 0; i < input->shard_count; i++)
-        if (!is_shared(ends, i)) total += cmill_npy_rows_file(input, i)->size;
+        if (!is_shared(extremes, i)) total += cmill_npy_rows_file(input, i)->size;
     if (total == 0) return CMILL_OK;
 
     cmill_call_begin_stage(call, "comparing the ranks' files", "bytes", total);
     for (size_t i = 0; i < input->shard_count; i++) {
-        const uint64_t size = is_shared(ends, i) ? 0 : cmill_npy_rows_file(input, i)->size;
+        if (is_shared(extremes, i)) continue;
+        const uint64_t size = cmill_npy_rows_file(input, i)->size;
         for (uint64_t offset = 0; offset < size; offset += BYTES_PER_READ) {
             const uint64_t taken = min_u64(BYTES_PER_READ, size - offset);
             TRY(cmill_call_report(call, done));
@@ -53,11 +59,11 @@ cmill_status cmill_ranks_agree_on_files(api_call *call, const npy_rows *input) {
     TRY(cmill_ranks_agree(call, (uint64_t[]){input->shard_count, sizes}, 2));
     if (input->shard_count == 0) return CMILL_OK;
 
-    uint64_t *ends = calloc(2 * input->shard_count, sizeof *ends);
+    uint64_t *extremes = calloc(2 * input->shard_count, sizeof *extremes);
     uint8_t *buffer = malloc(BYTES_PER_READ);
-    const cmill_status status = ends && buffer ? compare_copies(call, input, ends, buffer)
-                                               : FAIL_MEMORY(call->error, "comparing files");
-    free(ends);
+    const cmill_status status = extremes && buffer ? compare_copies(call, input, extremes, buffer)
+                                                   : FAIL_MEMORY(call->error, "comparing files");
+    free(extremes);
     free(buffer);
     return status;
 }

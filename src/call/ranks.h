@@ -1,7 +1,9 @@
-/* Processes that share one job. Each has a context of its own, and all make the same call.
+/* Ranks are processes that share one job, as in MPI. Each has a context of its own, and all make
+ * the same public call.
  *
- * The library knows only this interface, which checkmill-mpi fills in. A process with no team is a
- * team of one, so a step is written once: it works on its share, and then combines.
+ * The library knows only the rank_group interface, which checkmill-mpi implements. A process that
+ * runs alone is treated as the only rank. So a step is written once: it works on its own share, and
+ * then merges the results with an allreduce.
  */
 #ifndef CMILL_CALL_RANKS_H
 #define CMILL_CALL_RANKS_H
@@ -9,20 +11,22 @@
 #include "call/call.h"
 
 typedef enum {
-    REDUCE_SUM,            /* wrapping */
-    REDUCE_MIN,            /* of words below 2^63 */
-    REDUCE_EXCLUSIVE_SCAN, /* of the lower ranks' words */
+    REDUCE_SUM,            /* the sum, modulo 2^64 */
+    REDUCE_MIN,            /* the minimum; the words must be below 2^63 */
+    REDUCE_EXCLUSIVE_SCAN, /* the sum of the words of the lower ranks */
 } reduce_operation;
 
-/* Both calls are for the calling thread, and return once every rank has made them. */
+/* Only the calling thread uses the two functions. Each returns once every rank has called it. */
 struct rank_group {
     uint32_t rank, size;
     uint32_t neighbours; /* the ranks on this host, itself included */
-    /* CMILL_CANCELLED if a rank has failed. So is the next report of progress. */
+    /* Replaces each word with its reduction over the ranks. Returns CMILL_CANCELLED if any rank has
+     * failed. The next progress report then returns CMILL_CANCELLED too. */
     cmill_status (*allreduce)(rank_group *self, uint64_t *words, size_t count,
                               reduce_operation operation);
-    /* Given what became of this rank, says what became of the job, with the message of a failure.
-     * `run` becomes the account of all. After a failure every later call says the same at once. */
+    /* Takes this rank's status and returns that of the whole job, with the message of a failure in
+     * `error`. `run` becomes the run statistics of all the ranks. After a failure, every later call
+     * returns the same failure at once. */
     cmill_status (*merge_status)(rank_group *self, cmill_status status, cmill_run *run,
                                  cmill_error *error);
 };
@@ -35,15 +39,17 @@ static inline uint32_t own_rank(const api_call *call) {
     return call->context->ranks ? call->context->ranks->rank : 0;
 }
 
-/* The one that creates files and gives them their names. */
+/* The root rank is the one that creates files and gives them their names. */
 static inline bool is_root_rank(const api_call *call) {
     return own_rank(call) == 0;
 }
 
-/* `words` may also be other data, to be summed, of which no bit is set on two ranks. */
+/* Replaces each of `count` 64-bit words with its reduction over the ranks. A sum doubles as a
+ * gather of data of any type: each rank fills in its own part and leaves the rest zero. */
 cmill_status cmill_ranks_allreduce(api_call *call, void *words, size_t count,
                                    reduce_operation operation);
 
+/* Waits until every rank has got here. */
 static inline cmill_status ranks_barrier(api_call *call) {
     return cmill_ranks_allreduce(call, NULL, 0, REDUCE_SUM);
 }
@@ -55,14 +61,16 @@ static inline cmill_status ranks_barrier(api_call *call) {
 /* Fails unless every rank has the same facts about the job. */
 cmill_status cmill_ranks_agree(api_call *call, const uint64_t *facts, size_t count);
 
-/* Once this returns no rank is at work, so the leader may commit files or delete them. */
+/* Takes this rank's status and returns that of the whole job. Once it returns, no rank is still at
+ * work, so the root rank may commit files or delete them. */
 cmill_status cmill_ranks_merge_status(api_call *call, cmill_status status);
 
 typedef struct {
     uint64_t first, count;
 } rank_share;
 
-/* This rank's part of `total` things. The ranks' parts follow one another. */
+/* Returns this rank's part of `total` items. The parts are consecutive, in the order of the
+ * ranks. */
 rank_share cmill_ranks_share(const api_call *call, uint64_t total);
 
 #endif

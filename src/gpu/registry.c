@@ -1,3 +1,5 @@
+/* Keeps a context's table of GPUs under one lock. It lists back ends on demand, resolves the user's
+ * selection, opens queues, and records which devices are broken. */
 #include "gpu/registry.h"
 
 #include "gpu/duplicates.h"
@@ -5,21 +7,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* About what a job's buffers and first launches cost on a GPU that is already running. */
+/* This is about what a job's buffers and first launches cost on a GPU that is already running. */
 #define WARM_START_SECONDS 0.005
 /* A device that is still busy this long after its last job is abandoned. */
 #define CLOSING_SECONDS 5
 
 typedef struct {
     registry_entry entry;
-    gpu_queue *queue;
-    bool broken, needs_new_process, has_hung;
+    gpu_queue *queue; /* NULL while the device is not open */
+    bool broken;
+    /* These describe the failure for which it is marked broken. */
+    bool needs_new_process, has_hung;
     cmill_error reason;
 } registry_device;
 
 typedef struct {
-    gpu_runtime *runtime;
-    bool settled, hung, mentioned;
+    gpu_runtime *runtime; /* NULL until the back end is first needed */
+    bool listing_is_over; /* its devices have been added, or it has hung */
+    bool hung;
+    bool was_warned_of;
 } registry_backend;
 
 struct gpu_registry {
@@ -27,7 +33,7 @@ struct gpu_registry {
     os_mutex lock;
     registry_backend backends[BACKEND_COUNT];
     uint32_t count;
-    double seconds_forgone;
+    double seconds_to_save; /* the sum of what a GPU could save on each job so far */
     bool had_fault;
     registry_device devices[MAX_DEVICES];
 };
@@ -57,8 +63,8 @@ void cmill_registry_destroy(gpu_registry *registry) {
     free(registry);
 }
 
-/* The lock is held. */
-static void enrol_devices(gpu_registry *registry, size_t backend) {
+/* Gives the next device numbers to a back end's devices. The caller holds the lock. */
+static void add_devices(gpu_registry *registry, size_t backend) {
     const gpu_listing *listing = &registry->backends[backend].runtime->listing;
     for (size_t i = 0; i < listing->count && registry->count < MAX_DEVICES; i++) {
         registry_entry *entry = &registry->devices[registry->count++].entry;
@@ -69,6 +75,7 @@ static void enrol_devices(gpu_registry *registry, size_t backend) {
     }
 }
 
+/* Several threads may wait for the same listing. The first to see it end records the outcome. */
 static cmill_status list_backend(gpu_registry *registry, size_t index, const gpu_waiter *waiter) {
     registry_backend *backend = &registry->backends[index];
     mutex_lock(&registry->lock);
@@ -76,16 +83,17 @@ static cmill_status list_backend(gpu_registry *registry, size_t index, const gpu
     const registry_backend before = *backend;
     mutex_unlock(&registry->lock);
     if (!before.runtime) return FAIL_MEMORY(waiter->error, "the list of devices");
-    if (before.settled) return CMILL_OK;
+    if (before.listing_is_over) return CMILL_OK;
 
     const cmill_status status = cmill_runtime_await(before.runtime, timeout_of(registry), waiter);
     if (status == CMILL_CANCELLED) return status;
     mutex_lock(&registry->lock);
-    if (!backend->settled) {
-        backend->settled = true;
+    if (!backend->listing_is_over) {
+        backend->listing_is_over = true;
         backend->hung = status != CMILL_OK;
-        registry->had_fault |= backend->hung || backend->runtime->listing.kind == DRIVER_FAULT;
-        if (!backend->hung) enrol_devices(registry, index);
+        if (backend->hung || backend->runtime->listing.kind == DRIVER_FAULT)
+            registry->had_fault = true;
+        if (!backend->hung) add_devices(registry, index);
     }
     mutex_unlock(&registry->lock);
     return CMILL_OK;
@@ -97,7 +105,7 @@ cmill_status cmill_registry_discover(gpu_registry *registry, const device_select
         bool wanted = selection_is_auto(selection) &&
                       !cmill_backend_needs_naming(cmill_gpu_backends[backend]);
         for (size_t i = 0; i < selection->count; i++)
-            wanted |= selection->names[i].backend == backend;
+            if (selection->names[i].backend == backend) wanted = true;
         if (wanted) TRY(list_backend(registry, backend, waiter));
     }
     return CMILL_OK;
@@ -118,22 +126,23 @@ const char *cmill_registry_trouble(gpu_registry *registry, size_t backend, troub
     mutex_lock(&registry->lock);
     const registry_backend state = registry->backends[backend];
     mutex_unlock(&registry->lock);
-    if (!state.settled && cmill_backend_needs_naming(cmill_gpu_backends[backend]))
+    if (!state.listing_is_over && cmill_backend_needs_naming(cmill_gpu_backends[backend]))
         return "it has never run on a real Mac, so it is loaded only when it is named";
-    if (!state.settled) return NULL;
+    if (!state.listing_is_over) return NULL;
     if (kind) *kind = state.hung ? DRIVER_FAULT : state.runtime->listing.kind;
     if (state.hung) return "a driver hung while it listed its devices";
     const char *trouble = state.runtime->listing.trouble.message;
     return *trouble ? trouble : NULL;
 }
 
+/* Returns a device for each real card, leaving out software devices and duplicates. */
 static uint64_t real_cards(gpu_registry *registry) {
     card_listing cards[MAX_DEVICES];
     const uint32_t count = cmill_registry_count(registry);
     for (uint32_t i = 1; i < count; i++)
         cards[i - 1] =
             (card_listing){registry->devices[i].entry.info, registry->devices[i].entry.backend};
-    return cmill_distinct_cards(cards, count - 1) << 1;
+    return cmill_distinct_cards(cards, count - 1) << 1; /* The GPUs start at device 1. */
 }
 
 static uint64_t devices_named(gpu_registry *registry, device_name name) {
@@ -174,6 +183,7 @@ cmill_status cmill_registry_open(gpu_registry *registry, uint32_t device, gpu_qu
                                  cmill_error *error) {
     registry_device *gpu = &registry->devices[device];
     mutex_lock(&registry->lock);
+    /* A queue that failed for lack of memory is no fault of the device, which is opened afresh. */
     if (gpu->queue && is_shortage(cmill_queue_failure(gpu->queue))) {
         cmill_queue_release(gpu->queue);
         gpu->queue = NULL;
@@ -197,7 +207,8 @@ bool cmill_registry_mark(gpu_registry *registry, uint32_t device, const gpu_queu
     mutex_lock(&registry->lock);
     const bool is_new = !gpu->broken && (!queue || queue == gpu->queue);
     if (is_new) {
-        gpu->broken = registry->had_fault = true;
+        gpu->broken = true;
+        registry->had_fault = true;
         gpu->needs_new_process = gpu->queue && cmill_queue_needs_new_process(gpu->queue);
         gpu->has_hung = gpu->queue && cmill_queue_has_hung(gpu->queue);
         cmill_error_format(&gpu->reason, "%s", reason);
@@ -215,7 +226,7 @@ void cmill_registry_clear(gpu_registry *registry, uint32_t device) {
     gpu_runtime *runtime = registry->backends[gpu->entry.backend].runtime;
     const bool is_blocked =
         gpu->has_hung && runtime->backend->hang_blocks_reopening && cmill_runtime_is_stuck(runtime);
-    gpu->broken &= gpu->needs_new_process || is_blocked;
+    if (!gpu->needs_new_process && !is_blocked) gpu->broken = false;
     mutex_unlock(&registry->lock);
 }
 
@@ -234,19 +245,20 @@ bool cmill_registry_had_fault(gpu_registry *registry) {
     return had_fault;
 }
 
-bool cmill_registry_gpu_pays(gpu_registry *registry, double seconds) {
+bool cmill_registry_gpu_is_worthwhile(gpu_registry *registry, double seconds) {
     const double cold_start = (double)registry->tuning.start_ms / 1000;
     if (seconds < fmin(WARM_START_SECONDS, cold_start)) return false;
     mutex_lock(&registry->lock);
-    const bool pays = (registry->seconds_forgone += seconds) >= cold_start;
+    registry->seconds_to_save += seconds;
+    const bool is_worthwhile = registry->seconds_to_save >= cold_start;
     mutex_unlock(&registry->lock);
-    return pays;
+    return is_worthwhile;
 }
 
-bool cmill_registry_first_mention(gpu_registry *registry, size_t backend) {
+bool cmill_registry_claim_warning(gpu_registry *registry, size_t backend) {
     mutex_lock(&registry->lock);
-    const bool first = !registry->backends[backend].mentioned;
-    registry->backends[backend].mentioned = true;
+    const bool first = !registry->backends[backend].was_warned_of;
+    registry->backends[backend].was_warned_of = true;
     mutex_unlock(&registry->lock);
     return first;
 }

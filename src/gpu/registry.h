@@ -1,7 +1,7 @@
-/* A context's GPUs: which there are, which are open, and which are marked broken.
+/* The registry of a context's GPUs: which there are, which are open, and which are marked broken.
  *
- * A back end is listed when it is first needed. Its devices then take the next numbers, from 1 on,
- * and keep them. Every function may be called from any thread.
+ * A back end's devices are listed when it is first needed. They then take the next device numbers,
+ * from 1 on, and keep them. Number 0 is the CPU. Any thread may call any of these functions.
  */
 #ifndef CMILL_GPU_REGISTRY_H
 #define CMILL_GPU_REGISTRY_H
@@ -11,7 +11,7 @@
 
 enum { CPU_DEVICE = 0 };
 
-/* Sets of devices have a bit for each. */
+/* A set of devices is a uint64_t with a bit for each device number. */
 #define DEVICE_BIT(device) ((uint64_t)1 << (device))
 #define GPUS_OF(devices) ((devices) & ~DEVICE_BIT(CPU_DEVICE))
 #define FOR_EACH_GPU(device, devices)                                                              \
@@ -21,56 +21,61 @@ enum { CPU_DEVICE = 0 };
 typedef struct gpu_registry gpu_registry;
 
 typedef struct {
-    char id[24];
+    char id[24]; /* as the user writes it, such as cuda:0 */
     const gpu_info *info;
-    size_t backend;
-    int32_t ordinal;
+    size_t backend;  /* an index into cmill_gpu_backends */
+    int32_t ordinal; /* its place among that back end's devices */
 } registry_entry;
 
-/* NULL if memory ran out. */
+/* Creates a registry that has only the CPU so far. Returns NULL if memory ran out. */
 gpu_registry *cmill_registry_create(const gpu_tuning *tuning);
 void cmill_registry_destroy(gpu_registry *registry);
 
-/* Lists the back ends that a selection names, or for `auto` all that it may use. */
+/* Lists the devices of the back ends that a selection names, or for `auto` of all that it may use.
+ * A back end is listed only once. */
 cmill_status cmill_registry_discover(gpu_registry *registry, const device_selection *selection,
                                      const gpu_waiter *waiter);
 
-/* Of the devices listed so far, the CPU included. */
+/* Returns how many devices have been listed so far, the CPU included. */
 uint32_t cmill_registry_count(gpu_registry *registry);
 
-/* `device` is a listed GPU. The entry lasts as long as the registry. */
+/* Describes a GPU that has been listed. The entry lasts as long as the registry. */
 const registry_entry *cmill_registry_entry(gpu_registry *registry, uint32_t device);
 
-/* Why a back end has no device or lost one, or NULL. `kind` may be NULL. */
+/* Returns why a back end has no device or has left one out, or NULL. `kind` may be NULL. */
 const char *cmill_registry_trouble(gpu_registry *registry, size_t backend, trouble_kind *kind);
 
-/* The listed devices that a selection names; `auto` names the CPU and each real card once. Fails,
- * though it sets *devices, if a named one is absent. */
+/* Sets *devices to the listed devices that a selection names. `auto` names the CPU and each real
+ * card once. If a named device is absent, this fails, but still sets *devices to the others. */
 cmill_status cmill_registry_select(gpu_registry *registry, const device_selection *selection,
                                    uint64_t *devices, cmill_error *error);
 
-/* The device's queue, for the caller to release; opened now if it was not yet. CMILL_ERROR_DEVICE,
- * with the reason, if the device is marked broken. */
+/* Gives a reference to the device's queue, which the caller must release. It opens the device if
+ * that is not open. If the device is marked broken, it returns CMILL_ERROR_DEVICE with the
+ * reason. */
 cmill_status cmill_registry_open(gpu_registry *registry, uint32_t device, gpu_queue **queue,
                                  cmill_error *error);
 
-/* Marks a device broken and fails its queue. If `queue` is given, that is done only if it is still
- * the device's. True if the mark is new. */
+/* Marks a device broken and fails its queue. If `queue` is not NULL, this is done only if that is
+ * still the device's queue, so that a late failure of an old queue marks nothing. Returns true if
+ * the mark is new. */
 bool cmill_registry_mark(gpu_registry *registry, uint32_t device, const gpu_queue *queue,
                          const char *reason);
-/* The mark stays if only a new process can use the device again. */
+/* Clears a device's mark, unless this process cannot use the device again: its driver needs a new
+ * process, or is still stuck in a hang that would block it. */
 void cmill_registry_clear(gpu_registry *registry, uint32_t device);
-/* `reason` may be NULL. */
+/* Returns whether a device is marked broken, and if so gives the reason. `reason` may be NULL. */
 bool cmill_registry_is_marked(gpu_registry *registry, uint32_t device, cmill_error *reason);
 
-/* Whether a device was ever marked, or a driver failed or hung while it listed its devices. */
+/* Returns whether a device was ever marked broken, or a driver failed or hung while it listed its
+ * devices. */
 bool cmill_registry_had_fault(gpu_registry *registry);
 
-/* Books a job that a GPU could shorten by `seconds`, and says whether `auto` should give it one.
- * Short jobs add up, so a long run of them gets a GPU in the end. */
-bool cmill_registry_gpu_pays(gpu_registry *registry, double seconds);
+/* Returns whether `auto` should use a GPU for a job that one could shorten by `seconds`. The
+ * registry adds up these savings, so a long run of short jobs gets a GPU in the end. */
+bool cmill_registry_gpu_is_worthwhile(gpu_registry *registry, double seconds);
 
-/* True the first time only, so that a back end's trouble is mentioned once. */
-bool cmill_registry_first_mention(gpu_registry *registry, size_t backend);
+/* Returns true only the first time for each back end, so that its trouble is warned of once. */
+bool cmill_registry_claim_warning(gpu_registry *registry, size_t backend);
 
 #endif

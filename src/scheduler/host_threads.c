@@ -1,3 +1,5 @@
+/* Cuts a GPU's lease into parts, which the GPU's worker and its helper threads take from a shared
+ * counter. */
 #include "scheduler/host_threads.h"
 
 #include <stdatomic.h>
@@ -8,9 +10,10 @@ static uint64_t scratch_size(const gpu_session *session) {
 
 cmill_status cmill_session_add_helpers(gpu_session *session, uint64_t min_part, uint64_t *held) {
     const cmill_context *context = session->context;
-    const uint64_t spare = (context->budget - min_u64(context->budget, *held)) / 4;
+    /* The helpers' scratch may take a quarter of what is left of the budget. */
+    const uint64_t room = (context->budget - min_u64(context->budget, *held)) / 4;
     const uint64_t threads = min_u64(context->threads, divide_up(session->stage->length, min_part));
-    const uint64_t helpers = min_u64(threads - 1, spare / scratch_size(session));
+    const uint64_t helpers = min_u64(threads - 1, room / scratch_size(session));
     if (helpers == 0) return CMILL_OK;
     if (!cmill_pages_allocate(&session->helper_scratch, helpers * scratch_size(session), false))
         return FAIL_MEMORY(session->waiter.error, "working buffers");
@@ -25,26 +28,26 @@ typedef struct {
     uint64_t part_size;
     lease_task *task;
     const void *state;
-    _Atomic uint64_t taken; /* steps */
+    _Atomic uint64_t taken; /* steps that have been handed out */
 
-    os_mutex lock; /* guards the rest, and the lease's error */
+    os_mutex lock; /* guards the two members below, and the lease's error */
     cmill_status status;
-    uint64_t failure_rank; /* the lowest is reported */
+    uint64_t failure_order; /* the failure for which this is lowest is reported */
 } shared_lease;
 
 static void note_failure(shared_lease *self, const work_lease *part, cmill_status status) {
-    const uint64_t rank = status == CMILL_CANCELLED ? UINT64_MAX : part->first;
-    self->taken = self->lease->count;
+    const uint64_t order = status == CMILL_CANCELLED ? UINT64_MAX : part->first;
+    self->taken = self->lease->count; /* No more parts are handed out. */
     mutex_lock(&self->lock);
-    if (self->status == CMILL_OK || rank < self->failure_rank) {
+    if (self->status == CMILL_OK || order < self->failure_order) {
         self->status = status;
-        self->failure_rank = rank;
+        self->failure_order = order;
         *self->lease->error = *part->error;
     }
     mutex_unlock(&self->lock);
 }
 
-/* Helper 0 is the GPU's own worker. */
+/* Takes parts and does them until none is left. Helper 0 is the GPU's own worker. */
 static void take_parts(void *state, uint32_t helper) {
     shared_lease *self = state;
     const work_lease *lease = self->lease;

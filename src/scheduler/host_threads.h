@@ -11,15 +11,18 @@
 /* A thread copies this much for a GPU at a time, which takes some tens of microseconds. */
 #define STAGED_PART_BYTES (256 * KIB)
 
-/* For `start`: gives the session as many helpers as the context and its budget allow, and adds
- * their scratch to *held. A stage of at most `min_part` steps gets none. */
+/* Gives the session as many helper threads as the context and its budget allow, and adds the size
+ * of their scratch to *held. A workload calls it from `start`. A stage of at most `min_part` steps
+ * gets no helpers. */
 cmill_status cmill_session_add_helpers(gpu_session *session, uint64_t min_part, uint64_t *held);
 
-/* `part` is a piece of the lease, with the scratch and the error of the thread that does it. */
+/* Does the host's work for `part`, a piece of the lease. It has the scratch and the error of the
+ * thread that runs it. */
 typedef cmill_status lease_task(const void *state, const work_lease *part);
 
-/* Runs a task on parts of `part_size` steps that make up the lease, and waits for them. Of several
- * failures it gives the earliest part's, but any other failure comes before a cancellation. */
+/* Cuts the lease into parts of `part_size` steps, runs a task on each, and waits for them. If
+ * several parts fail, it returns the earliest part's failure. It returns a cancellation only if
+ * there was no other failure. */
 cmill_status cmill_session_share_out(const gpu_session *session, const work_lease *lease,
                                      uint64_t part_size, lease_task *task, const void *state);
 

@@ -1,3 +1,5 @@
+/* Uploads an array as a stage whose steps are its items. Each lease is written into a staged
+ * buffer, uploaded, and copied on the device to its place in a shard. */
 #include "scheduler/upload.h"
 
 #include "scheduler/host_threads.h"
@@ -5,6 +7,7 @@
 
 #include <string.h>
 
+/* These are a slot's buffers. */
 enum { SENT, READ_BACK };
 
 static uint64_t items_per_part(const shard_upload *self) {
@@ -14,15 +17,17 @@ static uint64_t items_per_part(const shard_upload *self) {
 static cmill_status start(const void *state, gpu_session *session) {
     const shard_upload *self = state;
     const uint64_t size = self->shards->item_size;
-    const buffer_need needs[] = {[SENT] = {.per_grain = size},
-                                 [READ_BACK] = {.per_grain = session->context->check_all * size}};
-    const launch_shape shape = {1, session->context->tuning.piece, divide_up(4 * MIB, size)};
+    const buffer_need needs[] = {
+        [SENT] = {.per_grain = size},
+        [READ_BACK] = {.per_grain = session->context->check_all ? size : 0}};
+    const launch_shape shape = {
+        .grain = 1, .max_steps = session->context->tuning.piece, .fill = divide_up(4 * MIB, size)};
     uint64_t held = self->held;
     TRY(cmill_session_add_helpers(session, items_per_part(self), &held));
     return cmill_session_allocate_buffers(session, shape, needs, COUNT_OF(needs), held);
 }
 
-/* Where the items of one lease go. */
+/* The host memory in which the items of one lease are staged, starting with item `first`. */
 typedef struct {
     const shard_upload *upload;
     uint64_t first;
@@ -63,7 +68,7 @@ static cmill_status finish(const void *state, gpu_session *session, gpu_slot *sl
 }
 
 cmill_status cmill_upload_run(api_call *gpu_call, const shard_upload *upload) {
-    static const gpu_work work = {start, submit, finish, .is_revocable = false};
+    static const gpu_work work = {.start = start, .submit = submit, .finish = finish};
     shard_upload state = *upload;
     return cmill_stage_run(gpu_call, &(work_stage){.name = "uploading",
                                                    .unit = "rows",

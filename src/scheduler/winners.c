@@ -1,3 +1,5 @@
+/* The host's side of a search's list of winners: it resets the list before a launch and checks it
+ * afterwards. */
 #include "scheduler/winners.h"
 
 #include <stdlib.h>
@@ -26,7 +28,8 @@ static int by_index(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-/* Aims at a list half full. */
+/* Gives back a lease whose list overflowed, and limits later launches to a size that should fill
+ * half of the list. */
 static void shorten_launches(gpu_session *session, work_lease *lease, uint64_t listed) {
     const uint64_t fitting = lease->count * winners_capacity(session) / listed / 2;
     session->shape.max_steps = min_u64(session->shape.max_steps, max_u64(fitting, 1));
@@ -47,16 +50,19 @@ cmill_status cmill_winners_read(gpu_session *session, const gpu_slot *slot, work
         return CMILL_OK;
     }
 
+    /* Each listed try must be in the launch, be listed once, and be a winner or have the planted
+     * key. The winners are moved to the front of the list. */
     qsort(list, listed, sizeof *list, by_index);
     bool planted_found = false;
-    for (uint64_t i = 0, min_index = 0; i < listed; i++) {
+    uint64_t min_index = 0;
+    for (uint64_t i = 0; i < listed; i++) {
         const listed_try one = list[i];
         const bool has_key = one.word + one.index == slot->planted_key;
         if (one.index >= launched) return FAIL_OUTSIDE_LEASE(lease->error);
         if (one.index < min_index || (one.word > limit && !has_key))
             return FAIL_GPU_ANSWER(lease->error, "hash");
         min_index = one.index + 1;
-        planted_found |= has_key && one.index == slot->planted_index;
+        if (has_key && one.index == slot->planted_index) planted_found = true;
         if (one.word <= limit) list[(*count)++] = one;
     }
     return planted_found ? CMILL_OK : FAIL_MISSED_PLANTED(lease->error);

@@ -1,8 +1,9 @@
-/* The list in which a search kernel reports its winners, and the checks on it.
+/* The list in which a nonce search's kernel reports its winners, and the checks on that list. A try
+ * is one candidate that a launch hashes; winners_layout.h says which tries are listed.
  *
  * A device that silently finds nothing looks like bad luck. So every launch has a planted winner:
- * the host hashes one try at random and gives the kernel only a key made from its word. The kernel
- * can find that try only by doing the work.
+ * the host hashes one try at random, and gives the kernel only a key made from that hash. The
+ * kernel can find that try only by doing the work.
  */
 #ifndef CMILL_SCHEDULER_WINNERS_H
 #define CMILL_SCHEDULER_WINNERS_H
@@ -17,41 +18,47 @@ typedef struct {
     uint32_t index, word;
 } listed_try;
 
-/* At least the tries of one step, so that shorter launches always help. */
+/* Returns how many tries the list holds. That is at least the tries of one step, so that a shorter
+ * launch always cures an overflow. */
 static inline uint64_t winners_capacity(const gpu_session *session) {
     return max_u64(session->context->tuning.winners, session->tries_per_step);
 }
 
+/* Returns the size of the list's buffer. */
 static inline buffer_need winners_need(const gpu_session *session) {
     return (buffer_need){.fixed = WINNERS_HEADER_WORDS * sizeof(uint32_t) +
                                   winners_capacity(session) * sizeof(listed_try)};
 }
 
-/* The shape of launches whose tries, at a thread each, should half fill the list at most. */
+/* Returns the launch shape of a search with a thread for each try. Launches are kept short enough
+ * that their winners are expected to fill at most half of the list. */
 static inline launch_shape search_shape(const gpu_session *session, uint32_t limit) {
     const gpu_tuning *tuning = &session->context->tuning;
     return thread_per_step(
         session, min_u64(tuning->launch, (tuning->winners << 31) / ((uint64_t)limit + 1)));
 }
 
-/* Picks the try to plant among a launch's. */
+/* Picks the try to plant among a launch's `tries`, records it in the slot and returns its index. */
 static inline uint32_t pick_planted(gpu_session *session, gpu_slot *slot, uint64_t tries) {
-    return slot->planted_index = (uint32_t)random_below(&session->seed, tries);
+    slot->planted_index = (uint32_t)random_below(&session->seed, tries);
+    return slot->planted_index;
 }
 
-/* Empties the list, and gives the filter for a launch whose planted try has `planted_word`. */
+/* Empties the list, and returns the filter for a launch whose planted try has `planted_word`. */
 struct winner_filter cmill_winners_reset(const gpu_session *session, gpu_slot *slot,
                                          uint32_t planted_word, uint32_t limit);
 
-/* Queues the search's launch, whose last buffer is the list. */
+/* Queues the search's launch. The list is passed as the kernel's last buffer; its count is uploaded
+ * before the launch, and all of it is downloaded afterwards. */
 void cmill_winners_launch(const gpu_session *session, const gpu_slot *slot, gpu_launch launch,
                           const void *params, size_t params_size);
 
-/* Gives the tries whose words are at most `limit`, in order, once the list has passed the checks
- * that need no hashing. The caller must recompute them.
+/* Makes the checks on the list that need no hashing, and then gives the tries whose words are at
+ * most `limit`, in order. The caller must recompute their hashes.
  *
- * If the list overflowed, this gives none, and sets lease->count to 0 so that the range is done
- * again in shorter launches. */
+ * If the list overflowed, this gives no tries, and sets lease->count to 0 so that the range is done
+ * again in shorter launches.
+ */
 cmill_status cmill_winners_read(gpu_session *session, const gpu_slot *slot, work_lease *lease,
                                 uint32_t limit, const listed_try **tries, size_t *count);
 

@@ -1,10 +1,12 @@
-/* Known answers for every workload, through the public calls and so through the real kernels. */
+/* The public self-test of a device. It runs every workload's known answers, through the public
+ * calls and so through the real kernels. */
 #include "assign/assign.h"
 #include "bittensor/scan.h"
 #include "ergo/table.h"
 #include "integrate/shared_lines.h"
 #include "webcash/scan.h"
 
+/* `queue` is that of the GPU to test, or NULL for the CPU. */
 static cmill_status run_every_test(const cmill_context *context, gpu_queue *queue,
                                    cmill_error *error) {
     static const self_test *const tests[] = {&cmill_webcash_self_test, &cmill_ergo_self_test,

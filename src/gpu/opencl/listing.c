@@ -1,13 +1,13 @@
-/* Loading OpenCL, and asking each platform for its devices. */
+/* Loads OpenCL, and asks each platform for its devices. */
 #include "gpu/opencl/api.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PLATFORMS = 32, LONGEST_EXTENSION_LIST = 16384 };
+enum { MAX_PLATFORMS = 32, MAX_EXTENSION_LIST = 16384 };
 
-/* From extensions, whose headers macOS lacks. */
+/* These values are from OpenCL extensions, whose headers macOS lacks. */
 enum {
     NO_PLATFORM_KHR = -1001,
     PCI_BUS_INFO_KHR = 0x410F,
@@ -19,27 +19,6 @@ enum {
     BOARD_NAME_AMD = 0x4038,
 };
 
-static const char *name_of_code(cl_int code) {
-    switch (code) {
-    case CL_DEVICE_NOT_AVAILABLE: return " (device not available)";
-    case CL_COMPILER_NOT_AVAILABLE: return " (no compiler)";
-    case CL_MEM_OBJECT_ALLOCATION_FAILURE: return " (out of device memory)";
-    case CL_OUT_OF_RESOURCES: return " (out of resources)";
-    case CL_OUT_OF_HOST_MEMORY: return " (out of host memory)";
-    case CL_INVALID_WORK_GROUP_SIZE: return " (groups too large; try CHECKMILL_TUNING=group=64)";
-    default: return "";
-    }
-}
-
-cmill_status cmill_opencl_check(cl_int code, const char *function, cmill_error *error) {
-    if (code == CL_SUCCESS) return CMILL_OK;
-    /* Some drivers find that they are full only when a launch needs its buffers all at once. */
-    return FAIL(error,
-                code == CL_MEM_OBJECT_ALLOCATION_FAILURE ? CMILL_ERROR_TOO_LARGE
-                                                         : CMILL_ERROR_DEVICE,
-                "%s gave error %d%s", function, code, name_of_code(code));
-}
-
 typedef struct {
     const opencl_api *cl;
     cl_device_id id;
@@ -49,7 +28,8 @@ static bool ask(device_query query, cl_device_info what, void *answer, size_t si
     return query.cl->clGetDeviceInfo(query.id, what, size, answer, NULL) == CL_SUCCESS;
 }
 
-/* For whole numbers of any width; 0 if the driver does not say. */
+/* Asks for a whole number of any width, on a little-endian host. Returns 0 if the driver does not
+ * say. */
 static uint64_t ask_number(device_query query, cl_device_info what) {
     uint64_t number = 0;
     return ask(query, what, &number, sizeof number) ? number : 0;
@@ -61,6 +41,8 @@ static void ask_name(device_query query, cl_device_info what, char *name, size_t
         cmill_gpu_set_name(name, size, text, sizeof text);
 }
 
+/* Asks through the Khronos extension, or else through NVIDIA's or AMD's. AMD's does not give the
+ * domain. */
 static void find_pci_address(device_query query, const char *extensions, gpu_info *info) {
     cl_uint khr[4]; /* domain, bus, device, function */
     struct {
@@ -82,6 +64,7 @@ static void find_pci_address(device_query query, const char *extensions, gpu_inf
     }
 }
 
+/* Returns why a device cannot run the kernels, or NULL if it can. */
 static const char *why_unfit(device_query query, const char *extensions) {
     char version[64] = "", profile[64] = "";
     ask_name(query, CL_DEVICE_VERSION, version, sizeof version);
@@ -115,10 +98,11 @@ static void add_device(gpu_listing *listing, cl_device_id id, uint32_t platform)
         .software = software,
         .shares_host_memory = software || ask_number(query, CL_DEVICE_HOST_UNIFIED_MEMORY),
         .native = id};
-    char extensions[LONGEST_EXTENSION_LIST] = "";
+    char extensions[MAX_EXTENSION_LIST] = "";
     ask(query, CL_DEVICE_EXTENSIONS, extensions, sizeof extensions - 1);
     ask_name(query, CL_DEVICE_NAME, info.name, sizeof info.name);
-    if (strstr(extensions, "cl_amd_device_attribute_query")) /* its name is the chip's: gfx1100 */
+    /* AMD gives the chip's name, such as gfx1100, as the device's. Users know the board's name. */
+    if (strstr(extensions, "cl_amd_device_attribute_query"))
         ask_name(query, BOARD_NAME_AMD, info.name, sizeof info.name);
     ask_name(query, CL_DEVICE_VENDOR, info.vendor, sizeof info.vendor);
     find_pci_address(query, extensions, &info);
