@@ -1,12 +1,16 @@
+/* The functions that the back ends share for describing their devices and adding them to a
+ * listing. */
 #include "gpu/backend.h"
 
 #include <stdio.h>
 
 void cmill_gpu_set_name(char *name, size_t size, const char *text, size_t length) {
     size_t used = 0;
-    for (size_t i = 0; i < length && text[i] && used + 1 < size; i++)
-        if (used > 0 || text[i] != ' ')
-            name[used++] = (char)(text[i] >= ' ' && text[i] <= '~' ? text[i] : '?');
+    for (size_t i = 0; i < length && text[i] && used + 1 < size; i++) {
+        if (used == 0 && text[i] == ' ') continue;
+        const bool is_printable = text[i] >= ' ' && text[i] <= '~';
+        name[used++] = (char)(is_printable ? text[i] : '?');
+    }
     while (used > 0 && name[used - 1] == ' ') used--;
     name[used] = '\0';
 }
@@ -26,8 +30,10 @@ bool cmill_listing_add(gpu_listing *listing, const gpu_info *info, const char *w
         why_unfit = "is one device more than checkmill can use";
     if (!why_unfit) {
         listing->devices[listing->count] = *info;
-        listing->devices[listing->count++].runtime_order = listing->next_order;
+        listing->devices[listing->count].runtime_order = listing->next_order;
+        listing->count++;
     } else if (listing->kind == NOTHING_THERE) {
+        /* The first trouble with a real card or a driver is the one that is kept. */
         cmill_error_format(&listing->trouble, "%s %s", info->name, why_unfit);
         if (!info->software) listing->kind = UNSUITABLE;
     }

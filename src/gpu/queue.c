@@ -1,4 +1,5 @@
-/* The callers' side of a queue. */
+/* The callers' side of a GPU queue. It adds commands to the list, waits for fences and keeps count
+ * of the device's memory. It never calls the driver. */
 #include "gpu/queue.h"
 
 #include "gpu/queue_state.h"
@@ -12,30 +13,36 @@
 /* Other programs come and go, so a figure for free memory that is this old is asked for again. */
 #define MEASUREMENT_SECONDS 1.0
 
-/* The lock is held. */
+/* Puts a command in `node` and adds it to the end of the list. The caller holds the lock. */
 static void append(gpu_queue *queue, command *node, command contents) {
     *node = contents;
-    *(queue->first ? &queue->last->next : &queue->first) = node;
+    if (queue->first)
+        queue->last->next = node;
+    else
+        queue->first = node;
     queue->last = node;
     condition_signal(&queue->command_queued);
 }
 
-/* The lock is held. */
-static void free_spares(gpu_queue *queue) {
-    for (queue_buffer *spare; (spare = queue->spares);) {
-        queue->spares = spare->next_spare;
-        append(queue, spare->free_command, (command){.kind = FREE, .buffer = spare});
+/* The caller holds the lock. */
+static void free_recycled(gpu_queue *queue) {
+    while (queue->recycled) {
+        queue_buffer *buffer = queue->recycled;
+        queue->recycled = buffer->next_recycled;
+        append(queue, buffer->free_command, (command){.kind = FREE, .buffer = buffer});
     }
 }
 
-/* Returns how many fences have been queued, this command included. */
+/* Queues a command in `node`. If that is NULL, because memory ran out, it fails the queue instead.
+ * Returns how many fences have been queued, this command included. */
 static uint64_t enqueue_in(gpu_queue *queue, command *node, command contents) {
     mutex_lock(&queue->lock);
     if (node)
         append(queue, node, contents);
     else
         fail_queue(queue, CMILL_ERROR_MEMORY, "the host ran out of memory");
-    const uint64_t fences = queue->fences_queued += contents.kind == FENCE;
+    if (contents.kind == FENCE) queue->fences_queued++;
+    const uint64_t fences = queue->fences_queued;
     mutex_unlock(&queue->lock);
     return fences;
 }
@@ -65,7 +72,7 @@ gpu_queue *cmill_queue_open(gpu_runtime *runtime, const gpu_info *info, uint32_t
         free(queue);
         return NULL;
     }
-    cmill_runtime_join(runtime);
+    cmill_runtime_retain(runtime);
     enqueue(queue, (command){.kind = OPEN});
     return queue;
 }
@@ -80,8 +87,9 @@ gpu_queue *cmill_queue_retain(gpu_queue *queue) {
 void cmill_queue_release(gpu_queue *queue) {
     if (!queue) return;
     mutex_lock(&queue->lock);
-    if (--queue->users == 0) {
-        free_spares(queue);
+    queue->users--;
+    if (queue->users == 0) {
+        free_recycled(queue);
         condition_signal(&queue->command_queued);
     }
     mutex_unlock(&queue->lock);
@@ -143,16 +151,17 @@ void cmill_queue_warn(gpu_queue *queue, const cmill_error *warning) {
 bool cmill_queue_take_warning(gpu_queue *queue, cmill_error *warning) {
     bool found = false;
     mutex_lock(&queue->lock);
-    for (size_t extra = 0; extra < EXTRA_COUNT && !found; extra++) {
-        found = queue->warnings[extra].message[0] != '\0';
-        if (found) *warning = queue->warnings[extra];
-        queue->warnings[extra].message[0] = '\0';
+    for (size_t feature = 0; feature < FEATURE_COUNT && !found; feature++) {
+        found = queue->warnings[feature].message[0] != '\0';
+        if (found) *warning = queue->warnings[feature];
+        queue->warnings[feature].message[0] = '\0';
     }
     mutex_unlock(&queue->lock);
     return found;
 }
 
-/* The lock is held. */
+/* Returns the entry that holds a test, or else the first empty one, or else the last. The caller
+ * holds the lock. */
 static const void **place_of_test(gpu_queue *queue, const void *test) {
     const void **place = queue->passed_tests;
     while (*place && *place != test && place < queue->passed_tests + MAX_TESTS - 1) place++;
@@ -172,7 +181,7 @@ bool cmill_queue_has_passed(gpu_queue *queue, const void *test) {
     return passed;
 }
 
-static void book_memory(gpu_queue *queue, uint64_t taken, uint64_t returned) {
+static void count_memory(gpu_queue *queue, uint64_t taken, uint64_t returned) {
     mutex_lock(&queue->lock);
     queue->allocated += taken - returned;
     mutex_unlock(&queue->lock);
@@ -180,32 +189,33 @@ static void book_memory(gpu_queue *queue, uint64_t taken, uint64_t returned) {
 
 void cmill_queue_recycle(gpu_queue *queue, gpu_memory *buffer) {
     if (!buffer) return;
-    queue_buffer *spare = (queue_buffer *)buffer;
+    queue_buffer *kept = (queue_buffer *)buffer;
     mutex_lock(&queue->lock);
     queue->allocated -= buffer->size;
-    spare->next_spare = queue->spares;
-    queue->spares = spare;
+    kept->next_recycled = queue->recycled;
+    queue->recycled = kept;
     mutex_unlock(&queue->lock);
 }
 
-/* If none suits, the job has changed, and the spares only take up room. */
-static gpu_memory *take_spare(gpu_queue *queue, uint64_t size, memory_kind kind) {
+/* Takes a recycled buffer of this size and kind. If there is none, it returns NULL and frees all
+ * the others, since the job has evidently changed and they only take up room. */
+static gpu_memory *take_recycled(gpu_queue *queue, uint64_t size, memory_kind kind) {
     mutex_lock(&queue->lock);
-    queue_buffer **place = &queue->spares;
+    queue_buffer **place = &queue->recycled;
     while (*place && ((*place)->memory.size != size || (*place)->memory.kind != kind))
-        place = &(*place)->next_spare;
-    queue_buffer *spare = *place;
-    if (spare) {
-        *place = spare->next_spare;
+        place = &(*place)->next_recycled;
+    queue_buffer *kept = *place;
+    if (kept) {
+        *place = kept->next_recycled;
         queue->allocated += size;
     } else {
-        free_spares(queue);
+        free_recycled(queue);
     }
     mutex_unlock(&queue->lock);
-    return spare ? &spare->memory : NULL;
+    return kept ? &kept->memory : NULL;
 }
 
-/* NULL if memory ran out. */
+/* Makes the host's record of a buffer. Returns NULL if memory ran out. */
 static queue_buffer *make_buffer(uint64_t size, memory_kind kind) {
     queue_buffer *made = malloc(sizeof *made);
     command *free_command = malloc(sizeof *free_command);
@@ -220,11 +230,11 @@ static queue_buffer *make_buffer(uint64_t size, memory_kind kind) {
 
 cmill_status cmill_queue_allocate(gpu_queue *queue, uint64_t size, memory_kind kind,
                                   gpu_memory **buffer, const gpu_waiter *waiter) {
-    *buffer = take_spare(queue, size, kind);
+    *buffer = take_recycled(queue, size, kind);
     if (*buffer) return CMILL_OK;
     queue_buffer *made = make_buffer(size, kind);
     if (!made) return FAIL_MEMORY(waiter->error, "a buffer");
-    book_memory(queue, size, 0);
+    count_memory(queue, size, 0);
     enqueue(queue, (command){.kind = ALLOCATE, .buffer = made});
     cmill_status status = cmill_queue_wait(queue, cmill_queue_fence(queue), waiter);
     if (status == CMILL_OK && made->refused)
@@ -258,7 +268,7 @@ cmill_status cmill_queue_borrow(gpu_queue *queue, memory_loan loan, gpu_memory *
 void cmill_queue_free(gpu_queue *queue, gpu_memory *buffer) {
     if (!buffer) return;
     queue_buffer *whole = (queue_buffer *)buffer;
-    book_memory(queue, 0, buffer->size);
+    count_memory(queue, 0, buffer->size);
     enqueue_in(queue, whole->free_command, (command){.kind = FREE, .buffer = whole});
 }
 
@@ -306,7 +316,7 @@ uint64_t cmill_queue_fence(gpu_queue *queue) {
     return enqueue(queue, (command){.kind = FENCE});
 }
 
-/* The lock is held. */
+/* The caller holds the lock. */
 static void declare_hung(gpu_queue *queue) {
     cmill_error reason;
     cmill_error_format(&reason, "it gave no answer for %g s", queue->timeout);
@@ -318,8 +328,8 @@ static void declare_hung(gpu_queue *queue) {
 cmill_status cmill_queue_wait(gpu_queue *queue, uint64_t fence, const gpu_waiter *waiter) {
     cmill_status status = CMILL_OK;
     mutex_lock(&queue->lock);
-    for (double silence = 0;
-         status == CMILL_OK && !queue->failed && queue->fences_passed < fence;) {
+    double silence = 0; /* seconds since the queue's thread last made progress */
+    while (status == CMILL_OK && !queue->failed && queue->fences_passed < fence) {
         const uint64_t steps = queue->steps;
         if (silence >= queue->timeout)
             declare_hung(queue);

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+/* Loads a kernel for groups of the queue's size, or for the largest smaller ones that the driver
+ * accepts. */
 static cmill_status load_kernel(gpu_queue *queue, loaded_kernel *loaded, cmill_error *error) {
     const gpu_backend *backend = queue->runtime->backend;
     for (loaded->group = queue->traits.group;; loaded->group /= 2) {
@@ -15,6 +17,8 @@ static cmill_status load_kernel(gpu_queue *queue, loaded_kernel *loaded, cmill_e
     }
 }
 
+/* Posts a launch to the ring if it can. Otherwise it queues the uploads, the launch and the
+ * downloads, after loading the kernel if this is its first launch. */
 static cmill_status launch_kernel(gpu_queue *queue, const gpu_launch *launch, cmill_error *error) {
     const gpu_backend *backend = queue->runtime->backend;
     if (queue->uses_ring && launch->kernel->ring_fatbin)
@@ -82,10 +86,12 @@ static void measure_memory(gpu_queue *queue) {
     const gpu_backend *backend = queue->runtime->backend;
     if (!backend->free_memory) return;
     const uint64_t total = queue->traits.info->memory;
-    queue->capacity =
-        min_u64(min_u64(backend->free_memory(queue->device), total) + queue->held, total);
+    const uint64_t free_bytes = min_u64(backend->free_memory(queue->device), total);
+    queue->capacity = min_u64(free_bytes + queue->held, total);
 }
 
+/* A lack of room is noted in the buffer, for the caller that waits for it. It does not fail the
+ * queue. */
 static cmill_status allocate_buffer(gpu_queue *queue, queue_buffer *buffer, cmill_error *error) {
     const cmill_status status =
         queue->runtime->backend->allocate(queue->device, &buffer->memory, error);

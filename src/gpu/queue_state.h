@@ -1,4 +1,4 @@
-/* The inside of a queue, shared by its callers' side and its thread. */
+/* The inside of a GPU queue, which the callers' side (queue.c) and the queue's thread share. */
 #ifndef CMILL_GPU_QUEUE_STATE_H
 #define CMILL_GPU_QUEUE_STATE_H
 
@@ -36,9 +36,10 @@ typedef struct command {
 } command;
 
 typedef struct queue_buffer {
-    gpu_memory memory; /* first, so that callers can hold this by it */
-    bool refused, withdrawn;
-    struct queue_buffer *next_spare;
+    gpu_memory memory; /* first, so that a caller's gpu_memory pointer also points to this */
+    bool refused;      /* the driver had no room for it */
+    bool withdrawn;    /* the ring's launches that use it have been withdrawn */
+    struct queue_buffer *next_recycled;
     command *free_command; /* made in advance, so that freeing cannot fail */
     memory_loan loan;      /* for borrowed memory; otherwise zeros */
 } queue_buffer;
@@ -49,46 +50,52 @@ typedef struct {
     uint32_t group; /* the queue's, unless the device needs smaller groups for this kernel */
 } loaded_kernel;
 
-/* The optional abilities that a queue can go on without. */
-typedef enum { RING, PRODUCTS, OPTIONAL_KERNEL, EXTRA_COUNT } link_extra;
+/* The optional features that a queue can go on without. Each has a place for one warning. */
+typedef enum { RING, PRODUCTS, OPTIONAL_KERNEL, FEATURE_COUNT } optional_feature;
 
+/* What is known about the vendor's matrix library. */
 typedef enum { NOT_SOUGHT, LIBRARY_READY, NO_LIBRARY, PRODUCT_REFUSED } multiply_state;
 
 struct gpu_queue {
     queue_traits traits;
     gpu_runtime *runtime;
-    double timeout;
-    uint32_t fetch_size;
+    double timeout;      /* seconds of silence after which the driver has hung */
+    uint32_t fetch_size; /* see gpu_tuning.fetch */
 
-    /* The driver thread's own. */
+    /* Only the queue's thread uses these. */
     void *device;
     loaded_kernel loaded[MAX_KERNELS];
     uint64_t fences_placed;
-    uint64_t held; /* bytes of the buffers that the driver has given and not got back */
-    bool driver_failed;
+    uint64_t held;      /* bytes of the buffers that the driver has given and not got back */
+    bool driver_failed; /* no more fences will pass, so none is waited for */
 
-    /* The driver thread writes these, and callers read them. */
+    /* The queue's thread writes these, and callers read them. */
     atomic_bool uses_ring;
     _Atomic multiply_state multiplies;
-    _Atomic uint64_t capacity; /* bytes: what the driver last said was free, and `held` then */
+    /* The bytes that this queue could have in all: what the driver last said was free, plus `held`
+     * at that time. */
+    _Atomic uint64_t capacity;
 
-    os_mutex lock;
+    os_mutex lock; /* guards the rest */
     os_condition command_queued, fence_passed;
     command *first, *last;
-    queue_buffer *spares; /* not counted in `allocated` */
+    queue_buffer *recycled; /* a list of the buffers that are kept for reuse */
     int users;
-    uint64_t fences_queued, fences_passed, steps, allocated;
-    cmill_status failed; /* CMILL_OK until then */
+    uint64_t fences_queued, fences_passed;
+    uint64_t steps;      /* commands run and fences passed; while this rises, the driver is alive */
+    uint64_t allocated;  /* bytes of the buffers that callers hold, without the recycled ones */
+    cmill_status failed; /* the first failure, or CMILL_OK */
     bool hung, needs_new_process;
     cmill_error failure;
-    cmill_error warnings[EXTRA_COUNT]; /* empty unless one waits to be taken */
-    double last_measured;
+    cmill_error warnings[FEATURE_COUNT]; /* empty unless one waits to be taken */
+    double last_measured; /* when cmill_queue_free_memory last had the driver asked */
     const void *passed_tests[MAX_TESTS];
 };
 
-/* The lock is held. */
+/* Records a failure, unless there is one already, and wakes all who wait. The caller holds the
+ * lock. */
 static inline void fail_queue(gpu_queue *queue, cmill_status status, const char *reason) {
-    queue->needs_new_process |= status == GPU_NEEDS_NEW_PROCESS;
+    if (status == GPU_NEEDS_NEW_PROCESS) queue->needs_new_process = true;
     if (!queue->failed)
         queue->failed =
             FAIL(&queue->failure, is_shortage(status) ? status : CMILL_ERROR_DEVICE, "%s", reason);

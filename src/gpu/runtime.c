@@ -1,15 +1,19 @@
+/* Lists a back end's devices on a thread, puts them in a fixed order, and keeps the runtime loaded
+ * for as long as anything uses it. */
 #include "gpu/runtime.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* Cards with a PCI address come first, in its order, then other cards, and then software
+ * devices. */
 static bool comes_before(const gpu_info *a, const gpu_info *b) {
     if (a->software != b->software) return b->software;
     if (!a->pci[0] || !b->pci[0]) return a->pci[0];
     return strcmp(a->pci, b->pci) < 0;
 }
 
-/* Stable, so that devices with no address keep the runtime's order. */
+/* This is an insertion sort. It is stable, so devices with no address keep the runtime's order. */
 static void sort_devices(gpu_listing *listing) {
     for (size_t i = 0; i < listing->count; i++) {
         const gpu_info moved = listing->devices[i];
@@ -27,7 +31,7 @@ static void *list_devices(void *state) {
     mutex_lock(&runtime->lock);
     runtime->listed = true;
     mutex_unlock(&runtime->lock);
-    cmill_runtime_leave(runtime, false);
+    cmill_runtime_release(runtime, false);
     return NULL;
 }
 
@@ -37,7 +41,7 @@ gpu_runtime *cmill_runtime_start(const gpu_backend *backend) {
     runtime->backend = backend;
     runtime->lock = (os_mutex)MUTEX_INITIALIZER;
     runtime->changed = (os_condition)CONDITION_INITIALIZER;
-    runtime->users = 2;
+    runtime->users = 2; /* the caller and the listing's thread */
     if (backend->why_absent) {
         cmill_error_format(&runtime->listing.trouble, "%s", backend->why_absent);
         runtime->listed = true;
@@ -52,15 +56,18 @@ gpu_runtime *cmill_runtime_start(const gpu_backend *backend) {
 cmill_status cmill_runtime_await(gpu_runtime *runtime, double timeout, const gpu_waiter *waiter) {
     cmill_status status = CMILL_OK;
     mutex_lock(&runtime->lock);
-    for (double waited = 0; !runtime->listed && status == CMILL_OK;)
-        status = waited < timeout
-                     ? wait_a_moment(waiter, &runtime->changed, &runtime->lock, &waited)
-                     : CMILL_ERROR_DEVICE;
+    double waited = 0;
+    while (!runtime->listed && status == CMILL_OK) {
+        if (waited < timeout)
+            status = wait_a_moment(waiter, &runtime->changed, &runtime->lock, &waited);
+        else
+            status = CMILL_ERROR_DEVICE;
+    }
     mutex_unlock(&runtime->lock);
     return status;
 }
 
-void cmill_runtime_join(gpu_runtime *runtime) {
+void cmill_runtime_retain(gpu_runtime *runtime) {
     mutex_lock(&runtime->lock);
     runtime->users++;
     mutex_unlock(&runtime->lock);
@@ -79,10 +86,11 @@ bool cmill_runtime_is_stuck(gpu_runtime *runtime) {
     return is_stuck;
 }
 
-void cmill_runtime_leave(gpu_runtime *runtime, bool had_hung) {
+void cmill_runtime_release(gpu_runtime *runtime, bool had_hung) {
     mutex_lock(&runtime->lock);
-    runtime->hung_users -= had_hung;
-    const bool last = --runtime->users == 0;
+    if (had_hung) runtime->hung_users--;
+    runtime->users--;
+    const bool last = runtime->users == 0;
     condition_broadcast(&runtime->changed);
     mutex_unlock(&runtime->lock);
     if (!last) return;
@@ -94,8 +102,9 @@ void cmill_runtime_leave(gpu_runtime *runtime, bool had_hung) {
 
 void cmill_runtime_stop(gpu_runtime *runtime, double timeout) {
     mutex_lock(&runtime->lock);
-    for (double waited = 0; runtime->users - runtime->hung_users > 1 && waited < timeout;)
+    double waited = 0;
+    while (runtime->users - runtime->hung_users > 1 && waited < timeout)
         wait_a_moment(&(gpu_waiter){0}, &runtime->changed, &runtime->lock, &waited);
     mutex_unlock(&runtime->lock);
-    cmill_runtime_leave(runtime, false);
+    cmill_runtime_release(runtime, false);
 }

@@ -1,5 +1,6 @@
-/* A back end's loaded runtime and its devices. It is listed on a thread of its own, in case a
- * driver hangs, and lives until the last thread that uses it has let go. */
+/* A back end's loaded runtime and the devices that it lists. The listing runs on a thread of its
+ * own, in case a driver hangs. A runtime counts its users, which are the registry, that thread and
+ * each open queue, and the last of them frees it. */
 #ifndef CMILL_GPU_RUNTIME_H
 #define CMILL_GPU_RUNTIME_H
 
@@ -11,28 +12,37 @@
 typedef struct {
     const gpu_backend *backend;
     gpu_listing listing; /* constant once `listed`: cards in PCI order, then software */
-    atomic_bool told_of_missing_library; /* of matrix products, which every device then lacks */
+    /* The warning that there is no matrix library has been given. Every device lacks the same
+     * library, so one warning is enough. */
+    atomic_bool told_of_missing_library;
 
-    os_mutex lock;
+    os_mutex lock; /* guards the rest */
     os_condition changed;
     bool listed;
     int users;
-    int hung_users; /* not worth waiting for */
+    int hung_users; /* users that are stuck in the driver, and so not worth waiting for */
 } gpu_runtime;
 
-/* Starts the listing. NULL if memory or threads ran out. */
+/* Starts to list a back end's devices. Returns NULL if memory or threads ran out. */
 gpu_runtime *cmill_runtime_start(const gpu_backend *backend);
 
-/* CMILL_ERROR_DEVICE if the listing takes longer than `timeout` seconds. */
+/* Waits for the listing. Returns CMILL_ERROR_DEVICE if it takes longer than `timeout` seconds. */
 cmill_status cmill_runtime_await(gpu_runtime *runtime, double timeout, const gpu_waiter *waiter);
 
-void cmill_runtime_join(gpu_runtime *runtime);
-void cmill_runtime_note_hang(gpu_runtime *runtime);
-/* Whether the thread of a queue that has hung is still stuck in the driver. */
-bool cmill_runtime_is_stuck(gpu_runtime *runtime);
-void cmill_runtime_leave(gpu_runtime *runtime, bool had_hung);
+/* Adds a user. */
+void cmill_runtime_retain(gpu_runtime *runtime);
 
-/* The starter's way to leave: it first gives the devices `timeout` seconds to close. */
+/* Removes a user. `had_hung` says whether cmill_runtime_note_hang was called for it. */
+void cmill_runtime_release(gpu_runtime *runtime, bool had_hung);
+
+/* Records that one user, the thread of a queue, is stuck in the driver. */
+void cmill_runtime_note_hang(gpu_runtime *runtime);
+
+/* Returns whether any such thread is still stuck. */
+bool cmill_runtime_is_stuck(gpu_runtime *runtime);
+
+/* Releases the runtime for the user that started it. It first gives the open devices up to
+ * `timeout` seconds to close. */
 void cmill_runtime_stop(gpu_runtime *runtime, double timeout);
 
 #endif

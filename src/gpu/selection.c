@@ -1,9 +1,11 @@
+/* Parses the user's list of devices. */
 #include "gpu/selection.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* Parses "cpu", a back end's name, or such a name with a colon and a number. */
 static bool parse_name(device_name *name, const char *word) {
     *name = (device_name){CPU_BACKEND, EVERY_ORDINAL};
     if (strcmp(word, "cpu") == 0) return true;
@@ -30,7 +32,7 @@ cmill_status cmill_selection_parse(device_selection *selection, const char *list
                                    cmill_error *error) {
     selection->count = 0;
     if (strcmp(list, "auto") == 0) return CMILL_OK;
-    do {
+    for (;;) {
         list += strspn(list, " ");
         const size_t length = strcspn(list, ",");
         char word[32];
@@ -50,6 +52,7 @@ cmill_status cmill_selection_parse(device_selection *selection, const char *list
         if (selection->count == MAX_DEVICES)
             return FAIL_INPUT(error, "too many devices; name at most %d", MAX_DEVICES);
         selection->names[selection->count++] = name;
-    } while (*list++);
-    return CMILL_OK;
+        if (!*list) return CMILL_OK;
+        list++; /* Skip the comma. */
+    }
 }

@@ -1,3 +1,5 @@
+/* Allocates the shards of an array on a GPU, copies items in and out, and keeps a handle's copies
+ * on the different GPUs. */
 #include "gpu/shards.h"
 
 #include "os/memory.h"
@@ -10,6 +12,8 @@ static cmill_status check_room(gpu_queue *queue, const shard_plan *plan, uint64_
                                cmill_error *error) {
     const uint64_t size = plan->items * plan->item_size;
     uint64_t room = cmill_queue_free_memory(queue);
+    /* An integrated GPU uses the host's memory, so a large array must also fit in what is available
+     * there. */
     if (cmill_queue_traits(queue)->info->shares_host_memory && size > 16 * MIB)
         room = min_u64(room, cmill_available_memory(""));
     if (size > room)
@@ -35,8 +39,12 @@ cmill_status cmill_shards_allocate(gpu_queue *queue, const shard_plan *plan, gpu
     const size_t count = divide_up(plan->items, shard_items);
     gpu_shards *made = calloc(1, sizeof *made + count * sizeof(gpu_memory *));
     if (!made) return FAIL_MEMORY(waiter->error, plan->name);
-    *made = (gpu_shards){1,    cmill_queue_retain(queue), plan->items, plan->item_size, shard_items,
-                         count};
+    *made = (gpu_shards){.users = 1,
+                         .queue = cmill_queue_retain(queue),
+                         .items = plan->items,
+                         .item_size = plan->item_size,
+                         .shard_items = shard_items,
+                         .count = count};
     for (size_t i = 0; i < count; i++) {
         const uint64_t items = min_u64(shard_items, plan->items - i * shard_items);
         const cmill_status status = cmill_queue_allocate(
@@ -116,7 +124,7 @@ uint64_t cmill_copies_devices(gpu_copies *copies) {
     uint64_t devices = 0;
     for (uint32_t device = 0; device < MAX_DEVICES; device++) {
         gpu_shards *copy = cmill_copies_find(copies, device);
-        devices |= (uint64_t)(copy != NULL) << device;
+        if (copy) devices |= (uint64_t)1 << device;
         cmill_shards_release(copy);
     }
     return devices;

@@ -1,3 +1,4 @@
+/* The table of GPU settings, with their ranges and defaults, and the parser for a list of them. */
 #include "gpu/tuning.h"
 
 #include "gpu/backend.h"
@@ -6,13 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SETTING(name, least, most, usual)                                                          \
-    { #name, offsetof(gpu_tuning, name), least, most, usual }
+#define SETTING(member, lowest, highest, initial)                                                  \
+    {                                                                                              \
+        .name = #member, .offset = offsetof(gpu_tuning, member), .min = (lowest),                  \
+        .max = (highest), .default_value = (initial)                                               \
+    }
 
 static const struct setting {
     const char *name;
     size_t offset;
-    uint64_t least, most, usual;
+    uint64_t min, max, default_value;
 } settings[] = {
     SETTING(group, SMALLEST_GROUP, LARGEST_GROUP, LARGEST_GROUP),
     SETTING(launch, 1, INT32_MAX, INT32_MAX),
@@ -26,7 +30,7 @@ static const struct setting {
     SETTING(fetch, 0, 128, 0),
     SETTING(launch_ms, 1, 1000, 20),
     SETTING(start_ms, 0, INT32_MAX, 1000),
-    /* It must outlast the driver's compiler, which takes seconds on a slow machine. */
+    /* The timeout must outlast the driver's compiler, which takes seconds on a slow machine. */
     SETTING(timeout_ms, 1, INT32_MAX, 60000),
 };
 
@@ -43,10 +47,9 @@ static cmill_status parse_setting(gpu_tuning *tuning, const char *text, size_t l
         const char *digits = text + min_u64(name_length + 1, length);
         const size_t count = strspn(digits, "0123456789");
         const uint64_t value = strtoull(digits, NULL, 10);
-        if (count == 0 || digits + count != text + length || value < each->least ||
-            value > each->most)
+        if (count == 0 || digits + count != text + length || value < each->min || value > each->max)
             return FAIL_INPUT(error, "%s needs a whole number from %" PRIu64 " to %" PRIu64,
-                              each->name, each->least, each->most);
+                              each->name, each->min, each->max);
         *value_of(tuning, each) = value;
         return CMILL_OK;
     }
@@ -58,11 +61,13 @@ static cmill_status parse_setting(gpu_tuning *tuning, const char *text, size_t l
 
 cmill_status cmill_tuning_parse(gpu_tuning *tuning, const char *list, cmill_error *error) {
     for (size_t i = 0; i < COUNT_OF(settings); i++)
-        *value_of(tuning, &settings[i]) = settings[i].usual;
-    while (*(list += strspn(list, ", "))) {
+        *value_of(tuning, &settings[i]) = settings[i].default_value;
+    list += strspn(list, ", ");
+    while (*list) {
         const size_t length = strcspn(list, ",");
         TRY(parse_setting(tuning, list, length, error));
         list += length;
+        list += strspn(list, ", ");
     }
     if (tuning->group & (tuning->group - 1)) return FAIL_INPUT(error, "group needs 64, 128 or 256");
     if (tuning->fetch % 32 != 0 || tuning->fetch == 96)

@@ -1,4 +1,5 @@
-/* Waiting for a driver, which may never answer, while the call stays cancellable. */
+/* A waiter lets a thread wait for a driver, which may never answer, while the user can still cancel
+ * the call. */
 #ifndef CMILL_GPU_WAITER_H
 #define CMILL_GPU_WAITER_H
 
@@ -8,16 +9,20 @@
 
 #include <math.h>
 
+/* A waiting thread wakes this often to poll. */
 #define POLL_SECONDS 0.02
 
 typedef struct {
-    cmill_status (*poll)(void *state); /* anything but CMILL_OK ends the wait; may be NULL */
+    /* The wait calls this from time to time, and ends if it returns anything but CMILL_OK. It may
+     * be NULL. */
+    cmill_status (*poll)(void *state);
     void *state;
-    cmill_error *error;
+    cmill_error *error; /* where the function that waits describes a failure */
 } gpu_waiter;
 
-/* Sleeps on a condition for a moment, then polls without the lock. Adds the time to *waited, except
- * what the process spent suspended: that is no fault of a driver. */
+/* Sleeps on a condition for up to POLL_SECONDS, and then polls with `lock` released. The caller
+ * holds the lock. It adds the time slept to *waited, but at most twice POLL_SECONDS: any more means
+ * that the process was suspended, which must not count towards a driver's timeout. */
 static inline cmill_status wait_a_moment(const gpu_waiter *waiter, os_condition *condition,
                                          os_mutex *lock, double *waited) {
     const double before = monotonic_seconds();

@@ -1,4 +1,5 @@
-/* The CUDA driver's functions that the back end loads, and an open device. */
+/* What the files of the CUDA back end share: the driver's functions, which are loaded at run time,
+ * and the back end's form of a buffer. */
 #ifndef CMILL_GPU_CUDA_API_H
 #define CMILL_GPU_CUDA_API_H
 
@@ -50,20 +51,24 @@ typedef struct {
     CUDA_FUNCTIONS(FUNCTION_POINTER)
 } cuda_api;
 
-/* The listing's runtime is a cuda_api, and a device's `native` is its CUdevice. */
+/* This is the back end's `list`. The listing's runtime is a cuda_api, and a device's `native` is
+ * its CUdevice. */
 void cmill_cuda_list(gpu_listing *listing);
 
-/* Fails, naming the function, the code and any cure, unless that is CUDA_SUCCESS. */
+/* Turns the driver's result code into a status. The message of a failure names the function, the
+ * code and any remedy. */
 cmill_status cmill_cuda_check(const cuda_api *cu, CUresult code, const char *function,
                               cmill_error *error);
 
-/* This uses `cu` and `error`. */
+/* Calls a driver function and checks its result. It needs `cu` and `error` to be in scope. */
 #define CUDA_CALL(function, ...) cmill_cuda_check(cu, cu->function(__VA_ARGS__), #function, error)
 
-/* A buffer's `native`. Its host copy is pinned, and mapped for the ring. */
+/* This is what gpu_memory.native points to. A staged buffer's host copy is pinned, and is also
+ * mapped into the device's address space, at `mapped_host`, for the ring to read and write. */
 typedef struct {
     CUdeviceptr on_device, mapped_host;
-    /* The last command that used it: its stream's role, and its number there. See streams.h. */
+    /* These identify the last command that used the buffer, by its stream_role and its number in
+     * that stream. See streams.h. */
     uint32_t last_stream;
     uint64_t last_command;
 } cuda_buffer;

@@ -1,3 +1,4 @@
+/* Loads cuBLAS at run time, and calls its float32 matrix product. */
 #include "gpu/cuda/cublas.h"
 
 #include <stdio.h>
@@ -39,13 +40,13 @@ static void *open_library(int major) {
     return cmill_library_open((const char *[]){name, built ? path : NULL, NULL}, NULL);
 }
 
-/* Leaves no handle if it fails. */
+/* Creates and configures a cuBLAS handle. If this fails, it leaves no handle to destroy. */
 static cmill_status start(cuda_blas *blas, void *library, CUstream stream, cmill_error *error) {
     TRY(cmill_library_bind(library, &blas->api, functions, error));
     unsigned code = blas->api.create(&blas->handle);
     if (code != 0) return FAIL(error, CMILL_ERROR_DEVICE, "cublasCreate gave error %u", code);
-    /* The error bound needs true float32: no TF32, and no emulation, whatever the environment says.
-     */
+    /* The callers' error bounds need true float32. This mode rules out TF32 and emulation, whatever
+     * the environment says. */
     code = blas->api.set_math_mode(blas->handle, PEDANTIC_MATH);
     if (code == 0) code = blas->api.set_stream(blas->handle, stream);
     if (code == 0) return CMILL_OK;
@@ -57,7 +58,8 @@ cmill_status cmill_cublas_open(cuda_blas **blas, int driver_version, CUstream st
                                cmill_error *error) {
     cuda_blas *made = calloc(1, sizeof *made);
     if (!made) return FAIL_MEMORY(error, "cuBLAS");
-    /* One that is newer than the driver cannot start, and is hundreds of megabytes to load. */
+    /* A cuBLAS that is newer than the driver cannot start, and takes hundreds of megabytes to load,
+     * so it is not tried. */
     const int newest = driver_version / 1000 < NEWEST_MAJOR ? OLDEST_MAJOR : NEWEST_MAJOR;
     cmill_error_format(error, "cuBLAS was not found (put libcublas.so.%d%s on the library path)",
                        OLDEST_MAJOR, newest > OLDEST_MAJOR ? " or .13" : "");
@@ -84,7 +86,7 @@ static float *floats_of(const gpu_memory *memory) {
     return (float *)(uintptr_t)device_address(memory);
 }
 
-/* cuBLAS stores by columns, so it sees each of our matrices transposed. */
+/* cuBLAS stores matrices by columns, so it sees each of ours transposed. */
 cmill_status cmill_cublas_multiply(const cuda_blas *blas, const gpu_product *product,
                                    cmill_error *error) {
     const float one = 1, zero = 0;

@@ -1,4 +1,6 @@
-/* The CUDA back end, on the driver API: streams for each device, and a ring. */
+/* The CUDA back end, which uses the driver API. Each open device has streams for ordinary work
+ * (streams.h), and a ring for launches that a resident kernel runs (ring.h). The two never have
+ * work at the same time. */
 #include "gpu/backend.h"
 
 #ifndef HAVE_CUDA
@@ -22,7 +24,7 @@ typedef struct {
     CUcontext context; /* the primary one, which cuBLAS and the rest of the process share */
     cuda_streams streams;
     cuda_ring ring;
-    uint64_t ring_jobs_before[MAX_FENCES]; /* how many were posted before each fence */
+    uint64_t ring_jobs_before[MAX_FENCES]; /* ring jobs posted before each fence */
     cuda_blas *blas;
     bool shares_host_memory;
 } cuda_device;
@@ -38,10 +40,14 @@ static void forget(gpu_listing *listing) {
 
 static cmill_status open_device(void *runtime, const gpu_info *info, void **device,
                                 cmill_error *error) {
-    cuda_device *self = *device = calloc(1, sizeof *self);
+    cuda_device *self = calloc(1, sizeof *self);
+    *device = self;
     if (!self) return FAIL_MEMORY(error, "a device");
-    const cuda_api *cu = self->cu = self->ring.cu = runtime;
-    self->id = self->ring.device = (CUdevice)(intptr_t)info->native;
+    const cuda_api *cu = runtime;
+    self->cu = cu;
+    self->id = (CUdevice)(intptr_t)info->native;
+    self->ring.cu = cu;
+    self->ring.device = self->id;
     self->shares_host_memory = info->shares_host_memory;
     TRY(CUDA_CALL(cuDevicePrimaryCtxRetain, &self->context, self->id));
     TRY(CUDA_CALL(cuCtxSetCurrent, self->context));
@@ -57,16 +63,17 @@ static cmill_status set_fetch_size(void *device, uint32_t bytes, cmill_error *er
     return cmill_cuda_check(cu, code, "cuCtxSetLimit", error);
 }
 
-/* Before something is freed. Whatever is still at work has failed, or is not wanted. */
-static void outwait_work(cuda_device *self) {
+/* Waits for all work, before something that it may use is freed. Any work that is still running has
+ * failed or is not wanted, so errors are ignored. */
+static void wait_until_idle(cuda_device *self) {
     cmill_ring_stop(&self->ring, NULL);
-    cmill_streams_outwait(&self->streams);
+    cmill_streams_synchronize(&self->streams);
 }
 
 static void close_device(void *device) {
     cuda_device *self = device;
     cmill_ring_close(&self->ring);
-    cmill_streams_outwait(&self->streams);
+    cmill_streams_synchronize(&self->streams);
     cmill_cublas_close(self->blas);
     cmill_streams_close(&self->streams);
     if (self->context) self->cu->cuDevicePrimaryCtxRelease(self->id);
@@ -90,7 +97,8 @@ static cmill_status queue_launch(cuda_device *self, const cuda_program *program,
                      0, kernel_stream(&self->streams), arguments, NULL);
 }
 
-/* Does a posted launch as an ordinary one, and waits for it: its fence may be placed already. */
+/* Runs a posted launch as an ordinary one. It waits for the launch, because the fence that should
+ * cover it may have been placed already. */
 static cmill_status run_without_ring(cuda_device *self, cuda_program *program,
                                      const gpu_launch *launch, cmill_error *error) {
     TRY(load_program(self->cu, launch->kernel, program, error));
@@ -106,19 +114,22 @@ static cmill_status run_without_ring(cuda_device *self, cuda_program *program,
     return cmill_streams_drain(&self->streams, error);
 }
 
-/* This blocks, but there are such jobs only once, and only a few. */
+/* If the driver has refused the ring, this runs the jobs that were posted to it. That blocks, but
+ * it happens only once, and only for a few jobs. */
 static cmill_status finish_refused_jobs(cuda_device *self, cmill_error *error) {
-    for (const gpu_launch *launch; (launch = cmill_ring_take_back(&self->ring));) {
+    for (;;) {
+        const gpu_launch *launch = cmill_ring_take_back(&self->ring);
+        if (!launch) return CMILL_OK;
         cuda_program program = {0};
         const cmill_status status = run_without_ring(self, &program, launch, error);
-        cmill_streams_outwait(&self->streams);
+        cmill_streams_synchronize(&self->streams);
         if (program.module) self->cu->cuModuleUnload(program.module);
         TRY(status);
     }
-    return CMILL_OK;
 }
 
-/* Before any other work: sees every posted launch done, and the resident kernel gone. */
+/* Waits until every posted launch is done and the resident kernel has exited. This must come before
+ * any other work. */
 static cmill_status stop_ring(cuda_device *self, cmill_error *error) {
     TRY(cmill_ring_stop(&self->ring, error));
     return finish_refused_jobs(self, error);
@@ -137,7 +148,7 @@ static cmill_status load(void *device, const gpu_kernel *kernel, uint32_t group,
 static void unload(void *device, void *program) {
     cuda_device *self = device;
     cuda_program *made = program;
-    outwait_work(self);
+    wait_until_idle(self);
     if (made->module) self->cu->cuModuleUnload(made->module);
     free(made);
 }
@@ -146,24 +157,25 @@ static cmill_status allocate(void *device, gpu_memory *memory, cmill_error *erro
     cuda_device *self = device;
     const cuda_api *cu = self->cu;
     TRY(stop_ring(self, error));
-    cuda_buffer *buffer = memory->native = calloc(1, sizeof *buffer);
+    cuda_buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer) return FAIL_MEMORY(error, "a buffer");
+    memory->native = buffer;
     CUresult code = cu->cuMemAlloc(&buffer->on_device, memory->size);
     if (code == CUDA_SUCCESS && memory->kind == MEMORY_STAGED)
         code = cu->cuMemHostAlloc(&memory->host, memory->size, CU_MEMHOSTALLOC_DEVICEMAP);
     if (code == CUDA_ERROR_OUT_OF_MEMORY) return CMILL_ERROR_TOO_LARGE;
     TRY(cmill_cuda_check(cu, code, "allocating a buffer", error));
-    return memory->host
-               ? CUDA_CALL(cuMemHostGetDevicePointer, &buffer->mapped_host, memory->host, 0)
-               : CMILL_OK;
+    if (!memory->host) return CMILL_OK;
+    return CUDA_CALL(cuMemHostGetDevicePointer, &buffer->mapped_host, memory->host, 0);
 }
 
 static cmill_status borrow(void *device, gpu_memory *memory, foreign_memory foreign,
                            cmill_error *error) {
     cuda_device *self = device;
     TRY(stop_ring(self, error));
-    cuda_buffer *buffer = memory->native = calloc(1, sizeof *buffer);
+    cuda_buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer) return FAIL_MEMORY(error, "a buffer");
+    memory->native = buffer;
     buffer->on_device = (CUdeviceptr)foreign.address;
     return cmill_streams_follow(&self->streams, foreign.queue ? foreign.queue : CU_STREAM_LEGACY,
                                 error);
@@ -176,7 +188,7 @@ static void withdraw(void *device, const gpu_memory *memory) {
 static void release(void *device, gpu_memory *memory) {
     cuda_device *self = device;
     withdraw(self, memory);
-    outwait_work(self);
+    wait_until_idle(self);
     if (device_address(memory) && memory->kind != MEMORY_BORROWED)
         self->cu->cuMemFree(device_address(memory));
     if (memory->host) self->cu->cuMemFreeHost(memory->host);
@@ -185,7 +197,8 @@ static void release(void *device, gpu_memory *memory) {
 
 static uint64_t free_memory(void *device) {
     const cuda_device *self = device;
-    /* On an integrated GPU the driver may count the page cache as taken, though it gives way. */
+    /* On an integrated GPU the driver may count the page cache as taken, though the system would
+     * give that memory up. */
     if (self->shares_host_memory) return UINT64_MAX;
     size_t free_bytes, total;
     return self->cu->cuMemGetInfo(&free_bytes, &total) == CUDA_SUCCESS ? free_bytes : UINT64_MAX;
@@ -234,7 +247,8 @@ static const char *ring_refusal(void *device) {
     return self->ring.was_refused ? self->ring.refusal.message : NULL;
 }
 
-/* cuBLAS also fails when the card has, and then the driver has the true reason. */
+/* cuBLAS also fails when the card itself has failed. So after a refusal this asks the driver, whose
+ * error is then the true reason. */
 static cmill_status blame_card_or_cublas(cuda_device *self, cmill_status status,
                                          cmill_error *error) {
     if (status == GPU_REFUSED) TRY(cmill_streams_drain(&self->streams, error));
@@ -265,6 +279,7 @@ static cmill_status place_fence(void *device, cmill_error *error) {
     return cmill_streams_fence(&self->streams, error);
 }
 
+/* A fence has passed when both the ring and the streams have done all that came before it. */
 static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
     cuda_device *self = device;
     TRY(cmill_ring_collect(&self->ring, error));

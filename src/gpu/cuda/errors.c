@@ -1,9 +1,11 @@
-/* What the CUDA driver's error codes mean for the user. */
+/* Turns the CUDA driver's error codes into statuses, and into messages that tell the user what to
+ * do. */
 #include "gpu/cuda/api.h"
 
-/* After each of these, cuda.h says that "the process must be terminated and relaunched"; after 710,
- * that the context must be destroyed, which is not ours to do to the primary one. They are numbers
- * because older headers lack some of the names. */
+/* After each of these errors, cuda.h says that "the process must be terminated and relaunched". The
+ * exception is 710, after which the context must be destroyed; but we use the primary context,
+ * which is not ours to destroy. The codes are given as numbers because older headers lack some of
+ * the names. */
 static bool needs_new_process(CUresult code) {
     static const int codes[] = {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
     for (size_t i = 0; i < COUNT_OF(codes); i++)

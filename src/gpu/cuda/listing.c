@@ -1,8 +1,9 @@
-/* Loading the CUDA driver, and asking it for its devices. */
+/* Loads the CUDA driver, and asks it for its devices. */
 #include "gpu/cuda/api.h"
 
 #include <stdlib.h>
 
+/* A compute capability is written as 10 * major + minor. */
 enum { NVIDIA = 0x10de, OLDEST_CAPABILITY = 75, OLDEST_WITH_TENSOR_PRODUCT = 80 };
 
 static uint32_t attribute(const cuda_api *cu, CUdevice device, CUdevice_attribute which) {
@@ -46,14 +47,16 @@ static cmill_status add_device(gpu_listing *listing, int ordinal, cmill_error *e
     return CMILL_OK;
 }
 
-/* A driver runs code from any toolkit of its own major version, or an earlier one. */
+/* Checks that the driver is new enough. A driver runs code from any toolkit of its own major
+ * version or an earlier one. */
 static cmill_status check_version(gpu_listing *listing, void *library) {
     __typeof__(cuDriverGetVersion) *get_version;
     TRY(cmill_library_bind(library, &get_version, (const char *[]){"cuDriverGetVersion", NULL},
                            &listing->trouble));
     int version = 0;
-    if (get_version(&version) != CUDA_SUCCESS || version / 1000 >= CUDA_VERSION / 1000)
-        return CMILL_OK; /* cuInit explains a failure better */
+    /* If even this fails, cuInit will give a better explanation. */
+    if (get_version(&version) != CUDA_SUCCESS) return CMILL_OK;
+    if (version / 1000 >= CUDA_VERSION / 1000) return CMILL_OK;
     listing->kind = UNSUITABLE;
     return FAIL(
         &listing->trouble, CMILL_ERROR_DEVICE,
@@ -100,7 +103,8 @@ void cmill_cuda_list(gpu_listing *listing) {
     if (cmill_listing_check(listing, CUDA_CALL(cuDeviceGetCount, &count)) != CMILL_OK) return;
     if (count == 0) cmill_error_format(error, "the driver has no device");
     for (int ordinal = 0; ordinal < count; ordinal++) {
-        listing->next_order = (uint32_t)ordinal; /* even if the one before could not be asked */
+        /* A device keeps its number even if the one before it could not be queried. */
+        listing->next_order = (uint32_t)ordinal;
         cmill_listing_check(listing, add_device(listing, ordinal, error));
     }
 }

@@ -1,8 +1,10 @@
-/* Shared by ring.c and ring.gpu: how the host feeds a resident kernel.
+/* The memory through which the host feeds a resident kernel. Both ring.c and ring.gpu use this
+ * file.
  *
- * Jobs are numbered in the order of posting, and job n lies in slot n mod RING_SLOTS. The host
- * reuses a slot only when that job and all before it have finished. Words that tell of a job hold
- * its number plus one, so no state can be mistaken for an earlier one.
+ * Jobs are numbered in the order of posting, and job n lies in the ring's slot n mod RING_SLOTS.
+ * The host reuses a slot only when that job and all before it have finished. A word that says that
+ * a job is withdrawn or finished holds the job's number plus one, so it cannot be mistaken for a
+ * word left by an earlier job in the same slot.
  */
 #ifndef CMILL_GPU_CUDA_RING_LAYOUT_H
 #define CMILL_GPU_CUDA_RING_LAYOUT_H
@@ -13,7 +15,8 @@
 #define RING_BUFFERS 4u
 #define RING_PARAM_WORDS 12u
 
-/* The kernel copies the start of a buffer from the host before a job, and back after it. */
+/* The kernel copies the first `words_in` 32-bit words of a buffer from the host before a job, and
+ * the first `words_out` back after it. */
 struct ring_buffer {
     uint64_t on_device, on_host;
     uint32_t words_in, words_out;
@@ -25,38 +28,46 @@ struct ring_job {
     uint64_t groups;
 };
 
-/* In mapped host memory, where the two sides may share only loads and stores. */
-struct ring_board {
+/* The mailbox lies in mapped host memory. The host and the device can rely only on plain loads and
+ * stores there, and not on atomic updates, so each word has one writer. */
+struct ring_mailbox {
     /* Only the host writes these. */
     struct ring_job jobs[RING_SLOTS];
-    uint64_t posted; /* how many jobs; stored after the job itself */
+    uint64_t posted; /* how many jobs have been posted; stored after the job itself */
     uint64_t withdrawn[RING_SLOTS];
-    uint64_t stop; /* 1: exit when no job is waiting */
+    uint64_t stop; /* if this is 1, the kernel exits when no job is waiting */
 
     /* Only the device writes this, after the job's results. */
     uint64_t finished[RING_SLOTS];
 };
 
-/* A slot's job, as the device keeps it. */
-struct ring_place {
+/* The device's copy of the job in a slot, and how far the job has got. `end_ticket` is one past the
+ * ticket of its last group. */
+struct ring_slot_state {
     struct ring_job job;
     uint64_t number, end_ticket, groups_done, is_withdrawn;
 };
 
-/* In device memory, and zero when the kernel starts. Each group of each job has a ticket. */
+/* The state that the kernel's blocks share. It lies in device memory, and is zero when the kernel
+ * starts. The groups of all the jobs are numbered consecutively, and such a number is called a
+ * ticket. */
 struct ring_state {
     uint64_t next_ticket;
-    uint64_t
-        open_tickets;   /* of the jobs that have been fetched; stored after all else about them */
-    uint64_t closed_at; /* one past the first ticket that will never be opened */
+    /* The tickets below this belong to jobs that have been fetched. It is stored after everything
+     * else about those jobs. */
+    uint64_t open_tickets;
+    uint64_t closed_at; /* 0, or one past the first ticket that will never be opened */
     uint64_t jobs_opened, started_ns;
-    struct ring_place places[RING_SLOTS];
+    struct ring_slot_state slots[RING_SLOTS];
 };
 
+/* The resident kernel's parameters. */
 struct ring_params {
-    uint64_t board, state; /* addresses */
+    uint64_t mailbox, state; /* device addresses of the two structs above */
     uint64_t first_job;
-    uint64_t idle_ns, life_ns; /* it exits between jobs once it has waited, or run, this long */
+    /* The kernel exits between jobs once it has been idle for `idle_ns`, or has run for
+     * `life_ns`. */
+    uint64_t idle_ns, life_ns;
 };
 
 #endif

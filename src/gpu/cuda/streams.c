@@ -1,14 +1,17 @@
+/* Queues transfers on a CUDA device's streams, and uses events to keep the streams in order with
+ * each other and to implement fences. */
 #include "gpu/cuda/streams.h"
 
 #include "os/clock.h"
 
-/* A smaller copy takes about 10 microseconds, which is what a wait between streams costs. */
+/* A copy smaller than this stays on the kernel stream. It takes about 10 microseconds, which is
+ * what a wait between streams would cost. */
 #define MIN_OVERLAPPED_BYTES (256 * KIB)
 
-enum { SHORTEST_NAP_NS = 20000, LONGEST_NAP_NS = 50000000 };
+enum { MIN_SLEEP_NS = 20000, MAX_SLEEP_NS = 50000000 };
 
-void cmill_cuda_nap(long *waited_ns) {
-    const long length = (long)min_u64(SHORTEST_NAP_NS + (uint64_t)*waited_ns / 8, LONGEST_NAP_NS);
+void cmill_cuda_back_off(long *waited_ns) {
+    const long length = (long)min_u64(MIN_SLEEP_NS + (uint64_t)*waited_ns / 8, MAX_SLEEP_NS);
     sleep_nanoseconds((uint64_t)length);
     *waited_ns += length;
 }
@@ -22,7 +25,7 @@ cmill_status cmill_streams_open(cuda_streams *streams, const cuda_api *cu, cmill
     return CMILL_OK;
 }
 
-void cmill_streams_outwait(const cuda_streams *streams) {
+void cmill_streams_synchronize(const cuda_streams *streams) {
     for (size_t role = 0; role < STREAM_COUNT; role++)
         if (streams->each[role].handle)
             streams->cu->cuStreamSynchronize(streams->each[role].handle);
@@ -39,8 +42,9 @@ void cmill_streams_close(cuda_streams *streams) {
     }
 }
 
-/* Makes the stream `waiter` wait for the first `commands` of the stream `other`. The first fence
- * that covers those is used if there is one, so that the wait takes in no later launch. */
+/* Makes the stream `waiter` wait for the first `commands` of the stream `other`. It uses the event
+ * of the first fence that covers them, if there is one, so that it does not also wait for later
+ * launches. */
 static cmill_status await_commands(cuda_streams *streams, stream_role waiter, stream_role other,
                                    uint64_t commands, cmill_error *error) {
     const cuda_api *cu = streams->cu;
@@ -60,10 +64,12 @@ static cmill_status await_commands(cuda_streams *streams, stream_role waiter, st
     return CUDA_CALL(cuStreamWaitEvent, streams->each[waiter].handle, event, 0);
 }
 
-/* Counts a command that is about to be queued, and has it wait for its buffers' last users. */
+/* Counts a command that is about to be queued, and makes it wait for the last command that used
+ * each of its buffers. */
 static cmill_status claim(cuda_streams *streams, stream_role role, const gpu_memory *const *buffers,
                           size_t count, cmill_error *error) {
-    const uint64_t command = ++streams->each[role].queued;
+    streams->each[role].queued++;
+    const uint64_t command = streams->each[role].queued;
     for (size_t i = 0; i < count; i++) {
         cuda_buffer *buffer = buffers[i]->native;
         TRY(await_commands(streams, role, (stream_role)buffer->last_stream, buffer->last_command,
@@ -81,7 +87,8 @@ cmill_status cmill_streams_claim(cuda_streams *streams, const gpu_memory *const 
 
 cmill_status cmill_streams_follow(cuda_streams *streams, CUstream other, cmill_error *error) {
     const cuda_api *cu = streams->cu;
-    /* A wait is for what its event holds at that moment, so this event is free to be used again. */
+    /* A wait refers to what its event had recorded when the wait was queued, so this event can
+     * safely be recorded again. */
     CUevent event = streams->each[KERNEL_STREAM].latest;
     TRY(claim(streams, KERNEL_STREAM, NULL, 0, error));
     TRY(CUDA_CALL(cuEventRecord, event, other));
@@ -108,7 +115,8 @@ cmill_status cmill_streams_download(cuda_streams *streams, const gpu_memory *mem
 
 cmill_status cmill_streams_fence(cuda_streams *streams, cmill_error *error) {
     const cuda_api *cu = streams->cu;
-    cuda_fence *fence = &streams->fences[streams->fences_placed++ % MAX_FENCES];
+    cuda_fence *fence = &streams->fences[streams->fences_placed % MAX_FENCES];
+    streams->fences_placed++;
     for (size_t role = 0; role < STREAM_COUNT; role++) {
         cuda_stream *stream = &streams->each[role];
         fence->covered[role] = stream->queued;
@@ -140,9 +148,11 @@ cmill_status cmill_streams_drain(cuda_streams *streams, cmill_error *error) {
     long waited = 0;
     for (cuda_stream *stream = streams->each; stream < streams->each + STREAM_COUNT; stream++) {
         if (stream->done == stream->queued) continue;
-        CUresult state;
-        while ((state = streams->cu->cuStreamQuery(stream->handle)) == CUDA_ERROR_NOT_READY)
-            cmill_cuda_nap(&waited);
+        CUresult state = streams->cu->cuStreamQuery(stream->handle);
+        while (state == CUDA_ERROR_NOT_READY) {
+            cmill_cuda_back_off(&waited);
+            state = streams->cu->cuStreamQuery(stream->handle);
+        }
         TRY(cmill_cuda_check(streams->cu, state, "a queued command", error));
         stream->done = stream->queued;
         stream->fenced = stream->queued;

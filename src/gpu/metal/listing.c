@@ -1,10 +1,10 @@
-/* Loading Metal, and asking it for its devices. */
+/* Loads Metal, and asks it for its devices. */
 #include "gpu/metal/objc.h"
 #include "os/library.h"
 
 #include <stdlib.h>
 
-/* Tests name a stand-in for both. */
+/* The tests define both of these as the path of a stand-in library. */
 #ifndef METAL_LIBRARY
 #define METAL_LIBRARY "/System/Library/Frameworks/Metal.framework/Metal"
 #define OBJC_LIBRARY "/usr/lib/libobjc.A.dylib"
@@ -21,10 +21,11 @@ static cmill_status load_runtime(gpu_listing *listing) {
     void *objc = cmill_library_open((const char *[]){OBJC_LIBRARY, NULL}, trouble);
     void *metal = objc ? cmill_library_open((const char *[]){METAL_LIBRARY, NULL}, trouble) : NULL;
     if (!metal) return CMILL_ERROR_DEVICE;
-    metal_api *api = listing->runtime = malloc(sizeof *api);
+    metal_api *api = malloc(sizeof *api);
     if (!api) return FAIL_MEMORY(trouble, "Metal");
+    listing->runtime = api;
     TRY(cmill_library_bind(objc, api, runtime_functions, trouble));
-    /* Unlike the default device, this needs no window server. */
+    /* Unlike asking for the default device, this function needs no window server. */
     return cmill_library_bind(metal, &api->copy_all_devices,
                               (const char *[]){"MTLCopyAllDevices", NULL}, trouble);
 }
@@ -34,12 +35,13 @@ static void add_device(gpu_listing *listing, objc_id device) {
     gpu_info info = {.vendor = "Metal",
                      .largest_group = LARGEST_GROUP,
                      .max_groups = INT32_MAX / LARGEST_GROUP,
-                     .threads = 32768, /* Metal does not count cores */
+                     .threads = 32768, /* a guess, since Metal does not count cores */
                      .native = device};
     cmill_gpu_set_name(info.name, sizeof info.name, text_of(api, SEND(objc_id, device, "name")),
                        SIZE_MAX);
-    /* It came with macOS 11, as did the language version with 64-bit integers in buffers. An
-     * unknown message would abort the process. */
+    /* This method came with macOS 11, as did the version of the language that allows 64-bit
+     * integers in buffers. Check for it first, since sending an unknown message would abort the
+     * process. */
     if (!SEND_WITH(objc_bool, device, "respondsToSelector:", (objc_selector),
                    api->selector("supportsDynamicLibraries"))) {
         cmill_listing_add(listing, &info, "needs macOS 11 or later");

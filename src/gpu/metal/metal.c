@@ -15,7 +15,7 @@ const gpu_backend cmill_metal_backend = {.name = "metal",
 #include <stdlib.h>
 #include <string.h>
 
-/* From Metal's headers. */
+/* These values and the struct below are from Metal's headers. */
 enum {
     STORAGE_SHARED = 0,
     STORAGE_PRIVATE = 32,
@@ -30,8 +30,11 @@ typedef struct {
 } metal_size;
 
 enum {
-    MAX_COMMANDS = 32,                 /* committed but not seen to finish; a queue holds 64 */
-    PARAMS_INDEX = MAX_KERNEL_BUFFERS, /* as in prelude.gpu */
+    /* This many command buffers may be committed and not yet seen to finish. A Metal queue holds
+     * 64. */
+    MAX_COMMANDS = 32,
+    /* The parameters are bound after the last buffer, as prelude.gpu expects. */
+    PARAMS_INDEX = MAX_KERNEL_BUFFERS,
 };
 
 typedef struct {
@@ -39,7 +42,7 @@ typedef struct {
     objc_id device, queue;
     objc_id commands[MAX_COMMANDS];
     uint64_t committed, completed;
-    uint64_t fences[MAX_FENCES]; /* the commands before each */
+    uint64_t fences[MAX_FENCES]; /* how many commands were committed before each fence */
     uint64_t fences_placed, fences_passed;
 } metal_device;
 
@@ -48,7 +51,8 @@ typedef struct {
     ns_uinteger group;
 } metal_program;
 
-/* A compiler's message starts with its warnings, if it has any. */
+/* Fails with one line of an NSError's description. A compiler's message starts with its warnings,
+ * if it has any, so this skips to the first error. */
 static cmill_status fail_with(const metal_api *api, const char *action, objc_id failure,
                               cmill_error *error) {
     const char *text = text_of(api, SEND(objc_id, failure, "localizedDescription"));
@@ -59,9 +63,11 @@ static cmill_status fail_with(const metal_api *api, const char *action, objc_id 
 
 static cmill_status open_device(void *runtime, const gpu_info *info, void **device,
                                 cmill_error *error) {
-    metal_device *self = *device = calloc(1, sizeof *self);
+    metal_device *self = calloc(1, sizeof *self);
+    *device = self;
     if (!self) return FAIL_MEMORY(error, "a device");
-    const metal_api *api = self->api = runtime;
+    const metal_api *api = runtime;
+    self->api = api;
     self->device = info->native;
     void *pool = api->push_pool();
     self->queue = SEND(objc_id, self->device, "newCommandQueue");
@@ -70,7 +76,8 @@ static cmill_status open_device(void *runtime, const gpu_info *info, void **devi
                        : FAIL(error, CMILL_ERROR_DEVICE, "making a command queue failed");
 }
 
-/* Lets go of the oldest command if it has ended, and fails if it ended badly. */
+/* Releases the oldest command buffer if it has ended, and says in *retired whether it had. With
+ * `waits`, it first waits for the end. It fails if the command buffer did. */
 static cmill_status retire_oldest(metal_device *self, bool waits, bool *retired,
                                   cmill_error *error) {
     const metal_api *api = self->api;
@@ -93,11 +100,12 @@ static cmill_status retire_oldest(metal_device *self, bool waits, bool *retired,
     return status;
 }
 
-/* Commands hold on to the buffers and pipelines that they use, so only this has to wait. */
+/* Command buffers retain the buffers and pipelines that they use. So `release` and `unload` need
+ * not wait for them, and only this function does. */
 static void close_device(void *device) {
     metal_device *self = device;
-    for (bool retired; self->completed < self->committed;)
-        retire_oldest(self, true, &retired, NULL);
+    bool retired;
+    while (self->completed < self->committed) retire_oldest(self, true, &retired, NULL);
     release_object(self->api, self->queue);
     free(self);
 }
@@ -108,11 +116,12 @@ static objc_id string_of(const metal_api *api, const char *text) {
                      UTF8_ENCODING);
 }
 
-/* Within a pool. */
+/* Compiles a kernel and makes its pipeline. The caller must have pushed an autorelease pool. */
 static cmill_status compile(const metal_device *self, const char *text, const char *name,
                             metal_program *program, cmill_error *error) {
     const metal_api *api = self->api;
-    objc_id options = SEND(objc_id, api->class_named("MTLCompileOptions"), "new"), failure = NULL;
+    objc_id options = SEND(objc_id, api->class_named("MTLCompileOptions"), "new");
+    objc_id failure = NULL;
     SEND_WITH(void, options, "setFastMathEnabled:", (objc_bool), false);
     SEND_WITH(void, options, "setLanguageVersion:", (ns_uinteger), LANGUAGE_2_3);
     objc_id library = SEND_WITH(
@@ -137,7 +146,8 @@ static cmill_status compile(const metal_device *self, const char *text, const ch
 static cmill_status load(void *device, const gpu_kernel *kernel, uint32_t group, void **program,
                          cmill_error *error) {
     const metal_device *self = device;
-    metal_program *made = *program = calloc(1, sizeof *made);
+    metal_program *made = calloc(1, sizeof *made);
+    *program = made;
     const size_t size = strlen(kernel->text) + 32;
     char *text = made ? malloc(size) : NULL;
     if (!text) return FAIL_MEMORY(error, "a kernel");
@@ -184,10 +194,14 @@ static uint64_t free_memory(void *device) {
 
 static cmill_status already_shared(void *device, const gpu_memory *memory, uint64_t size,
                                    cmill_error *error) {
-    (void)device, (void)memory, (void)size, (void)error;
+    (void)device;
+    (void)memory;
+    (void)size;
+    (void)error;
     return CMILL_OK;
 }
 
+/* Writes one piece of work, a gpu_copy or a gpu_launch, into a command encoder. */
 typedef void encoding(const metal_api *api, objc_id encoder, const void *work,
                       const metal_program *program);
 
@@ -205,7 +219,8 @@ static cmill_status commit(metal_device *self, const char *kind, encoding *encod
         encode(api, encoder, work, program);
         SEND(void, encoder, "endEncoding");
         SEND(void, command, "commit");
-        self->commands[self->committed++ % MAX_COMMANDS] = SEND(objc_id, command, "retain");
+        self->commands[self->committed % MAX_COMMANDS] = SEND(objc_id, command, "retain");
+        self->committed++;
     }
     api->pop_pool(pool);
     return encoder ? CMILL_OK : FAIL(error, CMILL_ERROR_DEVICE, "making a command buffer failed");
@@ -247,16 +262,21 @@ static cmill_status launch_kernel(void *device, void *program, const gpu_launch 
 static cmill_status place_fence(void *device, cmill_error *error) {
     (void)error;
     metal_device *self = device;
-    self->fences[self->fences_placed++ % MAX_FENCES] = self->committed;
+    self->fences[self->fences_placed % MAX_FENCES] = self->committed;
+    self->fences_placed++;
     return CMILL_OK;
 }
 
 static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
     metal_device *self = device;
+    *passed = false;
+    while (self->completed < self->fences[self->fences_passed % MAX_FENCES]) {
+        bool retired;
+        TRY(retire_oldest(self, false, &retired, error));
+        if (!retired) return CMILL_OK;
+    }
+    self->fences_passed++;
     *passed = true;
-    while (*passed && self->completed < self->fences[self->fences_passed % MAX_FENCES])
-        TRY(retire_oldest(self, false, passed, error));
-    self->fences_passed += *passed;
     return CMILL_OK;
 }
 

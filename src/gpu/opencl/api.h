@@ -1,4 +1,4 @@
-/* The OpenCL 1.2 functions that the back end loads. */
+/* The OpenCL 1.2 functions that the back end loads at run time, and what its files share. */
 #ifndef CMILL_GPU_OPENCL_API_H
 #define CMILL_GPU_OPENCL_API_H
 
@@ -50,10 +50,12 @@ typedef struct {
     OPENCL_FUNCTIONS(FUNCTION_POINTER)
 } opencl_api;
 
-/* The listing's runtime is an opencl_api, and a device's `native` is its cl_device_id. */
+/* This is the back end's `list`. The listing's runtime is an opencl_api, and a device's `native` is
+ * its cl_device_id. */
 void cmill_opencl_list(gpu_listing *listing);
 
-/* Fails, naming the function and the code, unless that is CL_SUCCESS. */
+/* Turns an OpenCL result code into a status. The message of a failure names the function and the
+ * code. */
 cmill_status cmill_opencl_check(cl_int code, const char *function, cmill_error *error);
 
 #endif

@@ -1,4 +1,5 @@
-/* The OpenCL back end: one in-order queue for each device. */
+/* The OpenCL back end. Each open device has one in-order command queue, and a fence is a marker in
+ * it. Kernels are compiled from their text when they are loaded. */
 #include "gpu/backend.h"
 
 #ifndef HAVE_OPENCL
@@ -16,7 +17,8 @@ const gpu_backend cmill_opencl_backend = {
 #include <stdlib.h>
 #include <string.h>
 
-/* The query is from cl_amd_device_attribute_query, whose header macOS lacks. */
+/* AMD is a PCI vendor id. The query is from cl_amd_device_attribute_query, whose header macOS
+ * lacks. */
 enum { AMD = 0x1002, FREE_MEMORY_AMD = 0x4039 };
 
 typedef struct {
@@ -37,10 +39,14 @@ typedef struct {
 
 typedef struct {
     cl_mem on_device;
-    cl_mem pinned; /* mapped for good: OpenCL's only way to page-locked memory */
+    /* This is a staged buffer's host copy. It stays mapped, which is OpenCL's only way to get
+     * page-locked memory. */
+    cl_mem pinned;
 } opencl_buffer;
 
-/* These use `self` and `error`. The second is for functions that give their code last. */
+/* These call an OpenCL function and check its code, and need `self` and `error` to be in scope.
+ * TRY_MAKE is for the functions that return a handle and give their code through the last
+ * argument. */
 #define CALL(function, ...) cmill_opencl_check(self->cl->function(__VA_ARGS__), #function, error)
 #define TRY_MAKE(handle, function, ...)                                                            \
     do {                                                                                           \
@@ -55,7 +61,8 @@ static void forget(gpu_listing *listing) {
 
 static cmill_status open_device(void *runtime, const gpu_info *info, void **device,
                                 cmill_error *error) {
-    opencl_device *self = *device = calloc(1, sizeof *self);
+    opencl_device *self = calloc(1, sizeof *self);
+    *device = self;
     if (!self) return FAIL_MEMORY(error, "a device");
     self->cl = runtime;
     self->id = info->native;
@@ -88,7 +95,9 @@ static cmill_status explain_build_failure(const opencl_device *self, cl_program 
     char *log = calloc(size + 1, 1);
     if (log)
         self->cl->clGetProgramBuildInfo(program, self->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    const char *complaint = !log ? "" : strstr(log, "error") ? strstr(log, "error") : log;
+    const char *complaint = log ? log : "";
+    const char *first_error = strstr(complaint, "error");
+    if (first_error) complaint = first_error;
     cmill_error_format(error, "%s for %s%s%.*s", error->message, kernel, *complaint ? ": " : "",
                        (int)min_u64(strcspn(complaint, "\n"), 300), complaint);
     free(log);
@@ -98,12 +107,14 @@ static cmill_status explain_build_failure(const opencl_device *self, cl_program 
 static cmill_status load(void *device, const gpu_kernel *kernel, uint32_t group, void **program,
                          cmill_error *error) {
     const opencl_device *self = device;
-    opencl_program *made = *program = calloc(1, sizeof *made);
+    opencl_program *made = calloc(1, sizeof *made);
+    *program = made;
     if (!made) return FAIL_MEMORY(error, "a kernel");
     made->group = group;
     const char *text = kernel->text;
     TRY_MAKE(made->program, clCreateProgramWithSource, self->context, 1, &text, NULL);
-    char options[64]; /* some compilers print warnings on the process's standard error */
+    /* -w turns off warnings, which some compilers print on the process's standard error. */
+    char options[64];
     snprintf(options, sizeof options, "-cl-std=CL1.2 -w -DGROUP=%uu", group);
     if (CALL(clBuildProgram, made->program, 1, &self->id, options, NULL, NULL) != CMILL_OK)
         return explain_build_failure(self, made->program, kernel->name, error);
@@ -124,7 +135,8 @@ static void unload(void *device, void *program) {
     free(made);
 }
 
-/* Drivers put an allocation off until its first use, and differ in how they then say "full". */
+/* Creates a buffer and writes to it at once, because drivers put off an allocation until its first
+ * use. */
 static cl_int commit_memory(const opencl_device *self, gpu_memory *memory) {
     const opencl_api *cl = self->cl;
     opencl_buffer *buffer = memory->native;
@@ -150,6 +162,7 @@ static cmill_status allocate(void *device, gpu_memory *memory, cmill_error *erro
     memory->native = calloc(1, sizeof(opencl_buffer));
     if (!memory->native) return FAIL_MEMORY(error, "a buffer");
     const cl_int code = commit_memory(device, memory);
+    /* Drivers differ in the code by which they say that the device is full. */
     if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_RESOURCES ||
         code == CL_OUT_OF_HOST_MEMORY || code == CL_INVALID_BUFFER_SIZE)
         return CMILL_ERROR_TOO_LARGE;
@@ -167,7 +180,8 @@ static void release(void *device, gpu_memory *memory) {
     free(buffer);
 }
 
-/* Only AMD's drivers say. They give the total and the largest block, in KiB. */
+/* Only AMD's drivers say how much memory is free. They give the total and the largest block, in
+ * KiB. */
 static uint64_t free_memory(void *device) {
     const opencl_device *self = device;
     size_t kib[2];
@@ -230,7 +244,8 @@ static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
     TRY(CALL(clGetEventInfo, fence, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL));
     if (state < 0) return cmill_opencl_check(state, "a queued command", error);
     if (state != CL_COMPLETE) return CMILL_OK;
-    /* This returns at once. Only a wait, and not a query, promises that the host sees downloads. */
+    /* This returns at once. It is needed because only a wait, and not a query, guarantees that the
+     * host sees what was downloaded. */
     TRY(CALL(clWaitForEvents, 1, &fence));
     self->cl->clReleaseEvent(fence);
     self->fences_passed++;

@@ -1,4 +1,4 @@
-/* The wgpu-native functions that the back end loads. */
+/* The wgpu-native functions that the back end loads at run time, and what its files share. */
 #ifndef CMILL_GPU_WEBGPU_API_H
 #define CMILL_GPU_WEBGPU_API_H
 
@@ -56,6 +56,7 @@ typedef struct {
     WEBGPU_FUNCTIONS(FUNCTION_POINTER)
 } webgpu_api;
 
+/* A Vulkan instance of our own, through which vulkan.c asks about wgpu's cards. */
 typedef struct vulkan_view vulkan_view;
 
 typedef struct {
@@ -67,19 +68,24 @@ typedef struct {
 #define FEATURE_INT64 ((WGPUFeatureName)WGPUNativeFeature_ShaderInt64)
 
 static inline size_t view_length(WGPUStringView view) {
-    return !view.data ? 0 : view.length == WGPU_STRLEN ? strlen(view.data) : view.length;
+    if (!view.data) return 0;
+    return view.length == WGPU_STRLEN ? strlen(view.data) : view.length;
 }
 
-/* The listing's runtime is a webgpu_runtime, and a device's `native` is its WGPUAdapter. */
+/* These are the back end's `list` and `forget`. The listing's runtime is a webgpu_runtime, and a
+ * device's `native` is its WGPUAdapter. */
 void cmill_webgpu_list(gpu_listing *listing);
 void cmill_webgpu_forget(gpu_listing *listing);
 
-/* WebGPU tells neither a card's memory nor its address. Where wgpu runs on Vulkan, this asks that,
- * and returns what it takes to ask again; otherwise NULL. */
+/* Fills in each card's memory size and PCI address, which WebGPU does not give, by asking Vulkan.
+ * Returns a view for later questions, or NULL if wgpu is not running on Vulkan. */
 vulkan_view *cmill_vulkan_describe(gpu_info *devices, size_t count);
 
-/* For these two, `view` may be NULL. The first gives UINT64_MAX if Vulkan does not say. */
+/* Returns the bytes that are free on an adapter, or UINT64_MAX if Vulkan does not say. `view` may
+ * be NULL. */
 uint64_t cmill_vulkan_free_memory(const vulkan_view *view, WGPUAdapter adapter);
+
+/* Frees a view, which may be NULL. */
 void cmill_vulkan_close(vulkan_view *view);
 
 #endif

@@ -1,10 +1,11 @@
-/* Loading wgpu-native, and asking it for its adapters. */
+/* Loads wgpu-native, and asks it for its adapters. */
 #include "gpu/webgpu/api.h"
 #include "os/resources.h"
 
 #include <stdlib.h>
 
-/* Structs change between major versions. */
+/* Only this major version is accepted, because the layout of wgpu's structs changes between
+ * them. */
 enum { WGPU_VERSION = 27 };
 
 #define NATIVE_APIS (WGPUInstanceBackend_Vulkan | WGPUInstanceBackend_Metal)
@@ -39,8 +40,9 @@ static cmill_status load_runtime(gpu_listing *listing) {
     if (get_version() >> 24 != WGPU_VERSION)
         return FAIL(trouble, CMILL_ERROR_DEVICE, "wgpu-native has version %u; install version %d",
                     get_version() >> 24, WGPU_VERSION);
-    webgpu_runtime *runtime = listing->runtime = calloc(1, sizeof *runtime);
+    webgpu_runtime *runtime = calloc(1, sizeof *runtime);
     if (!runtime) return FAIL_MEMORY(trouble, "WebGPU");
+    listing->runtime = runtime;
     TRY(cmill_library_bind(library, &runtime->api, functions, trouble));
     const WGPUInstanceExtras extras = {.chain.sType = (WGPUSType)WGPUSType_InstanceExtras,
                                        .backends = NATIVE_APIS};
@@ -49,6 +51,7 @@ static cmill_status load_runtime(gpu_listing *listing) {
     return runtime->instance ? CMILL_OK : FAIL(trouble, CMILL_ERROR_DEVICE, "wgpu did not start");
 }
 
+/* Returns why an adapter cannot run the kernels, or NULL if it can. */
 static const char *why_unfit(const webgpu_api *api, WGPUAdapter adapter, const WGPULimits *limits) {
     if (!api->wgpuAdapterHasFeature(adapter, FEATURE_INT64)) return "lacks 64-bit integers";
     if (limits->maxStorageBuffersPerShaderStage < MAX_KERNEL_BUFFERS)
@@ -58,6 +61,13 @@ static const char *why_unfit(const webgpu_api *api, WGPUAdapter adapter, const W
     return NULL;
 }
 
+/* WebGPU does not count cores, so the threads that keep an adapter busy are a guess. */
+static uint32_t guess_threads(WGPUAdapterType type) {
+    if (type == WGPUAdapterType_CPU) return 1024;
+    return type == WGPUAdapterType_DiscreteGPU ? 131072 : 16384;
+}
+
+/* Returns false if the adapter is left out of the listing. */
 static bool add_adapter(gpu_listing *listing, WGPUAdapter adapter) {
     const webgpu_api *api = &((webgpu_runtime *)listing->runtime)->api;
     WGPUAdapterInfo facts = {0};
@@ -74,9 +84,7 @@ static bool add_adapter(gpu_listing *listing, WGPUAdapter adapter) {
                                            limits.maxComputeWorkgroupSizeX),
         .max_groups =
             (uint32_t)min_u64(limits.maxComputeWorkgroupsPerDimension, INT32_MAX / LARGEST_GROUP),
-        .threads = software   ? 1024
-                   : discrete ? 131072
-                              : 16384, /* WebGPU does not count cores */
+        .threads = guess_threads(facts.adapterType),
         .software = software,
         .shares_host_memory = !discrete,
         .native = adapter};

@@ -1,15 +1,18 @@
-/* What Vulkan knows about wgpu's adapters. */
+/* Asks Vulkan for what WebGPU does not say about its adapters: their memory size, their free memory
+ * and their PCI address. A build without Vulkan's headers goes without. */
 #include "gpu/webgpu/api.h"
 
 #ifndef HAVE_VULKAN
 
 vulkan_view *cmill_vulkan_describe(gpu_info *devices, size_t count) {
-    (void)devices, (void)count;
+    (void)devices;
+    (void)count;
     return NULL;
 }
 
 uint64_t cmill_vulkan_free_memory(const vulkan_view *view, WGPUAdapter adapter) {
-    (void)view, (void)adapter;
+    (void)view;
+    (void)adapter;
     return UINT64_MAX;
 }
 
@@ -40,7 +43,7 @@ typedef struct {
 typedef struct {
     WGPUAdapter adapter;
     VkPhysicalDevice card;
-    size_t heap; /* the largest on the device */
+    size_t heap; /* the index of the largest heap in the device's own memory */
 } budgeted_card;
 
 struct vulkan_view {
@@ -56,7 +59,8 @@ static bool has_extension(const vulkan_api *vk, VkPhysicalDevice card, const cha
     VkExtensionProperties *extensions = calloc(count + 1, sizeof *extensions);
     bool found = false;
     if (extensions && vk->vkEnumerateDeviceExtensionProperties(card, NULL, &count, extensions) >= 0)
-        for (size_t i = 0; i < count; i++) found |= strcmp(extensions[i].extensionName, name) == 0;
+        for (size_t i = 0; i < count; i++)
+            if (strcmp(extensions[i].extensionName, name) == 0) found = true;
     free(extensions);
     return found;
 }
@@ -87,7 +91,8 @@ static void describe_card(vulkan_view *view, VkPhysicalDevice card, uint32_t ver
     cmill_gpu_set_pci(info, pci.pciDomain, pci.pciBus, pci.pciDevice, pci.pciFunction);
 }
 
-/* wgpu lists cards in Vulkan's order, so those of one name pair off in turn. */
+/* Matches Vulkan's cards with wgpu's devices by name, and describes each. wgpu lists cards in
+ * Vulkan's order, so several cards of one name are paired in that order. */
 static void describe_cards(vulkan_view *view, gpu_info *devices, size_t count) {
     const vulkan_api *vk = &view->api;
     VkPhysicalDevice cards[MAX_DEVICES];
@@ -109,7 +114,8 @@ static void describe_cards(vulkan_view *view, gpu_info *devices, size_t count) {
 
 static bool open_view(vulkan_view *view) {
     static const char *const functions[] = {VULKAN_FUNCTIONS(FUNCTION_NAME) NULL};
-    /* Only the loader that wgpu is using sees the same drivers. */
+    /* Use only the Vulkan loader that wgpu has already loaded, because another might see different
+     * drivers. */
     void *library = cmill_library_find_loaded("libvulkan.so.1");
     if (!library || cmill_library_bind(library, &view->api, functions, NULL) != CMILL_OK)
         return false;
@@ -130,7 +136,8 @@ vulkan_view *cmill_vulkan_describe(gpu_info *devices, size_t count) {
     return view;
 }
 
-/* The budget is what this process may have in all, given what the others hold. */
+/* Vulkan's budget is the memory that this process may have in all, given what other processes
+ * hold. */
 static uint64_t unused_budget(const vulkan_api *vk, const budgeted_card *card) {
     VkPhysicalDeviceMemoryBudgetPropertiesEXT heaps = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
@@ -143,7 +150,8 @@ static uint64_t unused_budget(const vulkan_api *vk, const budgeted_card *card) {
 }
 
 uint64_t cmill_vulkan_free_memory(const vulkan_view *view, WGPUAdapter adapter) {
-    for (size_t i = 0; view && i < view->count; i++)
+    if (!view) return UINT64_MAX;
+    for (size_t i = 0; i < view->count; i++)
         if (view->cards[i].adapter == adapter) return unused_budget(&view->api, &view->cards[i]);
     return UINT64_MAX;
 }

@@ -1,7 +1,8 @@
-/* The WebGPU back end, on wgpu-native.
+/* The WebGPU back end, which uses wgpu-native.
  *
- * wgpu reports errors by callback, during the call that made them, and aborts the process if it is
- * then given the faulty commands. So every submission first looks for an error.
+ * wgpu reports an error by a callback, during the call that caused it, and aborts the process if
+ * the faulty commands are then submitted. So every submission first checks that there has been no
+ * error.
  */
 #include "gpu/backend.h"
 
@@ -21,9 +22,12 @@ const gpu_backend cmill_webgpu_backend = {
 
 typedef struct webgpu_buffer {
     WGPUBuffer on_device;
-    WGPUBuffer readable; /* the host cannot map what kernels use; made by the first download */
+    /* The host cannot map a buffer that kernels use, so downloads go through this one. The first
+     * download creates it. */
+    WGPUBuffer readable;
 
-    /* Of a download under way. */
+    /* These describe a download that is under way: where it goes, its size, how many fences were
+     * placed before it, and whether it has arrived. */
     void *host;
     uint64_t size, fence;
     bool mapped;
@@ -36,8 +40,10 @@ typedef struct {
     WGPUAdapter adapter;
     WGPUDevice device;
     WGPUQueue queue;
-    WGPUBuffer params;
-    webgpu_buffer *downloads;
+    WGPUBuffer params;        /* holds the parameters of each launch in turn */
+    webgpu_buffer *downloads; /* a list of the buffers that have a download under way */
+    /* A fence is reached when the device has done the work before it. It has passed only when the
+     * downloads before it have been copied out too. */
     uint64_t fences_placed, fences_reached, fences_passed;
     bool failed, out_of_memory, is_lost;
     cmill_error failure;
@@ -48,7 +54,8 @@ typedef struct {
     WGPUComputePipeline pipeline;
 } webgpu_program;
 
-/* Keeps the first failure. wgpu's messages run over several indented lines. */
+/* Records a failure, unless there has been one already. wgpu's messages run over several indented
+ * lines, so this joins them into one. */
 static void note_failure(webgpu_device *self, WGPUStringView message) {
     if (self->failed) return;
     char line[400];
@@ -65,6 +72,7 @@ static void note_failure(webgpu_device *self, WGPUStringView message) {
     if (strstr(self->failure.message, "device is lost")) self->is_lost = true;
 }
 
+/* Returns the failure that a callback has recorded, if there is one. */
 static cmill_status check(const webgpu_device *self, cmill_error *error) {
     if (!self->failed) return CMILL_OK;
     return FAIL(error, self->out_of_memory ? CMILL_ERROR_TOO_LARGE : CMILL_ERROR_DEVICE, "%s",
@@ -75,7 +83,8 @@ static cmill_status check(const webgpu_device *self, cmill_error *error) {
 
 static void on_error(const WGPUDevice *device, WGPUErrorType type, WGPUStringView message,
                      void *state, void *unused) {
-    (void)device, (void)unused;
+    (void)device;
+    (void)unused;
     webgpu_device *self = state;
     if (!self->failed) self->out_of_memory = type == WGPUErrorType_OutOfMemory;
     note_failure(self, message);
@@ -83,7 +92,9 @@ static void on_error(const WGPUDevice *device, WGPUErrorType type, WGPUStringVie
 
 static void on_loss(const WGPUDevice *device, WGPUDeviceLostReason reason, WGPUStringView message,
                     void *state, void *unused) {
-    (void)device, (void)reason, (void)unused;
+    (void)device;
+    (void)reason;
+    (void)unused;
     ((webgpu_device *)state)->is_lost = true;
     note_failure(state, message);
 }
@@ -118,9 +129,11 @@ static WGPUBuffer make_buffer(const webgpu_device *self, uint64_t size, WGPUBuff
 
 static cmill_status open_device(void *runtime, const gpu_info *info, void **device,
                                 cmill_error *error) {
-    webgpu_device *self = *device = calloc(1, sizeof *self);
+    webgpu_device *self = calloc(1, sizeof *self);
+    *device = self;
     if (!self) return FAIL_MEMORY(error, "a device");
-    const webgpu_api *api = self->api = &((const webgpu_runtime *)runtime)->api;
+    const webgpu_api *api = &((const webgpu_runtime *)runtime)->api;
+    self->api = api;
     self->vulkan = ((const webgpu_runtime *)runtime)->vulkan;
     self->adapter = info->native;
     WGPULimits limits = {0};
@@ -129,12 +142,13 @@ static cmill_status open_device(void *runtime, const gpu_info *info, void **devi
         .requiredFeatureCount = 1,
         .requiredFeatures = &(WGPUFeatureName){FEATURE_INT64},
         .requiredLimits = &limits,
-        .deviceLostCallbackInfo = {NULL, WGPUCallbackMode_AllowSpontaneous, on_loss, self, NULL},
-        .uncapturedErrorCallbackInfo = {NULL, on_error, self, NULL}};
-    api->wgpuAdapterRequestDevice(info->native, &wanted,
-                                  (WGPURequestDeviceCallbackInfo){NULL,
-                                                                  WGPUCallbackMode_AllowSpontaneous,
-                                                                  on_open, self, NULL});
+        .deviceLostCallbackInfo = {.mode = WGPUCallbackMode_AllowSpontaneous,
+                                   .callback = on_loss,
+                                   .userdata1 = self},
+        .uncapturedErrorCallbackInfo = {.callback = on_error, .userdata1 = self}};
+    const WGPURequestDeviceCallbackInfo when_open = {
+        .mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_open, .userdata1 = self};
+    api->wgpuAdapterRequestDevice(info->native, &wanted, when_open);
     TRY(check(self, error));
     self->queue = api->wgpuDeviceGetQueue(self->device);
     self->params = make_buffer(self, MAX_PARAMS_SIZE, WGPUBufferUsage_Uniform);
@@ -152,16 +166,19 @@ static void close_device(void *device) {
     free(self);
 }
 
+/* Binding 0 holds the parameters, and binding i + 1 holds the kernel's buffer i. */
+static WGPUBufferBindingType binding_type(const gpu_kernel *kernel, uint32_t binding) {
+    if (binding == 0) return WGPUBufferBindingType_Uniform;
+    const bool is_written = kernel->outputs >> (binding - 1) & 1;
+    return is_written ? WGPUBufferBindingType_Storage : WGPUBufferBindingType_ReadOnlyStorage;
+}
+
 static WGPUBindGroupLayout lay_out_bindings(const webgpu_device *self, const gpu_kernel *kernel) {
     WGPUBindGroupLayoutEntry entries[1 + MAX_KERNEL_BUFFERS];
     for (uint32_t i = 0; i <= kernel->buffer_count; i++)
-        entries[i] =
-            (WGPUBindGroupLayoutEntry){.binding = i,
-                                       .visibility = WGPUShaderStage_Compute,
-                                       .buffer.type = i == 0 ? WGPUBufferBindingType_Uniform
-                                                      : kernel->outputs >> (i - 1) & 1
-                                                          ? WGPUBufferBindingType_Storage
-                                                          : WGPUBufferBindingType_ReadOnlyStorage};
+        entries[i] = (WGPUBindGroupLayoutEntry){.binding = i,
+                                                .visibility = WGPUShaderStage_Compute,
+                                                .buffer.type = binding_type(kernel, i)};
     return self->api->wgpuDeviceCreateBindGroupLayout(
         self->device, &(WGPUBindGroupLayoutDescriptor){.entryCount = 1 + kernel->buffer_count,
                                                        .entries = entries});
@@ -171,9 +188,10 @@ static cmill_status load(void *device, const gpu_kernel *kernel, uint32_t group,
                          cmill_error *error) {
     const webgpu_device *self = device;
     const webgpu_api *api = self->api;
-    webgpu_program *made = *program = calloc(1, sizeof *made);
+    webgpu_program *made = calloc(1, sizeof *made);
+    *program = made;
     if (!made) return FAIL_MEMORY(error, "a kernel");
-    const int size = __builtin_ctz(group / SMALLEST_GROUP);
+    const int size = __builtin_ctz(group / SMALLEST_GROUP); /* 0, 1 or 2, for 64, 128 or 256 */
     const WGPUShaderSourceSPIRV source = {.chain.sType = WGPUSType_ShaderSourceSPIRV,
                                           .codeSize = kernel->spirv[size].count,
                                           .code = kernel->spirv[size].words};
@@ -203,24 +221,32 @@ static void unload(void *device, void *program) {
 static cmill_status allocate(void *device, gpu_memory *memory, cmill_error *error) {
     webgpu_device *self = device;
     TRY(check(self, error));
-    webgpu_buffer *buffer = memory->native = calloc(1, sizeof *buffer);
+    webgpu_buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer) return FAIL_MEMORY(error, "a buffer");
-    if (memory->kind == MEMORY_STAGED && !(memory->host = malloc(memory->size)))
-        return CMILL_ERROR_TOO_LARGE;
+    memory->native = buffer;
+    if (memory->kind == MEMORY_STAGED) {
+        memory->host = malloc(memory->size);
+        if (!memory->host) return CMILL_ERROR_TOO_LARGE;
+    }
     buffer->on_device =
         make_buffer(self, memory->size, WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc);
     if (!self->out_of_memory) return check(self, error);
-    self->failed = self->out_of_memory = false;
+    /* The device can go on after an allocation that it had no room for. */
+    self->failed = false;
+    self->out_of_memory = false;
     return CMILL_ERROR_TOO_LARGE;
 }
 
 static void release(void *device, gpu_memory *memory) {
     webgpu_device *self = device;
-    webgpu_buffer *buffer = memory->native, **link = &self->downloads;
+    webgpu_buffer *buffer = memory->native;
+    webgpu_buffer **link = &self->downloads;
     while (*link && *link != buffer) link = &(*link)->next;
     if (*link) {
         *link = buffer->next;
-        self->api->wgpuBufferUnmap(buffer->readable); /* so that its callback comes now or never */
+        /* A download is under way. Unmapping makes its callback come now or never, and not after
+         * the buffer has been freed. */
+        self->api->wgpuBufferUnmap(buffer->readable);
     }
     if (buffer->readable) self->api->wgpuBufferRelease(buffer->readable);
     if (buffer->on_device) self->api->wgpuBufferRelease(buffer->on_device);
@@ -270,17 +296,17 @@ static cmill_status download(void *device, const gpu_memory *memory, uint64_t si
     if (!buffer->readable)
         buffer->readable = make_buffer(self, memory->size, WGPUBufferUsage_MapRead);
     TRY(submit_copy(self, &(gpu_copy){.from = memory, .size = size}, buffer->readable, error));
-    *buffer = (webgpu_buffer){buffer->on_device,
-                              buffer->readable,
-                              .host = memory->host,
-                              .size = size,
-                              .fence = self->fences_placed,
-                              .next = self->downloads};
+    buffer->host = memory->host;
+    buffer->size = size;
+    buffer->fence = self->fences_placed;
+    buffer->mapped = false;
+    buffer->next = self->downloads;
     self->downloads = buffer;
-    self->api->wgpuBufferMapAsync(buffer->readable, WGPUMapMode_Read, 0, size,
-                                  (WGPUBufferMapCallbackInfo){NULL,
-                                                              WGPUCallbackMode_AllowProcessEvents,
-                                                              on_mapped, self, buffer});
+    const WGPUBufferMapCallbackInfo when_mapped = {.mode = WGPUCallbackMode_AllowProcessEvents,
+                                                   .callback = on_mapped,
+                                                   .userdata1 = self,
+                                                   .userdata2 = buffer};
+    self->api->wgpuBufferMapAsync(buffer->readable, WGPUMapMode_Read, 0, size, when_mapped);
     return check(self, error);
 }
 
@@ -320,18 +346,21 @@ static cmill_status launch_kernel(void *device, void *program, const gpu_launch 
 static cmill_status place_fence(void *device, cmill_error *error) {
     webgpu_device *self = device;
     self->fences_placed++;
-    self->api->wgpuQueueOnSubmittedWorkDone(
-        self->queue, (WGPUQueueWorkDoneCallbackInfo){NULL, WGPUCallbackMode_AllowProcessEvents,
-                                                     on_fence, self, NULL});
+    const WGPUQueueWorkDoneCallbackInfo when_done = {
+        .mode = WGPUCallbackMode_AllowProcessEvents, .callback = on_fence, .userdata1 = self};
+    self->api->wgpuQueueOnSubmittedWorkDone(self->queue, when_done);
     return check(self, error);
 }
 
-/* Finishes the downloads that have arrived. False if one before the oldest fence has not. */
+/* Copies out the downloads that have arrived. Returns false if one that was queued before the
+ * oldest fence has not arrived yet. */
 static bool collect_downloads(webgpu_device *self) {
-    bool all_landed = true;
-    for (webgpu_buffer **link = &self->downloads, *buffer; (buffer = *link);) {
+    bool all_arrived = true;
+    webgpu_buffer **link = &self->downloads;
+    while (*link) {
+        webgpu_buffer *buffer = *link;
         if (!buffer->mapped) {
-            all_landed &= buffer->fence > self->fences_passed;
+            if (buffer->fence <= self->fences_passed) all_arrived = false;
             link = &buffer->next;
             continue;
         }
@@ -341,7 +370,7 @@ static bool collect_downloads(webgpu_device *self) {
         self->api->wgpuBufferUnmap(buffer->readable);
         *link = buffer->next;
     }
-    return all_landed;
+    return all_arrived;
 }
 
 static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
@@ -349,8 +378,9 @@ static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
     TRY(check(self, error));
     self->api->wgpuDevicePoll(self->device, false, NULL);
     TRY(check(self, error));
-    *passed = collect_downloads(self) && self->fences_reached > self->fences_passed;
-    self->fences_passed += *passed;
+    const bool all_arrived = collect_downloads(self);
+    *passed = all_arrived && self->fences_reached > self->fences_passed;
+    if (*passed) self->fences_passed++;
     return check(self, error);
 }
 
