@@ -1,3 +1,5 @@
+/* The back end of the instant device. Most of its functions do nothing, and a download copies out
+ * prepared answers. */
 #include "instant_device.h"
 
 #include "gpu/backend.h"
@@ -7,7 +9,8 @@
 
 prepared_answers instant_answers;
 
-/* The rows that were answered before the launch in hand, and those of that launch. */
+/* These count the rows that were answered before the current launch, and the rows of that
+ * launch. */
 static uint64_t rows_before, launched_rows;
 
 static void list(gpu_listing *listing) {
@@ -23,13 +26,20 @@ static void list(gpu_listing *listing) {
 
 static cmill_status open_device(void *runtime, const gpu_info *info, void **device,
                                 cmill_error *error) {
-    (void)runtime, (void)info, (void)device, (void)error;
+    (void)runtime;
+    (void)info;
+    (void)device;
+    (void)error;
     return CMILL_OK;
 }
 
 static cmill_status load(void *device, const gpu_kernel *kernel, uint32_t group, void **program,
                          cmill_error *error) {
-    (void)device, (void)kernel, (void)group, (void)program, (void)error;
+    (void)device;
+    (void)kernel;
+    (void)group;
+    (void)program;
+    (void)error;
     return CMILL_OK;
 }
 
@@ -48,18 +58,27 @@ static void release(void *device, gpu_memory *memory) {
 
 static cmill_status upload(void *device, const gpu_memory *memory, uint64_t size,
                            cmill_error *error) {
-    (void)device, (void)memory, (void)size, (void)error;
+    (void)device;
+    (void)memory;
+    (void)size;
+    (void)error;
     return CMILL_OK;
 }
 
 static cmill_status copy_between(void *device, const gpu_copy *copy, cmill_error *error) {
-    (void)device, (void)copy, (void)error;
+    (void)device;
+    (void)copy;
+    (void)error;
     return CMILL_OK;
 }
 
+/* The kernel assign_radii is launched once for each lease, and its parameters give the number of
+ * rows. */
 static cmill_status launch_kernel(void *device, void *program, const gpu_launch *launch,
                                   cmill_error *error) {
-    (void)device, (void)program, (void)error;
+    (void)device;
+    (void)program;
+    (void)error;
     if (strcmp(launch->kernel->name, "assign_radii") != 0) return CMILL_OK;
     struct assign_params params;
     memcpy(&params, launch->params, sizeof params);
@@ -68,29 +87,35 @@ static cmill_status launch_kernel(void *device, void *program, const gpu_launch 
     return CMILL_OK;
 }
 
-/* The size tells the radii from the best fours. */
+/* Fills the host's copy with prepared answers. The size for each row shows whether the radii or the
+ * best fours are wanted. */
 static cmill_status download(void *device, const gpu_memory *memory, uint64_t size,
                              cmill_error *error) {
-    (void)device, (void)error;
+    (void)device;
+    (void)error;
     const size_t row_size = size / launched_rows;
     const char *answers = row_size == sizeof(float) ? (const char *)instant_answers.radii
                                                     : (const char *)instant_answers.fours;
-    for (uint64_t done = 0, count; done < launched_rows; done += count) {
+    uint64_t done = 0;
+    while (done < launched_rows) {
         const uint64_t place = (rows_before + done) % PREPARED_ROWS;
-        count = min_u64(launched_rows - done, PREPARED_ROWS - place);
+        const uint64_t count = min_u64(launched_rows - done, PREPARED_ROWS - place);
         memcpy((char *)memory->host + done * row_size, answers + place * row_size,
                count * row_size);
+        done += count;
     }
     return CMILL_OK;
 }
 
 static cmill_status place_fence(void *device, cmill_error *error) {
-    (void)device, (void)error;
+    (void)device;
+    (void)error;
     return CMILL_OK;
 }
 
 static cmill_status poll_fence(void *device, bool *passed, cmill_error *error) {
-    (void)device, (void)error;
+    (void)device;
+    (void)error;
     *passed = true;
     return CMILL_OK;
 }

@@ -28,7 +28,8 @@ static void require(cmill_status status) {
     exit(EXIT_FAILURE);
 }
 
-/* Within 4% of 1 / sqrt(128) and of either sign, so that a row has unit length. */
+/* Returns a float16 of either sign whose size is within 4% of 1 / sqrt(128), so that a row of them
+ * has about unit length. */
 static uint16_t random_half(uint64_t *seed) {
     enum { SIGN = 0x8000, LOWEST = 0x2d78, CHOICES = 96 };
     return (uint16_t)((next_random(seed) & SIGN) + LOWEST + random_below(seed, CHOICES));
@@ -46,7 +47,11 @@ static void make_vectors(void) {
 }
 
 static cmill_matrix matrix_of(const void *data, uint64_t rows, cmill_type type) {
-    return (cmill_matrix){sizeof(cmill_matrix), data, rows, WIDTH, .type = type};
+    return (cmill_matrix){.struct_size = sizeof(cmill_matrix),
+                          .data = data,
+                          .rows = rows,
+                          .columns = WIDTH,
+                          .type = type};
 }
 
 static cmill_plaid_codebook *open_codebook(const char *device, uint64_t threads) {
@@ -66,7 +71,8 @@ static void close_codebook(cmill_plaid_codebook *codebook) {
     cmill_context_destroy(context);
 }
 
-/* Each row's winner leads by far. No centroid is repeated, so an entry is a code. */
+/* Works out on the CPU what a GPU would answer for each row, with a winner that is far ahead of the
+ * other three. No centroid is repeated, so a centroid's entry in the codebook is its code. */
 static void prepare_answers(void) {
     cmill_plaid_codebook *codebook = open_codebook("cpu", 0);
     const cmill_matrix rows = matrix_of(floats, PREPARED_ROWS, CMILL_F32);
@@ -87,7 +93,7 @@ static void prepare_answers(void) {
     close_codebook(codebook);
 }
 
-/* The instant device has no answers for the self-test. */
+/* The instant device has no answers for the self-test, so this records that it has passed. */
 static void excuse_from_self_test(const cmill_context *context) {
     gpu_queue *queue;
     require(cmill_registry_open(context->registry, 1, &queue, &error));
@@ -95,7 +101,8 @@ static void excuse_from_self_test(const cmill_context *context) {
     cmill_queue_release(queue);
 }
 
-/* Encoding begins with a pass that checks every row's length, on any device. That is not timed. */
+/* This progress callback notes when the timed work starts. Encoding begins with a pass that checks
+ * every row's length, on any device, and that pass is not timed. */
 static bool note_start(const cmill_progress *progress, void *started) {
     if (strcmp(progress->stage, "checking vectors") == 0)
         *(double *)started = 0;

@@ -1,4 +1,5 @@
-/* The parts of device handling that need no device. */
+/* Tests the parts of device handling that need no device: finding duplicate cards, parsing the
+ * tuning, the work queue and the sample of results to check. */
 #include "support.h"
 
 #include "gpu/duplicates.h"
@@ -20,6 +21,7 @@ static uint64_t distinct(const listed *cards, size_t count) {
     return cmill_distinct_cards(listings, count);
 }
 
+/* Returns a bit for the first listing of each real card among the arguments. */
 #define DISTINCT(...) distinct((listed[]){__VA_ARGS__}, COUNT_OF(((listed[]){__VA_ARGS__})))
 
 static listed card(size_t backend, uint32_t vendor, const char *name, const char *pci) {
@@ -36,7 +38,8 @@ TEST(one_card_in_two_runtimes_counts_once) {
     assert_int_equal(
         DISTINCT(card(OPENCL, AMD, "gfx1100", ""), card(WEBGPU, AMD, "RX 7900", "0000:03:00.0")),
         0x1);
-    /* A name outranks a vendor, so the card that OpenCL lacks is the one that WebGPU adds. */
+    /* A matching name is stronger evidence than a matching vendor, so WebGPU adds the card that
+     * OpenCL lacks. */
     assert_int_equal(DISTINCT(card(OPENCL, AMD, "RX 7900", ""), card(WEBGPU, AMD, "780M", ""),
                               card(WEBGPU, AMD, "RX 7900", "")),
                      0x3);
@@ -54,7 +57,7 @@ TEST(different_cards_are_never_merged) {
     assert_int_equal(DISTINCT({OPENCL, {.software = true}}, card(WEBGPU, 0, "", "")), 0x2);
 }
 
-TEST(a_card_whose_domain_is_guessed_still_finds_its_twin) {
+TEST(a_card_whose_domain_is_guessed_still_finds_its_duplicate) {
     listed guessed = card(OPENCL, AMD, "gfx942", "0000:03:00.0");
     guessed.info.pci_domain_is_guessed = true;
     const listed in_domain_1 = card(WEBGPU, AMD, "MI300", "0001:03:00.0");
@@ -82,27 +85,30 @@ TEST(tuning_names_what_is_wrong) {
 TEST(work_that_is_given_back_is_leased_again_exactly_once) {
     enum { JOBS = 3, LENGTH = 500 };
     uint64_t seed = test_seed();
-    work_queue ledger = cmill_work_queue_open(&(work_stage){.job_count = JOBS, .length = LENGTH});
+    work_queue queue = cmill_work_queue_open(&(work_stage){.job_count = JOBS, .length = LENGTH});
     uint8_t visits[JOBS][LENGTH] = {0};
     work_range held[20] = {0};
-    for (bool busy = true; busy;) {
+    /* Each of 20 workers does a random part of its lease, gives back the rest and takes another. */
+    bool busy = true;
+    while (busy) {
         busy = false;
         for (work_range *range = held; range < held + COUNT_OF(held); range++) {
             const uint64_t kept = random_below(&seed, range->count + 1);
             for (uint64_t i = 0; i < kept; i++) visits[range->job][range->first + i]++;
             assert_true(cmill_work_queue_give_back(
-                &ledger, (work_range){range->job, range->first + kept, range->count - kept}));
+                &queue, (work_range){range->job, range->first + kept, range->count - kept}));
         }
         for (work_range *range = held; range < held + COUNT_OF(held); range++) {
             work_lease lease = {0};
-            busy |= cmill_work_queue_take(
-                &ledger, &(lease_request){random_below(&seed, 99), 4, 40, 2, 0}, &lease);
+            const lease_request request = {
+                .units = random_below(&seed, 99), .grain = 4, .max_steps = 40, .share = 2};
+            if (cmill_work_queue_take(&queue, &request, &lease)) busy = true;
             assert_true(lease.count <= 40);
             *range = (work_range){lease.job, lease.first, lease.count};
         }
     }
     for (size_t i = 0; i < sizeof visits; i++) assert_int_equal(visits[i / LENGTH][i % LENGTH], 1);
-    cmill_work_queue_close(&ledger);
+    cmill_work_queue_close(&queue);
 }
 
 TEST(a_sample_has_both_ends_and_can_reach_everything) {
@@ -111,7 +117,8 @@ TEST(a_sample_has_both_ends_and_can_reach_everything) {
     int times_drawn[COUNT] = {0};
     for (int trial = 0; trial < TRIALS; trial++) {
         check_sample sample = start_sample(&session, COUNT, DRAWS);
-        for (size_t i = 0; i < COUNT; i++) times_drawn[i] += is_sampled(&sample, i);
+        for (size_t i = 0; i < COUNT; i++)
+            if (is_sampled(&sample, i)) times_drawn[i]++;
     }
     assert_true(times_drawn[0] == TRIALS && times_drawn[COUNT - 1] == TRIALS);
     for (size_t i = 1; i + 1 < COUNT; i++) assert_in_range(times_drawn[i], 30, 150);
@@ -121,7 +128,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_card_in_two_runtimes_counts_once),
         cmocka_unit_test(different_cards_are_never_merged),
-        cmocka_unit_test(a_card_whose_domain_is_guessed_still_finds_its_twin),
+        cmocka_unit_test(a_card_whose_domain_is_guessed_still_finds_its_duplicate),
         cmocka_unit_test(tuning_names_what_is_wrong),
         cmocka_unit_test(work_that_is_given_back_is_leased_again_exactly_once),
         cmocka_unit_test(a_sample_has_both_ends_and_can_reach_everything),

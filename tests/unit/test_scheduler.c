@@ -1,4 +1,5 @@
-/* The scheduler and the thread pool under it. */
+/* Tests the scheduler on CPU threads, the thread pool under it, and nested calls. The work is a
+ * stage that only records which steps it has visited. */
 #include "support.h"
 
 #include "scheduler/scheduler.h"
@@ -12,10 +13,11 @@ enum { JOBS = 3, LENGTH = 1001, GRAIN = 8, THREADS = 4 };
 typedef struct {
     uint8_t visits[JOBS][LENGTH];
     atomic_int workers, misaligned;
-    int workers_to_await;
-    uint64_t collected, fail_at, last_at;
-    unsigned microseconds;
-} ledger;
+    int workers_to_await; /* no lease goes on until this many workers have started */
+    uint64_t collected;
+    uint64_t fail_at, last_at; /* the step that fails, or ends the stage; 0 for none */
+    unsigned microseconds;     /* the time that each step takes */
+} visit_log;
 
 static uint64_t weight_of(const void *state, size_t job) {
     (void)state;
@@ -23,28 +25,30 @@ static uint64_t weight_of(const void *state, size_t job) {
 }
 
 static cmill_status visit(const void *state, work_lease *lease) {
-    ledger *self = (ledger *)state;
+    visit_log *self = (visit_log *)state;
     bool *counted = lease->scratch;
     if (!*counted) self->workers++;
     *counted = true;
     while (self->workers < self->workers_to_await && cmill_lease_poll(lease) == CMILL_OK)
         usleep(100);
-    self->misaligned += lease->first % GRAIN != 0 || (uintptr_t)lease->scratch % CACHE_LINE != 0;
+    if (lease->first % GRAIN != 0 || (uintptr_t)lease->scratch % CACHE_LINE != 0)
+        self->misaligned++;
     for (uint64_t i = lease->first; i < lease->first + lease->count; i++) {
         self->visits[lease->job][i]++;
         if (self->microseconds) usleep(self->microseconds);
         if (i && i == self->fail_at) return FAIL(lease->error, CMILL_ERROR_IO, "planted");
-        lease->is_last |= i && i == self->last_at;
+        if (i && i == self->last_at) lease->is_last = true;
     }
     return CMILL_OK;
 }
 
 static cmill_status tally(void *state, const work_lease *lease) {
-    ((ledger *)state)->collected += lease->count; /* unguarded: collection must be serial */
+    /* This takes no lock, so the count is right only if leases are collected one at a time. */
+    ((visit_log *)state)->collected += lease->count;
     return CMILL_OK;
 }
 
-static cmill_status run_ledger(cmill_context *context, ledger *self, cmill_run *run,
+static cmill_status run_visits(cmill_context *context, visit_log *self, cmill_run *run,
                                cmill_error *error) {
     api_call call;
     TRY(cmill_call_begin(&call, context, run, error));
@@ -62,8 +66,9 @@ static cmill_status run_ledger(cmill_context *context, ledger *self, cmill_run *
     return cmill_call_end(&call, cmill_stage_run(&call, &stage));
 }
 
-/* Asserts that the steps visited are an unbroken run, each once, and returns how many. */
-static uint64_t count_visited(const ledger *self) {
+/* Asserts that the visited steps form an unbroken run from the start, and that each was visited
+ * once. Returns how many there are. */
+static uint64_t count_visited(const visit_log *self) {
     uint64_t visited = 0;
     for (size_t i = 0; i < sizeof self->visits; i++) {
         const uint8_t visits = self->visits[i / LENGTH][i % LENGTH];
@@ -78,9 +83,9 @@ static uint64_t count_visited(const ledger *self) {
 TEST(every_thread_takes_part_and_leases_are_disjoint) {
     cmill_context *context = make_context(THREADS, 0);
     for (int round = 0; round < 20; round++) {
-        ledger self = {.workers_to_await = THREADS};
+        visit_log self = {.workers_to_await = THREADS};
         cmill_run run = {.struct_size = sizeof run};
-        assert_ok(run_ledger(context, &self, &run, &last_error));
+        assert_ok(run_visits(context, &self, &run, &last_error));
         assert_int_equal(count_visited(&self), JOBS * LENGTH);
         assert_int_equal(self.workers, THREADS);
         assert_int_equal(run.done, (1 + 2 + 3) * LENGTH);
@@ -90,43 +95,43 @@ TEST(every_thread_takes_part_and_leases_are_disjoint) {
 
 TEST(the_budget_limits_the_workers) {
     cmill_context *context = make_context(THREADS, 3 * KIB);
-    ledger self = {.workers_to_await = 2, .microseconds = 1};
-    assert_ok(run_ledger(context, &self, NULL, &last_error));
+    visit_log self = {.workers_to_await = 2, .microseconds = 1};
+    assert_ok(run_visits(context, &self, NULL, &last_error));
     assert_int_equal(self.workers, 2);
     cmill_context_destroy(context);
 
     context = make_context(THREADS, 2 * KIB - 1);
-    assert_fails(run_ledger(context, &self, NULL, &last_error), CMILL_ERROR_BUDGET, "is 2K");
+    assert_fails(run_visits(context, &self, NULL, &last_error), CMILL_ERROR_BUDGET, "is 2K");
     cmill_context_destroy(context);
 }
 
 typedef struct {
     pthread_t caller;
-    bool strayed;
+    bool ran_on_another_thread;
 } thread_watch;
 
 static bool cancel_and_watch(const cmill_progress *progress, void *user) {
     thread_watch *watch = user;
-    watch->strayed |= !pthread_equal(watch->caller, pthread_self());
+    if (!pthread_equal(watch->caller, pthread_self())) watch->ran_on_another_thread = true;
     return cancel_once_started(progress, NULL);
 }
 
 TEST(cancellation_comes_from_the_calling_thread_and_leaves_no_gap) {
     cmill_context *context = make_context(THREADS, 0);
-    ledger self = {.microseconds = 3000};
+    visit_log self = {.microseconds = 3000};
     thread_watch watch = {.caller = pthread_self()};
     cmill_run run = {.struct_size = sizeof run, .progress = cancel_and_watch, .user = &watch};
-    assert_fails(run_ledger(context, &self, &run, &last_error), CMILL_CANCELLED, "cancelled");
+    assert_fails(run_visits(context, &self, &run, &last_error), CMILL_CANCELLED, "cancelled");
     assert_in_range(count_visited(&self), 1, JOBS * LENGTH - 1);
-    assert_false(watch.strayed);
+    assert_false(watch.ran_on_another_thread);
     assert_true(run.done > 0 && run.seconds > 0);
     cmill_context_destroy(context);
 }
 
 TEST(a_last_lease_ends_the_stage_after_all_before_it) {
     cmill_context *context = make_context(THREADS, 0);
-    ledger self = {.last_at = 100, .microseconds = 1000};
-    assert_ok(run_ledger(context, &self, NULL, &last_error));
+    visit_log self = {.last_at = 100, .microseconds = 1000};
+    assert_ok(run_visits(context, &self, NULL, &last_error));
     assert_in_range(count_visited(&self), 101, JOBS * LENGTH - 1);
     cmill_context_destroy(context);
 }
@@ -134,41 +139,43 @@ TEST(a_last_lease_ends_the_stage_after_all_before_it) {
 TEST(a_failure_on_any_thread_reaches_the_caller) {
     cmill_context *context = make_context(THREADS, 0);
     for (uint64_t at = 1; at < LENGTH; at += 50) {
-        ledger self = {.workers_to_await = THREADS, .fail_at = at};
-        assert_fails(run_ledger(context, &self, NULL, &last_error), CMILL_ERROR_IO, "planted");
+        visit_log self = {.workers_to_await = THREADS, .fail_at = at};
+        assert_fails(run_visits(context, &self, NULL, &last_error), CMILL_ERROR_IO, "planted");
     }
     cmill_context_destroy(context);
 }
 
 typedef struct {
     cmill_context *context;
-    ledger outer, inner;
+    visit_log outer, inner;
     cmill_status outer_status, inner_status;
-} nested_calls;
+} reentrant_calls;
 
+/* This progress callback makes a second call on the same context. */
 static bool call_again(const cmill_progress *progress, void *user) {
     (void)progress;
-    nested_calls *self = user;
+    reentrant_calls *self = user;
     if (self->inner.collected == 0)
-        self->inner_status = run_ledger(self->context, &self->inner, NULL, NULL);
+        self->inner_status = run_visits(self->context, &self->inner, NULL, NULL);
     return true;
 }
 
-static void *run_nested(void *user) {
-    nested_calls *self = user;
+static void *run_reentrant(void *user) {
+    reentrant_calls *self = user;
     cmill_run run = {.struct_size = sizeof run, .progress = call_again, .user = self};
-    self->outer_status = run_ledger(self->context, &self->outer, &run, NULL);
+    self->outer_status = run_visits(self->context, &self->outer, &run, NULL);
     return NULL;
 }
 
 TEST(calls_share_a_context_across_threads_and_from_callbacks) {
     cmill_context *context = make_context(THREADS, 0);
-    static nested_calls calls[3];
+    static reentrant_calls calls[3];
     pthread_t threads[COUNT_OF(calls)];
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         calls[i].context = context;
-        calls[i].outer.microseconds = calls[i].inner.microseconds = 1;
-        assert_int_equal(pthread_create(&threads[i], NULL, run_nested, &calls[i]), 0);
+        calls[i].outer.microseconds = 1;
+        calls[i].inner.microseconds = 1;
+        assert_int_equal(pthread_create(&threads[i], NULL, run_reentrant, &calls[i]), 0);
     }
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         pthread_join(threads[i], NULL);
