@@ -27,6 +27,8 @@ typedef struct {
     uint64_t fill; /* about the smallest launch that keeps the whole device busy */
 } launch_shape;
 
+/* One GPU's part in one stage. The worker sets the first six members, and `start` the others that
+ * the workload needs. */
 typedef struct {
     const cmill_context *context;
     const work_stage *stage;
@@ -40,7 +42,7 @@ typedef struct {
     gpu_memory *workspace[MAX_WORKSPACE_BUFFERS];
     uint64_t tries_per_step; /* the most tries in one step, for a search that can have several */
     uint32_t methods;        /* CMILL_METHOD_ bits, for the call's run statistics */
-    double check_due;        /* when a workload that times its costly checks does the next */
+    double check_due;        /* the time of the next costly check, if those go by the clock */
     launch_shape shape;
     size_t slot_count; /* USUAL_SLOTS, unless `start` raises it before it allocates buffers */
     gpu_slot slots[MAX_SLOTS];
@@ -83,8 +85,9 @@ cmill_status cmill_session_use_copy(gpu_session *session, gpu_copies *copies);
 /* Returns the launch shape of a kernel that has one thread for each step. */
 static inline launch_shape thread_per_step(const gpu_session *session, uint64_t max_steps) {
     const gpu_info *info = session->traits->info;
+    const uint64_t max_threads = (uint64_t)info->max_groups * session->traits->group;
     return (launch_shape){
-        1, min_u64(max_steps, (uint64_t)info->max_groups * session->traits->group), info->threads};
+        .grain = 1, .max_steps = min_u64(max_steps, max_threads), .fill = info->threads};
 }
 
 /* Returns how many groups a launch needs to have at least `threads` threads. */
