@@ -1,10 +1,14 @@
-/* Bittensor's public calls. */
+/* Bittensor's public calls: laying out a challenge's prefix, scanning for a winning nonce, and
+ * verifying a seal. */
 #include "base/bytes.h"
 #include "base/sized.h"
 #include "bittensor/reference.h"
 #include "bittensor/scan.h"
 
+/* The rough speed of one CPU thread, for estimating whether a job is long enough to use a GPU. */
 #define HASHES_PER_THREAD_SECOND 5e6
+
+/* A prefix is this label followed by four fields, at the byte offsets below. */
 #define LABEL "subtensor-pow-register-v1"
 enum { NETUID_AT = sizeof LABEL - 1, BLOCK_HASH_AT = 27, HOTKEY_AT = 59, COLDKEY_AT = 91 };
 
@@ -51,14 +55,17 @@ cmill_status cmill_bittensor_verify(const cmill_bittensor_job *job, uint64_t non
     return CMILL_OK;
 }
 
+/* Scans a lease on the CPU. The kernel compares only the top 64 bits of each seal, so each nonce at
+ * which it stops is only a candidate, which the reference then checks in full. A winner shortens
+ * the lease, which ends the loop. */
 static cmill_status scan_lease(const void *state, work_lease *lease) {
-    const bittensor_search *search = state;
-    const cmill_bittensor_job *job = &search->job;
+    const bittensor_scan *scan = state;
+    const cmill_bittensor_job *job = &scan->job;
     const uint64_t first = job->start + lease->first;
     const uint64_t top_limit = top_word_limit(job);
     cmill_bittensor_find *find = lease->scratch;
     for (uint64_t done = 0; done < lease->count; done++) {
-        done += search->kernel->scan(job->prefix, first + done, lease->count - done, top_limit);
+        done += scan->kernel->scan(job->prefix, first + done, lease->count - done, top_limit);
         if (done >= lease->count) break;
         cmill_bittensor_reference(find->seal, job->prefix, first + done);
         if (load_le64(find->seal + 24) > top_limit) return FAIL_WRONG_ANSWER(lease->error, "seal");
@@ -67,57 +74,60 @@ static cmill_status scan_lease(const void *state, work_lease *lease) {
     return CMILL_OK;
 }
 
-/* The leases before a winner's are all finished, and the earliest winner stays. */
+/* Keeps a lease's winner if it is the earliest so far. The scheduler still finishes all the leases
+ * before it, so the one that remains is the first of the whole range. */
 static cmill_status collect_lease(void *state, const work_lease *lease) {
-    bittensor_search *search = state;
+    bittensor_scan *scan = state;
     const cmill_bittensor_find *find = lease->scratch;
-    cmill_bittensor_find *first = search->first_winner;
-    const uint64_t start = search->job.start;
+    cmill_bittensor_find *first = scan->first_winner;
+    const uint64_t start = scan->job.start;
     if (lease->is_last && (!first->found || find->nonce - start < first->nonce - start))
         *first = *find;
     return CMILL_OK;
 }
 
+/* Runs a short scan, so that cmill_race_kernels can time a build. */
 static void try_kernel(const void *kernel) {
     static const uint8_t prefix[CMILL_BITTENSOR_PREFIX_SIZE];
     ((const bittensor_kernel *)kernel)->scan(prefix, 0, 192, 0);
 }
 
-static cmill_status scan(api_call *call, const cmill_bittensor_job *job,
-                         cmill_bittensor_find *find) {
-    bittensor_search search = {.first_winner = find};
-    TRY(SIZED_READ(&search.job, job, call->error));
-    TRY(check_prefix(search.job.prefix, call->error));
-    TRY(check_difficulty(search.job.difficulty, call->error));
-    if (search.job.count == 0) return FAIL_INPUT(call->error, "the count is 0; give at least 1");
+static cmill_status scan_job(api_call *call, const cmill_bittensor_job *job,
+                             cmill_bittensor_find *find) {
+    bittensor_scan scan = {.first_winner = find};
+    TRY(SIZED_READ(&scan.job, job, call->error));
+    TRY(check_prefix(scan.job.prefix, call->error));
+    TRY(check_difficulty(scan.job.difficulty, call->error));
+    if (scan.job.count == 0) return FAIL_INPUT(call->error, "the count is 0; give at least 1");
     REQUIRE_POINTER(find, call->error);
     memset(find, 0, sizeof *find);
-    const double tries = (double)min_u64(search.job.count, search.job.difficulty);
+    const double tries = (double)min_u64(scan.job.count, scan.job.difficulty);
     const double seconds = tries / HASHES_PER_THREAD_SECOND;
     TRY(cmill_devices_select(call, &cmill_bittensor_self_test, seconds));
-    search.kernel =
+    scan.kernel =
         cmill_race_kernels(cmill_bittensor_builds, call->context->features, try_kernel, seconds);
 
     const work_stage stage = {.name = "scanning",
                               .unit = "hashes",
                               .job_count = 1,
-                              .length = search.job.count,
+                              .length = scan.job.count,
                               .grain = 1024,
                               .scratch_size = sizeof *find,
-                              .state = &search,
+                              .state = &scan,
                               .work = scan_lease,
                               .collect = collect_lease,
                               .gpu = &cmill_bittensor_gpu_work};
     const cmill_status status = cmill_stage_run(call, &stage);
     if (status != CMILL_OK && status != CMILL_CANCELLED) return status;
     call->run.checked = CMILL_CHECKED_ALL;
-    /* A cancellation that came too late to matter is none. */
-    return find->found && find->nonce - search.job.start < call->run.done ? CMILL_OK : status;
+    /* If a winner was found and every nonce before it was tried, the answer is complete, so the
+     * call succeeds even if it was cancelled. */
+    return find->found && find->nonce - scan.job.start < call->run.done ? CMILL_OK : status;
 }
 
 cmill_status cmill_bittensor_scan(cmill_context *context, const cmill_bittensor_job *job,
                                   cmill_bittensor_find *find, cmill_run *run, cmill_error *error) {
     api_call call;
     TRY(cmill_call_begin(&call, context, run, error));
-    return cmill_call_end(&call, scan(&call, job, find));
+    return cmill_call_end(&call, scan_job(&call, job, find));
 }

@@ -1,4 +1,6 @@
-/* SHA-256 from a span's plan, then Keccak, with a nonce in each lane. */
+/* The CPU kernel of the Bittensor scan. It takes a tile of consecutive nonces, one in each vector
+ * lane, finishes their SHA-256 hashes from the span's plan (plan.h), and hashes the digests with
+ * Keccak. */
 #include "bittensor/kernel.h"
 
 #include "bittensor/plan.h"
@@ -6,21 +8,27 @@
 #include "hash/sha256_lanes.h"
 #include "simd/sha_streams.h"
 
-/* Tiles are aligned, so within one only the nonce's lowest byte varies. */
+/* The number of nonces in a tile. Tiles start at multiples of it, so the nonces of a tile differ
+ * only in their lowest byte. */
 #define TILE (SHA256_DEPTH * LANES32)
 
+/* The first round of the second block that is run for each nonce. SHA instructions do several
+ * rounds in a step, so they must start at a multiple of SHA_STEP. */
 #ifdef WITH_SHA256
 #define FIRST_ROUND ((size_t)FIXED_ROUNDS / SHA_STEP * SHA_STEP)
 #else
 #define FIRST_ROUND FIXED_ROUNDS
 #endif
 
-/* A tile's digests as Keccak's words. Which nonce a lane has, nonce_in_tile says. */
+/* A tile's SHA-256 digests, each as the four 64-bit words that Keccak absorbs. nonce_in_tile tells
+ * which nonce a lane of a vector holds. */
 #define KECCAK_VECTORS (TILE / LANES64)
 typedef struct {
     u64v words[KECCAK_VECTORS][4];
 } tile_digests;
 
+/* Computes the second block's keyed words, from FIRST_ROUND on, for LANES32 nonces from `first`
+ * on. */
 ALWAYS_INLINE void expand_second_block(u32v keyed_words[64], const struct span_plan *plan,
                                        uint64_t first) {
     u32v w[16];
@@ -29,8 +37,10 @@ ALWAYS_INLINE void expand_second_block(u32v keyed_words[64], const struct span_p
     w[14] = u32v_iota() + (plan->second_words[14] | (uint8_t)first);
     w[15] = u32v_splat(__builtin_bswap32((uint32_t)(first >> 8)));
     UNROLL
-    for (size_t i = FIRST_ROUND; i < 64; i++)
-        keyed_words[i] = (i < 16 ? w[i] : sha256_lanes_expand(w, i)) + SHA256_K[i];
+    for (size_t i = FIRST_ROUND; i < 64; i++) {
+        const u32v word = i < 16 ? w[i] : sha256_lanes_expand(w, i);
+        keyed_words[i] = word + SHA256_K[i];
+    }
 }
 
 #ifdef WITH_SHA256
@@ -38,11 +48,15 @@ static size_t nonce_in_tile(size_t vector, size_t lane) {
     return vector * LANES64 + lane;
 }
 
+/* Hashes the second and third blocks of a tile with the CPU's SHA instructions. `keys` holds the
+ * second block's keyed words. */
 NEVER_INLINE void run_streams(tile_digests *digests, const struct span_plan *plan,
                               const u32v *keys) {
     sha_streams_begin();
     const sha_stream midstate = sha_stream_open(plan->midstate);
     sha_stream start = sha_stream_open(plan->second_state);
+    /* If the plan's state falls in the middle of a step, compute the state at FIRST_ROUND
+     * instead. */
     if (FIRST_ROUND != FIXED_ROUNDS) {
         start = midstate;
         for (size_t i = 0; i < FIRST_ROUND; i += SHA_STEP) {
@@ -57,8 +71,10 @@ NEVER_INLINE void run_streams(tile_digests *digests, const struct span_plan *pla
         sha_stream streams[SHA_STREAMS] = {start, start, start, start}, chained[SHA_STREAMS];
         sha_streams_run(streams, keys + first / LANES32 * 64, first % LANES32, FIRST_ROUND);
         UNROLL
-        for (size_t i = 0; i < SHA_STREAMS; i++)
-            chained[i] = streams[i] = sha_stream_add(streams[i], midstate);
+        for (size_t i = 0; i < SHA_STREAMS; i++) {
+            streams[i] = sha_stream_add(streams[i], midstate);
+            chained[i] = streams[i];
+        }
         UNROLL
         for (size_t round = 0; round < 64; round += SHA_STEP) {
             UNROLL
@@ -81,23 +97,24 @@ NEVER_INLINE void run_streams(tile_digests *digests, const struct span_plan *pla
 NEVER_INLINE void sha256_tile(tile_digests *digests, const struct span_plan *plan, uint64_t first) {
     u32v keyed_words[SHA256_DEPTH * 64];
     UNROLL_BY(1)
-    for (size_t deep = 0; deep < SHA256_DEPTH; deep++) {
-        expand_second_block(keyed_words + deep * 64, plan, first + deep * LANES32);
-        sha_keys_arrange(keyed_words + deep * 64, FIRST_ROUND);
+    for (size_t vector = 0; vector < SHA256_DEPTH; vector++) {
+        expand_second_block(keyed_words + vector * 64, plan, first + vector * LANES32);
+        sha_keys_arrange(keyed_words + vector * 64, FIRST_ROUND);
     }
     run_streams(digests, plan, keyed_words);
 }
 
 #else
-/* The even 32-bit lanes make one vector, and the odd ones the next. */
+/* A vector of 32-bit lanes becomes two vectors of 64-bit lanes. The first takes its even lanes, and
+ * the second its odd lanes. */
 static size_t nonce_in_tile(size_t vector, size_t lane) {
     return vector / 2 * LANES32 + 2 * lane + vector % 2;
 }
 
 NEVER_INLINE void sha256_tile(tile_digests *digests, const struct span_plan *plan, uint64_t first) {
     u32v keyed_words[SHA256_DEPTH * 64], state[SHA256_DEPTH][8], chained[SHA256_DEPTH][8];
-    for (size_t deep = 0; deep < SHA256_DEPTH; deep++)
-        expand_second_block(keyed_words + deep * 64, plan, first + deep * LANES32);
+    for (size_t vector = 0; vector < SHA256_DEPTH; vector++)
+        expand_second_block(keyed_words + vector * 64, plan, first + vector * LANES32);
 
     UNROLL
     for (size_t i = 0; i < 8 * SHA256_DEPTH; i++)
@@ -105,21 +122,25 @@ NEVER_INLINE void sha256_tile(tile_digests *digests, const struct span_plan *pla
     sha256_lanes_rounds(state, keyed_words, NULL, FIXED_ROUNDS);
 
     UNROLL
-    for (size_t i = 0; i < 8 * SHA256_DEPTH; i++)
-        chained[i / 8][i % 8] = state[i / 8][i % 8] += plan->midstate[i % 8];
+    for (size_t i = 0; i < 8 * SHA256_DEPTH; i++) {
+        state[i / 8][i % 8] += plan->midstate[i % 8];
+        chained[i / 8][i % 8] = state[i / 8][i % 8];
+    }
     sha256_lanes_rounds(state, NULL, plan->third_keyed_words, 0);
     UNROLL
     for (size_t i = 0; i < 4 * SHA256_DEPTH; i++) {
-        const size_t deep = i / 4, k = i % 4;
-        const u64v low = (u64v)u32v_swap_bytes(state[deep][2 * k] + chained[deep][2 * k]);
-        const u64v high = (u64v)u32v_swap_bytes(state[deep][2 * k + 1] + chained[deep][2 * k + 1]);
-        digests->words[2 * deep][k] = u64v_join_low(low, high);
-        digests->words[2 * deep + 1][k] = u64v_join_high(low, high);
+        const size_t vector = i / 4, k = i % 4;
+        const u64v low = (u64v)u32v_swap_bytes(state[vector][2 * k] + chained[vector][2 * k]);
+        const u64v high =
+            (u64v)u32v_swap_bytes(state[vector][2 * k + 1] + chained[vector][2 * k + 1]);
+        digests->words[2 * vector][k] = u64v_join_low(low, high);
+        digests->words[2 * vector + 1][k] = u64v_join_high(low, high);
     }
 }
 #endif
 
-/* The top word of each digest's seal. */
+/* Hashes a vector of digests with Keccak-256, and returns the most significant 64 bits of each
+ * seal. */
 NEVER_INLINE u64v top_words(const u64v digest[4]) {
     u64v state[25] = {digest[0],
                       digest[1],
@@ -127,7 +148,8 @@ NEVER_INLINE u64v top_words(const u64v digest[4]) {
                       digest[3],
                       u64v_splat(KECCAK_ORIGINAL_PAD),
                       [KECCAK256_RATE / 8 - 1] = u64v_splat(1ULL << 63)};
-    /* The first and last rounds stand apart so that the compiler drops what is zero or unused. */
+    /* The first and last rounds are outside the loop, so that the compiler can drop the work on
+     * input words that are zero and on output words that are not used. */
     keccak_lanes_round(state, KECCAK_IOTA[0]);
     UNROLL_BY(1)
     for (size_t round = 1; round < KECCAK_ROUNDS - 1; round += 2) {
@@ -138,7 +160,8 @@ NEVER_INLINE u64v top_words(const u64v digest[4]) {
     return state[3];
 }
 
-/* A bit for each nonce of the tile that passes. */
+/* Returns a mask in which bit i is set if the top word of the seal of nonce `first` + i is at most
+ * `top_limit`. */
 static uint64_t scan_tile(const struct span_plan *plan, uint64_t first, uint64_t top_limit) {
     tile_digests digests;
     sha256_tile(&digests, plan, first);
@@ -157,6 +180,7 @@ static uint64_t scan(const uint8_t prefix[CMILL_BITTENSOR_PREFIX_SIZE], uint64_t
     struct span_plan plan;
     for (uint64_t done = 0; done < count;) {
         const uint64_t nonce = first + done, skipped = nonce % TILE;
+        /* A new plan is needed at the start, and whenever the nonce enters another span. */
         if (done == 0 || nonce << (64 - SPAN_BITS) == 0) cmill_bittensor_plan(&plan, prefix, nonce);
         const uint64_t passed = scan_tile(&plan, nonce - skipped, top_limit) >> skipped;
         if (passed) return done + min_u64((uint64_t)__builtin_ctzll(passed), count - done);

@@ -1,3 +1,4 @@
+/* Computes and tests a Bittensor seal, with none of the kernels' shortcuts. */
 #include "bittensor/reference.h"
 
 #include "base/u256.h"

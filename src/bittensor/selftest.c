@@ -1,3 +1,5 @@
+/* Bittensor's self-test: a short scan with a known answer, which a device must pass before it is
+ * used. */
 #include "bittensor/scan.h"
 #include "format/codec.h"
 

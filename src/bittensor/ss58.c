@@ -1,4 +1,6 @@
-/* Account ids from SS58 addresses: base58 of a network, the id and a checksum. */
+/* Reads a Bittensor account id from hex digits or from an SS58 address. Such an address is the
+ * base58 encoding of a network number of one or two bytes, the 32-byte id, and a two-byte
+ * checksum. */
 #include "base/error.h"
 #include "checkmill/bittensor.h"
 #include "format/codec.h"
@@ -19,7 +21,7 @@ static bool checksum_holds(const uint8_t *address, size_t body_size) {
     return memcmp(digest, address + body_size, CHECKSUM_SIZE) == 0;
 }
 
-/* No message repeats the text, in case it is a secret phrase given by mistake. */
+/* The error messages never quote the text, in case the user gave a secret phrase by mistake. */
 cmill_status cmill_bittensor_parse_key(const char *text, uint8_t key[32], cmill_error *error) {
     REQUIRE_POINTER(text, error);
     REQUIRE_POINTER(key, error);

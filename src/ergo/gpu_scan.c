@@ -1,4 +1,6 @@
-/* The host's side of scan.gpu: for winners, and for every hit. */
+/* Runs Ergo nonces on a GPU: launches scan.gpu for each lease, and checks what it returns. The
+ * first half finds winners, for cmill_ergo_scan. The second outputs every hit, for
+ * cmill_ergo_hits. */
 #include "ergo/gpu_layout.h"
 #include "ergo/scan.h"
 #include "scheduler/sample.h"
@@ -9,9 +11,9 @@ extern const gpu_kernel cmill_ergo_scan_gpu;
 enum { HITS = 0, HIT_SIZE = 32 };
 enum { RANDOM_RUNS_CHECKED = 2 };
 
-static struct ergo_scan_params params_for(const ergo_search *search, const gpu_session *session,
+static struct ergo_scan_params params_for(const ergo_scan *scan, const gpu_session *session,
                                           const work_lease *lease) {
-    const cmill_ergo_job *job = &search->job;
+    const cmill_ergo_job *job = &scan->job;
     return (struct ergo_scan_params){.msg0 = load_le64(job->msg),
                                      .msg1 = load_le64(job->msg + 8),
                                      .msg2 = load_le64(job->msg + 16),
@@ -22,6 +24,8 @@ static struct ergo_scan_params params_for(const ergo_search *search, const gpu_s
                                      .shard_rows = (uint32_t)session->shards->shard_items};
 }
 
+/* Returns a launch with the table's shards as its first buffers. The kernel always takes
+ * ERGO_SHARDS of them, so the first stands in for any that the table lacks. */
 static gpu_launch launch_for(const gpu_session *session, const work_lease *lease) {
     gpu_launch launch = {.kernel = &cmill_ergo_scan_gpu,
                          .groups = groups_for(session, lease->count)};
@@ -32,55 +36,59 @@ static gpu_launch launch_for(const gpu_session *session, const work_lease *lease
 
 /* ---- Winners ---- */
 
-static uint32_t word_limit(const ergo_search *search) {
-    return load_be32(search->job.target);
+/* Returns the top 32 bits of the target. The kernel lists every try whose hit starts with at most
+ * this. */
+static uint32_t word_limit(const ergo_scan *scan) {
+    return load_be32(scan->job.target);
 }
 
 static cmill_status start_scan(const void *state, gpu_session *session) {
-    const ergo_search *search = state;
-    TRY(cmill_session_use_copy(session, search->table->copies));
+    const ergo_scan *scan = state;
+    TRY(cmill_session_use_copy(session, scan->table->copies));
     const buffer_need need = winners_need(session);
-    return cmill_session_allocate_buffers(session, search_shape(session, word_limit(search)), &need,
+    return cmill_session_allocate_buffers(session, search_shape(session, word_limit(scan)), &need,
                                           1, 0);
 }
 
 static cmill_status submit_scan(const void *state, gpu_session *session, gpu_slot *slot,
                                 work_lease *lease) {
-    const ergo_search *search = state;
-    struct ergo_scan_params params = params_for(search, session, lease);
-    const cmill_ergo_solution planted = cmill_ergo_recompute(
-        search, lease, params.first + pick_planted(session, slot, lease->count));
-    params.winners = cmill_winners_reset(session, slot, load_be32(planted.hit), word_limit(search));
+    const ergo_scan *scan = state;
+    struct ergo_scan_params params = params_for(scan, session, lease);
+    const cmill_ergo_solution planted =
+        cmill_ergo_recompute(scan, lease, params.first + pick_planted(session, slot, lease->count));
+    params.winners = cmill_winners_reset(session, slot, load_be32(planted.hit), word_limit(scan));
     cmill_winners_launch(session, slot, launch_for(session, lease), &params, sizeof params);
     return CMILL_OK;
 }
 
+/* Recomputes each try that the kernel listed with the reference, and keeps those that win. */
 static cmill_status finish_scan(const void *state, gpu_session *session, gpu_slot *slot,
                                 work_lease *lease) {
-    const ergo_search *search = state;
+    const ergo_scan *scan = state;
     const listed_try *tries;
     size_t count;
     cmill_status status =
-        cmill_winners_read(session, slot, lease, word_limit(search), &tries, &count);
+        cmill_winners_read(session, slot, lease, word_limit(scan), &tries, &count);
     for (size_t i = 0; status == CMILL_OK && i < count; i++) {
         const cmill_ergo_solution truth =
-            cmill_ergo_recompute(search, lease, search->job.start + lease->first + tries[i].index);
-        status = load_be32(truth.hit) == tries[i].word
-                     ? cmill_ergo_keep_if_winner(search, lease, &truth)
-                     : FAIL_GPU_ANSWER(lease->error, "hash");
+            cmill_ergo_recompute(scan, lease, scan->job.start + lease->first + tries[i].index);
+        if (load_be32(truth.hit) == tries[i].word)
+            status = cmill_ergo_keep_if_winner(scan, lease, &truth);
+        else
+            status = FAIL_GPU_ANSWER(lease->error, "hash");
     }
     if (status != CMILL_OK) cmill_ergo_drop_lease_winners(lease);
     return status;
 }
 
-const gpu_work cmill_ergo_scan_gpu_work = {start_scan, submit_scan, finish_scan,
-                                           .is_revocable = false};
+const gpu_work cmill_ergo_scan_gpu_work = {
+    .start = start_scan, .submit = submit_scan, .finish = finish_scan, .is_revocable = false};
 
 /* ---- Every hit ---- */
 
 static cmill_status start_hits(const void *state, gpu_session *session) {
-    const ergo_search *search = state;
-    TRY(cmill_session_use_copy(session, search->table->copies));
+    const ergo_scan *scan = state;
+    TRY(cmill_session_use_copy(session, scan->table->copies));
     return cmill_session_allocate_buffers(session,
                                           thread_per_step(session, session->context->tuning.launch),
                                           &(buffer_need){.per_grain = HIT_SIZE}, 1, 0);
@@ -97,10 +105,12 @@ static cmill_status submit_hits(const void *state, gpu_session *session, gpu_slo
     return CMILL_OK;
 }
 
-/* Hits are checked in runs, since one costs the CPU's kernel as much as a vector of them. */
+/* Checks a sample of the GPU's hits with the CPU kernel, then copies all of them to the output. The
+ * sample is made of runs of ERGO_GRAIN hits, since the CPU kernel takes as long for one hit as for
+ * a whole vector of them. */
 static cmill_status finish_hits(const void *state, gpu_session *session, gpu_slot *slot,
                                 work_lease *lease) {
-    const ergo_search *search = state;
+    const ergo_scan *scan = state;
     const uint8_t *hits = slot->buffers[HITS]->host;
     const uint64_t runs = divide_up(lease->count, ERGO_GRAIN);
     check_sample sample = start_sample(session, runs, RANDOM_RUNS_CHECKED);
@@ -108,14 +118,14 @@ static cmill_status finish_hits(const void *state, gpu_session *session, gpu_slo
         if (!is_sampled(&sample, run)) continue;
         const uint64_t first = run * ERGO_GRAIN, count = min_u64(ERGO_GRAIN, lease->count - first);
         uint8_t truth[ERGO_GRAIN][HIT_SIZE];
-        search->kernel->hits(truth, &search->job, search->host_rows,
-                             search->job.start + lease->first + first, count);
+        scan->kernel->hits(truth, &scan->job, scan->host_rows,
+                           scan->job.start + lease->first + first, count);
         if (memcmp(truth, hits + first * HIT_SIZE, count * HIT_SIZE) != 0)
             return FAIL_GPU_ANSWER(lease->error, "hash");
     }
-    memcpy(search->all_hits + lease->first, hits, lease->count * HIT_SIZE);
+    memcpy(scan->all_hits + lease->first, hits, lease->count * HIT_SIZE);
     return CMILL_OK;
 }
 
-const gpu_work cmill_ergo_hits_gpu_work = {start_hits, submit_hits, finish_hits,
-                                           .is_revocable = true};
+const gpu_work cmill_ergo_hits_gpu_work = {
+    .start = start_hits, .submit = submit_hits, .finish = finish_hits, .is_revocable = true};

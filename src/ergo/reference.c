@@ -1,3 +1,4 @@
+/* Computes Autolykos v2's table size, rows and hits, with none of the kernels' shortcuts. */
 #include "ergo/reference.h"
 
 #include "hash/blake2b.h"
@@ -27,15 +28,17 @@ bool cmill_ergo_row_is_right(u256 built, uint32_t height, uint32_t index) {
     return memcmp(bytes, expected, sizeof bytes) == 0;
 }
 
-static const uint8_t *row_of(uint32_t height, uint32_t index, ergo_memo_slot *memo, size_t slots) {
-    ergo_memo_slot *slot = &memo[index % slots];
-    if (slot->index_plus_one != index + 1) cmill_ergo_reference_row(slot->row, height, index);
-    slot->index_plus_one = index + 1;
-    return slot->row;
+/* Returns a row from the memo, computing it first if it is not there. */
+static const uint8_t *row_of(uint32_t height, uint32_t index, ergo_memo_entry *memo,
+                             size_t memo_size) {
+    ergo_memo_entry *entry = &memo[index % memo_size];
+    if (entry->index_plus_one != index + 1) cmill_ergo_reference_row(entry->row, height, index);
+    entry->index_plus_one = index + 1;
+    return entry->row;
 }
 
 void cmill_ergo_reference_hit(uint8_t hit[32], const cmill_ergo_job *job, uint64_t nonce,
-                              ergo_memo_slot *memo, size_t slots) {
+                              ergo_memo_entry *memo, size_t memo_size) {
     struct {
         uint8_t row[31], msg[32], nonce[8];
     } message;
@@ -46,14 +49,16 @@ void cmill_ergo_reference_hit(uint8_t hit[32], const cmill_ergo_job *job, uint64
                   sizeof message - sizeof message.row);
     const uint32_t first_index = (uint32_t)(load_be64(digest + 24) % job->rows);
 
-    memcpy(message.row, row_of(job->height, first_index, memo, slots) + 1, sizeof message.row);
+    memcpy(message.row, row_of(job->height, first_index, memo, memo_size) + 1, sizeof message.row);
     cmill_blake2b(seed, 32, &message, sizeof message);
-    memcpy(seed + 32, seed, 3); /* the last windows wrap round */
+    /* Each 4-byte window of the seed picks a row, and the last three windows wrap round to its
+     * start. */
+    memcpy(seed + 32, seed, 3);
 
     u256 sum = {0};
     for (size_t k = 0; k < 32; k++)
-        sum = u256_add(
-            sum, u256_load_be(row_of(job->height, load_be32(seed + k) % job->rows, memo, slots)));
+        sum = u256_add(sum, u256_load_be(row_of(job->height, load_be32(seed + k) % job->rows, memo,
+                                                memo_size)));
     u256_store_be(digest, sum);
     cmill_blake2b(hit, 32, digest, sizeof digest);
 }

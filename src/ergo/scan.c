@@ -1,3 +1,4 @@
+/* Recomputes and collects the winners of an Ergo scan, for CPU and GPU workers alike. */
 #include "ergo/scan.h"
 
 #include "os/resources.h"
@@ -8,7 +9,8 @@ cmill_status cmill_ergo_append_solutions(solution_list *list, const cmill_ergo_s
                                          size_t count, cmill_error *error) {
     if (list->count + count > list->capacity) {
         const size_t capacity = 2 * (list->count + count);
-        /* A system that overcommits would grant too much, then kill the process. */
+        /* A system that overcommits memory would grant too large a request and later kill the
+         * process, so large sizes are checked first. */
         const uint64_t size = capacity * sizeof *items;
         const bool fits = size < 16 * MIB || size < cmill_available_memory("");
         void *grown = fits ? realloc(list->items, size) : NULL;
@@ -20,17 +22,17 @@ cmill_status cmill_ergo_append_solutions(solution_list *list, const cmill_ergo_s
     return CMILL_OK;
 }
 
-cmill_ergo_solution cmill_ergo_recompute(const ergo_search *search, const work_lease *lease,
+cmill_ergo_solution cmill_ergo_recompute(const ergo_scan *scan, const work_lease *lease,
                                          uint64_t nonce) {
     cmill_ergo_solution solution = {.nonce = nonce};
-    cmill_ergo_reference_hit(solution.hit, &search->job, nonce,
-                             ((scan_scratch *)lease->scratch)->memo, search->memo_slots);
+    cmill_ergo_reference_hit(solution.hit, &scan->job, nonce,
+                             ((scan_scratch *)lease->scratch)->memo, scan->memo_size);
     return solution;
 }
 
-cmill_status cmill_ergo_keep_if_winner(const ergo_search *search, const work_lease *lease,
+cmill_status cmill_ergo_keep_if_winner(const ergo_scan *scan, const work_lease *lease,
                                        const cmill_ergo_solution *solution) {
-    if (!hit_wins(solution->hit, search->job.target)) return CMILL_OK;
+    if (!hit_wins(solution->hit, scan->job.target)) return CMILL_OK;
     return cmill_ergo_append_solutions(&((scan_scratch *)lease->scratch)->winners, solution, 1,
                                        lease->error);
 }

@@ -1,4 +1,5 @@
-/* Making and building tables. */
+/* Creates, builds and destroys Ergo tables. The copy on the host is computed here, and those on
+ * GPUs in gpu_table.c. */
 #include "ergo/table.h"
 
 #include "ergo/kernel.h"
@@ -19,7 +20,8 @@ cmill_status cmill_ergo_table_create(cmill_context *context, cmill_ergo_table **
     REQUIRE_POINTER(context, error);
     cmill_ergo_table *made = malloc(sizeof *made);
     if (made) {
-        *made = (cmill_ergo_table){context, .host = malloc(sizeof *made->host),
+        *made = (cmill_ergo_table){.context = context,
+                                   .host = malloc(sizeof *made->host),
                                    .copies = cmill_copies_create()};
         if (made->host) *made->host = (host_copy){.building = MUTEX_INITIALIZER};
     }
@@ -62,7 +64,8 @@ static cmill_status build_lease(const void *state, work_lease *lease) {
     return CMILL_OK;
 }
 
-/* The first row, the last, and others that differ from build to build. */
+/* Checks the host's table against the reference at its first row, its last row, and some random
+ * rows that differ from build to build. */
 static cmill_status check_sample(api_call *call, const cmill_ergo_table *table) {
     uint64_t seed = fresh_seed();
     for (size_t i = 0; i < CHECKED_ROWS; i++) {
@@ -104,7 +107,8 @@ cmill_status cmill_ergo_table_need_on_host(api_call *call, const cmill_ergo_tabl
     return status;
 }
 
-/* A GPU builds its own copy, unless the CPU has to build one anyway. */
+/* Builds the table on all of the call's devices. Each GPU computes its own copy, unless the host
+ * has to build one anyway, in which case that one is uploaded. */
 static cmill_status build_everywhere(api_call *call, const cmill_ergo_table *table,
                                      bool cpu_wants_it) {
     const cmill_context *context = call->context;

@@ -1,4 +1,5 @@
-/* Reading a table's rows: from the host, else from a GPU, else, if that has failed, afresh. */
+/* Implements cmill_ergo_table_read. Rows come from the host's copy if there is one, and otherwise
+ * from a GPU's. If that GPU has failed, the CPU computes them again. */
 #include "ergo/kernel.h"
 #include "ergo/reference.h"
 #include "ergo/table.h"
@@ -6,6 +7,7 @@
 
 #include <inttypes.h>
 
+/* The index of the slot's buffer into which rows are downloaded. */
 enum { ROWS = 0 };
 enum { RANDOM_ROWS_CHECKED = 16 };
 
@@ -15,7 +17,9 @@ typedef struct {
     uint8_t *to;
 } table_reading;
 
-static void deliver(const table_reading *self, uint64_t first, const u256 *rows, uint64_t count) {
+/* Writes rows to the caller's buffer as big-endian numbers, starting `first` rows into it. */
+static void store_rows(const table_reading *self, uint64_t first, const u256 *rows,
+                       uint64_t count) {
     for (uint64_t i = 0; i < count; i++) u256_store_be(self->to + 32 * (first + i), rows[i]);
 }
 
@@ -25,7 +29,7 @@ static cmill_status hash_lease(const void *state, work_lease *lease) {
         u256 rows[ERGO_BUILD_CHUNK];
         const uint64_t count = min_u64(ERGO_BUILD_CHUNK, lease->count - done);
         cmill_ergo_hash_rows(rows, self->table, self->first + lease->first + done, count);
-        deliver(self, lease->first + done, rows, count);
+        store_rows(self, lease->first + done, rows, count);
     }
     return CMILL_OK;
 }
@@ -57,12 +61,13 @@ static cmill_status finish(const void *state, gpu_session *session, gpu_slot *sl
             !cmill_ergo_row_is_right(rows[i], self->table->height,
                                      (uint32_t)(self->first + lease->first + i)))
             return FAIL_GPU_ANSWER(lease->error, "table row");
-    deliver(self, lease->first, rows, lease->count);
+    store_rows(self, lease->first, rows, lease->count);
     return CMILL_OK;
 }
 
 static cmill_status read_from_gpus(api_call *call, table_reading *reading, uint64_t count) {
-    static const gpu_work work = {start, submit, finish, .is_revocable = true};
+    static const gpu_work work = {
+        .start = start, .submit = submit, .finish = finish, .is_revocable = true};
     TRY(cmill_devices_select(call, &cmill_ergo_self_test, INFINITY));
     cmill_devices_keep(call, cmill_copies_devices(reading->table->copies));
     return cmill_stage_run(call, &(work_stage){.name = "reading the table",
@@ -88,7 +93,7 @@ cmill_status cmill_ergo_table_read(const cmill_ergo_table *table, uint64_t first
     table_reading reading = {table, first, rows};
     const u256 *on_host = host_rows(table);
     if (on_host) {
-        deliver(&reading, 0, on_host + first, count);
+        store_rows(&reading, 0, on_host + first, count);
         return CMILL_OK;
     }
     api_call call;

@@ -1,7 +1,10 @@
+/* The reference implementation of Keccak with a 256-bit digest. It favours clarity over speed. */
 #include "hash/keccak.h"
 
 #include "base/bytes.h"
 
+/* Applies Keccak-f[1600]. Each round does the steps theta, rho and pi together, then chi, then
+ * iota. Word (x, y) of the state is at index x + 5y. */
 static void permute(uint64_t state[25]) {
     for (size_t round = 0; round < KECCAK_ROUNDS; round++) {
         uint64_t parity[5] = {0}, moved[25];

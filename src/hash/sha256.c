@@ -1,3 +1,5 @@
+/* The reference implementation of SHA-256. It follows FIPS 180-4 step by step and favours clarity
+ * over speed. */
 #include "hash/sha256.h"
 
 #include "base/bytes.h"
@@ -20,11 +22,23 @@ static void compress(uint32_t state[8], const uint8_t block[SHA256_BLOCK]) {
         const uint32_t t1 =
             h + (ror32(e, 6) ^ ror32(e, 11) ^ ror32(e, 25)) + choice + SHA256_K[i] + w[i];
         const uint32_t t2 = (ror32(a, 2) ^ ror32(a, 13) ^ ror32(a, 22)) + majority;
-        h = g, g = f, f = e, e = d + t1;
-        d = c, c = b, b = a, a = t1 + t2;
+        h = g;
+        g = f;
+        f = e;
+        e = d + t1;
+        d = c;
+        c = b;
+        b = a;
+        a = t1 + t2;
     }
-    state[0] += a, state[1] += b, state[2] += c, state[3] += d;
-    state[4] += e, state[5] += f, state[6] += g, state[7] += h;
+    state[0] += a;
+    state[1] += b;
+    state[2] += c;
+    state[3] += d;
+    state[4] += e;
+    state[5] += f;
+    state[6] += g;
+    state[7] += h;
 }
 
 static void absorb(uint32_t state[8], const uint8_t *blocks, size_t size) {
@@ -43,6 +57,7 @@ void cmill_sha256_resume(uint8_t digest[32], const uint32_t midstate[8], uint64_
     const size_t left = size % SHA256_BLOCK;
     absorb(state, data, size - left);
 
+    /* The padding is the byte 0x80, zeros, and an 8-byte length. It may need a second block. */
     uint8_t last[2 * SHA256_BLOCK] = {0};
     const size_t padded = left + 9 <= SHA256_BLOCK ? SHA256_BLOCK : sizeof last;
     memcpy(last, (const uint8_t *)data + size - left, left);

@@ -1,4 +1,5 @@
-/* SHA-256 (FIPS 180-4), plainly written: the reference for the fast paths. */
+/* SHA-256 (FIPS 180-4): its constants, and a plain implementation against which the fast versions
+ * are checked. */
 #ifndef CMILL_HASH_SHA256_H
 #define CMILL_HASH_SHA256_H
 
@@ -17,13 +18,16 @@ static const uint32_t SHA256_K[64] = {
     0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
     0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
 
-/* The state after `size` bytes, a multiple of SHA256_BLOCK. */
+/* Computes a midstate, which is the hash state after the first `size` bytes of a message. `size`
+ * must be a multiple of SHA256_BLOCK. */
 void cmill_sha256_midstate(uint32_t state[8], const void *data, size_t size);
 
-/* The digest of a message whose first `absorbed` bytes gave `midstate` and whose rest is `data`. */
+/* Finishes hashing a message. Its first `absorbed` bytes gave `midstate`, and `data` is the rest of
+ * it. */
 void cmill_sha256_resume(uint8_t digest[32], const uint32_t midstate[8], uint64_t absorbed,
                          const void *data, size_t size);
 
+/* Hashes a whole message of `size` bytes. */
 void cmill_sha256(uint8_t digest[32], const void *data, size_t size);
 
 #endif

@@ -1,6 +1,10 @@
-/* The last block's schedule depends only on the nonce and the prefix size. So it is expanded once
- * for a tile of nonces, one a lane, and every unit runs its 64 rounds straight from that. A batch
- * costs what it would with units in the lanes, and no lane idles however few units there are. */
+/* The CPU kernel of the Webcash scan.
+ *
+ * Only the last SHA-256 block of a preimage holds the nonce, and that block's message schedule
+ * depends only on the nonce and the size of the prefix. The kernel therefore expands the schedule
+ * once for a tile of consecutive nonces, one in each lane, and every work unit runs its 64 rounds
+ * from that schedule. A large batch costs the same as it would with one unit in each lane, and no
+ * lane is idle even when there are few units. */
 #include "webcash/kernel.h"
 
 #include "hash/sha256_lanes.h"
@@ -15,7 +19,8 @@
 #define TILE (TILE_VECTORS * LANES32)
 _Static_assert(WEBCASH_GRAIN % TILE == 0, "leases should hold whole tiles");
 
-/* The base64 of three decimal digits, as a message word. */
+/* WORD(a, b, c) is the base64 encoding of the three decimal digits a, b and c, as one 32-bit word
+ * of the message. */
 #define BASE64_OF(sextet)                                                                          \
     ((sextet) < 26 ? 'A' + (sextet) : (sextet) < 52 ? 'a' - 26 + (sextet) : '0' - 52 + (sextet))
 #define WORD(a, b, c)                                                                              \
@@ -28,16 +33,20 @@ _Static_assert(WEBCASH_GRAIN % TILE == 0, "leases should hold whole tiles");
     TEN(a, 0), TEN(a, 1), TEN(a, 2), TEN(a, 3), TEN(a, 4), TEN(a, 5), TEN(a, 6), TEN(a, 7),        \
         TEN(a, 8), TEN(a, 9)
 
-/* 000 to 999, then 000 on again for the vectors that straddle a thousand. */
+/* The words for 000 to 999. The first 20 are repeated at the end, so that one vector load works
+ * even where the nonces cross a multiple of 1,000. */
 static const uint32_t digit_words[] = {HUNDRED(0), HUNDRED(1), HUNDRED(2), HUNDRED(3),
                                        HUNDRED(4), HUNDRED(5), HUNDRED(6), HUNDRED(7),
                                        HUNDRED(8), HUNDRED(9), TEN(0, 0),  TEN(0, 1)};
 
-/* For each vector of nonces, in its lanes or as sha_keys_arrange leaves them. */
+/* The 64 keyed words for each vector of nonces in a tile. They have one nonce in each lane, except
+ * in builds with SHA instructions, where sha_keys_arrange has reordered them. */
 typedef struct {
     u32v keyed_words[TILE_VECTORS * 64];
 } tile_schedule;
 
+/* Computes the keyed words for LANES32 nonces from `nonce` on. The block holds the nonce's upper
+ * three digits, its lower three, the closing brace of the JSON, and SHA-256's padding. */
 ALWAYS_INLINE void expand_vector(u32v keyed_words[64], size_t nonce, uint64_t prefix_size) {
     enum { CLOSING_BRACE = 0x66513d3d }; /* "fQ==" */
     const uint64_t bits = (prefix_size + CMILL_WEBCASH_TAIL_SIZE) * 8;
@@ -53,8 +62,10 @@ ALWAYS_INLINE void expand_vector(u32v keyed_words[64], size_t nonce, uint64_t pr
         [15] = u32v_splat((uint32_t)bits),
     };
     UNROLL
-    for (size_t i = 0; i < 64; i++)
-        keyed_words[i] = (i < 16 ? w[i] : sha256_lanes_expand(w, i)) + SHA256_K[i];
+    for (size_t i = 0; i < 64; i++) {
+        const u32v word = i < 16 ? w[i] : sha256_lanes_expand(w, i);
+        keyed_words[i] = word + SHA256_K[i];
+    }
 }
 
 NEVER_INLINE void expand_schedule(tile_schedule *schedule, uint32_t first, uint64_t prefix_size) {
@@ -67,8 +78,9 @@ NEVER_INLINE void expand_schedule(tile_schedule *schedule, uint32_t first, uint6
     }
 }
 
-/* first_words gives only each digest's first word, less the midstate's: that rejects all but one
- * try in 2^32. */
+/* first_words hashes a tile of nonces for one unit. It gives only the first word of each digest,
+ * and the caller must still add midstate[0] to it. That word is enough to count the zeros of all
+ * but one try in 2^32. */
 #ifdef WITH_SHA256
 NEVER_INLINE void first_words(uint32_t words[TILE], const tile_schedule *schedule,
                               const uint32_t midstate[8]) {
@@ -95,12 +107,17 @@ ALWAYS_INLINE void first_words(uint32_t words[TILE], const tile_schedule *schedu
 }
 #endif
 
+/* Updates `best` from the first digest words of the nonces from `first` on, ignoring those at or
+ * past `end`. If a word is zero, the reference counts the zeros that follow it. */
 NEVER_INLINE void keep_best(webcash_best *best, u32v words, uint32_t first, uint32_t end) {
     for (uint32_t lane = 0; lane < LANES32 && first + lane < end; lane++) {
         const uint32_t zeros = words[lane]
                                    ? (uint32_t)__builtin_clz(words[lane])
                                    : cmill_webcash_reference(best->unit, first + lane).zeros;
-        if (zeros >= best->zeros) best->zeros = zeros, best->nonce = first + lane;
+        if (zeros >= best->zeros) {
+            best->zeros = zeros;
+            best->nonce = first + lane;
+        }
     }
 }
 

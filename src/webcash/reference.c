@@ -1,3 +1,4 @@
+/* Computes Webcash's proof of work for one nonce, with none of the kernels' shortcuts. */
 #include "webcash/reference.h"
 
 #include "format/codec.h"
@@ -11,7 +12,9 @@ uint32_t cmill_webcash_zeros(const uint8_t hash[32]) {
 
 cmill_webcash_find cmill_webcash_reference(const cmill_webcash_unit *unit, uint32_t nonce) {
     cmill_webcash_find find = {.nonce = nonce, .found = true};
-    char ending[] = "000000}"; /* the nonce field's last six digits, and the end of the JSON */
+    /* The preimage ends with the last six digits of the nonce field and the JSON's closing
+     * brace. */
+    char ending[] = "000000}";
     for (size_t digit = 6; digit-- > 0; nonce /= 10) ending[digit] = (char)('0' + nonce % 10);
     cmill_base64_encode(find.tail, ending, sizeof ending - 1);
     cmill_sha256_resume(find.hash, unit->midstate, unit->prefix_size, find.tail, sizeof find.tail);

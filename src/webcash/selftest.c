@@ -1,7 +1,10 @@
+/* Webcash's self-test: a short scan with a known answer, which a device must pass before it is
+ * used. */
 #include "format/codec.h"
 #include "webcash/scan.h"
 
-/* The middle unit is the preimage that maaku/webminer's server test accepts at difficulty 28. */
+/* The middle unit comes from the preimage that the server test of maaku/webminer accepts at
+ * difficulty 28. The other two have no winner in the range. */
 static cmill_status test(cmill_context *context, cmill_run *run, cmill_error *error) {
     static const cmill_webcash_unit units[] = {{{1}, 448},
                                                {{0xb8eb0d44, 0xe8ba69b3, 0x6a091ecc, 0x8ab7d934,

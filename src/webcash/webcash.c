@@ -1,4 +1,4 @@
-/* Webcash's public calls. */
+/* Webcash's public calls: preparing a work unit, scanning its nonces, and verifying a preimage. */
 #include "base/sized.h"
 #include "format/codec.h"
 #include "hash/sha256.h"
@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The rough speed of one CPU thread, for estimating whether a job is long enough to use a GPU. */
 #define HASHES_PER_THREAD_SECOND 5e7
 
 static cmill_status fail_not_base64(const char *what, const char *text, size_t at,
@@ -57,21 +58,23 @@ cmill_status cmill_webcash_verify(const char *preimage, size_t size, uint8_t has
 }
 
 static cmill_status scan_lease(const void *state, work_lease *lease) {
-    const webcash_search *search = state;
-    search->kernel->scan(clear_lease_bests(search, lease), group_size(search, lease->job),
-                         first_nonce(search, lease), (uint32_t)lease->count);
+    const webcash_scan *scan = state;
+    scan->kernel->scan(clear_lease_bests(scan, lease), group_size(scan, lease->job),
+                       first_nonce(scan, lease), (uint32_t)lease->count);
     return CMILL_OK;
 }
 
+/* Merges the bests of a finished lease into those of the scan. */
 static cmill_status collect_lease(void *state, const work_lease *lease) {
-    webcash_search *search = state;
-    webcash_best *best = group_bests(search, lease->job);
+    webcash_scan *scan = state;
+    webcash_best *bests = group_bests(scan, lease->job);
     const webcash_best *found = lease->scratch;
-    for (size_t left = group_size(search, lease->job); left > 0; left--, best++, found++) {
-        if (found->nonce == WEBCASH_NO_NONCE) continue;
-        if (found->nonce - first_nonce(search, lease) >= lease->count)
+    const size_t units = group_size(scan, lease->job);
+    for (size_t i = 0; i < units; i++) {
+        if (found[i].nonce == WEBCASH_NO_NONCE) continue;
+        if (found[i].nonce - first_nonce(scan, lease) >= lease->count)
             return FAIL_WRONG_ANSWER(lease->error, "nonce");
-        keep_better(best, found->zeros, found->nonce);
+        keep_better(&bests[i], found[i].zeros, found[i].nonce);
     }
     return CMILL_OK;
 }
@@ -82,36 +85,42 @@ static int by_prefix_size(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-/* Returns the number of groups. */
-static size_t form_groups(webcash_search *search) {
-    const size_t count = search->job.unit_count;
-    webcash_best *bests = search->bests;
+/* Sorts the units by prefix size, and divides them into groups of one size with at most
+ * WEBCASH_GROUP_UNITS units each. Returns the number of groups. */
+static size_t form_groups(webcash_scan *scan) {
+    const size_t count = scan->job.unit_count;
+    webcash_best *bests = scan->bests;
     for (size_t i = 0; i < count; i++)
-        bests[i] = (webcash_best){&search->job.units[i], 0, WEBCASH_NO_NONCE};
+        bests[i] = (webcash_best){&scan->job.units[i], 0, WEBCASH_NO_NONCE};
     qsort(bests, count, sizeof *bests, by_prefix_size);
     size_t groups = 0;
     for (size_t i = 0, start = 0; i < count; i++)
         if (i == 0 || i - start == WEBCASH_GROUP_UNITS ||
-            by_prefix_size(&bests[i], &bests[start]) != 0)
-            search->group_starts[groups++] = start = i;
-    search->group_starts[groups] = count;
+            by_prefix_size(&bests[i], &bests[start]) != 0) {
+            start = i;
+            scan->group_starts[groups++] = start;
+        }
+    scan->group_starts[groups] = count;
     return groups;
 }
 
-static cmill_status recompute_finds(api_call *call, const webcash_search *search,
+/* Fills in the caller's finds with the reference, and fails if a kernel's count of zeros was
+ * wrong. */
+static cmill_status recompute_finds(api_call *call, const webcash_scan *scan,
                                     cmill_webcash_find *finds) {
-    for (size_t i = 0; i < search->job.unit_count; i++) {
-        const webcash_best *best = &search->bests[i];
-        cmill_webcash_find *find = &finds[best->unit - search->job.units];
+    for (size_t i = 0; i < scan->job.unit_count; i++) {
+        const webcash_best *best = &scan->bests[i];
+        cmill_webcash_find *find = &finds[best->unit - scan->job.units];
         if (best->nonce == WEBCASH_NO_NONCE) continue;
         *find = cmill_webcash_reference(best->unit, best->nonce);
-        if (find->zeros != best->zeros || find->zeros < search->job.difficulty)
+        if (find->zeros != best->zeros || find->zeros < scan->job.difficulty)
             return FAIL_WRONG_ANSWER(call->error, "hash");
     }
     call->run.checked = CMILL_CHECKED_ALL;
     return CMILL_OK;
 }
 
+/* Copies the caller's job to `ours`, validates it, and fills in the default count. */
 static cmill_status read_job(cmill_webcash_job *ours, const cmill_webcash_job *job,
                              cmill_error *error) {
     TRY(SIZED_READ(ours, job, error));
@@ -136,24 +145,24 @@ static cmill_status read_job(cmill_webcash_job *ours, const cmill_webcash_job *j
     return CMILL_OK;
 }
 
-static cmill_status run_search(api_call *call, webcash_search *search, cmill_webcash_find *finds) {
+static cmill_status run_scan(api_call *call, webcash_scan *scan, cmill_webcash_find *finds) {
     const work_stage stage = {.name = "scanning",
                               .unit = "hashes",
-                              .job_count = form_groups(search),
-                              .length = search->job.count,
+                              .job_count = form_groups(scan),
+                              .length = scan->job.count,
                               .grain = (uint64_t)8 * WEBCASH_GRAIN,
                               .scratch_size = WEBCASH_GROUP_UNITS * sizeof(webcash_best),
-                              .state = search,
+                              .state = scan,
                               .weight = group_size,
                               .work = scan_lease,
                               .collect = collect_lease,
                               .gpu = &cmill_webcash_gpu_work};
     const cmill_status status = cmill_stage_run(call, &stage);
-    if (status == CMILL_OK || status == CMILL_CANCELLED) TRY(recompute_finds(call, search, finds));
+    if (status == CMILL_OK || status == CMILL_CANCELLED) TRY(recompute_finds(call, scan, finds));
     return status;
 }
 
-/* A mining batch in small. */
+/* Runs a small version of a mining batch, so that cmill_race_kernels can time a build. */
 static void try_kernel(const void *kernel) {
     static const cmill_webcash_unit unit = {.prefix_size = SHA256_BLOCK};
     webcash_best bests[64];
@@ -162,23 +171,24 @@ static void try_kernel(const void *kernel) {
     ((const webcash_kernel *)kernel)->scan(bests, COUNT_OF(bests), 0, WEBCASH_GRAIN);
 }
 
-static cmill_status scan(api_call *call, const cmill_webcash_job *job, cmill_webcash_find *finds) {
-    webcash_search search = {0};
-    TRY(read_job(&search.job, job, call->error));
+static cmill_status scan_job(api_call *call, const cmill_webcash_job *job,
+                             cmill_webcash_find *finds) {
+    webcash_scan scan = {0};
+    TRY(read_job(&scan.job, job, call->error));
     REQUIRE_POINTER(finds, call->error);
-    const double hashes = (double)search.job.count * (double)search.job.unit_count;
-    memset(finds, 0, search.job.unit_count * sizeof *finds);
+    const double hashes = (double)scan.job.count * (double)scan.job.unit_count;
+    memset(finds, 0, scan.job.unit_count * sizeof *finds);
     const double seconds = hashes / HASHES_PER_THREAD_SECOND;
     TRY(cmill_devices_select(call, &cmill_webcash_self_test, seconds));
-    search.kernel =
+    scan.kernel =
         cmill_race_kernels(cmill_webcash_builds, call->context->features, try_kernel, seconds);
-    search.bests = calloc(search.job.unit_count, sizeof *search.bests);
-    search.group_starts = calloc(search.job.unit_count + 1, sizeof *search.group_starts);
-    const cmill_status status = search.bests && search.group_starts
-                                    ? run_search(call, &search, finds)
+    scan.bests = calloc(scan.job.unit_count, sizeof *scan.bests);
+    scan.group_starts = calloc(scan.job.unit_count + 1, sizeof *scan.group_starts);
+    const cmill_status status = scan.bests && scan.group_starts
+                                    ? run_scan(call, &scan, finds)
                                     : FAIL_MEMORY(call->error, "the work units");
-    free(search.bests);
-    free(search.group_starts);
+    free(scan.bests);
+    free(scan.group_starts);
     return status;
 }
 
@@ -186,5 +196,5 @@ cmill_status cmill_webcash_scan(cmill_context *context, const cmill_webcash_job 
                                 cmill_webcash_find *finds, cmill_run *run, cmill_error *error) {
     api_call call;
     TRY(cmill_call_begin(&call, context, run, error));
-    return cmill_call_end(&call, scan(&call, job, finds));
+    return cmill_call_end(&call, scan_job(&call, job, finds));
 }

@@ -54,7 +54,7 @@ static void ergo_rows(u256 *rows, uint32_t height, const uint32_t *indexes, size
 static void ergo_hits(uint8_t (*hits)[32], const cmill_ergo_job *job, const u256 *table,
                       uint64_t first, size_t count) {
     (void)table;
-    ergo_memo_slot memo[64] = {0};
+    ergo_memo_entry memo[64] = {0};
     for (size_t i = 0; i < count; i++) {
         cmill_ergo_reference_hit(hits[i], job, first + i, memo, COUNT_OF(memo));
         if (fault == ERGO_BOASTS || fault == ERGO_SILENT)

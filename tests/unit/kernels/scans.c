@@ -1,3 +1,5 @@
+/* Compares each build of the Webcash, Ergo and Bittensor CPU kernels with the reference
+ * implementation. */
 #include "checks.h"
 
 #include "bittensor/kernel.h"
@@ -20,7 +22,10 @@ static void compare_webcash(cpu_features features, const cmill_webcash_unit *uni
         webcash_best expected = {&units[i], difficulty, WEBCASH_NO_NONCE};
         for (uint32_t nonce = first; nonce < first + count; nonce++) {
             const uint32_t zeros = cmill_webcash_reference(&units[i], nonce).zeros;
-            if (zeros >= expected.zeros) expected.zeros = zeros, expected.nonce = nonce;
+            if (zeros >= expected.zeros) {
+                expected.zeros = zeros;
+                expected.nonce = nonce;
+            }
         }
         assert_int_equal(bests[i].nonce, expected.nonce);
         assert_int_equal(bests[i].zeros, expected.zeros);
@@ -28,7 +33,7 @@ static void compare_webcash(cpu_features features, const cmill_webcash_unit *uni
     free(bests);
 }
 
-/* Short ranges at low difficulty are full of ties, and show every lane. */
+/* Short ranges at a low difficulty have many ties, and let a nonce in every lane be the best. */
 void check_webcash_ranges(cmill_context *context, uint64_t seed) {
     cmill_webcash_unit units[5];
     for (uint32_t trial = 0; trial < 1200; trial++) {
@@ -36,7 +41,8 @@ void check_webcash_ranges(cmill_context *context, uint64_t seed) {
         const uint64_t prefix_size = trial % 7 ? 512 : 64 * (1 + random_below(&seed, 1ULL << 40));
         for (size_t i = 0; i < COUNT_OF(units); i++) units[i].prefix_size = prefix_size;
         const uint32_t count = 1 + (uint32_t)random_below(&seed, trial % 50 ? 70 : 2500);
-        /* Every thousand in turn, often straddling the next, and then the very end. */
+        /* The trials visit each thousand of nonces in turn, often crossing into the next. The last
+         * trials end at the very last nonce. */
         const uint64_t wanted = trial * 1000ULL + 999 - random_below(&seed, trial % 2 ? 40 : 1000);
         compare_webcash(context->features, units, 1 + trial % COUNT_OF(units),
                         (uint32_t)random_below(&seed, 6),
@@ -44,7 +50,8 @@ void check_webcash_ranges(cmill_context *context, uint64_t seed) {
     }
 }
 
-/* The kernel computes one word of the digest; this hash, found by search, has zeros beyond it. */
+/* The kernel computes only the first 32 bits of a digest. This hash, which was found by brute
+ * force, has more zeros than that. */
 void check_webcash_past_32_zeros(cmill_context *context, uint64_t seed) {
     enum { PREFIX_NUMBER = 27097, NONCE = 814276, ZEROS = 36 };
     char prefix[65];
@@ -76,16 +83,16 @@ void check_ergo_rows(cmill_context *context, uint64_t seed) {
     }
 }
 
-enum { MEMO_SLOTS = 4096 };
+enum { MEMO_SIZE = 4096 };
 
 static void compare_hits(cpu_features features, const cmill_ergo_job *job, const u256 *table,
-                         ergo_memo_slot *memo) {
+                         ergo_memo_entry *memo) {
     uint8_t(*hits)[32] = allocate(job->count * sizeof *hits);
     const ergo_kernel *kernel = pick_kernel(cmill_ergo_builds, features);
     kernel->hits(hits, job, table, job->start, job->count);
     for (size_t i = 0; i < job->count; i++) {
         uint8_t expected[32];
-        cmill_ergo_reference_hit(expected, job, job->start + i, memo, MEMO_SLOTS);
+        cmill_ergo_reference_hit(expected, job, job->start + i, memo, MEMO_SIZE);
         assert_memory_equal(hits[i], expected, sizeof expected);
     }
     free(hits);
@@ -100,12 +107,12 @@ void check_ergo_hits(cmill_context *context, uint64_t seed) {
                               .start = next_random(&seed),
                               .count = 11};
         random_bytes(job.msg, sizeof job.msg, &seed);
-        ergo_memo_slot *memo = calloc(MEMO_SLOTS, sizeof *memo);
+        ergo_memo_entry *memo = calloc(MEMO_SIZE, sizeof *memo);
         assert_non_null(memo);
         compare_hits(context->features, &job, NULL, memo);
-        if (job.rows <= MEMO_SLOTS) {
-            /* Made-up rows, in the table and the memo alike, with limbs that make carries ripple.
-             */
+        if (job.rows <= MEMO_SIZE) {
+            /* The table and the memo get the same invented rows. Limbs of all zeros or all ones
+             * make carries ripple through the sum. */
             u256 *table = allocate(job.rows * sizeof *table);
             for (uint32_t i = 0; i < job.rows; i++) {
                 for (size_t limb = 0; limb < 4; limb++)
@@ -117,8 +124,8 @@ void check_ergo_hits(cmill_context *context, uint64_t seed) {
             }
             for (size_t i = 0; i < COUNT_OF(counts); i++) {
                 job.count = counts[i];
-                job.start = (i % 2 ? 1ULL << 32 : 0) -
-                            (i % 2 ? 5 : job.count); /* across 2^32, or up to 2^64 */
+                /* The range either crosses 2^32 or ends at 2^64. */
+                job.start = i % 2 ? (1ULL << 32) - 5 : 0 - job.count;
                 compare_hits(context->features, &job, table, memo);
             }
             free(table);
@@ -127,7 +134,8 @@ void check_ergo_hits(cmill_context *context, uint64_t seed) {
     }
 }
 
-/* A mainnet-sized table in which only the rows that the tries need are ever touched. */
+/* Uses a table of mainnet's size. Only the rows that the tries need are written, so it takes little
+ * real memory. */
 void check_ergo_past_4_gib(cmill_context *context, uint64_t seed) {
     cmill_ergo_job job = {.height = 1400000,
                           .rows = cmill_ergo_rows(1400000),
@@ -136,18 +144,19 @@ void check_ergo_past_4_gib(cmill_context *context, uint64_t seed) {
     pages memory;
     if (!cmill_pages_allocate(&memory, job.rows * sizeof(u256), false)) skip();
     u256 *table = (void *)memory.data;
-    enum { SLOTS = 1 << 20 };
-    ergo_memo_slot *memo = calloc(SLOTS, sizeof *memo);
+    enum { ENTRIES = 1 << 20 };
+    ergo_memo_entry *memo = calloc(ENTRIES, sizeof *memo);
     assert_non_null(memo);
     bool passed_4_gib = false;
-    /* The memo tells which rows those are. Two that share a slot do not in the second pass. */
+    /* The memo shows which rows the reference needed. A second pass with another memo size finds
+     * the rows that collided in the first. */
     for (size_t pass = 0; pass < 2; pass++) {
         uint8_t hit[32];
         for (size_t i = 0; i < job.count; i++)
-            cmill_ergo_reference_hit(hit, &job, job.start + i, memo, SLOTS - pass);
-        for (const ergo_memo_slot *slot = memo; slot < memo + SLOTS; slot++) {
-            if (slot->index_plus_one) table[slot->index_plus_one - 1] = u256_load_be(slot->row);
-            passed_4_gib |= slot->index_plus_one > 1U << 27;
+            cmill_ergo_reference_hit(hit, &job, job.start + i, memo, ENTRIES - pass);
+        for (const ergo_memo_entry *entry = memo; entry < memo + ENTRIES; entry++) {
+            if (entry->index_plus_one) table[entry->index_plus_one - 1] = u256_load_be(entry->row);
+            passed_4_gib |= entry->index_plus_one > 1U << 27;
         }
     }
     assert_true(passed_4_gib);
@@ -170,7 +179,7 @@ void check_bittensor_ranges(cmill_context *context, uint64_t seed) {
             tops[i] = load_le64(seal + 24);
         }
         for (size_t from = 0; from < COUNT; from++) {
-            /* Each seal's top word, to the bit. */
+            /* These two limits pin down the top word of each seal exactly. */
             assert_int_equal(kernel->scan(prefix, first + from, 1, tops[from]), 0);
             assert_int_equal(kernel->scan(prefix, first + from, 1, tops[from] - 1), 1);
 
