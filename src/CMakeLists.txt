@@ -38,7 +38,7 @@ add_objects(checkmill_host
   integrate/files.c integrate/gpu.c integrate/integrator.c integrate/line_set.c
   integrate/plan.c integrate/quin.c integrate/reference.c integrate/rules.c
   integrate/selftest.c integrate/shared_lines.c integrate/spacing.c integrate/sweep.c
-  integrate/walk.c integrate/weighted_sum.c
+  integrate/walk.c integrate/weighted_sum.c integrate/checked_array.c integrate/findings.c
   assign/assign.c assign/assign_files.c assign/codebook.c assign/find_codes.c assign/gpu_assign.c
   assign/gpu_buffers.c assign/gpu_codebook.c assign/gpu_scoring.c assign/gpu_winner.c assign/groups.c
   assign/assignment.c assign/quantise.c assign/reference.c assign/row_source.c assign/selftest.c

@@ -31,8 +31,7 @@ static cmill_status start(const void *state, gpu_session *session) {
 
 static cmill_status read_samples(const shared_lines *self, const work_lease *lease, float *to,
                                  uint64_t first, uint64_t count) {
-    if (self->file)
-        return cmill_shared_lines_read(self, lease->job, first, count, to, lease->error);
+    if (self->file) return read_from_file(self, lease->job, first, count, to, lease->error);
     cmill_elements_to_f32(
         to, self->memory + (self->offsets[lease->job] + (int64_t)first * self->layout.stride),
         CMILL_F32, self->layout.stride, count);

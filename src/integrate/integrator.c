@@ -1,7 +1,7 @@
 /* Integrals of samples that are pushed in pieces. */
 #include "base/sized.h"
 #include "call/call.h"
-#include "integrate/arrays.h"
+#include "integrate/checked_array.h"
 #include "integrate/line_set.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef CMILL_INTEGRATE_PIECE_H
 #define CMILL_INTEGRATE_PIECE_H
 
-#include "integrate/plan.h"
+#include "integrate/findings.h"
 
 #include <math.h>
 

@@ -11,15 +11,6 @@
 /* Within the 64 MiB that an integral may take. Far fewer threads already fill the memory bus. */
 #define WORKING_BYTES (32 * MIB)
 
-cmill_status cmill_shared_lines_read(const shared_lines *lines, size_t line, uint64_t first,
-                                     uint64_t count, void *to, cmill_error *error) {
-    const size_t size = cmill_element_size(lines->layout.type);
-    TRY(cmill_input_read(lines->file, to, count * size,
-                         (uint64_t)lines->offsets[line] + first * size, error));
-    if (lines->is_big_endian) cmill_elements_swap_bytes(to, size, count);
-    return CMILL_OK;
-}
-
 /* Adds as many of the `most` samples from `first` on as one step takes, and says how many. */
 static cmill_status add_piece(const shared_lines *self, const work_lease *lease, uint64_t first,
                               uint64_t most, uint64_t *taken) {
@@ -36,7 +27,7 @@ static cmill_status add_piece(const shared_lines *self, const work_lease *lease,
         samples = window.data;
     } else {
         *taken = min_u64(most, READ_BYTES / size);
-        TRY(cmill_shared_lines_read(self, lease->job, first, *taken, scratch->read, lease->error));
+        TRY(read_from_file(self, lease->job, first, *taken, scratch->read, lease->error));
     }
     cmill_weighted_sum_add(&scratch->total, &self->layout, samples, first, *taken,
                            scratch->staging);

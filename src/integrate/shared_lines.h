@@ -2,6 +2,7 @@
 #ifndef CMILL_INTEGRATE_SHARED_LINES_H
 #define CMILL_INTEGRATE_SHARED_LINES_H
 
+#include "base/element.h"
 #include "integrate/piece.h"
 #include "os/input_file.h"
 #include "scheduler/scheduler.h"
@@ -37,8 +38,14 @@ typedef struct {
 } integration_scratch;
 
 /* From the file, in the host's byte order. */
-cmill_status cmill_shared_lines_read(const shared_lines *lines, size_t line, uint64_t first,
-                                     uint64_t count, void *to, cmill_error *error);
+static inline cmill_status read_from_file(const shared_lines *lines, size_t line, uint64_t first,
+                                          uint64_t count, void *to, cmill_error *error) {
+    const size_t size = cmill_element_size(lines->layout.type);
+    TRY(cmill_input_read(lines->file, to, count * size,
+                         (uint64_t)lines->offsets[line] + first * size, error));
+    if (lines->is_big_endian) cmill_elements_swap_bytes(to, size, count);
+    return CMILL_OK;
+}
 
 /* For float32 samples only. */
 extern const gpu_work cmill_integrate_gpu_work;

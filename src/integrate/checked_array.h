@@ -1,6 +1,6 @@
 /* The caller's arrays, checked. */
-#ifndef CMILL_INTEGRATE_ARRAYS_H
-#define CMILL_INTEGRATE_ARRAYS_H
+#ifndef CMILL_INTEGRATE_CHECKED_ARRAY_H
+#define CMILL_INTEGRATE_CHECKED_ARRAY_H
 
 #include "checkmill/integrate.h"
 
