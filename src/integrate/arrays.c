@@ -1,4 +1,6 @@
-/* Integrals of arrays in memory. */
+/* Implements cmill_integrate, which integrates an array in memory. A few long, evenly spaced lines
+ * are each shared among threads and GPUs (shared_lines.h). In every other case, each thread takes
+ * whole bands of lines (walk.h). */
 #include "base/sized.h"
 #include "integrate/checked_array.h"
 #include "integrate/shared_lines.h"
@@ -16,22 +18,35 @@ typedef struct {
 static void lay_out_walk(array_job *self, size_t axis, const cmill_integral_buffers *buffers) {
     const checked_array *y = &self->y, *x = &self->x;
     array_walk *walk = &self->walk;
-    walk->y = y->data, walk->y_type = y->type, walk->x = x->data, walk->x_type = x->type;
+    walk->y = y->data;
+    walk->y_type = y->type;
+    walk->x = x->data;
+    walk->x_type = x->type;
     walk->other_count = y->dimensions - 1;
     walk->first_position = 0;
     walk->running = buffers->running;
     walk->results = (line_results){buffers->values, buffers->error_estimates, 1};
     uint64_t step = 1, result_step = 1;
-    for (size_t i = y->dimensions; i-- > 0; step *= y->shape[i]) {
-        *(i == axis ? &walk->axis : &walk->others[i - (i > axis)]) =
-            (walk_dimension){y->shape[i], y->strides[i], x->strides[i], step, result_step};
-        if (i != axis) result_step *= y->shape[i];
+    for (size_t i = y->dimensions; i-- > 0;) {
+        const walk_dimension dimension = {.extent = y->shape[i],
+                                          .y_stride = y->strides[i],
+                                          .x_stride = x->strides[i],
+                                          .step = step,
+                                          .result_step = result_step};
+        if (i == axis) {
+            walk->axis = dimension;
+        } else {
+            walk->others[i < axis ? i : i - 1] = dimension;
+            result_step *= y->shape[i];
+        }
+        step *= y->shape[i];
     }
 }
 
-/* ---- A few lines, each cut up among the devices ---- */
+/* ---- A few lines, each shared among the devices ---- */
 
-static bool lines_lie_apart(const array_walk *walk) {
+/* Returns whether no other dimension has a smaller stride than the axis of integration. */
+static bool is_stored_by_line(const array_walk *walk) {
     for (size_t i = 0; i < walk->other_count; i++)
         if (walk->others[i].extent > 1 &&
             llabs(walk->others[i].y_stride) < llabs(walk->axis.y_stride))
@@ -59,6 +74,8 @@ static cmill_status share_lines(api_call *call, array_job *self, uint64_t line_c
 
 /* ---- Bands of lines, each on one thread ---- */
 
+/* Sets up a line set for one band at the start of `memory`, and returns the bytes that it takes. If
+ * `memory` is NULL, it only measures. */
 static uint64_t carve_set(const array_job *self, void *memory) {
     carver from = {memory, 0};
     line_set unplaced, *set = carve(&from, sizeof *set);
@@ -66,15 +83,19 @@ static uint64_t carve_set(const array_job *self, void *memory) {
     return from.size;
 }
 
+/* Progress goes straight to `call` if there is only one band, and otherwise through `lease`. */
 typedef struct {
     api_call *call;
     work_lease *lease;
-    uint64_t done; /* in all, if there is only one band */
+    uint64_t done; /* the samples done so far, when reporting to `call` */
 } band_progress;
 
 static cmill_status advance(void *state, uint64_t samples) {
     band_progress *progress = state;
-    if (progress->call) TRY(cmill_call_report(progress->call, progress->done += samples));
+    if (progress->call) {
+        progress->done += samples;
+        TRY(cmill_call_report(progress->call, progress->done));
+    }
     return progress->lease ? cmill_lease_poll(progress->lease) : CMILL_OK;
 }
 
@@ -82,7 +103,7 @@ static cmill_status walk_bands(const array_job *self, void *memory, uint64_t fir
                                band_progress progress) {
     carve_set(self, memory);
     for (uint64_t band = first; band < first + count; band++)
-        TRY(cmill_walk_band(&self->walk, memory, band, &(walk_watcher){advance, &progress}));
+        TRY(cmill_walk_band(&self->walk, memory, band, &(walk_reporter){advance, &progress}));
     return CMILL_OK;
 }
 
@@ -117,7 +138,8 @@ static cmill_status walk_all(api_call *call, array_job *self) {
                               .collect = collect_findings};
     if (stage.length > 1) return cmill_stage_run(call, &stage);
 
-    /* A stage would show no progress until its one band was done. */
+    /* A single band runs on this thread, because a stage would report no progress until the band
+     * was done. */
     TRY(cmill_require_budget(call->context, stage.scratch_size, call->error));
     cmill_call_begin_stage(call, stage.name, stage.unit, self->y.count);
     TRY(cmill_call_report(call, 0));
@@ -132,10 +154,10 @@ static cmill_status walk_all(api_call *call, array_job *self) {
 
 /* ---- The call ---- */
 
-static place_text describe_place(const void *state, finding_kind kind, uint64_t position) {
+static position_text describe_position(const void *state, finding_kind kind, uint64_t position) {
     (void)kind;
     const checked_array *y = state;
-    return cmill_place_in_array("", y->shape, y->dimensions, false, position);
+    return cmill_describe_array_position("", y->shape, y->dimensions, false, position);
 }
 
 static cmill_status integrate(api_call *call, const cmill_integral_job *job, const cmill_array *y,
@@ -157,11 +179,14 @@ static cmill_status integrate(api_call *call, const cmill_integral_job *job, con
                         count, error));
     self.found = cmill_findings_none();
     lay_out_walk(&self, axis, &into);
-    if (lines > 0)
-        TRY(self.plan.by_blocks && lines_lie_apart(&self.walk) ? share_lines(call, &self, lines)
-                                                               : walk_all(call, &self));
+    if (lines > 0) {
+        if (self.plan.by_blocks && is_stored_by_line(&self.walk))
+            TRY(share_lines(call, &self, lines));
+        else
+            TRY(walk_all(call, &self));
+    }
     call->run.done = self.y.count;
-    const place_namer namer = {describe_place, &self.y};
+    const position_namer namer = {describe_position, &self.y};
     TRY(cmill_findings_check(&self.found, &self.plan, namer, error));
     cmill_findings_report(&self.found, call, namer, lines, count, integral);
     return CMILL_OK;

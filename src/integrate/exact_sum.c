@@ -1,3 +1,4 @@
+/* Implements exact summation with a long fixed-point accumulator. */
 #include "integrate/exact_sum.h"
 
 #include "base/u256.h"
@@ -6,7 +7,8 @@
 
 enum { DIGIT_BITS = 32, LOWEST_EXPONENT = -1074, TERMS_PER_CARRY = 1 << 20 };
 
-/* Leaves every digit in [0, 2^32) but the top one, which has the sign. */
+/* Propagates the carries. Every digit is then in [0, 2^32) except the top one, which holds the
+ * sign. */
 static void carry(exact_sum *sum) {
     for (size_t i = 0; i + 1 < EXACT_SUM_DIGITS; i++) {
         sum->digits[i + 1] += sum->digits[i] >> DIGIT_BITS;
@@ -28,7 +30,8 @@ void cmill_exact_sum_add(exact_sum *sum, double term) {
         const int64_t digit = (uint32_t)shifted;
         sum->digits[position / DIGIT_BITS + i] += bits >> 63 ? -digit : digit;
     }
-    if (++sum->terms_since_carry >= TERMS_PER_CARRY) carry(sum);
+    sum->terms_since_carry++;
+    if (sum->terms_since_carry >= TERMS_PER_CARRY) carry(sum);
 }
 
 void cmill_exact_sum_merge(exact_sum *sum, const exact_sum *other, uint8_t weight) {
@@ -40,7 +43,8 @@ void cmill_exact_sum_merge(exact_sum *sum, const exact_sum *other, uint8_t weigh
 }
 
 double cmill_exact_sum_scaled(const exact_sum *sum, double divisor, double factor) {
-    if (isnan(sum->nonfinite)) return NAN; /* one NaN, whichever the samples held */
+    /* Always return the same NaN, whichever bit patterns the samples had. */
+    if (isnan(sum->nonfinite)) return NAN;
     if (isinf(sum->nonfinite)) return sum->nonfinite * factor;
 
     exact_sum magnitude = *sum;
@@ -50,7 +54,9 @@ double cmill_exact_sum_scaled(const exact_sum *sum, double divisor, double facto
         for (size_t i = 0; i < EXACT_SUM_DIGITS; i++) magnitude.digits[i] = -magnitude.digits[i];
         carry(&magnitude);
     }
-    int lowest = EXACT_SUM_DIGITS - 3; /* of the three leading digits: at least 65 bits */
+    /* Find the lowest of the three leading digits, which together have at least 65 significant
+     * bits. */
+    int lowest = EXACT_SUM_DIGITS - 3;
     while (lowest > 0 && magnitude.digits[lowest + 2] == 0) lowest--;
     u128 leading = 0;
     for (int i = 2; i >= 0; i--)

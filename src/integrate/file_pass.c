@@ -1,4 +1,6 @@
-/* One pass through a file, a batch at a time in the order of storage. */
+/* Integrates a file in one pass. A few evenly spaced lines in a file that allows random access are
+ * shared among threads and GPUs. Any other file is read on one thread, a batch at a time, in the
+ * order in which it is stored. */
 #include "base/element.h"
 #include "integrate/file_job.h"
 #include "integrate/shared_lines.h"
@@ -8,17 +10,19 @@
 #include <stdio.h>
 
 enum {
-    USUAL_BATCH = 1 << 15,   /* stays in the second-level cache */
-    LARGEST_BATCH = 1 << 18, /* for long rows, so that a line's sums are not fetched for each */
+    USUAL_BATCH = 1 << 15, /* samples; this many stay in the second-level cache */
+    /* Long rows get larger batches, so that each line's sums need not be fetched again for every
+     * row. */
+    LARGEST_BATCH = 1 << 18,
     TEXT_BATCH_ROWS = 1 << 13,
 };
 
 _Static_assert(TEXT_BATCH_ROWS + BLOCK_SAMPLES + TAIL_SAMPLES < ROWS_REMEMBERED,
-               "a finding's line must still be known when it is made");
+               "a finding's text line must still be known when it is made");
 
 /* ---- Findings ---- */
 
-/* The file that has what a finding is about. */
+/* Returns the file that a kind of finding refers to. */
 static const sample_file *source_of(const file_job *job, finding_kind kind) {
     return kind == NONFINITE_Y || job->x_source <= X_IN_A_COLUMN ? &job->y : &job->x;
 }
@@ -27,33 +31,35 @@ static uint64_t row_of(const file_job *job, uint64_t position) {
     return position / max_u64(job->slab_lines, 1) % max_u64(job->rows, 1);
 }
 
-static place_text describe_place(const void *state, finding_kind kind, uint64_t position) {
+static position_text describe_position(const void *state, finding_kind kind, uint64_t position) {
     const file_job *job = state;
     const sample_file *source = source_of(job, kind);
     const char *name = source->bytes.file.path;
     const uint64_t row = row_of(job, position);
-    place_text place;
+    position_text place;
     if (source->text) {
         snprintf(place.text, sizeof place.text, "%.400s: the sample on line %" PRIu64, name,
                  job->text_lines[kind]);
     } else if (source->has_columns) {
         const size_t pick = kind == NONFINITE_Y ? position % job->slab_lines : job->slab_lines;
-        place = cmill_place_in_array(name, source->stored.shape, 2, false,
-                                     row * source->stored.shape[1] + source->picks[pick]);
+        place = cmill_describe_array_position(name, source->stored.shape, 2, false,
+                                              row * source->stored.shape[1] + source->picks[pick]);
     } else if (source == &job->x && job->x_source == X_ALONG_AXIS) {
-        place = cmill_place_in_array(name, &job->rows, 1, false, row);
+        place = cmill_describe_array_position(name, &job->rows, 1, false, row);
     } else {
-        place = cmill_place_in_array(name, job->shape.shape, job->shape.dimensions,
-                                     job->shape.fortran_order, position);
+        place = cmill_describe_array_position(name, job->shape.shape, job->shape.dimensions,
+                                              job->shape.fortran_order, position);
     }
     return place;
 }
 
-place_namer cmill_file_places(const file_job *job) {
-    return (place_namer){describe_place, job};
+position_namer cmill_file_position_namer(const file_job *job) {
+    return (position_namer){describe_position, job};
 }
 
-static cmill_status take_findings(file_job *job) {
+/* Copies the line set's findings to the job, and fails if one of them is an error. The text line of
+ * each new finding is looked up at once, because the reader remembers only its recent rows. */
+static cmill_status update_findings(file_job *job) {
     for (finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
         const uint64_t position = job->set.found.first[kind];
         const sample_file *source = source_of(job, kind);
@@ -64,19 +70,22 @@ static cmill_status take_findings(file_job *job) {
                                                       : row_of(job, position));
     }
     job->found = job->set.found;
-    return cmill_findings_check(&job->found, &job->plan, cmill_file_places(job), job->call->error);
+    return cmill_findings_check(&job->found, &job->plan, cmill_file_position_namer(job),
+                                job->call->error);
 }
 
 /* ---- Batches ---- */
 
 static uint64_t stored_row_size(const file_job *job) {
-    return job->slab_lines + (job->x_source == X_IN_A_COLUMN);
+    return job->x_source == X_IN_A_COLUMN ? job->slab_lines + 1 : job->slab_lines;
 }
 
+/* Returns whether there are several slabs and each fits in a batch. */
 static bool takes_whole_slabs(const file_job *job) {
     return job->slabs > 1 && job->rows * job->slab_lines <= job->batch;
 }
 
+/* Returns whether progress is counted in bytes, because the number of samples is not known. */
 static bool counts_bytes(const file_job *job) {
     return job->rows == UNKNOWN_COUNT;
 }
@@ -84,7 +93,7 @@ static bool counts_bytes(const file_job *job) {
 static cmill_status advance(file_job *job, uint64_t samples) {
     job->call->run.done += samples;
     job->progress = counts_bytes(job) ? job->y.bytes.position : job->call->run.done;
-    TRY(take_findings(job));
+    TRY(update_findings(job));
     return cmill_call_report(job->call, job->progress);
 }
 
@@ -96,44 +105,61 @@ static cmill_status fail_lengths(const file_job *job, bool x_is_shorter) {
                       job->y.bytes.file.path);
 }
 
-/* Reads the x of a piece whose y is in hand, and which has `samples` of them. */
+/* Provides the x of a piece whose y has just been read. `samples` is the number of samples in the
+ * piece. */
 static cmill_status read_x(file_job *job, line_piece *piece, uint64_t samples) {
     const int64_t size = (int64_t)cmill_element_size(job->x.array.type);
     if (job->x_source == X_IN_A_COLUMN)
-        piece->x = (sample_view){sample_at(piece->y, 0, piece->lines), piece->y.type,
-                                 piece->y.row_stride, 0};
+        piece->x = (sample_view){.data = sample_at(piece->y, 0, piece->lines),
+                                 .type = piece->y.type,
+                                 .row_stride = piece->y.row_stride};
     if (job->x_source <= X_IN_A_COLUMN) return CMILL_OK;
     const bool is_shared = job->x_source == X_ALONG_AXIS;
     const size_t count = is_shared ? piece->rows : samples;
     TRY(cmill_samples_read(&job->x, is_shared ? piece->first_row : piece->position, count,
                            job->call->error));
-    piece->x =
-        (sample_view){job->x.data, job->x.array.type,
-                      is_shared ? size : size * (int64_t)job->slab_lines, is_shared ? 0 : size};
+    piece->x = (sample_view){.data = job->x.data,
+                             .type = job->x.array.type,
+                             .row_stride = is_shared ? size : size * (int64_t)job->slab_lines,
+                             .line_stride = is_shared ? 0 : size};
     return job->x.count == count ? CMILL_OK : fail_lengths(job, true);
 }
 
 static sample_view view_of_y(const file_job *job) {
     const int64_t size = (int64_t)cmill_element_size(job->y.array.type);
-    return (sample_view){job->y.data, job->y.array.type, size * (int64_t)stored_row_size(job),
-                         size};
+    return (sample_view){.data = job->y.data,
+                         .type = job->y.array.type,
+                         .row_stride = size * (int64_t)stored_row_size(job),
+                         .line_stride = size};
 }
 
-static cmill_status take_slabs(file_job *job, uint64_t first, uint64_t count) {
+/* Reads `count` slabs from slab `first` on as one batch, and integrates them as an array in
+ * memory. */
+static cmill_status integrate_whole_slabs(file_job *job, uint64_t first, uint64_t count) {
     const uint64_t lines = job->slab_lines, slab = job->rows * lines;
     line_piece piece = {.rows = job->rows, .position = first * slab};
     TRY(cmill_samples_read(&job->y, piece.position, count * slab, job->call->error));
     piece.y = view_of_y(job);
     TRY(read_x(job, &piece, count * slab));
     const sample_view y = piece.y, x = piece.x;
+    const walk_dimension rows = {
+        .extent = job->rows, .y_stride = y.row_stride, .x_stride = x.row_stride, .step = lines};
+    const walk_dimension slabs = {.extent = count,
+                                  .y_stride = y.line_stride * (int64_t)slab,
+                                  .x_stride = x.line_stride * (int64_t)slab,
+                                  .step = slab,
+                                  .result_step = lines};
+    const walk_dimension slab_lines = {.extent = lines,
+                                       .y_stride = y.line_stride,
+                                       .x_stride = x.line_stride,
+                                       .step = 1,
+                                       .result_step = 1};
     array_walk walk = {.y = y.data,
                        .x = x.data,
                        .y_type = y.type,
                        .x_type = x.type,
-                       .axis = {job->rows, y.row_stride, x.row_stride, lines, 0},
-                       .others = {{count, y.line_stride * (int64_t)slab,
-                                   x.line_stride * (int64_t)slab, slab, lines},
-                                  {lines, y.line_stride, x.line_stride, 1, 1}},
+                       .axis = rows,
+                       .others = {slabs, slab_lines},
                        .other_count = 2,
                        .first_position = piece.position,
                        .running = job->running,
@@ -148,7 +174,7 @@ static cmill_status take_slabs(file_job *job, uint64_t first, uint64_t count) {
                                    job->call->error);
 }
 
-/* The piece at a row and line of a slab, with no rows yet. */
+/* Returns a piece that starts at the given row and line of a slab, and has no rows yet. */
 static line_piece start_piece(const file_job *job, uint64_t slab, uint64_t row, uint64_t line) {
     const size_t lines = min_u64(job->slab_lines - line, job->batch);
     return (line_piece){.first_line = line,
@@ -161,11 +187,13 @@ static line_piece start_piece(const file_job *job, uint64_t slab, uint64_t row, 
                         .running_row_step = (int64_t)lines};
 }
 
-/* Writes the running integrals that a piece has settled, up to row `end`. */
+/* Writes out the running integrals that a piece has made final, up to row `end`. Rows go out in one
+ * write if the piece is as wide as the slab, and otherwise one at a time. */
 static cmill_status write_running(const file_job *job, const line_piece *piece, uint64_t end) {
-    const uint64_t first = settled_rows(&job->plan, piece->first_row);
+    if (!job->running) return CMILL_OK;
+    const uint64_t first = finished_rows(&job->plan, piece->first_row);
     const uint64_t together = piece->lines == job->slab_lines ? end - first : 1;
-    for (uint64_t row = first; job->running && row < end; row += together) {
+    for (uint64_t row = first; row < end; row += together) {
         const int64_t offset = (int64_t)(row - piece->first_row);
         TRY(cmill_results_put_running(
             &job->results, position_in(piece, offset, 0), together * piece->lines,
@@ -174,10 +202,11 @@ static cmill_status write_running(const file_job *job, const line_piece *piece, 
     return CMILL_OK;
 }
 
-/* Reads and feeds up to piece->rows rows, and leaves their number there. */
-static cmill_status take_rows(file_job *job, line_piece *piece) {
+/* Reads and integrates up to piece->rows rows, and sets piece->rows to the number that there
+ * were. */
+static cmill_status integrate_rows(file_job *job, line_piece *piece) {
     const bool has_x_column = job->x_source == X_IN_A_COLUMN;
-    const size_t row_size = piece->lines + has_x_column;
+    const size_t row_size = has_x_column ? piece->lines + 1 : piece->lines;
     TRY(cmill_samples_read(&job->y, has_x_column ? piece->first_row * row_size : piece->position,
                            piece->rows * row_size, job->call->error));
     piece->rows = job->y.count / row_size;
@@ -186,20 +215,26 @@ static cmill_status take_rows(file_job *job, line_piece *piece) {
     TRY(read_x(job, piece, piece->rows * piece->lines));
     cmill_line_set_feed(&job->set, piece);
     TRY(advance(job, piece->rows * piece->lines));
-    return write_running(job, piece, settled_rows(&job->plan, piece->first_row + piece->rows));
+    return write_running(job, piece, finished_rows(&job->plan, piece->first_row + piece->rows));
 }
 
-static cmill_status take_slab(file_job *job, uint64_t slab) {
+/* Integrates one slab a batch at a time. If its number of rows was not known, the first short batch
+ * marks the end. */
+static cmill_status integrate_slab(file_job *job, uint64_t slab) {
     cmill_error *error = job->call->error;
     uint64_t step = max_u64(job->batch / stored_row_size(job), 1), row = 0;
     if (job->y.text || job->x.text) step = min_u64(step, TEXT_BATCH_ROWS);
-    for (size_t taken = step; taken == step && row < job->rows; row += taken)
+    while (row < job->rows) {
+        size_t taken = step;
         for (uint64_t line = 0; line < job->slab_lines; line += job->batch) {
             line_piece piece = start_piece(job, slab, row, line);
             piece.rows = min_u64(step, job->rows - row);
-            TRY(take_rows(job, &piece));
+            TRY(integrate_rows(job, &piece));
             taken = piece.rows;
         }
+        row += taken;
+        if (taken < step) break;
+    }
     job->shape.shape[job->axis] = job->rows = row;
     TRY(cmill_stream_blame(&job->y.bytes, cmill_rule_check_count(job->plan.rule, row, error),
                            error));
@@ -211,10 +246,10 @@ static cmill_status take_slab(file_job *job, uint64_t slab) {
         TRY(cmill_results_put_lines(&job->results, slab * job->slab_lines + line, end.lines,
                                     job->lines, error));
     }
-    return take_findings(job);
+    return update_findings(job);
 }
 
-/* ---- Setting out ---- */
+/* ---- Setting up and running the pass ---- */
 
 static void carve_buffers(file_job *job, carver *memory) {
     const uint64_t lines = job->slabs * job->slab_lines;
@@ -229,7 +264,9 @@ static void carve_buffers(file_job *job, carver *memory) {
     job->lines.step = 1;
 }
 
-/* An x that is read more than once, or in pieces that its own order lacks, needs random access. */
+/* Prepares to read the file of x. An x that is read more than once, or in another order than it is
+ * stored in, needs random access. If its file does not allow that, it is first copied to a
+ * temporary one. */
 static cmill_status prepare_x(file_job *job) {
     cmill_error *error = job->call->error;
     sample_file *x = &job->x;
@@ -248,6 +285,7 @@ static cmill_status prepare_x(file_job *job) {
     return CMILL_OK;
 }
 
+/* Chooses the size of a batch, checks the memory budget, and allocates the buffers. */
 static cmill_status prepare(file_job *job) {
     cmill_error *error = job->call->error;
     const bool has_x_file = job->x_source > X_IN_A_COLUMN;
@@ -266,7 +304,7 @@ static cmill_status prepare(file_job *job) {
     return has_x_file ? prepare_x(job) : CMILL_OK;
 }
 
-static cmill_status take_batches(file_job *job) {
+static cmill_status integrate_in_batches(file_job *job) {
     api_call *call = job->call;
     TRY(prepare(job));
     cmill_call_begin_stage(call, "integrating", counts_bytes(job) ? "bytes" : "samples",
@@ -276,11 +314,15 @@ static cmill_status take_batches(file_job *job) {
     call->run.devices = call->devices;
     const bool by_slabs = takes_whole_slabs(job);
     const uint64_t step = by_slabs ? job->batch / (job->rows * job->slab_lines) : 1;
-    for (uint64_t slab = 0; slab < job->slabs; slab += step)
-        TRY(by_slabs ? take_slabs(job, slab, min_u64(step, job->slabs - slab))
-                     : take_slab(job, slab));
+    for (uint64_t slab = 0; slab < job->slabs; slab += step) {
+        if (by_slabs)
+            TRY(integrate_whole_slabs(job, slab, min_u64(step, job->slabs - slab)));
+        else
+            TRY(integrate_slab(job, slab));
+    }
     if (job->x_source <= X_IN_A_COLUMN) return CMILL_OK;
 
+    /* Try to read past the end of x, to find out whether it is longer than y. */
     const bool is_like_y = job->x_source == X_LIKE_Y;
     TRY(cmill_samples_read(&job->x, is_like_y ? cmill_samples_count(&job->shape) : job->rows,
                            job->x.text ? job->x.array.shape[1] : 1, call->error));
@@ -311,6 +353,6 @@ cmill_status cmill_file_pass(file_job *job) {
     job->found = cmill_findings_none();
     const bool can_share = job->plan.by_blocks && job->y.is_random_access && !job->y.has_columns &&
                            job->slab_lines == 1;
-    TRY(can_share ? share_lines(job) : take_batches(job));
+    TRY(can_share ? share_lines(job) : integrate_in_batches(job));
     return cmill_samples_finish(&job->y, job->call->error);
 }

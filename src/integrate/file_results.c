@@ -1,3 +1,5 @@
+/* Writes the NPY outputs of a file's integration, and fills in the results that are returned in
+ * memory. */
 #include "integrate/file_results.h"
 
 #include "base/error.h"
@@ -18,7 +20,8 @@ static cmill_status open_output(file_results *results, npy_output *output, const
                                 const npy_header *shape, const input_file *const inputs[2],
                                 cmill_error *error) {
     if (!path) return CMILL_OK;
-    output_file *file = output->file = &results->files[results->file_count++];
+    output_file *file = &results->files[results->file_count++];
+    output->file = file;
     TRY(cmill_output_open(file, path, error));
     for (size_t i = 0; i < 2; i++)
         TRY(cmill_output_check_not_input(file, inputs[i]->identity, error));
@@ -28,18 +31,25 @@ static cmill_status open_output(file_results *results, npy_output *output, const
     return write_header(output, shape, error);
 }
 
+/* Allocates the results in memory as one block: the struct, the shape, the values and the
+ * estimates. */
 static cmill_status hold_lines(file_results *results, cmill_error *error) {
     const npy_header *shape = &results->line_shape;
     const uint64_t lines = cmill_samples_count(shape),
                    shape_size = shape->dimensions * sizeof(uint64_t);
-    cmill_integral_results *held = results->held =
+    cmill_integral_results *held =
         lines >> 56 ? NULL : malloc(sizeof *held + shape_size + 2 * lines * sizeof(double));
     if (!held) return FAIL_MEMORY(error, "the integrals; write them to a file with --out");
-    uint64_t *extents = memcpy(held + 1, shape->shape, shape_size);
+    results->held = held;
+    uint64_t *extents = (void *)(held + 1);
+    memcpy(extents, shape->shape, shape_size);
     double *values = (void *)(extents + shape->dimensions);
     results->held_lines = (line_results){values, values + lines, 1};
-    *held =
-        (cmill_integral_results){sizeof *held, shape->dimensions, extents, values, values + lines};
+    *held = (cmill_integral_results){.struct_size = sizeof *held,
+                                     .dimensions = shape->dimensions,
+                                     .shape = extents,
+                                     .values = values,
+                                     .error_estimates = values + lines};
     return CMILL_OK;
 }
 
@@ -62,20 +72,25 @@ static cmill_status put(npy_output output, uint64_t first, size_t count, const d
                               output.data_offset + first * sizeof *from, error);
 }
 
+/* Converts an index in the order of storage to one in C order. */
 static uint64_t place_in_c_order(const npy_header *shape, uint64_t stored) {
     if (!shape->fortran_order) return stored;
     uint64_t place = 0;
-    for (size_t i = 0; i < shape->dimensions; stored /= shape->shape[i++])
+    for (size_t i = 0; i < shape->dimensions; i++) {
         place = place * shape->shape[i] + stored % shape->shape[i];
+        stored /= shape->shape[i];
+    }
     return place;
 }
 
 cmill_status cmill_results_put_lines(const file_results *results, uint64_t first, size_t count,
                                      line_results lines, cmill_error *error) {
-    for (size_t i = 0; results->held && i < count; i++) {
-        const uint64_t place = place_in_c_order(&results->line_shape, first + i);
-        results->held_lines.values[place] = lines.values[i];
-        results->held_lines.estimates[place] = lines.estimates[i];
+    if (results->held) {
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t place = place_in_c_order(&results->line_shape, first + i);
+            results->held_lines.values[place] = lines.values[i];
+            results->held_lines.estimates[place] = lines.estimates[i];
+        }
     }
     return put(results->values, first, count, lines.values, error);
 }
@@ -89,7 +104,10 @@ cmill_status cmill_results_commit(file_results *results, const npy_header *y,
                                   cmill_integral_results **held, cmill_error *error) {
     TRY(write_header(&results->running, y, error));
     TRY(cmill_outputs_commit(results->files, results->file_count, error));
-    if (held) *held = results->held, results->held = NULL;
+    if (held) {
+        *held = results->held;
+        results->held = NULL;
+    }
     return CMILL_OK;
 }
 

@@ -1,4 +1,4 @@
-/* Where the integrals of a file go: to NPY files, to memory, or both. */
+/* Stores the integrals of a file's lines in NPY files, in memory, or both. */
 #ifndef CMILL_INTEGRATE_FILE_RESULTS_H
 #define CMILL_INTEGRATE_FILE_RESULTS_H
 
@@ -10,31 +10,37 @@ typedef struct {
     uint64_t data_offset;
 } npy_output;
 
-/* Zeroed, it holds nothing. Lines and samples are numbered in the order of y's file. */
+/* A zeroed struct owns nothing, and may be closed. Lines and samples are numbered in the order in
+ * which y's file stores them. */
 typedef struct {
-    npy_header line_shape; /* that of y, less the axis */
+    npy_header line_shape; /* the shape of y without the axis */
     npy_output values, running;
     output_file files[2];
     size_t file_count;
-    cmill_integral_results *held;
+    cmill_integral_results *held; /* the results in memory, or NULL if they are not wanted */
     line_results held_lines;
 } file_results;
 
-/* No output may be one of the two `inputs`. The first length of `y` may be unknown. */
+/* Opens the outputs that `files` names, and allocates results in memory if `holds` is set. It fails
+ * if an output is one of the two `inputs`. The first length of `y` may be UNKNOWN_COUNT. */
 cmill_status cmill_results_open(file_results *results, const cmill_integral_files *files,
                                 const npy_header *y, size_t axis, bool holds,
                                 const input_file *const inputs[2], cmill_error *error);
 
+/* Stores the integrals and error estimates of `count` lines from line `first` on. */
 cmill_status cmill_results_put_lines(const file_results *results, uint64_t first, size_t count,
                                      line_results lines, cmill_error *error);
 
+/* Writes `count` running integrals from position `first` on. */
 cmill_status cmill_results_put_running(const file_results *results, uint64_t first, size_t count,
                                        const double *running, cmill_error *error);
 
-/* `y` is known in full by now. Hands over what was held, if anything was. */
+/* Completes the output files and puts them in place. The shape of `y` must be fully known by now.
+ * Unless `held` is NULL, it gets the results in memory, which the caller then owns. */
 cmill_status cmill_results_commit(file_results *results, const npy_header *y,
                                   cmill_integral_results **held, cmill_error *error);
 
+/* Releases everything, and discards any output that was not committed. */
 void cmill_results_close(file_results *results);
 
 #endif

@@ -1,4 +1,5 @@
-/* Integrals of files: opening them and settling what is to be done. */
+/* Implements cmill_integrate_file. It validates the options, opens the inputs and outputs, and
+ * works out the shape of the job, which file_pass.c then runs. */
 #include "base/sized.h"
 #include "integrate/file_job.h"
 
@@ -55,13 +56,15 @@ static void start_request(sample_request *request, file_job *job, const cmill_in
     request->waiter = (pipe_waiter){report_waiting, job};
     table_request *table = &request->table;
     table->delimiter = files->delimiter == ' ' ? SPACES : files->delimiter;
-    table->decimal = files->decimal, table->comment = files->comment;
+    table->decimal = files->decimal;
+    table->comment = files->comment;
     table->encoding = files->encoding;
     table->warn = pass_warning_on;
     table->warn_user = job->call;
 }
 
-/* One column is a 1-D array. */
+/* Returns the shape of a file's samples without its `x_columns` columns of x. A single column
+ * counts as a 1-D array. */
 static npy_header shape_of(const sample_file *file, size_t x_columns) {
     npy_header shape = file->array;
     if (file->has_columns) shape.shape[1] -= x_columns;
@@ -75,13 +78,18 @@ static cmill_status open_y(file_job *job, const cmill_integral_files *files,
     cmill_error *error = job->call->error;
     sample_request *request = &job->y.request;
     start_request(request, job, files, files->y);
-    request->raw_type = files->type, request->offset = files->offset, request->size = files->size;
+    request->raw_type = files->type;
+    request->offset = files->offset;
+    request->size = files->size;
     table_request *table = &request->table;
-    table->first_line = files->first_line, table->last_line = files->last_line;
+    table->first_line = files->first_line;
+    table->last_line = files->last_line;
     for (; table->column_count < files->y_column_count; table->column_count++)
         table->columns[table->column_count] = files->y_columns[table->column_count];
-    if (files->x_column)
-        table->columns[table->column_count++] = files->x_column, table->x_count = 1;
+    if (files->x_column) {
+        table->columns[table->column_count++] = files->x_column;
+        table->x_count = 1;
+    }
     TRY(cmill_samples_open(&job->y, error));
 
     const npy_header *shape = &job->shape;
@@ -94,10 +102,14 @@ static cmill_status open_y(file_job *job, const cmill_integral_files *files,
         error));
     job->slabs = job->slab_lines = 1;
     job->rows = shape->shape[job->axis];
-    for (size_t i = 0; i < shape->dimensions; i++)
-        if (i != job->axis)
-            *((i < job->axis) != shape->fortran_order ? &job->slabs : &job->slab_lines) *=
-                shape->shape[i];
+    for (size_t i = 0; i < shape->dimensions; i++) {
+        if (i == job->axis) continue;
+        const bool varies_slower_than_axis = shape->fortran_order ? i > job->axis : i < job->axis;
+        if (varies_slower_than_axis)
+            job->slabs *= shape->shape[i];
+        else
+            job->slab_lines *= shape->shape[i];
+    }
     if (job->slabs * job->slab_lines == 0) job->rows = 0;
     if (job->rows == UNKNOWN_COUNT) return CMILL_OK;
     return cmill_stream_blame(&job->y.bytes, cmill_rule_check_count(wanted->rule, job->rows, error),
@@ -145,7 +157,8 @@ static cmill_status integrate_file(file_job *self, const cmill_integral_job *job
                            error));
     TRY(cmill_file_pass(self));
     TRY(cmill_results_commit(&self->results, &self->shape, results, error));
-    cmill_findings_report(&self->found, call, cmill_file_places(self), lines, self->rows, integral);
+    cmill_findings_report(&self->found, call, cmill_file_position_namer(self), lines, self->rows,
+                          integral);
     return CMILL_OK;
 }
 

@@ -1,3 +1,5 @@
+/* Merges the findings of an integration, and turns them into errors, warnings and the caller's
+ * cmill_integral. */
 #include "integrate/findings.h"
 
 #include "base/error.h"
@@ -20,15 +22,16 @@ void cmill_findings_merge(findings *all, const findings *some) {
     all->has_nonfinite_value |= some->has_nonfinite_value;
 }
 
-place_text cmill_place_in_array(const char *name, const uint64_t *shape, size_t dimensions,
-                                bool fortran_order, uint64_t position) {
+position_text cmill_describe_array_position(const char *name, const uint64_t *shape,
+                                            size_t dimensions, bool fortran_order,
+                                            uint64_t position) {
     uint64_t indices[CMILL_MAX_DIMENSIONS];
     for (size_t i = 0; i < dimensions; i++) {
         const size_t fastest = fortran_order ? i : dimensions - 1 - i;
         indices[fastest] = position % shape[fastest];
         position /= shape[fastest];
     }
-    place_text place;
+    position_text place;
     snprintf(place.text, sizeof place.text, "%.300s%ssample %s%s%s (counting from 0)", name,
              *name ? ": " : "", dimensions > 1 ? "[" : "",
              cmill_format_shape(indices, dimensions).text, dimensions > 1 ? "]" : "");
@@ -36,7 +39,7 @@ place_text cmill_place_in_array(const char *name, const uint64_t *shape, size_t 
 }
 
 cmill_status cmill_findings_check(const findings *found, const integral_plan *plan,
-                                  place_namer namer, cmill_error *error) {
+                                  position_namer namer, cmill_error *error) {
     const uint64_t nonfinite = found->first[NONFINITE_X];
     const uint64_t unordered =
         plan->rule == CMILL_RULE_TRAPEZOID ? NO_POSITION : found->first[UNORDERED_X];
@@ -51,8 +54,8 @@ cmill_status cmill_findings_check(const findings *found, const integral_plan *pl
                     namer.describe(namer.state, NONFINITE_X, nonfinite).text);
 }
 
-void cmill_findings_report(const findings *found, api_call *call, place_namer namer, uint64_t lines,
-                           uint64_t count, cmill_integral *integral) {
+void cmill_findings_report(const findings *found, api_call *call, position_namer namer,
+                           uint64_t lines, uint64_t count, cmill_integral *integral) {
     static const char *const warnings[FINDING_KINDS] = {
         [NONFINITE_Y] = "is the first that is NaN or infinite",
         [UNORDERED_X] =

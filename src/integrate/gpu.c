@@ -1,4 +1,6 @@
-/* The host's side of sum.gpu. It keeps the end samples, and tiles that float32 cannot sum. */
+/* Integrates float32 samples on a GPU: launches sum.gpu for each lease, checks a sample of its
+ * tiles, and adds their sums exactly. The host itself adds the end samples, and any tile whose
+ * values are too large or too small for float32 to sum. */
 #include "base/bytes.h"
 #include "base/element.h"
 #include "integrate/gpu_layout.h"
@@ -7,12 +9,14 @@
 
 extern const gpu_kernel cmill_integrate_sum_gpu;
 
+/* The indexes of a slot's buffers. */
 enum { SAMPLES, TILES };
 enum { GPU_TILE = THREADS_PER_TILE * SAMPLES_PER_THREAD, RANDOM_TILES_CHECKED = 8 };
 
 #define TOLERANCE 1e-6
-/* The bits of 2^100 and 2^-80. A tile whose largest sample lies between them cannot overflow, and
- * loses under a thousandth of the tolerance with its subnormal samples. */
+/* These are the float32 bit patterns of 2^100 and 2^-80. If a tile's largest sample lies between
+ * them, its sum cannot overflow, and dropping its subnormal samples costs less than a thousandth of
+ * the tolerance. */
 #define TOO_LARGE_BITS (227U << 23)
 #define TOO_SMALL_BITS (47U << 23)
 
@@ -38,11 +42,14 @@ static cmill_status read_samples(const shared_lines *self, const work_lease *lea
     return CMILL_OK;
 }
 
-/* The first position from `position` on whose weight is its own. */
+/* Returns the position of the first end sample at or after `position`. The ends are the line's
+ * first sample and its tail, which have weights of their own. */
 static uint64_t next_end(const sample_layout *layout, uint64_t position) {
     return position == 0 ? 0 : max_u64(position, tail_start(layout));
 }
 
+/* Uploads a lease's samples, with zeros in place of the ends and as padding, and launches the
+ * kernel. */
 static cmill_status submit(const void *state, gpu_session *session, gpu_slot *slot,
                            work_lease *lease) {
     const shared_lines *self = state;
@@ -61,8 +68,8 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
     struct integrate_params params = {.tiles = (uint32_t)tiles};
     for (uint32_t i = 0; i < RULE_PERIOD; i++)
         params.weights |= (uint32_t)weights.inner[i] << i * WEIGHT_BITS;
-    const gpu_launch launch = {&cmill_integrate_sum_gpu,
-                               groups_for(session, tiles * THREADS_PER_TILE),
+    const gpu_launch launch = {.kernel = &cmill_integrate_sum_gpu,
+                               .groups = groups_for(session, tiles * THREADS_PER_TILE),
                                .buffers = {slot->buffers[SAMPLES], slot->buffers[TILES]}};
     cmill_queue_upload(session->queue, slot->buffers[SAMPLES], padded * sizeof *samples);
     cmill_queue_launch(session->queue, launch, &params, sizeof params);
@@ -70,7 +77,7 @@ static cmill_status submit(const void *state, gpu_session *session, gpu_slot *sl
     return CMILL_OK;
 }
 
-/* A launch's samples and what the device made of them. */
+/* The samples of a launch, and the sums that the GPU returned for their tiles. */
 typedef struct {
     const sample_layout *layout;
     rule_weights weights;
@@ -109,6 +116,8 @@ static cmill_status check_tile(const tiled_samples *tiled, uint64_t tile, cmill_
     return is_right ? CMILL_OK : FAIL_GPU_ANSWER(error, "partial sum");
 }
 
+/* Adds a tile's sum to the total. It uses the GPU's sum if float32 suits the tile, and otherwise
+ * recomputes it. */
 static cmill_status add_tile(weighted_sum *total, const tiled_samples *tiled, uint64_t tile,
                              cmill_error *error) {
     const struct tile_sum claim = tiled->sums[tile];
@@ -118,9 +127,10 @@ static cmill_status add_tile(weighted_sum *total, const tiled_samples *tiled, ui
         cmill_exact_sum_add(&total->from_gpus, sum);
         return CMILL_OK;
     }
+    /* The tile has a NaN or an infinity, so its finite samples cannot affect the result. */
     const uint64_t end = min_u64((tile + 1) * GPU_TILE, tiled->count);
     for (uint64_t i = tile * GPU_TILE; i < end; i++)
-        if (!isfinite(tiled->samples[i])) /* beside which the others count for nothing */
+        if (!isfinite(tiled->samples[i]))
             cmill_weighted_sum_add_one(total, tiled->layout, tiled->samples[i], tiled->first + i);
     return CMILL_OK;
 }
@@ -129,12 +139,12 @@ static cmill_status finish(const void *state, gpu_session *session, gpu_slot *sl
                            work_lease *lease) {
     const shared_lines *self = state;
     const sample_layout *layout = &self->layout;
-    const tiled_samples tiled = {layout,
-                                 cmill_rule_weights(layout->rule, layout->count),
-                                 slot->buffers[SAMPLES]->host,
-                                 slot->buffers[TILES]->host,
-                                 lease->first,
-                                 lease->count};
+    const tiled_samples tiled = {.layout = layout,
+                                 .weights = cmill_rule_weights(layout->rule, layout->count),
+                                 .samples = slot->buffers[SAMPLES]->host,
+                                 .sums = slot->buffers[TILES]->host,
+                                 .first = lease->first,
+                                 .count = lease->count};
     weighted_sum *total = &((integration_scratch *)lease->scratch)->total;
     cmill_weighted_sum_clear(total);
     const uint64_t tiles = divide_up(lease->count, GPU_TILE);
@@ -152,4 +162,5 @@ static cmill_status finish(const void *state, gpu_session *session, gpu_slot *sl
     return CMILL_OK;
 }
 
-const gpu_work cmill_integrate_gpu_work = {start, submit, finish, .is_revocable = false};
+const gpu_work cmill_integrate_gpu_work = {
+    .start = start, .submit = submit, .finish = finish, .is_revocable = false};

@@ -1,10 +1,13 @@
+/* Feeds pieces to the method that the plan chose. For summing by blocks, it buffers each line's
+ * samples until they fill a block. */
 #include "integrate/line_set.h"
 
 #include "base/element.h"
 
 #include <string.h>
 
-/* A block waits until enough samples follow it to show that it has none of the tail. */
+/* A block stays in the buffer until enough samples follow it to show that it holds none of the
+ * line's tail. */
 enum { WAITING_SAMPLES = BLOCK_SAMPLES + TAIL_SAMPLES };
 
 struct block_line {
@@ -25,7 +28,11 @@ void cmill_line_set_carve(line_set *set, const integral_plan *plan, size_t capac
 }
 
 static sample_layout layout_of(const integral_plan *plan, uint64_t count) {
-    return (sample_layout){plan->kernel, plan->rule, CMILL_F64, sizeof(double), count};
+    return (sample_layout){.kernel = plan->kernel,
+                           .rule = plan->rule,
+                           .type = CMILL_F64,
+                           .stride = sizeof(double),
+                           .count = count};
 }
 
 static void note_nonfinite(line_set *set, const line_piece *piece, size_t line,
@@ -47,7 +54,8 @@ static void feed_blocks(line_set *set, const line_piece *piece, size_t line) {
         const size_t count = min_u64(piece->rows - row, WAITING_SAMPLES - own->waiting_count);
         cmill_elements_to_f64(own->waiting + own->waiting_count, sample_at(piece->y, row, line),
                               piece->y.type, piece->y.row_stride, count);
-        row += count, own->waiting_count += count;
+        row += count;
+        own->waiting_count += count;
         if (own->waiting_count < WAITING_SAMPLES) break;
         cmill_weighted_sum_add(&own->total, &layout, own->waiting,
                                piece->first_row + row - WAITING_SAMPLES, BLOCK_SAMPLES,
@@ -80,6 +88,6 @@ void cmill_line_set_finish(line_set *set, const line_piece *end, line_results re
         note_nonfinite(set, end, line, &total);
         double estimate;
         const double value = cmill_weighted_sum_value(&total, &layout, set->plan->dx, &estimate);
-        give_result(results, line, value, estimate, &set->found);
+        store_result(results, line, value, estimate, &set->found);
     }
 }

@@ -1,4 +1,5 @@
-/* Lines whose integrals are under way, fed piece by piece in the order of their rows. */
+/* A set of lines whose integrals are in progress on one thread. The caller feeds it pieces in the
+ * order of their rows, and it sums them by blocks or by panels, as the plan says. */
 #ifndef CMILL_INTEGRATE_LINE_SET_H
 #define CMILL_INTEGRATE_LINE_SET_H
 
@@ -9,20 +10,21 @@ typedef struct block_line block_line;
 typedef struct {
     const integral_plan *plan;
     findings found;
-    panel_sweep sweep; /* or: */
-    block_line *block_lines;
-    double *staging;
+    panel_sweep sweep;       /* for summing by panels */
+    block_line *block_lines; /* for summing by blocks */
+    double *staging;         /* scratch for one block */
 } line_set;
 
-/* Room for `capacity` lines at a time. The memory need not be zeroed. */
+/* Sets up a set of up to `capacity` lines, taking its buffers from `memory`, which need not be
+ * zeroed. */
 void cmill_line_set_carve(line_set *set, const integral_plan *plan, size_t capacity,
                           carver *memory);
 
-/* The piece has at least one row and one line. */
+/* Adds the next rows of some lines. The piece must have at least one row and one line. */
 void cmill_line_set_feed(line_set *set, const line_piece *piece);
 
-/* `end` has no rows, and starts after the last; their count suits the rule. The lines may be fed
- * further. */
+/* Stores the integrals of the lines of `end`, which is a piece with no rows that starts just after
+ * the last row. The rule must accept that number of rows. More rows may be fed afterwards. */
 void cmill_line_set_finish(line_set *set, const line_piece *end, line_results results);
 
 #endif

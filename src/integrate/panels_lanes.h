@@ -1,5 +1,6 @@
-/* The kernel that sums panels. It is plain loops over tiles, which the compiler vectorises: along
- * the line where a tile has one, and across the lines where it has many. */
+/* The general kernel for summing panels. It first computes the integral over each panel of a tile,
+ * and then adds those terms in order. It is written as plain loops that the compiler vectorises:
+ * along the line if the tile has only one, and across the lines if it has many. */
 #ifndef CMILL_INTEGRATE_PANELS_LANES_H
 #define CMILL_INTEGRATE_PANELS_LANES_H
 
@@ -11,7 +12,9 @@
 #include <float.h>
 #include <math.h>
 
-/* `at` is the index of a panel's first sample, and `next` the distance to each of the others. */
+/* Stores `formula` in `terms` for each panel of each line. It uses the caller's `count`, `width`
+ * and `next`. In the formula, `at` is the index of the panel's first sample, and `next` is the
+ * distance from one sample to the next. */
 #define FILL_TERMS(terms, intervals, formula)                                                      \
     for (size_t panel = 0; panel < count; panel++)                                                 \
         for (size_t lane = 0; lane < width; lane++) {                                              \
@@ -56,6 +59,7 @@ ALWAYS_INLINE void fill_uneven_terms(const panel_run *run, double *restrict term
     }
 }
 
+/* Computes the integral over the first half of each Simpson panel, for running integrals. */
 ALWAYS_INLINE void fill_halves(const panel_run *run, double *restrict halves,
                                const double *restrict y, const double *restrict steps,
                                size_t width) {
@@ -74,18 +78,21 @@ ALWAYS_INLINE void fill_halves(const panel_run *run, double *restrict halves,
     }
 }
 
-/* Knuth's two-sum. */
+/* Adds each line's finished strip to `high` and starts a new one. Knuth's two-sum gives the
+ * rounding error, which is added to `low` unless it is NaN or infinite. */
 ALWAYS_INLINE void close_strip(double *restrict high, double *restrict low, double *restrict strip,
                                size_t width) {
     for (size_t lane = 0; lane < width; lane++) {
         const double sum = high[lane] + strip[lane], taken = sum - high[lane];
         const double lost = (high[lane] - (sum - taken)) + (strip[lane] - taken);
         low[lane] += fabs(lost) <= DBL_MAX ? lost : 0;
-        high[lane] = sum, strip[lane] = 0;
+        high[lane] = sum;
+        strip[lane] = 0;
     }
 }
 
-/* Each panel gives `outputs` rows of running integrals: 0, 1, or 2 with its half. */
+/* Adds one panel of each line to its strip, and writes `outputs` rows of running integrals. That is
+ * 0 if they are not wanted, 1 for a trapezoid, or 2 for the middle and end of a Simpson panel. */
 ALWAYS_INLINE void add_to_strip(const double *restrict high, const double *restrict low,
                                 double *restrict strip, const double *restrict terms,
                                 const double *restrict halves, double *restrict running,
@@ -137,9 +144,12 @@ static void sum_panels(const panel_run *run, panel_terms *made, panel_sums sums)
         sum_panels_of(run, made, sums, run->width);
         return;
     }
-    double high = *sums.high, low = *sums.low, strip = *sums.strip; /* for registers */
+    /* Local copies of a single line's sums can stay in registers. */
+    double high = *sums.high, low = *sums.low, strip = *sums.strip;
     sum_panels_of(run, made, (panel_sums){&high, &low, &strip}, 1);
-    *sums.high = high, *sums.low = low, *sums.strip = strip;
+    *sums.high = high;
+    *sums.low = low;
+    *sums.strip = strip;
 }
 
 static void take_steps(double *restrict steps, const double *restrict x, size_t width,
@@ -150,6 +160,8 @@ static void take_steps(double *restrict steps, const double *restrict x, size_t 
 
 static bool steps_are_alike(const double *steps, size_t width, size_t count, bool in_size) {
     const double *before = steps - width;
+    /* Counting the failures, instead of returning at the first, lets the compiler vectorise the
+     * loops. */
     uint64_t failures = 0;
     if (in_size) {
         for (size_t i = 0; i < count; i++) failures += !ARE_WITHIN_TWICE(before[i], steps[i]);

@@ -1,3 +1,4 @@
+/* Validates an integration job and the shapes of its arrays, and chooses the method of summing. */
 #include "integrate/plan.h"
 
 #include "base/error.h"
@@ -7,7 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The extrapolation is linear, so a level's weight is what it makes of one sample there. */
+/* Computes the weight that Romberg's rule gives to a sample of each level. The extrapolation is
+ * linear, so that weight is the result for a single sample of 1 at that level. */
 static void find_level_weights(double weights[ROMBERG_LEVELS], uint64_t count) {
     for (unsigned level = 0; level < ROMBERG_LEVELS; level++) {
         double trapezoids[ROMBERG_LEVELS + 1] = {0};
@@ -70,12 +72,16 @@ cmill_status cmill_plan_find_axis(int32_t axis, size_t dimensions, size_t *place
 
 shape_text cmill_format_shape(const uint64_t *numbers, size_t count) {
     shape_text list = {0};
-    for (size_t i = 0, used = 0; i < count && used < sizeof list.text; i++)
-        used +=
-            (size_t)(numbers[i] == UNKNOWN_COUNT
-                         ? snprintf(list.text + used, sizeof list.text - used, "%sn", i ? ", " : "")
-                         : snprintf(list.text + used, sizeof list.text - used, "%s%" PRIu64,
-                                    i ? ", " : "", numbers[i]));
+    size_t used = 0;
+    for (size_t i = 0; i < count && used < sizeof list.text; i++) {
+        char *end = list.text + used;
+        const size_t room = sizeof list.text - used;
+        const char *separator = i ? ", " : "";
+        if (numbers[i] == UNKNOWN_COUNT)
+            used += (size_t)snprintf(end, room, "%sn", separator);
+        else
+            used += (size_t)snprintf(end, room, "%s%" PRIu64, separator, numbers[i]);
+    }
     return list;
 }
 
@@ -83,12 +89,17 @@ static bool may_be_equal(uint64_t a, uint64_t b) {
     return a == b || a == UNKNOWN_COUNT || b == UNKNOWN_COUNT;
 }
 
+static bool shapes_may_be_equal(const uint64_t *a, const uint64_t *b, size_t dimensions) {
+    for (size_t i = 0; i < dimensions; i++)
+        if (!may_be_equal(a[i], b[i])) return false;
+    return true;
+}
+
 cmill_status cmill_plan_check_x_shape(const uint64_t *x_shape, size_t x_dimensions,
                                       const uint64_t *shape, size_t dimensions, size_t axis,
                                       cmill_error *error) {
-    bool is_alike = x_dimensions == dimensions;
-    for (size_t i = 0; is_alike && i < dimensions; i++)
-        is_alike = may_be_equal(x_shape[i], shape[i]);
+    const bool is_alike =
+        x_dimensions == dimensions && shapes_may_be_equal(x_shape, shape, dimensions);
     if (is_alike || (x_dimensions == 1 && may_be_equal(x_shape[0], shape[axis]))) return CMILL_OK;
     return FAIL_INPUT(
         error,

@@ -1,4 +1,20 @@
-/* What is decided about an integral before its first sample, and what is noticed along the way. */
+/* Validates an integration job, and decides how it will be computed before any sample is read.
+ *
+ * The files in this folder share these terms:
+ *
+ *   line      One 1-D slice of the array along the axis of integration. Each line has an integral
+ *             of its own. A line of a text file is always called a "text line".
+ *   row       The samples of all lines at one index along that axis.
+ *   position  The index of a sample among all samples, in C order or in the order of their file.
+ *             Within the code for a single line, it is the index along that line.
+ *   step      The distance in x between two neighbouring samples.
+ *   panel     The few neighbouring samples that one application of a rule covers: two for the
+ *             trapezoid rule, and three for Simpson's.
+ *   coarse    The same rule applied to every other sample, at twice the step. Its difference from
+ *             the fine result gives the error estimate.
+ *
+ * There are two methods. A few evenly spaced lines are summed by blocks (weighted_sum.h).
+ * Everything else, including every running integral, is summed by panels (sweep.h). */
 #ifndef CMILL_INTEGRATE_PLAN_H
 #define CMILL_INTEGRATE_PLAN_H
 
@@ -6,8 +22,9 @@
 #include "format/npy.h"
 #include "integrate/weighted_sum.h"
 
-/* So few lines can each afford the sums of weighted_sum.h. The choice rests on the shape alone, so
- * that the order of storage changes no bit. */
+/* The most lines that are summed by blocks, since each one needs the large sums of weighted_sum.h.
+ * The choice of method depends only on the job's shape, so the order in which samples are stored
+ * cannot change any bit of the result. */
 enum { MAX_BLOCK_LINES = 128 };
 
 typedef struct {
@@ -17,24 +34,28 @@ typedef struct {
     bool has_running;
     bool by_blocks; /* otherwise by panels (sweep.h) */
 
-    /* For panels. */
-    bool needs_coarse;                       /* the rule at twice the step */
-    double level_weights[2][ROMBERG_LEVELS]; /* Romberg's, at the step and at twice the step */
+    /* These are used only when summing by panels. */
+    bool needs_coarse;                       /* whether to keep coarse sums too */
+    double level_weights[2][ROMBERG_LEVELS]; /* the fine and coarse weights for Romberg */
 } integral_plan;
 
+/* Fails if the job's rule is unknown, or does not suit its step, its x or a running integral. */
 cmill_status cmill_plan_check_job(const cmill_integral_job *job, bool has_x, bool has_running,
                                   cmill_error *error);
 
-/* Checks the job too. `count`, the samples in a line, may be UNKNOWN_COUNT. */
+/* Validates the job and makes its plan. `count` is the number of samples in each line, and may be
+ * UNKNOWN_COUNT. */
 cmill_status cmill_plan_make(integral_plan *plan, const cmill_context *context,
                              const cmill_integral_job *job, bool has_x, bool has_running,
                              uint64_t lines, uint64_t count, cmill_error *error);
 
-/* Turns a negative axis into its place. */
+/* Validates an axis, which counts from the end if it is negative, and gives its index in
+ * `place`. */
 cmill_status cmill_plan_find_axis(int32_t axis, size_t dimensions, size_t *place,
                                   cmill_error *error);
 
-/* Fails unless x is 1-D and as long as the axis, or shaped like y. Any count may be unknown. */
+/* Fails unless x has the shape of y, or is 1-D and as long as the axis. Any length may be
+ * UNKNOWN_COUNT. */
 cmill_status cmill_plan_check_x_shape(const uint64_t *x_shape, size_t x_dimensions,
                                       const uint64_t *shape, size_t dimensions, size_t axis,
                                       cmill_error *error);
@@ -46,9 +67,11 @@ typedef struct {
 /* Formats a shape or an index for a message, as in "3, 4". An unknown length is written as "n". */
 shape_text cmill_format_shape(const uint64_t *numbers, size_t count);
 
-/* The running integrals that are known after so many samples. */
-static inline uint64_t settled_rows(const integral_plan *plan, uint64_t rows) {
-    return rows - (plan->rule == CMILL_RULE_SIMPSON && rows % 2 == 0 && rows > 0);
+/* Returns how many rows of running integrals are final after `rows` rows of samples. Under
+ * Simpson's rule, a row in the middle of a panel has to wait for the row that ends the panel. */
+static inline uint64_t finished_rows(const integral_plan *plan, uint64_t rows) {
+    const bool last_must_wait = plan->rule == CMILL_RULE_SIMPSON && rows % 2 == 0 && rows > 0;
+    return last_must_wait ? rows - 1 : rows;
 }
 
 #endif

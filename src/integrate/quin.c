@@ -1,3 +1,5 @@
+/* Packs, unpacks and runs Quin records, which are QualiaDB's 48-byte form of an integration job and
+ * its result. */
 #include "checkmill/quin.h"
 
 #include "base/bytes.h"
@@ -43,7 +45,8 @@ double cmill_quin_extract_result(const cmill_quin *record) {
     return result;
 }
 
-/* This and widen_step look at the bits, since a caller's mode may take a subnormal for zero. */
+/* Fails unless the step is finite and not zero. This function and widen_step work on the bits,
+ * because the caller's floating-point mode may treat a subnormal number as zero. */
 static cmill_status check_step(float dx, cmill_error *error) {
     const uint32_t magnitude = load_le32(&dx) & ~FLOAT_SIGN;
     if (magnitude > 0 && magnitude < FLOAT_EXPONENT) return CMILL_OK;
@@ -79,7 +82,8 @@ cmill_status cmill_quin_extract_job(const cmill_quin *record, cmill_quin_job *jo
     TRY(cmill_sized_check(job, "job", error));
     if (cmill_quin_check_parity(record) == CMILL_QUIN_PARITY_BAD)
         return FAIL_DAMAGED(error, "its parity is bad, so it is damaged; make the record again");
-    /* QualiaDB's CPU jobs have their step there, and a remainder where we would look for it. */
+    /* QualiaDB's CPU jobs keep their step in the high half of the context. Their low half, where a
+     * GPU job has its step, holds a remainder. */
     if (record->context >> 32)
         return FAIL_INPUT(error, "the high half of its context is not zero, so the step is not "
                                  "where a GPU job has it; make the record again");
@@ -91,7 +95,8 @@ cmill_status cmill_quin_extract_job(const cmill_quin *record, cmill_quin_job *jo
     return CMILL_OK;
 }
 
-/* A pipe would give each job what the one before had left. */
+/* Fails unless `path` is a regular file that may hold float32 samples. A pipe is refused because
+ * each job would get only what the previous job had left unread. */
 static cmill_status check_samples_file(const char *path, cmill_error *error) {
     REQUIRE_POINTER(path, error);
     if (strcmp(path, "-") == 0)
@@ -109,7 +114,8 @@ static cmill_status check_samples_file(const char *path, cmill_error *error) {
 
 cmill_status cmill_quin_run(cmill_context *context, cmill_quin *record, const char *path,
                             uint64_t size, cmill_run *run, cmill_error *error) {
-    api_call refused; /* the account of a record that is never run */
+    /* Beginning and ending an empty call fills in `run`, in case the record is refused below. */
+    api_call refused;
     TRY(cmill_call_begin(&refused, context, run, error));
     cmill_call_end(&refused, CMILL_OK);
     cmill_quin_job packed = {.struct_size = sizeof packed};

@@ -1,3 +1,4 @@
+/* Applies the integration rules as textbooks give them, one panel at a time. */
 #include "integrate/reference.h"
 
 #include <math.h>
@@ -6,7 +7,7 @@ typedef struct {
     double sum, lost;
 } compensated_sum;
 
-/* Neumaier's summation. */
+/* Adds a term by Neumaier's compensated summation. */
 static void add(compensated_sum *total, double term) {
     const double sum = total->sum + term;
     if (isfinite(sum))
@@ -27,8 +28,8 @@ double cmill_integrate_reference(cmill_rule rule, const double *y, size_t count,
         for (size_t i = 0; i + 2 < by_thirds; i += 2)
             add(&total, (y[i] + 4 * y[i + 1] + y[i + 2]) / 3);
         if (count % 2 == 0) {
-            /* A last 1/3 panel and the parabola's (-1, 8, 5) / 12, in one so that an infinite
-             * sample is not subtracted from itself. */
+            /* This combines a last 1/3 panel with the weights (-1, 8, 5) / 12 of the final
+             * interval. As two terms, they would subtract an infinite sample from itself. */
             const double *last = y + count - 4;
             add(&total, last[0] / 3 + last[1] * (4.0 / 3 - 1.0 / 12) +
                             last[2] * (1.0 / 3 + 8.0 / 12) + last[3] * 5 / 12);

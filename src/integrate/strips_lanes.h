@@ -1,18 +1,20 @@
-/* The kernel for whole strips of one long line. A strip is a chain of additions, so each lane takes
- * one, and everything happens in a single pass that memory can keep pace with. The bits are those
- * of panels_lanes.h. */
+/* The fast kernel for summing the panels of one long line. The additions within a strip depend on
+ * each other, so each vector lane takes a different strip. Steps, checks, terms and sums are all
+ * computed in one pass, which keeps up with memory. The results have the same bits as those of
+ * panels_lanes.h. */
 #ifndef CMILL_INTEGRATE_STRIPS_LANES_H
 #define CMILL_INTEGRATE_STRIPS_LANES_H
 
 #include "integrate/panels_lanes.h"
 #include "simd/lanes.h"
 
-/* On Zen 3, half and twice this are up to 7% slower. */
+/* How far ahead to prefetch. On Zen 3, half this distance or twice it is up to 7% slower. */
 enum { PREFETCH_BYTES = 4096 };
 
-/* Constants of a build of the loop. */
+/* The options that select a version of the loop. They are compile-time constants wherever it is
+ * inlined. */
 typedef struct {
-    ptrdiff_t intervals; /* of a panel */
+    ptrdiff_t intervals; /* in one panel: 1 or 2 */
     bool has_x, has_running;
 } strip_form;
 
@@ -20,26 +22,29 @@ ALWAYS_INLINE ptrdiff_t strip_rows(strip_form form) {
     return STRIP_PANELS * form.intervals;
 }
 
-/* The two rows after `row` of each strip. */
+/* Loads the two rows after `row` from each of LANES64 strips, with one strip in each lane. */
 ALWAYS_INLINE void load_rows(f64v rows[2], const double *first, ptrdiff_t row, strip_form form) {
     f64v_load_columns(rows, first + row + 1, (size_t)strip_rows(form));
 }
 
-/* What is known of the steps so far. */
+/* For each lane, the last x and the last step, and whether all steps so far have passed each
+ * check. */
 typedef struct {
-    f64v place, step;
+    f64v x, step;
     i64v ordered, within_twice;
 } lane_steps;
 
-/* Gives the steps to the two rows after `row`. */
+/* Sets `a` and `b` to the steps that lead to the two rows after `row`, and updates `steps`. */
 ALWAYS_INLINE void step_on(lane_steps *steps, f64v *a, f64v *b, const double *x, ptrdiff_t row,
                            strip_form form) {
-    f64v places[2];
-    load_rows(places, x, row, form);
-    *a = places[0] - steps->place, *b = places[1] - places[0];
+    f64v x_values[2];
+    load_rows(x_values, x, row, form);
+    *a = x_values[0] - steps->x;
+    *b = x_values[1] - x_values[0];
     steps->ordered &= HAVE_ONE_SIGN(steps->step, *a) & HAVE_ONE_SIGN(*a, *b);
     if (form.intervals == 2) steps->within_twice &= ARE_WITHIN_TWICE(*a, *b);
-    steps->place = places[1], steps->step = *b;
+    steps->x = x_values[1];
+    steps->step = *b;
 }
 
 ALWAYS_INLINE bool all_lanes(i64v truth) {
@@ -50,14 +55,16 @@ typedef struct {
     f64v fine, coarse;
 } lane_sums;
 
-/* Sums LANES64 strips from row `start` on, leaving each row's sum so far in `partial`. */
+/* Sums LANES64 strips from row `start` on, one in each lane. If running integrals are wanted,
+ * `partial` gets each strip's sum up to each of its rows. */
 ALWAYS_INLINE lane_sums sum_lanes(const panel_run *run, ptrdiff_t start, f64v *partial,
                                   lane_steps *steps, strip_form form) {
     const double *y = run->y + start, *x = form.has_x ? run->x + start : y, dx = run->dx;
     f64v sum = {0}, coarse = {0}, a = f64v_splat(dx), b = a, next[2];
     if (form.has_x) {
         load_rows(next, x, -3, form);
-        steps->place = next[0], steps->step = next[1] - next[0];
+        steps->x = next[0];
+        steps->step = next[1] - next[0];
         step_on(steps, &a, &b, x, -2, form);
     }
     f64v_load_columns(next, y, (size_t)strip_rows(form));
@@ -77,7 +84,7 @@ ALWAYS_INLINE lane_sums sum_lanes(const panel_run *run, ptrdiff_t start, f64v *p
             middle = sum + TRAPEZOID_PANEL(u, v, a);
             sum = middle + TRAPEZOID_PANEL(v, w, b);
         } else if (form.has_x && all_lanes(ARE_WITHIN_TWICE(a, b))) {
-            /* No lane needs a centre. These are the same bits, for less work. */
+            /* No lane needs a centre, so these cheaper formulas give the same bits. */
             middle = sum + UNEVEN_HALF(u, v, w, a, b);
             sum += UNEVEN_PANEL(u, v, w, a, b);
         } else if (form.has_x) {
@@ -88,31 +95,40 @@ ALWAYS_INLINE lane_sums sum_lanes(const panel_run *run, ptrdiff_t start, f64v *p
             middle = sum + SIMPSON_HALF(u, v, w, dx);
             sum += SIMPSON_PANEL(u, v, w, dx);
         }
-        if (form.has_running) partial[row] = middle, partial[row + 1] = sum;
+        if (form.has_running) {
+            partial[row] = middle;
+            partial[row + 1] = sum;
+        }
         if (!form.has_x && form.intervals == 1) coarse += TRAPEZOID_PANEL(u, w, 2 * dx);
         if (!form.has_x && form.intervals == 2 && row % 4)
             coarse += SIMPSON_PANEL(earlier, u, w, 2 * dx);
-        earlier = u, u = w;
+        earlier = u;
+        u = w;
     }
     return (lane_sums){sum, coarse};
 }
 
-/* Adds the strips in order, and gives the sum before each. */
+/* Adds the strips' sums to the line's, in order. Returns the line's integral at the start of each
+ * strip. */
 ALWAYS_INLINE f64v add_strips(panel_sums sums, f64v strips) {
     double high = *sums.high, low = *sums.low, strip = *sums.strip;
     f64v bases = {0};
     UNROLL
     for (size_t lane = 0; lane < LANES64; lane++) {
         close_strip(&high, &low, &strip, 1);
-        bases[lane] = high + low, strip = strips[lane];
+        bases[lane] = high + low;
+        strip = strips[lane];
     }
-    *sums.high = high, *sums.low = low, *sums.strip = strip;
+    *sums.high = high;
+    *sums.low = low;
+    *sums.strip = strip;
     return bases;
 }
 
 ALWAYS_INLINE strips_done sum_strips_as(const panel_run *given, const panel_sums sums[2],
                                         strip_form form) {
-    const panel_run run = *given; /* which no store can reach */
+    /* The compiler knows that no store can change a local copy, so it need not reload it. */
+    const panel_run run = *given;
     const size_t groups = run.count / (STRIP_PANELS * LANES64);
     lane_steps steps = {.ordered = ~(i64v){0}, .within_twice = ~(i64v){0}};
     for (size_t group = 0; group < groups; group++) {

@@ -1,3 +1,5 @@
+/* Cuts pieces into tiles, converts each tile to float64, passes its panels to the CPU kernels, and
+ * keeps each line's history from one tile to the next. */
 #include "integrate/sweep.h"
 
 #include "base/element.h"
@@ -8,23 +10,20 @@
 #include <string.h>
 
 enum {
-    MAX_HISTORY = 6, /* a panel of the 3/8 rule at twice the step */
+    MAX_HISTORY = 6, /* enough for a coarse panel of the 3/8 rule */
     TILE_LINES = 128,
-    LONE_LINE_ROWS = 1024, /* its tiles then stay in the first-level cache */
+    SINGLE_LINE_ROWS = 1024, /* keeps the tiles of a single line in the first-level cache */
     HEADROOM = MAX_HISTORY * TILE_LINES,
     SUM_PLANES = 3,
 };
 
-/* Rows of adjacent lines, below their history. */
+/* The buffers for one tile, stored row by row. The tile's first row is at HEADROOM, and its history
+ * goes just before that. */
 struct sweep_tile {
     double y[HEADROOM + TILE_SAMPLES], x[HEADROOM + TILE_SAMPLES], steps[HEADROOM + TILE_SAMPLES];
     double running[HEADROOM + TILE_SAMPLES];
     panel_terms terms;
 };
-
-static size_t intervals_of(cmill_rule rule) {
-    return rule == CMILL_RULE_SIMPSON38 ? 3 : rule <= CMILL_RULE_SIMPSON13 ? 2 : 1;
-}
 
 void cmill_sweep_carve(panel_sweep *sweep, const integral_plan *plan, size_t capacity,
                        carver *memory) {
@@ -32,15 +31,16 @@ void cmill_sweep_carve(panel_sweep *sweep, const integral_plan *plan, size_t cap
     const bool has_x = plan->dx == 0;
     *sweep = (panel_sweep){.plan = plan,
                            .capacity = capacity,
-                           .history = has_x ? X_HISTORY : 2 * intervals_of(plan->rule)};
+                           .history = has_x ? X_HISTORY : 2 * panel_intervals(plan->rule)};
     sweep->tile = carve(memory, sizeof *sweep->tile);
     sweep->y_planes = carve(memory, sweep->history * plane);
     sweep->x_planes = carve(memory, has_x ? X_HISTORY * plane : 0);
     sweep->sum_planes = carve(memory, (plan->needs_coarse ? 2 : 1) * plane * SUM_PLANES);
 }
 
-/* ---- Into tiles and out of them ---- */
+/* ---- Loading and storing tiles ---- */
 
+/* A copy of constant size becomes one instruction, so a width of 1 is treated separately. */
 static void copy_row(double *to, const double *from, size_t width) {
     if (width == 1)
         memcpy(to, from, sizeof *to);
@@ -48,18 +48,21 @@ static void copy_row(double *to, const double *from, size_t width) {
         memcpy(to, from, width * sizeof *to);
 }
 
+/* Returns where the history keeps row number `row` of the tile's lines. */
 static double *plane_of(const panel_sweep *sweep, double *planes, const line_piece *tile,
                         uint64_t row) {
     return planes + row % sweep->history * sweep->capacity + tile->first_line;
 }
 
-/* Gives the tile's first row. It may lie in place, if its history does. */
+/* Converts a tile's y or x to float64 in `buffer`, after its history, and returns a pointer to its
+ * first row. A single line of adjacent doubles is used in place instead, if its history is in
+ * memory just before it. */
 static const double *load_tile(const panel_sweep *sweep, const line_piece *tile, sample_view view,
-                               double *planes, double *buffer, bool follows) {
+                               double *planes, double *buffer, bool history_is_adjacent) {
     const size_t width = tile->lines;
     const cmill_type type =
         planes == sweep->x_planes && is_wide_integer(view.type) ? CMILL_F64 : view.type;
-    if (follows && view.data && type == CMILL_F64 && width == 1 &&
+    if (history_is_adjacent && view.data && type == CMILL_F64 && width == 1 &&
         view.row_stride == sizeof(double) && (uintptr_t)view.data % sizeof(double) == 0)
         return (const void *)view.data;
     double *first = buffer + HEADROOM;
@@ -69,11 +72,13 @@ static const double *load_tile(const panel_sweep *sweep, const line_piece *tile,
         else
             copy_row(first - back * width, plane_of(sweep, planes, tile, tile->first_row - back),
                      width);
-    if (width == 1 && tile->rows > 0)
+    if (width > 1) {
+        for (size_t row = 0; row < tile->rows; row++)
+            cmill_elements_to_f64(first + row * width, sample_at(view, row, 0), type,
+                                  view.line_stride, width);
+    } else if (tile->rows > 0) {
         cmill_elements_to_f64(first, view.data, type, view.row_stride, tile->rows);
-    for (size_t row = 0; width > 1 && row < tile->rows; row++)
-        cmill_elements_to_f64(first + row * width, sample_at(view, row, 0), type, view.line_stride,
-                              width);
+    }
     return first;
 }
 
@@ -100,15 +105,21 @@ static panel_sums sums_of(const panel_sweep *sweep, const line_piece *tile, bool
     return (panel_sums){high, high + sweep->capacity, high + 2 * sweep->capacity};
 }
 
+static void clear_sums(panel_sums sums, size_t lines) {
+    for (size_t line = 0; line < lines; line++)
+        sums.high[line] = sums.low[line] = sums.strip[line] = 0;
+}
+
 static double total_of(panel_sums sums, size_t line, double more) {
     return (sums.high[line] + sums.low[line]) + (sums.strip[line] + more);
 }
 
-/* The panels that end in the tile, whose first row is at `y`. */
+/* Returns the run of panels that end within the tile. `y`, `x` and `running` point at the tile's
+ * first row, but the first panel may start in its history. */
 static panel_run panels_of(const panel_sweep *sweep, const line_piece *tile, const double *y,
                            const double *x, double *running, bool is_coarse) {
     const integral_plan *plan = sweep->plan;
-    const size_t span = intervals_of(plan->rule) << is_coarse, width = tile->lines;
+    const size_t span = panel_intervals(plan->rule) << is_coarse, width = tile->lines;
     const uint64_t first = tile->first_row ? (tile->first_row - 1) / span : 0;
     const int64_t start = (int64_t)(first * span - tile->first_row) * (int64_t)width;
     return (panel_run){.rule = plan->rule,
@@ -124,44 +135,52 @@ static panel_run panels_of(const panel_sweep *sweep, const line_piece *tile, con
                        .running = running ? running + (start + (int64_t)width) : NULL};
 }
 
-/* Sums the run but for the first rows, which the strips of a lone line have taken. */
+/* Sums the panels of a run that come after its first `rows` rows, which sum_strips has already
+ * done. */
 static void add_rest(const panel_sweep *sweep, panel_run run, size_t rows, panel_sums sums) {
-    const size_t panels = rows / (intervals_of(run.rule) << run.is_coarse);
+    const size_t panels = rows / (panel_intervals(run.rule) << run.is_coarse);
     if (panels == run.count) return;
-    run.first += panels, run.count -= panels, run.y += rows;
+    run.first += panels;
+    run.count -= panels;
+    run.y += rows;
     if (run.steps) run.steps += rows;
     if (run.running) run.running += rows;
     sweep->plan->kernel->sum_panels(&run, &sweep->tile->terms, sums);
 }
 
+/* Adds the panels that end in a tile to its lines' sums, and checks the steps of x. The fast kernel
+ * takes what it can of a single line, and the general kernel does the rest. */
 static void add_panels(const panel_sweep *sweep, const line_piece *tile, const double *y,
                        const double *x, double *running, findings *found) {
     const integral_plan *plan = sweep->plan;
     const panel_sums sums[2] = {sums_of(sweep, tile, false),
                                 sums_of(sweep, tile, plan->needs_coarse)};
-    for (size_t i = 0; tile->first_row == 0 && i < 1U + plan->needs_coarse; i++)
-        for (size_t line = 0; line < tile->lines; line++)
-            sums[i].high[line] = sums[i].low[line] = sums[i].strip[line] = 0;
+    if (tile->first_row == 0) {
+        clear_sums(sums[0], tile->lines);
+        if (plan->needs_coarse) clear_sums(sums[1], tile->lines);
+    }
     panel_run run = panels_of(sweep, tile, y, x, running, false);
     strips_done done = {0};
     if (tile->lines == 1 && run.first % STRIP_PANELS == 0 && !is_wide_integer(tile->x.type) &&
         plan->rule != CMILL_RULE_SIMPSON38 && plan->rule != CMILL_RULE_ROMBERG) {
         double unwanted[SUM_PLANES] = {0};
-        const panel_sums spare = {unwanted, unwanted + 1, unwanted + 2};
+        const panel_sums discarded = {unwanted, unwanted + 1, unwanted + 2};
         done = plan->kernel->sum_strips(
-            &run, (panel_sums[]){sums[0], plan->needs_coarse ? sums[1] : spare});
+            &run, (panel_sums[]){sums[0], plan->needs_coarse ? sums[1] : discarded});
     }
-    const size_t rows = done.panels * intervals_of(plan->rule);
+    const size_t rows = done.panels * panel_intervals(plan->rule);
+    /* The steps are needed if any panel is left, or if the fast kernel could not vouch for them. */
     if (x &&
         (run.y + rows + 1 < y + tile->rows || !cmill_spacing_is_clear(plan, tile, done, found)))
         run.is_within_twice =
-            cmill_spacing_take(plan, tile, x, sweep->tile->steps + HEADROOM, found);
+            cmill_spacing_compute_steps(plan, tile, x, sweep->tile->steps + HEADROOM, found);
     add_rest(sweep, run, rows, sums[0]);
     if (plan->needs_coarse)
         add_rest(sweep, panels_of(sweep, tile, y, NULL, NULL, true), rows, sums[1]);
 }
 
-/* Such a sample spoils its line's sum within a panel, so it is looked for only then. */
+/* Notes the first NaN or infinity of one line, in the tile or its history. Such a sample makes the
+ * line's sum non-finite within one panel, so the callers look for it only when that happens. */
 static void find_nonfinite(const panel_sweep *sweep, const line_piece *tile, const double *first,
                            size_t line, finding_kind kind, findings *found) {
     for (int64_t row = -(int64_t)min_u64(sweep->history, tile->first_row);
@@ -177,16 +196,18 @@ static void look_for_nonfinite(const panel_sweep *sweep, const line_piece *tile,
         find_nonfinite(sweep, tile, x, line, NONFINITE_X, found);
 }
 
-/* `follows` says that the rows above the tile lie just before it. */
-static void sweep_tile_of(panel_sweep *sweep, const line_piece *tile, bool follows,
-                          findings *found) {
+/* Integrates one tile. `history_is_adjacent` says that the rows before the tile are in memory just
+ * before it. */
+static void integrate_tile(panel_sweep *sweep, const line_piece *tile, bool history_is_adjacent,
+                           findings *found) {
     const integral_plan *plan = sweep->plan;
     sweep_tile *buffers = sweep->tile;
-    const double *y = load_tile(sweep, tile, tile->y, sweep->y_planes, buffers->y, follows);
+    const double *y =
+        load_tile(sweep, tile, tile->y, sweep->y_planes, buffers->y, history_is_adjacent);
     const double *x = NULL;
     double *running = NULL;
     if (plan->dx == 0) {
-        x = load_tile(sweep, tile, tile->x, sweep->x_planes, buffers->x, follows);
+        x = load_tile(sweep, tile, tile->x, sweep->x_planes, buffers->x, history_is_adjacent);
     }
 
     const bool runs_in_place = tile->running_row_step == (int64_t)tile->lines &&
@@ -196,8 +217,8 @@ static void sweep_tile_of(panel_sweep *sweep, const line_piece *tile, bool follo
     add_panels(sweep, tile, y, x, running, found);
     if (running && !runs_in_place)
         store_running(
-            tile, running, (int64_t)(settled_rows(plan, tile->first_row) - tile->first_row),
-            (int64_t)(settled_rows(plan, tile->first_row + tile->rows) - tile->first_row));
+            tile, running, (int64_t)(finished_rows(plan, tile->first_row) - tile->first_row),
+            (int64_t)(finished_rows(plan, tile->first_row + tile->rows) - tile->first_row));
 
     save_history(sweep, tile, sweep->y_planes, y);
     if (x) save_history(sweep, tile, sweep->x_planes, x);
@@ -207,44 +228,49 @@ static void sweep_tile_of(panel_sweep *sweep, const line_piece *tile, bool follo
             look_for_nonfinite(sweep, tile, y, x, line, found);
 }
 
-/* Tiles end where strips of panels do, one row past a round number. */
-static void sweep_lone_line(panel_sweep *sweep, const line_piece *piece, size_t line,
-                            findings *found) {
+/* Integrates one line of a piece by itself. Each tile ends one row past a multiple of
+ * SINGLE_LINE_ROWS, which is where a strip of panels ends. */
+static void sweep_single_line(panel_sweep *sweep, const line_piece *piece, size_t line,
+                              findings *found) {
     for (size_t row = 0, rows; row < piece->rows; row += rows) {
-        rows = LONE_LINE_ROWS - (piece->first_row + row + LONE_LINE_ROWS - 1) % LONE_LINE_ROWS;
-        if (piece->first_row + row == 0) rows += LONE_LINE_ROWS;
+        rows =
+            SINGLE_LINE_ROWS - (piece->first_row + row + SINGLE_LINE_ROWS - 1) % SINGLE_LINE_ROWS;
+        if (piece->first_row + row == 0) rows += SINGLE_LINE_ROWS;
         const line_piece tile = part_of_piece(piece, row, rows, line, 1);
-        sweep_tile_of(sweep, &tile, row >= MAX_HISTORY, found);
+        integrate_tile(sweep, &tile, row >= MAX_HISTORY, found);
     }
 }
 
-/* Lines go through one at a time if they are few, or if each is long and lies apart from the next.
- */
+/* Lines are taken one at a time if there are few of them, or if each is long and its samples are
+ * closer together than the lines are. Otherwise they are taken side by side. */
 void cmill_sweep_feed(panel_sweep *sweep, const line_piece *piece, findings *found) {
     sweep->x_type = piece->x.type;
-    const bool lie_apart = llabs(piece->y.row_stride) < llabs(piece->y.line_stride);
-    if (piece->rows >= 64 && (piece->lines < 4 || (lie_apart && piece->rows >= 128))) {
+    const bool stored_by_line = llabs(piece->y.row_stride) < llabs(piece->y.line_stride);
+    if (piece->rows >= 64 && (piece->lines < 4 || (stored_by_line && piece->rows >= 128))) {
         for (size_t line = 0; line < piece->lines; line++)
-            sweep_lone_line(sweep, piece, line, found);
+            sweep_single_line(sweep, piece, line, found);
         return;
     }
     const size_t rows = TILE_SAMPLES / min_u64(piece->lines, TILE_LINES);
     for (size_t row = 0; row < piece->rows; row += rows)
         for (size_t line = 0; line < piece->lines; line += TILE_LINES) {
             const line_piece tile = part_of_piece(piece, row, rows, line, TILE_LINES);
-            sweep_tile_of(sweep, &tile, false, found);
+            integrate_tile(sweep, &tile, false, found);
         }
 }
 
-/* ---- The end ---- */
+/* ---- Finishing the lines ---- */
 
-/* What an even count adds to Simpson's panels. `y` and `step` point at the line's last. */
+/* Returns the integral over the last interval, which Simpson's panels do not cover if the count is
+ * even. `y` and `step` point at the line's last sample and last step. */
 static double last_interval(const integral_plan *plan, uint64_t count, const double *y,
                             const double *step, size_t width) {
     const double last = *y, before = *(y - width), third = *(y - 2 * width);
     if (count == 2) return TRAPEZOID_PANEL(before, last, plan->dx == 0 ? *step : plan->dx);
     if (plan->dx == 0) return uneven_half(last, before, third, *step, *(step - width));
-    /* The third weighs more in its panel than is taken back here, so an infinity stands. */
+    /* The third sample from the end has a larger positive weight in its panel than its negative
+     * weight here. If it is infinite, the total should be too, so it is left out rather than making
+     * a NaN. */
     return SIMPSON_HALF(last, before, isinf(third) ? 0 : third, plan->dx);
 }
 
@@ -259,10 +285,10 @@ static void finish_tile(panel_sweep *sweep, line_piece *end, line_results result
     if (plan->dx == 0) {
         end->x.type = sweep->x_type;
         x = load_tile(sweep, end, end->x, sweep->x_planes, sweep->tile->x, false);
-        cmill_spacing_take(plan, end, x, steps, found);
+        cmill_spacing_compute_steps(plan, end, x, steps, found);
         if (plan->rule != CMILL_RULE_TRAPEZOID) cmill_spacing_check_end(end, steps, found);
     }
-    const bool has_tail = settled_rows(plan, count) < count;
+    const bool has_tail = finished_rows(plan, count) < count;
     const bool has_estimate = plan->needs_coarse && cmill_rule_has_estimate(plan->rule, count);
     const panel_sums fine = sums_of(sweep, end, false), coarse = sums_of(sweep, end, has_estimate);
     for (size_t line = 0; line < width; line++) {
@@ -274,10 +300,10 @@ static void finish_tile(panel_sweep *sweep, line_piece *end, line_results result
             look_for_nonfinite(sweep, end, y, x, line, found);
         if (has_tail && end->running)
             end->running[(int64_t)(line * end->line_step) - end->running_row_step] = value;
-        give_result(results, line, isnan(value) ? NAN : value,
-                    has_estimate ? cmill_rule_estimate(plan->rule, value, total_of(coarse, line, 0))
-                                 : NAN,
-                    found);
+        store_result(
+            results, line, isnan(value) ? NAN : value,
+            has_estimate ? cmill_rule_estimate(plan->rule, value, total_of(coarse, line, 0)) : NAN,
+            found);
     }
 }
 

@@ -1,3 +1,5 @@
+/* Sums the blocks of an evenly spaced line into classes of equal weight, and applies a rule's
+ * weights to those sums. */
 #include "integrate/weighted_sum.h"
 
 #include "base/element.h"
@@ -6,7 +8,8 @@
 #include <math.h>
 #include <string.h>
 
-/* The accumulators tell Romberg's first three levels apart. */
+/* A position modulo 8 identifies Romberg's first three levels, so the kernel's accumulators can sum
+ * those. Every eighth sample has a higher level, and is added singly. */
 enum { ROMBERG_PERIOD = 8 };
 
 _Static_assert(ACCUMULATORS % INNER_CLASSES == 0 && ACCUMULATORS % ROMBERG_PERIOD == 0 &&
@@ -32,7 +35,8 @@ void cmill_weighted_sum_add_one(weighted_sum *total, const sample_layout *layout
     total->has_nan |= isnan(sample);
 }
 
-/* Adds the end samples, whose weights are their own, and leaves zeros for the kernel. */
+/* Adds the block's end samples singly, since they have weights of their own, and replaces them with
+ * zeros for the kernel. */
 static void take_out_ends(weighted_sum *total, const sample_layout *layout, double *block,
                           uint64_t first, size_t count) {
     for (uint64_t position = max_u64(first, tail_start(layout)); position < first + count;
@@ -46,17 +50,21 @@ static void take_out_ends(weighted_sum *total, const sample_layout *layout, doub
     }
 }
 
-/* False, adding nothing, if a sample or a sum was not finite. Romberg's higher levels are left. */
+/* Adds the kernel's accumulators to their classes. If any of them is NaN or infinite, it adds
+ * nothing and returns false. For Romberg's rule it leaves out accumulator 0, which mixes all the
+ * higher levels. */
 static bool add_accumulators(weighted_sum *total, cmill_rule rule, double sums[ACCUMULATORS]) {
     const size_t period = rule == CMILL_RULE_ROMBERG ? ROMBERG_PERIOD : INNER_CLASSES;
     for (size_t i = period; i < ACCUMULATORS; i++) sums[i % period] += sums[i];
     for (size_t i = 0; i < period; i++)
         if (!isfinite(sums[i])) return false;
-    for (size_t i = rule == CMILL_RULE_ROMBERG; i < period; i++)
+    for (size_t i = rule == CMILL_RULE_ROMBERG ? 1 : 0; i < period; i++)
         cmill_exact_sum_add(&total->inner[class_of(rule, i)], sums[i]);
     return true;
 }
 
+/* Adds one block. The kernel reads adjacent floats in place. Any other block, and any that holds an
+ * end, is first converted into `staging`. */
 static void add_block(weighted_sum *total, const sample_layout *layout, const void *samples,
                       uint64_t first, size_t count, double *staging) {
     const cmill_type type = layout->type;
@@ -66,19 +74,22 @@ static void add_block(weighted_sum *total, const sample_layout *layout, const vo
     const size_t strips = divide_up(count, STRIP_SAMPLES);
     double sums[ACCUMULATORS];
     if (in_place) {
-        (type == CMILL_F32 ? layout->kernel->sum_f32 : layout->kernel->sum_f64)(sums, samples,
-                                                                                strips);
+        block_summer *sum = type == CMILL_F32 ? layout->kernel->sum_f32 : layout->kernel->sum_f64;
+        sum(sums, samples, strips);
     } else {
         cmill_elements_to_f64(staging, samples, type, layout->stride, count);
         memset(staging + count, 0, (strips * STRIP_SAMPLES - count) * sizeof *staging);
         take_out_ends(total, layout, staging, first, count);
         layout->kernel->sum_f64(sums, staging, strips);
     }
-    /* One at a time finds a NaN or infinity, and gets past a sum that merely overflowed. */
     const bool is_added = add_accumulators(total, layout->rule, sums);
-    if (is_added ? layout->rule != CMILL_RULE_ROMBERG
-                 : total->has_nan && total->first_nonfinite < first)
-        return;
+    if (is_added && layout->rule != CMILL_RULE_ROMBERG) return;
+    /* Nothing more can be learnt once the total is NaN and an earlier bad sample is known. */
+    if (!is_added && total->has_nan && total->first_nonfinite < first) return;
+
+    /* What is left is added one sample at a time. That is either Romberg's higher levels, or a
+     * whole block whose sum was not finite. In the second case this finds the NaN or infinity, or
+     * gives the right sum if the kernel's merely overflowed. */
     const size_t step = is_added ? ROMBERG_PERIOD : 1;
     if (in_place)
         cmill_elements_to_f64(staging, samples, type, (int64_t)step * layout->stride, count / step);
@@ -102,9 +113,9 @@ void cmill_weighted_sum_merge(weighted_sum *total, const weighted_sum *other) {
     total->has_nan |= other->has_nan;
 }
 
-/* The rule on every 2^level-th sample. */
-static double weigh(const weighted_sum *total, const sample_layout *layout, unsigned level,
-                    double dx) {
+/* Returns the result of applying the rule to every 2^level-th sample. */
+static double apply_rule(const weighted_sum *total, const sample_layout *layout, unsigned level,
+                         double dx) {
     const uint64_t spacing = (uint64_t)1 << level, count = (layout->count - 1) / spacing + 1;
     const rule_weights weights = cmill_rule_weights(layout->rule, count);
     exact_sum sum = total->from_gpus;
@@ -128,16 +139,16 @@ double cmill_weighted_sum_value(const weighted_sum *total, const sample_layout *
                                 double *estimate) {
     const uint64_t count = layout->count;
     const bool has_estimate = cmill_rule_has_estimate(layout->rule, count);
-    double fine = weigh(total, layout, 0, dx), coarse = NAN;
+    double fine = apply_rule(total, layout, 0, dx), coarse = NAN;
     if (has_estimate && layout->rule == CMILL_RULE_ROMBERG) {
         const unsigned levels = romberg_level(count - 1) + 1;
         double trapezoids[ROMBERG_LEVELS] = {fine};
         for (unsigned level = 1; level < levels; level++)
-            trapezoids[level] = weigh(total, layout, level, dx);
+            trapezoids[level] = apply_rule(total, layout, level, dx);
         fine = cmill_romberg_extrapolate(trapezoids, levels, count);
         coarse = cmill_romberg_extrapolate(trapezoids + 1, levels - 1, count / 2 + 1);
     } else if (has_estimate) {
-        coarse = weigh(total, layout, 1, dx);
+        coarse = apply_rule(total, layout, 1, dx);
     }
     *estimate = cmill_rule_estimate(layout->rule, fine, coarse);
     return fine;

@@ -1,3 +1,5 @@
+/* Checks each build of the integration kernels: the exact order of their additions, their accuracy
+ * against the reference, and their handling of overflow, infinities and NaN. */
 #include "checks.h"
 
 #include "integrate/kernel.h"
@@ -10,7 +12,8 @@ static float wide_ranging(uint64_t *seed) {
     return ldexpf(next_random_float(seed), (int)random_below(seed, 60) - 30);
 }
 
-/* The same bits as the order that kernel.h lays down, from any alignment. */
+/* A block's sums must have the same bits as the order of additions in kernel.h gives, at any
+ * alignment. */
 void check_integrate_blocks(cmill_context *context, uint64_t seed) {
     const integrate_kernel *kernel = pick_kernel(cmill_integrate_builds, context->features);
     for (size_t strips = 1; strips <= BLOCK_STRIPS; strips++) {
@@ -39,8 +42,12 @@ void check_integrate_blocks(cmill_context *context, uint64_t seed) {
 
 static cmill_integral integrate(cmill_context *context, cmill_rule rule, const double *y,
                                 size_t count, double dx) {
-    const cmill_integral_job job = {sizeof job, rule, .dx = dx};
-    const cmill_array samples = {sizeof samples, y, CMILL_F64, 1, (const uint64_t[]){count}, NULL};
+    const cmill_integral_job job = {.struct_size = sizeof job, .rule = rule, .dx = dx};
+    const cmill_array samples = {.struct_size = sizeof samples,
+                                 .data = y,
+                                 .type = CMILL_F64,
+                                 .dimensions = 1,
+                                 .shape = (const uint64_t[]){count}};
     cmill_integral integral = {.struct_size = sizeof integral};
     assert_ok(cmill_integrate(context, &job, &samples, NULL, NULL, &integral, NULL, &last_error));
     return integral;
@@ -51,15 +58,18 @@ static bool suits(cmill_rule rule, size_t count) {
     return rule != CMILL_RULE_SIMPSON38 || (count >= 4 && count % 3 == 1);
 }
 
-/* Counts around each boundary, so that the end samples fall on either side of it. */
+/* Tries counts around each boundary of a strip, a block or a lease, so that the end samples fall on
+ * both sides of it. */
 void check_integrate_rules(cmill_context *context, uint64_t seed) {
     static const size_t boundaries[] = {
         7, 20, STRIP_SAMPLES, BLOCK_SAMPLES, (size_t)3 * BLOCK_SAMPLES, (size_t)4 * BLOCK_SAMPLES};
     for (size_t i = 0; i < COUNT_OF(boundaries); i++)
         for (size_t count = boundaries[i] - 6; count <= boundaries[i] + 6; count++) {
             double *y = allocate(count * sizeof *y), *magnitudes = allocate(count * sizeof *y);
-            for (size_t k = 0; k < count; k++)
-                magnitudes[k] = fabs(y[k] = next_random_float(&seed) / 3.0);
+            for (size_t k = 0; k < count; k++) {
+                y[k] = next_random_float(&seed) / 3.0;
+                magnitudes[k] = fabs(y[k]);
+            }
             for (cmill_rule rule = CMILL_RULE_SIMPSON; rule <= CMILL_RULE_TRAPEZOID; rule++) {
                 if (!suits(rule, count)) continue;
                 const double dx = wide_ranging(&seed) + 1e-20,
@@ -75,7 +85,8 @@ void check_integrate_rules(cmill_context *context, uint64_t seed) {
         }
 }
 
-/* Simpson's running integral of one line, in the order that kernel.h lays down. */
+/* Asserts that one line's running integral by Simpson's rule has the bits that the order of
+ * additions in kernel.h gives. */
 static void expect_running(const double *running, const double *y, const double *x, size_t count,
                            size_t width) {
     double high = 0, low = 0, strip = 0;
@@ -83,7 +94,8 @@ static void expect_running(const double *running, const double *y, const double 
         if (panel % STRIP_PANELS == 0) {
             const double sum = high + strip;
             low += fabs(high) >= fabs(strip) ? high - sum + strip : strip - sum + high;
-            high = sum, strip = 0;
+            high = sum;
+            strip = 0;
         }
         const size_t at = 2 * panel * width;
         const double u = y[at], v = y[at + width], w = y[at + 2 * width];
@@ -103,21 +115,29 @@ void check_integrate_panels(cmill_context *context, uint64_t seed) {
             y[k] = wide_ranging(&seed);
             x[k] = (k < width ? 0 : x[k - width]) + 3.1 + next_random_float(&seed);
         }
-        const cmill_array samples = {sizeof samples, y, CMILL_F64, 2, shapes[i], NULL};
-        const cmill_array places = {sizeof places, x, CMILL_F64, 2, shapes[i], NULL};
+        const cmill_array samples = {.struct_size = sizeof samples,
+                                     .data = y,
+                                     .type = CMILL_F64,
+                                     .dimensions = 2,
+                                     .shape = shapes[i]};
+        const cmill_array x_values = {.struct_size = sizeof x_values,
+                                      .data = x,
+                                      .type = CMILL_F64,
+                                      .dimensions = 2,
+                                      .shape = shapes[i]};
         const cmill_integral_job job = {.struct_size = sizeof job};
-        const cmill_integral_buffers buffers = {sizeof buffers, .running = running};
+        const cmill_integral_buffers buffers = {.struct_size = sizeof buffers, .running = running};
         cmill_integral integral = {.struct_size = sizeof integral};
-        assert_ok(cmill_integrate(context, &job, &samples, &places, &buffers, &integral, NULL,
+        assert_ok(cmill_integrate(context, &job, &samples, &x_values, &buffers, &integral, NULL,
                                   &last_error));
         for (size_t line = 0; line < width; line++)
             expect_running(running + line, y + line, x + line, count, width);
         assert_true(integral.first_negative_weight == -1);
 
-        /* A few long steps, so that only some lanes and tiles need centres. */
+        /* Add a few long steps, so that only some lanes and tiles need a centre (see panels.h). */
         for (size_t jumps = 0; jumps < 5; jumps++)
             for (size_t k = random_below(&seed, size); k < size; k += width) x[k] += 500;
-        assert_ok(cmill_integrate(context, &job, &samples, &places, &buffers, &integral, NULL,
+        assert_ok(cmill_integrate(context, &job, &samples, &x_values, &buffers, &integral, NULL,
                                   &last_error));
         for (size_t line = 0; line < width; line++)
             expect_running(running + line, y + line, x + line, count, width);
@@ -125,7 +145,7 @@ void check_integrate_panels(cmill_context *context, uint64_t seed) {
         const size_t place = width + random_below(&seed, size - width);
         x[place] = x[place - width];
         assert_refused(
-            cmill_integrate(context, &job, &samples, &places, NULL, &integral, NULL, &last_error),
+            cmill_integrate(context, &job, &samples, &x_values, NULL, &integral, NULL, &last_error),
             "repeats");
         free(y);
     }
@@ -137,7 +157,7 @@ void check_integrate_extremes(cmill_context *context, uint64_t seed) {
     const size_t places[] = {0, 1, BLOCK_SAMPLES + random_below(&seed, BLOCK_SAMPLES), COUNT - 3,
                              COUNT - 2};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        /* Sums that overflow, though the integral does not. */
+        /* The plain sum of these samples overflows, but their integral at a small step does not. */
         for (size_t k = 0; k < COUNT; k++) y[k] = 0x1p1023;
         assert_true(integrate(context, CMILL_RULE_SIMPSON, y, COUNT, 0x1p-1023).value == COUNT - 1);
         assert_true(integrate(context, CMILL_RULE_SIMPSON, y, COUNT, -1).value == -INFINITY);
