@@ -1,13 +1,16 @@
-# A CPU kernel is compiled once for each of its builds, and one is chosen at run time. A build's
-# name joins the features that it uses with "_". Its source sees WITH_<FEATURE> for each, and it is
-# run only where os/cpu.h finds CPU_<FEATURE>.
+# Compiles each workload's CPU kernel several times, once for each set of CPU features that it can
+# use. Each compilation is called a build, and the library chooses one at run time.
+#
+# A build's name is its features joined by "_", as in avx2_sha256. Its source is compiled with
+# WITH_<FEATURE> defined for each of them, and it runs only if os/cpu.h detects each CPU_<FEATURE>.
 
 include(CheckCSourceCompiles)
 include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ "" CHECKMILL_X86_64)
 check_symbol_exists(__aarch64__ "" CHECKMILL_AARCH64)
 
-# Each workload's builds, the likeliest to be fastest first. "portable" follows them all.
+# Each workload's builds are listed with the one that is most likely to be fastest first. A
+# "portable" build is added to the end of every list.
 if(CHECKMILL_X86_64)
   set(webcash_builds avx512 avx2_sha256 avx2 sha256)
   set(bittensor_builds avx512 avx2_sha256 avx2)
@@ -22,7 +25,7 @@ if(CHECKMILL_X86_64)
   set(vnni_flags -mavx512vnni)
   set(avxvnni_flags -mavxvnni)
   set(sha256_flags -msha -msse4.1)
-  # It takes gcc 11 with binutils 2.36, or clang 12.
+  # AVX-VNNI needs gcc 11 with binutils 2.36, or clang 12.
   check_c_source_compiles([[
     #include <immintrin.h>
     __attribute__((target("avxvnni"))) __m256i f(__m256i x) {
@@ -41,7 +44,8 @@ elseif(CHECKMILL_AARCH64)
   set(pack_builds neon)
   set(search_builds neon)
 
-  # Arm has one flag for all, and Apple's compilers need none. SHA-3 and dot products came with 8.2.
+  # On Arm, a single -march flag names all of a build's features, and Apple's compilers need no
+  # flag. The SHA-3 and dot-product extensions need Armv8.2.
   if(NOT APPLE)
     set(neon_sha256_flags -march=armv8-a+crypto)
     set(neon_sha3_flags -march=armv8.2-a+sha3)
@@ -57,9 +61,10 @@ set(search_folder index/search)
 
 # add_cpu_kernels(PREFIX FOLDER WORKLOADS name... [MATCHING regex] [EMULATED target])
 #
-# Compiles FOLDER/<name>/kernel.c for each of the workload's builds, or for those that match, and
-# lists them for os/builds.h. EMULATED takes the options of `target` for the builds' own. Sets
-# `kernel_objects`.
+# Compiles FOLDER/<name>/kernel.c once for each of the workload's builds, and generates the lists of
+# builds that os/builds.h describes. With MATCHING, only the builds whose names match are made, and
+# the portable one. With EMULATED, they get the compile options of `target` instead of their own CPU
+# flags. The objects are returned in the variable `kernel_objects`.
 function(add_cpu_kernels prefix folder)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "MATCHING;EMULATED" "WORKLOADS")
   set(targets ${prefix}_builds)

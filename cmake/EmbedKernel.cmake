@@ -1,7 +1,13 @@
-# Run with -P. Joins SOURCES into the text of the GPU kernel NAME, and writes it to OUTPUT.c as a
-# gpu_kernel (src/gpu/backend.h): with SPIR-V for each group size if GLSLANG is set, and with a
-# fatbin if NVCC is. RING_SOURCES, if any, make a resident form of it too. The text is left in
-# OUTPUT.cu and OUTPUT_ring.cu.
+# Turns one GPU kernel into a C file. GpuKernels.cmake runs this script at build time, with cmake
+# -P.
+#
+# It joins the files in SOURCES into the text of the kernel NAME, and writes OUTPUT.c, which defines
+# a gpu_kernel (see src/gpu/backend.h). If GLSLANG is set, that includes SPIR-V for each group size.
+# If NVCC is set, it includes a CUDA fatbin. If there are RING_SOURCES, it also includes a resident
+# form of the kernel, which stays running and takes its work from a ring buffer. The joined texts
+# are left in OUTPUT.cu and OUTPUT_ring.cu.
+
+# Sets `variable` to the contents of the given files, without the headers' include directives.
 function(join_sources variable)
   set(joined "")
   foreach(source IN LISTS ARGN)
@@ -14,6 +20,7 @@ function(join_sources variable)
   set(${variable} "${joined}" PARENT_SCOPE)
 endfunction()
 
+# Runs a command, and stops the build with its output if it fails.
 function(run)
   execute_process(COMMAND ${ARGN} RESULT_VARIABLE failed OUTPUT_VARIABLE log ERROR_VARIABLE log)
   if(failed)
@@ -21,7 +28,8 @@ function(run)
   endif()
 endfunction()
 
-# Adds the fatbin of STEM.cu to `code`, as the array `name`. Without nvcc, `name` is null.
+# Compiles STEM.cu to a fatbin, and appends that to `code` as the C array `name`. If there is no
+# nvcc or no such file, `name` is defined as NULL.
 function(add_fatbin name stem)
   if(NVCC AND EXISTS ${stem}.cu)
     run(${NVCC} -fatbin -Xfatbin=-compress-all -DGROUP=256u -o ${stem}.fatbin ${stem}.cu)
@@ -43,6 +51,7 @@ if(RING_SOURCES)
   file(WRITE ${OUTPUT}_ring.cu "#define RESIDENT\n${resident}")
 endif()
 
+# Count the buffers in the kernel's BUFFERS list, and make a bit mask of those that it writes.
 set(buffer_count 0)
 set(outputs 0)
 string(REGEX REPLACE "^.*\n#define BUFFERS" "" buffer_list "${text}")
@@ -54,7 +63,8 @@ foreach(buffer IN LISTS buffers)
   math(EXPR buffer_count "${buffer_count} + 1")
 endforeach()
 
-# As numbers, since C11 promises strings of only 4,095 characters. The text is ASCII.
+# The text is embedded as an array of numbers, because C11 guarantees string literals of only 4,095
+# characters. It must be ASCII.
 string(HEX "${text}" bytes)
 string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
 set(code "#include \"gpu/backend.h\"\n\nstatic const char text[] = {${bytes}0};\n")
@@ -62,7 +72,7 @@ set(code "#include \"gpu/backend.h\"\n\nstatic const char text[] = {${bytes}0};\
 set(modules "{0}")
 if(GLSLANG)
   set(modules "")
-  # GLSL names a struct without the keyword.
+  # GLSL refers to a struct type without the keyword `struct`.
   string(REGEX REPLACE "struct ([a-z_]+(,| [a-z_]+;))" "\\1" glsl "${text}")
   file(WRITE ${OUTPUT}.comp
        "#version 450\n#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require\n${glsl}")

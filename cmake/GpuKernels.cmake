@@ -1,7 +1,17 @@
-# embed_gpu_kernel(NAME [RESIDENT | POINTERS | TENSOR] SOURCES...) adds a kernel's C file to the list `embedded`.
-# The global property GPU_KERNEL_TEXTS lists the joined texts, for the stand-ins and the kernel report.
-# A POINTERS kernel may use pointers and float64, so it is built for CUDA alone, and is also listed in
-# CUDA_KERNEL_TEXTS. The same holds for a TENSOR kernel, from compute capability 8.0 on.
+# Defines the function that embeds a GPU kernel in the library:
+#
+#   embed_gpu_kernel(NAME [RESIDENT | POINTERS | TENSOR] SOURCES...)
+#
+# It adds a rule that makes a C file from the sources (see EmbedKernel.cmake), and appends that file
+# to the list `embedded`. The options are:
+#
+#   RESIDENT  Also build a form for CUDA that stays running and takes its work from a ring buffer.
+#   POINTERS  The kernel may use pointers and float64, so it is built only for CUDA.
+#   TENSOR    As POINTERS, but it also uses tensor cores, and needs compute capability 8.0.
+#
+# The global property GPU_KERNEL_TEXTS lists the joined texts of all kernels, for the tests'
+# stand-in drivers and for the kernel report. CUDA_KERNEL_TEXTS lists those that are built only for
+# CUDA.
 set(embedded "")
 function(embed_gpu_kernel name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "RESIDENT;POINTERS;TENSOR" "" "")

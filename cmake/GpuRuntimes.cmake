@@ -1,6 +1,8 @@
-# Finds the GPU runtimes' headers. The libraries are loaded at run time, and never linked.
+# Finds the headers and compilers of the GPU runtimes, and sets has_cuda, has_cublas, has_opencl and
+# has_webgpu. The runtimes' libraries are never linked, since checkmill loads them at run time.
 set(conda ${PROJECT_SOURCE_DIR}/.deps/conda)
-# So that a build folder looks again once scripts/setup has brought more.
+# This glob makes an existing build folder configure itself again when scripts/setup has installed
+# more dependencies. The brackets turn each plain file name into a pattern.
 file(GLOB installed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/.deps/*/complet[e]
      /usr/include/CL/c[l].h)
 
@@ -38,11 +40,12 @@ if(CHECKMILL_CUDA AND NVCC)
   file(REAL_PATH ${NVCC} real_nvcc)
   get_filename_component(toolkit ${real_nvcc}/../.. ABSOLUTE)
   file(GLOB target_folders ${toolkit}/targets/*/include)
-  unset(CUDA_INCLUDE_DIR CACHE) # so that they follow nvcc
+  unset(CUDA_INCLUDE_DIR CACHE) # Search again, in case nvcc has changed.
   unset(CUBLAS_LIBRARY CACHE)
   find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${target_folders} ${toolkit}/include)
   find_library(CUBLAS_LIBRARY cublas HINTS ${CUDA_INCLUDE_DIR}/../lib ${toolkit}/lib64)
-  if(NOT CUBLAS_LIBRARY) # The headers are enough to build with, and leave no path to remember.
+  # Building needs only the headers. The loader then looks the library up by name.
+  if(NOT CUBLAS_LIBRARY)
     set(CUBLAS_LIBRARY libcublas.so)
   endif()
   execute_process(COMMAND ${NVCC} --list-gpu-code OUTPUT_VARIABLE known ERROR_QUIET)
@@ -53,19 +56,22 @@ if(CHECKMILL_CUDA AND NVCC)
       string(APPEND codes ",sm_${capability}")
     endif()
   endforeach()
-  # An nvcc from conda-forge goes with the compiler that was installed beside it, if there is one.
+  # An nvcc from conda-forge should use the host compiler that was installed with it, if there is
+  # one.
   set(nvcc_program ${NVCC})
   if(EXISTS ${toolkit}/conda-meta AND EXISTS ${toolkit}/bin/g++)
     list(APPEND nvcc_program -ccbin=${toolkit}/bin/g++)
   endif()
-  # A system's nvcc and compiler may not go together, which must not stop the rest from building.
+  # A system's nvcc may not work with its host compiler. Try it first, so that the rest of checkmill
+  # still builds in that case.
   set(probe ${PROJECT_BINARY_DIR}/nvcc_probe)
   file(WRITE ${probe}.cu "#include <stdint.h>\n__global__ void probe() {}\n")
   execute_process(COMMAND ${nvcc_program} -ptx -arch=compute_75 -o ${probe}.ptx ${probe}.cu
                   RESULT_VARIABLE failed OUTPUT_QUIET ERROR_VARIABLE complaint)
   if(CUDA_INCLUDE_DIR AND NOT failed)
     set(has_cuda ON)
-    # One PTX gives the code for every listed card, and stays in the fatbin for later ones.
+    # The code for every listed card is compiled from one PTX. The PTX also stays in the fatbin, so
+    # that the driver can compile it for newer cards.
     set(nvcc_command ${nvcc_program} -arch=compute_75 -code=compute_75${codes})
     if(EXISTS ${CUDA_INCLUDE_DIR}/cublas_v2.h)
       set(has_cublas ON)

@@ -1,16 +1,17 @@
-# What `cmake --install` and CPack lay out. The result may be moved to another prefix.
+# Defines the files that `cmake --install` and CPack install. The installed tree may be moved to
+# another prefix.
 include(CMakePackageConfigHelpers)
 
-# Whatever the umask.
+# Give the folders the same permissions whatever the user's umask is.
 set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
-# The components are `library`, and `command`, which includes the manual.
+# There are two components: `library`, and `command`, which includes the manual.
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 install(TARGETS checkmill_shared checkmill_static EXPORT checkmill
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
-install(FILES LICENSE TYPE DOC RENAME copyright) # Debian's name for it
+install(FILES LICENSE TYPE DOC RENAME copyright) # Debian requires this name.
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/checkmill)
 install(EXPORT checkmill NAMESPACE checkmill:: FILE checkmillTargets.cmake
@@ -58,7 +59,7 @@ Bittensor proofs of work, integrals of sampled data, and PLAID indexes.")
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
-  # These are loaded at run time.
+  # These libraries are loaded at run time, so CPack cannot detect them.
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, ca-certificates")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS ocl-icd-libopencl1)
   include(CPack)

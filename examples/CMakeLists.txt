@@ -1,4 +1,5 @@
-# Part of checkmill's own build, and also a project that finds an installed checkmill.
+# Builds the C examples. This file is part of checkmill's own build, and also works as a separate
+# project that finds an installed checkmill.
 cmake_minimum_required(VERSION 3.21)
 project(checkmill_examples LANGUAGES C)
 if(NOT TARGET checkmill::checkmill)

@@ -1,4 +1,5 @@
-/* Looks for a Bittensor registration proof, and gives up when the block would be stale. */
+/* Looks for a Bittensor registration proof. A progress callback cancels the scan after 48 seconds,
+ * when its block would be too old to use. */
 #include <checkmill.h>
 
 #include <inttypes.h>
@@ -10,7 +11,7 @@ static bool still_fresh(const cmill_progress *progress, void *user) {
 }
 
 int main(void) {
-    const uint8_t block_hash[32] = {0xb1, 0x0c}; /* of the chain's head */
+    const uint8_t block_hash[32] = {0xb1, 0x0c}; /* stands for the hash of the latest block */
     uint8_t key[32], prefix[CMILL_BITTENSOR_PREFIX_SIZE];
     const cmill_bittensor_job job = {
         .struct_size = sizeof job, .prefix = prefix, .difficulty = 100000, .count = UINT64_MAX};

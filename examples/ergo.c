@@ -1,10 +1,10 @@
-/* Mines two heights of a small private Ergo chain, in one table's memory. */
+/* Mines two heights of a small private Ergo chain, reusing one table's memory for both. */
 #include <checkmill.h>
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { ROWS = 4096 }; /* 0 would take mainnet's size: several GiB */
+enum { ROWS = 4096 }; /* 0 would select mainnet's size, which is several GiB */
 
 static cmill_status mine(cmill_context *context, cmill_ergo_table *table, uint32_t height,
                          cmill_error *error) {

@@ -16,7 +16,7 @@ int main(void) {
 
     cmill_error error;
     cmill_context *context;
-    cmill_plaid_codebook *codebook = NULL; /* serves any number of batches */
+    cmill_plaid_codebook *codebook = NULL; /* can be reused for any number of batches */
     cmill_status status = cmill_context_create(NULL, &context, &error);
     if (status == CMILL_OK)
         status = cmill_plaid_codebook_create(context, &centroids, &codebook, NULL, &error);

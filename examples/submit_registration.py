@@ -5,7 +5,8 @@
     checkmill bittensor mine --rpc URL --netuid N --hotkey HOT --coldkey COLD --json |
         python3 submit_registration.py --network URL --wallet NAME --hotkey NAME
 
-A proof lasts about a minute, so the coldkey is unlocked and the node is reached before it comes.
+A proof expires after about a minute, so this script unlocks the coldkey and connects to the node
+before the proof arrives.
 """
 
 import argparse
@@ -32,7 +33,7 @@ async def register(client: Any, wallet: Any, lines: Iterable[str]) -> str | None
     """Returns what went wrong, or None."""
     coldkey, hotkey = wallet.coldkey, wallet.hotkey
     async with client:
-        # On a thread, so that the connection is kept alive meanwhile.
+        # Wait on another thread, so that the event loop can keep the connection alive.
         proof = await asyncio.to_thread(await_solution, lines)
         if proof is None:
             return "the miner ended without a proof"

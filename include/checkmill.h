@@ -1,4 +1,6 @@
-/* checkmill: five heavy kernels, run fast and checked. Start with checkmill/core.h. */
+/* The whole public API of checkmill, a library of five compute-heavy workloads that run on CPUs and
+ * GPUs and have their answers checked. Start with checkmill/core.h, which states the rules that
+ * hold for every call. */
 #ifndef CHECKMILL_H
 #define CHECKMILL_H
 

@@ -1,9 +1,10 @@
-# The toolchain of scripts/build-portable: gcc with the headers and libraries of an old glibc, and
-# CUDA 12. scripts/setup --portable installs it. Nothing of the system's may be on its paths, since a
-# header or a library from there would bring the system's glibc with it.
+# The toolchain for scripts/build-portable, which makes binaries that run on old Linux systems. It
+# is gcc with the headers and libraries of an old glibc, and CUDA 12. `scripts/setup --portable`
+# installs it. Its search paths must have nothing from this system, since a header or a library from
+# here would bring in a dependency on this system's glibc.
 get_filename_component(deps ${CMAKE_CURRENT_LIST_DIR}/../../.deps ABSOLUTE)
 set(CMAKE_C_COMPILER ${deps}/portable/bin/gcc)
-# These are the names that glibc had for _DEFAULT_SOURCE before 2.19.
+# Before version 2.19, glibc used these macros instead of _DEFAULT_SOURCE.
 set(CMAKE_C_FLAGS_INIT "-D_BSD_SOURCE -D_SVID_SOURCE -D_POSIX_C_SOURCE=200809L")
 # The headers beside this file add the few system calls that this glibc has no function for.
 set(CMAKE_C_STANDARD_INCLUDE_DIRECTORIES

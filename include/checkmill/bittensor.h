@@ -1,4 +1,5 @@
-/* Bittensor's proof-of-work registration: seal = Keccak-256(SHA-256(prefix || nonce)). */
+/* Bittensor's proof-of-work registration. A prefix describes the challenge, and a nonce's seal is
+ * Keccak-256(SHA-256(prefix || nonce)). The nonce wins if its seal is small enough. */
 #ifndef CHECKMILL_BITTENSOR_H
 #define CHECKMILL_BITTENSOR_H
 
@@ -30,21 +31,23 @@ typedef struct cmill_bittensor_find {
 CMILL_API cmill_status cmill_bittensor_parse_key(const char *text, uint8_t key[32],
                                                  cmill_error *error);
 
-/* Lays out the prefix of a challenge. `netuid` is not 0. */
+/* Makes the prefix of a challenge. `netuid` is the number of the subnet, and must not be 0. */
 CMILL_API cmill_status cmill_bittensor_prepare(uint16_t netuid, const uint8_t block_hash[32],
                                                const uint8_t hotkey[32], const uint8_t coldkey[32],
                                                uint8_t prefix[CMILL_BITTENSOR_PREFIX_SIZE],
                                                cmill_error *error);
 
-/* Finds the first winner counting up from the job's start, recomputed by the reference.
- * After CMILL_CANCELLED there is no winner among the first run->done nonces; `find` may still
- * hold a later one, which a GPU found out of turn. */
+/* Finds the first winning nonce, counting up from the job's start. It is recomputed by the
+ * reference.
+ *
+ * After CMILL_CANCELLED, there is no winner among the first run->done nonces. `find` may still hold
+ * a later winner, which a GPU found before all the nonces ahead of it had been tried. */
 CMILL_API cmill_status cmill_bittensor_scan(cmill_context *context, const cmill_bittensor_job *job,
                                             cmill_bittensor_find *find, cmill_run *run,
                                             cmill_error *error);
 
-/* Computes one seal with the reference. The job's range is ignored. So is its difficulty if
- * `valid` is NULL. */
+/* Computes one nonce's seal with the reference, and sets *valid to whether it wins. The job's range
+ * is ignored. `valid` may be NULL, and then the difficulty is ignored too. */
 CMILL_API cmill_status cmill_bittensor_verify(const cmill_bittensor_job *job, uint64_t nonce,
                                               uint8_t seal[32], bool *valid, cmill_error *error);
 

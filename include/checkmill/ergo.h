@@ -1,4 +1,6 @@
-/* Ergo's Autolykos v2. Hits, targets and rows are 32-byte big-endian numbers. */
+/* Ergo's proof of work, Autolykos v2. Each nonce is hashed with a message and with 33 rows of a
+ * large table that depends on the block's height. The result is called its hit, and the nonce wins
+ * if the hit is below the target. Hits, targets and rows are 32-byte big-endian numbers. */
 #ifndef CHECKMILL_ERGO_H
 #define CHECKMILL_ERGO_H
 
@@ -11,7 +13,7 @@ extern "C" {
 typedef struct cmill_ergo_job {
     size_t struct_size;
     uint32_t height;
-    uint32_t rows; /* default: cmill_ergo_rows(height) */
+    uint32_t rows; /* the size of the table; default: cmill_ergo_rows(height) */
     uint8_t msg[32];
     uint8_t target[32]; /* a nonce wins if its hit is below this; not zero */
     uint64_t start;     /* the first nonce */
@@ -23,26 +25,27 @@ typedef struct cmill_ergo_solution {
     uint8_t hit[32];
 } cmill_ergo_solution;
 
-/* The size of mainnet's table at a height. A row takes 32 bytes. */
+/* Returns the number of rows in mainnet's table at a height. A row takes 32 bytes. */
 CMILL_API uint32_t cmill_ergo_rows(uint32_t height);
 
-/* The table of one height, for any number of scans. It lies on each device that scans it. If those
- * are GPUs and they fail under "auto", a scan that is long enough builds it again on the host. */
+/* The table for one height, which any number of scans may use. Each device that scans has a copy.
+ * If those devices are GPUs that "auto" chose and they fail, a scan builds the table again on the
+ * host, provided that it is long enough to gain by that. */
 typedef struct cmill_ergo_table cmill_ergo_table;
 
 /* Makes an empty table. */
 CMILL_API cmill_status cmill_ergo_table_create(cmill_context *context, cmill_ergo_table **table,
                                                cmill_error *error);
 
-/* `table` may be NULL. */
+/* Destroys a table, which may be NULL. */
 CMILL_API void cmill_ergo_table_destroy(cmill_ergo_table *table);
 
-/* Fills the table for a height, in the memory it already has if that is large enough. `rows` is 0
- * for cmill_ergo_rows(height). A sample of the rows is recomputed by the reference.
+/* Builds the table for a height, reusing its memory if that is large enough. A `rows` of 0 means
+ * cmill_ergo_rows(height). A sample of the rows is recomputed by the reference.
  *
- * A GPU with no room is skipped, with a warning; a table that fits on none of the devices is
- * CMILL_ERROR_TOO_LARGE. After any status but CMILL_OK the table may be empty, and can be built
- * again. */
+ * A GPU that has no room for the table is skipped, with a warning. If it fits on none of the
+ * devices, the status is CMILL_ERROR_TOO_LARGE. After any status but CMILL_OK the table may be
+ * empty, and can be built again. */
 CMILL_API cmill_status cmill_ergo_table_build(cmill_ergo_table *table, uint32_t height,
                                               uint32_t rows, cmill_run *run, cmill_error *error);
 
@@ -50,28 +53,29 @@ CMILL_API cmill_status cmill_ergo_table_build(cmill_ergo_table *table, uint32_t 
 CMILL_API cmill_status cmill_ergo_table_read(const cmill_ergo_table *table, uint64_t first,
                                              uint64_t count, uint8_t *rows, cmill_error *error);
 
-/* Finds every winner of the job's range, in ascending order, each recomputed by the reference.
- * Release *solutions with cmill_free; it is NULL if there are none or the call failed.
+/* Finds every winning nonce in the job's range, in ascending order. Each is recomputed by the
+ * reference. Release *solutions with cmill_free. It is NULL if there are no winners or the call
+ * failed.
  *
- * `table` must be of this context and built for the job's height and rows, or be NULL. With NULL,
- * the call builds a table of its own, unless the CPU takes part and the range is too short to pay
- * for one.
+ * `table` must belong to this context and be built for the job's height and rows, or else be NULL.
+ * With NULL, the call builds a temporary table. It does without one if the CPU takes part and the
+ * range is so short that building it would cost more than it saves.
  *
- * After CMILL_CANCELLED, *solutions holds every winner of the first run->done nonces. */
+ * After CMILL_CANCELLED, *solutions holds every winner among the first run->done nonces. */
 CMILL_API cmill_status cmill_ergo_scan(cmill_context *context, const cmill_ergo_table *table,
                                        const cmill_ergo_job *job, cmill_ergo_solution **solutions,
                                        size_t *solution_count, cmill_run *run, cmill_error *error);
 
-/* Writes the hit of every nonce of the job's range, 32 bytes each, as the fast path computes them:
- * this is for comparing implementations. A GPU's are checked as cmill_options.check says. The
- * target is ignored, and `table` is as for cmill_ergo_scan. After CMILL_CANCELLED the first
- * run->done hits are written. */
+/* Writes the hit of every nonce in the job's range, 32 bytes each, as the fast kernels compute
+ * them. This is meant for comparing implementations. A GPU's hits are checked as
+ * cmill_options.check says. The target is ignored, and `table` has the same meaning as in
+ * cmill_ergo_scan. After CMILL_CANCELLED, the first run->done hits have been written. */
 CMILL_API cmill_status cmill_ergo_hits(cmill_context *context, const cmill_ergo_table *table,
                                        const cmill_ergo_job *job, uint8_t *hits, cmill_run *run,
                                        cmill_error *error);
 
-/* Computes one hit with the reference, without a table. The job's range is ignored. So is its
- * target if `valid` is NULL. */
+/* Computes one nonce's hit with the reference, without a table, and sets *valid to whether it wins.
+ * The job's range is ignored. `valid` may be NULL, and then the target is ignored too. */
 CMILL_API cmill_status cmill_ergo_verify(const cmill_ergo_job *job, uint64_t nonce, uint8_t hit[32],
                                          bool *valid, cmill_error *error);
 

@@ -1,9 +1,9 @@
-/* PLAID centroid assignment and residuals, for ColBERT indexes.
+/* Assigns vectors to centroids and computes their residuals, as PLAID does for ColBERT indexes.
  *
- * Vectors and centroids are taken as float32. A score is the float64 sum, in index order, of their
- * products. A vector's code is the centroid with the highest finite score, the lowest index on a
- * tie, and 0 if no score is finite. The fast paths give exactly that answer.
- */
+ * Vectors and centroids are converted to float32. The score of a vector and a centroid is their dot
+ * product, summed in float64 in index order. A vector's code is the index of the centroid with the
+ * highest finite score. A tie goes to the lowest index, and the code is 0 if no score is finite.
+ * The fast kernels give exactly that answer. */
 #ifndef CHECKMILL_PLAID_H
 #define CHECKMILL_PLAID_H
 
@@ -32,28 +32,29 @@ typedef struct cmill_matrix {
     cmill_gpu_memory *gpu_memory;
 } cmill_matrix;
 
-/* Centroids, copied and made ready for any number of assignments. */
+/* A codebook is a copy of the centroids that has been prepared for any number of assignments. */
 typedef struct cmill_plaid_codebook cmill_plaid_codebook;
 
-/* `centroids` has at least one row and one column. The codebook takes about 5 bytes an element
- * and up to 1.4 KiB a column, which count against the context's memory budget. A GPU gets a copy
- * when it first assigns. */
+/* Makes a codebook. `centroids` must have at least one row and one column. The codebook takes about
+ * 5 bytes for each element and up to 1.4 KiB for each column, which count against the context's
+ * memory budget. A GPU gets its own copy when it first assigns. */
 CMILL_API cmill_status cmill_plaid_codebook_create(cmill_context *context,
                                                    const cmill_matrix *centroids,
                                                    cmill_plaid_codebook **codebook, cmill_run *run,
                                                    cmill_error *error);
 
-/* `codebook` may be NULL. */
+/* Destroys a codebook, which may be NULL. */
 CMILL_API void cmill_plaid_codebook_destroy(cmill_plaid_codebook *codebook);
 
-/* Writes a code for each row of `vectors`, which are as wide as the centroids. Unless `residuals`
- * is NULL, it gets vector - centroid[code] for each, as adjacent float32 rows. Neither output may
- * overlap the vectors. */
+/* Writes a code for each row of `vectors`, which must have as many columns as the centroids. Unless
+ * `residuals` is NULL, it gets vector - centroid[code] for each row, as contiguous float32 rows.
+ * Neither output may overlap the vectors. */
 CMILL_API cmill_status cmill_plaid_assign(const cmill_plaid_codebook *codebook,
                                           const cmill_matrix *vectors, int64_t *codes,
                                           float *residuals, cmill_run *run, cmill_error *error);
 
-/* Paths of NPY files. Inputs are 2-D float16, float32 or float64, in any order and byte order. */
+/* The paths of the NPY files for an assignment. The inputs are 2-D arrays of float16, float32 or
+ * float64, in C or Fortran order and in either byte order. */
 typedef struct cmill_plaid_files {
     size_t struct_size;
     const char *const *vectors; /* read one after another, as one array */
@@ -63,9 +64,9 @@ typedef struct cmill_plaid_files {
     const char *residuals; /* written as float32; may be NULL */
 } cmill_plaid_files;
 
-/* Assigns files of any size in batches, within the context's memory budget. An output appears
- * whole, replacing any file of its name, only once all the work is done and on disk. An output
- * that is also an input is refused. */
+/* Assigns the vectors in files of any size, working in batches within the context's memory budget.
+ * Each output appears complete, and only once all the work is done and on disk. It replaces any
+ * file of the same name. The call fails if an output is also an input. */
 CMILL_API cmill_status cmill_plaid_assign_files(cmill_context *context,
                                                 const cmill_plaid_files *files, cmill_run *run,
                                                 cmill_error *error);

@@ -1,8 +1,8 @@
-"""Five heavy kernels, run fast on whatever hardware is there, with their answers checked.
+"""Five compute-heavy workloads that run on CPUs and GPUs, with their answers checked.
 
 The workloads are the modules `integrate`, `plaid`, `webcash`, `ergo` and `bittensor`. Their long
-calls release the GIL and may be made from any thread; Ctrl-C stops the main thread's. They take
-two keywords:
+calls release the GIL and may be made from any thread. Ctrl-C stops a call on the main thread.
+They all take two keywords:
 
 device
     "auto", "cpu", a back end, ids such as "cuda:0,cuda:1", a `Device` or a `Context`.
@@ -11,10 +11,10 @@ progress
     A function that is given a `Progress` up to 100 times a second, on the calling thread.
     If it raises an exception, the call stops and raises that.
 
-Bad input raises ValueError or TypeError, a file that cannot be used OSError, a job that does not
-fit MemoryError, and a named device that is absent or fails `DeviceError`. `BadRowError`,
-`DamagedFileError`, `LaterFormatError`, `OutputBusyError` and `OutputExistsError` are kinds of
-ValueError, and `FileChangedError` is a kind of OSError.
+Bad input raises ValueError or TypeError. A file that cannot be used raises OSError, and a job that
+does not fit in memory raises MemoryError. A named device that is absent or fails raises
+`DeviceError`. `BadRowError`, `DamagedFileError`, `LaterFormatError`, `OutputBusyError` and
+`OutputExistsError` are subclasses of ValueError, and `FileChangedError` is a subclass of OSError.
 """
 
 import sys as _sys
@@ -57,8 +57,10 @@ __all__ = [
     "webcash",
 ]
 
-# Pickles and tracebacks are to name a class by its public module.
+# Make pickles and tracebacks name each class by its public module, not the private one that defines
+# it.
 for _module in _sys.modules[__name__], bittensor, ergo, integrate, plaid, webcash:
     for _name in _module.__all__:
-        if isinstance(_class := getattr(_module, _name), type):
+        _class = getattr(_module, _name)
+        if isinstance(_class, type):
             _class.__module__ = _module.__name__

@@ -1,4 +1,4 @@
-"""Bittensor's seals: checkmill's own calls."""
+"""Implements `prepare`, `scan` and `verify` of `checkmill.bittensor`."""
 
 from ctypes import byref, c_bool, c_uint8
 from dataclasses import dataclass
@@ -12,7 +12,10 @@ from ._values import U64, c_string, checked_int, fixed_bytes
 
 @dataclass(frozen=True)
 class Find:
-    """A winner, recomputed by the plain reference. The chain calls its seal the work."""
+    """A winning nonce and its seal, which the chain calls the work.
+
+    The plain reference implementation has recomputed it.
+    """
 
     nonce: int
     seal: bytes
@@ -20,7 +23,7 @@ class Find:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A nonce's seal. It is true only if it is valid."""
+    """A nonce's seal, and whether it is valid. The object is true only if it is."""
 
     seal: bytes
     valid: bool
@@ -30,6 +33,7 @@ class Verdict:
 
 
 def account_id(name: str, key: str | bytes) -> bytes:
+    """Returns the 32-byte account id for an SS58 address, hex digits or bytes."""
     if not isinstance(key, str):
         return fixed_bytes(name, key, 32)
     account = c.Bytes32()
@@ -43,13 +47,13 @@ def account_id(name: str, key: str | bytes) -> bytes:
 def prepare(
     netuid: int, block_hash: bytes | str, *, hotkey: str | bytes, coldkey: str | bytes
 ) -> bytes:
-    """Lays out the 123-byte prefix of a challenge.
+    """Returns the 123-byte prefix of a challenge.
 
     Args:
         netuid: The subnet, which is not 0.
-        block_hash: That of the work block: 32 bytes, or their hex.
+        block_hash: The hash of the block that the work is for, as 32 bytes or their hex.
         hotkey: An SS58 address, or an account id as 32 bytes or their hex.
-        coldkey: Likewise, of the account that will sign.
+        coldkey: The account that will sign the registration, in any of the same forms.
     """
     prefix = (c_uint8 * c.BITTENSOR_PREFIX_SIZE)()
     call(
@@ -79,13 +83,13 @@ def scan(
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
 ) -> Find | None:
-    """Finds the first winner counting up from `start`, modulo 2**64, or None.
+    """Returns the first winning nonce from `start` on, wrapping at 2**64, or None if none wins.
 
     Args:
-        prefix: From `prepare`, or from the official SDK.
-        difficulty: The tries that a win takes on average.
+        prefix: The challenge, from `prepare` or from the official SDK.
+        difficulty: The number of nonces that it takes to win, on average.
         start: The first nonce.
-        count: How many to try. By default it goes on until it wins.
+        count: How many nonces to try. By default the scan goes on until one wins.
     """
     job, find = job_of(prefix, difficulty), c.BittensorFind()
     job.start = checked_int("start", start)
@@ -96,7 +100,7 @@ def scan(
 
 
 def verify(prefix: bytes, difficulty: int, *, nonce: int) -> Verdict:
-    """Computes one seal with the plain reference."""
+    """Computes one nonce's seal with the plain reference implementation, and tests it."""
     job, seal, valid = job_of(prefix, difficulty), c.Bytes32(), c_bool()
     call(
         c.library.cmill_bittensor_verify,

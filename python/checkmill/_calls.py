@@ -1,4 +1,4 @@
-"""Calling the library: its warnings, progress and account, as Python has them."""
+"""Calls the C library, and passes its errors, warnings, progress and statistics on to Python."""
 
 import operator
 import sys
@@ -20,7 +20,7 @@ class CheckmillWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Progress:
-    """How far a call is in one of its stages, whose names may change between versions."""
+    """How far a call has got in its current stage. Stage names may change between versions."""
 
     stage: str
     unit: str
@@ -32,14 +32,14 @@ class Progress:
 
 @dataclass(frozen=True)
 class Run:
-    """The account of a long call."""
+    """The statistics of a long call."""
 
     devices: tuple[str, ...]
-    """The ids of those that did the work."""
+    """The ids of the devices that did the work."""
     checked: str
     """How much of the result the CPU recomputed: "all", "sample" or "none"."""
     done: int
-    """Tries, rows or samples."""
+    """The number of nonces, rows or samples that were finished."""
     seconds: float
 
 
@@ -47,9 +47,11 @@ ProgressFunction = Callable[[Progress], object]
 
 
 class PerThread(threading.local):
-    """Calling it keeps a warning for the thread.
+    """Each thread's pending warnings, and the statistics of its last long call.
 
-    That runs no Python code, where Ctrl-C could be raised and then swallowed by ctypes.
+    The object is also the library's warning callback: calling it appends the message to the current
+    thread's list. `__call__` is built only from functions that are written in C. If it ran any
+    Python code, Ctrl-C could be raised there, and ctypes would swallow the exception.
     """
 
     __call__ = property(operator.attrgetter("warnings.append"))
@@ -64,12 +66,12 @@ keep_warning = c.WARNING_FN(this_thread)
 
 
 def last_run() -> Run | None:
-    """The account of the last job that this thread gave the library, however it ended."""
+    """Returns the statistics of this thread's last long call, even if it failed or was stopped."""
     return None if this_thread.last_run is None else Run(*this_thread.last_run)
 
 
 def warn(message: str) -> None:
-    """Blames the first caller outside this package."""
+    """Issues a CheckmillWarning, attributed to the first caller outside this package."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
@@ -77,19 +79,20 @@ def warn(message: str) -> None:
 
 
 def pass_warnings_on() -> None:
+    """Issues the warnings that the library has given to this thread so far."""
     pending = this_thread.warnings
     while pending:
         warn(pending.pop(0).decode())
 
 
 def call(function: Callable[..., int], *arguments: object) -> None:
-    """Of a function that takes an error last."""
+    """Calls a C function whose last parameter is an error, and raises an exception if it fails."""
     error = c.Error()
     raise_failure(function(*arguments, byref(error)), error)
 
 
 def describe_device(context: Handle, number: int) -> Any:
-    """Its strings last as long as the context."""
+    """Returns a device's cmill_device_info, whose strings last as long as the context."""
     info = c.DeviceInfo()
     call(c.library.cmill_device_describe, context, number, byref(info))
     return info
@@ -98,28 +101,32 @@ def describe_device(context: Handle, number: int) -> Any:
 def pass_report_on(
     now: Any, progress: ProgressFunction | None, raised: list[BaseException]
 ) -> None:
+    """Issues any pending warnings, and gives one progress report to the caller's function."""
     try:
         pass_warnings_on()
         if progress is not None:
             stage, unit = now.stage.decode(), now.unit.decode()
             progress(Progress(stage, unit, now.done, now.total, now.seconds))
     except GeneratorExit as exception:
-        raised.append(exception)  # `relay` would take it for its own end
+        # If this propagated, `relay` would mistake it for its own closing.
+        raised.append(exception)
 
 
 def relay(
     progress: ProgressFunction | None, raised: list[BaseException]
 ) -> Generator[bool, Any, None]:
-    """Its `send` is the library's callback, and gives False once anything has been raised.
+    """A generator whose `send` method is the library's progress callback.
 
-    Python runs a pending signal handler as soon as a callback starts. In a plain function that
-    is before any `try`, and ctypes would swallow the KeyboardInterrupt; a generator resumes
-    inside one.
+    It collects exceptions in `raised`. Once there is one, it yields False, which cancels the call.
+
+    It is a generator because Python runs a pending signal handler as soon as a callback starts. In
+    a plain function that would be before any `try`, and ctypes would swallow the KeyboardInterrupt.
+    A generator resumes inside its `try`.
     """
     while True:
         try:
-            # Python may raise a signal's exception just before the head of a loop, so this one
-            # does not start the `try`.
+            # Python may raise a signal's exception just before the head of a loop. If the inner
+            # loop were the first statement here, that point would lie outside the `try`.
             report = yield not raised
             while True:
                 if not raised:
@@ -132,6 +139,7 @@ def relay(
 
 
 def device_ids(context: Handle, bits: int) -> tuple[str, ...]:
+    """Returns the ids of the devices whose numbers are the set bits of `bits`."""
     if bits == 1:
         return ("cpu",)
     numbers = (number for number in range(bits.bit_length()) if bits >> number & 1)
@@ -144,14 +152,19 @@ def long_call(
     *arguments: object,
     progress: ProgressFunction | None,
 ) -> None:
-    """Of a function that takes a context or a handle first, and a run and an error last."""
+    """Calls a C function that takes a context or a handle first, and a run and an error last.
+
+    It reports progress and warnings, lets Ctrl-C stop the call, records the statistics for
+    `last_run`, and raises an exception if the call fails.
+    """
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function, not {type(progress).__name__}")
     run, error, context = c.Run(), c.Error(), subject.context
     raised: list[BaseException] = []
     callback = relay(progress, raised)
     try:
-        # Only the main thread gets signals, and a callback has to wait for the GIL.
+        # A callback has to wait for the GIL, so set one only if it is needed: for progress, or to
+        # notice signals, which only the main thread gets.
         if progress is not None or threading.get_ident() == threading.main_thread().ident:
             next(callback)
             run.progress = c.PROGRESS_FN(callback.send)
@@ -159,8 +172,10 @@ def long_call(
         ids = device_ids(context, run.devices)
         this_thread.last_run = ids, c.CHECKED[run.checked], run.done, run.seconds
         if raised:
-            raise raised.pop()  # kept in the list, it and this frame would hold each other
-        context.has_failed |= status == c.ERROR_DEVICE
+            # If the exception stayed in the list, it and this frame would form a reference cycle.
+            raise raised.pop()
+        if status == c.ERROR_DEVICE:
+            context.has_failed = True
         pass_warnings_on()
     finally:
         this_thread.warnings.clear()

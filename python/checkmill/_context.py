@@ -1,4 +1,4 @@
-"""Contexts, and the devices that they can use."""
+"""Defines `Context` and `Device`, and turns a `device=` argument into a C context."""
 
 import atexit
 import copy
@@ -13,7 +13,8 @@ from ._errors import DeviceError
 from ._handles import Handle, Resource
 from ._values import c_string, choice, optional_count
 
-# The first process of this line of forks that may have loaded a GPU runtime.
+# The id of the process that may have loaded a GPU runtime: this one, or one that it was forked
+# from. GPU drivers do not survive a fork, so only that process may use them.
 gpu_owner: int | None = None
 
 
@@ -26,19 +27,20 @@ class Device:
     """The CPU, or a GPU as one back end sees it."""
 
     id: str
-    """As `device=` takes it, such as "cpu" or "cuda:0"."""
+    """The id to pass as `device=`, such as "cpu" or "cuda:0"."""
     name: str
     vendor: str
     memory: int
-    """In bytes."""
+    """The size of its memory, in bytes."""
     software: bool
-    """A GPU runtime that computes on the CPU, which "auto" skips."""
+    """Whether this is a GPU runtime that computes on the CPU, which "auto" skips."""
     pci: str | None
     isa: str | None
-    """The CPU's instruction set in use."""
+    """The instruction set in use if this is the CPU, and otherwise None."""
 
 
 def device_list(device: str | Device | None) -> str:
+    """Returns a `device=` argument as the string that the library takes."""
     if isinstance(device, Device):
         return device.id
     if device is None:
@@ -51,12 +53,13 @@ def device_list(device: str | Device | None) -> str:
 
 
 class Context(Resource):
-    """Devices with limits of their own, to pass as `device=`. It owns their threads and buffers.
+    """A choice of devices and limits, to pass as `device=`. It owns their threads and buffers.
 
     Args:
         device: "auto", "cpu", back ends or ids. A named device that is absent fails the first job.
-        threads: CPU threads. By default, as many as affinity and cgroup quotas allow.
-        memory: Bytes of working buffers that one call may use on each device, an Ergo table aside.
+        threads: The number of CPU threads. By default, as many as affinity and cgroup quotas allow.
+        memory: The bytes of working buffers that one call may use on each device, not counting an
+            Ergo table.
         check: How much of a GPU's integrals and codes the CPU recomputes.
     """
 
@@ -94,34 +97,44 @@ class Context(Resource):
 
 DeviceChoice = str | Device | Context | None
 
-# A GPU takes far longer to start than to use, so a list of devices keeps its context.
+# Starting a GPU takes far longer than most jobs, so each device string keeps one context that all
+# calls share.
 shared: dict[str, Context] = {}
-atexit.register(shared.clear)  # a driver that is still open may crash the exit
+atexit.register(shared.clear)  # A driver that is still open may crash the process as it exits.
 
 
 def context_for(device: DeviceChoice, *, auto: str = "auto") -> Handle:
-    """`auto` is "cpu" for a job that the library would never give to an unnamed GPU."""
+    """Returns the library's context for a `device=` argument.
+
+    `auto` is the string to use in place of "auto". Pass "cpu" for a job that the library gives to a
+    GPU only if that GPU is named.
+    """
     if isinstance(device, Context):
         return device._get()
     name = device_list(device)
-    name = auto if name == "auto" else name
+    if name == "auto":
+        name = auto
     handle = (shared.get(name) or shared.setdefault(name, Context(name)))._get()
-    if handle.has_failed and name != "cpu":  # a new context tests its GPUs afresh
+    if handle.has_failed and name != "cpu":  # A new context tests its GPUs again.
         shared[name] = fresh = Context(name)
         return fresh._get()
     return handle
 
 
 def snapshot_device(device: DeviceChoice) -> str | Context:
-    """For an object to keep, whatever becomes of the environment or of the caller's context."""
+    """Returns a copy of a `device=` argument for an object to keep.
+
+    The copy is not affected if the environment changes, or if the caller closes its own context.
+    """
     if not isinstance(device, Context):
         return device_list(device)
-    twin = copy.copy(device)
-    twin._handle = device._get()
-    return twin
+    duplicate = copy.copy(device)
+    duplicate._handle = device._get()
+    return duplicate
 
 
 def describe_all(context: Handle) -> list[Any]:
+    """Returns the cmill_device_info of every device that this process can use, the CPU first."""
     count = c.library.cmill_device_count(context) if gpus_are_usable() else 1
     return [describe_device(context, number) for number in range(count)]
 
@@ -133,6 +146,6 @@ def as_device(info: Any) -> Device:
 
 
 def devices() -> list[Device]:
-    """Every device, the CPU first. `checkmill devices` also says why a back end offers none."""
+    """Lists every device, the CPU first. `checkmill devices` also says why a back end has none."""
     context = context_for("auto")
     return [as_device(info) for info in describe_all(context)]

@@ -1,4 +1,4 @@
-"""Borrowing a CUDA tensor through DLPack, so that the library reads it where it is."""
+"""Borrows a CUDA tensor through DLPack, so that the library can read it without a copy."""
 
 import ctypes
 import sys
@@ -41,12 +41,16 @@ capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
 rename_capsule = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, c_char_p)(
     ("PyCapsule_SetName", ctypes.pythonapi)
 )
-# A capsule of this name no longer deletes its tensor. It keeps a pointer to these bytes.
+# A capsule that is given this name no longer deletes its tensor. The capsule keeps a pointer to the
+# name instead of copying it, so these bytes must stay alive.
 USED_NAME = b"used_dltensor"
 
 
 def export(value: Any) -> object:
-    """Gives a capsule. Its producer has made the legacy default stream wait for the contents."""
+    """Returns a tensor's DLPack capsule.
+
+    The tensor's library makes CUDA's legacy default stream wait until the contents are ready.
+    """
     current_card: Any = nullcontext()
     if is_torch_tensor(value):
         value = value.detach()
@@ -57,13 +61,13 @@ def export(value: Any) -> object:
 
 
 def describe(tensor: Any) -> Any:
-    """The tensor as the library's matrix, or None if the library cannot read it in place."""
+    """Returns the tensor as a cmill_matrix, or None if the library cannot read it in place."""
     element_type = ELEMENT_TYPES.get((tensor.type_code, tensor.bits))
     if tensor.ndim != 2 or element_type is None or tensor.lanes != 1:
         return None
     rows, columns = tensor.shape[:2]
     strides = tensor.strides[:2] if tensor.strides else [columns, 1]
-    # To the library, a stride of 0 means the default.
+    # The library would take a stride of 0 to mean the default stride.
     if 0 in (rows, columns, *strides):
         return None
     return c.Matrix(
@@ -77,9 +81,9 @@ def describe(tensor: Any) -> Any:
 
 
 def borrow(value: Any, context: Handle) -> tuple[Any, Handle] | None:
-    """Gives a matrix, and the handle that keeps its memory.
+    """Returns a cmill_matrix for a tensor, and the handle that keeps its memory alive.
 
-    It gives None for anything but a 2-D CUDA tensor that the library can read in place.
+    It returns None for anything but a 2-D CUDA tensor that the library can read in place.
     """
     if not is_on_cuda(value):
         return None

@@ -1,4 +1,4 @@
-"""What `checkmill.ergo` offers."""
+"""Implements the functions and classes of `checkmill.ergo`."""
 
 from ctypes import POINTER, byref, c_bool, c_size_t
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from ._values import U32, checked_int, fixed_bytes, optional_count
 
 @dataclass(frozen=True)
 class Solution:
-    """A winner, recomputed by the plain reference."""
+    """A winning nonce and its hit, which the plain reference implementation has recomputed."""
 
     nonce: int
     hit: int
@@ -21,7 +21,7 @@ class Solution:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A nonce's hit. It is true only if it is valid."""
+    """A nonce's hit, and whether it is valid. The object is true only if it is."""
 
     hit: int
     valid: bool
@@ -71,19 +71,20 @@ def scan(
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
 ) -> list[Solution]:
-    """Finds every winner of `count` nonces, in ascending order. The range may not pass 2**64.
+    """Returns every winner among `count` nonces from `start` on, in ascending order.
 
-    It builds a table for this call alone, unless the range is too short to pay for one. To scan
-    a height more than once, use a `Table`.
+    The range may not pass 2**64. The call builds a temporary table, unless the range is so short
+    that doing without one is faster. To scan a height more than once, use a `Table`.
     """
     return _scan(context_for(device), None, _job(height, msg, target, rows), start, count, progress)
 
 
 class Table(Resource):
-    """The table of one height, for any number of scans from any thread.
+    """The table for one height, which any number of scans may use, from any thread.
 
-    It takes 32 bytes a row on each device: about 7 GiB on mainnet. One that fits on none raises
-    MemoryError. A process that gets it by fork or pickle builds its own at its first scan.
+    It takes 32 bytes for each row on each device, which is about 7 GiB on mainnet. If it fits on no
+    device, MemoryError is raised. A process that gets the table by fork or pickle builds its own
+    copy at its first scan.
     """
 
     def __init__(
@@ -125,7 +126,7 @@ class Table(Resource):
         count: int,
         progress: ProgressFunction | None = None,
     ) -> list[Solution]:
-        """As the function `scan`, on the table's devices."""
+        """Does the same as the function `scan`, with this table and on its devices."""
         job, table = _job(self._height, msg, target, self._rows), self._get()
         return _scan(table.context, table, job, start, count, progress)
 
@@ -133,7 +134,7 @@ class Table(Resource):
 def verify(
     height: int, msg: bytes | str, target: int, *, nonce: int, rows: int | None = None
 ) -> Verdict:
-    """Computes one hit with the plain reference, and no table."""
+    """Computes one nonce's hit with the plain reference implementation, which needs no table."""
     job, hit, valid = _job(height, msg, target, rows), c.Bytes32(), c_bool()
     call(c.library.cmill_ergo_verify, byref(job), checked_int("nonce", nonce), hit, byref(valid))
     return Verdict(int.from_bytes(hit, "big"), valid.value)

@@ -1,4 +1,4 @@
-"""The library's failures as exceptions."""
+"""Defines the package's exceptions, and maps the C library's failures to them."""
 
 from ctypes import byref
 from typing import Any
@@ -14,11 +14,11 @@ class BadRowError(ValueError):
     """One row of the data cannot be used, such as a vector that is not finite."""
 
     row: int
-    """Its number from 0 among the vectors, codes or samples, without a batch's padding."""
+    """The row's index among the vectors, codes or samples, not counting a batch's padding."""
     item: int | None = None
-    """If it is a token, the number of its document or query."""
+    """If the row is a token, the index of its document or query."""
     token: int | None = None
-    """If it is a token, its place in that document or query, with any padding."""
+    """If the row is a token, its index in that document or query, counting any padding."""
 
 
 class DamagedFileError(ValueError):
@@ -41,7 +41,7 @@ class FileChangedError(OSError):
     """A file or an index changed while it was in use. Open it again."""
 
 
-# Release 0.1 raised a ValueError for each of the next two, and its programs still catch one.
+# The next two are also ValueErrors, because programs written for release 0.1 catch that.
 
 
 class UnreadableIndexError(PermissionError, ValueError):
@@ -60,7 +60,8 @@ BY_STATUS: dict[int, type[Exception]] = {
     c.ERROR_IO: OSError,
     c.ERROR_DEVICE: DeviceError,
 }
-# Each is a subclass of its status's exception, which is what older programs catch.
+# Each of these is a subclass of the exception for its status, so programs that catch only that
+# still work.
 BY_STATUS_AND_CAUSE: dict[tuple[int, int], type[Exception]] = {
     (c.ERROR_INPUT, c.CAUSE_BAD_ROW): BadRowError,
     (c.ERROR_INPUT, c.CAUSE_DAMAGED): DamagedFileError,
@@ -72,9 +73,11 @@ BY_STATUS_AND_CAUSE: dict[tuple[int, int], type[Exception]] = {
 
 
 def exception_of(status: int, error: Any) -> Exception:
+    """Returns the exception for a failed call's status and cmill_error."""
     message = error.message.decode()
     if error.system_error and status != c.ERROR_MEMORY:
-        return OSError(error.system_error, message)  # becomes FileNotFoundError or the like
+        # OSError picks the subclass for the errno, such as FileNotFoundError.
+        return OSError(error.system_error, message)
     cause = c.library.cmill_error_cause(byref(error))
     kind = BY_STATUS_AND_CAUSE.get((status, cause)) or BY_STATUS.get(status, RuntimeError)
     exception = kind(message)
@@ -84,5 +87,6 @@ def exception_of(status: int, error: Any) -> Exception:
 
 
 def raise_failure(status: int, error: Any) -> None:
+    """Raises the exception for a call's status, unless the call succeeded."""
     if status != c.OK:
         raise exception_of(status, error)

@@ -1,6 +1,7 @@
-"""Keeps the caller's flush-to-zero or rounding mode out of the arithmetic that NumPy does for us.
+"""Runs the package's own NumPy arithmetic in the default floating-point mode.
 
-The library guards its own arithmetic in the same way.
+The caller may have set flush-to-zero or another way of rounding, which must not change a result.
+The C library protects its arithmetic in the same way.
 """
 
 from collections.abc import Callable
@@ -24,7 +25,7 @@ class DefaultFloatMode:
         c.library.cmill_float_mode_restore(self.callers_mode)
 
     def in_callers_mode(self, callback: Callable[[Argument], object]) -> Callable[[Argument], None]:
-        """Wraps a function of the caller's that will be called from within the block."""
+        """Wraps a callback, so that it runs in the caller's own mode even within the block."""
 
         def wrapped(argument: Argument) -> None:
             try:

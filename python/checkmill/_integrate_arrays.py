@@ -1,4 +1,7 @@
-"""SciPy's integrals of samples."""
+"""The functions of `checkmill.integrate` that have the same signatures as SciPy's.
+
+In these modules, a line is one 1-D slice of `y` along the axis of integration.
+"""
 
 import operator
 from typing import Any, cast
@@ -27,6 +30,7 @@ RULES = {
 
 
 def checked_axis(axis: int, dimensions: int) -> int:
+    """Validates an axis, and returns it counted from 0."""
     axis = operator.index(axis)
     if not -dimensions <= axis < dimensions:
         prefix = f"`axis={axis}` is not valid for `y` with `y.ndim={dimensions}`"
@@ -35,6 +39,7 @@ def checked_axis(axis: int, dimensions: int) -> int:
 
 
 def started_at(initial: ArrayLike | None, running: Samples, axis: int) -> Samples:
+    """Applies SciPy's `initial` to running integrals. With None, their leading 0 is dropped."""
     if initial is None:
         return running[past_first(axis)]
     start, shape = as_array(initial), with_length(running.shape, axis, 1)
@@ -49,12 +54,12 @@ def started_at(initial: ArrayLike | None, running: Samples, axis: int) -> Sample
 
 
 def tick_of_result(job: Job, y: Operand, x: Operand | None, dx: Any) -> np.timedelta64 | None:
-    """The unit of time that the result counts, if it counts one."""
+    """Returns the unit of time in which the result is counted, or None if it is a plain number."""
     spacing = dx if x is None else x
     step_tick = spacing.tick if isinstance(spacing, Operand) else None
     if step_tick is None:
         return y.tick
-    # With times for x, SciPy's Simpson's rule gives a plain number, and programs count on that.
+    # If x holds times, SciPy's Simpson's rule gives a plain number, and programs rely on that.
     is_plain = y.tick is not None or (x is not None and job.rule == "simpson")
     return None if is_plain else step_tick
 
@@ -69,30 +74,36 @@ def integrate(
     progress: ProgressFunction | None,
     **options: Any,
 ) -> Any:
-    """`options` are those that only some of SciPy's functions have: `initial` or `show`."""
+    """Does the work of the SciPy function named `function`, or passes the input to SciPy.
+
+    `options` holds the arguments that only some of those functions have: `initial` or `show`.
+    """
     initial = options.get("initial")
     if isinstance(initial, np.ndarray) and np.any(getattr(initial, "mask", False)):
         raise ValueError("initial has masked elements; fill them")
     with DefaultFloatMode() as mode:
         samples = operand("y", y)
-        places = None if x is None else operand("x", x)
-        stays = x is not None or isinstance(dx, float | int) or hasattr(dx, "units")
-        step = dx if stays else operand("dx", dx)
+        x_values = None if x is None else operand("x", x)
+        dx_needs_no_conversion = (
+            x is not None or isinstance(dx, float | int) or hasattr(dx, "units")
+        )
+        step = dx if dx_needs_no_conversion else operand("dx", dx)
         if callable(progress):
             progress = mode.in_callers_mode(progress)
         job = Job(*RULES[function], checked_axis(axis, samples.values.ndim), device, progress)
-        tick = tick_of_result(job, samples, places, step)
+        tick = tick_of_result(job, samples, x_values, step)
         try:
             if options.get("show"):
                 raise ForSciPy(ValueError("checkmill keeps no table to show"))
-            result = integrate_operands(job, samples, places, step)
+            result = integrate_operands(job, samples, x_values, step)
         except ForSciPy as handover:
-            result = by_scipy(handover, function, samples, places, step, axis=axis, **options)
+            result = by_scipy(handover, function, samples, x_values, step, axis=axis, **options)
             return with_tick(result, tick)
         if job.is_running:
             return with_tick(started_at(initial, result, job.axis), tick)
         if function == "trapezoid" and samples.came_masked:
-            result = np.ma.asarray(result)  # SciPy's is a masked array then, whatever the mask.
+            # SciPy returns a masked array here even if nothing is masked.
+            result = np.ma.asarray(result)
         return with_tick(result[()], tick)
 
 
@@ -109,15 +120,15 @@ def trapezoid(
 
     Args:
         y: The samples.
-        x: Their places, 1-D or shaped like `y`. They are taken in the order given, with a warning
-            if that repeats or turns back. Times count in their own unit.
-        dx: Their step, or one for each interval, if there is no `x`.
+        x: The samples' coordinates, 1-D or shaped like `y`. They are taken in the order given,
+            with a warning if they repeat or turn back. Times are counted in their own unit.
+        dx: The step between samples, or one step for each interval. It is used if there is no `x`.
         axis: The axis to integrate along.
 
     Returns:
         A number, or an array shaped like `y` without the axis. Intervals that touch a masked
-        element are left out, and a line with none left is masked. An integral over times can be
-        divided by a duration, such as `numpy.timedelta64(1, "h")`, to choose its unit.
+        element are left out, and an integral with no interval left is masked. An integral over
+        times can be divided by a duration, such as `numpy.timedelta64(1, "h")`, to choose its unit.
     """
     return integrate("trapezoid", y, x, dx, axis, device, progress)
 
@@ -131,10 +142,10 @@ def simpson(
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
 ) -> Any:
-    """Integrates `y` along an axis by Simpson's rule; otherwise as `trapezoid`.
+    """Integrates `y` along an axis by Simpson's rule. The arguments are those of `trapezoid`.
 
-    An even number of samples ends with a parabola through the last three. `x` should rise or fall
-    throughout. A line with a masked element gives a masked result, with a warning.
+    With an even number of samples, the last interval uses a parabola through the last three. `x`
+    should rise or fall throughout. An integral over any masked element is masked, with a warning.
     """
     return integrate("simpson", y, x, dx, axis, device, progress)
 
@@ -148,9 +159,9 @@ def romb(
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
 ) -> Any:
-    """Integrates 2**k + 1 evenly spaced samples by Romberg's rule; otherwise as `simpson`.
+    """Integrates 2**k + 1 evenly spaced samples by Romberg's rule, and is otherwise like `simpson`.
 
-    `show` has SciPy do it, and print its table of extrapolations.
+    With `show`, SciPy computes the integral instead, and prints its table of extrapolations.
     """
     return integrate("romb", y, None, dx, axis, device, progress, show=show)
 
@@ -165,9 +176,10 @@ def cumulative_trapezoid(
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
 ) -> Samples:
-    """The running integrals of `trapezoid`, one fewer along the axis than the samples.
+    """Returns the running integrals of `y` by the trapezoid rule.
 
-    With `initial=0` they start at 0, and are shaped like `y`.
+    Along the axis there is one fewer of them than there are samples. With `initial=0` they start at
+    0, and have the shape of `y`.
     """
     if initial is not None and (np.ndim(initial) != 0 or initial != 0):
         raise ValueError(f"`initial` is {initial!r}; give None or 0")
@@ -185,10 +197,11 @@ def cumulative_simpson(
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
 ) -> Samples:
-    """The running integrals of `simpson`, one fewer along the axis than the samples.
+    """Returns the running integrals of `y` by Simpson's rule.
 
-    With `initial` they start at that, and are shaped like `y`. It and `dx` are each a number, or
-    shaped like `y` but for a length of 1 along the axis.
+    Along the axis there is one fewer of them than there are samples. With `initial` they start at
+    that value, and have the shape of `y`. `initial` and `dx` are each either a number or an array
+    that has the shape of `y`, except for a length of 1 along the axis.
     """
     running = integrate("cumulative_simpson", y, x, dx, axis, device, progress, initial=initial)
     return cast(Samples, running)

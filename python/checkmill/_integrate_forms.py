@@ -13,56 +13,59 @@ from ._integrate_scipy import ForSciPy
 
 
 def with_length(shape: tuple[int, ...], axis: int, length: int) -> tuple[int, ...]:
+    """Returns `shape` with its length along `axis` replaced."""
     return (*shape[:axis], length, *shape[axis + 1 :])
 
 
 def past_first(axis: int) -> tuple[slice, ...]:
+    """Returns the index that selects all but the first element along `axis`."""
     return (*[slice(None)] * axis, slice(1, None))
 
 
-def spreads_to(small: tuple[int, ...], large: tuple[int, ...]) -> bool:
+def broadcasts_to(small: tuple[int, ...], large: tuple[int, ...]) -> bool:
     pairs = zip(reversed(small), reversed(large), strict=False)
     return len(small) <= len(large) and all(ours in (1, theirs) for ours, theirs in pairs)
 
 
-def spread(given: Operand, shape: tuple[int, ...]) -> Operand:
+def broadcast(given: Operand, shape: tuple[int, ...]) -> Operand:
     mask = None if given.mask is None else np.broadcast_to(given.mask, shape)
     return Operand(np.broadcast_to(given.values, shape), mask)
 
 
 def fitted_x(x: Operand, y: Samples, axis: int) -> Operand:
-    """Readable, and 1-D or shaped like `y`."""
-    places = Operand(readable("x", x.values), x.mask)
-    shape = places.values.shape
+    """Returns `x` in a form that the library can read, either 1-D or with the shape of `y`."""
+    x_values = Operand(readable("x", x.values), x.mask)
+    shape = x_values.values.shape
     if shape in (y.shape, (y.shape[axis],)):
-        return places
-    if len(shape) == y.ndim and spreads_to(shape, y.shape) and shape[axis] == y.shape[axis]:
-        return spread(places, y.shape)
-    misfit = ValueError(
+        return x_values
+    if len(shape) == y.ndim and broadcasts_to(shape, y.shape) and shape[axis] == y.shape[axis]:
+        return broadcast(x_values, y.shape)
+    mismatch = ValueError(
         f"x has shape {shape} and y {y.shape}; the shape of `x` must be the same as `y` or 1-D "
         "with the same length as `y` along `axis`"
     )
-    raise misfit if len(shape) <= 1 else ForSciPy(misfit)
+    raise mismatch if len(shape) <= 1 else ForSciPy(mismatch)
 
 
 def integrate_whole_lines(job: Job, y: Operand, x: Operand | None, step: float) -> Samples:
-    """For the rules whose panels cannot have gaps: a line with a masked element is masked."""
-    places = None if x is None else x.values
+    """Integrates by a rule that cannot skip gaps. A line with a masked element is masked."""
+    x_values = None if x is None else x.values
     masks = {"y": y.mask, "x": None if x is None else x.mask}
     if masks["y"] is None and masks["x"] is None:
-        return integrate_plain(job, y.values, places, step)
+        return integrate_plain(job, y.values, x_values, step)
 
     readable("y", y.values.real)
     is_masked = np.zeros(with_length(y.values.shape, job.axis, 1), bool)
     for mask in masks.values():
         if mask is not None:
             is_masked |= mask.any(axis=job.axis if mask.ndim > 1 else 0, keepdims=True)
-    if places is not None and masks["x"] is not None:
+    if x_values is not None and masks["x"] is not None:
+        # A masked x may hold anything, so those lines get an evenly spaced one instead.
         count = y.values.shape[job.axis]
         even = np.arange(count, dtype=np.min_scalar_type(count))
         even = even.reshape(with_length((1,) * y.values.ndim, job.axis, count))
-        places = even.ravel() if places.ndim == 1 else np.where(is_masked, even, places)
-    result = integrate_plain(job, np.where(is_masked, 0, y.values), places, step)
+        x_values = even.ravel() if x_values.ndim == 1 else np.where(is_masked, even, x_values)
+    result = integrate_plain(job, np.where(is_masked, 0, y.values), x_values, step)
 
     name, mask = next((name, mask) for name, mask in masks.items() if mask is not None)
     warn(
@@ -76,29 +79,34 @@ def integrate_whole_lines(job: Job, y: Operand, x: Operand | None, step: float) 
 
 
 def integrate_with_dx(job: Job, y: Operand, dx: Operand) -> Samples:
+    """Integrates with a `dx` that may be an array, masked, zero or not finite."""
     dx = Operand(readable("dx", dx.values), dx.mask)
     steps, shape = dx.values, y.values.shape
     # The shape of a dx that is the same along each line, and so only scales the result.
     each_line = with_length(shape, job.axis, 1)
     if job.rule == "trapezoid":
         intervals = with_length(shape, job.axis, shape[job.axis] - 1)
-        scales = steps.ndim == 0 or (job.is_running and steps.shape == each_line)
-        if scales and y.mask is None and dx.mask is None:
+        only_scales = steps.ndim == 0 or (job.is_running and steps.shape == each_line)
+        if only_scales and y.mask is None and dx.mask is None:
             return integrate_scaled(job, y, steps)
-        if scales or spreads_to(steps.shape, intervals):
-            return integrate_intervals(job, y, None, spread(dx, intervals))
+        if only_scales or broadcasts_to(steps.shape, intervals):
+            return integrate_intervals(job, y, None, broadcast(dx, intervals))
     elif dx.mask is not None:
         raise ValueError("dx has masked elements; fill them, or use the trapezoid rule")
     elif job.is_running:
         if steps.shape in ((), each_line):
             return integrate_scaled(job, y, steps)
-    elif spreads_to(steps.shape, job.result_shape(y.values)):
+    elif broadcasts_to(steps.shape, job.result_shape(y.values)):
         return integrate_scaled(job, y, steps)
     raise ForSciPy(ValueError(f"dx has shape {steps.shape}; give a number, or x"))
 
 
 def integrate_scaled(job: Job, y: Operand, steps: Samples) -> Samples:
-    """With one step for each line, or one for all."""
+    """Integrates with one step for all lines, or one for each line.
+
+    The library takes only a single finite step that is not zero. For any other, this integrates
+    with a step of 1 and scales the result.
+    """
     if steps.ndim == 0 and steps != 0 and np.isfinite(steps):
         return integrate_whole_lines(job, y, None, float(steps))
     result = integrate_whole_lines(job, y, None, 1)
@@ -107,7 +115,10 @@ def integrate_scaled(job: Job, y: Operand, steps: Samples) -> Samples:
 
 
 def integrate_operands(job: Job, y: Operand, x: Operand | None, dx: Any) -> Samples:
-    """`dx` is an Operand, a Python number, or a quantity with units. With `x` it is ignored."""
+    """Integrates `y` by the method that suits its operands, or raises ForSciPy.
+
+    `dx` is an Operand, a Python number, or a quantity with units. It is ignored if there is an `x`.
+    """
     if y.values.shape[job.axis] == 0:
         if job.rule != "trapezoid" or job.is_running:
             raise ValueError(

@@ -1,4 +1,4 @@
-"""The trapezoid rule an interval at a time, for masked arrays and for a dx that varies."""
+"""Applies the trapezoid rule to each interval separately, for masked arrays and a varying dx."""
 
 import numpy as np
 
@@ -7,12 +7,12 @@ from ._integrate_operands import Operand, Samples
 
 
 def along_last(array: Samples, axis: int) -> Samples:
-    """A 1-D x lies along the axis already."""
+    """Moves `axis` to the end. A 1-D x already lies along that axis, so it stays as it is."""
     return array if array.ndim == 1 else np.moveaxis(array, axis, -1)
 
 
 def steps_between(x: Samples) -> Samples:
-    """Those between integers are rounded only once, however large the integers are."""
+    """Returns the steps of `x` as float64. A step between integers is rounded only once."""
     before, after = x[..., :-1], x[..., 1:]
     if x.dtype.kind == "f":
         return np.asarray(np.subtract(after, before, dtype=np.float64))
@@ -28,11 +28,15 @@ def in_float64(y: Samples) -> Samples:
 
 
 def add_areas(job: Job, areas: Samples, first_samples: Samples) -> Samples:
-    """The library adds them, as the trapezoid integral of the areas with a 0 at each end."""
+    """Has the library sum the intervals' areas.
+
+    Their sum equals the trapezoid integral of the areas with a 0 added at each end.
+    """
     padded = np.zeros((*areas.shape[:-1], areas.shape[-1] + 2), areas.dtype)
     padded[..., 1:-1] = areas
-    # Each area has the place of the sample that ends it, so the library's warning names the right
-    # sample. The first sample ends none, so an area that it spoils takes its place too.
+    # Each area is at the index of the sample that ends its interval, so that the library's warning
+    # about a NaN or an infinity names the right sample. The first sample ends no interval. If it
+    # made the first area non-finite, that area is copied to index 0 for the same reason.
     is_spoilt = ~np.isfinite(first_samples) & ~np.isfinite(padded[..., 1])
     padded[..., 0] = np.where(is_spoilt, padded[..., 1], 0)
     result = integrate_plain(job, np.moveaxis(padded, -1, job.axis), None, 1)
@@ -45,23 +49,25 @@ def add_areas(job: Job, areas: Samples, first_samples: Samples) -> Samples:
 
 
 def integrate_intervals(job: Job, y: Operand, x: Operand | None, dx: Operand | None) -> Samples:
-    """Leaves out each interval that touches a masked element, as NumPy's `trapezoid` does.
+    """Integrates by the trapezoid rule, leaving out each interval that touches a masked element.
 
-    One of `x` and `dx` is given. `x` is 1-D or shaped like `y`, and `dx` has an element for each
-    interval. With a mask, the result is masked where a line has no interval left, and a running
-    integral at the end of each interval that is left out.
+    NumPy's `trapezoid` does the same. Exactly one of `x` and `dx` is given. `x` is 1-D or shaped
+    like `y`, and `dx` has an element for each interval. An integral is masked if its line has no
+    interval left. A running integral is masked at the end of each interval that was left out.
     """
     samples = along_last(in_float64(y.values), job.axis)
     masks = [along_last(o.mask, job.axis) for o in (y, x) if o is not None and o.mask is not None]
     gaps = [mask[..., :-1] | mask[..., 1:] for mask in masks]
-    # What lies under a mask may be anything, and the library warns of the rest.
+    # NumPy's warnings are not wanted. Masked elements may hold anything, and the library itself
+    # warns about the others.
     with np.errstate(all="ignore"):
         if x is not None:
             steps = steps_between(along_last(x.values, job.axis))
         else:
             assert dx is not None
             steps = along_last(dx.values, job.axis)
-            gaps += [] if dx.mask is None else [along_last(dx.mask, job.axis)]
+            if dx.mask is not None:
+                gaps.append(along_last(dx.mask, job.axis))
         areas = steps * (0.5 * samples[..., :-1] + 0.5 * samples[..., 1:])
     is_left_out = np.zeros(areas.shape, bool)
     for gap in gaps:

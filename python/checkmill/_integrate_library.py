@@ -1,4 +1,4 @@
-"""Integrals of plain arrays, which the library reads in place."""
+"""Passes plain NumPy arrays to the C library's cmill_integrate, which reads them in place."""
 
 import struct
 from ctypes import byref
@@ -16,11 +16,13 @@ from ._values import address, element_type
 
 
 class Job(NamedTuple):
+    """The settings of one integration, apart from its arrays."""
+
     rule: str
     is_running: bool
-    """Running integrals are shaped like the samples, and start at 0."""
+    """Whether running integrals are wanted. They have the shape of the samples, and start at 0."""
     axis: int
-    """It counts from 0."""
+    """The axis of integration, which is never negative."""
     device: DeviceChoice
     progress: ProgressFunction | None
 
@@ -29,6 +31,7 @@ class Job(NamedTuple):
 
 
 def readable(name: str, array: Samples) -> Samples:
+    """Returns an array in a form that the library can read, or raises ForSciPy if it has none."""
     if type(array) is not np.ndarray and not isinstance(array, np.memmap):
         raise ForSciPy(TypeError(f"{name} is a {type(array).__name__}; give a plain array"))
     if element_type(array.dtype):
@@ -41,6 +44,7 @@ def readable(name: str, array: Samples) -> Samples:
 
 
 def described(array: Samples) -> Any:
+    """Returns a cmill_array that refers to the array's memory."""
     words = f"{array.ndim}q"
     return c.Array(
         data=address(array),
@@ -66,13 +70,17 @@ def integrate_reals(job: Job, y: Samples, x: Samples | None, step: float) -> Sam
             byref(c.Integral()),
             progress=job.progress,
         )
-    except BadRowError as error:  # an x that is not finite, or that the rule cannot take
+    except BadRowError as error:  # x is not finite, or the rule cannot take its order.
         raise ForSciPy(error) from None
     return result
 
 
 def integrate_plain(job: Job, y: Samples, x: Samples | None, step: float) -> Samples:
-    """`x` is readable, and 1-D or shaped like `y`. With it, `step` is 0."""
+    """Integrates real or complex samples that have no mask.
+
+    `x` must have passed through `readable`, and be 1-D or shaped like `y`. If it is given, `step`
+    must be 0.
+    """
     if y.dtype.kind != "c":
         return integrate_reals(job, readable("y", y), x, step)
     result = integrate_reals(job, readable("y", y.real), x, step).astype(np.complex128)

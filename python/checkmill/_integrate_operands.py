@@ -1,4 +1,7 @@
-"""An integral's y, x and dx as arrays of numbers. Masks are set apart, and times are ticks."""
+"""Converts an integral's y, x and dx to arrays of plain numbers.
+
+A mask is separated from its values. Times become integer counts of their unit, called a tick.
+"""
 
 from typing import Any, NamedTuple
 
@@ -12,6 +15,8 @@ Samples = NDArray[Any]
 
 
 class Operand(NamedTuple):
+    """The y, x or dx of an integral."""
+
     values: Samples
     mask: NDArray[np.bool_] | None = None
     """None unless some element is masked."""
@@ -22,11 +27,12 @@ class Operand(NamedTuple):
 
 
 def first_position(flags: Samples) -> list[int]:
+    """Returns the index of the first true element."""
     return [int(index) for index in np.unravel_index(np.argmax(flags), flags.shape)]
 
 
 def with_inner_masks(value: Any, array: Samples) -> Samples:
-    """NumPy drops the masks of masked arrays that it finds within a list."""
+    """Restores the masks that NumPy drops when it makes `array` from a list of masked arrays."""
     if array.ndim < 2 or not isinstance(value, list | tuple):
         return array
     if array.ndim == 2 and not any(np.ma.isMaskedArray(row) for row in value):
@@ -36,18 +42,18 @@ def with_inner_masks(value: Any, array: Samples) -> Samples:
 
 
 def from_time_objects(name: str, array: Samples) -> Samples:
-    """An array of objects as one of NumPy's times, if that is what they all are."""
+    """Converts an array of objects to NumPy's times, if all of them are times or durations."""
     times = [numpy_time(item) for item in array.flat]
     if not times or any(time is None for time in times):
         return array
-    # NaT has no zone, and is the one time that differs from itself.
+    # `item == item` skips NaT, which has no zone and is the only time that differs from itself.
     if len({getattr(item, "tzinfo", None) is None for item in array.flat if item == item}) > 1:
         raise TypeError(f"{name} has times with a zone and times without; give one kind")
     return np.array(times).reshape(array.shape)
 
 
 def as_ticks(name: str, times: Samples, mask: Samples | None) -> Samples:
-    """The integers that count the times' own unit, so that steps between them are exact."""
+    """Returns times as integer counts of their own unit, so that steps between them are exact."""
     ticks = times.view(np.dtype(np.int64).newbyteorder(times.dtype.byteorder))
     missing = np.isnat(times) if mask is None else np.isnat(times) & ~mask
     if not missing.any():
@@ -59,10 +65,11 @@ def as_ticks(name: str, times: Samples, mask: Samples | None) -> Samples:
 
 
 def operand(name: str, value: Any) -> Operand:
-    """`name` is "y", "x" or "dx"."""
+    """Converts one argument to an Operand. `name` is "y", "x" or "dx"."""
     given_type: Any = getattr(value, "dtype", None)
     if getattr(given_type, "tz", None) is not None:
-        # Asked for a plain type, pandas gives UTC, and does not make an object of each time.
+        # When asked for a plain dtype, pandas converts to UTC instead of making an object for each
+        # time.
         value = np.asarray(value, f"datetime64[{given_type.unit}]")
     values, mask, came_masked = with_inner_masks(value, as_array(plain(value))), None, False
     if type(values) is not np.ndarray and np.ma.isMaskedArray(values):

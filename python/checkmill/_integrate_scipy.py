@@ -1,4 +1,7 @@
-"""Hands SciPy the integrals that only it takes, in types that cannot overflow or stall."""
+"""Passes SciPy the integrals that the library cannot take.
+
+The inputs are widened first, since a sum in a narrow type could overflow or stop growing.
+"""
 
 import importlib
 from typing import Any
@@ -10,7 +13,10 @@ from ._integrate_operands import Operand, Samples
 
 
 class ForSciPy(Exception):
-    """The input is of a kind that only SciPy takes. Its argument is the error to raise without."""
+    """Raised for an input that only SciPy can take.
+
+    Its argument is the exception to raise instead if SciPy is not installed.
+    """
 
 
 def widened_object(item: object) -> object:
@@ -18,7 +24,10 @@ def widened_object(item: object) -> object:
 
 
 def widened(array: Samples) -> Samples:
-    """SciPy computes in the type that it is given. A subclass stays what it is."""
+    """Widens numbers to at least float64, since SciPy computes in the type that it is given.
+
+    An instance of a subclass of ndarray keeps its class.
+    """
     if array.dtype.kind == "O":
         return np.asanyarray(np.frompyfunc(widened_object, 1, 1)(array), object)
     if array.dtype.kind in "biufc":
@@ -26,8 +35,11 @@ def widened(array: Samples) -> Samples:
     return array
 
 
-def from_least(x: Operand) -> Operand:
-    """Only the steps of x count, and in float64 those between large integers would be lost."""
+def shifted_to_zero(x: Operand) -> Operand:
+    """Subtracts the minimum from an x of 64-bit integers.
+
+    Only the steps of x matter, and converting large integers to float64 would lose them.
+    """
     if x.values.dtype.kind not in "iu" or x.values.dtype.itemsize < 8 or x.values.ndim == 0:
         return x
     known = x.values if x.mask is None else x.values[~x.mask]
@@ -36,6 +48,7 @@ def from_least(x: Operand) -> Operand:
 
 
 def argument_of(given: Operand) -> Any:
+    """Turns an Operand back into an argument for SciPy."""
     values = widened(given.values)
     if given.mask is not None:
         return np.ma.array(values, mask=given.mask)
@@ -43,7 +56,10 @@ def argument_of(given: Operand) -> Any:
 
 
 def refuse_ignored_masks(function: str, reason: Exception, arguments: dict[str, Any]) -> None:
-    """SciPy heeds a mask only in `trapezoid`, and there not that of an x with several axes."""
+    """Raises ValueError if SciPy would ignore a mask.
+
+    SciPy respects masks only in `trapezoid`, and even there not that of an x with several axes.
+    """
     for name, value in arguments.items():
         is_heeded = function == "trapezoid" and (name != "x" or np.ndim(value) == 1)
         if not is_heeded and isinstance(value, np.ndarray) and np.any(getattr(value, "mask", 0)):
@@ -56,10 +72,11 @@ def refuse_ignored_masks(function: str, reason: Exception, arguments: dict[str, 
 def by_scipy(
     handover: ForSciPy, function: str, y: Operand, x: Operand | None, dx: Any, **options: object
 ) -> Any:
+    """Calls the function of `scipy.integrate` that is named `function`."""
     reason = handover.args[0]
     arguments = {"y": argument_of(y)}
     if x is not None:
-        arguments["x"] = argument_of(from_least(x))
+        arguments["x"] = argument_of(shifted_to_zero(x))
     else:
         arguments["dx"] = argument_of(dx) if isinstance(dx, Operand) else dx
     refuse_ignored_masks(function, reason, arguments)
@@ -75,6 +92,6 @@ def by_scipy(
         reason.args = (f"{reason} (SciPy would be tried, but is not installed)",)
         raise reason from None
     result = getattr(scipy_integrate, function)(**arguments, **options)
-    if reason.__traceback__:  # the library itself refused
+    if reason.__traceback__:  # A traceback means that the library tried the input and refused it.
         warn(f"{reason}; going on with SciPy")
     return result

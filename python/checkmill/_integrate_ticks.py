@@ -1,7 +1,8 @@
-"""Integrals over times, which are floats that remember the unit of time that they count.
+"""The result types for integrals over times: floats that remember their unit of time, or tick.
 
-A `timedelta64` would drop their fractions and overflow. But SciPy gives one, and programs divide it
-by a duration to choose a unit. So these floats act as durations wherever they meet a time.
+SciPy returns a `timedelta64`, which drops the fraction and can overflow. But programs divide that
+result by a duration to choose a unit, and they must keep working. These floats therefore act as
+durations in any arithmetic with a time or a duration.
 """
 
 from collections.abc import Callable
@@ -10,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-# The results of these have the unit of their operands.
+# The results of these ufuncs have the same unit as their operands.
 KEEPS_UNIT = {np.add, np.subtract, np.negative, np.positive, np.absolute, np.maximum, np.minimum}
+# These keep the unit only if they scale a duration by a plain number.
 SCALES = {np.multiply, np.divide, np.floor_divide}
 
 
 def numpy_time(item: Any) -> np.datetime64 | np.timedelta64 | None:
-    """NumPy's form of one time or duration, in UTC if it has a zone. Anything else gives None."""
+    """Returns a time or a duration in NumPy's type, in UTC if it has a zone, or else None."""
     for method in "to_datetime64", "to_timedelta64":  # pandas has these.
         if hasattr(item, method):
             item = getattr(item, method)()
@@ -30,7 +32,10 @@ def numpy_time(item: Any) -> np.datetime64 | np.timedelta64 | None:
 
 
 def with_tick(numbers: Any, tick: np.timedelta64 | None) -> Any:
-    """`tick` is the duration that 1 stands for. Only plain float64 is given a unit."""
+    """Attaches a unit to float64 numbers. `tick` is the duration that 1 stands for.
+
+    Values of any other type are returned unchanged, as are all values if `tick` is None.
+    """
     if tick is not None and type(numbers) is np.float64:
         return Ticks(numbers, tick)
     if tick is not None and type(numbers) is np.ndarray and numbers.dtype == np.float64:
@@ -45,6 +50,7 @@ def tick_of(value: Any) -> np.timedelta64 | None:
 
 
 def plain(value: Any) -> Any:
+    """Returns a value without its unit of time."""
     return np.asarray(value)[()] if isinstance(value, Ticks | TickArray) else value
 
 
@@ -58,7 +64,7 @@ def kind_of(value: Any) -> str:
 
 
 def as_durations(value: Any, tick: np.timedelta64) -> Any:
-    """Rounded to whole ticks."""
+    """Converts a value to `timedelta64`, rounding it to whole ticks."""
     numbers = np.rint(plain(value))
     if np.any(np.abs(numbers) >= 2.0**63):
         raise OverflowError(f"the integral is too large for a {tick.dtype}; divide it by one")
@@ -66,10 +72,12 @@ def as_durations(value: Any, tick: np.timedelta64) -> Any:
 
 
 def apply(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """Runs a ufunc on inputs of which some have a unit, and gives the result the right unit."""
     values, ticks = [as_numpy(each) for each in inputs], [tick_of(each) for each in inputs]
     tick = next((each for each in ticks if each is not None), None)
     has_date = any(kind_of(value) == "M" for value in values)
-    # A product of two durations means nothing, so there the float is only a number.
+    # Bring all durations to one unit, or to `timedelta64` if they meet a date. A product of two
+    # durations would be meaningless, so in a product the floats count as plain numbers.
     if tick is not None and ufunc is not np.multiply:
         for i, (value, own_tick) in enumerate(zip(values, ticks, strict=True)):
             if own_tick is not None:
@@ -93,13 +101,17 @@ def apply(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[s
 
 
 def converted(value: Any, dtype: Any, *more: Any, **options: Any) -> Any:
+    """Implements `astype` for both classes. A conversion to `timedelta64` respects the unit."""
     is_duration = value.tick is not None and np.dtype(dtype).kind == "m"
     source = as_durations(value, value.tick) if is_duration else plain(value)
     return source.astype(dtype, *more, **options)
 
 
 def operator_of(ufunc: np.ufunc, name: str) -> Callable[[Any, Any], Any]:
-    """NumPy's scalars do their arithmetic without asking `__array_ufunc__`."""
+    """Returns the operator method `name` for Ticks.
+
+    Ticks needs its own operators because NumPy's scalars do not consult `__array_ufunc__`.
+    """
 
     def operate(self: Any, other: Any) -> Any:
         if kind_of(as_numpy(other)) == "" and not isinstance(other, float | int):
@@ -110,7 +122,7 @@ def operator_of(ufunc: np.ufunc, name: str) -> Callable[[Any, Any], Any]:
 
 
 class Ticks(np.float64):
-    """A number of some unit of time. `result / numpy.timedelta64(1, "h")` gives it in hours."""
+    """A count of some unit of time. `result / numpy.timedelta64(1, "h")` converts it to hours."""
 
     tick: np.timedelta64
     """The duration that 1 stands for."""

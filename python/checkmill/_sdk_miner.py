@@ -1,4 +1,4 @@
-"""The native miner's interface that Bittensor's official SDK calls."""
+"""Implements the interface of the native miner that Bittensor's official SDK calls."""
 
 import functools
 import importlib
@@ -32,6 +32,7 @@ class PowDevice(TypedDict):
 
 
 def find_gpus() -> list[Device]:
+    """Returns the GPUs that `pow_gpu_devices` lists, in its order."""
     named = device_list(None)
     if named == "cpu" or not gpus_are_usable():
         return []
@@ -48,9 +49,9 @@ def listed(gpus: Iterable[tuple[int, Device]]) -> list[PowDevice]:
 
 
 def pow_gpu_devices() -> list[PowDevice]:
-    """The OpenCL GPUs, numbered from 0 in the order of platform and then device.
+    """Lists the OpenCL GPUs, numbered from 0 in order of platform and then of device.
 
-    If CHECKMILL_DEVICE names devices, such as "cuda", its GPUs take their place.
+    If CHECKMILL_DEVICE names devices, such as "cuda", the GPUs that it names are listed instead.
     """
     return listed(enumerate(find_gpus()))
 
@@ -58,25 +59,27 @@ def pow_gpu_devices() -> list[PowDevice]:
 def mine_batch(
     context: Context, prefix: bytes, difficulty: int, start: int, attempts: int, devices: int
 ) -> tuple[int, bytes] | None:
-    verify(prefix, 1, nonce=0)  # a bad prefix is the first thing to be refused
+    """Tries `attempts` nonces for each of `devices` devices, and returns the first winner."""
+    verify(prefix, 1, nonce=0)  # This reports a bad prefix before any other bad argument.
     count = devices * checked_int("attempts", attempts, 1, MAX_ATTEMPTS)
     find = scan(prefix, difficulty, start=start, count=count, device=context)
     return None if find is None else (find.nonce, find.seal)
 
 
 @functools.cache
-def calling_thread_alone() -> Context:
+def single_thread_context() -> Context:
     return Context("cpu", threads=1)
 
 
 def pow_mine_cpu(
     prefix: bytes, difficulty: int, start: int, attempts: int
 ) -> tuple[int, bytes] | None:
-    """The first winner of 1 to 2**20 nonces as (nonce, seal), or None.
+    """Tries `attempts` nonces, from 1 to 2**20, and returns the first winner or None.
 
-    It uses the calling thread alone, since the SDK brings its own. Bad input raises ValueError.
+    A winner is a tuple (nonce, seal). Only the calling thread is used, since the SDK starts threads
+    of its own. Bad input raises ValueError.
     """
-    return mine_batch(calling_thread_alone(), prefix, difficulty, start, attempts, 1)
+    return mine_batch(single_thread_context(), prefix, difficulty, start, attempts, 1)
 
 
 @contextmanager
@@ -88,10 +91,11 @@ def failures_as_runtime_errors() -> Iterator[None]:
 
 
 class PowGpuMiner:
-    """Mines on 1 to 32 distinct ids of `pow_gpu_devices`, by default all.
+    """Mines on the GPUs with the given ids from `pow_gpu_devices`, or by default on all of them.
 
-    Each must pass its self-test now, and the CPU never takes its place. Failures, a bad batch
-    included, raise RuntimeError.
+    There must be 1 to 32 distinct ids. Each GPU must pass its self-test when the miner is created,
+    and the CPU never takes the place of one that fails. Every failure raises RuntimeError,
+    including bad arguments to `mine`.
     """
 
     def __init__(self, device_ids: list[int] | None = None) -> None:
@@ -111,13 +115,13 @@ class PowGpuMiner:
         self.mine(prepare(1, b"\1" * 32, hotkey=b"\2" * 32, coldkey=b"\3" * 32), 1, 0, 1)
 
     def devices(self) -> list[PowDevice]:
-        """The chosen GPUs, in the order of `pow_gpu_devices`."""
+        """Lists the chosen GPUs, in the order of `pow_gpu_devices`."""
         return listed(self._gpus)
 
     def mine(
         self, prefix: bytes, difficulty: int, start: int, attempts_per_device: int
     ) -> tuple[int, bytes] | None:
-        """As `pow_mine_cpu`, over `attempts_per_device` times as many nonces as there are GPUs."""
+        """Does the same as `pow_mine_cpu`, but tries `attempts_per_device` nonces for each GPU."""
         with failures_as_runtime_errors():
             return mine_batch(
                 self._context, prefix, difficulty, start, attempts_per_device, len(self._gpus)
@@ -125,7 +129,7 @@ class PowGpuMiner:
 
 
 def patch_sdk() -> None:
-    """Has the official SDK mine with checkmill for the rest of this process.
+    """Makes the official SDK mine with checkmill for the rest of this process.
 
     It replaces `pow_gpu_devices`, `pow_mine_cpu` and `PowGpuMiner` in `bittensor_core`, and
     nothing else. It raises ImportError if the SDK is not installed.

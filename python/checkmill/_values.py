@@ -1,6 +1,7 @@
-"""Arguments on their way to C, and arrays on their way back.
+"""Validates and converts arguments for the C library, and copies its arrays back to NumPy.
 
-ctypes would wrap an integer that is out of range, and cut a string at a NUL.
+The checks matter because ctypes would silently wrap an integer that is out of range, and C would
+cut a string short at a NUL.
 """
 
 import ctypes
@@ -16,11 +17,13 @@ from . import _native as c
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 TYPE_NUMBERS = {np.dtype(name): number for number, name in enumerate(c.TYPES, 1)}
 U32, U64 = 2**32 - 1, 2**64 - 1
-TENSOR_FLOATS = "torch.float16", "torch.float32", "torch.float64"  # those that NumPy has too
+# PyTorch's floating-point types that NumPy also has.
+TENSOR_FLOATS = "torch.float16", "torch.float32", "torch.float64"
 DLPACK_CUDA = 2  # DLPack's number for a CUDA card's memory
 
 
 def checked_int(name: str, value: SupportsIndex, minimum: int = 0, maximum: int = U64) -> int:
+    """Returns `value` as an int, or raises an error about `name` if it is not one in the range."""
     try:
         number = operator.index(value)
     except TypeError:
@@ -32,17 +35,19 @@ def checked_int(name: str, value: SupportsIndex, minimum: int = 0, maximum: int 
 
 
 def optional_count(name: str, value: SupportsIndex | None, maximum: int = U64) -> int:
-    """The library takes 0 for its default."""
+    """Returns a positive count, or 0 for None, which tells the library to use its default."""
     return 0 if value is None else checked_int(name, value, 1, maximum)
 
 
 def choice(name: str, value: object, choices: tuple[str, ...]) -> int:
+    """Returns the index of `value` in `choices`, or raises an error that lists them."""
     if value not in choices:
         raise ValueError(f"{name} is {value!r}; give one of {', '.join(choices)}")
     return choices.index(value)
 
 
 def c_string(name: str, value: Path) -> bytes:
+    """Encodes a string or a path for C, as the file system would."""
     if not isinstance(value, str | bytes | os.PathLike):
         raise TypeError(f"{name} must be a string, not {type(value).__name__}")
     text = os.fsencode(value)
@@ -56,7 +61,7 @@ def optional_string(name: str, value: Path | None) -> bytes | None:
 
 
 def fixed_bytes(name: str, value: bytes | str, size: int) -> bytes:
-    """From bytes, or from hex digits with or without 0x."""
+    """Returns exactly `size` bytes, given either bytes or hex digits with or without 0x."""
     if isinstance(value, str):
         try:
             value = bytes.fromhex(value.lower().removeprefix("0x"))
@@ -82,9 +87,10 @@ def is_on_cuda(value: Any) -> bool:
 
 
 def as_array(value: Any) -> NDArray[Any]:
-    """A view where that can be had, as of an array, a memory map or a CPU tensor.
+    """Returns `value` as a NumPy array.
 
-    A CUDA tensor is copied to the host by its own library.
+    An array, a memory map or a CPU tensor is not copied if a view is possible. A CUDA tensor is
+    copied to the host by its own library.
     """
     if is_torch_tensor(value):
         value = value.detach().cpu() if is_on_cuda(value) else value.detach()
@@ -101,16 +107,17 @@ def as_array(value: Any) -> NDArray[Any]:
 
 
 def element_type(dtype: np.dtype[Any]) -> int | None:
-    """None if the library cannot read such elements in place."""
+    """Returns the cmill_type of a dtype, or None if the library cannot read it in place."""
     return TYPE_NUMBERS.get(dtype)
 
 
 def address(array: NDArray[Any]) -> int:
-    """The array must outlive its use."""
+    """Returns the address of an array's data. The caller must keep the array alive meanwhile."""
     return array.ctypes.data
 
 
 def copy_out(source: int | None, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Copies memory at the address `source` into a new array."""
     array = np.empty(shape, dtype)
     if source:
         ctypes.memmove(address(array), source, array.nbytes)

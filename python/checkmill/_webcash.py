@@ -1,4 +1,4 @@
-"""What `checkmill.webcash` offers."""
+"""Implements the functions and classes of `checkmill.webcash`."""
 
 from collections.abc import Iterable
 from ctypes import byref, c_uint32
@@ -25,7 +25,7 @@ class Find:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A preimage's hash and its leading zero bits. It is true only if it is valid."""
+    """A preimage's hash and its count of leading zero bits. The object is true only if valid."""
 
     hash: bytes
     zeros: int
@@ -73,17 +73,18 @@ def scan(
     """Finds the nonce with the most leading zero bits, the larger on a tie, for each prefix.
 
     Args:
-        prefixes: One or many: base64 without padding, a multiple of 64 characters long. Prefixes
-            of one length share work, so pass many at once.
-        difficulty: The zero bits wanted, 0 to 256.
+        prefixes: One prefix or an iterable of them. Each is base64 without padding, and a multiple
+            of 64 characters long. Prefixes of the same length share work, so pass many at once.
+        difficulty: The number of leading zero bits that a hash needs, from 0 to 256.
         start: The first nonce.
-        count: How many to try. By default the rest of the million, which it may not pass.
+        count: How many nonces to try, up to the last, 999,999. By default, all the rest.
 
     Returns:
-        A `Find`, or None if no nonce reaches the difficulty; for many prefixes, a list of those.
+        A `Find`, or None if no nonce reaches the difficulty. For an iterable of prefixes, a list
+        with one such result for each.
     """
     is_single = isinstance(prefixes, Text)
-    # Each is copied as it comes, since an iterable may refill one buffer.
+    # Copy each prefix as it arrives, since an iterable may yield the same buffer refilled.
     given = [
         _base64("a prefix", each)
         for each in ([prefixes] if isinstance(prefixes, Text) else prefixes)
@@ -111,7 +112,7 @@ def scan(
 
 
 def verify(preimage: Text, difficulty: int) -> Verdict:
-    """Hashes a whole base64 preimage with the plain reference."""
+    """Hashes a whole base64 preimage with the plain reference implementation, and tests it."""
     text, digest, zeros = _base64("preimage", preimage), c.Bytes32(), c_uint32()
     wanted = checked_int("difficulty", difficulty, maximum=256)
     call(c.library.cmill_webcash_verify, text, len(text), digest, byref(zeros))

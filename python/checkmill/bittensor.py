@@ -1,7 +1,8 @@
 """Bittensor's proof-of-work registration: seal = Keccak-256(SHA-256(prefix + nonce)).
 
-`prepare`, `scan` and `verify` are for a loop of your own. `patch_sdk` has the official SDK use
-`pow_gpu_devices`, `pow_mine_cpu` and `PowGpuMiner` in place of its native miner.
+Use `prepare`, `scan` and `verify` to write a mining loop of your own. Or call `patch_sdk`, which
+makes the official SDK use `pow_gpu_devices`, `pow_mine_cpu` and `PowGpuMiner` in place of its
+native miner.
 """
 
 from ._bittensor import Find, Verdict, prepare, scan, verify

@@ -1,7 +1,10 @@
-"""Ergo's Autolykos v2. A nonce wins if its hit is below the target.
+"""Ergo's proof of work, Autolykos v2.
 
-A `msg` is 32 bytes, or their hex. `rows` replaces the size of mainnet's table at the height, for
-tests and private chains.
+Each nonce is hashed with a message and with rows of a large table that depends on the block's
+height. The result is called its hit, and the nonce wins if the hit is below the target.
+
+A `msg` is 32 bytes, or their hex. `rows` overrides the size that the table has on mainnet at that
+height, for tests and private chains.
 """
 
 from ._ergo import Solution, Table, Verdict, scan, verify

@@ -1,15 +1,17 @@
 """Integrals of sampled data. The functions on arrays have the signatures of `scipy.integrate`.
 
-Every type is summed in float64, to within 1e-14 x sum|terms|, and results are float64 or
-complex128 even for float32 samples. Arrays, memory maps and CPU tensors are read in place, in any
-layout. A GPU is used only if it is named, for plain integrals of evenly spaced float32 samples.
+Samples of every type are summed in float64, and the error is at most 1e-14 times the sum of the
+terms' magnitudes. Results are float64 or complex128, even for float32 samples. Arrays, memory maps
+and CPU tensors are read in place, in any layout. A GPU is used only if it is named, and only for
+plain integrals of evenly spaced float32 samples.
 
-Times count in their own unit, so an `x` of `datetime64[s]` gives seconds. No masked element is ever
-integrated.
+Times are counted in their own unit, so an `x` of `datetime64[s]` gives seconds. A masked element is
+never integrated.
 
-SciPy itself is called for the little that it takes and the library does not: other subclasses of
-arrays, long doubles and objects, `romb`'s table, and, with a warning, an `x` that is not finite or,
-for Simpson's rule, repeats or turns back. Narrow types are first widened to float64.
+A few inputs that SciPy accepts and the library does not are passed to SciPy itself. They are other
+subclasses of arrays, long doubles, objects, and a request for `romb`'s table. An `x` that is not
+finite, or that repeats or turns back under Simpson's rule, also goes to SciPy, with a warning.
+Narrow types are first widened to float64.
 """
 
 from ._integrate_arrays import cumulative_simpson, cumulative_trapezoid, romb, simpson, trapezoid

@@ -1,11 +1,11 @@
 """PLAID indexes for ColBERT, in the format of fast-plaid and next-plaid.
 
-`build_index` does the whole job, and `Index` opens and searches one. The steps are here too, and
-give the same bytes as a build: `kmeans`, `calibrate`, then `encode` and `decode`. `assign` takes
-vectors of any length and any centroids.
+`build_index` builds an index, and `Index` opens and searches one. The steps of a build are also
+available separately, and give the same bytes: `kmeans`, `calibrate`, and then `encode` and
+`decode`. `assign` finds the best centroid for vectors of any length, among any centroids.
 
-Vectors are the rows of an array, a memory map or a CPU tensor, and are taken as float32. Those of
-float16, float32 and float64 are read in place. Results do not depend on the device.
+Vectors are the rows of an array, a memory map or a CPU tensor, and are converted to float32. Rows
+of float16, float32 and float64 are read in place. Results do not depend on the device.
 """
 
 from ._plaid_index import build_index

@@ -1,5 +1,5 @@
-/* Adds renameat2, which came with glibc 2.28, to the portable toolchain's older glibc. Without it,
- * an index would be replaced in two steps instead of one. */
+/* Adds renameat2, which first appeared in glibc 2.28, to the portable toolchain's older glibc.
+ * Without it, an index would be replaced in two steps instead of atomically. */
 #include_next <stdio.h>
 
 #if defined(_GNU_SOURCE) && !defined(CMILL_PORTABLE_STDIO_H)

@@ -1,4 +1,4 @@
-/* Gives getentropy, which came with glibc 2.25, to the portable toolchain's older glibc. */
+/* Adds getentropy, which first appeared in glibc 2.25, to the portable toolchain's older glibc. */
 #ifndef CMILL_PORTABLE_SYS_RANDOM_H
 #define CMILL_PORTABLE_SYS_RANDOM_H
 

@@ -1,5 +1,5 @@
-/* Adds statx, which came with glibc 2.28, to the portable toolchain's older glibc. Without it, a
- * folder that is bound from the same file system would not be known as a mount point. */
+/* Adds statx, which first appeared in glibc 2.28, to the portable toolchain's older glibc. Without
+ * it, a bind mount from the same file system would not be recognised as a mount point. */
 #include_next <sys/stat.h>
 
 #if defined(_GNU_SOURCE) && !defined(CMILL_PORTABLE_SYS_STAT_H)
