@@ -1,4 +1,8 @@
-"""The C library, and the structs of its headers. A struct's name is its C name in capitals."""
+"""Loads the C library, and mirrors the constants, structs and functions of its public headers.
+
+A struct's name here is its C name in CamelCase, without the prefix: cmill_ergo_job is ErgoJob.
+tests/promises/test_interface.py checks the structs and the prototypes against the headers.
+"""
 
 import ctypes
 import os
@@ -28,7 +32,7 @@ CAUSE_BAD_ROW = 2
 CAUSE_EXISTS, CAUSE_BUSY, CAUSE_DAMAGED, CAUSE_LATER_FORMAT, CAUSE_CHANGED = range(5, 10)
 CHECKED = ("none", "sample", "all")
 RULES = ("simpson", "simpson13", "simpson38", "trapezoid", "romberg")
-# As NumPy names them, from 1 on.
+# NumPy's names for the cmill_type values, which are numbered from 1.
 TYPES = ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
 F16, F32, F64, BF16 = 1, 2, 3, 12
 PLAID_REPLACE, PLAID_MAP, PLAID_DRY_RUN = 1, 2, 4
@@ -38,14 +42,15 @@ Bytes32 = c_uint8 * 32
 
 
 def struct(**members: Any) -> Any:
+    """Returns a ctypes struct with the given members, in order."""
     return type("Struct", (ctypes.Structure,), {"_fields_": list(members.items()), "__slots__": ()})
 
 
 def sized(**members: Any) -> Any:
-    """A struct that begins with its size, which it fills in."""
+    """Returns a ctypes struct that begins with `struct_size`, which each instance fills in."""
 
     class Sized(ctypes.Structure):
-        __slots__ = ()  # so that a misspelt member is an error
+        __slots__ = ()  # This makes assigning to a misspelt member an error.
         _fields_ = (("struct_size", c_size_t), *members.items())
 
         def __init__(self, **values: object) -> None:
@@ -59,7 +64,7 @@ Error = struct(message=c_char * 1024, system_error=c_int32)
 FloatMode = struct(opaque=c_uint64 * 8)
 Progress = sized(stage=c_char_p, unit=c_char_p, done=c_uint64, total=c_uint64, seconds=c_double)
 
-# Both callbacks also get a `user` pointer last, which they need not declare.
+# The library also passes both callbacks a `user` pointer last, which ctypes can ignore.
 WARNING_FN = ctypes.CFUNCTYPE(None, c_char_p)
 PROGRESS_FN = ctypes.CFUNCTYPE(c_bool, POINTER(Progress))
 
@@ -195,57 +200,120 @@ PlaidSearchOptions = sized(top_k=c_uint64, probes=c_uint64, candidates=c_uint64)
 PlaidHit = struct(id=c_int64, score=c_double)
 PlaidResults = sized(queries=c_uint64, hits_per_query=c_uint64, hits=c_void_p)
 
-# A letter for the result, then one for each parameter.
-LETTERS = {
-    "-": None,
-    "s": c_int32,
-    "t": c_char_p,
-    "p": c_void_p,
-    "H": c_uint16,
-    "I": c_uint32,
-    "Q": c_uint64,
-    "q": c_int64,
-}
+# The C type cmill_status, and any pointer to data, whatever it points to.
+STATUS, PTR = c_int32, c_void_p
+
+
+def prototype(result: Any, /, **parameters: Any) -> tuple[Any, list[Any]]:
+    """Returns a C function's result type and parameter types. The names are only for the reader."""
+    return result, list(parameters.values())
+
+
 PROTOTYPES = {
-    "cmill_version": "t",
-    "cmill_error_cause": "sp",
-    "cmill_error_row": "qp",
-    "cmill_float_mode_reset": "-p",
-    "cmill_float_mode_restore": "-p",
-    "cmill_free": "-p",
-    "cmill_context_create": "sppp",
-    "cmill_context_destroy": "-p",
-    "cmill_device_count": "Ip",
-    "cmill_device_describe": "spIpp",
-    "cmill_webcash_prepare": "spQpp",
-    "cmill_webcash_scan": "sppppp",
-    "cmill_webcash_verify": "spQppp",
-    "cmill_ergo_rows": "II",
-    "cmill_ergo_table_create": "sppp",
-    "cmill_ergo_table_destroy": "-p",
-    "cmill_ergo_table_build": "spIIpp",
-    "cmill_ergo_scan": "sppppppp",
-    "cmill_ergo_verify": "spQppp",
-    "cmill_bittensor_parse_key": "sppp",
-    "cmill_bittensor_prepare": "sHppppp",
-    "cmill_bittensor_scan": "sppppp",
-    "cmill_bittensor_verify": "spQppp",
-    "cmill_integrate": "spppppppp",
-    "cmill_integrate_file": "sppppppp",
-    "cmill_gpu_memory_create": "sppppp",
-    "cmill_gpu_memory_destroy": "-p",
-    "cmill_plaid_codebook_create": "sppppp",
-    "cmill_plaid_codebook_destroy": "-p",
-    "cmill_plaid_assign": "spppppp",
-    "cmill_plaid_kmeans": "spppppp",
-    "cmill_plaid_calibrate": "spppppp",
-    "cmill_plaid_encode": "spppppQpp",
-    "cmill_plaid_decode": "sppppQppp",
-    "cmill_plaid_index_build": "sppppIppp",
-    "cmill_plaid_index_open": "sppIppp",
-    "cmill_plaid_index_destroy": "-p",
-    "cmill_plaid_index_describe": "sppp",
-    "cmill_plaid_index_search": "spppppp",
+    "cmill_version": prototype(c_char_p),
+    "cmill_error_cause": prototype(c_int32, error=PTR),
+    "cmill_error_row": prototype(c_int64, error=PTR),
+    "cmill_float_mode_reset": prototype(None, saved=PTR),
+    "cmill_float_mode_restore": prototype(None, saved=PTR),
+    "cmill_free": prototype(None, memory=PTR),
+    "cmill_context_create": prototype(STATUS, options=PTR, context=PTR, error=PTR),
+    "cmill_context_destroy": prototype(None, context=PTR),
+    "cmill_device_count": prototype(c_uint32, context=PTR),
+    "cmill_device_describe": prototype(STATUS, context=PTR, device=c_uint32, info=PTR, error=PTR),
+    "cmill_webcash_prepare": prototype(STATUS, prefix=PTR, size=c_size_t, unit=PTR, error=PTR),
+    "cmill_webcash_scan": prototype(STATUS, context=PTR, job=PTR, finds=PTR, run=PTR, error=PTR),
+    "cmill_webcash_verify": prototype(
+        STATUS, preimage=PTR, size=c_size_t, hash=PTR, zeros=PTR, error=PTR
+    ),
+    "cmill_ergo_rows": prototype(c_uint32, height=c_uint32),
+    "cmill_ergo_table_create": prototype(STATUS, context=PTR, table=PTR, error=PTR),
+    "cmill_ergo_table_destroy": prototype(None, table=PTR),
+    "cmill_ergo_table_build": prototype(
+        STATUS, table=PTR, height=c_uint32, rows=c_uint32, run=PTR, error=PTR
+    ),
+    "cmill_ergo_scan": prototype(
+        STATUS,
+        context=PTR,
+        table=PTR,
+        job=PTR,
+        solutions=PTR,
+        solution_count=PTR,
+        run=PTR,
+        error=PTR,
+    ),
+    "cmill_ergo_verify": prototype(STATUS, job=PTR, nonce=c_uint64, hit=PTR, valid=PTR, error=PTR),
+    "cmill_bittensor_parse_key": prototype(STATUS, text=PTR, key=PTR, error=PTR),
+    "cmill_bittensor_prepare": prototype(
+        STATUS, netuid=c_uint16, block_hash=PTR, hotkey=PTR, coldkey=PTR, prefix=PTR, error=PTR
+    ),
+    "cmill_bittensor_scan": prototype(STATUS, context=PTR, job=PTR, find=PTR, run=PTR, error=PTR),
+    "cmill_bittensor_verify": prototype(
+        STATUS, job=PTR, nonce=c_uint64, seal=PTR, valid=PTR, error=PTR
+    ),
+    "cmill_integrate": prototype(
+        STATUS, context=PTR, job=PTR, y=PTR, x=PTR, buffers=PTR, integral=PTR, run=PTR, error=PTR
+    ),
+    "cmill_integrate_file": prototype(
+        STATUS, context=PTR, job=PTR, files=PTR, results=PTR, integral=PTR, run=PTR, error=PTR
+    ),
+    "cmill_gpu_memory_create": prototype(
+        STATUS, context=PTR, array=PTR, memory=PTR, run=PTR, error=PTR
+    ),
+    "cmill_gpu_memory_destroy": prototype(None, memory=PTR),
+    "cmill_plaid_codebook_create": prototype(
+        STATUS, context=PTR, centroids=PTR, codebook=PTR, run=PTR, error=PTR
+    ),
+    "cmill_plaid_codebook_destroy": prototype(None, codebook=PTR),
+    "cmill_plaid_assign": prototype(
+        STATUS, codebook=PTR, vectors=PTR, codes=PTR, residuals=PTR, run=PTR, error=PTR
+    ),
+    "cmill_plaid_kmeans": prototype(
+        STATUS, context=PTR, tokens=PTR, recipe=PTR, centroids=PTR, run=PTR, error=PTR
+    ),
+    "cmill_plaid_calibrate": prototype(
+        STATUS, codebook=PTR, tokens=PTR, recipe=PTR, buckets=PTR, run=PTR, error=PTR
+    ),
+    "cmill_plaid_encode": prototype(
+        STATUS,
+        codebook=PTR,
+        buckets=PTR,
+        tokens=PTR,
+        codes=PTR,
+        packed=PTR,
+        count=c_uint64,
+        run=PTR,
+        error=PTR,
+    ),
+    "cmill_plaid_decode": prototype(
+        STATUS,
+        codebook=PTR,
+        buckets=PTR,
+        codes=PTR,
+        packed=PTR,
+        count=c_uint64,
+        vectors=PTR,
+        run=PTR,
+        error=PTR,
+    ),
+    "cmill_plaid_index_build": prototype(
+        STATUS,
+        context=PTR,
+        documents=PTR,
+        recipe=PTR,
+        folder=PTR,
+        flags=c_uint32,
+        info=PTR,
+        run=PTR,
+        error=PTR,
+    ),
+    "cmill_plaid_index_open": prototype(
+        STATUS, context=PTR, folder=PTR, flags=c_uint32, index=PTR, run=PTR, error=PTR
+    ),
+    "cmill_plaid_index_destroy": prototype(None, index=PTR),
+    "cmill_plaid_index_describe": prototype(STATUS, index=PTR, info=PTR, error=PTR),
+    "cmill_plaid_index_search": prototype(
+        STATUS, index=PTR, queries=PTR, options=PTR, results=PTR, run=PTR, error=PTR
+    ),
 }
 
 
@@ -257,9 +325,10 @@ def load() -> ctypes.CDLL:
     if found is None:
         raise ImportError(f"{paths[0]} is missing; install checkmill with pip, which builds it")
     loaded = ctypes.CDLL(found)
-    for function_name, letters in PROTOTYPES.items():
+    for function_name, (result, parameters) in PROTOTYPES.items():
         function = getattr(loaded, function_name)
-        function.restype, *function.argtypes = (LETTERS[letter] for letter in letters)
+        function.restype = result
+        function.argtypes = parameters
     return loaded
 
 

@@ -115,13 +115,24 @@ def test_pythons_structs_are_the_headers(tmp_path):
 
 
 def test_pythons_prototypes_are_the_headers():
-    letters = {"void": "-", "cmill_status": "s", "uint16_t": "H", "uint32_t": "I"}
-    letters |= {"uint64_t": "Q", "size_t": "Q", "int64_t": "q", "cmill_cause": "s", "": ""}
-    for name, prototype in _native.PROTOTYPES.items():
-        kinds = (
-            "p" if re.search(r"[*\[]", kind) else letters[kind] for kind in surface.FUNCTIONS[name]
-        )
-        assert prototype.replace("t", "p") == "".join(kinds), name
+    scalars = {
+        "void": None,
+        "cmill_status": ctypes.c_int32,
+        "cmill_cause": ctypes.c_int32,
+        "size_t": ctypes.c_size_t,
+        "int64_t": ctypes.c_int64,
+        "uint16_t": ctypes.c_uint16,
+        "uint32_t": ctypes.c_uint32,
+        "uint64_t": ctypes.c_uint64,
+    }
+    for name, (result, parameters) in _native.PROTOTYPES.items():
+        ours = [ctypes.c_void_p if result is ctypes.c_char_p else result, *parameters]
+        theirs = [
+            ctypes.c_void_p if re.search(r"[*\[]", kind) else scalars[kind]
+            for kind in surface.FUNCTIONS[name]
+            if kind  # A parameter list of "void" leaves an empty string.
+        ]
+        assert ours == theirs, name
 
 
 def test_everything_public_in_python_has_a_docstring():
