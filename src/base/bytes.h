@@ -1,4 +1,4 @@
-/* Words to and from bytes, at any alignment. */
+/* Loads and stores words of either byte order, at any alignment, and rotates them. */
 #ifndef CMILL_BASE_BYTES_H
 #define CMILL_BASE_BYTES_H
 
@@ -41,6 +41,7 @@ static inline void store_be64(void *to, uint64_t word) {
     store_le64(to, __builtin_bswap64(word));
 }
 
+/* These rotate a word to the right. */
 static inline uint32_t ror32(uint32_t word, unsigned bits) {
     return word >> bits | word << (-bits & 31);
 }

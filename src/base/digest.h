@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/util.h"
 
+/* Returns what one word adds to a digest, if it is word number `place` of the data. */
 ALWAYS_INLINE uint64_t digest_word(uint64_t word, uint64_t place) {
     uint64_t state = word + place * 0xd1342543de82ef95;
     return next_random(&state);

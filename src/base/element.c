@@ -1,3 +1,4 @@
+/* Names the element types of arrays, and converts runs of elements to float32 and float64. */
 #include "base/element.h"
 
 #include "base/ascii.h"
@@ -36,7 +37,8 @@ cmill_type cmill_element_named(const char *name) {
         to[i] = convert(element);                                                                  \
     }
 
-/* Adjacent elements get a loop of their own, which the compiler vectorises. */
+/* Converts `count` elements of the C type `stored`. Adjacent elements get a loop of their own with
+ * a constant stride, which the compiler vectorises. */
 #define CONVERT(stored, convert)                                                                   \
     if (stride == sizeof(stored)) {                                                                \
         CONVERT_LOOP(stored, convert, (int64_t)sizeof(stored))                                     \

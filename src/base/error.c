@@ -1,12 +1,13 @@
+/* Formats an error's message as one printable line, and keeps its cause and row behind the text. */
 #include "base/error.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-/* The length of the printable UTF-8 character at `text`, or 0 if there is none. */
+/* Returns the length in bytes of the printable UTF-8 character at `text`, or 0 if there is none. */
 static size_t printable_length(const unsigned char *text) {
-    if (text[0] < 0x80) return text[0] >= 0x20 && text[0] != 0x7f;
+    if (text[0] < 0x80) return text[0] >= 0x20 && text[0] != 0x7f ? 1 : 0;
     if (text[0] < 0xc2 || text[0] > 0xf4) return 0;
     const size_t length = text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
     uint32_t code = text[0] & (0x7fU >> length);
@@ -14,15 +15,18 @@ static size_t printable_length(const unsigned char *text) {
         if ((text[i] & 0xc0) != 0x80) return 0;
         code = code << 6 | (text[i] & 0x3fU);
     }
-    static const uint32_t least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
+    /* A lower code is an overlong encoding or, in two bytes, a control character. */
+    static const uint32_t min_code[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
     const bool surrogate = code >= 0xd800 && code < 0xe000;
     const bool breaks_or_reorders_line =
         (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    if (code < least[length] || code > 0x10ffff || surrogate || breaks_or_reorders_line) return 0;
+    if (code < min_code[length] || code > 0x10ffff || surrogate || breaks_or_reorders_line)
+        return 0;
     return length;
 }
 
-/* What follows the text in cmill_error.message. It is copied in and out, as it is not aligned. */
+/* These details follow the text in cmill_error.message. They are not aligned there, so they are
+ * copied in and out. */
 typedef struct {
     uint64_t row; /* read only if the cause is CMILL_CAUSE_BAD_ROW */
     int64_t cause;
@@ -60,6 +64,7 @@ void cmill_error_set_row(cmill_error *error, uint64_t row) {
 
 PRINTF_LIKE(2, 0)
 static void set_text(cmill_error *error, const char *format, va_list arguments) {
+    /* The text is formatted in a buffer first, since the old message may be an argument. */
     char raw[MESSAGE_CAPACITY];
     vsnprintf(raw, sizeof raw, format, arguments);
 
@@ -72,7 +77,8 @@ static void set_text(cmill_error *error, const char *format, va_list arguments) 
             used += length;
             from += length;
         } else {
-            used += (size_t)snprintf(error->message + used, sizeof "\\xNN", "\\x%02x", *from++);
+            used += (size_t)snprintf(error->message + used, sizeof "\\xNN", "\\x%02x", *from);
+            from++;
         }
     }
     error->message[used] = '\0';

@@ -1,12 +1,13 @@
-/* Failure messages. */
+/* Fills in a cmill_error. A function that fails sets the error with one of the FAIL macros and
+ * returns the status, which its callers pass up with TRY. */
 #ifndef CMILL_BASE_ERROR_H
 #define CMILL_BASE_ERROR_H
 
 #include "base/util.h"
 #include "checkmill/core.h"
 
-/* The bytes of cmill_error.message that its text and NUL may take. The struct's size is frozen, so
- * the cause and the row are kept in the rest of that array. */
+/* The text and its terminator may take this many bytes of cmill_error.message. The struct's size is
+ * frozen, so the cause and the row are kept in the rest of that array. */
 enum { MESSAGE_CAPACITY = 1008 };
 
 /* Starts a new error, which has no cause yet. The old message may be one of the arguments. Control
@@ -17,21 +18,23 @@ void cmill_error_format(cmill_error *error, const char *format, ...) PRINTF_LIKE
 /* Changes the message of an error in the same way, and keeps its cause, row and system error. */
 void cmill_error_reword(cmill_error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Gives an error that has its message a cause, in place of any that it had. */
+/* Sets the cause of an error, in place of any that it had. Set the message first. */
 void cmill_error_set_cause(cmill_error *error, cmill_cause cause);
 
-/* The same for CMILL_CAUSE_BAD_ROW, which comes with the row's number. */
+/* Sets the cause to CMILL_CAUSE_BAD_ROW, and stores the row's number with it. */
 void cmill_error_set_row(cmill_error *error, uint64_t row);
 
 /* Puts "WHERE: " before the message if `status` is a failure, and returns `status`. */
 cmill_status cmill_fail_in(cmill_error *error, cmill_status status, const char *where);
 
+/* Each FAIL macro is an expression that starts a new error and has its status as its value, so that
+ * a function can end with `return FAIL(...)`. */
 #define FAIL(error, status, ...) (cmill_error_format(error, __VA_ARGS__), (cmill_status)(status))
 #define FAIL_BECAUSE(error, status, cause, ...)                                                    \
     (cmill_error_format(error, __VA_ARGS__), cmill_error_set_cause(error, cause),                  \
      (cmill_status)(status))
 
-/* The usual pairs of a status and a cause. */
+/* These are the usual pairs of a status and a cause. */
 #define FAIL_INPUT(error, ...)                                                                     \
     FAIL_BECAUSE(error, CMILL_ERROR_INPUT, CMILL_CAUSE_ARGUMENT, __VA_ARGS__)
 #define FAIL_DAMAGED(error, ...)                                                                   \
@@ -48,26 +51,30 @@ cmill_status cmill_fail_in(cmill_error *error, cmill_status status, const char *
      (cmill_status)CMILL_ERROR_INPUT)
 #define FAIL_MEMORY(error, what) FAIL(error, CMILL_ERROR_MEMORY, "out of memory for %s", what)
 
-/* A kernel and the reference disagreed. */
+/* Fails because a CPU kernel and the reference code disagreed. */
 #define FAIL_WRONG_ANSWER(error, what)                                                             \
     FAIL(error, CMILL_ERROR_DEVICE,                                                                \
          "cpu gave a wrong %s; check the machine's memory and cooling, or try "                    \
          "CHECKMILL_ISA=portable",                                                                 \
          what)
 
-/* Ends the message of a call that cannot go on without a device. A miner goes on, and drops it. */
+/* This advice ends the message of a call that cannot go on without a device. A miner does go on,
+ * and removes the advice. */
 #define DEVICE_ADVICE "; use another device, or auto"
 
-/* Conversions for outside text, cut short so that the cause still fits in the message. */
+/* These are the printf conversions for text that comes from outside. They cut it short, so that the
+ * rest of the message still fits. */
 #define PATH_FORMAT "%.400s"
 #define QUOTED_FORMAT "'%.100s'"
 
+/* Returns from the enclosing function, with the same status, if `call` fails. */
 #define TRY(call)                                                                                  \
     do {                                                                                           \
         const cmill_status tried = (call);                                                         \
         if (tried != CMILL_OK) return tried;                                                       \
     } while (0)
 
+/* Returns from the enclosing function, with an error that names `pointer`, if it is NULL. */
 #define REQUIRE_POINTER(pointer, error)                                                            \
     do {                                                                                           \
         if (!(pointer)) return FAIL_INPUT(error, "%s must not be NULL", #pointer);                 \

@@ -1,9 +1,11 @@
+/* Copies structs that begin with their own size between the caller's version and the library's. */
 #include "base/sized.h"
 
 #include "base/bytes.h"
 #include "base/error.h"
 
-enum { LARGEST_STRUCT = 4096 };
+/* A larger struct_size is taken to be one that the caller forgot to set. */
+enum { MAX_STRUCT_SIZE = 4096 };
 
 static size_t size_of(const void *sized) {
     return load_le64(sized);
@@ -12,7 +14,7 @@ static size_t size_of(const void *sized) {
 cmill_status cmill_sized_check(const void *theirs, const char *name, cmill_error *error) {
     if (!theirs) return FAIL_INPUT(error, "%s must not be NULL", name);
     const size_t size = size_of(theirs);
-    if (size <= sizeof size || size > LARGEST_STRUCT || size % sizeof size)
+    if (size <= sizeof size || size > MAX_STRUCT_SIZE || size % sizeof size)
         return FAIL_INPUT(error, "%s->struct_size is %zu; set it to the struct's sizeof", name,
                           size);
     return CMILL_OK;

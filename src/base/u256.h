@@ -1,4 +1,4 @@
-/* Unsigned 256-bit numbers. */
+/* Arithmetic on unsigned 256-bit numbers, such as hashes and mining targets. */
 #ifndef CMILL_BASE_U256_H
 #define CMILL_BASE_U256_H
 
@@ -42,7 +42,7 @@ static inline double u256_to_double(u256 number) {
     return value;
 }
 
-/* Modulo 2^256. */
+/* Returns the sum modulo 2^256. */
 static inline u256 u256_add(u256 a, u256 b) {
     u128 carry = 0;
     for (size_t i = 0; i < 4; i++) {
@@ -53,7 +53,7 @@ static inline u256 u256_add(u256 a, u256 b) {
     return a;
 }
 
-/* number = number * factor + addend; false if that does not fit. */
+/* Sets *number to *number * factor + addend, and returns false if that does not fit. */
 static inline bool u256_multiply_add(u256 *number, uint64_t factor, uint64_t addend) {
     u128 carry = addend;
     for (size_t i = 0; i < 4; i++) {
@@ -64,7 +64,7 @@ static inline bool u256_multiply_add(u256 *number, uint64_t factor, uint64_t add
     return carry == 0;
 }
 
-/* Returns the remainder. */
+/* Divides *number in place, and returns the remainder. */
 static inline uint64_t u256_divide(u256 *number, uint64_t divisor) {
     u128 rest = 0;
     for (size_t i = 4; i-- > 0;) {

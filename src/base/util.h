@@ -1,4 +1,4 @@
-/* Small arithmetic and compiler helpers. */
+/* Compiler hints, small integer arithmetic, and a random number generator. */
 #ifndef CMILL_BASE_UTIL_H
 #define CMILL_BASE_UTIL_H
 
@@ -11,6 +11,7 @@
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+/* Put UNROLL before a loop to unroll it fully, or UNROLL_BY to unroll it so many times. */
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLL_BY(times) PRAGMA(GCC unroll times)
 #ifdef __clang__
@@ -31,25 +32,32 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b) {
     return a > b ? a : b;
 }
 
+/* Divides and rounds up. It cannot overflow, whatever the value. */
 static inline uint64_t divide_up(uint64_t value, uint64_t step) {
     return value / step + (value % step != 0);
 }
 
+/* Returns the smallest multiple of `step` that is not below `value`. */
 static inline uint64_t round_up(uint64_t value, uint64_t step) {
     return divide_up(value, step) * step;
 }
 
-/* The last of `count` ascending values that is at most `value`, which the first is. */
+/* Returns the index of the last of `count` ascending values that is at most `value`. The first of
+ * them must be at most `value`. */
 static inline size_t last_at_most(const uint64_t *values, size_t count, uint64_t value) {
-    size_t low = 0;
-    for (size_t high = count; high - low > 1;) {
+    size_t low = 0, high = count;
+    while (high - low > 1) {
         const size_t middle = low + (high - low) / 2;
-        *(values[middle] <= value ? &low : &high) = middle;
+        if (values[middle] <= value)
+            low = middle;
+        else
+            high = middle;
     }
     return low;
 }
 
-/* The address may lie outside any object, since a prefetch cannot fault. */
+/* Prefetches the address that is `bytes` past `base`. It may lie outside any object, since a
+ * prefetch cannot fault. */
 #define PREFETCH(base, bytes, locality)                                                            \
     __builtin_prefetch((const void *)((uintptr_t)(base) + (bytes)), 0, locality)
 
@@ -61,20 +69,24 @@ ALWAYS_INLINE void prefetch_to_l2(const void *base, size_t bytes) {
     PREFETCH(base, bytes, 2);
 }
 
-/* SplitMix64: any seed will do. Not for secrets. */
+/* Advances the state and returns the next number of SplitMix64. Any seed will do. Do not use it for
+ * secrets. */
 static inline uint64_t next_random(uint64_t *state) {
-    uint64_t z = *state += 0x9e3779b97f4a7c15;
+    *state += 0x9e3779b97f4a7c15;
+    uint64_t z = *state;
     z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
     z = (z ^ z >> 27) * 0x94d049bb133111eb;
     return z ^ z >> 31;
 }
 
-/* Below `bound`, by scaling; the bias is at most bound / 2^64. */
+/* Returns a random number below `bound`. It scales a 64-bit one, so the bias is at most bound /
+ * 2^64. */
 static inline uint64_t random_below(uint64_t *state, uint64_t bound) {
     return (uint64_t)(__extension__(unsigned __int128) next_random(state) * bound >> 64);
 }
 
-/* Folds bytes into a hash. Not for secrets, nor for much data. */
+/* Folds bytes into a hash, and returns the new hash. It is not secure, and takes one byte at a
+ * time, so use digest.h for much data. */
 static inline uint64_t mix_bytes(uint64_t hash, const void *bytes, size_t size) {
     for (size_t i = 0; i < size; i++) {
         hash += ((const uint8_t *)bytes)[i];
@@ -83,7 +95,7 @@ static inline uint64_t mix_bytes(uint64_t hash, const void *bytes, size_t size) 
     return hash;
 }
 
-/* Uniform in [-1, 1). */
+/* Returns a random float that is uniform in [-1, 1). */
 static inline float next_random_float(uint64_t *state) {
     return (float)(next_random(state) >> 40) * 0x1p-23F - 1;
 }

@@ -1,7 +1,9 @@
-/* Messages, conversions, exact sums, and the limits of containers. */
+/* Tests the small parts that everything else uses: error messages, conversions, exact sums, the
+ * limits of containers, and the commit of output files. */
 #define _XOPEN_SOURCE 700 /* nftw */
 #include "support.h"
 
+#include "base/ascii.h"
 #include "base/element.h"
 #include "base/error.h"
 #include "format/codec.h"
@@ -50,6 +52,18 @@ TEST(a_cause_and_a_row_outlast_the_longest_rewording_but_not_a_new_error) {
     assert_int_equal(cmill_error_row(NULL), -1);
 }
 
+TEST(only_the_case_of_ascii_letters_is_ignored) {
+    assert_true(ascii_equal_ignoring_case("AZ-az", "az-AZ"));
+    assert_false(ascii_equal_ignoring_case("f16", "f1"));
+    assert_false(ascii_equal_ignoring_case("f1", "f16"));
+    assert_false(ascii_equal_ignoring_case("@", "`"));
+    assert_false(ascii_equal_ignoring_case("[", "{"));
+    assert_false(ascii_equal_ignoring_case("\xc9", "\xe9"));
+    assert_true(ascii_starts_with_ignoring_case("Date: today", "date:"));
+    assert_true(ascii_starts_with_ignoring_case("", ""));
+    assert_false(ascii_starts_with_ignoring_case("Dat", "date:"));
+}
+
 TEST(every_half_converts_exactly) {
     for (uint32_t bits = 0; bits <= UINT16_MAX; bits++) {
         const uint16_t half = (uint16_t)bits;
@@ -94,8 +108,10 @@ TEST(exact_sum_loses_nothing_between_huge_terms) {
     }
 }
 
+/* This folder stands for the file system's root, and gets a /proc and a /sys of its own. */
 static char root[] = "root-XXXXXX";
 
+/* Writes a file under `root`, and creates the folders on its path. */
 static void put(const char *name, const char *text) {
     char path[256];
     snprintf(path, sizeof path, "%s/%s", root, name);
@@ -111,7 +127,9 @@ static void put(const char *name, const char *text) {
 }
 
 static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
-    (void)facts, (void)kind, (void)place;
+    (void)facts;
+    (void)kind;
+    (void)place;
     return remove(path);
 }
 
@@ -133,7 +151,7 @@ TEST(cgroup_limits_are_honoured) {
     put("sys/fs/cgroup/pod/memory.stat", "anon 1\ninactive_file 700\nactive_file 300\n");
     assert_int_equal(cmill_available_memory(root), 2000);
 
-    /* Version 1, in a container that sees its own group as the root. */
+    /* The rest uses cgroups of version 1, in a container that sees its own group as the root. */
     put("proc/self/cgroup", "5:cpuset:/\n4:memory:/docker/1\n3:cpu,cpuacct:/docker/1\n");
     put("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
     put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
@@ -152,26 +170,28 @@ TEST(outputs_take_their_names_together_or_not_at_all) {
     output_file files[3];
     for (int i = 0; i < 3; i++) snprintf(paths[i], sizeof paths[i], "%s/%d", folder, i);
     assert_ok(cmill_output_open(files, paths[0], &last_error));
-    assert_ok(cmill_outputs_commit(files, 1, &last_error)); /* an old, empty file */
+    assert_ok(
+        cmill_outputs_commit(files, 1, &last_error)); /* This leaves an empty file to replace. */
     cmill_output_close(files);
 
     for (int i = 0; i < 3; i++) {
         assert_ok(cmill_output_open(&files[i], paths[i], &last_error));
         assert_ok(cmill_output_write(&files[i], "new", 3, 0, &last_error));
     }
-    assert_int_equal(mkdir(paths[2], 0700), 0);
+    assert_int_equal(mkdir(paths[2], 0700), 0); /* The last file cannot replace a folder. */
     assert_refused(cmill_outputs_commit(files, 3, &last_error), paths[2]);
     for (int i = 0; i < 3; i++) cmill_output_close(&files[i]);
     struct stat old;
     assert_true(stat(paths[0], &old) == 0 && old.st_size == 0);
     assert_true(unlink(paths[0]) == 0 && rmdir(paths[2]) == 0);
-    assert_int_equal(rmdir(folder), 0); /* nothing else was left */
+    assert_int_equal(rmdir(folder), 0); /* It would fail if anything else were left. */
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(outside_text_stays_one_harmless_line),
         cmocka_unit_test(a_cause_and_a_row_outlast_the_longest_rewording_but_not_a_new_error),
+        cmocka_unit_test(only_the_case_of_ascii_letters_is_ignored),
         cmocka_unit_test(every_half_converts_exactly),
         cmocka_unit_test(base58_keeps_leading_zeros_and_respects_capacity),
         cmocka_unit_test(exact_sum_loses_nothing_between_huge_terms),
