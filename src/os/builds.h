@@ -1,11 +1,13 @@
-/* A CPU kernel's builds, and the choice among them. cmake/CpuKernels.cmake makes the lists. */
+/* Chooses among the builds of a CPU kernel. A build is the kernel compiled for one set of CPU
+ * features. cmake/CpuKernels.cmake compiles them, and writes a list of them for each kernel. */
 #ifndef CMILL_OS_BUILDS_H
 #define CMILL_OS_BUILDS_H
 
 #include "os/cpu.h"
 
-/* A list has the likeliest to be fastest first, the portable build last, and then a NULL kernel.
- * All give the same answers. */
+/* This is one entry of a list of builds. A list starts with the build that is likeliest to be
+ * fastest, ends with the portable one, and is terminated by a NULL kernel. All the builds give the
+ * same answers. */
 typedef struct {
     const char *name;
     cpu_features needs;
@@ -16,16 +18,18 @@ static inline bool build_runs_on(const kernel_build *build, cpu_features feature
     return (build->needs & ~features) == 0;
 }
 
+/* Returns the kernel of the first build that runs on a CPU with these features. */
 static inline const void *pick_kernel(const kernel_build *builds, cpu_features features) {
     while (!build_runs_on(builds, features)) builds++;
     return builds->kernel;
 }
 
-/* Has a kernel do a fixed piece of work, which should take about 20 microseconds. */
+/* Runs a kernel on a fixed piece of work, which should take about 20 microseconds. */
 typedef void kernel_trial(const void *kernel);
 
-/* For kernels whose order differs from core to core. Times the first two builds that can run and
- * returns the faster, unless a job of `job_seconds` is too short to gain by it. */
+/* Chooses a build of a kernel whose fastest build differs from one kind of core to another. It
+ * times the first two builds that can run, other than the portable one, and returns the faster. If
+ * a job of `job_seconds` is too short to gain by that, it returns the first. */
 const void *cmill_race_kernels(const kernel_build *builds, cpu_features features,
                                kernel_trial *trial, double job_seconds);
 

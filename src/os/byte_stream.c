@@ -1,3 +1,4 @@
+/* Reads a regular file by offset, and anything else as a pipe whose wait can be cancelled. */
 #include "os/byte_stream.h"
 
 #include "base/error.h"
@@ -13,7 +14,9 @@
 
 enum { PIPE_POLL_MS = 20 };
 
-/* Polling first also waits for a named pipe's writer, before whom a read would see the end. */
+/* Reads until *got reaches `size` or the pipe ends. Each read is preceded by a poll. Besides
+ * letting the waiter cancel, that waits for a named pipe to get a writer; a read before then would
+ * report the end. */
 static cmill_status read_pipe(byte_stream *stream, uint8_t *to, size_t size, size_t *got,
                               cmill_error *error) {
     while (*got < size && !stream->has_ended) {
@@ -29,6 +32,7 @@ static cmill_status read_pipe(byte_stream *stream, uint8_t *to, size_t size, siz
     return CMILL_OK;
 }
 
+/* Reads a regular file's first bytes into `start`. */
 static cmill_status read_start(byte_stream *stream, cmill_error *error) {
     stream->start_size = min_u64(sizeof stream->start, stream->file.size);
     return cmill_input_read(&stream->file, stream->start, stream->start_size, 0, error);
@@ -47,7 +51,8 @@ cmill_status cmill_stream_open(byte_stream *stream, const char *path, pipe_waite
     if (S_ISDIR(facts.st_mode))
         return FAIL_INPUT(error, PATH_FORMAT " is a folder; give a file", file->path);
     file->identity = cmill_facts_from_stat(&facts).identity;
-    /* The kernel's own files claim to be empty, and a shell may have read part of its input. */
+    /* Two kinds of regular file are read as pipes: those in /proc and /sys, which claim to be
+     * empty, and a standard input that the shell has already read part of. */
     stream->is_regular =
         S_ISREG(facts.st_mode) && facts.st_size > 0 && lseek(file->descriptor, 0, SEEK_CUR) == 0;
     if (!stream->is_regular)
@@ -72,6 +77,7 @@ cmill_status cmill_stream_read(byte_stream *stream, void *to, size_t size, size_
         *got = min_u64(size, stream->file.size - stream->position);
         TRY(cmill_input_read(&stream->file, to, *got, stream->position, error));
     } else {
+        /* A pipe's first bytes were consumed when it was opened, so they come from `start`. */
         if (stream->position < stream->start_size) {
             *got = min_u64(size, stream->start_size - stream->position);
             memcpy(to, stream->start + stream->position, *got);

@@ -1,45 +1,49 @@
-/* A file, a pipe or standard input, read once from start to end. */
+/* Reads a file, a pipe or standard input once, from start to end. */
 #ifndef CMILL_OS_BYTE_STREAM_H
 #define CMILL_OS_BYTE_STREAM_H
 
 #include "os/input_file.h"
 
-/* Asked again and again while a pipe is silent. Anything but CMILL_OK ends the wait. */
+/* A stream calls `poll` again and again while it waits for a pipe. Any result but CMILL_OK ends the
+ * wait, and becomes the result of the read. */
 typedef struct {
     cmill_status (*poll)(void *state); /* may be NULL */
     void *state;
 } pipe_waiter;
 
 typedef struct {
-    input_file file; /* its path is the name for messages */
-    bool is_regular; /* if so, `file` has a size and may also be read at any offset */
-    bool has_ended;
-    uint64_t position;
+    input_file file;   /* its path is the name for messages */
+    bool is_regular;   /* `file` has a size, and may also be read at any offset */
+    bool has_ended;    /* the pipe has reported its end */
+    uint64_t position; /* the bytes returned so far */
     pipe_waiter waiter;
-    uint8_t start[8]; /* the first bytes, which tell the format; reading gives them again */
+    /* The first bytes are read at once, since they tell the format. Reads still return them. */
+    uint8_t start[8];
     size_t start_size;
 } byte_stream;
 
-/* "-" is standard input. Close the stream even if this fails. */
+/* Opens `path`, or standard input if that is "-". Close the stream even if this fails. */
 cmill_status cmill_stream_open(byte_stream *stream, const char *path, pipe_waiter waiter,
                                cmill_error *error);
 
-/* Reads a regular file that is open. The file stays the caller's, so this stream is not closed. */
+/* Makes a stream of a regular file that is open already. The file stays the caller's, so do not
+ * close this stream. */
 cmill_status cmill_stream_borrow(byte_stream *stream, const input_file *file, cmill_error *error);
 
+/* Closes the stream. It is harmless on a zeroed struct. */
 void cmill_stream_close(byte_stream *stream);
 
-/* Gets fewer than `size` bytes only at the end. A regular file ends where it did when it was
- * opened, and one that has shrunk is an error. */
+/* Reads the next `size` bytes, and sets *got to how many there were, which is fewer only at the
+ * end. A regular file ends where it did when it was opened, and it is an error if it has shrunk. */
 cmill_status cmill_stream_read(byte_stream *stream, void *to, size_t size, size_t *got,
                                cmill_error *error);
 
-/* Puts the stream's name before a complaint about its content, and returns `status`. A failed read
- * has named it already. */
+/* Puts the stream's name before the message if `status` is CMILL_ERROR_INPUT, and returns `status`.
+ * Other errors come from a failed read, which has named the stream already. */
 cmill_status cmill_stream_blame(const byte_stream *stream, cmill_status status, cmill_error *error);
 
-/* Such as "compressed with gzip; pipe it through zcat", if the first bytes are those of a format
- * that people mistake for ours. Otherwise NULL. */
+/* Recognises, by the first bytes, the formats that people give by mistake. Returns a description
+ * with advice, such as "compressed with gzip; pipe it through zcat", or NULL. */
 const char *cmill_stream_foreign_format(const byte_stream *stream);
 
 #endif

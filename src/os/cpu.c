@@ -1,3 +1,5 @@
+/* Detects the features and the name of the CPU: with CPUID on x86-64, and by asking the operating
+ * system elsewhere. */
 #include "os/cpu.h"
 
 #include "base/util.h"
@@ -12,7 +14,8 @@ static bool has_all(uint64_t bits, uint64_t wanted) {
     return (bits & wanted) == wanted;
 }
 
-/* XCR0: the registers that the operating system saves on a task switch. */
+/* Returns XCR0, which has a bit for each set of registers that the operating system saves on a task
+ * switch. Instructions may be used only if their registers are saved. */
 static uint32_t saved_registers(void) {
     uint32_t low, high;
     __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
@@ -21,32 +24,34 @@ static uint32_t saved_registers(void) {
 
 cpu_features cmill_cpu_features(void) {
     enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6, HAS_AVXVNNI = 1 << 4 };
-    unsigned last_leaf, basic, last_part, extended, more, unused;
+    unsigned last_leaf, leaf1_ecx, last_subleaf, leaf7_ebx, leaf7_ecx, unused;
     __cpuid(0, last_leaf, unused, unused, unused);
     if (last_leaf < 7) return CPU_PORTABLE;
-    __cpuid(1, unused, unused, basic, unused);
-    __cpuid_count(7, 0, last_part, extended, more, unused);
-    cpu_features features = basic & bit_SSE4_1 && extended & bit_SHA ? CPU_SHA256 : CPU_PORTABLE;
+    __cpuid(1, unused, unused, leaf1_ecx, unused);
+    __cpuid_count(7, 0, last_subleaf, leaf7_ebx, leaf7_ecx, unused);
+    cpu_features features =
+        leaf1_ecx & bit_SSE4_1 && leaf7_ebx & bit_SHA ? CPU_SHA256 : CPU_PORTABLE;
 
-    const uint32_t saved = basic & bit_OSXSAVE ? saved_registers() : 0;
-    if (!has_all(saved, SAVES_YMM) || !has_all(basic, bit_AVX | bit_FMA | bit_POPCNT) ||
-        !has_all(extended, bit_AVX2 | bit_BMI | bit_BMI2))
+    const uint32_t saved = leaf1_ecx & bit_OSXSAVE ? saved_registers() : 0;
+    if (!has_all(saved, SAVES_YMM) || !has_all(leaf1_ecx, bit_AVX | bit_FMA | bit_POPCNT) ||
+        !has_all(leaf7_ebx, bit_AVX2 | bit_BMI | bit_BMI2))
         return features;
     features |= CPU_AVX2;
-    if (last_part >= 1) {
-        unsigned newer;
-        __cpuid_count(7, 1, newer, unused, unused, unused);
-        if (newer & HAS_AVXVNNI) features |= CPU_AVXVNNI;
+    if (last_subleaf >= 1) {
+        unsigned subleaf1_eax;
+        __cpuid_count(7, 1, subleaf1_eax, unused, unused, unused);
+        if (subleaf1_eax & HAS_AVXVNNI) features |= CPU_AVXVNNI;
     }
     if (has_all(saved, SAVES_ZMM) &&
-        has_all(extended, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | (unsigned)bit_AVX512VL))
-        features |= CPU_AVX512 | (more & bit_AVX512VNNI ? CPU_VNNI : 0);
+        has_all(leaf7_ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | (unsigned)bit_AVX512VL))
+        features |= CPU_AVX512 | (leaf7_ecx & bit_AVX512VNNI ? CPU_VNNI : 0);
     return features;
 }
 
 cpu_identity cmill_cpu_identify(void) {
     cpu_identity identity = {"x86-64 CPU", ""};
     unsigned words[13] = {0}, unused;
+    /* Leaf 0 spells the vendor in EBX, EDX and ECX. Three further leaves spell the model. */
     __get_cpuid(0, &unused, &words[0], &words[2], &words[1]);
     memcpy(identity.vendor, words, 12);
     for (unsigned part = 0; part < 3; part++) {
@@ -96,7 +101,8 @@ cpu_identity cmill_cpu_identify(void) {
 }
 #endif
 
-/* Best first. Each comes with the extensions that work in its registers. */
+/* These are the instruction sets that a user can name, best first. Each allows the extensions that
+ * work in its registers. */
 static const struct {
     const char *name;
     cpu_features needs, allows;

@@ -1,4 +1,5 @@
-/* A thread's floating-point mode: its rounding, its traps, and whether subnormals become zero. */
+/* Saves, resets and restores a thread's floating-point mode: its rounding, its traps, and whether
+ * subnormals become zero. checkmill/core.h declares these functions. */
 #include "checkmill/core.h"
 
 #include <fenv.h>
@@ -9,14 +10,15 @@
 #endif
 
 typedef struct {
-    bool is_default; /* `environment` is then not filled in. */
+    bool is_default; /* If so, `environment` is not filled in. */
     fenv_t environment;
 } saved_mode;
 
 _Static_assert(sizeof(saved_mode) <= sizeof(cmill_float_mode), "the public struct must hold ours");
 
-/* On x86, saving, setting and restoring the whole environment takes about 240 ns, which is six
- * times the cost of pushing one sample to an integrator. So the usual mode is left as it is. */
+/* Returns true if a quick look shows the mode to be the default, so that it can be left alone. On
+ * x86, saving, setting and restoring the whole environment takes about 240 ns, which is six times
+ * the cost of pushing one sample to an integrator. */
 static bool is_known_default(void) {
 #ifdef __SSE__
     return (_mm_getcsr() & ~(unsigned)_MM_EXCEPT_MASK) == _MM_MASK_MASK &&

@@ -1,3 +1,4 @@
+/* Opens, reads, digests and maps regular files with POSIX calls. */
 #include "os/input_file.h"
 
 #include "base/digest.h"
@@ -11,8 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* macOS refuses a read of 2 GiB. */
-#define LARGEST_READ (1024 * MIB)
+/* Larger reads are split, because macOS refuses a read of 2 GiB. */
+#define MAX_READ_SIZE (1024 * MIB)
 
 cmill_status cmill_input_describe(input_file *file, cmill_error *error) {
     struct stat facts;
@@ -36,9 +37,8 @@ cmill_status cmill_input_open(input_file *file, const char *path, cmill_error *e
 cmill_status cmill_input_open_in(input_file *file, file_handle folder, const char *name,
                                  const char *path, cmill_error *error) {
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    *file = (input_file){.path = path,
-                         .descriptor =
-                             openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
+    const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    *file = (input_file){.path = path, .descriptor = openat(folder, name, flags)};
     if (file->descriptor < 0) return cmill_fail_errno(error, errno, "open", path);
     const cmill_status status = cmill_input_describe(file, error);
     if (status != CMILL_OK) cmill_input_close(file);
@@ -60,7 +60,7 @@ cmill_status cmill_input_read(const input_file *file, void *to, uint64_t size, u
                               cmill_error *error) {
     for (uint64_t done = 0; done < size;) {
         const ssize_t got = pread(file->descriptor, (char *)to + done,
-                                  min_u64(size - done, LARGEST_READ), (off_t)(offset + done));
+                                  min_u64(size - done, MAX_READ_SIZE), (off_t)(offset + done));
         if (got == 0) return fail_cut_short(file, error);
         if (got > 0) done += (uint64_t)got;
         if (got < 0 && errno != EINTR) return cmill_fail_errno(error, errno, "read", file->path);
@@ -68,10 +68,10 @@ cmill_status cmill_input_read(const input_file *file, void *to, uint64_t size, u
     return CMILL_OK;
 }
 
-cmill_status cmill_input_digest(const input_file *file, uint64_t most, uint64_t *digest,
+cmill_status cmill_input_digest(const input_file *file, uint64_t max_bytes, uint64_t *digest,
                                 cmill_error *error) {
     enum { PIECE_SIZE = 16384 };
-    const uint64_t pieces = divide_up(min_u64(file->size, most), PIECE_SIZE);
+    const uint64_t pieces = divide_up(min_u64(file->size, max_bytes), PIECE_SIZE);
     const bool is_sampled = file->size > pieces * PIECE_SIZE;
     *digest = digest_word(file->size, is_sampled ? file->modified : 0);
     uint8_t bytes[PIECE_SIZE];
@@ -94,6 +94,7 @@ cmill_status cmill_input_check_size(const input_file *file, uint64_t end, cmill_
 
 bool cmill_input_map_lazily(const input_file *file, file_window *window, uint64_t size,
                             uint64_t offset) {
+    /* A mapping must start at a whole page, so it may have some bytes before `offset`. */
     const uint64_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE);
     void *base =
         mmap(NULL, lead + size, PROT_READ, MAP_SHARED, file->descriptor, (off_t)(offset - lead));
@@ -104,7 +105,8 @@ bool cmill_input_map_lazily(const input_file *file, file_window *window, uint64_
 
 bool cmill_input_map(const input_file *file, file_window *window, uint64_t size, uint64_t offset) {
     if (!cmill_input_map_lazily(file, window, size, offset)) return false;
-    /* Linux maps this much for a fault. A prefetch from a page not yet mapped would be dropped. */
+    /* Reading a byte here and there maps all the pages, since Linux maps this much for each fault.
+     * The caller needs that because a prefetch from a page that is not yet mapped is dropped. */
     enum { FAULT_AROUND = 64 * 1024 };
     for (uint64_t at = 0; at < size; at += FAULT_AROUND)
         (void)((const volatile uint8_t *)window->data)[at];

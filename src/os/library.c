@@ -1,3 +1,4 @@
+/* Loads shared libraries and finds their functions with dlopen and dlsym. */
 #include "os/library.h"
 
 #include "base/error.h"

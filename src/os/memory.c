@@ -1,3 +1,5 @@
+/* Allocates whole pages with mmap. This file also has cmill_free, which releases the results that
+ * the public API allocates. */
 #include "os/memory.h"
 
 #include "base/error.h"
@@ -18,6 +20,7 @@ void cmill_free(void *memory) {
 bool cmill_pages_allocate(pages *memory, uint64_t size, bool huge) {
     *memory = (pages){0};
     size = round_up(max_u64(size, 1), (uint64_t)sysconf(_SC_PAGESIZE));
+    /* Huge pages need an aligned address, so this maps more than it needs and trims both ends. */
     const uint64_t slack = huge && size >= HUGE_PAGE ? HUGE_PAGE : 0;
     uint8_t *mapped =
         mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -28,7 +31,7 @@ bool cmill_pages_allocate(pages *memory, uint64_t size, bool huge) {
         mapped += before;
         munmap(mapped + size, slack - before);
 #ifdef MADV_HUGEPAGE
-        madvise(mapped, size, MADV_HUGEPAGE); /* only advice: small pages work too */
+        madvise(mapped, size, MADV_HUGEPAGE); /* If it fails, small pages work too. */
 #endif
     }
     *memory = (pages){mapped, size};
@@ -42,7 +45,7 @@ void cmill_pages_release(pages *memory) {
 
 cmill_status cmill_pages_reserve(pages *memory, uint64_t size, const char *what,
                                  cmill_error *error) {
-    /* Asking reads a dozen files, which a small job should not wait for. */
+    /* Finding the available memory reads a dozen files, so a small allocation skips it. */
     const uint64_t available = size > 16 * MIB ? cmill_available_memory("") + memory->size : size;
     if (size > available)
         return FAIL(error, CMILL_ERROR_TOO_LARGE,

@@ -1,4 +1,4 @@
-/* Large allocations, and several arrays carved from one. */
+/* Makes large allocations directly from the operating system. */
 #ifndef CMILL_OS_MEMORY_H
 #define CMILL_OS_MEMORY_H
 
@@ -7,22 +7,23 @@
 #include "base/util.h"
 #include "checkmill/core.h"
 
-/* Zeroed memory, aligned to a page, that costs nothing until it is touched. */
+/* Pages are zeroed memory that is aligned to a page, and costs nothing until it is touched. */
 typedef struct {
     uint8_t *data;
     uint64_t size;
 } pages;
 
-/* False if the system refuses. `huge` asks for huge pages, which spare random reads a page walk
- * but are committed 2 MiB at a time. */
+/* Allocates at least `size` bytes, and returns false if the system refuses. `huge` asks for huge
+ * pages, which save random reads a page walk but are committed 2 MiB at a time. */
 bool cmill_pages_allocate(pages *memory, uint64_t size, bool huge);
 
-/* Harmless on a zeroed struct, which is what it leaves. */
+/* Frees the pages and zeroes the struct. It is harmless on a zeroed struct. */
 void cmill_pages_release(pages *memory);
 
-/* Allocates what a job cannot do without, or refuses with CMILL_ERROR_TOO_LARGE and the size
- * needed: a system that overcommits would grant it, then kill the process. The old contents of
- * `memory` are released, but only once the new size is known to be there. */
+/* Allocates memory that a job cannot do without, or fails with CMILL_ERROR_TOO_LARGE and a message
+ * that gives `what` and its size. It first checks that so much is available, because a system that
+ * overcommits would grant the memory and later kill the process. Pages that `memory` already holds
+ * are released, but only once that check has passed. */
 cmill_status cmill_pages_reserve(pages *memory, uint64_t size, const char *what,
                                  cmill_error *error);
 

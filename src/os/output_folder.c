@@ -1,3 +1,10 @@
+/* Writes a folder beside its target and then swaps it in. For the target NAME, the hidden folder
+ * .NAME.checkmill holds up to three things:
+ *
+ *   lock   a file that the writer keeps locked
+ *   new    the folder that is being written
+ *   old    the replaced folder, if the system could not exchange the two in one step
+ */
 #define _GNU_SOURCE /* renameat2, statx */
 #include "os/output_folder.h"
 
@@ -17,12 +24,13 @@
 
 static cmill_status delete_entry(void *state, file_handle folder, const char *name,
                                  cmill_error *error) {
-    (void)state, (void)error;
+    (void)state;
+    (void)error;
     unlinkat(folder, name, 0);
     return CMILL_OK;
 }
 
-/* Only files go, and never through a link. */
+/* Deletes a folder and its files. It follows no link, and leaves a folder that has subfolders. */
 static void delete_folder(const char *path) {
     struct stat facts;
     if (lstat(path, &facts) != 0 || !S_ISDIR(facts.st_mode)) return;
@@ -32,23 +40,32 @@ static void delete_folder(const char *path) {
 
 /* ---- Opening ---- */
 
-static bool name_places(output_folder *folder) {
-    char trimmed[PATH_CAPACITY], hidden[PATH_CAPACITY];
-    errno = ENAMETOOLONG;
+/* Works out the target and the paths in the hidden folder. Returns false, with errno set, if it
+ * cannot. */
+static bool set_paths(output_folder *folder) {
+    char trimmed[PATH_CAPACITY];
     size_t length = (size_t)snprintf(trimmed, sizeof trimmed, "%s", folder->path);
-    if (length >= sizeof trimmed) return false;
-    while (length > 1 && trimmed[length - 1] == '/') trimmed[--length] = '\0';
+    if (length >= sizeof trimmed) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    while (length > 1 && trimmed[length - 1] == '/') length--;
+    trimmed[length] = '\0';
     if (!realpath(trimmed, folder->target) &&
         (errno != ENOENT || !cmill_resolve_target(folder->target, trimmed)))
         return false;
+
     const char *name = strrchr(folder->target, '/') + 1;
-    errno = ENAMETOOLONG;
-    return snprintf(hidden, sizeof hidden, "%.*s.%s.checkmill", (int)(name - folder->target),
-                    folder->target, name) < PATH_CAPACITY &&
-           cmill_join_path(folder->fresh, hidden, "new") &&
+    char hidden[PATH_CAPACITY];
+    if (snprintf(hidden, sizeof hidden, "%.*s.%s.checkmill", (int)(name - folder->target),
+                 folder->target, name) >= PATH_CAPACITY) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    memcpy(folder->hidden, hidden, sizeof hidden);
+    return cmill_join_path(folder->fresh, hidden, "new") &&
            cmill_join_path(folder->old, hidden, "old") &&
-           cmill_join_path(folder->lock_path, hidden, "lock") &&
-           memcpy(folder->work, hidden, sizeof hidden);
+           cmill_join_path(folder->lock_path, hidden, "lock");
 }
 
 static bool is_mount_point(const char *path, const struct stat *facts) {
@@ -57,6 +74,7 @@ static bool is_mount_point(const char *path, const struct stat *facts) {
     if (statx(AT_FDCWD, path, 0, 0, &more) == 0 && more.stx_attributes & STATX_ATTR_MOUNT_ROOT)
         return true;
 #endif
+    /* This test alone would miss a bind mount from the same device. */
     char parent[PATH_CAPACITY];
     struct stat above;
     return cmill_join_path(parent, path, "..") && stat(parent, &above) == 0 &&
@@ -65,11 +83,15 @@ static bool is_mount_point(const char *path, const struct stat *facts) {
 
 static cmill_status note_entry(void *has_entries, file_handle folder, const char *name,
                                cmill_error *error) {
-    (void)folder, (void)name, (void)error;
+    (void)folder;
+    (void)name;
+    (void)error;
     *(bool *)has_entries = true;
     return CMILL_OK;
 }
 
+/* Fails unless the target is absent, or is a folder that may be replaced and can be. Sets
+ * *has_entries to whether it is a folder that is not empty. */
 static cmill_status check_target(const output_folder *folder, bool *has_entries,
                                  cmill_error *error) {
     struct stat facts, current;
@@ -96,16 +118,18 @@ static cmill_status check_target(const output_folder *folder, bool *has_entries,
     return CMILL_OK;
 }
 
+/* Creates the hidden folder if it is not there, and locks it against other writers. */
 static cmill_status take_lock(output_folder *folder, cmill_error *error) {
     struct stat named, held;
-    if ((mkdir(folder->work, 0777) != 0 && errno != EEXIST) || lstat(folder->work, &named) != 0)
+    if ((mkdir(folder->hidden, 0777) != 0 && errno != EEXIST) || lstat(folder->hidden, &named) != 0)
         return cmill_fail_errno(error, errno, "create a folder beside", folder->path);
     if (!S_ISDIR(named.st_mode))
-        return FAIL_EXISTS(error, PATH_FORMAT " is in the way; move it", folder->work);
+        return FAIL_EXISTS(error, PATH_FORMAT " is in the way; move it", folder->hidden);
     folder->lock = open(folder->lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     if (folder->lock < 0) return cmill_fail_errno(error, errno, "create", folder->lock_path);
-    /* Where the file system has no locks, there is no telling. The file may also be one that its
-     * last holder has just deleted. */
+    /* If the file system has no locks, a second writer cannot be detected, and this one goes on.
+     * The locked file must also still be the one at the path, since its last holder may have
+     * deleted it just after it was opened here. */
     if ((flock(folder->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
         fstat(folder->lock, &held) != 0 || stat(folder->lock_path, &named) != 0 ||
         held.st_ino != named.st_ino) {
@@ -119,9 +143,10 @@ static cmill_status take_lock(output_folder *folder, cmill_error *error) {
     return CMILL_OK;
 }
 
-/* While `fresh` has not taken the target's place, `old` is all that there is of the target. False
- * if it cannot be put back, and both are then kept. */
-static bool clear_work(const output_folder *folder) {
+/* Deletes `fresh` and `old`, after undoing a commit that stopped between its two renames. As long
+ * as `fresh` exists, it has not taken the target's place, and `old` is the only copy of the target
+ * and is put back. If that fails, both are kept and it returns false. */
+static bool recover_and_clear(const output_folder *folder) {
     if (access(folder->fresh, F_OK) != 0 && errno == ENOENT)
         delete_folder(folder->old);
     else if (rename(folder->old, folder->target) != 0 && errno != ENOENT)
@@ -130,34 +155,37 @@ static bool clear_work(const output_folder *folder) {
     return true;
 }
 
-/* Before any file is in it. These fail only where the file system has no owners or permissions, or
- * for an owner or group that is not ours to give. */
+/* Gives the new folder, while it is still empty, the owner, group and permissions of the target.
+ * The calls fail only where the file system has no owners or permissions, or for an owner or group
+ * that this process may not give away. */
 static void inherit_access(const output_folder *folder) {
     struct stat facts;
     if (stat(folder->target, &facts) != 0) return;
-    const bool is_owned = chown(folder->fresh, facts.st_uid, facts.st_gid) == 0 ||
-                          chown(folder->fresh, (uid_t)-1, facts.st_gid) == 0;
-    /* Another group gets no more than everyone had. */
-    const mode_t kept = is_owned ? 07777 : (mode_t)(07707 | (facts.st_mode & S_IRWXO) << 3);
+    const bool has_same_group = chown(folder->fresh, facts.st_uid, facts.st_gid) == 0 ||
+                                chown(folder->fresh, (uid_t)-1, facts.st_gid) == 0;
+    /* If the group could not be kept, the new group gets no more rights than everyone had. */
+    const mode_t kept = has_same_group ? 07777 : (mode_t)(07707 | (facts.st_mode & S_IRWXO) << 3);
     (void)chmod(folder->fresh, (facts.st_mode & kept) | S_IRWXU);
 }
 
 static cmill_status start(output_folder *folder, const char *path, cmill_error *error) {
     *folder = (output_folder){.path = path, .open_files = cmill_file_cache_create()};
     if (!folder->open_files) return FAIL_MEMORY(error, "a folder");
-    return name_places(folder) ? CMILL_OK : cmill_fail_errno(error, errno, "create", path);
+    return set_paths(folder) ? CMILL_OK : cmill_fail_errno(error, errno, "create", path);
 }
 
 cmill_status cmill_folder_open(output_folder *folder, const char *path,
                                replace_check *check_replaceable, const void *state,
                                cmill_error *error) {
     TRY(start(folder, path, error));
-    folder->check_replaceable = check_replaceable, folder->check_state = state;
+    folder->check_replaceable = check_replaceable;
+    folder->check_state = state;
     bool has_entries;
-    /* With nothing to recover, a refusal touches nothing. */
-    if (access(folder->work, F_OK) != 0) TRY(check_target(folder, &has_entries, error));
+    /* Unless an earlier run has left something to recover, the target is checked before anything is
+     * created, so that a refusal changes nothing on the disk. */
+    if (access(folder->hidden, F_OK) != 0) TRY(check_target(folder, &has_entries, error));
     TRY(take_lock(folder, error));
-    if (!clear_work(folder))
+    if (!recover_and_clear(folder))
         return FAIL_EXISTS(error,
                            PATH_FORMAT " is what an interrupted run moved aside, and its place "
                                        "is taken; move it or delete it",
@@ -194,7 +222,7 @@ cmill_status cmill_folder_join(output_folder *folder, const char *path, uint64_t
 typedef struct {
     file_cache *cache;
     int descriptor;
-    char shown[PATH_CAPACITY]; /* the path that it will have */
+    char shown[PATH_CAPACITY]; /* the path that it will have after the commit, for messages */
 } folder_file;
 
 static cmill_status open_file(folder_file *file, const output_folder *folder, const char *name,
@@ -207,9 +235,11 @@ static cmill_status open_file(folder_file *file, const output_folder *folder, co
         fits ? cmill_file_cache_take(file->cache, path, access, &file->descriptor) : ENAMETOOLONG;
     if (code == 0) return CMILL_OK;
     cmill_fail_errno(error, code, "write", file->shown);
-    return CMILL_ERROR_IO; /* the folder is our own */
+    /* The user did not choose this path, so the failure is never CMILL_ERROR_INPUT. */
+    return CMILL_ERROR_IO;
 }
 
+/* Gives the file back to the cache, and returns `status`. */
 static cmill_status close_file(folder_file *file, cmill_status status) {
     cmill_file_cache_give(file->cache, file->descriptor);
     return status;
@@ -277,13 +307,15 @@ static cmill_status sync_entry(void *state, file_handle parent, const char *name
     return CMILL_OK;
 }
 
+/* Swaps two folders in one atomic step. Returns false if the system or the file system cannot. */
 static bool exchange(const char *a, const char *b) {
 #if defined(RENAME_EXCHANGE)
     return renameat2(AT_FDCWD, a, AT_FDCWD, b, RENAME_EXCHANGE) == 0;
 #elif defined(RENAME_SWAP)
     return renamex_np(a, b, RENAME_SWAP) == 0;
 #else
-    (void)a, (void)b;
+    (void)a;
+    (void)b;
     return false;
 #endif
 }
@@ -297,31 +329,38 @@ cmill_status cmill_folder_sync(const output_folder *folder, uint64_t *size, cmil
     return cmill_folder_flush(folder, error);
 }
 
+/* Returns false, with errno set, if the new folder did not take the target's place. */
+static bool put_in_place(const output_folder *folder, bool target_has_entries) {
+    if (target_has_entries) {
+        if (exchange(folder->fresh, folder->target)) return true;
+        /* Some file systems, such as NFS, cannot exchange, so the target is moved aside first. */
+        if (rename(folder->target, folder->old) != 0) return false;
+    }
+    return rename(folder->fresh, folder->target) == 0;
+}
+
 cmill_status cmill_folder_commit(output_folder *folder, cmill_error *error) {
     bool has_entries;
     TRY(check_target(folder, &has_entries, error));
-    /* NFS, for one, cannot exchange. */
-    const bool is_placed = (has_entries && exchange(folder->fresh, folder->target)) ||
-                           ((!has_entries || rename(folder->target, folder->old) == 0) &&
-                            rename(folder->fresh, folder->target) == 0);
-    if (!is_placed) return cmill_fail_errno(error, errno, "create", folder->path);
+    if (!put_in_place(folder, has_entries))
+        return cmill_fail_errno(error, errno, "create", folder->path);
     cmill_sync_folder_of(folder->target);
     return CMILL_OK;
 }
 
 bool cmill_folder_may_reappear(const char *path) {
     output_folder folder = {.path = path};
-    /* `old` goes only after the target has come back, so this order cannot miss both. */
-    return (name_places(&folder) && access(folder.old, F_OK) == 0) || access(path, F_OK) == 0;
+    /* `old` is deleted only after the target is back, so looking in this order cannot miss both. */
+    return (set_paths(&folder) && access(folder.old, F_OK) == 0) || access(path, F_OK) == 0;
 }
 
 void cmill_folder_close(output_folder *folder) {
     cmill_file_cache_destroy(folder->open_files);
     folder->open_files = NULL;
     if (!folder->is_open) return;
-    clear_work(folder);
+    recover_and_clear(folder);
     unlink(folder->lock_path);
     close(folder->lock);
-    rmdir(folder->work);
+    rmdir(folder->hidden);
     folder->is_open = false;
 }

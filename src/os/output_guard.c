@@ -1,3 +1,4 @@
+/* Recognises the open logs and the SQLite databases that an output must not replace. */
 #include "os/output_guard.h"
 
 #include "base/error.h"
@@ -8,10 +9,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* A descriptor goes on writing to the file that was replaced, where nobody can read it. An empty
- * file may still be replaced, since `--out /dev/stdout > out.npy` is a way to name a new one. */
-static cmill_status spare_open_file(const char *path, const char *target, bool names_descriptor,
-                                    cmill_error *error) {
+/* Fails if `path` is a file that is open for writing. After a replacement, its descriptor would go
+ * on writing to the old file, where nobody can read it. An empty file may still be replaced, since
+ * `--out /dev/stdout > out.npy` is a way to name a new one. */
+static cmill_status check_not_open_file(const char *path, const char *target, bool names_descriptor,
+                                        cmill_error *error) {
     struct stat facts;
     if (stat(path, &facts) != 0) return CMILL_OK;
     if (names_descriptor && !cmill_paths_are_one_file(target, path))
@@ -43,15 +45,17 @@ static bool is_database(const char *path) {
     return was_read && memcmp(start, magic, sizeof magic) == 0;
 }
 
-static cmill_status spare_database(const char *path, const char *target, cmill_error *error) {
-    /* A file that has the first ending belongs to the database whose name has the second. */
-    static const char *const endings[][2] = {
-        {"", ""}, {"-journal", ""}, {"-wal", ""}, {"-shm", ""}, {".lock", ".sqlite"}};
+/* Fails if the target is an SQLite database, or one of the files that are kept beside one. */
+static cmill_status check_not_database(const char *path, const char *target, cmill_error *error) {
+    /* The file STEM + `own` belongs to the database STEM + `database`. */
+    static const struct {
+        const char *own, *database;
+    } endings[] = {{"", ""}, {"-journal", ""}, {"-wal", ""}, {"-shm", ""}, {".lock", ".sqlite"}};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        const int stem = (int)strlen(target) - (int)strlen(endings[i][0]);
+        const int stem = (int)strlen(target) - (int)strlen(endings[i].own);
         char database[PATH_CAPACITY];
-        if (stem > 0 && strcmp(target + stem, endings[i][0]) == 0 &&
-            snprintf(database, sizeof database, "%.*s%s", stem, target, endings[i][1]) <
+        if (stem > 0 && strcmp(target + stem, endings[i].own) == 0 &&
+            snprintf(database, sizeof database, "%.*s%s", stem, target, endings[i].database) <
                 PATH_CAPACITY &&
             is_database(database))
             return FAIL_EXISTS(error,
@@ -64,6 +68,6 @@ static cmill_status spare_database(const char *path, const char *target, cmill_e
 
 cmill_status cmill_output_guard(const char *path, const char *target, bool names_descriptor,
                                 cmill_error *error) {
-    TRY(spare_open_file(path, target, names_descriptor, error));
-    return spare_database(path, target, error);
+    TRY(check_not_open_file(path, target, names_descriptor, error));
+    return check_not_database(path, target, error);
 }

@@ -1,3 +1,5 @@
+/* A pool's threads wait on one list of requests, under one lock. They are started when they are
+ * first needed. */
 #include "os/pool.h"
 
 #include "os/thread.h"
@@ -6,20 +8,23 @@
 
 struct thread_pool {
     os_mutex lock;
-    os_condition help_wanted, helper_done;
-    help_request *waiting; /* requests that still want helpers, oldest first */
+    os_condition help_wanted; /* A request has arrived, or the pool is closing. */
+    os_condition helper_done; /* The last helper at work on a request has finished. */
+    help_request *waiting;    /* requests that still want helpers, oldest first */
     bool closing;
-    uint32_t started, capacity;
+    uint32_t started, capacity; /* in threads */
     os_thread threads[];
 };
 
+/* Takes a request off the waiting list, if it is on it. The caller holds the lock. */
 static void withdraw(thread_pool *pool, const help_request *request) {
     help_request **link = &pool->waiting;
     while (*link && *link != request) link = &(*link)->next;
     if (*link) *link = request->next;
 }
 
-static void *serve(void *argument) {
+/* This is a pool thread's loop. It runs the task of the oldest waiting request, again and again. */
+static void *run_helper(void *argument) {
     thread_pool *pool = argument;
     mutex_lock(&pool->lock);
     while (!pool->closing) {
@@ -28,13 +33,15 @@ static void *serve(void *argument) {
             condition_wait(&pool->help_wanted, &pool->lock);
             continue;
         }
-        const uint32_t helper = ++request->joined;
+        request->joined++;
+        const uint32_t helper = request->joined;
         request->working++;
         if (helper == request->wanted) withdraw(pool, request);
         mutex_unlock(&pool->lock);
         request->task(request->state, helper);
         mutex_lock(&pool->lock);
-        if (--request->working == 0) condition_broadcast(&pool->helper_done);
+        request->working--;
+        if (request->working == 0) condition_broadcast(&pool->helper_done);
     }
     mutex_unlock(&pool->lock);
     return NULL;
@@ -69,9 +76,11 @@ void cmill_pool_ask(thread_pool *pool, help_request *request) {
     help_request **link = &pool->waiting;
     while (*link) link = &(*link)->next;
     *link = request;
-    while (pool->started < min_u64(request->wanted, pool->capacity) &&
-           cmill_thread_start(&pool->threads[pool->started], WORKER_STACK_SIZE, serve, pool))
+    while (pool->started < min_u64(request->wanted, pool->capacity)) {
+        if (!cmill_thread_start(&pool->threads[pool->started], WORKER_STACK_SIZE, run_helper, pool))
+            break;
         pool->started++;
+    }
     condition_broadcast(&pool->help_wanted);
     mutex_unlock(&pool->lock);
 }
@@ -81,7 +90,7 @@ bool cmill_pool_finish(thread_pool *pool, help_request *request, double seconds)
     withdraw(pool, request);
     while (request->working > 0)
         if (!cmill_condition_wait_for(&pool->helper_done, &pool->lock, seconds)) break;
-    const bool all_left = request->working == 0;
+    const bool all_finished = request->working == 0;
     mutex_unlock(&pool->lock);
-    return all_left;
+    return all_finished;
 }

@@ -1,7 +1,7 @@
-/* Threads that lend a hand to whichever calls are running.
+/* A pool of helper threads, shared by all the calls that are running in a context.
  *
- * A caller always works itself and asks for helpers on top, so it never waits for another call,
- * and finishes even if no thread can be started.
+ * A caller always does its own work, and asks for helpers in addition. It therefore never waits for
+ * another call, and finishes even if no thread can be started.
  */
 #ifndef CMILL_OS_POOL_H
 #define CMILL_OS_POOL_H
@@ -11,25 +11,27 @@
 typedef struct thread_pool thread_pool;
 
 typedef struct help_request {
-    void (*task)(void *state, uint32_t helper); /* helpers are numbered from 1 */
+    void (*task)(void *state, uint32_t helper); /* Helpers are numbered from 1. */
     void *state;
-    uint32_t wanted;
+    uint32_t wanted; /* how many helpers may join */
 
-    /* The pool's own; start them at zero. */
+    /* Only the pool uses the rest. The caller sets it to zero. */
     uint32_t joined, working;
     struct help_request *next;
 } help_request;
 
-/* NULL if memory ran out. No thread starts yet. */
+/* Returns a pool, or NULL if memory ran out. No thread is started yet. */
 thread_pool *cmill_pool_create(uint32_t max_helpers);
 
+/* Waits for the threads to end, and frees the pool, which may be NULL. */
 void cmill_pool_destroy(thread_pool *pool);
 
-/* Has up to request->wanted helpers run the task once each, as they come free. */
+/* Asks for up to request->wanted helpers, and returns at once. Each helper runs the task once, when
+ * it becomes free. The request must stay valid until cmill_pool_finish has returned true. */
 void cmill_pool_ask(thread_pool *pool, help_request *request);
 
-/* Lets no more helpers join, and waits about `seconds` for those at work. Once it has
- * returned true, the pool has forgotten the request. */
+/* Lets no more helpers join, and waits about `seconds` for those that are at work. Returns whether
+ * all of them have finished, after which the pool no longer refers to the request. */
 bool cmill_pool_finish(thread_pool *pool, help_request *request, double seconds);
 
 #endif

@@ -1,3 +1,5 @@
+/* Reads the process's CPU affinity, the system's free memory, and the limits of Linux's cgroups,
+ * versions 1 and 2. */
 #define _GNU_SOURCE /* sched_getaffinity */
 #include "os/resources.h"
 
@@ -23,8 +25,8 @@ static FILE *open_in(const char *folder, const char *name) {
     return length < (int)sizeof path ? fopen(path, "re") : NULL;
 }
 
-/* Word `word` of the first line that starts with `key`, as a number. "max", "-1" and anything
- * missing give `otherwise`. */
+/* Finds the first line of a file that starts with `key`, and returns its word number `word`,
+ * counted from 0, as a number. Returns `otherwise` if that is missing, or is "max" or "-1". */
 static uint64_t read_number(const char *folder, const char *name, const char *key, int word,
                             uint64_t otherwise) {
     FILE *file = open_in(folder, name);
@@ -45,8 +47,10 @@ static uint64_t read_number(const char *folder, const char *name, const char *ke
     return number;
 }
 
+/* Returns one limit of the cgroup whose files are in `folder`, or UNLIMITED. */
 typedef uint64_t limit_reader(const char *folder, bool version2);
 
+/* Returns the cgroup's quota as a number of CPUs, rounded up. */
 static uint64_t cpu_quota(const char *folder, bool version2) {
     const uint64_t quota =
         read_number(folder, version2 ? "cpu.max" : "cpu.cfs_quota_us", "", 0, UNLIMITED);
@@ -56,43 +60,50 @@ static uint64_t cpu_quota(const char *folder, bool version2) {
     return period ? divide_up(quota, period) : UNLIMITED;
 }
 
+/* Returns how many more bytes the cgroup may use. */
 static uint64_t memory_headroom(const char *folder, bool version2) {
     const uint64_t limit =
         read_number(folder, version2 ? "memory.max" : "memory.limit_in_bytes", "", 0, UNLIMITED);
     if (limit == UNLIMITED) return UNLIMITED;
     uint64_t used =
         read_number(folder, version2 ? "memory.current" : "memory.usage_in_bytes", "", 0, 0);
-    /* The page cache counts as used, but gives way. */
-    static const char *const cache_keys[2][2] = {{"total_active_file ", "total_inactive_file "},
-                                                 {"active_file ", "inactive_file "}};
-    for (size_t i = 0; i < 2; i++)
-        used -= min_u64(used, read_number(folder, "memory.stat", cache_keys[version2][i], 1, 0));
+    /* The usage includes the page cache, which the kernel gives up when memory is needed. */
+    const char *active = version2 ? "active_file " : "total_active_file ";
+    const char *inactive = version2 ? "inactive_file " : "total_inactive_file ";
+    used -= min_u64(used, read_number(folder, "memory.stat", active, 1, 0));
+    used -= min_u64(used, read_number(folder, "memory.stat", inactive, 1, 0));
     return limit - min_u64(limit, used);
 }
 
-static bool lists(const char *comma_separated, const char *name) {
-    for (const char *at = comma_separated; *at; at += *at == ',') {
+static bool list_contains(const char *comma_separated, const char *name) {
+    for (const char *at = comma_separated; *at;) {
         const size_t length = strcspn(at, ",");
         if (length == strlen(name) && strncmp(at, name, length) == 0) return true;
         at += length;
+        if (*at == ',') at++;
     }
     return false;
 }
 
-/* The tightest limit of our cgroups and all their ancestors. */
+/* Returns the tightest limit among the process's cgroups and all their ancestors. `controller` is
+ * the name that version 1 has for the resource. */
 static uint64_t cgroup_limit(const char *root, const char *controller, limit_reader *read_limit) {
     FILE *file = open_in(root, "proc/self/cgroup");
     if (!file) return UNLIMITED;
     uint64_t tightest = UNLIMITED;
     char line[PATH_CAPACITY];
-    while (fgets(line, sizeof line, file)) { /* id:controllers:path */
+    while (fgets(line, sizeof line, file)) { /* Each line is ID:CONTROLLERS:PATH. */
         line[strcspn(line, "\n")] = '\0';
         char *controllers = strchr(line, ':');
-        char *path = controllers ? strchr(++controllers, ':') : NULL;
+        if (!controllers) continue;
+        controllers++;
+        char *path = strchr(controllers, ':');
         if (!path) continue;
-        *path++ = '\0';
+        *path = '\0';
+        path++;
         const bool version2 = !*controllers;
-        if (!version2 && !lists(controllers, controller)) continue;
+        if (!version2 && !list_contains(controllers, controller)) continue;
+        /* Cutting the path at each slash in turn visits the group and then its ancestors. */
         for (char *cut = path + strlen(path); cut; cut = strrchr(path, '/')) {
             *cut = '\0';
             char folder[2 * PATH_CAPACITY];
@@ -125,7 +136,7 @@ uint64_t cmill_physical_memory(void) {
     return pages > 0 && page_size > 0 ? (uint64_t)pages * (uint64_t)page_size : 0;
 }
 
-/* For a system with no /proc/meminfo. */
+/* Estimates the available memory on a system that has no /proc/meminfo. */
 static uint64_t memory_not_in_use(void) {
 #ifdef __APPLE__
     vm_statistics64_data_t pages;
@@ -134,8 +145,8 @@ static uint64_t memory_not_in_use(void) {
     const kern_return_t code =
         host_statistics64(host, HOST_VM_INFO64, (host_info64_t)&pages, &count);
     mach_port_deallocate(mach_task_self(), host);
-    /* Pages of files and purgeable ones give way. Speculative ones count as both free and of files.
-     */
+    /* The system gives up file pages and purgeable pages when memory is needed. Speculative pages
+     * are counted both as free and as file pages, so they are subtracted once. */
     if (code == KERN_SUCCESS)
         return ((uint64_t)pages.free_count + pages.external_page_count + pages.purgeable_count -
                 pages.speculative_count) *

@@ -1,3 +1,5 @@
+/* Keeps working data in pages of memory or in a temporary file, behind the same reads and writes.
+ */
 #include "os/spill.h"
 
 #include "base/error.h"

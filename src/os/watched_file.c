@@ -1,3 +1,5 @@
+/* Detects writes to a file by its size and times, and compares digests when those leave it in
+ * doubt. */
 #include "os/watched_file.h"
 
 #include "base/error.h"
@@ -13,21 +15,24 @@
 struct watched_file {
     input_file file;
     uint64_t digest;
-    /* The file's latest status change that was found to have left its contents alone. */
+    /* This is the time of the latest status change that was found to have left the contents alone.
+     * Remembering it saves computing the digest at every check. */
     _Atomic uint64_t harmless_change;
-    char *real_path; /* only once the file is closed */
+    char *real_path; /* NULL until the file is closed to save a descriptor */
     char path[];
 };
 
 cmill_status cmill_watch_start(watched_file **watch, input_file *file, cmill_error *error) {
     const size_t path_size = strlen(file->path) + 1;
-    watched_file *self = *watch = calloc(1, sizeof *self + path_size);
+    watched_file *self = calloc(1, sizeof *self + path_size);
+    *watch = self;
     if (!self) {
         cmill_input_close(file);
         return FAIL_MEMORY(error, "a file's name");
     }
     self->file = *file;
-    self->file.path = memcpy(self->path, file->path, path_size);
+    memcpy(self->path, file->path, path_size);
+    self->file.path = self->path;
     file->descriptor = -1;
     atomic_init(&self->harmless_change, file->status_changed);
     return cmill_input_digest(&self->file, DIGESTED_BYTES, &self->digest, error);
@@ -58,6 +63,7 @@ void cmill_watch_close_if_scarce(watched_file *watch) {
     if (watch->real_path) cmill_input_close(&watch->file);
 }
 
+/* Fails if `now`, which describes the file at present, shows that its contents have changed. */
 static cmill_status compare(watched_file *watch, const input_file *now, cmill_error *error) {
     const input_file *before = &watch->file;
     if (!same_file(now->identity, before->identity))
@@ -85,7 +91,7 @@ cmill_status cmill_watch_check(watched_file *watch, cmill_error *error) {
     if (status == CMILL_OK) status = compare(watch, &now, &failure);
     if (watch->real_path) cmill_input_close(&now);
     if (status == CMILL_OK) return CMILL_OK;
-    /* NFS says ESTALE of an open file that another machine has deleted. */
+    /* NFS gives ESTALE for an open file that another machine has deleted. */
     if (cmill_error_cause(&failure) == CMILL_CAUSE_MISSING || failure.system_error == ESTALE)
         return FAIL_CHANGED(error, PATH_FORMAT " was moved or deleted", watch->path);
     if (error) *error = failure;

@@ -1,4 +1,4 @@
-/* A file that is in use for a long time, and that another program may write to meanwhile.
+/* Detects whether another program has written to a file that is in use for a long time.
  *
  * The file is held open, so it is still watched after it has been renamed or deleted. Neither of
  * those counts as a change, and nor do new permissions or links.
@@ -10,17 +10,19 @@
 
 typedef struct watched_file watched_file;
 
-/* Takes over an open file, even if it fails, and copies its path. */
+/* Starts to watch an open file. The watch takes the file over, even if this fails, and copies its
+ * path. End the watch in either case. */
 cmill_status cmill_watch_start(watched_file **watch, input_file *file, cmill_error *error);
 
-/* `watch` may be NULL. */
+/* Closes the file and frees the watch, which may be NULL. */
 void cmill_watch_end(watched_file *watch);
 
-/* The file as it was at the start. It can be read until cmill_watch_close_if_scarce is called. */
+/* Returns the file, described as it was at the start. It can be read until
+ * cmill_watch_close_if_scarce is called. */
 const input_file *cmill_watch_file(const watched_file *watch);
 
-/* A digest of the file as it was at the start: of all its bytes if it has at most 1 MiB, and
- * otherwise of that many from evenly spaced places, and of its modification time. */
+/* Returns a digest of the file as it was at the start. It covers all the bytes of a file of up to 1
+ * MiB. For a larger file, it covers 1 MiB from evenly spaced places, and the modification time. */
 uint64_t cmill_watch_digest(const watched_file *watch);
 
 /* Closes the file if the process has used half of its descriptors. The file is then found by its
