@@ -1,3 +1,4 @@
+/* Converts between bytes or 256-bit numbers and their text in decimal, hex, base58 and base64. */
 #include "format/codec.h"
 
 #include <string.h>
@@ -29,26 +30,32 @@ bool cmill_hex_equals(const uint8_t bytes[32], const char *text) {
 
 void cmill_hex_encode(char *text, const uint8_t *bytes, size_t size) {
     for (size_t i = 0; i < size; i++) {
-        *text++ = HEX_DIGITS[bytes[i] >> 4];
-        *text++ = HEX_DIGITS[bytes[i] & 15];
+        text[2 * i] = HEX_DIGITS[bytes[i] >> 4];
+        text[2 * i + 1] = HEX_DIGITS[bytes[i] & 15];
     }
-    *text = '\0';
+    text[2 * size] = '\0';
 }
 
 bool cmill_digits_decode(u256 *number, const char *text, int base) {
     *number = (u256){0};
-    const char *at = text;
-    for (int digit; (digit = cmill_hex_digit(*at)) >= 0 && digit < base; at++)
+    for (const char *at = text; *at; at++) {
+        const int digit = cmill_hex_digit(*at);
+        if (digit < 0 || digit >= base) return false;
         if (!u256_multiply_add(number, (uint64_t)base, (uint64_t)digit)) return false;
-    return at > text && !*at;
+    }
+    return *text != '\0';
 }
 
 void cmill_decimal_encode(char text[MAX_DECIMAL_DIGITS + 1], u256 number) {
+    /* The digits come lowest first, so they are written from the end and then moved down. */
     char *const end = text + MAX_DECIMAL_DIGITS;
     char *first = end;
     *end = '\0';
-    do *--first = DECIMAL_DIGITS[u256_divide(&number, 10)];
-    while (!u256_is_zero(number));
+    do {
+        const uint64_t digit = u256_divide(&number, 10);
+        first--;
+        *first = DECIMAL_DIGITS[digit];
+    } while (!u256_is_zero(number));
     memmove(text, first, (size_t)(end - first) + 1);
 }
 
@@ -58,6 +65,8 @@ size_t cmill_base58_decode(uint8_t *bytes, size_t capacity, const char *text) {
     for (const char *at = text; *at; at++) {
         const char *digit = strchr(alphabet, *at);
         if (!digit) return SIZE_MAX;
+        /* The buffer is a big-endian number, which is multiplied by 58 before the digit is added.
+         */
         size_t carry = (size_t)(digit - alphabet);
         for (size_t i = capacity; i-- > 0; carry >>= 8) {
             carry += (size_t)bytes[i] * 58;
@@ -65,7 +74,8 @@ size_t cmill_base58_decode(uint8_t *bytes, size_t capacity, const char *text) {
         }
         if (carry) return SIZE_MAX;
     }
-    /* The number now fills the buffer's end. Each leading '1' keeps one zero byte before it. */
+    /* The number lies at the buffer's end. Each leading '1' of the text stands for one zero byte
+     * before it. */
     size_t zeros = 0;
     while (zeros < capacity && !bytes[zeros]) zeros++;
     const size_t kept_zeros = strspn(text, "1");

@@ -1,3 +1,8 @@
+/* A strict JSON parser that reads one character at a time and keeps only what it was asked for.
+ *
+ * A function whose name starts with `take` consumes one thing from the text. If that thing is not
+ * there or is malformed, it says so in its result, and may have consumed a part of it.
+ */
 #include "format/json.h"
 
 #include "base/error.h"
@@ -6,12 +11,18 @@
 
 #include <string.h>
 
-enum { END = -1, KEY_CAPACITY = 64, MAX_DIGITS = 18, MAX_DEPTH = 2048 };
+enum {
+    END = -1,          /* stands for the end of the text, where a character is expected */
+    KEY_CAPACITY = 64, /* the bytes kept of a key, which is more than any wanted key has */
+    MAX_DIGITS = 18,   /* of a count */
+    MAX_DEPTH = 2048   /* of nested lists and objects */
+};
 
 typedef struct {
     byte_stream bytes;
     text_stream text;
-    /* After a failure to read, the text seems to end. */
+    /* After a failure to read, the text seems to the parser to end. The failure is kept here, and
+     * is reported in place of the syntax error that follows. */
     cmill_status read_status;
     cmill_error read_error;
     cmill_error *error;
@@ -19,6 +30,7 @@ typedef struct {
 
 /* ---- Characters ---- */
 
+/* Returns the next byte without consuming it, or END. */
 static int peek(json_reader *self) {
     const text_window *window = &self->text.window;
     while (window->at == window->end && !window->is_last && self->read_status == CMILL_OK)
@@ -26,9 +38,10 @@ static int peek(json_reader *self) {
     return window->at < window->end ? (uint8_t)*window->at : END;
 }
 
+/* Consumes the next byte and returns it, or returns END. */
 static int next(json_reader *self) {
     const int character = peek(self);
-    self->text.window.at += character != END;
+    if (character != END) self->text.window.at++;
     return character;
 }
 
@@ -38,16 +51,26 @@ static bool is_digit(int character) {
 
 static bool take_any_of(json_reader *self, const char *set) {
     const int character = peek(self);
-    return character > 0 && strchr(set, character) && next(self) == character;
+    if (character <= 0 || !strchr(set, character)) return false;
+    next(self);
+    return true;
 }
 
+static bool is_space(int character) {
+    return character == ' ' || character == '\t' || character == '\r' || character == '\n';
+}
+
+/* Skips white space, and returns the byte after it without consuming that. */
 static int peek_past_space(json_reader *self) {
-    while (peek(self) <= ' ' && take_any_of(self, " \t\r\n")) continue;
+    while (is_space(peek(self))) next(self);
     return peek(self);
 }
 
+/* Skips white space, and takes `character` if it comes next. */
 static bool take(json_reader *self, int character) {
-    return peek_past_space(self) == character && next(self) == character;
+    if (peek_past_space(self) != character) return false;
+    next(self);
+    return true;
 }
 
 static bool take_word(json_reader *self, const char *word) {
@@ -84,13 +107,14 @@ static int take_utf8(json_reader *self, int lead) {
         if (peek(self) < 0x80 || peek(self) > 0xbf) return END;
         code = code << 6 | (next(self) & 0x3f);
     }
-    static const int least[] = {[1] = 0x80, [2] = 0x800, [3] = 0x10000};
+    /* A lower code is an overlong encoding. */
+    static const int min_code[] = {[1] = 0x80, [2] = 0x800, [3] = 0x10000};
     const bool is_surrogate = code >= 0xd800 && code < 0xe000;
-    return code < least[more] || code > 0x10ffff || is_surrogate ? END : code;
+    return code < min_code[more] || code > 0x10ffff || is_surrogate ? END : code;
 }
 
-/* Keeps as much as fits, for comparing with a member's key. A character that no key can have
- * becomes a question mark. */
+/* Takes a string, and keeps as much of it as fits, for comparing with a member's key. A character
+ * that no key can have becomes a question mark. */
 static bool take_string(json_reader *self, char text[KEY_CAPACITY]) {
     if (!take(self, '"')) return false;
     size_t length = 0;
@@ -114,18 +138,25 @@ static bool take_key(json_reader *self, char key[KEY_CAPACITY]) {
 
 /* ---- Values ---- */
 
-/* Returns how many digits it took. *value means nothing if those are more than MAX_DIGITS. */
+/* Takes a run of digits, and returns how many there were. *value means nothing if there were more
+ * than MAX_DIGITS. */
 static uint64_t take_digits(json_reader *self, uint64_t *value) {
     uint64_t count = 0;
-    for (*value = 0; is_digit(peek(self)); count++)
-        *value = *value * 10 + (uint64_t)(next(self) - '0');
+    *value = 0;
+    while (is_digit(peek(self))) {
+        const int digit = next(self) - '0';
+        *value = *value * 10 + (uint64_t)digit;
+        count++;
+    }
     return count;
 }
 
-typedef enum { MALFORMED, COUNT, FLAG, NOTHING, OTHER_VALUE } value_kind;
+/* A count is a whole number from 0 to 10^18 - 1, and a flag is true or false. */
+typedef enum { MALFORMED, COUNT, FLAG, NULL_VALUE, OTHER_VALUE } value_kind;
 
 static value_kind take_number(json_reader *self, uint64_t *count) {
-    const bool is_negative = peek(self) == '-' && next(self) == '-';
+    const bool is_negative = peek(self) == '-';
+    if (is_negative) next(self);
     const bool starts_with_zero = peek(self) == '0';
     const uint64_t digits = take_digits(self, count);
     if (digits == 0 || (starts_with_zero && digits > 1)) return MALFORMED;
@@ -145,22 +176,25 @@ static value_kind take_number(json_reader *self, uint64_t *count) {
     return kind;
 }
 
-/* Takes a value that is no list or object. *value gets that of a count or a flag. */
+/* Takes a value that is not a list or an object. For a count or a flag, *value gets its value. */
 static value_kind take_scalar(json_reader *self, uint64_t *value) {
     char unused[KEY_CAPACITY];
-    *value = peek_past_space(self) == 't';
-    switch (peek(self)) {
+    const int first = peek_past_space(self);
+    *value = first == 't' ? 1 : 0;
+    switch (first) {
     case '"': return take_string(self, unused) ? OTHER_VALUE : MALFORMED;
     case 't': return take_word(self, "true") ? FLAG : MALFORMED;
     case 'f': return take_word(self, "false") ? FLAG : MALFORMED;
-    case 'n': return take_word(self, "null") ? NOTHING : MALFORMED;
+    case 'n': return take_word(self, "null") ? NULL_VALUE : MALFORMED;
     default: return take_number(self, value);
     }
 }
 
-/* Takes any value, and returns whether it is well formed. */
+/* Takes any value, and returns whether it is well formed. It keeps a stack of its own instead of
+ * recursing, so that deep nesting cannot overflow the thread's stack. */
 static bool skip_value(json_reader *self) {
-    char closers[MAX_DEPTH], key[KEY_CAPACITY]; /* the brackets that are awaited, outermost first */
+    char closers[MAX_DEPTH]; /* the closing brackets that are still to come, outermost first */
+    char key[KEY_CAPACITY];
     size_t depth = 0;
     do {
         if (depth > 0 && closers[depth - 1] == '}' && !take_key(self, key)) return false;
@@ -168,7 +202,8 @@ static bool skip_value(json_reader *self) {
         uint64_t unused;
         if (first == '[' || first == '{') {
             if (depth == MAX_DEPTH) return false;
-            closers[depth] = next(self) == '[' ? ']' : '}';
+            next(self);
+            closers[depth] = first == '[' ? ']' : '}';
             if (!take(self, closers[depth])) {
                 depth++;
                 continue;
@@ -177,8 +212,10 @@ static bool skip_value(json_reader *self) {
             return false;
         }
         /* A value has ended. Either another follows, or what holds it ends too. */
-        while (depth > 0 && !take(self, ','))
-            if (!take(self, closers[--depth])) return false;
+        while (depth > 0 && !take(self, ',')) {
+            depth--;
+            if (!take(self, closers[depth])) return false;
+        }
     } while (depth > 0);
     return true;
 }
@@ -190,12 +227,13 @@ static cmill_status fail_syntax(json_reader *self, const char *expected) {
     return FAIL_DAMAGED(self->error, "this is not %s", expected);
 }
 
+/* Takes the value of a wanted member, whose key has just been taken. */
 static cmill_status take_member(json_reader *self, json_member *member) {
     if (member->is_named) return FAIL_DAMAGED(self->error, "\"%s\" is there twice", member->key);
     const value_kind kind = take_scalar(self, &member->value);
     member->is_named = true;
-    member->is_there = kind != NOTHING;
-    if (kind == NOTHING || kind == (member->is_flag ? FLAG : COUNT)) return CMILL_OK;
+    member->has_value = kind != NULL_VALUE;
+    if (kind == NULL_VALUE || kind == (member->is_flag ? FLAG : COUNT)) return CMILL_OK;
     if (peek(self) == END) return fail_syntax(self, "");
     return FAIL_DAMAGED(self->error, "\"%s\" is not %s", member->key,
                         member->is_flag ? "true or false" : "a whole number of 0 or more");
@@ -206,8 +244,8 @@ static cmill_status take_object(json_reader *self, json_member *members, size_t 
     if (!take(self, '{')) return fail_syntax(self, expected);
     for (bool is_first = true; !take(self, '}'); is_first = false) {
         char key[KEY_CAPACITY];
-        if (!(is_first || take(self, ',')) || !take_key(self, key))
-            return fail_syntax(self, expected);
+        if (!is_first && !take(self, ',')) return fail_syntax(self, expected);
+        if (!take_key(self, key)) return fail_syntax(self, expected);
         size_t i = 0;
         while (i < count && strcmp(members[i].key, key) != 0) i++;
         if (i < count)
@@ -216,7 +254,7 @@ static cmill_status take_object(json_reader *self, json_member *members, size_t 
             return fail_syntax(self, expected);
     }
     for (size_t i = 0; i < count; i++)
-        if (members[i].is_required && !members[i].is_there)
+        if (members[i].is_required && !members[i].has_value)
             return FAIL_DAMAGED(self->error, "\"%s\" is missing", members[i].key);
     return CMILL_OK;
 }
@@ -226,8 +264,8 @@ static cmill_status take_list(json_reader *self, count_taker *take_count, void *
     if (!take(self, '[')) return fail_syntax(self, expected);
     for (bool is_first = true; !take(self, ']'); is_first = false) {
         uint64_t count;
-        if (!(is_first || take(self, ',')) || take_scalar(self, &count) != COUNT)
-            return fail_syntax(self, expected);
+        if (!is_first && !take(self, ',')) return fail_syntax(self, expected);
+        if (take_scalar(self, &count) != COUNT) return fail_syntax(self, expected);
         TRY(take_count(state, count, self->error));
     }
     return CMILL_OK;
@@ -244,7 +282,8 @@ static cmill_status open_reader(json_reader *self, const input_file *file, cmill
     return CMILL_OK;
 }
 
-/* `status` is that of parsing the file's one value. */
+/* Checks that nothing follows the file's one value, whose parsing gave `status`, and returns the
+ * result for the whole file. */
 static cmill_status finish(json_reader *self, cmill_status status) {
     if (status == CMILL_OK && peek_past_space(self) != END)
         status = FAIL_DAMAGED(self->error, "more text follows the JSON");

@@ -1,3 +1,5 @@
+/* Parses and writes NPY headers. A header is six bytes of magic, two of version, a length, and a
+ * Python dict literal of that length, which gives the type, the order and the shape. */
 #include "format/npy.h"
 
 #include "base/bytes.h"
@@ -8,18 +10,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define MAGIC "\x93NUMPY"
 enum { MAGIC_SIZE = 6, LENGTH_AT = 8, WORD_CAPACITY = 32 };
+static const uint8_t magic[MAGIC_SIZE] = {0x93, 'N', 'U', 'M', 'P', 'Y'};
 
 bool cmill_npy_has_magic(const void *start, size_t size) {
-    return size >= MAGIC_SIZE && memcmp(start, MAGIC, MAGIC_SIZE) == 0;
+    return size >= MAGIC_SIZE && memcmp(start, magic, MAGIC_SIZE) == 0;
 }
 
-/* The header is a Python dict literal. Each take_ function skips space, then consumes one thing
- * from the terminated text at *at, or returns false. */
+/* Each take_ function of the dict skips white space in the terminated text at *at, and then either
+ * consumes one thing or returns false. */
+
+static void skip_space(const char **at) {
+    *at += strspn(*at, " \t\r\n");
+}
 
 static bool take(const char **at, const char *token) {
-    *at += strspn(*at, " \t\r\n");
+    skip_space(at);
     const size_t length = strlen(token);
     if (strncmp(*at, token, length) != 0) return false;
     *at += length;
@@ -27,8 +33,11 @@ static bool take(const char **at, const char *token) {
 }
 
 static bool take_string(const char **at, char word[WORD_CAPACITY]) {
-    const char *quote = take(at, "'") ? "'" : take(at, "\"") ? "\"" : NULL;
-    if (!quote) return false;
+    const char *quote = "'";
+    if (!take(at, quote)) {
+        quote = "\"";
+        if (!take(at, quote)) return false;
+    }
     const size_t length = strcspn(*at, quote);
     snprintf(word, WORD_CAPACITY, "%.*s", (int)length, *at);
     *at += length;
@@ -36,12 +45,12 @@ static bool take_string(const char **at, char word[WORD_CAPACITY]) {
 }
 
 static bool take_number(const char **at, uint64_t *number) {
-    take(at, "");
+    skip_space(at);
     const size_t digits = strspn(*at, "0123456789");
     if (digits == 0 || digits > 18) return false;
     *number = strtoull(*at, NULL, 10);
     *at += digits;
-    take(at, "L"); /* Python 2's long */
+    take(at, "L"); /* Python 2 wrote this after a long integer. */
     return true;
 }
 
@@ -49,9 +58,9 @@ static bool take_shape(const char **at, npy_header *header) {
     header->dimensions = 0;
     if (!take(at, "(")) return false;
     while (!take(at, ")")) {
-        if (header->dimensions == NPY_MAX_DIMENSIONS ||
-            !take_number(at, &header->shape[header->dimensions++]))
-            return false;
+        if (header->dimensions == NPY_MAX_DIMENSIONS) return false;
+        if (!take_number(at, &header->shape[header->dimensions])) return false;
+        header->dimensions++;
         if (!take(at, ",")) return take(at, ")");
     }
     return true;
@@ -62,24 +71,35 @@ static bool take_boolean(const char **at, bool *value) {
     return *value || take(at, "False");
 }
 
+/* Returns what an array holds whose type has this letter and cannot be read. */
+static const char *describe_unsupported(char kind) {
+    switch (kind) {
+    case 'O': return "pickled objects";
+    case 'c': return "complex numbers";
+    case 'b': return "booleans";
+    case 'M':
+    case 'm': return "times, which astype('int64') makes numbers";
+    case 'U':
+    case 'S': return "strings";
+    case 'V': return "raw bytes, perhaps bfloat16";
+    default: return "an unsupported type";
+    }
+}
+
+/* Parses a type such as "<f4": an optional byte order, a letter for the kind, and a size in bytes.
+ */
 static cmill_status parse_type(const char *descr, npy_header *header, cmill_error *error) {
     header->big_endian = descr[0] == '>';
-    const char *kind = descr + (descr[0] && strchr("<>|=", descr[0]));
+    const bool has_byte_order = descr[0] && strchr("<>|=", descr[0]);
+    const char *kind = has_byte_order ? descr + 1 : descr;
     if (kind[0] && kind[1] >= '1' && kind[1] <= '8' && !kind[2]) {
         char name[8];
         snprintf(name, sizeof name, "%c%d", kind[0], 8 * (kind[1] - '0'));
         header->type = strchr("fiu", kind[0]) ? cmill_element_named(name) : 0;
         if (header->type) return CMILL_OK;
     }
-    const char *what = kind[0] == 'O'   ? "pickled objects"
-                       : kind[0] == 'c' ? "complex numbers"
-                       : kind[0] == 'b' ? "booleans"
-                       : kind[0] == 'M' || kind[0] == 'm'
-                           ? "times, which astype('int64') makes numbers"
-                       : kind[0] == 'U' || kind[0] == 'S' ? "strings"
-                       : kind[0] == 'V'                   ? "raw bytes, perhaps bfloat16"
-                                                          : "an unsupported type";
-    return FAIL_INPUT(error, "the array holds %s ('%s'); save a plain float array", what, descr);
+    return FAIL_INPUT(error, "the array holds %s ('%s'); save a plain float array",
+                      describe_unsupported(kind[0]), descr);
 }
 
 static cmill_status fail_malformed(cmill_error *error) {
@@ -89,9 +109,11 @@ static cmill_status fail_malformed(cmill_error *error) {
 static cmill_status parse_dict(const char *at, npy_header *header, cmill_error *error) {
     bool has_type = false, has_order = false, has_shape = false;
     if (!take(&at, "{")) return fail_malformed(error);
-    for (bool more = true; !take(&at, "}"); more = take(&at, ",")) {
+    bool may_have_more = true; /* Another key may follow the opening brace or a comma. */
+    while (!take(&at, "}")) {
         char key[WORD_CAPACITY], descr[WORD_CAPACITY];
-        if (!more || !take_string(&at, key) || !take(&at, ":")) return fail_malformed(error);
+        if (!may_have_more || !take_string(&at, key) || !take(&at, ":"))
+            return fail_malformed(error);
         if (strcmp(key, "descr") == 0) {
             if (take(&at, "["))
                 return FAIL_INPUT(error,
@@ -106,6 +128,7 @@ static cmill_status parse_dict(const char *at, npy_header *header, cmill_error *
         } else {
             return fail_malformed(error);
         }
+        may_have_more = take(&at, ",");
     }
     return has_type && has_order && has_shape ? CMILL_OK : fail_malformed(error);
 }
@@ -117,6 +140,7 @@ static cmill_status take_bytes(byte_stream *stream, void *to, size_t size, cmill
     return FAIL_DAMAGED(error, "the file is cut short inside its header; save or copy it again");
 }
 
+/* Reads and checks what comes before the dict, and sets *size to the dict's length. */
 static cmill_status take_dict_size(byte_stream *stream, size_t *size, cmill_error *error) {
     uint8_t start[LENGTH_AT + 4] = {0};
     size_t got;
@@ -141,12 +165,13 @@ static cmill_status take_dict_size(byte_stream *stream, size_t *size, cmill_erro
                       NPY_MAX_HEADER);
 }
 
-/* UNKNOWN_COUNT if no file could hold it. */
+/* Returns how many bytes of data the header promises, or UNKNOWN_COUNT if no file could hold them.
+ */
 static uint64_t promised_size(const npy_header *header) {
     uint64_t size = cmill_element_size(header->type);
     bool is_empty = false;
     for (size_t i = 0; i < header->dimensions; i++) {
-        is_empty |= header->shape[i] == 0;
+        if (header->shape[i] == 0) is_empty = true;
         if (__builtin_mul_overflow(size, max_u64(header->shape[i], 1), &size) || size >> 60)
             return UNKNOWN_COUNT;
     }
@@ -161,8 +186,8 @@ cmill_status cmill_npy_check_data_size(const npy_header *header, uint64_t size,
                             "the file is cut short: it has %" PRIu64 " of %" PRIu64
                             " bytes of data; save or copy it again",
                             size, promised);
-    /* Saving batch after batch to one open file does this; reading the first would lose the rest.
-     */
+    /* A file is too long if batch after batch was saved to it while it was open. Reading only the
+     * first would silently lose the rest. */
     if (size > promised)
         return FAIL_DAMAGED(
             error,
@@ -202,23 +227,21 @@ size_t cmill_npy_format_header(char text[NPY_MAX_WRITTEN_HEADER], cmill_type typ
                              "{'descr': '%c%c%d', 'fortran_order': %s, 'shape': (",
                              size == 1 ? '|' : '<', cmill_element_name(type)[0], (int)size,
                              fortran_order ? "True" : "False");
-    for (size_t i = 0; i < dimensions; i++)
+    for (size_t i = 0; i < dimensions; i++) {
+        /* Python writes a comma after the last item only in a tuple of one, such as (5,). */
+        const bool has_comma = i == 0 || i + 1 < dimensions;
         used += (size_t)snprintf(text + used, NPY_MAX_WRITTEN_HEADER - used, "%s%" PRIu64 "%s",
-                                 i ? " " : "", shape[i], i && i + 1 == dimensions ? "" : ",");
+                                 i ? " " : "", shape[i], has_comma ? "," : "");
+    }
     used += (size_t)snprintf(text + used, NPY_MAX_WRITTEN_HEADER - used, "), }");
     const size_t total = max_u64(round_up(used + 1, ALIGNMENT), NPY_WRITTEN_HEADER);
     memset(text + used, ' ', total - used);
     text[total - 1] = '\n';
-    const uint8_t lead[DICT_AT] = {0x93,
-                                   'N',
-                                   'U',
-                                   'M',
-                                   'P',
-                                   'Y',
-                                   1,
-                                   0,
-                                   (uint8_t)(total - DICT_AT),
-                                   (uint8_t)((total - DICT_AT) >> 8)};
-    memcpy(text, lead, sizeof lead);
+
+    const uint8_t version[] = {1, 0};
+    const uint8_t length[] = {(uint8_t)(total - DICT_AT), (uint8_t)((total - DICT_AT) >> 8)};
+    memcpy(text, magic, sizeof magic);
+    memcpy(text + MAGIC_SIZE, version, sizeof version);
+    memcpy(text + LENGTH_AT, length, sizeof length);
     return total;
 }

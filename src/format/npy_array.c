@@ -1,11 +1,12 @@
+/* Maps or reads the data of an NPY file, and watches a mapped file for changes. */
 #include "format/npy_array.h"
 
 #include "base/error.h"
 
 #include <string.h>
 
-static cmill_status take_data(npy_array *array, npy_header *header, const input_file *file,
-                              bool maps, cmill_error *error) {
+static cmill_status map_or_read(npy_array *array, npy_header *header, const input_file *file,
+                                bool maps, cmill_error *error) {
     TRY(cmill_npy_read_header(file, header, error));
     array->data_offset = header->data_offset;
     const uint64_t size = file->size - header->data_offset;
@@ -25,8 +26,8 @@ cmill_status cmill_npy_array_open(npy_array *array, npy_header *header, input_fi
     *array = (npy_array){0};
     TRY(cmill_watch_start(&array->mapped_file, file, error));
     array->digest = cmill_watch_digest(array->mapped_file);
-    TRY(take_data(array, header, cmill_watch_file(array->mapped_file), maps, error));
-    if (!array->window.base) {
+    TRY(map_or_read(array, header, cmill_watch_file(array->mapped_file), maps, error));
+    if (!array->window.base) { /* Changes to the file cannot affect a copy in memory. */
         cmill_watch_end(array->mapped_file);
         array->mapped_file = NULL;
     }

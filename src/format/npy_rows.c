@@ -1,3 +1,5 @@
+/* Reads rows from a list of NPY files, each of which is called a shard. A file is opened again,
+ * through a cache, for each read, and is checked afterwards to be the same as at the start. */
 #include "format/npy_rows.h"
 
 #include "base/element.h"
@@ -8,24 +10,28 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* Of each file. They are few, since an input may have thousands of files. */
+/* A file's digest covers this many bytes. They are few, since an input may have thousands of files.
+ */
 enum { DIGESTED_BYTES = 64 * 1024 };
 
 struct npy_shard {
-    input_file file; /* closed, but it remembers which file it was */
+    input_file file; /* It is closed, but still describes the file as it was at the start. */
     uint64_t first_row, rows, data_offset;
     cmill_type type;
     bool big_endian, fortran_order;
     uint64_t digest;
-    /* The file's latest status change that was found to have left its contents alone. */
+    /* This is the time of the latest status change that was found to have left the contents alone.
+     * Remembering it saves computing the digest at every read. */
     _Atomic uint64_t harmless_change;
 };
 
+/* Returns whether rows must be read into a separate buffer, and converted from there. */
 static bool needs_staging(const npy_shard *shard) {
     return shard->type != CMILL_F32 || shard->fortran_order;
 }
 
-/* Leaves the shape as rows and columns. */
+/* Fails unless a file holds the right kind of array. Afterwards, the first two numbers of the shape
+ * are its rows and its columns. */
 typedef cmill_status header_check(npy_header *header, const char *path, cmill_error *error);
 
 static cmill_status check_vectors(npy_header *header, const char *path, cmill_error *error) {
@@ -40,10 +46,13 @@ static cmill_status check_vectors(npy_header *header, const char *path, cmill_er
     return CMILL_OK;
 }
 
+/* Accepts a list of integers in any shape that has at most one axis longer than 1. */
 static cmill_status check_integers(npy_header *header, const char *path, cmill_error *error) {
     uint64_t count = 1, long_axes = 0;
-    for (size_t i = 0; i < header->dimensions; i++)
-        count *= header->shape[i], long_axes += header->shape[i] > 1;
+    for (size_t i = 0; i < header->dimensions; i++) {
+        count *= header->shape[i];
+        if (header->shape[i] > 1) long_axes++;
+    }
     /* NumPy saves an empty list as floats. */
     if (element_is_float(header->type) && count > 0)
         return FAIL_INPUT(error, PATH_FORMAT " holds floats (%s); save it as integers", path,
@@ -51,7 +60,8 @@ static cmill_status check_integers(npy_header *header, const char *path, cmill_e
     if (long_axes > 1)
         return FAIL_INPUT(error, PATH_FORMAT " is a %zu-D array; give a 1-D list of integers", path,
                           header->dimensions);
-    header->shape[0] = count, header->shape[1] = 1;
+    header->shape[0] = count;
+    header->shape[1] = 1;
     return CMILL_OK;
 }
 
@@ -72,7 +82,8 @@ static cmill_status add_shard(npy_rows *matrix, const char *path, header_check *
                                       " has width %" PRIu64 "; give files of one width",
                           path, header.shape[1], matrix->shards[0].file.path, matrix->columns);
 
-    npy_shard *shard = &matrix->shards[matrix->shard_count++];
+    npy_shard *shard = &matrix->shards[matrix->shard_count];
+    matrix->shard_count++;
     *shard = (npy_shard){.file = file,
                          .first_row = matrix->rows,
                          .rows = header.shape[0],
@@ -84,8 +95,8 @@ static cmill_status add_shard(npy_rows *matrix, const char *path, header_check *
     atomic_init(&shard->harmless_change, file.status_changed);
     matrix->rows += shard->rows;
     matrix->columns = header.shape[1];
-    matrix->has_scattered_rows |=
-        header.fortran_order && header.shape[0] > 1 && header.shape[1] > 1;
+    if (header.fortran_order && header.shape[0] > 1 && header.shape[1] > 1)
+        matrix->has_scattered_rows = true;
     matrix->data_size += file.size - header.data_offset;
     matrix->has_plain_halves = (shard == matrix->shards || matrix->has_plain_halves) &&
                                shard->type == CMILL_F16 && !shard->fortran_order &&
@@ -136,8 +147,8 @@ static bool is_unchanged(npy_shard *shard, input_file *now) {
         now->modified != shard->file.modified)
         return false;
     if (now->status_changed == atomic_load(&shard->harmless_change)) return true;
-    /* Its links or permissions may have changed. But a writer may also have set its time back, or a
-     * new file may have got its inode number. */
+    /* Perhaps only its links or permissions have changed. But a writer may also have set its time
+     * back, or a new file may have been given its inode number, so the digest decides. */
     uint64_t digest;
     if (cmill_input_digest(now, DIGESTED_BYTES, &digest, NULL) != CMILL_OK ||
         digest != shard->digest)
@@ -146,8 +157,8 @@ static bool is_unchanged(npy_shard *shard, input_file *now) {
     return true;
 }
 
-/* Returns the read's `status`, unless the file has changed. That is checked after the read, so that
- * a write during it shows too. */
+/* Gives the file back to the cache, and returns the read's `status` unless the file has changed.
+ * That is checked after the read, so that a write during the read shows too. */
 static cmill_status give_file_back(const npy_rows *matrix, npy_shard *shard, input_file *file,
                                    cmill_status status, cmill_error *error) {
     if (!is_unchanged(shard, file))
@@ -158,7 +169,8 @@ static cmill_status give_file_back(const npy_rows *matrix, npy_shard *shard, inp
     return status;
 }
 
-/* Reads rows as they are stored: one run of bytes in C order, a run a column in Fortran order. */
+/* Reads rows as they are stored. They are one run of bytes in C order, and one run for each column
+ * in Fortran order. */
 static cmill_status read_stored(const npy_rows *matrix, npy_shard *shard, uint64_t first,
                                 size_t count, uint8_t *to, cmill_error *error) {
     input_file file;
@@ -174,6 +186,7 @@ static cmill_status read_stored(const npy_rows *matrix, npy_shard *shard, uint64
     return give_file_back(matrix, shard, &file, status, error);
 }
 
+/* Reads rows of one shard as float32. `first` counts from the shard's first row. */
 static cmill_status read_shard(const npy_rows *matrix, npy_shard *shard, uint64_t first,
                                size_t count, float *to, void *staging, cmill_error *error) {
     const size_t size = cmill_element_size(shard->type), columns = matrix->columns;
@@ -189,7 +202,7 @@ static cmill_status read_shard(const npy_rows *matrix, npy_shard *shard, uint64_
     return CMILL_OK;
 }
 
-/* The last shard that starts at or before `row`. */
+/* Returns the shard that holds `row`, which is the last that starts at or before it. */
 static npy_shard *shard_of(const npy_rows *matrix, uint64_t row) {
     size_t low = 0, high = matrix->shard_count;
     while (high - low > 1) {

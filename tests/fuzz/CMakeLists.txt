@@ -1,3 +1,4 @@
+# Builds a libFuzzer program for each reader of outside input, and runs it briefly as a test.
 # The readers are compiled again here, so that the fuzzers can follow their branches.
 set(instruments -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 get_target_property(protocols checkmill_protocols SOURCES)
@@ -9,7 +10,8 @@ file(GLOB formats CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/format/*.c
   ${PROJECT_SOURCE_DIR}/src/os/*.c ${PROJECT_SOURCE_DIR}/src/table/*.c)
 
 add_library(fuzzed_readers OBJECT ${protocols} ${helpers} ${formats})
-set_target_properties(fuzzed_readers PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # lint them once
+# The linter sees these files in their usual targets, and need not check them twice.
+set_target_properties(fuzzed_readers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_include_directories(fuzzed_readers PUBLIC ../../cli ../../src ../../include)
 target_include_directories(fuzzed_readers SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_compile_options(fuzzed_readers PUBLIC -O1 -g -fsanitize=fuzzer-no-link ${instruments})
@@ -19,7 +21,7 @@ target_link_libraries(fuzzed_readers PUBLIC checkmill_text ${JANSSON_LIBRARY} m)
 foreach(reader base58 claim index_json json npy number stratum table)
   add_executable(fuzz_${reader} ${reader}.c)
   target_link_libraries(fuzz_${reader} PRIVATE fuzzed_readers)
-  # New inputs go to the first folder.
+  # libFuzzer saves new inputs in the first folder that it is given, so the seeds stay as they are.
   set(corpus ${CMAKE_CURRENT_BINARY_DIR}/corpus/${reader})
   file(MAKE_DIRECTORY ${corpus})
   add_test(NAME fuzz_${reader} COMMAND fuzz_${reader} -max_total_time=5 -timeout=10 ${corpus}

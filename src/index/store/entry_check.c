@@ -1,3 +1,6 @@
+/* Checks and digests an array's entries in a stage of the scheduler. The entries are copied from
+ * the file, not read through a mapping, so that a file that was cut short gives an error and not a
+ * signal. */
 #include "index/store/entry_check.h"
 
 #include "base/digest.h"
@@ -11,14 +14,14 @@ enum { ENTRIES_PER_READ = 8192 };
 typedef struct {
     entry_check check;
     _Atomic uint64_t *digest;
-} checking;
+} check_state;
 
 /* Checks `count` entries from number `first` on, and adds them to *digest. */
 static cmill_status check_part(const entry_check *self, uint64_t first, size_t count,
                                uint64_t *digest, cmill_error *error) {
     /* The entry before the first is read too, to be compared with it. */
     uint64_t entries[1 + ENTRIES_PER_READ];
-    const size_t before = first > 0;
+    const size_t before = first > 0 ? 1 : 0;
     entries[0] = UINT64_MAX;
     TRY(cmill_npy_array_copy(self->array, entries + 1 - before, (count + before) * sizeof *entries,
                              (self->first + first - before) * sizeof *entries, error));
@@ -29,6 +32,7 @@ static cmill_status check_part(const entry_check *self, uint64_t first, size_t c
             return FAIL_DAMAGED(
                 error, PATH_FORMAT " holds the %s %" PRId64 ", but there are %" PRIu64 " %s",
                 self->path, self->what, (int64_t)entry, self->bound, self->bound_name);
+        /* An entry may equal the one before it only if it starts a list. */
         if (self->list_starts && UNLIKELY(entries[1 + i] == entries[i]) &&
             self->list_starts[last_at_most(self->list_starts, self->list_count, at)] != at)
             return FAIL_DAMAGED(error, PATH_FORMAT " has the %s %" PRIu64 " twice in one list",
@@ -40,7 +44,7 @@ static cmill_status check_part(const entry_check *self, uint64_t first, size_t c
 }
 
 static cmill_status check_lease(const void *state, work_lease *lease) {
-    const checking *self = state;
+    const check_state *self = state;
     uint64_t digest = 0;
     for (uint64_t done = 0; done < lease->count; done += ENTRIES_PER_READ)
         TRY(check_part(&self->check, lease->first + done,
@@ -56,7 +60,7 @@ cmill_status cmill_check_entries(api_call *call, entry_check check, uint64_t *di
                                             .job_count = 1,
                                             .length = check.count,
                                             .grain = 65536,
-                                            .state = &(checking){check, &sum},
+                                            .state = &(check_state){check, &sum},
                                             .work = check_lease}));
     *digest = atomic_load(&sum);
     return CMILL_OK;

@@ -7,16 +7,18 @@
 
 typedef struct {
     const npy_array *array;
-    uint64_t first, count;
-    uint64_t bound;                       /* every entry must be below it */
-    const char *path, *what, *bound_name; /* for messages */
-    /* These are set if the entries make up lists, within which none may repeat. That catches a
-     * stretch of zeros, which an unfinished copy leaves. */
+    uint64_t first, count; /* the entries to check */
+    uint64_t bound;        /* Every entry must be below it. */
+    /* Messages use these for the file, for one entry ("code"), and for what `bound` counts. */
+    const char *path, *what, *bound_name;
+    /* These are set if the entries make up lists, within which no entry may equal the one before
+     * it. That catches a stretch of zeros, which an unfinished copy leaves. */
     const uint64_t *list_starts;
     size_t list_count;
 } entry_check;
 
-/* Works on all the call's threads, and also gives the entries' digest. */
+/* Checks the entries on all the call's threads, and sets *digest to their digest. Fails with
+ * CMILL_CAUSE_DAMAGED if one is wrong. */
 cmill_status cmill_check_entries(api_call *call, entry_check check, uint64_t *digest);
 
 #endif

@@ -1,3 +1,5 @@
+/* Names the files of an index's chunks, reads its format number, and decides whether a folder is an
+ * index that a build may replace. */
 #include "index/store/layout.h"
 
 #include "base/error.h"
@@ -11,13 +13,16 @@
 #include <string.h>
 
 file_name cmill_chunk_file_name(chunk_file file, uint64_t chunk) {
-    static const char *const around[CHUNK_FILES][2] = {[CHUNK_CODES] = {"", "codes.npy"},
-                                                       [CHUNK_RESIDUALS] = {"", "residuals.npy"},
-                                                       [CHUNK_LENGTHS] = {"doclens.", "json"},
-                                                       [CHUNK_METADATA] = {"", "metadata.json"}};
+    /* A name is the prefix, the chunk's number, a dot and the suffix. */
+    static const struct {
+        const char *prefix, *suffix;
+    } parts[CHUNK_FILES] = {[CHUNK_CODES] = {"", "codes.npy"},
+                            [CHUNK_RESIDUALS] = {"", "residuals.npy"},
+                            [CHUNK_LENGTHS] = {"doclens.", "json"},
+                            [CHUNK_METADATA] = {"", "metadata.json"}};
     file_name name;
-    snprintf(name.text, sizeof name.text, "%s%" PRIu64 ".%s", around[file][0], chunk,
-             around[file][1]);
+    snprintf(name.text, sizeof name.text, "%s%" PRIu64 ".%s", parts[file].prefix, chunk,
+             parts[file].suffix);
     return name;
 }
 
@@ -34,10 +39,10 @@ cmill_status cmill_read_index_format(const input_file *metadata, uint64_t *forma
 
 static bool is_among(const char *name, const char *const *names) {
     while (*names && strcmp(*names, name) != 0) names++;
-    return *names;
+    return *names != NULL;
 }
 
-/* Names that nothing but an index has. */
+/* Returns whether this is a name that nothing but an index has. */
 static bool is_index_file(const char *name) {
     const uint64_t chunk = strtoull(name + strcspn(name, "0123456789"), NULL, 10);
     for (chunk_file file = 0; file < CHUNK_FILES; file++)
@@ -46,8 +51,9 @@ static bool is_index_file(const char *name) {
                                            THRESHOLD_FILE, LISTS_FILE, LIST_LENGTHS_FILE, NULL});
 }
 
-/* Not metadata.db or config.json, which hold what a user gave the other builders besides vectors.
- */
+/* An index may also hold these files, whose names do not prove it to be one. The list leaves out
+ * metadata.db and config.json, which hold what a user gave fast-plaid or next-plaid besides
+ * vectors, and so must not be deleted. */
 static const char *const OTHER_FILES[] = {METADATA_FILE,
                                           PLAN_FILE,
                                           CENTROIDS_FILE,
@@ -64,15 +70,18 @@ static const char *const OTHER_FILES[] = {METADATA_FILE,
                                           ".DS_Store",
                                           NULL};
 
-/* The other builders keep copies of recent input under names that a user might pick too.
- * next-plaid's have their lengths beside them, and fast-plaid's are pickled. */
+/* Returns whether this file is a copy of recent input that fast-plaid or next-plaid keeps. A user
+ * might pick the same names, so the name is not enough: next-plaid's copies have a file of lengths
+ * beside them, and fast-plaid's are pickled. */
 static bool is_kept_input(file_handle folder, const char *name) {
-    const char *lengths = strcmp(name, "embeddings.npy") == 0 ? "embeddings_lengths.json"
-                          : strcmp(name, "buffer.npy") == 0   ? "buffer_lengths.json"
-                                                              : NULL;
+    const char *lengths = NULL;
+    if (strcmp(name, "embeddings.npy") == 0) lengths = "embeddings_lengths.json";
+    if (strcmp(name, "buffer.npy") == 0) lengths = "buffer_lengths.json";
     if (!lengths) return false;
     file_facts facts;
     if (cmill_folder_describe_entry(folder, lengths, &facts)) return true;
+
+    /* The header of a pickled array gives its type as '|O', near the start of the dict. */
     enum { DICT_AT = 10 };
     char dict[64] = "";
     input_file file;
@@ -85,34 +94,39 @@ static bool is_kept_input(file_handle folder, const char *name) {
     return was_read && strstr(dict, "'|O'");
 }
 
-enum { TELLING_FILES_OF_AN_INDEX = 3 };
+/* A folder is an index if it has the metadata and this many files that pass is_index_file. */
+enum { MIN_INDEX_FILES = 3 };
 
 typedef struct {
     const replacement_rules *rules;
     bool has_metadata;
-    size_t telling;
-    char foreign[NAME_CAPACITY], input[NAME_CAPACITY]; /* one of each, or empty */
+    size_t index_files;
+    char foreign[NAME_CAPACITY]; /* an entry that is no part of an index, or empty */
+    char input[NAME_CAPACITY];   /* an entry that is one of the build's inputs, or empty */
 } folder_scan;
 
-static cmill_status count_entry(void *state, file_handle folder, const char *name,
-                                cmill_error *error) {
+static cmill_status scan_entry(void *state, file_handle folder, const char *name,
+                               cmill_error *error) {
     (void)error;
     folder_scan *self = state;
     file_facts facts;
     const bool is_file = cmill_folder_describe_entry(folder, name, &facts) && facts.is_regular;
-    self->has_metadata |= strcmp(name, METADATA_FILE) == 0;
-    self->telling += is_index_file(name);
+    if (strcmp(name, METADATA_FILE) == 0) self->has_metadata = true;
+    if (is_index_file(name)) self->index_files++;
     if (!is_file ||
         !(is_index_file(name) || is_among(name, OTHER_FILES) || is_kept_input(folder, name)))
         snprintf(self->foreign, sizeof self->foreign, "%s", name);
-    for (size_t i = 0; is_file && i < COUNT_OF(self->rules->inputs); i++)
+    if (!is_file) return CMILL_OK;
+    for (size_t i = 0; i < COUNT_OF(self->rules->inputs); i++)
         if (cmill_npy_rows_use_file(self->rules->inputs[i], facts.identity))
             snprintf(self->input, sizeof self->input, "%s", name);
     return CMILL_OK;
 }
 
-/* Metadata that is absent or damaged names no format, and passes. */
-static cmill_status spare_later_format(const char *folder, const char *shown, cmill_error *error) {
+/* Fails if the folder's metadata gives a later format than this release writes. Metadata that is
+ * absent or damaged gives no format, and passes. `shown` is what messages call the folder. */
+static cmill_status check_not_later_format(const char *folder, const char *shown,
+                                           cmill_error *error) {
     char path[PATH_CAPACITY];
     input_file metadata;
     if (!cmill_join_path(path, folder, METADATA_FILE) ||
@@ -135,9 +149,9 @@ cmill_status cmill_check_index_replaceable(const char *path, const void *rules,
                                            cmill_error *error) {
     folder_scan self = {.rules = rules};
     const char *shown = self.rules->shown;
-    TRY(spare_later_format(path, shown, error));
-    TRY(cmill_folder_visit(path, count_entry, &self, error));
-    if (!self.has_metadata || self.telling < TELLING_FILES_OF_AN_INDEX)
+    TRY(check_not_later_format(path, shown, error));
+    TRY(cmill_folder_visit(path, scan_entry, &self, error));
+    if (!self.has_metadata || self.index_files < MIN_INDEX_FILES)
         return FAIL_EXISTS(error,
                            PATH_FORMAT " is not empty and is not an index%s, so it is never "
                                        "replaced; name a new or empty folder",

@@ -1,4 +1,5 @@
-/* The life of an open index, whose folder other programs may change at any time. */
+/* Opens, describes and destroys an index. Other programs may change its folder at any time, so an
+ * open that meets a writer is tried again, and mapped files can be checked for changes later. */
 #include "base/sized.h"
 #include "index/store/layout.h"
 #include "index/store/read.h"
@@ -12,7 +13,9 @@
  * to a quarter of a second. */
 enum { MAX_TRIES = 9, FIRST_PAUSE_NANOSECONDS = 1000000 };
 
-/* Whether a reading that ended with `status` may have been misled by a writer. */
+/* Returns whether a reading that ended with `status` may have been misled by a writer. Even one
+ * that succeeded may have, if a file has changed since. A folder that looks damaged is taken to be
+ * in the middle of a change if fast-plaid holds its lock. */
 static bool has_met_writer(const folder_reading *files, cmill_status status,
                            const cmill_error *error) {
     if (status == CMILL_CANCELLED) return false;
@@ -24,17 +27,17 @@ static bool has_met_writer(const folder_reading *files, cmill_status status,
            cmill_reading_is_locked(files, PEER_LOCK_FILE);
 }
 
-/* After a failure, *may_pass says whether another try may do better. */
+/* Reads the index once. After a failure, *may_retry says whether another try may do better. */
 static cmill_status try_opening(api_call *call, const char *folder, bool maps,
-                                cmill_plaid_index *index, bool *may_pass) {
+                                cmill_plaid_index *index, bool *may_retry) {
     folder_reading files;
     cmill_status status = cmill_reading_start(&files, folder, call->error);
     if (status != CMILL_OK) {
-        *may_pass = cmill_error_is_not_found(call->error) && cmill_folder_may_reappear(folder);
+        *may_retry = cmill_error_is_not_found(call->error) && cmill_folder_may_reappear(folder);
     } else {
         status = cmill_index_read(call, &files, maps, index);
-        *may_pass = has_met_writer(&files, status, call->error);
-        if (*may_pass)
+        *may_retry = has_met_writer(&files, status, call->error);
+        if (*may_retry)
             status =
                 FAIL_CHANGED(call->error,
                              PATH_FORMAT " was being changed each time that it was opened; try "
@@ -52,18 +55,18 @@ static cmill_status open_index(api_call *call, const char *folder, uint32_t flag
     if (flags & ~(uint32_t)CMILL_PLAID_MAP)
         return FAIL_INPUT(call->error, "opening takes no flag but CMILL_PLAID_MAP");
     for (int tries = 1;; tries++) {
-        cmill_plaid_index *fresh = calloc(1, sizeof *fresh);
-        if (!fresh) return FAIL_MEMORY(call->error, "an index");
-        fresh->context = call->context;
-        bool may_pass;
+        cmill_plaid_index *opened = calloc(1, sizeof *opened);
+        if (!opened) return FAIL_MEMORY(call->error, "an index");
+        opened->context = call->context;
+        bool may_retry;
         const cmill_status status =
-            try_opening(call, folder, flags & CMILL_PLAID_MAP, fresh, &may_pass);
+            try_opening(call, folder, flags & CMILL_PLAID_MAP, opened, &may_retry);
         if (status == CMILL_OK) {
-            *index = fresh;
+            *index = opened;
             return CMILL_OK;
         }
-        cmill_plaid_index_destroy(fresh);
-        if (!may_pass || tries == MAX_TRIES) return status;
+        cmill_plaid_index_destroy(opened);
+        if (!may_retry || tries == MAX_TRIES) return status;
         cmill_call_begin_stage(call, "waiting for a writer", "tries", MAX_TRIES);
         TRY(cmill_call_report(call, (uint64_t)tries));
         sleep_nanoseconds((uint64_t)FIRST_PAUSE_NANOSECONDS << (tries - 1));

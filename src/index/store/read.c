@@ -1,3 +1,6 @@
+/* Reads an index's files in turn: the metadata, the centroids and bucket weights, the documents'
+ * lengths, each chunk's codes and residuals, and the inverted lists. Each is checked against those
+ * before it, and is added to the index's fingerprint. */
 #include "index/store/read.h"
 
 #include "assign/codebook.h"
@@ -12,10 +15,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Centroids are of unit length and weights smaller. This keeps every score finite. */
-#define LARGEST_ELEMENT 1e6F
+/* Centroids have unit length and weights are smaller, so no sound index comes near this limit. It
+ * keeps every score finite. */
+#define MAX_ELEMENT 1e6F
 #define MAX_TOKENS ((uint64_t)1 << 48)
 
+/* These are the members of the metadata that are read. */
 enum { CHUNKS, NBITS, PARTITIONS, TOKENS, DOCUMENTS, COMPRESS_ONLY, MEMBERS };
 
 typedef struct {
@@ -23,20 +28,22 @@ typedef struct {
     cmill_error *error;
     cmill_plaid_index *index;
     folder_reading *files;
-    bool maps;
-    char path[PATH_CAPACITY]; /* of the file in hand */
+    bool maps;                /* The large arrays are mapped where they can be. */
+    char path[PATH_CAPACITY]; /* of the file that was named last, for messages */
     json_member metadata[MEMBERS];
-    size_t starts_capacity;
-    uint64_t longest_document;
+    size_t starts_capacity;    /* the items allocated for index->document_starts */
+    uint64_t longest_document; /* in tokens */
 } index_reader;
 
-static const char *path_of(index_reader *self, const char *name) {
-    cmill_join_path(self->path, self->files->path, name); /* its length has been checked */
+/* Makes the file `name` the one that messages speak of, and returns its path. */
+static const char *set_path(index_reader *self, const char *name) {
+    cmill_join_path(self->path, self->files->path,
+                    name); /* cmill_index_read has checked the room. */
     return self->path;
 }
 
 static cmill_status open_file(index_reader *self, input_file *file, const char *name) {
-    return cmill_reading_open(self->files, file, name, path_of(self, name), self->error);
+    return cmill_reading_open(self->files, file, name, set_path(self, name), self->error);
 }
 
 static void add_to_fingerprint(cmill_plaid_index *index, uint64_t digest) {
@@ -45,12 +52,15 @@ static void add_to_fingerprint(cmill_plaid_index *index, uint64_t digest) {
 
 /* ---- Arrays ---- */
 
+/* This is the type and shape that an array must have. */
 typedef struct {
     cmill_type type;
-    uint64_t min_rows, max_rows, columns; /* no columns for a 1-D array */
-    const char *reason;                   /* for that many rows */
+    uint64_t min_rows, max_rows;
+    uint64_t columns;   /* 0 for a 1-D array */
+    const char *reason; /* what sums to `min_rows`, for the message */
 } array_form;
 
+/* Opens an array that is used as it is stored, and checks its form. */
 static cmill_status open_array(index_reader *self, npy_array *array, const char *name,
                                array_form form) {
     npy_header header;
@@ -77,8 +87,8 @@ static cmill_status open_array(index_reader *self, npy_array *array, const char 
 typedef cmill_status rows_opener(npy_rows *rows, const char *const *paths, size_t path_count,
                                  cmill_error *error);
 
-/* Opens an array that is converted as it is read. That goes by its path, which must therefore still
- * lead into the folder that is being read. Close `rows` even if this fails. */
+/* Opens an array that is converted as it is read. npy_rows opens files by path, so this checks that
+ * the path still leads into the folder that is being read. Close `rows` even if this fails. */
 static cmill_status open_converted(index_reader *self, npy_rows *rows, const char *name,
                                    rows_opener *opener) {
     *rows = (npy_rows){0};
@@ -92,8 +102,9 @@ static cmill_status open_converted(index_reader *self, npy_rows *rows, const cha
 }
 
 static cmill_status check_elements(index_reader *self, const float *elements, uint64_t count) {
+    /* The loop has no early exit, so that it vectorises. A NaN fails the comparison too. */
     bool are_sound = true;
-    for (uint64_t i = 0; i < count; i++) are_sound &= fabsf(elements[i]) <= LARGEST_ELEMENT;
+    for (uint64_t i = 0; i < count; i++) are_sound &= fabsf(elements[i]) <= MAX_ELEMENT;
     return are_sound
                ? CMILL_OK
                : FAIL_INPUT(self->error, PATH_FORMAT " holds a number that is huge or not finite",
@@ -112,6 +123,7 @@ static cmill_status read_centroids(index_reader *self, npy_rows *file) {
     TRY(cmill_pages_reserve(&index->centroids, rows.rows * rows.columns * sizeof(float),
                             "the table of centroids", self->error));
     enum { ROWS_PER_READ = 256 };
+    /* The extra byte keeps the size above 0, for which malloc may return NULL. */
     void *staging = malloc(ROWS_PER_READ * rows.staging_row_size + 1);
     cmill_status status = staging ? CMILL_OK : FAIL_MEMORY(self->error, "the centroids");
     float *centroids = (void *)index->centroids.data;
@@ -124,11 +136,12 @@ static cmill_status read_centroids(index_reader *self, npy_rows *file) {
     return check_elements(self, centroids, rows.rows * rows.columns);
 }
 
+/* Reads the value that each bucket of a residual stands for, and fills in the index's unpacker. */
 static cmill_status read_weights(index_reader *self, npy_array *array) {
     cmill_plaid_index *index = self->index;
     const uint64_t nbits = self->metadata[NBITS].value;
     TRY(cmill_fail_in(self->error, cmill_packing_check(nbits, index->width, self->error),
-                      path_of(self, METADATA_FILE)));
+                      set_path(self, METADATA_FILE)));
     index->row_size = packed_size(index->width, (uint32_t)nbits);
     const size_t count = (size_t)1 << nbits;
     npy_header header;
@@ -173,19 +186,21 @@ static cmill_status add_document(void *state, uint64_t length, cmill_error *erro
         index->document_starts = grown;
         self->starts_capacity *= 2;
     }
-    index->document_starts[++index->documents] = end;
-    index->documents_with_tokens += length > 0;
+    index->documents++;
+    index->document_starts[index->documents] = end;
+    if (length > 0) index->documents_with_tokens++;
     self->longest_document = max_u64(self->longest_document, length);
     return CMILL_OK;
 }
 
+/* Fails if a member of the metadata contradicts the total that the files of lengths give. */
 static cmill_status check_total(index_reader *self, size_t member, uint64_t total) {
     const json_member *stated = &self->metadata[member];
-    if (stated->value == 0 || stated->value == total)
-        return CMILL_OK; /* next-plaid's "not known" */
+    /* next-plaid writes 0 for a total that it does not know. */
+    if (stated->value == 0 || stated->value == total) return CMILL_OK;
     return FAIL_INPUT(self->error,
                       PATH_FORMAT " has %s %" PRIu64 ", but the doclens files come to %" PRIu64,
-                      path_of(self, METADATA_FILE), stated->key, stated->value, total);
+                      set_path(self, METADATA_FILE), stated->key, stated->value, total);
 }
 
 static cmill_status read_chunk_lengths(index_reader *self, size_t chunk) {
@@ -201,14 +216,15 @@ static cmill_status read_lengths(index_reader *self) {
     const uint64_t chunks = self->metadata[CHUNKS].value;
     if (chunks == 0)
         return FAIL_INPUT(self->error, PATH_FORMAT " has num_chunks 0",
-                          path_of(self, METADATA_FILE));
-    /* The last chunk must be there before so many are allocated. */
+                          set_path(self, METADATA_FILE));
+    /* A damaged count must not cause a huge allocation, so the last chunk's file has to exist. */
     input_file last;
     TRY(open_file(self, &last, cmill_chunk_file_name(CHUNK_LENGTHS, chunks - 1).text));
     cmill_input_close(&last);
     index->chunks = calloc(chunks, sizeof *index->chunks);
     index->chunk_starts = calloc(chunks + 1, sizeof *index->chunk_starts);
-    index->document_starts = calloc(self->starts_capacity = 1, sizeof *index->document_starts);
+    self->starts_capacity = 1;
+    index->document_starts = calloc(self->starts_capacity, sizeof *index->document_starts);
     if (!index->chunks || !index->chunk_starts || !index->document_starts)
         return FAIL_MEMORY(self->error, "the list of chunks");
     index->chunk_count = chunks;
@@ -226,14 +242,14 @@ static cmill_status read_lengths(index_reader *self) {
 
 /* ---- Codes, residuals and lists ---- */
 
-/* Where a chunk's codes or residuals lie. */
+/* This says where a chunk's codes or residuals lie. */
 typedef struct {
     const npy_array *array;
-    uint64_t first; /* row */
+    uint64_t first; /* the chunk's first row in the array */
 } chunk_rows;
 
-/* fast-plaid moves codes and residuals into merged files when it opens an index, and a chunk's own
- * file counts only while it is there. */
+/* Opens a chunk's codes or residuals, as `file` says. fast-plaid moves them into merged files when
+ * it opens an index, so the merged file is used if it is there and the chunk's own is not. */
 static cmill_status open_rows(index_reader *self, size_t number, chunk_file file,
                               chunk_rows *rows) {
     cmill_plaid_index *index = self->index;
@@ -241,8 +257,11 @@ static cmill_status open_rows(index_reader *self, size_t number, chunk_file file
     const bool is_codes = file == CHUNK_CODES;
     const file_name name = cmill_chunk_file_name(file, number);
     const char *merged_name = is_codes ? MERGED_CODES_FILE : MERGED_RESIDUALS_FILE;
-    array_form form = {is_codes ? CMILL_I64 : CMILL_U8, chunk->tokens.count, chunk->tokens.count,
-                       is_codes ? 0 : index->row_size, "the lengths of its documents"};
+    array_form form = {.type = is_codes ? CMILL_I64 : CMILL_U8,
+                       .min_rows = chunk->tokens.count,
+                       .max_rows = chunk->tokens.count,
+                       .columns = is_codes ? 0 : index->row_size,
+                       .reason = "the lengths of its documents"};
     if (!cmill_reading_lacks(self->files, name.text) ||
         cmill_reading_lacks(self->files, merged_name)) {
         npy_array *own = is_codes ? &chunk->codes : &chunk->residuals;
@@ -252,8 +271,8 @@ static cmill_status open_rows(index_reader *self, size_t number, chunk_file file
     npy_array *merged = is_codes ? &index->merged_codes : &index->merged_residuals;
     *rows = (chunk_rows){merged, index->document_starts[index->chunk_starts[number]]};
     form.min_rows = token_count(index);
-    form.max_rows = form.min_rows + self->longest_document;
-    path_of(self, merged_name); /* for a message about its contents */
+    form.max_rows = form.min_rows + self->longest_document; /* It may end with padding. */
+    set_path(self, merged_name); /* Later messages name it, even if it is open already. */
     return merged->data ? CMILL_OK : open_array(self, merged, merged_name, form);
 }
 
@@ -279,15 +298,20 @@ static cmill_status open_chunk(index_reader *self, size_t number) {
 
     TRY(open_rows(self, number, CHUNK_CODES, &codes));
     chunk->tokens.codes = codes.array->data + codes.first * sizeof(int64_t);
-    TRY(check_entries(self, (entry_check){codes.array, codes.first, chunk->tokens.count,
-                                          index->centroid_count, .what = "code",
+    TRY(check_entries(self, (entry_check){.array = codes.array,
+                                          .first = codes.first,
+                                          .count = chunk->tokens.count,
+                                          .bound = index->centroid_count,
+                                          .what = "code",
                                           .bound_name = "centroids"}));
     cmill_npy_array_end_copying(&chunk->codes);
     return CMILL_OK;
 }
 
-/* fast-plaid has a list for each centroid that its formula gave, which may be more than it trained
- * or fewer than it has added since. */
+/* Reads the lengths of the inverted lists, and sums them into index->list_starts. fast-plaid writes
+ * a list for each centroid that its formula asked for, which the metadata gives as num_partitions.
+ * That may be more than it trained, and the extra lists must be empty. It may also be fewer than it
+ * has after adding documents, and the missing lists count as empty. */
 static cmill_status read_list_lengths(index_reader *self, npy_rows *file) {
     cmill_plaid_index *index = self->index;
     const size_t centroids = index->centroid_count;
@@ -296,7 +320,8 @@ static cmill_status read_list_lengths(index_reader *self, npy_rows *file) {
         return FAIL_INPUT(self->error,
                           PATH_FORMAT " has %" PRIu64 " lists, but there are %zu centroids",
                           self->path, file->rows, centroids);
-    uint64_t *starts = index->list_starts = calloc(centroids + 1, sizeof *starts);
+    index->list_starts = calloc(centroids + 1, sizeof *index->list_starts);
+    uint64_t *starts = index->list_starts;
     if (!starts) return FAIL_MEMORY(self->error, "the lists");
     enum { PER_READ = 1024 };
     double lengths[PER_READ], staging[PER_READ];
@@ -324,18 +349,25 @@ static cmill_status open_lists(index_reader *self) {
         return FAIL_INPUT(self->error, PATH_FORMAT " has too few entries to list every document",
                           self->path);
     TRY(open_array(self, &index->lists, LISTS_FILE,
-                   (array_form){CMILL_I64, total, total, 0, "the lengths of the lists"}));
+                   (array_form){.type = CMILL_I64,
+                                .min_rows = total,
+                                .max_rows = total,
+                                .reason = "the lengths of the lists"}));
     add_to_fingerprint(index,
                        digest_bytes(index->list_starts, index->centroid_count * sizeof total, 0));
-    return check_entries(self, (entry_check){&index->lists, 0, total, index->documents,
-                                             .what = "document", .bound_name = "documents",
+    return check_entries(self, (entry_check){.array = &index->lists,
+                                             .count = total,
+                                             .bound = index->documents,
+                                             .what = "document",
+                                             .bound_name = "documents",
                                              .list_starts = index->list_starts,
                                              .list_count = index->centroid_count});
 }
 
-/* ---- The whole ---- */
+/* ---- The whole index ---- */
 
-/* The format comes first, since a later one may have other members, or give these other types. */
+/* Reads the format's number before anything else, since a later format may have other members, or
+ * give these ones other types. */
 static cmill_status read_metadata(index_reader *self, const input_file *file) {
     uint64_t format;
     TRY(cmill_read_index_format(file, &format, self->error));
@@ -360,9 +392,9 @@ static cmill_status read_arrays(index_reader *self) {
     return CMILL_OK;
 }
 
-/* A file that is wrong or missing is damage to the index, but one that is forbidden may be sound.
- */
-static cmill_status blame_damage(cmill_status status, cmill_error *error) {
+/* Turns an error about a wrong or missing file into one that says that the index is damaged. Other
+ * errors are left alone: a file that is forbidden, or of a later format, may be sound. */
+static cmill_status report_as_damage(cmill_status status, cmill_error *error) {
     if (status != CMILL_ERROR_INPUT) return status;
     const cmill_cause cause = cmill_error_cause(error);
     if (cause == CMILL_CAUSE_FORBIDDEN || cause == CMILL_CAUSE_LATER_FORMAT) return status;
@@ -376,12 +408,12 @@ cmill_status cmill_index_read(api_call *call, folder_reading *files, bool maps,
                          .index = index,
                          .files = files,
                          .maps = maps,
-                         .metadata = {[CHUNKS] = {"num_chunks", .is_required = true},
-                                      [NBITS] = {"nbits", .is_required = true},
+                         .metadata = {[CHUNKS] = {.key = "num_chunks", .is_required = true},
+                                      [NBITS] = {.key = "nbits", .is_required = true},
                                       [PARTITIONS] = {.key = "num_partitions"},
                                       [TOKENS] = {.key = "num_embeddings"},
                                       [DOCUMENTS] = {.key = "num_documents"},
-                                      [COMPRESS_ONLY] = {"compress_only", .is_flag = true}}};
+                                      [COMPRESS_ONLY] = {.key = "compress_only", .is_flag = true}}};
     const char *folder = files->path;
     TRY(cmill_check_path_room(folder, sizeof(file_name), self.error));
     if (cmill_reading_lacks(files, METADATA_FILE))
@@ -392,11 +424,11 @@ cmill_status cmill_index_read(api_call *call, folder_reading *files, bool maps,
     cmill_status status = open_file(&self, &metadata, METADATA_FILE);
     if (status == CMILL_OK) status = read_metadata(&self, &metadata);
     cmill_input_close(&metadata);
-    TRY(blame_damage(status, self.error));
+    TRY(report_as_damage(status, self.error));
     if (self.metadata[COMPRESS_ONLY].value)
         return FAIL_INPUT(self.error,
                           PATH_FORMAT
                           " was built with compress_only, so it has no inverted lists to search",
                           folder);
-    return blame_damage(read_arrays(&self), self.error);
+    return report_as_damage(read_arrays(&self), self.error);
 }

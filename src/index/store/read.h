@@ -1,4 +1,5 @@
-/* Reads the files of an index of any of the three builders, and trusts none of them. */
+/* Reads the files of an index that checkmill, fast-plaid or next-plaid has built. Everything in
+ * them is checked before a search may rely on it. */
 #ifndef CMILL_INDEX_STORE_READ_H
 #define CMILL_INDEX_STORE_READ_H
 
@@ -6,8 +7,9 @@
 #include "index/store/opened.h"
 #include "os/folder_reading.h"
 
-/* Fills in a zeroed index, which is to be destroyed if this fails. The call must have an error.
- * Whether the files changed meanwhile is for the caller to ask of `files`. */
+/* Fills in a zeroed index, which the caller must destroy if this fails. `maps` asks for the large
+ * arrays to be mapped instead of read. call->error must not be NULL. The caller asks `files`
+ * afterwards whether they changed meanwhile. */
 cmill_status cmill_index_read(api_call *call, folder_reading *files, bool maps,
                               cmill_plaid_index *index);
 
