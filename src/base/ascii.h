@@ -20,7 +20,7 @@ static inline bool ascii_starts_with_ignoring_case(const char *text, const char 
 }
 
 static inline bool ascii_equal_ignoring_case(const char *a, const char *b) {
-    return ascii_starts_with_ignoring_case(a, b) && a[strlen(b)] == '\0';
+    return strlen(a) == strlen(b) && ascii_starts_with_ignoring_case(a, b);
 }
 
 #endif
