@@ -15,8 +15,7 @@ ALWAYS_INLINE uint64_t digest_word(uint64_t word, uint64_t place) {
     return next_random(&state);
 }
 
-/* Digests `size` bytes that start at word number `place`. A last partial word is filled with zeros.
- */
+/* Digests `size` bytes that start at word number `place`. A partial word is filled with zeros. */
 static inline uint64_t digest_bytes(const void *bytes, uint64_t size, uint64_t place) {
     const uint8_t *from = bytes;
     uint64_t sum = 0;

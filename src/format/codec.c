@@ -65,8 +65,7 @@ size_t cmill_base58_decode(uint8_t *bytes, size_t capacity, const char *text) {
     for (const char *at = text; *at; at++) {
         const char *digit = strchr(alphabet, *at);
         if (!digit) return SIZE_MAX;
-        /* The buffer is a big-endian number, which is multiplied by 58 before the digit is added.
-         */
+        /* The buffer is a big-endian number. This multiplies it by 58 and adds the digit. */
         size_t carry = (size_t)(digit - alphabet);
         for (size_t i = capacity; i-- > 0; carry >>= 8) {
             carry += (size_t)bytes[i] * 58;

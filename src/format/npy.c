@@ -86,8 +86,7 @@ static const char *describe_unsupported(char kind) {
     }
 }
 
-/* Parses a type such as "<f4": an optional byte order, a letter for the kind, and a size in bytes.
- */
+/* Parses a type such as "<f4": an optional byte order, a kind, and a size in bytes. */
 static cmill_status parse_type(const char *descr, npy_header *header, cmill_error *error) {
     header->big_endian = descr[0] == '>';
     const bool has_byte_order = descr[0] && strchr("<>|=", descr[0]);
@@ -165,8 +164,7 @@ static cmill_status take_dict_size(byte_stream *stream, size_t *size, cmill_erro
                       NPY_MAX_HEADER);
 }
 
-/* Returns how many bytes of data the header promises, or UNKNOWN_COUNT if no file could hold them.
- */
+/* Returns the bytes of data that the header promises, or UNKNOWN_COUNT if no file is so large. */
 static uint64_t promised_size(const npy_header *header) {
     uint64_t size = cmill_element_size(header->type);
     bool is_empty = false;

@@ -25,8 +25,7 @@ typedef struct {
 /* Returns whether these, the first bytes of a file, start with NPY's magic. */
 bool cmill_npy_has_magic(const void *start, size_t size);
 
-/* Reads a file's header, and checks that the file holds exactly the data that the header promises.
- */
+/* Reads a file's header, and checks that the file holds exactly the data that it promises. */
 cmill_status cmill_npy_read_header(const input_file *file, npy_header *header, cmill_error *error);
 
 /* Reads a header from the start of a stream, and checks the size of a regular file in the same way.

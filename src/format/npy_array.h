@@ -27,8 +27,7 @@ cmill_status cmill_npy_array_copy(const npy_array *array, void *to, uint64_t siz
 
 /* The calls below are harmless on a zeroed struct. */
 
-/* Says that nothing more will be copied, so that the file may be closed if descriptors are scarce.
- */
+/* Says that nothing more will be copied, so the file may be closed if descriptors are scarce. */
 void cmill_npy_array_end_copying(npy_array *array);
 
 /* Fails with CMILL_CAUSE_CHANGED if the array is mapped and its file has been written to. */

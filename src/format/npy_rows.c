@@ -10,8 +10,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* A file's digest covers this many bytes. They are few, since an input may have thousands of files.
- */
+/* A file's digest covers only this many bytes, since an input may have thousands of files. */
 enum { DIGESTED_BYTES = 64 * 1024 };
 
 struct npy_shard {

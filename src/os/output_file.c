@@ -115,8 +115,7 @@ cmill_status cmill_output_open(output_file *file, const char *path, cmill_error 
     TRY(cmill_output_guard(path, file->target, names_descriptor, error));
     if (!create(file)) return cmill_fail_errno(error, errno, "create", path);
     file->is_open = true;
-    /* The new file gets the permissions of the old. This fails only where the file system has none.
-     */
+    /* Keeping the old permissions fails only where the file system has none. */
     if (file->replaces) (void)fchmod(file->descriptor, facts.st_mode & 0777);
     return CMILL_OK;
 }

@@ -34,8 +34,8 @@ cmill_status cmill_folder_open(output_folder *folder, const char *path,
                                replace_check *check_replaceable, const void *state,
                                cmill_error *error);
 
-/* Lets other processes write files too, by storing `mark`, which must not be 0, in the lock file.
- */
+/* Lets other processes write files too. It stores `mark`, which must not be 0, in the lock file for
+ * them to find. */
 cmill_status cmill_folder_mark(const output_folder *folder, uint64_t mark, cmill_error *error);
 
 /* Opens a folder that another process has marked, and fails unless it finds the same mark there,

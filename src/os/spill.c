@@ -1,5 +1,4 @@
-/* Keeps working data in pages of memory or in a temporary file, behind the same reads and writes.
- */
+/* Keeps working data in memory or in a temporary file, behind the same reads and writes. */
 #include "os/spill.h"
 
 #include "base/error.h"
