@@ -20,6 +20,7 @@ add_objects(checkmill_host
   table/sample_file.c table/sample_reading.c
   os/spill.c table/table.c table/columns.c table/decimal.c
   table/header.c table/layout.c table/row.c table/shape.c
+  table/cell.c table/data_start.c table/delimiter.c table/preview.c
   table/words.c format/text_stream.c table/time_text.c format/unlabelled_text.c os/converter.c
   gpu/backend.c gpu/backend_list.c call/call.c call/context.c call/call_devices.c call/device_list.c
   call/device_set.c call/per_gpu_task.c call/self_test.c

@@ -1,93 +1,124 @@
-/* The decimal mark of a table. The first number that proves one decides, and the columns that are
- * needed come first. */
+/* Reads the rows of a preview until they show the decimal mark, and whether thousands are set off.
+ */
+#include "table/decimal.h"
+
 #include "base/error.h"
-#include "table/layout.h"
+#include "table/column_name.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-char cmill_decimal_mark_of(const table_layout *layout, text_span cell) {
+char cmill_decimal_mark_of(const powers_of_ten *powers, text_span cell) {
     double value;
-    const number_form point = cmill_number_read(&layout->powers, cell, '.', &value);
-    const number_form comma = cmill_number_read(&layout->powers, cell, ',', &value);
+    const number_form point = cmill_number_read(powers, cell, '.', &value);
+    const number_form comma = cmill_number_read(powers, cell, ',', &value);
     if (point == A_NUMBER && comma == NOT_A_NUMBER) return '.';
     return comma == A_NUMBER && point == NOT_A_NUMBER ? ',' : 0;
 }
 
-/* What a column holds while no mark is proved. */
+/* What a column has held while no mark was proved. */
 typedef struct {
-    bool has_whole_number, has_padded_point; /* such as 950, and 1.250 */
-    text_span pointed;                       /* the first such as 1.234 */
-    uint64_t line;
+    bool has_whole_number;  /* such as 950 */
+    bool has_trailing_zero; /* after a point, as in 1.250 */
+    text_span first_point;  /* the first number such as 1.234 */
+    uint64_t line;          /* the line of that number, or 0 if there has been none */
 } column_hints;
 
 static bool has(text_span cell, char c) {
     return memchr(cell.text, c, cell.size);
 }
 
-static bool has_group_mark(text_span cell, char decimal) {
-    return decimal == '.' ? has(cell, ',') : has(cell, '.') || has(cell, ' ');
+/* Tells whether a cell has a character that sets off thousands where the mark is `mark`. */
+static bool has_group_mark(text_span cell, char mark) {
+    return mark == '.' ? has(cell, ',') : has(cell, '.') || has(cell, ' ');
 }
 
-static void look_at_cell(table_layout *layout, text_span cell, column_hints *hints) {
-    if (layout->decimal && !has_group_mark(cell, layout->decimal)) return;
-    const char mark = cmill_decimal_mark_of(layout, cell);
-    if (!layout->decimal) layout->decimal = mark;
-    layout->has_groups |= mark && mark == layout->decimal && has_group_mark(cell, mark);
+static void look_for_proof(const powers_of_ten *powers, text_span cell, decimal_style *style) {
+    if (style->mark && !has_group_mark(cell, style->mark)) return;
+    const char proved = cmill_decimal_mark_of(powers, cell);
+    if (!style->mark) style->mark = proved;
+    if (proved && proved == style->mark && has_group_mark(cell, proved)) style->has_groups = true;
+}
+
+static void look_for_hints(const powers_of_ten *powers, text_span cell, uint64_t line,
+                           column_hints *hints) {
     double value;
-    if (layout->decimal || !cmill_number_read(&layout->powers, cell, ',', &value)) return;
-    hints->has_whole_number |= !has(cell, '.') && is_digit(cell.text[cell.size - 1]);
-    if (!has(cell, '.')) return;
-    hints->has_padded_point |= cell.text[cell.size - 1] == '0';
-    if (!hints->line) hints->pointed = cell, hints->line = layout->row.line;
+    if (cmill_number_read(powers, cell, ',', &value) == NOT_A_NUMBER) return;
+    const char last = cell.text[cell.size - 1];
+    if (!has(cell, '.')) {
+        if (is_digit(last)) hints->has_whole_number = true;
+        return;
+    }
+    if (last == '0') hints->has_trailing_zero = true;
+    if (hints->line) return;
+    hints->first_point = cell;
+    hints->line = line;
 }
 
-/* A program that pads fractions writes no whole numbers, but one that sets off thousands does. */
-static void weigh_hints(table_layout *layout, const column_hints *hints) {
-    if (!hints->has_whole_number || !hints->line || layout->format.delimiter == ',') return;
-    layout->trusts_point &= !hints->has_padded_point;
-    cmill_error_format(&layout->notes[NOTE_OF_POINT],
+/* Casts doubt on the point in a column that has both 950 and 1.234. If it also has 1.250, the point
+ * is not trusted at all: a program that pads fractions with zeros writes no whole numbers, but one
+ * that sets off thousands does. */
+static void weigh_hints(const column_hints *hints, decimal_style *style) {
+    if (!hints->has_whole_number || !hints->line) return;
+    if (hints->has_trailing_zero) style->trusts_point = false;
+    cmill_error_format(&style->warning,
                        "line %" PRIu64 ": '%s' is taken as a fraction; give --decimal comma if the "
                        "point sets off thousands, or --decimal point",
-                       hints->line, cmill_text_shown(hints->pointed).text);
+                       hints->line, cmill_text_shown(hints->first_point).text);
 }
 
-static char mark_in_any_column(const table_layout *layout) {
+/* Returns the first mark that any column of numbers proves in this row, or 0. */
+static char mark_in_any_column(const powers_of_ten *powers, const table_shape *shape,
+                               const text_row *row) {
     char mark = 0;
-    for (size_t i = 0; !mark && i < layout->row.filled; i++)
-        if (layout->is_numeric[i]) mark = cmill_decimal_mark_of(layout, layout->row.cells[i]);
+    for (size_t i = 0; !mark && i < row->filled; i++)
+        if (shape->is_numeric[i]) mark = cmill_decimal_mark_of(powers, row->cells[i]);
     return mark;
 }
 
-void cmill_decimal_settle(table_layout *layout) {
-    const int delimiter = layout->format.delimiter;
-    const uint64_t last_line = layout->request->last_line;
-    layout->decimal = layout->request->decimal;
-    layout->has_groups = layout->decimal != 0;
-    layout->trusts_point = delimiter != ';';
-    text_window window = layout->sample;
-    window.at = layout->data_start;
+void cmill_decimal_find(const table_preview *preview, const table_shape *shape,
+                        const column_picks *picks, const data_start *start, text_span *scratch,
+                        decimal_style *style) {
+    const table_request *request = preview->request;
+    const int delimiter = shape->format.delimiter;
+    /* Semicolons are the custom where the decimal mark is a comma. */
+    *style = (decimal_style){.mark = request->decimal,
+                             .trusts_point = delimiter != ';',
+                             .has_groups = request->decimal != 0};
+    text_window window = preview->text;
+    window.at = start->at;
+    /* Where commas are the delimiter, only a cell in quotes can hold one. */
     const bool may_have_commas =
         memchr(window.at, delimiter == ',' ? '"' : ',', (size_t)(window.end - window.at));
-    if (!layout->decimal && delimiter == ',' && !may_have_commas) layout->decimal = '.';
+    if (!style->mark && delimiter == ',' && !may_have_commas) style->mark = '.';
 
     column_hints hints[MAX_PICKS] = {0};
-    char elsewhere = 0;
-    for (uint64_t line = layout->data_line; !layout->has_groups &&
-                                            (may_have_commas || !layout->decimal) &&
-                                            (!last_line || line <= last_line);) {
-        const row_outcome outcome = cmill_row_next(&layout->format, &window, &line, &layout->row);
-        if (outcome > ROW_IS_COMMENT) break;
+    char mark_elsewhere = 0;
+    text_row row = {.cells = scratch};
+    uint64_t line = start->line;
+    while (!request->last_line || line <= request->last_line) {
+        const bool is_all_known = style->has_groups || (style->mark && !may_have_commas);
+        if (is_all_known) break;
+        const row_outcome outcome = cmill_row_next(&shape->format, &window, &line, &row);
+        if (!is_whole_row(outcome)) break;
         if (outcome == ROW_IS_COMMENT) continue;
-        for (size_t i = 0; i < layout->pick_count; i++)
-            look_at_cell(layout, cell_at(&layout->row, layout->picks[i]), &hints[i]);
-        if (!layout->decimal && !elsewhere) elsewhere = mark_in_any_column(layout);
+        for (size_t i = 0; i < picks->count; i++) {
+            const text_span cell = cell_at(&row, picks->columns[i]);
+            look_for_proof(preview->powers, cell, style);
+            if (!style->mark) look_for_hints(preview->powers, cell, row.line, &hints[i]);
+        }
+        if (!style->mark && !mark_elsewhere)
+            mark_elsewhere = mark_in_any_column(preview->powers, shape, &row);
     }
-    if (!layout->decimal) layout->decimal = elsewhere;
-    if (layout->decimal) return;
-    for (size_t i = 0; i < layout->pick_count; i++) weigh_hints(layout, &hints[i]);
-    if (!layout->trusts_point) layout->notes[NOTE_OF_POINT].message[0] = '\0';
-    /* Further down a single column, 4,5 would more likely be a row of two. */
-    if (delimiter == NO_DELIMITER && !may_have_commas && layout->trusts_point)
-        layout->decimal = '.';
+    if (!style->mark) style->mark = mark_elsewhere;
+    if (style->mark) return;
+
+    if (delimiter != ',')
+        for (size_t i = 0; i < picks->count; i++) weigh_hints(&hints[i], style);
+    /* If the point is not trusted, reading such a number is an error, which says all that is
+     * needed. */
+    if (!style->trusts_point) style->warning.message[0] = '\0';
+    /* A single column with no comma in the preview gets the point. A line such as 4,5 further down
+     * would more likely be a row of two cells than a fraction. */
+    if (delimiter == NO_DELIMITER && !may_have_commas && style->trusts_point) style->mark = '.';
 }

@@ -1,328 +1,262 @@
-/* What stands above a table's data: titles, the header and a row of units.
- *
- * The danger is a bad first row of data that passes for one of those. So everything below the
- * header is data, and without a header so is any row that could be.
- */
+/* Sorts each row at the top of a table into the kinds that a header_scan lists. */
+#include "table/header.h"
+
 #include "base/error.h"
-#include "table/layout.h"
+#include "table/cell.h"
 #include "table/words.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+/* What the steps of a scan are given. None of them changes it. */
 typedef struct {
-    row_place named, named_comment; /* with every name that was asked for */
-    row_place heading, above;       /* the last that looks like a header, and one just above it */
-    row_place comment;              /* the last comment that does */
-    row_place misfit;               /* a heading with too few cells, just above the data */
-    row_place suspect;              /* the first below the heading that may be data or a title */
-    size_t misfit_count;
-    row_place body;        /* the first that is more like data */
-    uint64_t figures_line; /* the first that has numbers as a row of data would */
-} survey;
+    const table_preview *preview;
+    const table_shape *shape;
+    text_span *scratch; /* for splitting a row in another way; the row itself is not kept here */
+} scan_inputs;
 
-/* ---- The survey ---- */
+/* ---- Questions about a row ---- */
 
-/* What the row in hand has in the columns of numbers. */
-typedef struct {
-    size_t values, failures, words, empties;
-    bool opens_with_value;
-} tally;
-
-static tally count_kinds(const table_layout *layout) {
-    tally kinds = {0};
-    for (size_t i = 0, seen = 0; i < min_u64(layout->min_count, layout->row.filled); i++) {
-        if (!layout->is_numeric[i]) continue;
-        const text_span cell = cell_at(&layout->row, i);
-        if (cmill_shape_is_value(layout, cell))
-            kinds.values++;
-        else if (cmill_word_is_failed_value(cell))
-            kinds.failures++;
-        else
-            kinds.words += cell.size > 0;
-        if (seen++ == 0) kinds.opens_with_value = kinds.values > 0;
-    }
-    kinds.empties = layout->numeric_count - kinds.values - kinds.failures - kinds.words;
-    return kinds;
+static bool is_value(const scan_inputs *inputs, text_span cell) {
+    return cmill_cell_is_value(inputs->preview->powers, cell);
 }
 
-static size_t count_filled(const text_row *row) {
+static cell_counts count_cells(const scan_inputs *inputs, const text_row *row) {
+    return cmill_shape_count_cells(inputs->shape, inputs->preview->powers, row);
+}
+
+static bool asks_for_names(const scan_inputs *inputs) {
+    return cmill_columns_are_named(inputs->preview->request, inputs->shape);
+}
+
+/* Counts the values in all of a row's cells, whichever columns they are in. */
+static size_t count_values(const scan_inputs *inputs, const text_row *row) {
     size_t count = 0;
-    for (size_t i = 0; i < row->filled; i++) count += row->cells[i].size > 0;
+    for (size_t i = 0; i < row->filled; i++)
+        if (is_value(inputs, row->cells[i])) count++;
     return count;
 }
 
-static cmill_status note_names(table_layout *layout, survey *seen, row_place place,
-                               const size_t *found, cmill_error *error) {
-    for (size_t i = 0; i < layout->request->column_count; i++) {
-        if (seen->named.start && layout->picks[i] != found[i])
-            return FAIL_INPUT(error,
-                              "line %" PRIu64 " and line %" PRIu64 " both have " QUOTED_FORMAT
-                              ", in different columns; give the column's number",
-                              seen->named.line, place.line, layout->request->columns[i]);
-        layout->picks[i] = found[i];
-    }
-    seen->named = place;
-    return CMILL_OK;
+/* Tells whether a row can be read as a row of the table, and counts its cells when so read. */
+static bool fits_as_data(const scan_inputs *inputs, const text_row *row, cell_counts *counts) {
+    *counts = count_cells(inputs, row);
+    if (cmill_shape_fits(inputs->shape, inputs->preview->powers, row)) return true;
+    text_row wide = {.cells = inputs->scratch};
+    if (!cmill_shape_split_wide(inputs->shape, &inputs->preview->text, row, &wide)) return false;
+    *counts = count_cells(inputs, &wide);
+    return true;
 }
 
-static bool opens_with_a_word(const table_layout *layout) {
-    const text_span first = layout->row.cells[0];
-    return first.size > 0 && !cmill_shape_is_value(layout, first) &&
-           !cmill_word_is_failed_value(first);
+/* Tells whether a row can be read as a header. If so, it counts its cells when so read. */
+static bool fits_as_header(const scan_inputs *inputs, row_place place, cell_counts *counts) {
+    text_row names = {.cells = inputs->scratch};
+    if (!cmill_columns_split_header(inputs->preview, inputs->shape, place, &names)) return false;
+    *counts = count_cells(inputs, &names);
+    return true;
 }
 
-static size_t count_values(const table_layout *layout) {
-    size_t count = 0;
-    for (size_t i = 0; i < layout->row.filled; i++)
-        count += cmill_shape_is_value(layout, layout->row.cells[i]);
-    return count;
+/* Tells whether names were asked for and the row has them all. If so, `found` gets their columns.
+ */
+static bool has_the_names(const scan_inputs *inputs, row_place place, size_t found[MAX_PICKS]) {
+    text_row names = {.cells = inputs->scratch};
+    if (!asks_for_names(inputs)) return false;
+    if (!cmill_columns_split_header(inputs->preview, inputs->shape, place, &names)) return false;
+    return cmill_columns_find_names(inputs->preview->request, inputs->shape, &names, found);
 }
 
-/* Whether the row in hand, which fits the table, is data even if some of it is bad. A word where
- * the first number is due makes it a setting, such as "Rate,1000". */
-static bool is_more_like_data(const table_layout *layout, tally kinds) {
-    if (opens_with_a_word(layout))
-        return !layout->is_numeric[0] && kinds.values + kinds.failures > 0 && kinds.words == 0;
-    return layout->row.cells[0].size > 0 || (!layout->is_numeric[0] && kinds.values > 0);
+/* Tells whether a row that fits the table is data, even if some of its cells are bad. A word where
+ * the first number is due makes it a setting instead, such as "Rate,1000". */
+static bool is_more_like_data(const scan_inputs *inputs, const text_row *row, cell_counts counts) {
+    const text_span first = row->cells[0];
+    const bool has_labels = !inputs->shape->is_numeric[0];
+    if (first.size == 0) return has_labels && counts.values > 0;
+    if (is_value(inputs, first) || cmill_word_is_failed_value(first)) return true;
+    return has_labels && counts.values + counts.failures > 0 && counts.words == 0;
 }
 
-/* Such as "Operator: me". */
+/* Tells whether a line is a setting such as "Operator: me". */
 static bool is_a_setting(const char *line) {
     const char *stop = line + strcspn(line, ":,;|\t\r\n");
     return stop[0] == ':' && stop[1] == ' ';
 }
 
-static void note_other_row(table_layout *layout, survey *seen, row_place place, tally kinds,
-                           bool fits) {
-    const size_t names = count_filled(&layout->row), count = layout->row.count;
-    const bool may_be_data =
-        cmill_shape_is_value(layout, layout->row.cells[0]) ||
-        (fits && (kinds.values + kinds.failures > 0 || !layout->is_numeric[0])) ||
-        (names > 1 && count_values(layout) >= layout->numeric_count);
-    const bool has_width = cmill_columns_split_header(layout, place);
-    if (has_width) kinds = count_kinds(layout);
-    const bool is_wordy = !kinds.opens_with_value && kinds.words > kinds.values + kinds.failures;
-    seen->misfit = (row_place){0};
-    if (has_width && is_wordy && (names > 1 || kinds.empties == 0) && !is_a_setting(place.start)) {
-        seen->above = seen->heading.next == place.start ? seen->heading : (row_place){0};
-        seen->heading = place;
-        seen->suspect = (row_place){0};
-    } else if (may_be_data) {
-        if (!seen->suspect.start) seen->suspect = place;
-    } else if (names > 1 &&
-               (layout->format.delimiter < NO_DELIMITER || cmill_columns_are_named(layout))) {
-        seen->misfit = place, seen->misfit_count = count;
-    }
-}
-
-/* Such as 3, -3 or "3. */
+/* Tells whether a line begins as a number does, such as with 3, -3 or "3. */
 static bool opens_with_a_digit(const char *line) {
     return is_digit(line[strspn(line, " \t\"+-.")]);
 }
 
-static void note_comment(table_layout *layout, survey *seen, row_place place, const char *text) {
-    size_t found[MAX_PICKS];
-    const char *line = place.start;
-    if (!seen->figures_line && !layout->is_numeric[0] && !layout->request->comment &&
-        cmill_shape_split(layout, layout->sample, line, layout->format.delimiter) &&
-        layout->row.filled == layout->width && count_kinds(layout).values == layout->numeric_count)
-        seen->figures_line = place.line;
-    while (*text == text[-1]) text++; /* as in "## t y" */
-    /* The mark may also be part of the first name, as in "%RH". */
-    for (int whole = 0; whole < 2; whole++) {
-        place.start = whole ? line : text;
-        if (!whole && cmill_columns_split_header(layout, place) && count_kinds(layout).values == 0)
-            seen->comment = place;
-        if (!cmill_columns_find_names(layout, place, found)) continue;
-        seen->named_comment = place;
-        return;
+/* Tells whether what seems a comment could be a row whose label begins with #, as in "#1,5". */
+static bool comment_may_be_data(const scan_inputs *inputs, const char *line) {
+    const table_shape *shape = inputs->shape;
+    if (shape->is_numeric[0] || inputs->preview->request->comment) return false;
+    text_row row = {.cells = inputs->scratch};
+    if (!cmill_preview_split(inputs->preview, line, shape->format.delimiter, &row)) return false;
+    return row.filled == shape->width && count_cells(inputs, &row).values == shape->numeric_count;
+}
+
+/* ---- Recording each kind of row ---- */
+
+/* Records a row that has every name that was asked for, in the columns that `found` gives. An
+ * earlier row that has them too must have them in the same columns. */
+static cmill_status note_named_row(const scan_inputs *inputs, row_place place, const size_t *found,
+                                   header_scan *scan, cmill_error *error) {
+    const table_request *request = inputs->preview->request;
+    size_t earlier[MAX_PICKS];
+    if (scan->named.start && has_the_names(inputs, scan->named, earlier)) {
+        for (size_t i = 0; i < request->column_count; i++)
+            if (earlier[i] != found[i])
+                return FAIL_INPUT(error,
+                                  "line %" PRIu64 " and line %" PRIu64 " both have " QUOTED_FORMAT
+                                  ", in different columns; give the column's number",
+                                  scan->named.line, place.line, request->columns[i]);
+    }
+    scan->named = place;
+    return CMILL_OK;
+}
+
+/* Records a row that neither has the names nor is clearly data. `fits` and `counts` are what
+ * fits_as_data gave for it. */
+static void note_other_row(const scan_inputs *inputs, const text_row *row, row_place place,
+                           bool fits, cell_counts counts, header_scan *scan) {
+    const table_shape *shape = inputs->shape;
+    const bool has_several_cells = count_filled_cells(row) > 1;
+    const bool may_be_data =
+        is_value(inputs, row->cells[0]) ||
+        (fits && (counts.values + counts.failures > 0 || !shape->is_numeric[0])) ||
+        (has_several_cells && count_values(inputs, row) >= shape->numeric_count);
+    cell_counts names;
+    const bool is_heading = fits_as_header(inputs, place, &names) && !names.opens_with_value &&
+                            names.words > names.values + names.failures &&
+                            (has_several_cells || names.empties == 0) && !is_a_setting(place.start);
+    scan->misfit = (row_place){0};
+    if (is_heading) {
+        scan->heading_above = scan->heading.next == place.start ? scan->heading : (row_place){0};
+        scan->heading = place;
+        scan->doubtful = (row_place){0};
+    } else if (may_be_data) {
+        if (!scan->doubtful.start) scan->doubtful = place;
+    } else if (has_several_cells &&
+               (is_by_character(shape->format.delimiter) || asks_for_names(inputs))) {
+        /* Where spaces are the delimiter, any title has several cells, so it is taken for a faulty
+         * header only if names are needed. */
+        scan->misfit = place;
+        scan->misfit_count = row->count;
     }
 }
 
-/* Looks at the row in hand, which is not empty. */
-static cmill_status note_row(table_layout *layout, survey *seen, row_place place,
-                             cmill_error *error) {
+/* Records a row that is not empty. */
+static cmill_status note_row(const scan_inputs *inputs, const text_row *row, row_place place,
+                             header_scan *scan, cmill_error *error) {
+    /* Every row that the scan sees lies above a first line that the user gave. */
+    const bool may_be_data = !inputs->preview->request->first_line;
+    cell_counts counts;
+    const bool fits = fits_as_data(inputs, row, &counts);
+    const bool has_every_value = fits && counts.words + counts.failures + counts.empties == 0;
     size_t found[MAX_PICKS];
-    const bool may_be_data = !layout->request->first_line;
-    const bool fits = cmill_shape_fits(layout, &layout->sample);
-    const tally kinds = count_kinds(layout);
-    const bool is_whole = fits && kinds.words + kinds.failures + kinds.empties == 0;
-    if ((!is_whole || !may_be_data) && cmill_columns_find_names(layout, place, found))
-        return note_names(layout, seen, place, found, error);
-    if (!seen->figures_line && (is_whole || opens_with_a_digit(place.start)))
-        seen->figures_line = place.line;
-    if (seen->body.start) return CMILL_OK;
-    cmill_shape_split(layout, layout->sample, place.start, layout->format.delimiter);
-    if (may_be_data && (is_whole || (fits && is_more_like_data(layout, kinds)) ||
-                        place.start >= layout->voters[0]))
-        seen->body = place;
+    if ((!has_every_value || !may_be_data) && has_the_names(inputs, place, found))
+        return note_named_row(inputs, place, found, scan, error);
+    if (!scan->figures_line && (has_every_value || opens_with_a_digit(place.start)))
+        scan->figures_line = place.line;
+    if (scan->body.start) return CMILL_OK;
+    if (may_be_data && (has_every_value || (fits && is_more_like_data(inputs, row, counts)) ||
+                        place.start >= inputs->preview->last_rows[0]))
+        scan->body = place;
     else
-        note_other_row(layout, seen, place, kinds, fits);
+        note_other_row(inputs, row, place, fits, counts, scan);
     return CMILL_OK;
 }
 
-static cmill_status take_survey(table_layout *layout, survey *seen, cmill_error *error) {
-    enum { LINES_PAST_NUMBERS = 100 }; /* in which a header that was asked for may yet come */
-    text_window window = layout->sample;
-    text_row *row = &layout->row;
-    for (uint64_t next_line = 1;;) {
-        const row_outcome outcome = cmill_row_next(&layout->format, &window, &next_line, row);
-        const row_place place = {row->start, window.at, row->line, next_line, row->comment != NULL};
-        const bool seeks_names = cmill_columns_are_named(layout) && !seen->named.start &&
-                                 !seen->named_comment.start && outcome <= ROW_IS_COMMENT;
-        if (seen->body.start && (!seeks_names || place.line > seen->body.line + LINES_PAST_NUMBERS))
-            return CMILL_OK;
-        if (outcome == ROW_UNFINISHED ||
-            (layout->request->first_line && place.line >= layout->request->first_line)) {
-            seen->body = place;
+/* Records a comment above the data. `text` is what follows its mark. */
+static void note_comment(const scan_inputs *inputs, row_place place, const char *text,
+                         header_scan *scan) {
+    if (!scan->figures_line && comment_may_be_data(inputs, place.start))
+        scan->figures_line = place.line;
+    row_place after_mark = place;
+    while (*text == text[-1]) text++; /* the mark may be repeated, as in "## t y" */
+    after_mark.start = text;
+
+    cell_counts names;
+    if (fits_as_header(inputs, after_mark, &names) && names.values == 0) scan->comment = after_mark;
+    /* The mark may also be part of the first name, as in "%RH". */
+    size_t found[MAX_PICKS];
+    if (has_the_names(inputs, after_mark, found))
+        scan->named_comment = after_mark;
+    else if (has_the_names(inputs, place, found))
+        scan->named_comment = place;
+}
+
+/* An empty row above the data shows that the row above it was a title, unless that row begins as
+ * data would. */
+static void note_empty_row(header_scan *scan) {
+    scan->misfit = (row_place){0};
+    if (scan->doubtful.start && !opens_with_a_digit(scan->doubtful.start))
+        scan->doubtful = (row_place){0};
+}
+
+/* ---- The scan ---- */
+
+/* Tells whether a row is a line such as "sep=;", by which Excel is told the delimiter. */
+static bool declares_the_delimiter(const text_row *row) {
+    return row->filled == 1 && strncmp(row->cells[0].text, "sep=", 4) == 0;
+}
+
+/* Tells whether the scan can stop before the row at `line`. Names that were asked for and not yet
+ * found are looked for some way past the first row of numbers. */
+static bool has_seen_enough(const scan_inputs *inputs, const header_scan *scan, uint64_t line) {
+    enum { LINES_PAST_NUMBERS = 100 };
+    if (!scan->body.start) return false;
+    return !asks_for_names(inputs) || scan->named.start || scan->named_comment.start ||
+           line > scan->body.line + LINES_PAST_NUMBERS;
+}
+
+cmill_status cmill_header_scan(const table_preview *preview, const table_shape *shape,
+                               text_span *scratch, text_span *other_scratch, header_scan *scan,
+                               cmill_error *error) {
+    const scan_inputs inputs = {.preview = preview, .shape = shape, .scratch = other_scratch};
+    const uint64_t first_line = preview->request->first_line;
+    *scan = (header_scan){0};
+    text_window window = preview->text;
+    text_row row = {.cells = scratch};
+    uint64_t next_line = 1;
+    for (;;) {
+        const row_outcome outcome = cmill_row_next(&shape->format, &window, &next_line, &row);
+        const row_place place = {.start = row.start,
+                                 .next = window.at,
+                                 .line = row.line,
+                                 .next_line = next_line,
+                                 .is_comment = outcome == ROW_IS_COMMENT};
+        if (scan->body.start && !is_whole_row(outcome)) return CMILL_OK;
+        if (has_seen_enough(&inputs, scan, place.line)) return CMILL_OK;
+        if (outcome == ROW_UNFINISHED || (first_line && place.line >= first_line)) {
+            scan->body = place;
             return CMILL_OK;
         }
-        if (outcome > ROW_IS_COMMENT) return cmill_row_fail(outcome, row, error);
-        if (row->comment) {
-            if (!seen->body.start) note_comment(layout, seen, place, row->comment);
-        } else if (row->filled == 0) {
-            /* An empty row sets off a title, unless that begins as data would. */
-            if (seen->body.start) continue;
-            seen->misfit = (row_place){0};
-            if (seen->suspect.start && !opens_with_a_digit(seen->suspect.start))
-                seen->suspect = (row_place){0};
-        } else if (row->filled > 1 || strncmp(row->cells[0].text, "sep=", 4) != 0) {
-            TRY(note_row(layout, seen, place, error));
+        if (!is_whole_row(outcome)) return cmill_row_fail(outcome, &row, error);
+        if (place.is_comment) {
+            if (!scan->body.start) note_comment(&inputs, place, row.comment, scan);
+        } else if (row.filled == 0) {
+            if (!scan->body.start) note_empty_row(scan);
+        } else if (!declares_the_delimiter(&row)) {
+            TRY(note_row(&inputs, &row, place, scan, error));
         }
     }
 }
 
-/* ---- Where the data begin ---- */
-
-/* Whether the row in hand has a unit, or nothing, in each column that is needed, and no value. */
-static bool holds_units(const table_layout *layout) {
-    size_t units = 0;
-    for (size_t i = 0; i < layout->pick_count; i++) {
-        const text_span cell = cell_at(&layout->row, layout->picks[i]);
-        const bool is_unit = cmill_word_is_unit(cell);
-        if (!is_unit && cell.size > 0 && !(cell.size == 1 && *cell.text == '-')) return false;
-        units += is_unit;
-    }
-    return units > 0 && count_kinds(layout).values == 0;
-}
-
-static void begin_below(table_layout *layout, row_place header) {
-    text_window window = layout->sample;
-    layout->data_start = window.at = header.next;
-    uint64_t next_line = layout->data_line = header.next_line;
-    if (cmill_row_next(&layout->format, &window, &next_line, &layout->row) != ROW_SPLIT ||
-        !holds_units(layout))
-        return;
-    cmill_error_format(&layout->notes[NOTE_OF_UNITS],
-                       "line %" PRIu64 " is taken as units or an underline, not as data",
-                       layout->data_line);
-    layout->data_start = window.at, layout->data_line = next_line;
-}
-
-static bool line_has(row_place place, const char *characters) {
-    const text_span text = cmill_text_trim(
-        (text_span){place.start, (size_t)(find_line_end(place.start) - place.start)});
-    for (size_t i = 0; i < text.size; i++)
-        if (strchr(characters, text.text[i])) return true;
-    return false;
-}
-
-/* Of two headings in a row, the lower may be units, the header, or a bad row of data. */
-static cmill_status begin_below_heading(table_layout *layout, const survey *seen,
-                                        cmill_error *error) {
-    if (seen->above.start) {
-        begin_below(layout, seen->above);
-        if (layout->data_line > seen->heading.line) return CMILL_OK;
-        if (layout->width == 1 &&
-            (!line_has(seen->above, " ") || line_has(seen->heading, "0123456789")))
-            return FAIL_INPUT(error,
-                              "line %" PRIu64 " is not a number; if it is the header, name its "
-                              "column with --y, or give --first-line %" PRIu64,
-                              seen->heading.line, seen->heading.next_line);
-        cmill_error_format(&layout->notes[NOTE_OF_TITLE],
-                           "line %" PRIu64 " is taken as a title and line %" PRIu64
-                           " as the header; naming a column, or --first-line, makes that sure",
-                           seen->above.line, seen->heading.line);
-    }
-    begin_below(layout, seen->heading);
-    return CMILL_OK;
-}
-
-/* pandas calls nameless columns 0, 1 and so on, and gives every float a point. */
-static void doubt_column_numbers(table_layout *layout, row_place first) {
-    const text_row *row = &layout->row;
-    for (size_t i = 0; i < row->count; i++)
-        if (row->count < 2 || i > 9 || row->cells[i].size != 1 ||
-            *row->cells[i].text != (char)('0' + i))
-            return;
-    if (!cmill_shape_split(layout, layout->sample, first.next, layout->format.delimiter) ||
-        row->filled == 0)
-        return;
-    for (size_t i = 0; i < row->count; i++)
-        if (!memchr(row->cells[i].text, '.', row->cells[i].size)) return;
-    cmill_error_format(
-        &layout->notes[NOTE_OF_TITLE],
-        "line %" PRIu64
-        " is taken as data, though it may number the columns; --first-line settles that",
-        first.line);
-}
-
-static cmill_status begin_without_header(table_layout *layout, const survey *seen,
-                                         cmill_error *error) {
-    const row_place first = seen->suspect.start ? seen->suspect : seen->body;
-    layout->data_start = first.start, layout->data_line = first.line;
-    if (!first.start ||
-        !cmill_shape_split(layout, layout->sample, first.start, layout->format.delimiter))
-        return CMILL_OK;
-    if (!seen->suspect.start) {
-        doubt_column_numbers(layout, first);
-        return CMILL_OK;
-    }
-    const tally kinds = count_kinds(layout);
-    for (size_t i = 0; i < layout->pick_count; i++)
-        if (!cmill_shape_is_value(layout, cell_at(&layout->row, layout->picks[i])))
-            return CMILL_OK; /* reading it will say what is wrong */
-    if (kinds.opens_with_value && kinds.words == 0) return CMILL_OK;
-    return FAIL_INPUT(error,
-                      "line %" PRIu64 " could be a header or data; give --first-line %" PRIu64
-                      " if it is a header, or --first-line %" PRIu64,
-                      first.line, first.next_line, first.line);
-}
-
-cmill_status cmill_header_settle(table_layout *layout, cmill_error *error) {
-    survey seen = {0};
-    layout->header_line = 0, layout->lacks_a_name = false;
-    memset(layout->notes, 0, sizeof layout->notes);
-    TRY(take_survey(layout, &seen, error));
-    const bool is_told = layout->request->first_line > 0;
-    const row_place header = seen.named.start           ? seen.named
-                             : seen.named_comment.start ? seen.named_comment
-                             : seen.heading.start       ? seen.heading
-                                                        : seen.comment;
-    if (!seen.named.start && !seen.named_comment.start && !seen.heading.start &&
-        seen.misfit.start && !is_told) {
-        layout->lacks_a_name = cmill_columns_are_named(layout);
+cmill_status cmill_header_choose(const table_request *request, const table_shape *shape,
+                                 const header_scan *scan, row_place *header, cmill_error *error) {
+    if (scan->named.start)
+        *header = scan->named;
+    else if (scan->named_comment.start)
+        *header = scan->named_comment;
+    else if (scan->heading.start)
+        *header = scan->heading;
+    else if (!scan->misfit.start || request->first_line)
+        *header = scan->comment;
+    else
         return FAIL_INPUT(
             error,
             "line %" PRIu64 " has %zu cells, but the header on line %" PRIu64
             " has %zu; mend it, or give --first-line %" PRIu64 " and choose columns by number",
-            seen.body.line, layout->width, seen.misfit.line, seen.misfit_count, seen.body.line);
-    }
-    layout->header_line = header.line;
-    TRY(cmill_columns_pick(layout, header, error));
-    if (is_told)
-        layout->data_start = seen.body.start, layout->data_line = seen.body.line;
-    else if (seen.named.start)
-        begin_below(layout, seen.named);
-    else if (seen.heading.start)
-        TRY(begin_below_heading(layout, &seen, error));
-    else
-        TRY(begin_without_header(layout, &seen, error));
-    if (!is_told && seen.figures_line && seen.figures_line < layout->data_line)
-        cmill_error_format(&layout->notes[NOTE_OF_TITLE],
-                           "line %" PRIu64 " has numbers, but the data are taken to begin at line "
-                           "%" PRIu64 "; --first-line and --last-line choose the rows",
-                           seen.figures_line, layout->data_line);
+            scan->body.line, shape->width, scan->misfit.line, scan->misfit_count, scan->body.line);
     return CMILL_OK;
 }

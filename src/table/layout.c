@@ -1,88 +1,163 @@
+/* Runs the steps that find a table's layout, and runs them again with another delimiter where the
+ * likeliest one is in doubt. */
 #include "table/layout.h"
 
 #include "base/error.h"
+#include "table/cell.h"
+#include "table/column_name.h"
+#include "table/delimiter.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-static cmill_status try_delimiter(table_layout *layout, int delimiter, cmill_error *error) {
-    layout->lacks_a_name = false;
-    if (!cmill_shape_measure(layout, delimiter))
+/* What each attempt at a layout is given. None of them changes it. */
+typedef struct {
+    const table_preview *preview;
+    text_span *scratch, *other_scratch;
+} layout_inputs;
+
+/* ---- Trying a delimiter ---- */
+
+/* Picks the columns by the header's names, if there is a header. Names past the last column of
+ * data widen the shape, because their columns may merely be empty in the last rows. */
+static cmill_status pick_columns(const layout_inputs *inputs, row_place header,
+                                 table_layout *layout, bool *lacks_a_name, cmill_error *error) {
+    table_shape *shape = &layout->shape;
+    text_row names = {.cells = inputs->scratch};
+    if (header.start) {
+        cmill_columns_split_header(inputs->preview, shape, header, &names);
+        if (!header.is_comment && is_by_character(shape->format.delimiter))
+            shape->width = max_u64(shape->width, names.filled);
+    }
+    return cmill_columns_pick(inputs->preview->request, shape, header.start ? &names : NULL,
+                              &layout->picks, lacks_a_name, error);
+}
+
+/* Finds all of the layout but its decimal mark, with the given delimiter. Even after a failure,
+ * `header_line` tells of any header that was found, and *lacks_a_name tells whether the cause was
+ * that a name which was asked for is in no header. */
+static cmill_status find_with_delimiter(const layout_inputs *inputs, int delimiter,
+                                        table_layout *layout, bool *lacks_a_name,
+                                        cmill_error *error) {
+    const table_preview *preview = inputs->preview;
+    const table_shape *shape = &layout->shape;
+    layout->header_line = 0;
+    *lacks_a_name = false;
+    if (!cmill_shape_measure(preview, delimiter, inputs->scratch, &layout->shape))
         return FAIL_INPUT(error, "its last rows do not agree on a delimiter; give --delimiter");
-    return cmill_header_settle(layout, error);
+    header_scan scan;
+    TRY(cmill_header_scan(preview, shape, inputs->scratch, inputs->other_scratch, &scan, error));
+    row_place header;
+    const cmill_status status = cmill_header_choose(preview->request, shape, &scan, &header, error);
+    if (status != CMILL_OK) {
+        *lacks_a_name = cmill_columns_are_named(preview->request, shape);
+        return status;
+    }
+    layout->header_line = header.line;
+    TRY(pick_columns(inputs, header, layout, lacks_a_name, error));
+    return cmill_data_start_find(preview, shape, &layout->picks, &scan, inputs->scratch,
+                                 &layout->start, error);
+}
+
+static cmill_status try_delimiter(const layout_inputs *inputs, int delimiter, table_layout *layout,
+                                  cmill_error *error) {
+    bool lacks_a_name;
+    return find_with_delimiter(inputs, delimiter, layout, &lacks_a_name, error);
 }
 
 static bool picks_only_numbers(const table_layout *layout) {
-    for (size_t i = 0; i < layout->pick_count; i++)
-        if (!layout->is_numeric[layout->picks[i]]) return false;
+    for (size_t i = 0; i < layout->picks.count; i++)
+        if (!layout->shape.is_numeric[layout->picks.columns[i]]) return false;
     return true;
 }
 
-/* A header that has the names asked for is better evidence than the rows. */
-static cmill_status try_until_names_are_found(table_layout *layout, int likeliest,
-                                              cmill_error *error) {
-    static const int others[] = {';', '\t', ',', SPACES, STAMPED_SPACES, WIDE_SPACES};
-    const cmill_status status = try_delimiter(layout, likeliest, error);
-    const int given = layout->request->delimiter;
-    if (status == CMILL_OK || !layout->lacks_a_name) return status;
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if ((!given || (given == SPACES && others[i] > SPACES)) && others[i] != likeliest &&
-            try_delimiter(layout, others[i], NULL) == CMILL_OK && picks_only_numbers(layout))
-            return CMILL_OK;
+/* Tries the likeliest delimiter, and then the others if it does not find the names that were asked
+ * for. A header that has those names is better evidence than the last rows are. */
+static cmill_status try_until_names_are_found(const layout_inputs *inputs, int likeliest,
+                                              table_layout *layout, cmill_error *error) {
+    static const int others[] = {';', '\t', ',', SPACES, SPACES_OUTSIDE_TIMES, WIDE_SPACES};
+    bool lacks_a_name;
+    const cmill_status status =
+        find_with_delimiter(inputs, likeliest, layout, &lacks_a_name, error);
+    if (status == CMILL_OK || !lacks_a_name) return status;
+    const int given = inputs->preview->request->delimiter;
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        const bool is_allowed = !given || (given == SPACES && is_by_spaces(others[i]));
+        if (!is_allowed || others[i] == likeliest) continue;
+        if (try_delimiter(inputs, others[i], layout, NULL) != CMILL_OK) continue;
+        if (picks_only_numbers(layout)) return CMILL_OK;
+    }
     return status;
 }
 
-/* ---- Rows such as 1,5: two columns, or one number ---- */
+/* ---- Rows such as 1,5, which are two columns or one number ---- */
 
+/* What the lines of figures look like if each is taken as a single cell. */
 typedef struct {
     bool all_are_numbers, all_have_commas;
-    uint64_t line;
+    uint64_t line; /* the first that has a comma, or 0 */
     shown_text example;
 } comma_rows;
 
-static comma_rows look_at_commas(table_layout *layout) {
+static comma_rows look_at_commas(const table_preview *preview, text_span *scratch) {
+    const table_request *request = preview->request;
+    const char *last_row = preview->last_rows[0];
     comma_rows rows = {.all_are_numbers = true, .all_have_commas = true};
-    const char decimal = layout->request->decimal;
     row_format format;
-    cmill_row_format_make(&format, NO_DELIMITER, layout->request->comment);
-    text_window window = layout->sample;
-    text_row *row = &layout->row;
-    for (uint64_t next_line = 1; rows.all_are_numbers && window.at <= layout->voters[0];) {
-        const row_outcome outcome = cmill_row_next(&format, &window, &next_line, row);
-        if (outcome > ROW_IS_COMMENT) break;
-        if (outcome == ROW_IS_COMMENT || row->line < layout->request->first_line ||
-            (row->start < layout->voters[0] && !cmill_shape_is_all_figures(row->start)))
+    cmill_row_format_make(&format, NO_DELIMITER, request->comment);
+    text_window window = preview->text;
+    text_row row = {.cells = scratch};
+    uint64_t next_line = 1;
+    while (rows.all_are_numbers && window.at <= last_row) {
+        const row_outcome outcome = cmill_row_next(&format, &window, &next_line, &row);
+        if (!is_whole_row(outcome)) break;
+        if (outcome == ROW_IS_COMMENT || row.line < request->first_line ||
+            (row.start < last_row && !cmill_line_is_figures(row.start)))
             continue;
-        const text_span cell = row->cells[0];
+        const text_span cell = row.cells[0];
         double value;
         rows.all_are_numbers =
-            (decimal != ',' && cmill_number_read(&layout->powers, cell, '.', &value)) ||
-            (decimal != '.' && cmill_number_read(&layout->powers, cell, ',', &value));
-        if (!memchr(cell.text, ',', cell.size))
+            (request->decimal != ',' && cmill_number_read(preview->powers, cell, '.', &value)) ||
+            (request->decimal != '.' && cmill_number_read(preview->powers, cell, ',', &value));
+        if (!memchr(cell.text, ',', cell.size)) {
             rows.all_have_commas = false;
-        else if (!rows.line)
-            rows.line = row->line, rows.example = cmill_text_shown(cell);
+        } else if (!rows.line) {
+            rows.line = row.line;
+            rows.example = cmill_text_shown(cell);
+        }
     }
     return rows;
 }
 
+/* Tells whether a table of a single column could satisfy the request. */
 static bool asks_for_one_column(const table_request *request) {
     if (request->column_count == 0) return request->whole_width < 2;
     return request->column_count == 1 && cmill_column_number(request->columns[0]) < 2;
 }
 
-static cmill_status try_commas(table_layout *layout, cmill_error *error) {
-    const table_request *request = layout->request;
-    const comma_rows rows = asks_for_one_column(request) ? look_at_commas(layout) : (comma_rows){0};
-    if (!rows.all_are_numbers || !rows.line) return try_until_names_are_found(layout, ',', error);
-    if (request->decimal) return try_delimiter(layout, NO_DELIMITER, error);
-    const cmill_status as_columns = try_delimiter(layout, ',', error);
+/* Finds the layout when the likeliest delimiter is a comma, which may be part of a number instead.
+ */
+static cmill_status try_commas(const layout_inputs *inputs, table_layout *layout,
+                               cmill_error *error) {
+    const table_request *request = inputs->preview->request;
+    comma_rows rows = {0};
+    if (asks_for_one_column(request)) rows = look_at_commas(inputs->preview, inputs->scratch);
+    if (!rows.all_are_numbers || !rows.line)
+        return try_until_names_are_found(inputs, ',', layout, error);
+    if (request->decimal) return try_delimiter(inputs, NO_DELIMITER, layout, error);
+
+    /* A header with a comma shows that there are columns. The exception is a title that happens to
+     * have a comma, with the name of a single column further down. */
+    const cmill_status as_columns = try_delimiter(inputs, ',', layout, error);
     const uint64_t header_line = layout->header_line;
-    /* A title may have a comma, and a lone name below it. */
-    if (header_line && (try_delimiter(layout, NO_DELIMITER, NULL) != CMILL_OK ||
-                        layout->header_line <= header_line))
-        return as_columns == CMILL_OK ? try_delimiter(layout, ',', error) : as_columns;
-    TRY(try_delimiter(layout, NO_DELIMITER, error));
+    if (header_line) {
+        const cmill_status as_one_column = try_delimiter(inputs, NO_DELIMITER, layout, NULL);
+        if (as_one_column != CMILL_OK || layout->header_line <= header_line)
+            return as_columns == CMILL_OK ? try_delimiter(inputs, ',', layout, error) : as_columns;
+    }
+
+    TRY(try_delimiter(inputs, NO_DELIMITER, layout, error));
     const bool is_named = request->column_count && !cmill_column_number(request->columns[0]);
     if (is_named || (layout->header_line && !rows.all_have_commas)) return CMILL_OK;
     if (!layout->header_line || request->column_count > 0)
@@ -90,61 +165,88 @@ static cmill_status try_commas(table_layout *layout, cmill_error *error) {
                           "line %" PRIu64 ": '%s' could be one number or two columns; give "
                           "--decimal comma, --decimal point for thousands, or --delimiter comma",
                           rows.line, rows.example.text);
-    cmill_error_format(&layout->notes[NOTE_OF_COMMA],
+    cmill_error_format(&layout->comma_warning,
                        "line %" PRIu64 ": '%s' is taken as one number, under one heading; "
                        "--decimal or --delimiter makes that sure",
                        rows.line, rows.example.text);
     return CMILL_OK;
 }
 
-/* ---- The whole ---- */
+/* ---- The whole layout ---- */
 
-static bool looks_binary(const text_window *sample) {
+/* Tells whether the text begins with more control characters than a table would have. */
+static bool looks_binary(const text_window *text) {
     enum { BYTES_TRIED = 4096 };
-    const size_t size = min_u64(BYTES_TRIED, (size_t)(sample->end - sample->at));
+    const size_t size = min_u64(BYTES_TRIED, (size_t)(text->end - text->at));
     size_t controls = 0;
-    for (const uint8_t *at = (const uint8_t *)sample->at, *end = at + size; at < end; at++)
-        controls += *at < '\t' || (*at > '\r' && *at < 0x1a);
+    for (const uint8_t *at = (const uint8_t *)text->at, *end = at + size; at < end; at++)
+        if (*at < '\t' || (*at > '\r' && *at < 0x1a)) controls++;
     return controls > 1 && controls > size / 32;
 }
 
-static cmill_status fail_without_numbers(table_layout *layout, cmill_error *error) {
-    text_window window = layout->sample;
-    const text_row *row = &layout->row;
-    uint64_t next_line = 1, last_line = 0;
-    shown_text last;
-    cmill_row_format_make(&layout->format, NO_DELIMITER, "");
-    row_outcome outcome;
-    while ((outcome = cmill_row_next(&layout->format, &window, &next_line, &layout->row)) ==
-           ROW_SPLIT)
-        if (row->filled > 0 && row->line <= max_u64(layout->request->first_line, 1) + 1)
-            last_line = row->line, last = cmill_text_shown(row->cells[0]);
+/* Explains why a preview has no row of numbers, and quotes a line where the data should begin. */
+static cmill_status fail_without_numbers(const table_preview *preview, text_span *scratch,
+                                         cmill_error *error) {
+    const uint64_t second_line = max_u64(preview->request->first_line, 1) + 1;
+    row_format format;
+    cmill_row_format_make(&format, NO_DELIMITER, "");
+    text_window window = preview->text;
+    text_row row = {.cells = scratch};
+    uint64_t next_line = 1, example_line = 0;
+    shown_text example;
+    row_outcome outcome = cmill_row_next(&format, &window, &next_line, &row);
+    while (outcome == ROW_SPLIT) {
+        if (row.filled > 0 && row.line <= second_line) {
+            example_line = row.line;
+            example = cmill_text_shown(row.cells[0]);
+        }
+        outcome = cmill_row_next(&format, &window, &next_line, &row);
+    }
     if (outcome != ROW_UNFINISHED || window.end - window.at > MAX_LINE_SIZE)
-        return cmill_row_fail(outcome, row, error);
-    if (last_line == 0) return FAIL_INPUT(error, "there are no samples; give at least one");
+        return cmill_row_fail(outcome, &row, error);
+    if (example_line == 0) return FAIL_INPUT(error, "there are no samples; give at least one");
     return FAIL_INPUT(error,
                       "there are no samples: no row %shas a number, and line %" PRIu64
                       " is '%s'; check the file, --delimiter and --comment",
-                      window.is_last ? "" : "in its first MiB ", last_line, last.text);
+                      window.is_last ? "" : "in its first MiB ", example_line, example.text);
 }
 
-cmill_status cmill_layout_settle(table_layout *layout, cmill_error *error) {
-    const table_request *request = layout->request;
-    if (looks_binary(&layout->sample))
-        return FAIL_DAMAGED(error, "it is neither text nor NPY; for raw samples give --dtype, and "
-                                   "for text in another encoding give --encoding");
-    TRY(cmill_shape_find_voters(layout, error));
-    if (layout->voter_count == 0) return fail_without_numbers(layout, error);
-    const int delimiter =
-        request->delimiter ? request->delimiter : cmill_shape_choose_delimiter(layout);
-    TRY(delimiter == ',' && !request->delimiter
-            ? try_commas(layout, error)
-            : try_until_names_are_found(layout, delimiter, error));
+/* Finds all of the layout but its decimal mark. */
+static cmill_status find_columns(const layout_inputs *inputs, table_layout *layout,
+                                 cmill_error *error) {
+    const table_preview *preview = inputs->preview;
+    const int given = preview->request->delimiter;
+    if (given) return try_until_names_are_found(inputs, given, layout, error);
+    const int likeliest = cmill_delimiter_choose(preview, inputs->scratch);
+    if (likeliest == ',') return try_commas(inputs, layout, error);
+    TRY(try_until_names_are_found(inputs, likeliest, layout, error));
     /* Without a header to count the columns, two tabs may as well enclose an empty cell. */
-    if (delimiter == SPACES && !request->delimiter && !layout->header_line &&
-        cmill_shape_has_uneven_tabs(layout))
+    if (likeliest == SPACES && !layout->header_line &&
+        cmill_delimiter_has_uneven_tabs(preview, inputs->scratch))
         return FAIL_INPUT(error, "its tabs could align the columns or mark empty cells; give "
                                  "--delimiter space or --delimiter tab");
-    cmill_decimal_settle(layout);
     return CMILL_OK;
+}
+
+cmill_status cmill_layout_find(const table_request *request, const powers_of_ten *powers,
+                               text_window text, text_span *scratch, table_layout *layout,
+                               cmill_error *error) {
+    if (looks_binary(&text))
+        return FAIL_DAMAGED(error, "it is neither text nor NPY; for raw samples give --dtype, and "
+                                   "for text in another encoding give --encoding");
+    table_preview preview = {.request = request, .powers = powers, .text = text};
+    TRY(cmill_preview_find_last_rows(&preview, scratch, error));
+    if (preview.last_row_count == 0) return fail_without_numbers(&preview, scratch, error);
+
+    text_span *other_scratch = malloc(MAX_CELLS * sizeof *other_scratch);
+    if (!other_scratch) return FAIL_MEMORY(error, "a table of text");
+    const layout_inputs inputs = {
+        .preview = &preview, .scratch = scratch, .other_scratch = other_scratch};
+    layout->comma_warning = (cmill_error){0};
+    const cmill_status status = find_columns(&inputs, layout, error);
+    free(other_scratch);
+    if (status == CMILL_OK)
+        cmill_decimal_find(&preview, &layout->shape, &layout->picks, &layout->start, scratch,
+                           &layout->decimal);
+    return status;
 }

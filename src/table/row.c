@@ -1,7 +1,9 @@
+/* Splits text into rows and cells. Most of a table's reading time is spent in split_row, so what is
+ * rare, such as quotes and comments, is kept in functions that are never inlined. */
 #include "table/row.h"
 
 #include "base/error.h"
-#include "table/number_text.h"
+#include "table/cell.h"
 #include "table/words.h"
 
 #include <inttypes.h>
@@ -17,39 +19,46 @@ static bool is_line_end(char c) {
 
 void cmill_row_format_make(row_format *format, int delimiter, const char *comment) {
     *format = (row_format){.delimiter = delimiter, .comment = comment};
-    format->stops[(uint8_t)(comment ? *comment : '#')] = true;
-    format->stops[0] = false;
+    /* Of the usual comment marks, only # can begin a comment after a number. */
+    const uint8_t comment_start = (uint8_t)(comment ? *comment : '#');
+    if (comment_start) format->stops[comment_start] = true;
     format->stops['\n'] = format->stops['\r'] = true;
-    if (delimiter < NO_DELIMITER) format->stops[delimiter] = true;
-    if (delimiter > NO_DELIMITER) format->stops[' '] = format->stops['\t'] = true;
+    if (is_by_character(delimiter)) format->stops[delimiter] = true;
+    if (is_by_spaces(delimiter)) format->stops[' '] = format->stops['\t'] = true;
 }
 
-/* Such as #N/A, #DIV/0! and #WERT!, or the ##### of a column that was too narrow. */
+/* ---- Comments ---- */
+
+/* Tells whether a # begins a spreadsheet's error and not a comment. Examples are #N/A, #DIV/0! and
+ * #WERT!, and the ##### of a column that was too narrow. */
 static bool is_spreadsheet_error(const char *at) {
     enum { LONGEST = 32 };
     size_t size = 0, hashes = 0;
-    for (; size <= LONGEST && !strchr(",;| \t\r\n", at[size]); size++) hashes += at[size] == '#';
+    for (; size <= LONGEST && !strchr(",;| \t\r\n", at[size]); size++)
+        if (at[size] == '#') hashes++;
     const char *next = at + size;
     while (*next == ' ' && next < at + LONGEST) next++;
-    if (*at != '#' || size < 3 || size > LONGEST || (unsigned char)((*next | 0x20) - 'a') < 26)
-        return false;
+    const bool a_word_follows = (unsigned char)((*next | 0x20) - 'a') < 26;
+    if (*at != '#' || size < 3 || size > LONGEST || a_word_follows) return false;
     if (hashes == size) return !is_line_end(*next) && (next == at + size || size >= 5);
     return (size <= 6 && at[1] != '!' && memchr(at, '/', size)) ||
            cmill_word_is_failed_value((text_span){at, size});
 }
 
-/* The size of the comment mark at `at`, or 0. */
+/* Returns the size of the comment mark at `at`, or 0 if there is none. */
 static size_t mark_size(const row_format *format, const char *at) {
-    if (!format->comment)
-        return *at == '/' ? 2 * (size_t)(at[1] == '/')
-                          : (*at == '#' && !is_spreadsheet_error(at)) || *at == '%' || *at == '!';
-    const size_t size = strlen(format->comment);
-    return strncmp(at, format->comment, size) == 0 ? size : 0;
+    if (format->comment) {
+        const size_t size = strlen(format->comment);
+        return strncmp(at, format->comment, size) == 0 ? size : 0;
+    }
+    if (*at == '/') return at[1] == '/' ? 2 : 0;
+    if (*at == '#') return is_spreadsheet_error(at) ? 0 : 1;
+    return *at == '%' || *at == '!' ? 1 : 0;
 }
 
 const char *cmill_row_comment(const row_format *format, const char *at) {
     if (is_digit(*at)) return NULL;
-    if (memcmp(at, "\xef\xbb\xbf", 3) == 0) at += 3;
+    if (memcmp(at, BYTE_ORDER_MARK, 3) == 0) at += 3;
     while (is_space(*at) && *at != format->delimiter) at++;
     const size_t size = mark_size(format, at);
     return size ? at + size : NULL;
@@ -57,27 +66,27 @@ const char *cmill_row_comment(const row_format *format, const char *at) {
 
 static bool holds_number(const char *at, const char *end) {
     enum { LONGEST = 64 };
-    if (end - at > LONGEST) return false;
-    bool has_digit = false;
-    for (; at < end; at++) {
-        has_digit |= is_digit(*at);
-        if (!is_digit(*at) && !strchr("+-.,eEdD \t", *at)) return false;
-    }
-    return has_digit;
+    return end - at <= LONGEST &&
+           cmill_cell_is_figures((text_span){at, (size_t)(end - at)}, "+-.,eEdD \t");
 }
 
-/* Whether the mark at `at`, in the cell that begins at `start`, opens a comment and is not text. */
+/* Tells whether the mark at `at`, in the cell that begins at `start`, opens a comment and is not
+ * just text. In general it must follow a number and have a space beside it. */
 NEVER_INLINE bool ends_in_comment(const row_format *format, const text_row *row, const char *start,
                                   const char *at) {
     if (!mark_size(format, at)) return false;
     if (at > start) return holds_number(start, at) && (is_space(at[-1]) || is_space(at[1]));
     if (row->count == 0 || !is_space(at[-1])) return false;
     const text_span before = row->cells[row->count - 1];
-    return format->delimiter > NO_DELIMITER
-               ? is_space(at[1]) || holds_number(before.text, before.text + before.size)
-               : is_space(at[1]) && holds_number(before.text, before.text + before.size);
+    const bool follows_number = holds_number(before.text, before.text + before.size);
+    if (is_by_spaces(format->delimiter)) return is_space(at[1]) || follows_number;
+    return is_space(at[1]) && follows_number;
 }
 
+/* ---- Cells ---- */
+
+/* Tells whether the space at `at` belongs to the cell that begins at `start`, when the delimiter is
+ * WIDE_SPACES or SPACES_OUTSIDE_TIMES. The second allows it only as in "2024-01-31 09:30". */
 NEVER_INLINE bool space_is_inside(int delimiter, const char *start, const char *at) {
     if (*at != ' ' || is_space(at[1])) return false;
     return delimiter == WIDE_SPACES ||
@@ -90,10 +99,11 @@ ALWAYS_INLINE const char *find_cell_end(const row_format *format, const text_row
     for (const char *at = start;; at++) {
         while (!format->stops[(uint8_t)*at]) at++;
         if (*at == format->delimiter || is_line_end(*at)) return at;
-        if (is_space(*at)
-                ? format->delimiter == SPACES || !space_is_inside(format->delimiter, start, at)
-                : ends_in_comment(format, row, start, at))
+        if (!is_space(*at)) {
+            if (ends_in_comment(format, row, start, at)) return at;
+        } else if (format->delimiter == SPACES || !space_is_inside(format->delimiter, start, at)) {
             return at;
+        }
     }
 }
 
@@ -102,21 +112,21 @@ ALWAYS_INLINE const char *skip_spaces(const row_format *format, const char *at) 
     return at;
 }
 
-/* Moves *at past a quoted cell. A quote that closes too early on its own line is ordinary text, and
- * leaves *at alone. */
+/* Gives the quoted cell at *at, and moves *at past it. If more text follows the closing quote on
+ * the same line, the quotes are ordinary characters, and *at is left alone. */
 NEVER_INLINE row_outcome take_quoted(const row_format *format, const text_window *window,
                                      text_row *row, const char **at, text_span *cell) {
     const char *close = *at + 1;
     uint64_t line_ends = 0;
     for (; close < window->end && (close[0] != '"' || close[1] == '"'); close++) {
-        line_ends += close[0] == '\n' || (close[0] == '\r' && close[1] != '\n');
-        close += close[0] == '"';
+        if (close[0] == '\n' || (close[0] == '\r' && close[1] != '\n')) line_ends++;
+        if (close[0] == '"') close++; /* a doubled quote stands for one */
     }
     if (close + 1 >= window->end && !window->is_last) return ROW_UNFINISHED;
     if (close >= window->end) return ROW_HAS_OPEN_QUOTE;
     const char *after = skip_spaces(format, close + 1);
     if (*after != format->delimiter && !is_line_end(*after) &&
-        !(format->delimiter > NO_DELIMITER && after > close + 1))
+        !(is_by_spaces(format->delimiter) && after > close + 1))
         return line_ends ? ROW_HAS_OPEN_QUOTE : ROW_SPLIT;
     *cell = (text_span){*at + 1, (size_t)(close - *at - 1)};
     *at = after;
@@ -124,17 +134,22 @@ NEVER_INLINE row_outcome take_quoted(const row_format *format, const text_window
     return ROW_SPLIT;
 }
 
+/* Takes spaces off both ends of a cell, and then a pair of single quotes. */
 NEVER_INLINE text_span tidy(text_span cell) {
     cell = cmill_text_trim(cell);
     if (cell.size < 2 || cell.text[0] != '\'' || cell.text[cell.size - 1] != '\'') return cell;
     return cmill_text_trim((text_span){cell.text + 1, cell.size - 2});
 }
 
-/* Every kind of space and quote is below '(' or beyond ASCII. */
+/* Tells quickly whether tidy could change a cell. Every kind of space and quote is below '(' or
+ * beyond ASCII, and a byte beyond ASCII is negative as an int8_t. */
 static bool may_be_untidy(text_span cell) {
     return cell.size > 0 && ((int8_t)cell.text[0] < '(' || (int8_t)cell.text[cell.size - 1] < '(');
 }
 
+/* ---- Rows ---- */
+
+/* Moves the window past the line that `at` is on, and returns `outcome` if that line is whole. */
 ALWAYS_INLINE row_outcome leave_line(text_window *window, const char *at, row_outcome outcome) {
     const char *next = past_line_end(window, find_line_end(at));
     if (!next) return ROW_UNFINISHED;
@@ -142,13 +157,16 @@ ALWAYS_INLINE row_outcome leave_line(text_window *window, const char *at, row_ou
     return outcome;
 }
 
-row_outcome cmill_row_split(const row_format *format, text_window *window, text_row *row) {
-    const bool by_spaces = format->delimiter > NO_DELIMITER;
+/* Splits the row at window->at, whatever it begins with, and moves past it. */
+static row_outcome split_row(const row_format *format, text_window *window, text_row *row) {
+    const bool by_spaces = is_by_spaces(format->delimiter);
     const char *at = window->at;
-    if (UNLIKELY(memcmp(at, "\xef\xbb\xbf", 3) == 0)) at += 3;
-    row->count = row->filled = 0, row->lines = 1;
-    for (bool more = true; more;) {
-        const char *const start = at = skip_spaces(format, at);
+    if (UNLIKELY(memcmp(at, BYTE_ORDER_MARK, 3) == 0)) at += 3;
+    row->count = row->filled = 0;
+    row->lines = 1;
+    for (;;) {
+        at = skip_spaces(format, at);
+        const char *const start = at;
         text_span cell = {0};
         if (UNLIKELY(*at == '"')) {
             const row_outcome outcome = take_quoted(format, window, row, &at, &cell);
@@ -163,20 +181,35 @@ row_outcome cmill_row_split(const row_format *format, text_window *window, text_
         if (row->count == MAX_CELLS) return ROW_TOO_WIDE;
         row->cells[row->count++] = cell;
         if (cell.size > 0) row->filled = row->count;
-        more = by_spaces ? !is_line_end(*at) : *at == format->delimiter;
-        at += more && !by_spaces;
+        if (by_spaces) {
+            if (is_line_end(*at)) break;
+        } else {
+            if (*at != format->delimiter) break;
+            at++;
+        }
     }
     return leave_line(window, at, ROW_SPLIT);
 }
 
+row_outcome cmill_row_split_at(const text_window *window, const char *start, int delimiter,
+                               const char *comment, text_row *row) {
+    row_format format;
+    cmill_row_format_make(&format, delimiter, comment);
+    text_window rest = *window;
+    rest.at = row->start = start;
+    return split_row(&format, &rest, row);
+}
+
 row_outcome cmill_row_next(const row_format *format, text_window *window, uint64_t *next_line,
                            text_row *row) {
-    row->start = window->at, row->line = *next_line, row->lines = 1;
+    row->start = window->at;
+    row->line = *next_line;
+    row->lines = 1;
     if (window->at == window->end) return ROW_UNFINISHED;
     row->comment = cmill_row_comment(format, window->at);
     const row_outcome outcome = row->comment ? leave_line(window, row->comment, ROW_IS_COMMENT)
-                                             : cmill_row_split(format, window, row);
-    if (outcome <= ROW_IS_COMMENT) *next_line += row->lines;
+                                             : split_row(format, window, row);
+    if (is_whole_row(outcome)) *next_line += row->lines;
     return outcome;
 }
 
@@ -186,6 +219,7 @@ cmill_status cmill_row_fail(row_outcome outcome, const text_row *row, cmill_erro
                           "line %" PRIu64 ": it has more than the limit of %d cells; put a sample "
                           "on each line",
                           row->line, MAX_CELLS);
+    /* If the row's first line is within the limit, only an open quote can have made it too long. */
     const bool spans_lines = find_line_end(row->start) - row->start <= MAX_LINE_SIZE;
     return FAIL_DAMAGED(error, "line %" PRIu64 ": %s", row->line,
                         spans_lines ? "a quote opens a cell and does not close it; mend the cell"

@@ -3,6 +3,7 @@
 
 #include "base/element.h"
 #include "base/error.h"
+#include "table/column_name.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,10 @@
+/* Reads the rows of a table whose layout has been found, and refuses any row that contradicts it.
+ */
 #include "table/table.h"
 
 #include "base/error.h"
+#include "table/cell.h"
+#include "table/column_name.h"
 #include "table/time_text.h"
 #include "table/words.h"
 
@@ -12,7 +16,8 @@
 
 typedef enum { NUMBERS, TIMES, LARGE_INTEGERS } column_kind;
 
-/* The first value of a column of x decides its kind, and is the origin unless that is NUMBERS. */
+/* The first value in a column of x decides the column's kind. Unless that is NUMBERS, each value is
+ * given as its distance from the first, which float64 can hold without losing digits. */
 typedef struct {
     column_kind kind;
     moment origin;
@@ -21,70 +26,93 @@ typedef struct {
 struct text_table {
     text_stream text;
     table_request request;
-    char *request_strings; /* holds the strings of `request` */
+    char *request_strings; /* holds the request's names and comment mark, in UTF-8 */
+    powers_of_ten powers;
     table_layout layout;
     column_state columns[MAX_PICKS];
-    uint64_t first_line, next_line, rows;
-    bool watches_for_summary, watches_first_cell;
-    uint64_t lines[ROWS_REMEMBERED];
+
+    text_row row;        /* the row that is being read */
+    uint64_t first_line; /* rows above this line are left out */
+    uint64_t next_line;
+    uint64_t rows; /* how many have been read */
+    bool checks_for_summary, checks_first_cell;
+    uint64_t lines[ROWS_REMEMBERED]; /* a ring of the line numbers of the latest rows */
     text_span cells[MAX_CELLS];
 };
 
-static cmill_status fail_cell(const text_table *table, size_t pick, const char *problem,
-                              cmill_error *error) {
-    const table_layout *layout = &table->layout;
-    const text_span cell = cell_at(&layout->row, layout->picks[pick]);
-    return FAIL_ROW(error, table->rows, "line %" PRIu64 ", column %zu: '%s' %s", layout->row.line,
-                    layout->picks[pick] + 1, cmill_text_shown(cell).text, problem);
-}
-
 /* ---- Cells ---- */
 
-/* For what the settled mark does not plainly read. */
-NEVER_INLINE cmill_status read_unusual_number(text_table *table, size_t pick, double *value,
-                                              cmill_error *error) {
-    table_layout *layout = &table->layout;
-    const text_span cell = cell_at(&layout->row, layout->picks[pick]);
-    const char proved = cmill_decimal_mark_of(layout, cell);
-    const bool has_point = memchr(cell.text, '.', cell.size);
-    if (!layout->decimal) layout->decimal = proved;
-    if (!layout->decimal && has_point && layout->trusts_point) layout->decimal = '.';
-    const number_form form = cmill_number_read(&layout->powers, cell, layout->decimal, value);
-    if (form == A_NUMBER || (form == A_NUMBER_IF_GROUPED && layout->has_groups)) return CMILL_OK;
-
-    moment time;
-    const char *problem = "is not a number; mend it, or " CHOOSE_ROWS;
-    if (cell.size == 0)
-        problem = "is empty; fill it in, write nan, or delete the row";
-    else if (proved == ',')
-        problem = "has a decimal comma, but the mark here is a point; mend it, or give --decimal";
-    else if (proved == '.')
-        problem = "has a decimal point, but the mark here is a comma; mend it, or give --decimal";
-    else if (cmill_time_read(cell, &time))
-        problem = "is a time, which only a column of times in --x can hold";
-    else if (cmill_shape_is_value(layout, cell) && memchr(cell.text, ' ', cell.size))
-        problem = "has a space in it; give --decimal comma if that sets off thousands";
-    else if (cmill_shape_is_value(layout, cell))
-        problem = has_point ? "can be read two ways; give --decimal point if that is a decimal "
-                              "point, or --decimal comma if it sets off thousands"
-                            : "can be read two ways; give --decimal comma if that is a decimal "
-                              "comma, or --decimal point if it sets off thousands";
-    else if (pick + layout->request->x_count >= layout->pick_count)
-        problem = "is neither a number nor an ISO 8601 time such as 2024-01-31T09:30:00; mend it, "
-                  "or " CHOOSE_ROWS;
-    return fail_cell(table, pick, problem, error);
+static text_span picked_cell(const text_table *table, size_t pick) {
+    return cell_at(&table->row, table->layout.picks.columns[pick]);
 }
 
+static bool is_x(const text_table *table, size_t pick) {
+    return pick + table->request.x_count >= table->layout.picks.count;
+}
+
+static cmill_status fail_cell(const text_table *table, size_t pick, const char *problem,
+                              cmill_error *error) {
+    return FAIL_ROW(error, table->rows, "line %" PRIu64 ", column %zu: '%s' %s", table->row.line,
+                    table->layout.picks.columns[pick] + 1,
+                    cmill_text_shown(picked_cell(table, pick)).text, problem);
+}
+
+/* Says why a cell cannot be read as a number, and what to do about it. */
+static const char *describe_problem(const text_table *table, size_t pick) {
+    const text_span cell = picked_cell(table, pick);
+    if (cell.size == 0) return "is empty; fill it in, write nan, or delete the row";
+    const char proved = cmill_decimal_mark_of(&table->powers, cell);
+    if (proved == ',')
+        return "has a decimal comma, but the mark here is a point; mend it, or give --decimal";
+    if (proved == '.')
+        return "has a decimal point, but the mark here is a comma; mend it, or give --decimal";
+    moment time;
+    if (cmill_time_read(cell, &time))
+        return "is a time, which only a column of times in --x can hold";
+    if (cmill_cell_is_value(&table->powers, cell)) {
+        if (memchr(cell.text, ' ', cell.size))
+            return "has a space in it; give --decimal comma if that sets off thousands";
+        if (memchr(cell.text, '.', cell.size))
+            return "can be read two ways; give --decimal point if that is a decimal point, or "
+                   "--decimal comma if it sets off thousands";
+        return "can be read two ways; give --decimal comma if that is a decimal comma, or "
+               "--decimal point if it sets off thousands";
+    }
+    if (is_x(table, pick))
+        return "is neither a number nor an ISO 8601 time such as 2024-01-31T09:30:00; mend it, "
+               "or " CHOOSE_ROWS;
+    return "is not a number; mend it, or " CHOOSE_ROWS;
+}
+
+/* Reads a cell that is not a plain number with the decimal mark found so far. It may have thousands
+ * set off, or be the first number to show the mark. */
+NEVER_INLINE cmill_status read_unusual_number(text_table *table, size_t pick, double *value,
+                                              cmill_error *error) {
+    decimal_style *decimal = &table->layout.decimal;
+    const text_span cell = picked_cell(table, pick);
+    if (!decimal->mark) decimal->mark = cmill_decimal_mark_of(&table->powers, cell);
+    if (!decimal->mark && decimal->trusts_point && memchr(cell.text, '.', cell.size))
+        decimal->mark = '.';
+    const number_form form = cmill_number_read(&table->powers, cell, decimal->mark, value);
+    if (form == A_NUMBER || (form == A_NUMBER_IF_GROUPED && decimal->has_groups)) return CMILL_OK;
+    return fail_cell(table, pick, describe_problem(table, pick), error);
+}
+
+/* Reads a whole number. Returns false if the cell is anything else, or does not fit in 64 bits. */
 static bool read_integer(text_span cell, int64_t *integer) {
-    if (cell.size > 0 && *cell.text == '+') cell.text++, cell.size--;
-    const bool negative = cell.size > 0 && *cell.text == '-';
+    const char *at = cell.text, *end = at + cell.size;
+    if (at < end && *at == '+') at++;
+    const bool negative = at < end && *at == '-';
+    if (negative) at++;
     *integer = 0;
-    for (size_t i = negative; i < cell.size; i++)
-        if (!is_digit(cell.text[i]) || __builtin_mul_overflow(*integer, 10, integer) ||
-            __builtin_add_overflow(*integer, cell.text[i] - '0', integer))
-            return false;
+    if (at == end) return false;
+    for (; at < end; at++) {
+        if (!is_digit(*at)) return false;
+        if (__builtin_mul_overflow(*integer, 10, integer)) return false;
+        if (__builtin_add_overflow(*integer, *at - '0', integer)) return false;
+    }
     if (negative) *integer = -*integer;
-    return cell.size > negative;
+    return true;
 }
 
 static void classify_column(column_state *column, text_span first) {
@@ -94,21 +122,23 @@ static void classify_column(column_state *column, text_span first) {
         column->kind = cmill_time_read(first, &column->origin) ? TIMES : NUMBERS;
 }
 
+/* Reads a time or a large integer, as its distance from the first in its column. */
 NEVER_INLINE cmill_status read_distance(text_table *table, size_t pick, double *value,
                                         cmill_error *error) {
-    const text_span cell = cell_at(&table->layout.row, table->layout.picks[pick]);
+    const text_span cell = picked_cell(table, pick);
     const moment origin = table->columns[pick].origin;
-    moment time;
     if (table->columns[pick].kind == LARGE_INTEGERS) {
-        if (read_integer(cell, &time.seconds) &&
-            !__builtin_sub_overflow(time.seconds, origin.seconds, &time.seconds)) {
-            *value = (double)time.seconds;
+        int64_t integer, distance;
+        if (read_integer(cell, &integer) &&
+            !__builtin_sub_overflow(integer, origin.seconds, &distance)) {
+            *value = (double)distance;
             return CMILL_OK;
         }
         TRY(read_unusual_number(table, pick, value, error));
         *value -= (double)origin.seconds;
         return CMILL_OK;
     }
+    moment time;
     if (!cmill_time_read(cell, &time))
         return fail_cell(table, pick, "is not an ISO 8601 time, as those above it are", error);
     if (time.kind != origin.kind)
@@ -122,58 +152,65 @@ NEVER_INLINE cmill_status read_distance(text_table *table, size_t pick, double *
 
 /* ---- Rows that are not what they seem ---- */
 
-/* Whether the line, taken alone, is a row of this table. It replaces the row in hand. */
-static bool reads_as_a_row(text_table *table, const char *line) {
-    table_layout *layout = &table->layout;
+/* Tells whether a line, taken alone, has a value in each column that is picked. */
+static bool reads_as_a_row(const text_table *table, const char *line, text_span *scratch) {
+    const row_format *format = &table->layout.shape.format;
+    const column_picks *picks = &table->layout.picks;
     const char *end = find_line_end(line);
     while (*line == '"') line++;
-    const text_window alone = {line, end, .is_last = true};
-    /* An open quote stops the splitting, and leaves the cells before it. */
-    cmill_shape_split(layout, alone, line, layout->format.delimiter);
-    for (size_t i = 0; i < layout->pick_count; i++)
-        if (!cmill_shape_is_value(layout, cell_at(&layout->row, layout->picks[i]))) return false;
+    const text_window alone = {.at = line, .end = end, .is_last = true};
+    text_row row = {.cells = scratch};
+    /* An open quote stops the splitting, but the cells before it are still worth a look. */
+    cmill_row_split_at(&alone, line, format->delimiter, format->comment, &row);
+    for (size_t i = 0; i < picks->count; i++)
+        if (!cmill_cell_is_value(&table->powers, cell_at(&row, picks->columns[i]))) return false;
     return true;
 }
 
-/* Two stray quotes would make one cell of the rows between them. */
+/* Checks a row that spans several lines. Two stray quotes would make one cell of all the rows
+ * between them. The row's values have been read, so its cells serve as scratch. */
 NEVER_INLINE cmill_status check_long_row(text_table *table, cmill_error *error) {
-    const text_row whole = table->layout.row;
+    const text_row *row = &table->row;
     size_t rows = 0;
-    for (const char *line = whole.start; line < table->text.window.at;
+    for (const char *line = row->start; line < table->text.window.at;
          line = find_line_end(line) + 1)
-        rows += reads_as_a_row(table, line);
+        if (reads_as_a_row(table, line, table->cells)) rows++;
     if (rows < 2) return CMILL_OK;
     return FAIL_DAMAGED(error,
                         "line %" PRIu64 ": a quote makes one cell of rows of data, down to line "
                         "%" PRIu64 "; remove it or double it",
-                        whole.line, whole.line + whole.lines - 1);
+                        row->line, row->line + row->lines - 1);
 }
 
-/* In a first column of names, #3 may be one of them. In a lone column, ##### may be a number that
- * was too wide. */
+/* Checks that a comment could not be data. If the first column holds labels, #3 may be one of them.
+ * In a single column, ##### may be a number that was too wide for a spreadsheet to show. */
 NEVER_INLINE cmill_status check_comment(text_table *table, cmill_error *error) {
-    const table_layout *layout = &table->layout;
-    const text_row comment = layout->row;
-    const size_t hashes = strspn(comment.start, "#");
-    const bool is_all_hashes =
-        hashes >= 3 && comment.start + hashes == find_line_end(comment.start);
-    if (layout->request->comment) return CMILL_OK;
-    if (layout->is_numeric[0] ? !is_all_hashes || layout->width > 1 || table->rows == 0
-                              : !reads_as_a_row(table, comment.start))
-        return CMILL_OK;
+    if (table->request.comment) return CMILL_OK;
+    const table_shape *shape = &table->layout.shape;
+    const text_row *row = &table->row;
+    bool may_be_data;
+    if (shape->is_numeric[0]) {
+        const size_t hashes = strspn(row->start, "#");
+        may_be_data = shape->width == 1 && table->rows > 0 && hashes >= 3 &&
+                      hashes == rest_of_line(row->start).size;
+    } else {
+        may_be_data = reads_as_a_row(table, row->start, table->cells);
+    }
+    if (!may_be_data) return CMILL_OK;
+    const int mark_size = row->comment[-1] == '/' ? 2 : 1;
     return FAIL_INPUT(error,
                       "line %" PRIu64 " could be a comment or a row; give --comment '%.*s' or "
                       "--comment none",
-                      comment.line, 1 + (comment.comment[-1] == '/'),
-                      comment.comment - 1 - (comment.comment[-1] == '/'));
+                      row->line, mark_size, row->comment - mark_size);
 }
 
-/* If the first row has such a word, it is only a label. */
+/* Refuses a row with a word such as Total. If the first row has such a word, it is an ordinary
+ * label in this table, and no more rows are checked. */
 static cmill_status check_for_summary(text_table *table, cmill_error *error) {
-    const text_row *row = &table->layout.row;
+    const text_row *row = &table->row;
     for (size_t i = 0; i < row->filled; i++) {
         if (is_digit(*row->cells[i].text) || !cmill_word_is_summary(row->cells[i])) continue;
-        table->watches_for_summary = false;
+        table->checks_for_summary = false;
         if (table->rows == 0) break;
         return FAIL_ROW(error, table->rows,
                         "line %" PRIu64 ": '%s' marks a summary, not a sample; give --last-line "
@@ -183,70 +220,83 @@ static cmill_status check_for_summary(text_table *table, cmill_error *error) {
     return CMILL_OK;
 }
 
+/* Passes a warning on with the file's name before it, unless its message is empty. */
 static void warn(const text_table *table, cmill_error *warning) {
+    if (!warning->message[0] || !table->request.warn) return;
     cmill_fail_in(warning, CMILL_ERROR_INPUT, table->text.bytes->file.path);
-    if (table->request.warn) table->request.warn(warning->message, table->request.warn_user);
+    table->request.warn(warning->message, table->request.warn_user);
 }
 
-/* A setting such as "Rate,1000" would pass for a row if only its number is needed. */
+/* Warns, once, of a row that begins with a word where the others have a number. A setting such as
+ * "Rate,1000" would pass for data if only its second column is picked. */
 NEVER_INLINE void check_first_cell(text_table *table) {
-    const text_row *row = &table->layout.row;
-    if (cmill_shape_is_value(&table->layout, row->cells[0])) return;
+    const text_row *row = &table->row;
+    if (cmill_cell_is_value(&table->powers, row->cells[0])) return;
     cmill_error warning;
     cmill_error_format(&warning,
                        "line %" PRIu64 " is taken as data, though it begins with '%s' and not a "
                        "number; if it is none, " CHOOSE_ROWS,
                        row->line, cmill_text_shown(row->cells[0]).text);
     warn(table, &warning);
-    table->watches_first_cell = false;
+    table->checks_first_cell = false;
 }
 
-NEVER_INLINE cmill_status fail_width(const text_table *table, cmill_error *error) {
-    const text_row *row = &table->layout.row;
-    const size_t count = row->filled > table->layout.width ? row->filled : row->count;
+/* Checks a row that has an unusual number of cells. If it fits the table only when it is split at
+ * wide spaces, it is replaced by the row that this gives. */
+NEVER_INLINE cmill_status fit_row(text_table *table, cmill_error *error) {
+    const table_shape *shape = &table->layout.shape;
+    text_row *row = &table->row;
+    if (cmill_shape_fits(shape, &table->powers, row)) return CMILL_OK;
+    text_row wide = {.cells = table->cells};
+    if (cmill_shape_split_wide(shape, &table->text.window, row, &wide)) {
+        *row = wide;
+        return CMILL_OK;
+    }
+    const size_t count = row->filled > shape->width ? row->filled : row->count;
     return FAIL_ROW(error, table->rows,
                     "line %" PRIu64
                     " has %zu cell%s where the table has %zu; mend it, or " CHOOSE_ROWS,
-                    row->line, count, count == 1 ? "" : "s", table->layout.width);
+                    row->line, count, count == 1 ? "" : "s", shape->width);
 }
 
 /* ---- Rows ---- */
 
+/* Checks the current row, and reads its picked cells into `values`. */
 static cmill_status read_row(text_table *table, double *values, cmill_error *error) {
-    table_layout *layout = &table->layout;
-    const text_row *row = &layout->row;
-    if (UNLIKELY(row->filled != layout->width || row->count != layout->usual_count) &&
-        !cmill_shape_fits(layout, &table->text.window))
-        return fail_width(table, error);
-    if (table->watches_for_summary) TRY(check_for_summary(table, error));
-    for (size_t i = 0; i < layout->pick_count; i++) {
-        const text_span cell = cell_at(row, layout->picks[i]);
-        if (UNLIKELY(table->rows == 0) && i + layout->request->x_count >= layout->pick_count)
-            classify_column(&table->columns[i], cell);
+    const table_layout *layout = &table->layout;
+    const text_row *row = &table->row;
+    if (UNLIKELY(row->filled != layout->shape.width || row->count != layout->shape.usual_count))
+        TRY(fit_row(table, error));
+    if (table->checks_for_summary) TRY(check_for_summary(table, error));
+    for (size_t i = 0; i < layout->picks.count; i++) {
+        const text_span cell = picked_cell(table, i);
+        if (UNLIKELY(table->rows == 0) && is_x(table, i)) classify_column(&table->columns[i], cell);
         if (table->columns[i].kind != NUMBERS)
             TRY(read_distance(table, i, &values[i], error));
-        else if (cmill_number_read(&layout->powers, cell, layout->decimal, &values[i]) != A_NUMBER)
+        else if (cmill_number_read(&table->powers, cell, layout->decimal.mark, &values[i]) !=
+                 A_NUMBER)
             TRY(read_unusual_number(table, i, &values[i], error));
     }
-    if (table->watches_first_cell && !is_digit(*row->cells[0].text)) check_first_cell(table);
+    if (table->checks_first_cell && !is_digit(*row->cells[0].text)) check_first_cell(table);
     table->rows++;
     return UNLIKELY(row->lines > 1) ? check_long_row(table, error) : CMILL_OK;
 }
 
-/* Moves to the next row of data, if there is one. */
+/* Makes the next row of data the current row. *found is false at the end of the data. */
 static cmill_status next_row(text_table *table, bool *found, cmill_error *error) {
-    table_layout *layout = &table->layout;
     text_window *window = &table->text.window;
-    const uint64_t last_line = layout->request->last_line;
+    text_row *row = &table->row;
+    const uint64_t last_line = table->request.last_line;
     *found = false;
     while (!*found && (!last_line || table->next_line <= last_line)) {
         const row_outcome outcome =
-            cmill_row_next(&layout->format, window, &table->next_line, &layout->row);
-        const char *end = outcome <= ROW_IS_COMMENT ? window->at : window->end;
-        if (outcome > ROW_UNFINISHED || end - layout->row.start > MAX_LINE_SIZE + 2)
-            return cmill_row_fail(outcome, &layout->row, error);
+            cmill_row_next(&table->layout.shape.format, window, &table->next_line, row);
+        const char *end = is_whole_row(outcome) ? window->at : window->end;
+        if (outcome == ROW_HAS_OPEN_QUOTE || outcome == ROW_TOO_WIDE ||
+            end - row->start > MAX_LINE_SIZE + 2)
+            return cmill_row_fail(outcome, row, error);
         if (outcome == ROW_SPLIT)
-            *found = layout->row.filled > 0 && layout->row.line >= table->first_line;
+            *found = row->filled > 0 && row->line >= table->first_line;
         else if (outcome == ROW_IS_COMMENT)
             TRY(check_comment(table, error));
         else if (window->is_last)
@@ -257,30 +307,19 @@ static cmill_status next_row(text_table *table, bool *found, cmill_error *error)
     return CMILL_OK;
 }
 
-cmill_status cmill_table_read(text_table *table, double *values, size_t most, size_t *got,
+cmill_status cmill_table_read(text_table *table, double *values, size_t max_rows, size_t *got,
                               cmill_error *error) {
-    for (*got = 0; *got < most; ++*got, values += table->layout.pick_count) {
+    for (*got = 0; *got < max_rows; ++*got, values += table->layout.picks.count) {
         bool found;
         TRY(cmill_stream_blame(table->text.bytes, next_row(table, &found, error), error));
         if (!found) break;
-        table->lines[table->rows % ROWS_REMEMBERED] = table->layout.row.line;
+        table->lines[table->rows % ROWS_REMEMBERED] = table->row.line;
         TRY(cmill_stream_blame(table->text.bytes, read_row(table, values, error), error));
     }
     return CMILL_OK;
 }
 
-/* If the data begin too far down to vote, the rows above them do, and are then passed over. */
-static cmill_status place_first_line(text_table *table, cmill_error *error) {
-    const text_window *sample = &table->text.window;
-    table->first_line = table->request.first_line;
-    const ptrdiff_t left = sample->end - cmill_shape_start_of_line(sample, table->first_line);
-    if (table->first_line > 1 && sample->is_last && left == 0)
-        return FAIL_INPUT(error,
-                          PATH_FORMAT " has no line %" PRIu64 "; give a smaller --first-line",
-                          table->text.bytes->file.path, table->first_line);
-    if (!sample->is_last && left < MAX_LINE_SIZE / 16) table->request.first_line = 0;
-    return CMILL_OK;
-}
+/* ---- Opening ---- */
 
 /* Converts the names of columns and the comment mark to UTF-8, which the text is in. A terminal or
  * a configuration file may have spelled them in Windows-1252. */
@@ -309,30 +348,55 @@ static cmill_status convert_request(text_table *table, cmill_error *error) {
     return status;
 }
 
+/* Deals with a first line that the user gave. If too little of the preview lies below it to show
+ * the layout, the layout is found from the rows above it, and those rows are then left out. */
+static cmill_status place_first_line(text_table *table, cmill_error *error) {
+    const text_window *preview = &table->text.window;
+    table->first_line = table->request.first_line;
+    const ptrdiff_t left = preview->end - cmill_start_of_line(preview, table->first_line);
+    if (table->first_line > 1 && preview->is_last && left == 0)
+        return FAIL_INPUT(error,
+                          PATH_FORMAT " has no line %" PRIu64 "; give a smaller --first-line",
+                          table->text.bytes->file.path, table->first_line);
+    if (!preview->is_last && left < MAX_LINE_SIZE / 16) table->request.first_line = 0;
+    return CMILL_OK;
+}
+
+static bool picks_first_column(const column_picks *picks) {
+    for (size_t i = 0; i < picks->count; i++)
+        if (picks->columns[i] == 0) return true;
+    return false;
+}
+
 cmill_status cmill_table_open(text_table **opened, byte_stream *bytes, const table_request *request,
                               cmill_error *error) {
-    text_table *table = *opened = calloc(1, sizeof *table);
+    text_table *table = calloc(1, sizeof *table);
+    *opened = table;
     if (!table) return FAIL_MEMORY(error, "a table of text");
-    TRY(cmill_stream_blame(
-        bytes, cmill_text_open_as_utf8(&table->text, bytes, request->encoding, error), error));
-    table_layout *layout = &table->layout;
     table->request = *request;
+    table->row.cells = table->cells;
+    cmill_powers_of_ten_fill(&table->powers);
     TRY(convert_request(table, error));
-    layout->request = &table->request;
-    layout->sample = table->text.window;
-    layout->row.cells = table->cells;
-    cmill_powers_of_ten_fill(&layout->powers);
+    cmill_status status = cmill_text_open_as_utf8(&table->text, bytes, request->encoding, error);
+    TRY(cmill_stream_blame(bytes, status, error));
     TRY(place_first_line(table, error));
-    TRY(cmill_stream_blame(table->text.bytes, cmill_layout_settle(layout, error), error));
-    for (cmill_error *note = layout->notes; note < layout->notes + NOTE_COUNT; note++)
-        if (note->message[0]) warn(table, note);
-    table->text.window.at = layout->data_start;
-    table->next_line = layout->data_line;
-    table->watches_for_summary = !request->last_line && layout->width > layout->pick_count;
-    table->watches_first_cell =
-        layout->is_numeric[0] && !request->first_line && !request->last_line;
-    for (size_t i = 0; i < layout->pick_count; i++)
-        table->watches_first_cell &= layout->picks[i] > 0;
+
+    table_layout *layout = &table->layout;
+    status = cmill_layout_find(&table->request, &table->powers, table->text.window, table->cells,
+                               layout, error);
+    TRY(cmill_stream_blame(bytes, status, error));
+    warn(table, &layout->start.title_warning);
+    warn(table, &layout->start.units_warning);
+    warn(table, &layout->comma_warning);
+    warn(table, &layout->decimal.warning);
+
+    table->text.window.at = layout->start.at;
+    table->next_line = layout->start.line;
+    /* A word in a picked column is an error anyway, so these checks matter only if there are other
+     * columns. They are not made on rows that the user has chosen. */
+    table->checks_for_summary = !request->last_line && layout->shape.width > layout->picks.count;
+    table->checks_first_cell = layout->shape.is_numeric[0] && !request->first_line &&
+                               !request->last_line && !picks_first_column(&layout->picks);
     return CMILL_OK;
 }
 
@@ -348,5 +412,5 @@ uint64_t cmill_table_line_of(const text_table *table, uint64_t row) {
 }
 
 size_t cmill_table_width(const text_table *table) {
-    return table->layout.pick_count;
+    return table->layout.picks.count;
 }
