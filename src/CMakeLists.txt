@@ -17,7 +17,7 @@ add_objects(checkmill_host
   os/folder_reading.c os/input_file.c format/json.c os/watched_file.c
   format/lines.c format/npy.c format/npy_array.c format/npy_rows.c table/number_text.c
   os/output_file.c os/output_folder.c os/output_guard.c
-  table/sample_file.c table/sample_reading.c
+  table/sample_file.c table/sample_opening.c table/sample_reading.c
   os/spill.c table/table.c table/columns.c table/decimal.c
   table/header.c table/layout.c table/row.c table/shape.c
   table/cell.c table/data_start.c table/delimiter.c table/preview.c

@@ -6,7 +6,8 @@
 #include "call/call.h"
 #include "integrate/file_results.h"
 #include "integrate/line_set.h"
-#include "table/sample_file.h"
+#include "table/sample_opening.h"
+#include "table/sample_reading.h"
 
 /* Where x comes from: nowhere, a column of y's file, a 1-D file, or a file with the shape of y. */
 typedef enum { NO_X, X_IN_A_COLUMN, X_ALONG_AXIS, X_LIKE_Y } x_source;

@@ -4,7 +4,8 @@
 
 #include "base/element.h"
 #include "fuzz.h"
-#include "table/sample_file.h"
+#include "table/sample_opening.h"
+#include "table/sample_reading.h"
 
 #include <stdio.h>
 #include <unistd.h>
