@@ -1,4 +1,5 @@
-/* integrate. */
+/* The command `integrate`, which turns its options into one call of cmill_integrate_file and prints
+ * the result. */
 #include "base/element.h"
 #include "commands/job_commands.h"
 #include "framework/arguments.h"
@@ -43,7 +44,8 @@ static cmill_status read_job(const invocation *use, cmill_integral_job *job) {
     return CMILL_OK;
 }
 
-/* The character itself, or its name. */
+/* Reads an option whose value is one character, or else one of `names`, which stands for the
+ * character at the same place in `characters`. */
 static cmill_status read_character(const invocation *use, const char *name,
                                    const char *const *names, const char *characters,
                                    char *character) {
@@ -73,8 +75,10 @@ static cmill_status read_text_options(const invocation *use, cmill_integral_file
 
 static cmill_status read_files(const invocation *use, cmill_integral_files *files,
                                const char *columns[MAX_OPTIONS]) {
-    files->y = use->operands[0], files->x = option_value(use, "--x-file");
-    files->x_column = option_value(use, "--x"), files->y_columns = columns;
+    files->y = use->operands[0];
+    files->x = option_value(use, "--x-file");
+    files->x_column = option_value(use, "--x");
+    files->y_columns = columns;
     for (size_t i = 0; i < use->given_count; i++)
         if (strcmp(use->given[i].option->name, "--y") == 0)
             columns[files->y_column_count++] = use->given[i].value;
@@ -93,11 +97,15 @@ static cmill_status read_files(const invocation *use, cmill_integral_files *file
 
 /* ---- Results ---- */
 
-/* How many dimensions, from the last, start again at this element. */
+/* Counts the dimensions, from the last one back, whose index is 0 at this element. That is how many
+ * brackets open before it. */
 static size_t count_starts(const cmill_integral_results *array, uint64_t index) {
     size_t starts = 0;
-    for (size_t i = array->dimensions; i-- > 0 && index % array->shape[i] == 0; starts++)
-        index /= array->shape[i];
+    for (; starts < array->dimensions; starts++) {
+        const uint64_t extent = array->shape[array->dimensions - 1 - starts];
+        if (index % extent != 0) break;
+        index /= extent;
+    }
     return starts;
 }
 
@@ -107,6 +115,7 @@ static uint64_t count_lines(const cmill_integral_results *array) {
     return count;
 }
 
+/* Prints `numbers`, which have the shape of `array`, as nested JSON lists. */
 static void print_nested(const cmill_integral_results *array, const double *numbers) {
     for (uint64_t i = 0, count = count_lines(array); i < count; i++) {
         if (i > 0) print_text(", ");
@@ -116,15 +125,15 @@ static void print_nested(const cmill_integral_results *array, const double *numb
     }
 }
 
-/* A 1-D array is a column, and others are rows along their last dimension, as numpy.loadtxt reads.
- */
+/* Prints the values as numpy.loadtxt reads them. A 1-D array is a column, and any other has a line
+ * for each row along its last dimension. */
 static void print_plain(const cmill_integral_results *array) {
     for (uint64_t i = 0, count = count_lines(array); i < count; i++)
         print_text("%s%c", format_double(array->values[i]).text,
                    array->dimensions < 2 || count_starts(array, i + 1) ? '\n' : ' ');
 }
 
-/* `array` is NULL if the values went to a file. */
+/* Prints the result, as text or as JSON. `array` is NULL if the values went to a file. */
 static cmill_status print_result(const invocation *use, cmill_rule rule,
                                  const cmill_integral *integral,
                                  const cmill_integral_results *array) {
@@ -192,8 +201,7 @@ const command integrate_command = {
              "the type of raw samples (default: the extension)", 0},
             {"--offset", "B", "raw bytes to skip (default: 0)", 0},
             {"--size", "B", "raw bytes to take (default: the rest)", 0},
-            {"--encoding", "NAME", "of text, as iconv names it (default: UTF-8, UTF-16 or cp1252)",
-             0},
+            {"--encoding", "NAME", "the encoding of text (default: UTF-8, UTF-16 or cp1252)", 0},
             {"--delimiter", "D", "comma, semicolon, tab, space or a character (default: detected)",
              0},
             {"--decimal", "point|comma", "the decimal mark of text (default: detected)", 0},

@@ -1,14 +1,15 @@
 /* Integrals of sampled data: arrays in memory, files, and samples pushed in pieces.
  *
- * An array is integrated along one axis, each line of it alone. Samples of every type are summed in
+ * An array is integrated along one axis. A "line" is the samples that lie along that axis at one
+ * place of the other axes, and each line gives one value. Samples of every type are summed in
  * float64, to within 1e-14 x sum|terms| of the exact sum, and with the same bits however they are
  * stored or delivered. NaN and infinite samples carry through to the value.
  *
  * A GPU is used only if it is named, and only for plain integrals of evenly spaced float32 samples,
  * which it sums to within 1e-6 x sum|terms|.
  *
- * The context's `warn` hears of each thing that a cmill_integral gives a position for, and of rows
- * of text that were judged not to be data.
+ * The context's `warn` is called for each oddity that a cmill_integral gives the position of, and
+ * for rows of text that were taken not to be data.
  */
 #ifndef CHECKMILL_INTEGRATE_H
 #define CHECKMILL_INTEGRATE_H
@@ -21,15 +22,17 @@ extern "C" {
 
 typedef int32_t cmill_rule;
 enum {
-    /* Any count, as SciPy's simpson: an even count ends with a parabola through the last three
-     * samples, two samples make a trapezoid, and one gives 0. x must rise or fall throughout. */
+    /* This is SciPy's simpson, and takes any count of samples. An even count ends with a parabola
+     * through the last three samples, two samples make a trapezoid, and one gives 0. x must rise or
+     * fall throughout. */
     CMILL_RULE_SIMPSON = 0,
-    CMILL_RULE_SIMPSON13 = 1, /* the same for an odd count, at least 3 */
-    CMILL_RULE_SIMPSON38 = 2, /* a count of 3k + 1, at least 4, evenly spaced */
-    CMILL_RULE_TRAPEZOID = 3, /* any count, and x in any order; one sample gives 0 */
-    CMILL_RULE_ROMBERG = 4    /* a count of 2^k + 1, evenly spaced */
+    CMILL_RULE_SIMPSON13 = 1, /* the same, but needs an odd count, at least 3 */
+    CMILL_RULE_SIMPSON38 = 2, /* needs a count of 3k + 1, at least 4, evenly spaced */
+    CMILL_RULE_TRAPEZOID = 3, /* takes any count, and x in any order; one sample gives 0 */
+    CMILL_RULE_ROMBERG = 4    /* needs a count of 2^k + 1, evenly spaced */
 };
 
+/* How to integrate. */
 typedef struct cmill_integral_job {
     size_t struct_size;
     cmill_rule rule;
@@ -37,17 +40,20 @@ typedef struct cmill_integral_job {
     double dx;    /* the step: finite and not zero, with no default; or 0 if x is given */
 } cmill_integral_job;
 
+/* The outcome of an integration. */
 typedef struct cmill_integral {
     size_t struct_size;
     double value; /* NaN if there is more than one line */
-    /* The largest of any line, from the same rule at twice the step. NaN if there is none: it takes
-     * an even step, the CPU, and a count that suits the rule at both steps. */
+    /* An estimate of the error, from the same rule at twice the step; with several lines it is the
+     * largest. It is NaN unless the step is even, the CPU did the work, and the count of samples
+     * suits the rule at both steps. */
     double error_estimate;
     uint64_t samples; /* in each line */
 
-    /* Positions among all the samples, in C order or in the order of their file; or -1. */
+    /* Each of these is the position of a sample among all the samples, or -1 if there is no such
+     * sample. Positions are in C order for an array, and in the order of storage for a file. */
     int64_t first_nonfinite;
-    int64_t first_negative_weight; /* Simpson's, where x is very uneven */
+    int64_t first_negative_weight; /* under Simpson's rule, where x is very uneven */
     int64_t first_unordered;       /* where x repeats or turns back, under the trapezoid rule */
 } cmill_integral;
 
@@ -55,25 +61,24 @@ typedef struct cmill_integral {
 
 #define CMILL_MAX_DIMENSIONS 64
 
-/* In the host's byte order, at any alignment. */
+/* An array in memory. Its elements are in the host's byte order, and may have any alignment. */
 typedef struct cmill_array {
     size_t struct_size;
     const void *data; /* the element whose indices are all 0 */
     cmill_type type;
     uint32_t dimensions;
     const uint64_t *shape;
-    const int64_t *strides; /* bytes, of any sign or 0; NULL for adjacent elements in C order */
+    const int64_t *strides; /* in bytes, of any sign or 0; NULL for adjacent ones in C order */
 } cmill_array;
 
-/* Where results go, as adjacent elements in C order. Any may be NULL, and none may overlap an
- * input.
- */
+/* The arrays that results are written to, as adjacent elements in C order. Any may be NULL, and
+ * none may overlap an input. */
 typedef struct cmill_integral_buffers {
     size_t struct_size;
     double *values;          /* shaped like y without the axis */
     double *error_estimates; /* likewise */
-    /* Shaped like y, starting at 0 and ending at the value. For CMILL_RULE_SIMPSON and
-     * CMILL_RULE_TRAPEZOID. */
+    /* The running integrals are shaped like y. Each line of them starts at 0 and ends at its value.
+     * Only CMILL_RULE_SIMPSON and CMILL_RULE_TRAPEZOID give them. */
     double *running;
 } cmill_integral_buffers;
 
@@ -98,7 +103,9 @@ CMILL_API cmill_status cmill_integrator_create(cmill_context *context,
                                                bool running, cmill_integrator **integrator,
                                                cmill_error *error);
 
-/* `y` has any number of rows, each with a sample for every line; for one line it may be 1-D. `x` is
+/* Adds samples to the integrals.
+ *
+ * `y` has any number of rows, each with a sample for every line; for one line it may be 1-D. `x` is
  * given if the job's dx is 0, with the same type each time.
  *
  * If running integrals are wanted, `running` gets the next *running_rows rows of them, and needs
@@ -114,14 +121,16 @@ CMILL_API cmill_status cmill_integrator_result(cmill_integrator *integrator,
                                                const cmill_integral_buffers *buffers,
                                                cmill_integral *integral, cmill_error *error);
 
-/* `integrator` may be NULL. */
+/* Frees an integrator, which may be NULL. */
 CMILL_API void cmill_integrator_destroy(cmill_integrator *integrator);
 
 /* ---- Files ---- */
 
 #define CMILL_MAX_Y_COLUMNS 128
 
-/* A file is raw little-endian samples if its type is given or is its extension (f32, i16 and so
+/* The files to read and write, and how to read them.
+ *
+ * A file is raw little-endian samples if its type is given or is its extension (f32, i16 and so
  * on). Otherwise it is NPY or delimited text, by its content. It may be a pipe, and "-" is standard
  * input. The manual says how text is read. */
 typedef struct cmill_integral_files {
@@ -129,22 +138,23 @@ typedef struct cmill_integral_files {
     const char *y;
     const char *x; /* 1-D or shaped like y; may be NULL */
 
-    /* Columns of text or of a 2-D array: a header's name, or a number from 1. Several make an array
-     * with a line for each. */
+    /* These choose columns of text or of a 2-D array, each by its name in the header or by its
+     * number from 1. Several columns of y make an array with a line for each. */
     const char *const *y_columns;
     size_t y_column_count;
     const char *x_column; /* may be NULL */
 
-    /* NPY files of float64 to write, in the order of y's file. Either may be NULL. They appear
-     * whole, and only if the call succeeds. */
+    /* These are NPY files of float64 to write, in the same order of storage as y. Either may be
+     * NULL. They appear whole, and only if the call succeeds. */
     const char *values, *running;
 
-    /* Of a raw y. */
+    /* These apply if y is raw samples. */
     uint64_t offset; /* bytes before the first sample */
     uint64_t size;   /* bytes of samples; default: to the end */
     cmill_type type;
 
-    /* Of text; by default each is found from the first MiB. The lines are those of y's file. */
+    /* These apply to text, except for `map`. Each that is 0 or NULL is found from the file's first
+     * MiB. The line numbers are those of y's file. */
     char delimiter; /* ' ' for any run of spaces and tabs */
     char decimal;   /* '.' or ',' */
     /* Map files instead of reading them. That is faster, but the process gets SIGBUS if one is cut
@@ -158,7 +168,8 @@ typedef struct cmill_integral_files {
     const char *encoding;
 } cmill_integral_files;
 
-/* One allocation, for cmill_free. The arrays are in C order. */
+/* The results for every line. The arrays are in C order, and lie in the same allocation as the
+ * struct, so one call of cmill_free releases it all. */
 typedef struct cmill_integral_results {
     size_t struct_size;
     uint64_t dimensions; /* those of y, less the axis */
@@ -167,9 +178,9 @@ typedef struct cmill_integral_results {
     const double *error_estimates;
 } cmill_integral_results;
 
-/* Integrates a file of any size in one pass, in under 64 MiB and 128 bytes for each line that is
- * under way. `results` may be NULL; otherwise it gets every line's, to release with cmill_free, or
- * NULL after a failure. */
+/* Integrates a file of any size in one pass, in under 64 MiB of memory and 128 bytes more for each
+ * line that is under way. `results` may be NULL. Otherwise *results gets the results for every
+ * line, which the caller releases with cmill_free, or gets NULL after a failure. */
 CMILL_API cmill_status cmill_integrate_file(cmill_context *context, const cmill_integral_job *job,
                                             const cmill_integral_files *files,
                                             cmill_integral_results **results,

@@ -1,4 +1,4 @@
-"""Integrals of files."""
+"""`checkmill.integrate.from_file`, which integrates a file through cmill_integrate_file."""
 
 import os
 from collections.abc import Iterable
@@ -35,18 +35,21 @@ class Integral:
     value: Any
     """A number, or an array with one for each line along the axis."""
     error_estimate: Any
-    """From the same rule at twice the step; NaN where there is none. With `out`, the largest."""
+    """An estimate of each value's error, from the same rule at twice the step. It is NaN where
+    there is none. With `out` it is one number, the largest of the estimates."""
     samples: int
-    """In each line."""
+    """The number of samples in each line."""
 
 
 def column(name: str, given: str) -> bytes:
+    """Checks the keyword `name`, which chooses a column, and returns its value for C."""
     if not isinstance(given, str):  # an integer could count from 0 or from 1
         raise TypeError(f'{name} is {given!r}; give a header\'s name, or "#1" for the first column')
     return c_string(name, given)
 
 
 def mark(name: str, given: str | None) -> bytes:
+    """Returns the character that the keyword `name` gives or names, or NUL for None."""
     character = b"\0" if given is None else c_string(name, MARKS.get(given, given))
     if len(character) != 1:
         raise ValueError(f"{name} is {given!r}; give one ASCII character")
@@ -54,6 +57,7 @@ def mark(name: str, given: str | None) -> bytes:
 
 
 def raw_type(dtype: DTypeLike | None) -> int:
+    """Returns the library's number for a type of raw samples, or 0 for None."""
     if dtype is None:
         return 0
     if isinstance(dtype, str) and dtype in AMBIGUOUS_TYPES:
@@ -93,10 +97,11 @@ def from_file(
 
     Args:
         path: The samples. It may be a pipe, and "-" is standard input.
-        rule: The two with numbers are the strict composite rules.
+        rule: How to integrate. "simpson13" and "simpson38" are the strict composite rules, which
+            take only certain counts of samples.
         dx: The step, 1 by default. Give only one of `dx`, `x` and `x_file`.
-        x: The column of the samples' places: a header's name, or "#1" for the first.
-        x_file: A file of their places, 1-D or shaped like the samples.
+        x: The column that holds x. It is a header's name, or "#1" for the first.
+        x_file: A file that holds x, 1-D or shaped like the samples.
         y: The column to integrate. A list of them gives an array.
         axis: The axis of an array to integrate along.
         out: An NPY file for the values, which are then returned as a memory map of it.
@@ -114,10 +119,12 @@ def from_file(
     """
     if sum(given is not None for given in (dx, x, x_file)) > 1:
         raise ValueError("give only one of dx, x and x_file")
+    if dx is None:
+        dx = 1.0 if x is None and x_file is None else 0.0  # 0 tells the library that x is given
     job = c.IntegralJob(
         rule=choice("rule", rule, c.RULES),
         axis=checked_int("axis", axis, -64, 64),
-        dx=float(x is None and x_file is None) if dx is None else dx,
+        dx=dx,
     )
     is_list = isinstance(y, Iterable) and not isinstance(y, str)
     chosen: Any = y if is_list else [] if y is None else [y]
@@ -143,8 +150,10 @@ def from_file(
         encoding=optional_string("encoding", encoding),
     )
     results, whole_file = POINTER(c.IntegralResults)(), c.Integral()
+    # The values are mapped from `out` afterwards, unless it is something else, such as a pipe.
     maps_out = out is not None and (os.path.isfile(out) or not os.path.exists(out))
-    # Once the file is replaced, a name such as /dev/stdout still leads to the old one.
+    # The real path is taken first, because once the file has been replaced, a name such as
+    # /dev/stdout still leads to the old one.
     written = os.path.realpath(os.fsdecode(files.values)) if maps_out else ""
     arguments = byref(job), byref(files), None if maps_out else byref(results), byref(whole_file)
     try:

@@ -1,17 +1,19 @@
-/* Decimal numbers, rounded as strtod rounds them, whatever the locale. */
+/* Reading decimal numbers, which are rounded as strtod rounds them, whatever the locale. */
 #ifndef CMILL_TABLE_NUMBER_TEXT_H
 #define CMILL_TABLE_NUMBER_TEXT_H
 
 #include "base/u256.h"
 #include "format/text_stream.h"
 
-/* With up to 19 digits, these keep a result well within the normal doubles. */
-enum { MIN_POWER = -300, GREATEST_POWER = 280 };
+/* These are the powers of ten that the table holds. Any number of up to 19 digits, times one of
+ * them, is well within the range of normal doubles. */
+enum { MIN_POWER = -300, MAX_POWER = 280 };
 
-/* 10^n is a little more than fraction x 2^exponent, and the fraction's top bit is set. */
+/* A table of powers of ten, each rounded down to fraction x 2^exponent. The top bit of each
+ * fraction is set. */
 typedef struct {
-    u128 fractions[GREATEST_POWER - MIN_POWER + 1];
-    int16_t exponents[GREATEST_POWER - MIN_POWER + 1];
+    u128 fractions[MAX_POWER - MIN_POWER + 1];
+    int16_t exponents[MAX_POWER - MIN_POWER + 1];
 } powers_of_ten;
 
 void cmill_powers_of_ten_fill(powers_of_ten *powers);
@@ -19,12 +21,17 @@ void cmill_powers_of_ten_fill(powers_of_ten *powers);
 typedef enum {
     NOT_A_NUMBER,
     A_NUMBER,
-    A_NUMBER_IF_GROUPED /* 1,234 where the decimal mark is a point, or 1.234 where it is a comma */
+    /* The text is a number only if thousands are known to be set off. Examples are 1,234 where the
+     * decimal mark is a point, and 1.234 where it is a comma. */
+    A_NUMBER_IF_GROUPED
 } number_form;
 
-/* `mark` is '.' or ','; or 0, to take only what has neither. Besides C's forms this reads Fortran's
- * exponents (1D3, 1.0-300), the typographic minus, and thousands set off by the other mark, an
- * apostrophe, a no-break space or, with decimal commas, a plain one. The text lies in a
+/* Reads all of `text` as one number. `mark` is the decimal mark, '.' or ',', or is 0 to accept only
+ * numbers that have neither.
+ *
+ * Besides C's forms this reads Fortran's exponents (1D3, 1.0-300) and the typographic minus.
+ * Thousands may be set off by the other mark, an apostrophe or a no-break space, and by a plain
+ * space if the mark is a comma. It may look past the end of the text, which must lie in a
  * text_window. */
 number_form cmill_number_read(const powers_of_ten *powers, text_span text, char mark,
                               double *value);

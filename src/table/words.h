@@ -1,16 +1,17 @@
-/* Words that stand in tables where numbers might. */
+/* Recognising the words that stand in tables where numbers might. */
 #ifndef CMILL_TABLE_WORDS_H
 #define CMILL_TABLE_WORDS_H
 
 #include "format/text_stream.h"
 
-/* Such as n/a, #DIV/0! or 1.2.3: a value that went wrong, and no column's name. */
+/* Tells whether a cell that is not a number is a value that went wrong, such as n/a, #DIV/0! or
+ * 1.2.3, and so is not the name of a column. */
 bool cmill_word_is_failed_value(text_span cell);
 
-/* Such as mV, m/s or anything in brackets; or an underline. */
+/* Tells whether a cell is a unit, such as mV, m/s or anything in brackets, or is an underline. */
 bool cmill_word_is_unit(text_span cell);
 
-/* Such as Total or Mean. */
+/* Tells whether a cell labels a row that sums up the others, as Total and Mean do. */
 bool cmill_word_is_summary(text_span cell);
 
 #endif

@@ -36,7 +36,7 @@ TEST(numbers_round_as_strtod_does) {
         snprintf(text, sizeof text, i % 4 == 1 ? "%.*f" : "%.*e", (int)random_below(&seed, 24),
                  value);
         expect_as_strtod(text);
-        /* Halfway to the next double, and as near to that as so many digits come. */
+        /* Try the point halfway to the next double, as nearly as this many digits can give it. */
         const long double tie = ((long double)value + nextafter(value, 2 * value)) / 2;
         snprintf(text, sizeof text, "%.*Le", i % 50 ? 16 + i % 7 : 1000, tie);
         expect_as_strtod(text);

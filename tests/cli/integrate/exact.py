@@ -5,7 +5,7 @@ from itertools import pairwise
 
 
 def interpolant_weights(nodes, start, end):
-    """What each node's sample weighs in the integral of the polynomial through them all."""
+    """Returns each node's weight in the integral of the polynomial through them all."""
     weights = []
     for i, node in enumerate(nodes):
         coefficients = [Fraction(1)]
@@ -18,7 +18,7 @@ def interpolant_weights(nodes, start, end):
 
 
 def intervals(rule, x):
-    """For each interval, its first sample's position and the weights from there on."""
+    """Gives, for each interval, the position of its first sample and the weights from there on."""
     span = min({"trapezoid": 1, "simpson38": 3}.get(rule, 2), len(x) - 1)
     for i, (start, end) in enumerate(pairwise(x)):
         first = min(i - i % span, len(x) - 1 - span)
@@ -49,7 +49,7 @@ def weights(rule, x):
 
 
 def integral(rule, x, y):
-    """The value, and the sum of the magnitudes of its terms."""
+    """Returns the integral, and the sum of the magnitudes of its terms."""
     terms = [weight * sample for weight, sample in zip(weights(rule, x), y, strict=True)]
     return sum(terms), sum(map(abs, terms))
 

@@ -1,4 +1,4 @@
-"""NPY files: layouts, axes, columns, pipes, outputs and damage."""
+"""Tests `integrate` on NPY files: their layouts, axes and columns, pipes, outputs and damage."""
 
 import io
 import json
@@ -41,7 +41,7 @@ def test_versions_byte_orders_and_alignments_change_no_bit(checkmill, rng):
         assert_close(np.loadtxt(printed.pop().splitlines()), integrate.simpson(y.astype(float)))
 
 
-# Batches of whole lines, of rows, and of parts of a row.
+# These shapes are read in batches of whole lines, of rows, and of parts of a row.
 @pytest.mark.parametrize(
     "shape", [(4, 5, 6), (2, 1, 3, 1, 7), (3000, 6, 3), (3, 40_000), (4, 270_000)], ids=str
 )
@@ -204,7 +204,7 @@ def test_a_named_pipe_is_waited_for_and_can_be_interrupted(checkmill):
 
 
 def peak_kib(checkmill, chunks, *options):
-    """Of a run that has been piped all of `chunks`."""
+    """Returns the peak memory of a run that has been piped all of `chunks`."""
     with checkmill.start("integrate", "-", "--json", "--quiet", *options) as process:
         for chunk in chunks[:-1]:
             process.stdin.write(chunk)

@@ -1,3 +1,5 @@
+"""Tests the `quin` commands, which write, show and run QualiaDB's records of jobs."""
+
 import json
 import re
 import struct
@@ -11,7 +13,7 @@ PREDICATE = 0x484FB1FA46EDA900
 
 
 def record(opcode=0x50, offset=0, step=0.5, metadata=0, parity=5):
-    """`parity` is how many words it covers."""
+    """Returns the bytes of a record. `parity` is how many words its parity word covers."""
     words = [7, PREDICATE | opcode, offset, int(np.float32(step).view("u4")), metadata]
     return struct.pack("<6Q", *words, reduce(xor, words[:parity], 0))
 

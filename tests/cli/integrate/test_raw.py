@@ -1,3 +1,5 @@
+"""Tests `integrate` on files and pipes of raw samples."""
+
 import math
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""The rules against exact arithmetic, and the mistakes of other tools."""
+"""Tests the rules of integration against exact arithmetic, and for mistakes that others make."""
 
 from fractions import Fraction
 

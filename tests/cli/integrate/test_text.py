@@ -1,4 +1,4 @@
-"""Tables of text, as people save them."""
+"""Tests `integrate` on tables of text, in the forms in which people save them."""
 
 import json
 import os
@@ -28,7 +28,7 @@ def pick(rng, *choices):
 
 
 def write_table(rng, columns):
-    """The named columns, and others, in a form drawn at random."""
+    """Returns a file that holds these columns and some others, in a form drawn at random."""
     delimiter, mark = pick(rng, ",", ", ", ";", "; ", "\t", " ", "   ", "|"), pick(rng, ".", ",")
     quoted = rng.random() < 0.2 or (mark == "," and "," in delimiter)
     spell = pick(rng, repr, "{:.17e}".format, lambda v: f"{v:+.17E}".replace("E", "D"))
