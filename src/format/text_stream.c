@@ -196,22 +196,29 @@ cmill_status cmill_text_check_encoding(const char *encoding, cmill_error *error)
     return CMILL_OK;
 }
 
+/* ---- Trimming ---- */
+
+/* Tells whether the bytes at `at` are `space`. Their first byte nearly always shows that they are
+ * not. */
+static bool is_at(const char *at, text_span space) {
+    return *at == *space.text && memcmp(at, space.text, space.size) == 0;
+}
+
 text_span cmill_text_trim(text_span span) {
     /* The last three are the end-of-file mark of DOS, and the no-break spaces U+00A0 and U+202F. */
-    static const char *const spaces[] = {" ",    "\t",       BYTE_ORDER_MARK,
-                                         "\x1a", "\xc2\xa0", "\xe2\x80\xaf"};
+    static const text_span spaces[] = {{" ", 1},    {"\t", 1},       {BYTE_ORDER_MARK, 3},
+                                       {"\x1a", 1}, {"\xc2\xa0", 2}, {"\xe2\x80\xaf", 3}};
     size_t size_before;
     do {
         size_before = span.size;
         for (size_t i = 0; i < COUNT_OF(spaces); i++) {
-            const size_t length = strlen(spaces[i]);
-            if (span.size >= length && memcmp(span.text, spaces[i], length) == 0) {
-                span.text += length;
-                span.size -= length;
+            const text_span space = spaces[i];
+            if (span.size >= space.size && is_at(span.text, space)) {
+                span.text += space.size;
+                span.size -= space.size;
             }
-            if (span.size >= length &&
-                memcmp(span.text + span.size - length, spaces[i], length) == 0)
-                span.size -= length;
+            if (span.size >= space.size && is_at(span.text + span.size - space.size, space))
+                span.size -= space.size;
         }
     } while (span.size != size_before);
     return span;

@@ -1,28 +1,13 @@
 /* Finds the fields of a text that are not UTF-8, and has iconv convert them from Windows-1252. */
 #include "format/unlabelled_text.h"
 
-#include "base/bytes.h"
 #include "base/error.h"
 
 #include <string.h>
 
 /* ---- Checking UTF-8 ---- */
 
-/* Returns the first byte beyond ASCII, or `end`. Every byte of a table passes through here, so it
- * tests 32 bytes at a time. */
-static const char *skip_ascii(const char *at, const char *end) {
-    const uint64_t high_bits = 0x8080808080808080;
-    for (; end - at >= 32; at += 32)
-        if ((load_le64(at) | load_le64(at + 8) | load_le64(at + 16) | load_le64(at + 24)) &
-            high_bits)
-            break;
-    for (; end - at >= 8; at += 8) {
-        const uint64_t found = load_le64(at) & high_bits;
-        if (found) return at + __builtin_ctzll(found) / 8;
-    }
-    while (at < end && (uint8_t)*at < 0x80) at++;
-    return at;
-}
+enum { CHUNK = 128 }; /* bytes that are checked together */
 
 /* Returns the size of the UTF-8 character of two or more bytes at `at`, or 0 if there is none. */
 static size_t multibyte_size(const char *at, const char *end) {
@@ -38,15 +23,51 @@ static size_t multibyte_size(const char *at, const char *end) {
     return end - at >= 4 && is_utf8_continuation(at[3]) ? 4 : 0;
 }
 
+/* Every byte of a table passes through the next two loops. They have no branches, so that the
+ * compiler turns them into vector code. Both look at the two bytes before their chunk. */
+
+static bool chunk_is_ascii(const uint8_t *chunk) {
+    uint8_t bits = 0;
+    for (int i = 0; i < CHUNK; i++) bits |= chunk[i];
+    return (bits | chunk[-1] | chunk[-2]) < 0x80;
+}
+
+/* Tells whether a chunk has continuation bytes just where they are due, and none of the first bytes
+ * that multibyte_size has to look at more closely. Its last character may be unfinished. */
+static bool chunk_is_plain_utf8(const uint8_t *chunk) {
+    uint8_t faults = 0;
+    for (int i = 0; i < CHUNK; i++) {
+        const uint8_t byte = chunk[i];
+        const uint8_t is_due = (chunk[i - 1] >= 0xc0) | (chunk[i - 2] >= 0xe0);
+        faults |= is_due ^ ((byte & 0xc0) == 0x80);
+        faults |= ((byte & 0xfe) == 0xc0) | (byte == 0xe0) | (byte == 0xed) | (byte >= 0xf0);
+    }
+    return faults == 0;
+}
+
+/* Steps over chunks that are surely valid, and returns the start of the first character that is not
+ * known to be. `from` is the start of a character, and at least two valid bytes lie before it. */
+static const char *skip_valid_chunks(const char *from, const char *end) {
+    const char *at = from;
+    for (; end - at >= CHUNK; at += CHUNK)
+        if (!chunk_is_ascii((const uint8_t *)at) && !chunk_is_plain_utf8((const uint8_t *)at))
+            break;
+    if (at == from) return at;
+    at--;
+    while (is_utf8_continuation(*at)) at--;
+    return at;
+}
+
 const char *cmill_utf8_valid_end(const char *at, const char *end) {
     while (at < end) {
-        if ((uint8_t)*at < 0x80) {
-            at = skip_ascii(at, end);
-            continue;
+        /* One chunk is checked a character at a time, and then as many as possible are skipped. */
+        const char *stop = at + min_u64((size_t)(end - at), CHUNK);
+        while (at < stop) {
+            const size_t size = (uint8_t)*at < 0x80 ? 1 : multibyte_size(at, end);
+            if (size == 0) return at;
+            at += size;
         }
-        const size_t size = multibyte_size(at, end);
-        if (size == 0) break;
-        at += size;
+        at = skip_valid_chunks(at, end);
     }
     return at;
 }
@@ -54,7 +75,8 @@ const char *cmill_utf8_valid_end(const char *at, const char *end) {
 /* ---- Fields ---- */
 
 static bool ends_field(char byte) {
-    return byte && strchr("\r\n\",;|\t", byte);
+    return byte == '\n' || byte == '\r' || byte == '"' || byte == ',' || byte == ';' ||
+           byte == '|' || byte == '\t';
 }
 
 /* Returns the start of the field that goes on at `at`, looking no further back than `limit`. */
@@ -70,7 +92,8 @@ const char *cmill_unlabelled_cut(const char *start, const char *end) {
     if (cut == limit && limit > start)
         while (cut < end && is_utf8_continuation(*cut)) cut++;
     /* ASCII is the same in both encodings, so it need not wait. */
-    return skip_ascii(cut, end);
+    while (cut < end && (uint8_t)*cut < 0x80) cut++;
+    return cut;
 }
 
 /* Copies the input up to `end` as it is. */

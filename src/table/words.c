@@ -14,7 +14,7 @@ static bool is_letter(char c) {
  * do, the list must be in lower case. */
 static bool is_listed(text_span word, const char *list, bool any_case) {
     for (size_t size; *list; list += size + 1) {
-        size = strcspn(list, ",");
+        size = (size_t)(strchr(list, ',') - list);
         size_t same = 0;
         for (; size == word.size && same < size; same++) {
             const char c = word.text[same];

@@ -157,6 +157,27 @@ TEST(each_unlabelled_field_is_utf8_or_windows_1252) {
         assert_string_equal(unlabelled_to_utf8(cases[i][0]), cases[i][1]);
 }
 
+TEST(an_invalid_byte_is_found_wherever_it_lies) {
+    static const char *const valid[] = {"a", "é", "€", "\xe0\xa4\x95", "😀"};
+    static const char *const invalid[] = {"\xb0",         "\xc3",         "\xc1\xbf",
+                                          "\xe2\x82",     "\xe0\x80\xbf", "\xed\xa0\x80",
+                                          "\xf0\x9f\x98", "\xff"};
+    uint64_t seed = test_seed();
+    for (int round = 0; round < 20000; round++) {
+        char text[1600];
+        const size_t kinds = 1 + random_below(&seed, COUNT_OF(valid));
+        size_t size = 0;
+        for (uint64_t left = random_below(&seed, 300); left > 0; left--)
+            size += (size_t)snprintf(text + size, 5, "%s", valid[random_below(&seed, kinds)]);
+        assert_ptr_equal(cmill_utf8_valid_end(text, text + size), text + size);
+        const char *fault = text + size;
+        size += (size_t)snprintf(text + size, sizeof text - size, "%s%*s",
+                                 invalid[random_below(&seed, COUNT_OF(invalid))],
+                                 (int)random_below(&seed, 300), "");
+        assert_ptr_equal(cmill_utf8_valid_end(text, text + size), fault);
+    }
+}
+
 /* Returns the strictest rule under which the names match, or CASE_RULE_COUNT. */
 static case_rule strictest_match(const char *a, const char *b) {
     case_rule rule = SAME_CASE;
@@ -188,6 +209,7 @@ int main(void) {
         cmocka_unit_test(numbers_have_other_spellings),
         cmocka_unit_test(times_agree_with_the_calendar),
         cmocka_unit_test(each_unlabelled_field_is_utf8_or_windows_1252),
+        cmocka_unit_test(an_invalid_byte_is_found_wherever_it_lies),
         cmocka_unit_test(names_match_across_encodings_and_cases),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
