@@ -5,7 +5,7 @@
 #define CMILL_INTEGRATE_PANELS_LANES_H
 
 #include "base/util.h"
-#include "integrate/kernel.h"
+#include "integrate/panel_run.h"
 #include "integrate/panels.h"
 #include "integrate/rules.h"
 
