@@ -2,7 +2,8 @@
 
 A folder uses only the folders that docs/architecture.md lists before it, only the two os/ folders
 depend on the operating system, and the library's modules do not include each other in a circle.
-Each check has a second test, which shows that it sees a breach.
+The paths that the page names must exist. Each check has a second test, which shows that it sees a
+breach.
 """
 
 import posixpath
@@ -11,7 +12,8 @@ import re
 import pytest
 from conftest import ROOT
 
-TABLE = (ROOT / "docs" / "architecture.md").read_text().split("\n## ")[0]
+PAGE = (ROOT / "docs" / "architecture.md").read_text()
+TABLE = PAGE.split("\n## ")[0]
 ROWS = [
     re.findall(r"`(\S+/)`", row.split("|")[1]) for row in TABLE.splitlines() if row[:3] == "| `"
 ]
@@ -296,7 +298,7 @@ def test_a_lack_of_an_opening_comment_is_seen(text):
 
 # ---- Workloads and back ends ----
 
-WORKLOADS = "webcash|ergo|autolykos|bittensor|quadrature|simpson|plaid|centroid"
+WORKLOADS = "webcash|ergo|autolykos|bittensor|quadrature|integral|simpson|plaid|centroid"
 RUNTIMES = "cuda|opencl|webgpu|metal"
 SHARED_FOLDERS = tuple(
     f"src/{name}/" for name in ("base", "os", "format", "table", "gpu", "call", "scheduler")
@@ -330,3 +332,32 @@ def test_a_workload_or_a_runtime_out_of_place_is_seen():
     assert workloads_in_shared_code("src/gpu/queue.c", "size_t centroid_count;")
     assert workloads_in_shared_code("src/scheduler/upload.c", '#include "checkmill.h"')
     assert runtimes_in_workloads("src/ergo/scan.c", 'strcmp(backend->name, "cuda")')
+
+
+# ---- The paths that the page names ----
+
+
+def missing_paths(page):
+    """Returns the paths in backquotes that exist neither from the root nor from src/.
+
+    A name without a slash, such as `kernel.c`, is relative to a folder that the text describes, so
+    it need only be the name of some source file.
+    """
+    names = {posixpath.basename(path) for path in SOURCES} | {
+        path.name for path in (ROOT / "python" / "checkmill").iterdir()
+    }
+    paths = re.findall(r"`([\w.-]+/[\w./-]*|[\w-]+\.(?:c|h|gpu|py|md|txt))`", page)
+    return [
+        path
+        for path in paths
+        if not ((ROOT / path).exists() or (ROOT / "src" / path).exists() or path in names)
+    ]
+
+
+def test_every_path_on_the_architecture_page_exists():
+    assert missing_paths(PAGE) == []
+
+
+def test_a_missing_path_is_seen():
+    page = "`os/pool.h`, `src/os/`, `kernel.c`, `os/absent.h`, `src/absent/` and `absent.c`"
+    assert missing_paths(page) == ["os/absent.h", "src/absent/", "absent.c"]
