@@ -11,7 +11,7 @@ from harness import checkmill
 PARTS = [
     "peers",
     "assignment_shapes",
-    "quadrature",
+    "integrals",
     "scaling",
     "ranks",
     "opencl",
@@ -21,8 +21,11 @@ PARTS = [
 ]
 
 
-def hold_peers_to_our_terms(isa: str) -> None:
-    """One thread, and no wider vectors than ours. The peers read these as they load."""
+def limit_peers(isa: str) -> None:
+    """Limits the peers to one thread, and to vectors no wider than ours.
+
+    They read these variables when they are loaded.
+    """
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     os.environ.pop("OPENBLAS_CORETYPE", None)
     os.environ.pop("OPENBLAS_L2_SIZE", None)
@@ -43,7 +46,7 @@ def main() -> None:
     if unknown := set(parts) - set(PARTS):
         parser.error(f"unknown part {unknown.pop()}")
     cpu = checkmill(("devices",))["devices"][0]
-    hold_peers_to_our_terms(cpu["isa"])
+    limit_peers(cpu["isa"])
     print(f"{cpu['name']}, {cpu['isa']}")
     print(", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "faiss-cpu")))
     for part in parts:

@@ -1,4 +1,4 @@
-"""Integrals beside NumPy and SciPy, on one thread, and how they grow with the file."""
+"""Compares integrals with NumPy's and SciPy's on one thread, and measures larger files."""
 
 import json
 import os
@@ -76,7 +76,7 @@ def scipy_on_files(function: str, x_file: str | None, out: str | None) -> Any:
 
 
 def save(path: str, array: Samples) -> None:
-    """Onto the disk, as checkmill's outputs are before they take their names."""
+    """Saves an array and syncs it to the disk, as checkmill does with its outputs."""
     with open(path, "wb") as file:
         np.save(file, array)
         file.flush()
@@ -157,7 +157,10 @@ def growth(rng: np.random.Generator) -> Iterator[list[str]]:
 
 
 def beyond_memory() -> Iterator[list[str]]:
-    """Sparse, so that the disk plays no part, and a quarter larger than the machine's memory."""
+    """Yields the table's rows for a file that is a quarter larger than the machine's memory.
+
+    The file is sparse, so that the disk plays no part.
+    """
     size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 5 // 4
     with open("large.f32", "wb") as file:
         file.seek(size - 12)
