@@ -1,3 +1,4 @@
+# The top of the build: the options, the compiler's flags, and the folders that are built.
 cmake_minimum_required(VERSION 3.21)
 
 file(REAL_PATH ${CMAKE_CURRENT_SOURCE_DIR} source_folder)

@@ -1,3 +1,4 @@
+# Builds the C programs that the benchmarks run.
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
 add_executable(openssl_rates openssl_rates.c)
 target_include_directories(openssl_rates PRIVATE ../src)

@@ -49,7 +49,7 @@ class Case(NamedTuple):
     special: str = ""
     make_centroids: Maker = bunched
     make_vectors: Maker = bunched
-    vectors_a_call: int = 0  # or else many
+    vectors_a_call: int = 0  # 0 means many
 
 
 LONG_DIMENSION = scaled(1e3, (slice(None), 7))

@@ -1,4 +1,7 @@
-"""The most that a core could do of each job: its measured limits over what the job needs."""
+"""Works out each job's highest possible rate on one core.
+
+That is the core's measured rate of instructions, divided by the instructions that the job needs.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,7 +9,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Costs:
-    """The vector instructions that a step needs. Loads, stores and copies count as free."""
+    """The number of vector instructions that each operation takes.
+
+    Loads, stores and copies count as free.
+    """
 
     rotation: int
     three_inputs: int  # a ^ b ^ c, or a ^ ~b & c
@@ -35,7 +41,7 @@ COSTS = {"avx2": Costs(3, 2, 3), "avx512": Costs(1, 1, 1)}
 
 
 def sha_rounds(costs: Costs, limits: Mapping[str, float]) -> float:
-    """By the SHA unit or in the lanes, whichever is faster."""
+    """Returns SHA-256 rounds a second, in the SHA unit or in vector lanes, whichever is faster."""
     return max(limits["sha-rounds"], limits["vector-bytes"] / (4 * costs.sha_round))
 
 
@@ -44,7 +50,11 @@ def webcash(costs: Costs, limits: Mapping[str, float]) -> float:
 
 
 def bittensor(costs: Costs, limits: Mapping[str, float]) -> float:
-    """114 rounds of SHA-256, one schedule, and the 22 rounds of Keccak that cannot be cut short."""
+    """Returns tries a second.
+
+    A try takes 114 rounds of SHA-256, one message schedule, and the 22 rounds of Keccak that cannot
+    be cut short.
+    """
     in_lanes = 4 * 48 * costs.sha_schedule_word + 8 * 22 * costs.keccak_round
     return 1 / (114 / sha_rounds(costs, limits) + in_lanes / limits["vector-bytes"])
 

@@ -15,7 +15,8 @@ TEXTS = Path(__file__).resolve().parents[1] / "build" / "src" / "gpu"
 REPORTED = "sm_90"
 CHECKED = "sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"
 MAX_PER_WEBCASH_HASH = 1050
-# For each hash kernel: the turns of its hot loop that a thread makes, and the tries in them.
+# For each hash kernel, this gives how many times a thread runs its hot loop, and how many nonces or
+# rows that covers.
 TURNS_AND_TRIES = {
     "webcash_scan": (256, 256),
     "webcash_scan_ring": (256, 256),
@@ -40,7 +41,10 @@ def compile_kernel(text: Path, card: str, cubin: Path) -> Compiled:
 
 
 def count_instructions(cubin: Path) -> tuple[int, list[str]]:
-    """Gives the whole kernel's count, and its longest innermost loop, rare branches included."""
+    """Returns a kernel's number of instructions, and those of its longest innermost loop.
+
+    The loop includes branches that are rarely taken.
+    """
     listing = subprocess.check_output(["cuobjdump", "-sass", str(cubin)], text=True)
     lines = re.findall(r"/\*([0-9a-f]{4,})\*/ +(.*?);", listing)
     code = [(int(address, 16), text) for address, text in lines if not text.startswith("NOP")]

@@ -1,4 +1,4 @@
-"""How fast the host alone can feed a GPU, measured with a device that answers at once."""
+"""Measures how fast the host alone can feed a GPU, with a device that answers at once."""
 
 import os
 import subprocess
@@ -7,7 +7,7 @@ from harness import BUILD
 
 
 def main() -> None:
-    most = len(os.sched_getaffinity(0))
-    counts = sorted({most, *(2**power for power in range(most.bit_length()))})
+    cpus = len(os.sched_getaffinity(0))
+    counts = sorted({cpus, *(2**power for power in range(cpus.bit_length()))})
     print("\nRows a second that the host can feed a GPU\n", flush=True)
     subprocess.run([BUILD / "bench" / "feeding_rates", *map(str, counts)], check=True)

@@ -37,12 +37,15 @@ def timed(amount: float, action: Callable[[], object]) -> Rate:
 
 
 def reported(program: str, what: str) -> Rate:
-    """The rate that one of the benchmark's own programs prints."""
+    """Returns a function that runs one of the benchmark's C programs and reads its rate."""
     return lambda: float(subprocess.check_output([BUILD / "bench" / program, what]))
 
 
 def best_turns(runners: Mapping[str, Rate], turns: int = TURNS) -> dict[str, float]:
-    """Turns alternate, so that a busy spell of the machine falls on every runner."""
+    """Returns each runner's best rate.
+
+    The runners take turns, so that a time when the machine is busy affects them all.
+    """
     rates = [{name: rate() for name, rate in runners.items()} for _ in range(turns)]
     return {name: max(turn[name] for turn in rates) for name in runners}
 

@@ -1,4 +1,4 @@
-"""hashcat's SHA-256 on an OpenCL device. Like Webcash, it does one compression a hash."""
+"""Measures hashcat's SHA-256 on an OpenCL device. Like Webcash, it does one compression a hash."""
 
 import os
 import subprocess
@@ -18,5 +18,5 @@ def rate(*devices: str, **variables: str) -> float:
 
 
 def rate_on_one_thread() -> float:
-    """On PoCL, whose versions name the limit differently."""
+    """Returns the rate on one thread of PoCL, whose versions have two names for that limit."""
     return rate("--opencl-device-types=1", POCL_MAX_PTHREAD_COUNT="1", POCL_CPU_MAX_CU_COUNT="1")

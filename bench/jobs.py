@@ -34,7 +34,7 @@ def ergo_table(rows: int) -> Words:
 
 
 def bunched(rng: np.random.Generator, count: int, width: int = 128) -> Matrix:
-    """Unit vectors whose mean has length 0.92, as ColBERT's token vectors do."""
+    """Returns unit vectors whose mean has length 0.92, like ColBERT's token vectors."""
     vectors = rng.standard_normal((count, width), np.float32) + np.float32(2.35)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors
@@ -44,12 +44,16 @@ def assign(vectors: Matrix, centroids: Matrix) -> Words:
     names = f"vectors-{len(vectors)}.npy", f"centroids-{len(centroids)}.npy"
     np.save(names[0], vectors)
     np.save(names[1], centroids)
-    os.sync()  # or the disk would be at work during the race
+    os.sync()  # so that the disk is idle during the measurement
     return "plaid", "assign", *names, "--codes", "codes.npy"
 
 
 def numpy_codes(vectors: Matrix, centroids: Matrix) -> list[NDArray[np.intp]]:
-    """In tiles of scores that fit the cache where they can, which is faster than all at once."""
+    """Finds the codes with NumPy.
+
+    It scores a tile of rows at a time, so that the scores fit the cache, which is faster than
+    scoring all at once.
+    """
     rows = max(256, 2**17 // len(centroids))
     return [
         (vectors[at : at + rows] @ centroids.T).argmax(1) for at in range(0, len(vectors), rows)

@@ -1,4 +1,4 @@
-"""Each mine command beside its scan, and how soon a new Ergo job takes effect."""
+"""Compares each mine command's rate with its scan's, and times the switch to a new Ergo job."""
 
 import json
 import os
@@ -17,11 +17,15 @@ ROWS = 2**20
 
 
 def mining_rate(words: Words, threads: int) -> Rate:
-    """Over the whole run, from before it connects, less the time of any table."""
+    """Returns a function that measures a miner's rate.
+
+    The rate covers the whole run from before the miner connects, except the time spent on tables.
+    """
+    seconds = SECONDS + 2 if words[0] == "ergo" else SECONDS
 
     def rate() -> float:
         lines = subprocess.run(
-            command_line((*words, "--seconds", SECONDS + 2 * (words[0] == "ergo")), threads),
+            command_line((*words, "--seconds", seconds), threads),
             stdout=subprocess.PIPE,
             check=False,
         ).stdout.splitlines()
@@ -64,7 +68,7 @@ def rate_rows() -> Iterator[list[str]]:
 
 
 def switch_times(new_height: bool) -> list[float]:
-    """From a very easy job, sent in the middle of a hard one, to its first share."""
+    """Sends very easy jobs during a hard one, and returns the time to each one's first share."""
     pool = servers.Pool(rows=2**15, tries=2**60)
     times = []
     with subprocess.Popen(

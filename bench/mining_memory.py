@@ -1,4 +1,4 @@
-"""The three miners' resident memory over ten minutes of frequent new jobs."""
+"""Measures the three miners' resident memory over ten minutes of frequent new jobs."""
 
 import itertools
 import random
@@ -13,7 +13,7 @@ MINUTES = 1, 2, 4, 6, 8, 10
 
 
 def harass(pool: servers.Pool) -> None:
-    """Ten jobs a second, a new height each second, and a new connection every five."""
+    """Sends ten jobs a second, with a new height each second and a new connection every five."""
     for tick in itertools.count(1):
         time.sleep(0.1)
         pool.height += tick % 10 == 0

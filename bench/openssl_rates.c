@@ -1,4 +1,4 @@
-/* OpenSSL's rate on one thread at the work of one workload, printed as a number per second. */
+/* Prints OpenSSL's rate on one thread at the hashing of one workload, as a number per second. */
 #define OPENSSL_SUPPRESS_DEPRECATED /* only the old SHA-256 calls can resume from a midstate */
 #include "base/util.h"
 #include "os/clock.h"
@@ -22,7 +22,7 @@ static bool digest(peer *self, const uint8_t *message, size_t size) {
            EVP_DigestFinal_ex(self->hasher, self->digest, NULL);
 }
 
-/* The least that a try can cost: one block, with no padding or comparing. */
+/* Hashes one block, with no padding or comparing. No try can cost less than that. */
 static bool webcash_try(peer *self) {
     SHA256_CTX state;
     memcpy(state.h, self->midstate.h, sizeof state.h);
@@ -30,7 +30,7 @@ static bool webcash_try(peer *self) {
     return true;
 }
 
-/* From the first block's midstate. SHA3-256 costs what Keccak-256 does. */
+/* Hashes one try, from the first block's midstate. SHA3-256 costs the same as Keccak-256. */
 static bool bittensor_try(peer *self) {
     SHA256_CTX state = self->midstate;
     uint8_t inner[SHA256_DIGEST_LENGTH];
@@ -38,7 +38,7 @@ static bool bittensor_try(peer *self) {
            SHA256_Final(inner, &state) && digest(self, inner, sizeof inner);
 }
 
-/* BLAKE2b-512 costs what BLAKE2b-256 does. */
+/* Hashes one table row. BLAKE2b-512 costs the same as BLAKE2b-256. */
 static bool ergo_row(peer *self) {
     return digest(self, self->message, sizeof self->message);
 }

@@ -18,7 +18,7 @@ from chart import Outcome, draw_chart
 from harness import BUILD, TURNS, Rate, best_turns, checkmill, print_table, reported, shown, timed
 
 Limits = Mapping[str, float]
-SLOW_TURNS = 3  # of half a minute each
+SLOW_TURNS = 3  # fewer turns, for races whose turns take half a minute
 HASH_LIMITS = "vector-bytes", "sha-rounds"
 
 

@@ -1,4 +1,4 @@
-"""How whole commands scale: to two threads, to ten times the size, and down to almost nothing."""
+"""Measures how whole commands scale: to two threads, to ten times the size, and to tiny jobs."""
 
 import subprocess
 from collections.abc import Callable
@@ -9,12 +9,15 @@ import jobs
 import numpy as np
 from harness import BUILD, Words, best_turns, checkmill, command_line, print_table, timed
 
-# From a size, 1 or 10, to the command.
+# A job returns the command's words for a size, which is 1 or 10.
 Job = Callable[[int], Words]
 
 
 def peak_mib(words: Words) -> float:
-    """By GNU time, since a child of this process would start with its size."""
+    """Returns a command's peak memory.
+
+    GNU time starts it, since a child of this process would count this process's size as its own.
+    """
     command = ["/usr/bin/time", "--quiet", "--format=%M", "--output=peak", *command_line(words)]
     subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
     return int(Path("peak").read_text()) / 1024
@@ -33,7 +36,7 @@ def grow(name: str, job: Job) -> list[str]:
 
 
 def start(name: str, words: Words) -> list[str]:
-    """With every option at its default."""
+    """Returns a table row with the median time of a tiny job, with every option at its default."""
     command = [str(word) for word in (BUILD / "checkmill", *words)]
     run = partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=False)
     seconds = [1 / timed(1, run)() for _ in range(51)]

@@ -1,4 +1,4 @@
-"""Servers on loopback that hand out work and take whatever comes back. The tests do the judging."""
+"""Servers on loopback that hand out work and accept any answer, without checking it."""
 
 import json
 import os

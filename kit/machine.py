@@ -36,7 +36,7 @@ def read_device(entry: Dict[str, Any]) -> Device:
 
 
 def cublas_folders() -> List[str]:
-    """PyTorch's wheels bring cuBLAS, in a folder that the system's loader does not search."""
+    """Returns the folders where PyTorch's wheels keep cuBLAS, which the loader does not search."""
     package = importlib.util.find_spec("nvidia")
     roots = list(package.submodule_search_locations or []) if package else []
     libraries = [path for root in roots for path in Path(root).glob("*/lib/libcublas.so.1[23]")]
@@ -44,7 +44,7 @@ def cublas_folders() -> List[str]:
 
 
 def opencl_drivers() -> str:
-    """A folder that names the system's OpenCL drivers, and NVIDIA's if the system does not."""
+    """Returns a folder that lists the system's OpenCL drivers, and NVIDIA's if it is missing."""
     folder = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, folder)
     files = [Path(path) for path in glob.glob("/etc/OpenCL/vendors/*.icd")]
@@ -56,7 +56,7 @@ def opencl_drivers() -> str:
 
 
 def environment() -> Dict[str, str]:
-    """The variables for the steps' programs. The caller's own settings come first."""
+    """Returns the environment for the steps' programs. The caller's own settings come first."""
     variables = dict(os.environ)
     folders = [variables.get("LD_LIBRARY_PATH"), str(KIT / "lib"), *cublas_folders()]
     variables["LD_LIBRARY_PATH"] = ":".join(folder for folder in folders if folder)
@@ -73,7 +73,7 @@ def environment() -> Dict[str, str]:
 
 
 class Machine:
-    """What the first two steps find out. `wanted` is the list that --device gave, if any."""
+    """The facts that the first two steps find. `wanted` is the list that --device gave, if any."""
 
     def __init__(self, wanted: Optional[str]) -> None:
         self.chosen: List[Device] = []

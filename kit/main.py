@@ -45,7 +45,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def run_kit(arguments: argparse.Namespace, runner: Runner) -> str:
-    """Gives the report."""
+    """Runs the steps, and returns the report."""
     found = machine.Machine(arguments.device)
     runner.run(
         [Step("devices", "", 30, found.list_devices), Step("machine", "", 10, found.describe)]

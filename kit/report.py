@@ -6,7 +6,7 @@ from typing import Any, Dict, List
 from machine import Device, Machine
 from runner import verdict
 
-LONGEST_REASON = 300
+MAX_REASON_LENGTH = 300
 
 
 def as_text(words: str) -> str:
@@ -31,7 +31,7 @@ def show_device(device: Device) -> str:
 def show_result(result: Dict[str, Any]) -> str:
     details = [show_figure(figure) for figure in result["figures"]]
     details += [
-        text[:LONGEST_REASON] for text in [result["reason"], *result["warnings"][:1]] if text
+        text[:MAX_REASON_LENGTH] for text in [result["reason"], *result["warnings"][:1]] if text
     ]
     cells = result["step"], result["device"], verdict(result), "; ".join(details)
     return "| " + " | ".join(as_text(cell) for cell in cells) + " |"

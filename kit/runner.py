@@ -13,7 +13,7 @@ from typing import IO, Any, Callable, Dict, List, NamedTuple, Optional
 
 # The status with which a step's program says that it cannot run on this machine.
 SKIPPED_STATUS = 77
-# How a program prints a figure.
+# A step's program prints each figure as a line of this form.
 FIGURE_LINE = re.compile(r'^\{"what": .*\}$', re.MULTILINE)
 # A step's limit is cut so that each step after it still has this long, but never to under half of
 # the time that is left. With less than this, a step does not start.

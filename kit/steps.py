@@ -37,7 +37,7 @@ class DeviceSteps:
         self.is_small = quick or not device.is_card
 
     def step(self, name: str, limit: float, work: Callable[..., None], *arguments: Any) -> Step:
-        # An imitation computes on the CPU, and its compiler is slow.
+        # A device that imitates a GPU computes on the CPU, and its compiler is slow.
         is_imitation = not self.device.is_card and self.device.id != "cpu"
         slowness = 6 if is_imitation else 1
         return Step(name.strip(), self.device.id, limit * slowness, partial(work, *arguments))
@@ -152,7 +152,7 @@ class DeviceSteps:
         return CUDA_WAYS if self.device.backend == "cuda" else ("",)
 
     def proofs(self) -> List[Step]:
-        """The steps that show whether the device's answers are right."""
+        """Returns the steps that show whether the device's answers are right."""
         ways = self.ways()
         steps = [
             *(self.step(f"selftest {way}", 20, self.selftest, way) for way in ways),
@@ -163,14 +163,17 @@ class DeviceSteps:
         return [step._replace(is_proof=True) for step in steps]
 
     def rates(self) -> List[Step]:
-        """With the screen on, the benchmark measures assignment both with it and without."""
+        """Returns the steps that measure each workload's rate.
+
+        With the tensor screen on, the benchmark measures assignment both with it and without.
+        """
         steps = [self.step(f"rate {name}", 40, self.rate, name, "tensor=1") for name in WORKLOADS]
         if self.device.backend == "cuda":
             steps.append(self.step("rate ergo fetch=32", 40, self.rate, "ergo", "fetch=32"))
         return steps
 
     def studies(self) -> List[Step]:
-        """The longer steps, which only the first device takes."""
+        """Returns the longer steps, which only the first device takes."""
         sizes = [200] if self.is_small else [1024, 16384, 131072]
         first_way, *other_ways = self.ways()
         cases = [(k, first_way) for k in sizes]
@@ -189,7 +192,11 @@ class DeviceSteps:
 
 
 def plan(devices: List[Device], quick: bool) -> List[Step]:
-    """The first device of each back end goes first, so one card is done even if time runs out."""
+    """Returns all the steps in order.
+
+    The first device of each back end goes first, so that one card is finished even if time runs
+    out.
+    """
     each = [DeviceSteps(device, quick) for device in devices]
     each.sort(key=lambda steps: steps.device.id == "cpu")
     firsts: Dict[str, DeviceSteps] = {}

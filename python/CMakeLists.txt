@@ -1,3 +1,4 @@
+# Puts the library into the wheel, or else makes the package usable from the build folder.
 if(SKBUILD)
   # A wheel cannot hold the links of a versioned name.
   set_property(TARGET checkmill_shared PROPERTY VERSION)

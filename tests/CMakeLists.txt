@@ -1,3 +1,4 @@
+# Builds the tests that are written in C, and lists them for ctest.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)

@@ -58,7 +58,7 @@ class Checkmill:
         return json.loads(self.run(*words, "--json", **how)[0])
 
     def refuses(self, *words, status=2, **how):
-        """The message of a run that prints one line, no result, and leaves no file."""
+        """Returns the message of a run that must print one line, no result, and leave no file."""
         before = self.listing()
         out, err = self.run(*words, "--quiet", status=status, **how)
         assert out == ""
@@ -143,7 +143,7 @@ def faulty(checkmill, build):
 
 @pytest.fixture
 def two_cards(checkmill, faulty):
-    """As `faulty`, with an honest second card."""
+    """Does the same as `faulty`, and adds a second card that works properly."""
     checkmill.env["POCL_DEVICES"] = "pthread pthread"
     return faulty
 
@@ -162,7 +162,7 @@ def faulty_vulkan(checkmill, build):
 
 @pytest.fixture
 def with_mishaps(checkmill, build):
-    """An environment that preloads mishaps.c."""
+    """Returns an environment in which the command preloads mishaps.c."""
     library = build / "tests" / "libmishaps.so"
     if not library.exists():
         pytest.skip("needs Linux")

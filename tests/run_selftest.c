@@ -1,4 +1,5 @@
-/* The self-test with the library alone, for cross builds that lack the command's dependencies. */
+/* Runs the self-test with the library alone, for cross builds that lack the command's
+ * dependencies. */
 #include <checkmill.h>
 
 #include <stdio.h>

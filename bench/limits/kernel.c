@@ -1,3 +1,4 @@
+/* The loops that measure a core's limits. This file is compiled once for each instruction set. */
 #include "limits/kernel.h"
 
 #include "simd/sha_streams.h"
@@ -12,7 +13,8 @@ enum { TURNS = 100000, CHAINS = 12 };
 #define REGISTER "m"
 #endif
 
-/* The compiler must have the vector in a register here. After PIN it knows nothing of its value. */
+/* Both macros make the compiler put the vector in a register at this point. PIN also makes it
+ * forget the vector's value, so that it cannot optimise the loop away. */
 #define USE(vector) __asm__ volatile("" : : REGISTER(vector))
 #define PIN(vector) __asm__ volatile("" : "+" REGISTER(vector))
 

@@ -1,13 +1,14 @@
-/* Loops that do nothing but one kind of instruction, with no wait between them. */
+/* Loops that each run one kind of instruction as fast as the core can. No instruction waits for
+ * another's result. */
 #ifndef CMILL_BENCH_LIMITS_KERNEL_H
 #define CMILL_BENCH_LIMITS_KERNEL_H
 
 #include "os/builds.h"
 
-/* Returns how much it did. Takes about a millisecond. */
+/* Runs for about a millisecond, and returns the amount of work that it did. */
 typedef double limit_loop(void);
 
-/* The last two may be NULL. */
+/* The loops of one build. byte_products and sha_rounds are NULL if it lacks their instructions. */
 typedef struct {
     limit_loop *vector_bytes; /* through additions and exclusive ors */
     limit_loop *byte_products;

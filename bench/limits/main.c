@@ -1,5 +1,5 @@
-/* Prints what one core can do at most of one thing in a second, or 0 if it cannot do it. It keeps
- * to CHECKMILL_ISA. */
+/* Prints one core's highest rate of one kind of operation, or 0 if it lacks that operation.
+ * CHECKMILL_ISA limits the instruction set. */
 #include "limits/kernel.h"
 #include "os/clock.h"
 #include "os/memory.h"
@@ -11,7 +11,8 @@
 
 #define SECONDS 0.5
 
-/* Over the whole time, as the jobs are measured: a shared core's speed comes and goes. */
+/* Returns a loop's mean rate and not its best, because the jobs are measured in that way and a
+ * shared core's speed varies. */
 static double sustained_rate(limit_loop *loop) {
     const double started = monotonic_seconds();
     double done = 0;
@@ -29,7 +30,7 @@ static pages touched_pages(uint64_t size) {
     return memory;
 }
 
-/* By the best number of streams. */
+/* Returns the bytes read in a second, with the number of streams that is fastest. */
 static double read_bytes(const limits_kernel *kernel) {
     pages memory = touched_pages(1024 * MIB);
     double best = 0;
@@ -42,7 +43,7 @@ static double read_bytes(const limits_kernel *kernel) {
     return best;
 }
 
-/* Of 32-byte rows from 256 MiB, each prefetched well ahead. */
+/* Returns random reads a second, of 32-byte rows from 256 MiB. Each is prefetched well ahead. */
 static double random_reads(void) {
     enum { ROW_BITS = 23, ROW_SIZE = 32, AHEAD = 64, READS = 1 << 26 };
     pages table = touched_pages((uint64_t)ROW_SIZE << ROW_BITS);

@@ -1,4 +1,4 @@
-"""Assignment by checkmill and by PyTorch on the same tokens, with their counts of wrong codes."""
+"""Assigns the same tokens with checkmill and with PyTorch, and counts each one's wrong codes."""
 
 import importlib
 import sys
@@ -22,8 +22,8 @@ checkmill = import_or_skip("checkmill")
 CENTROIDS = 1024 if IS_SMALL else 16384
 MAX_ROWS = 2**15 if IS_SMALL else 2**22
 CHUNK = 32768
-# Most cards are slow in float64, so it judges only this many codes.
-JUDGED_ROWS = 2**17
+# Most cards are slow in float64, so only this many codes are checked with it.
+CHECKED_ROWS = 2**17
 
 
 def product_and_argmax(rows: Any, centroids: Any) -> Any:
@@ -31,7 +31,10 @@ def product_and_argmax(rows: Any, centroids: Any) -> Any:
 
 
 def in_chunks(find_codes: Callable[[Any, Any], Any], rows: Any, centroids: Any) -> Any:
-    """Rows on the host are copied on a second stream, while the chunk before them is scored."""
+    """Finds the codes a chunk at a time.
+
+    Rows on the host are copied on a second stream, while the chunk before them is scored.
+    """
     copier, scorer = torch.cuda.Stream(), torch.cuda.current_stream()
     codes = []
     for chunk in rows.split(CHUNK):
@@ -56,16 +59,16 @@ def race(
 
 
 def choose_rows(centroids: Any) -> int:
-    """As many as PyTorch's float32 assigns in about half a second."""
+    """Returns as many rows as PyTorch assigns in float32 in about half a second."""
     rows = torch.randn(CHUNK, centroids.shape[1], device="cuda")
     on_card = torch.from_numpy(centroids).cuda()
     seconds = median_seconds(lambda: product_and_argmax(rows, on_card).cpu())
     return min(MAX_ROWS, CHUNK * (int(0.5 / seconds) + 1))
 
 
-def judge(rows: Any, centroids: Any, codes: Any) -> None:
-    """Holds evenly spaced codes against PyTorch's float64 product."""
-    step = max(len(rows) // JUDGED_ROWS, 1)
+def check_codes(rows: Any, centroids: Any, codes: Any) -> None:
+    """Checks evenly spaced codes against PyTorch's float64 product."""
+    step = max(len(rows) // CHECKED_ROWS, 1)
     doubles = torch.from_numpy(rows[::step].astype(np.float64))
     expected = in_chunks(product_and_argmax, doubles, torch.from_numpy(centroids).cuda().double())
     wrong = int(np.count_nonzero(expected != codes[::step]))
@@ -83,7 +86,7 @@ def compare_assignment() -> None:
             seconds = median_seconds(lambda r=rows: checkmill.plaid.assign(r, codebook), 5)  # type: ignore[misc]
             print_figure(f"checkmill {name} from host", len(rows) / seconds, "rows/s")
         exact = checkmill.plaid.assign(halves, codebook)
-    judge(halves, centroids, exact)
+    check_codes(halves, centroids, exact)
 
     race("PyTorch float16", product_and_argmax, halves, centroids, exact)
     for name, allows_tf32 in ("TF32", True), ("float32", False):

@@ -49,7 +49,7 @@ def measure_logic() -> None:
 
 
 def measure_reads() -> None:
-    """Random reads of a table as large as Ergo's, at each size of a fetch into the L2 cache."""
+    """Times random reads of a table as large as Ergo's, at each size of fetch into the L2 cache."""
     rows = 2**16 if IS_SMALL else min(7 * 2**30, card.mem_info[0] * 3 // 4) // 32
     table = cupy.arange(4 * rows, dtype=np.uint64)
     runtime = cupy.cuda.runtime
@@ -65,8 +65,9 @@ def measure_tensor_cores() -> None:
     seconds = kernel_seconds("tensor_products", np.int32(turns))
     print_figure("mma.sync", THREADS / 32 * turns * 8 * 4096 / seconds, "FLOP/s")
 
-    # The error of a product's sum, as a share of the magnitudes that went into it. Elements differ
-    # in size by up to 2^10, and have one sign in half of the products so that errors add up.
+    # This measures the error of a product's sum, as a share of the magnitudes that went into it.
+    # Elements differ in size by up to 2^10, and have one sign in half of the products so that
+    # errors add up.
     count = THREADS // 32
     random = cupy.random.default_rng(1)
 

@@ -33,7 +33,10 @@ def best_of_tiles(
 
 
 def find_codes(rows: Any, centroids: Any) -> Any:
-    """Both counts are multiples of TILE, and the width is a power of two."""
+    """Returns each row's code.
+
+    Both counts must be multiples of TILE, and the width a power of two.
+    """
     codes = torch.empty(len(rows), dtype=torch.int32, device=rows.device)
     best_of_tiles[(len(rows) // TILE,)](
         rows, centroids, codes, len(centroids), rows.shape[1], TILE, num_stages=2

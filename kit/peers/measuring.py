@@ -1,4 +1,7 @@
-"""What the steps that use PyTorch or CuPy share. Their arguments are a device and small or full."""
+"""Code that the steps with PyTorch or CuPy share.
+
+Each of those scripts takes two arguments: a device, and the word "small" or "full".
+"""
 
 import importlib
 import json
@@ -36,7 +39,7 @@ def start_torch() -> Any:
 
 
 def make_tokens(rows: int, seed: int) -> Any:
-    """The kit's generated tokens, as a NumPy array of float16."""
+    """Returns the kit's generated tokens, as a NumPy array of float16."""
     np = import_or_skip("numpy")
     trials = Path(__file__).parents[1] / "bin" / "trials"
     raw = subprocess.check_output([str(trials), "tokens", str(rows), str(seed)])
@@ -48,7 +51,10 @@ def print_figure(what: str, value: float, unit: str) -> None:
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """`work` must wait for the card. Its first run is not timed."""
+    """Returns the median time of `work`, which must wait for the card.
+
+    The first run is not timed.
+    """
     work()
     times = []
     for _ in range(repeats):

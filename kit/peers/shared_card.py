@@ -11,7 +11,7 @@ checkmill = import_or_skip("checkmill")
 
 
 def share_the_card() -> None:
-    """Each of PyTorch's frees waits for the resident kernel, which must let it through."""
+    """Runs both at once. Each of PyTorch's frees waits for the resident kernel, which must exit."""
     prefixes = [b"%064d" % i for i in range(8)]
 
     def scan(device: str, repeats: int) -> Any:

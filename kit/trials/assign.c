@@ -1,4 +1,4 @@
-/* The rate of assignment from ordinary host memory. */
+/* Measures the rate of assignment from ordinary host memory. */
 #include "os/clock.h"
 #include "trials.h"
 
@@ -27,7 +27,7 @@ static double measure_rate(const cmill_plaid_codebook *codebook, const cmill_mat
     return (double)done / (monotonic_seconds() - started);
 }
 
-/* Compares evenly spaced rows, so that every launch has some. */
+/* Compares the codes of evenly spaced rows with the CPU's, so that every launch is sampled. */
 static void compare_with_cpu(const cmill_plaid_codebook *on_cpu, cmill_matrix tokens,
                              const int64_t *codes) {
     const uint64_t step = divide_up(tokens.rows, COMPARED_ROWS);

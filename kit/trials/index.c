@@ -1,4 +1,4 @@
-/* The time that each stage of an index build takes. */
+/* Measures the time that each stage of an index build takes. */
 #include "os/clock.h"
 #include "trials.h"
 
@@ -20,7 +20,7 @@ typedef struct {
 } stage_times;
 
 /* Adds the time since the last report to the stage that made that report. */
-static void book_time(stage_times *times) {
+static void add_time(stage_times *times) {
     const double now = monotonic_seconds();
     times->stages[times->current].seconds += now - times->last_report;
     times->last_report = now;
@@ -29,7 +29,7 @@ static void book_time(stage_times *times) {
 /* The rounds of k-means are added up: "k-means round 1 of 4, summing" counts as "summing". */
 static bool note_stage(const cmill_progress *progress, void *state) {
     stage_times *times = state;
-    book_time(times);
+    add_time(times);
     const char *comma = strchr(progress->stage, ',');
     const char *name = comma ? comma + 2 : progress->stage;
     size_t i = 0;
@@ -58,7 +58,7 @@ void time_index(const char *device, uint64_t tokens, const char *folder) {
     cmill_run run = {.struct_size = sizeof run, .progress = note_stage, .user = &times};
     require_ok(
         cmill_plaid_index_build(context, &documents, NULL, folder, 0, NULL, &run, &last_error));
-    book_time(&times);
+    add_time(&times);
     const double seconds = times.last_report - started;
     print_figure(seconds, "s", "whole build");
     for (size_t i = 0; i < times.count; i++)

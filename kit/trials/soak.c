@@ -1,5 +1,6 @@
-/* Makes CUDA's resident kernel start and leave in every way that it can, at the card's real
- * occupancy. It leaves after 2 s of work, after 50 ms without any, and for any other job. */
+/* Makes CUDA's resident kernel start and exit in every way that it can, at the card's real
+ * occupancy. It exits after 2 s of work, after 50 ms without any, and when another kind of job
+ * arrives. */
 #include "os/clock.h"
 #include "trials.h"
 

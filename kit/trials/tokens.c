@@ -1,4 +1,4 @@
-/* Generated tokens, so that the kit carries no data. */
+/* Generates token vectors, so that the kit need not carry any data. */
 #include "trials.h"
 
 #include <math.h>

@@ -17,9 +17,9 @@ void time_assignment(const char *device, uint64_t rows, uint64_t centroid_count)
 /* Builds an index in `folder`, and measures each stage. */
 void time_index(const char *device, uint64_t tokens, const char *folder);
 
-/* Unit vectors of TOKEN_WIDTH that gather round words of very unequal frequency, as an encoder's
- * tokens do. The type is CMILL_F16 or CMILL_F32, and both give the same values for a seed. The
- * caller frees the data. */
+/* Returns unit vectors of TOKEN_WIDTH elements. Like an encoder's tokens, they cluster around words
+ * of very unequal frequency. The type is CMILL_F16 or CMILL_F32, and both give the same values for
+ * a seed. The caller frees the data. */
 cmill_matrix make_tokens(uint64_t rows, cmill_type type, uint64_t seed);
 
 /* The message of the last call that failed. */

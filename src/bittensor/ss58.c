@@ -8,13 +8,13 @@
 
 #include <string.h>
 
-enum { KEY_SIZE = 32, CHECKSUM_SIZE = 2, LONGEST_ADDRESS = 2 + KEY_SIZE + CHECKSUM_SIZE };
+enum { KEY_SIZE = 32, CHECKSUM_SIZE = 2, MAX_ADDRESS_SIZE = 2 + KEY_SIZE + CHECKSUM_SIZE };
 
 #define WHAT_A_KEY_IS "give a public SS58 address (48 characters, starting with 5) or 64 hex digits"
 
 static bool checksum_holds(const uint8_t *address, size_t body_size) {
     static const char label[] = {'S', 'S', '5', '8', 'P', 'R', 'E'};
-    uint8_t message[sizeof label + LONGEST_ADDRESS], digest[64];
+    uint8_t message[sizeof label + MAX_ADDRESS_SIZE], digest[64];
     memcpy(message, label, sizeof label);
     memcpy(message + sizeof label, address, body_size);
     cmill_blake2b(digest, sizeof digest, message, sizeof label + body_size);
@@ -38,7 +38,7 @@ cmill_status cmill_bittensor_parse_key(const char *text, uint8_t key[32], cmill_
     if (text[span])
         return FAIL_INPUT(error, "the key starts with 0x but is not hex; " WHAT_A_KEY_IS);
 
-    uint8_t address[LONGEST_ADDRESS];
+    uint8_t address[MAX_ADDRESS_SIZE];
     const size_t size = cmill_base58_decode(address, sizeof address, text);
     const size_t network_size = address[0] < 64 ? 1 : 2;
     if (size != network_size + KEY_SIZE + CHECKSUM_SIZE || address[0] >= 128)

@@ -13,7 +13,7 @@ enum {
     USUAL_BATCH = 1 << 15, /* samples; this many stay in the second-level cache */
     /* Long rows get larger batches, so that each line's sums need not be fetched again for every
      * row. */
-    LARGEST_BATCH = 1 << 18,
+    MAX_BATCH = 1 << 18,
     TEXT_BATCH_ROWS = 1 << 13,
 };
 
@@ -289,8 +289,7 @@ static cmill_status prepare_x(file_job *job) {
 static cmill_status prepare(file_job *job) {
     cmill_error *error = job->call->error;
     const bool has_x_file = job->x_source > X_IN_A_COLUMN;
-    job->batch =
-        min_u64(max_u64(min_u64(job->slab_lines, LARGEST_BATCH) * 16, USUAL_BATCH), LARGEST_BATCH);
+    job->batch = min_u64(max_u64(min_u64(job->slab_lines, MAX_BATCH) * 16, USUAL_BATCH), MAX_BATCH);
     job->batch = min_u64(job->batch, max_u64(cmill_samples_count(&job->y.array), MAX_PICKS));
     carver needs = {0};
     carve_buffers(job, &needs);

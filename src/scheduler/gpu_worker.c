@@ -9,7 +9,7 @@
 #define GRACE_SECONDS 0.25
 /* A launch that is too small to keep the whole device busy may take as long as one that does. So
  * launches may grow until they do, even past the usual target, but only up to this duration. */
-#define LONGEST_LAUNCH_SECONDS 0.2
+#define MAX_LAUNCH_SECONDS 0.2
 
 /* This is the poll of the session's waiter. */
 static cmill_status poll_stage(void *state) {
@@ -91,7 +91,7 @@ static void adjust_pace(gpu_worker *self, const lease_in_flight *flight) {
     const uint64_t weight = weight_of_job(session->stage, flight->lease.job);
     const uint64_t units = flight->lease.count * weight;
     const double target = (double)session->context->tuning.launch_ms / 1000;
-    const uint64_t filling = min_u64(next_lease_units(0, units, seconds, LONGEST_LAUNCH_SECONDS),
+    const uint64_t filling = min_u64(next_lease_units(0, units, seconds, MAX_LAUNCH_SECONDS),
                                      session->shape.fill * weight);
     self->wanted_units =
         max_u64(next_lease_units(self->wanted_units, units, seconds, target), filling);

@@ -29,7 +29,8 @@ static bool is_due(const char *kind, long count) {
 }
 
 static long step(long result) {
-    if (is_due("kill", ++steps)) kill(getpid(), SIGKILL);
+    const long number = ++steps;
+    if (is_due("kill", number)) kill(getpid(), SIGKILL);
     return result;
 }
 
@@ -44,15 +45,20 @@ static void keep_if_journal(int descriptor) {
     if (pread(descriptor, bytes, 72, 0) != 72 || memcmp(bytes + 68, "CMWC", 4) != 0) return;
     FILE *copy = fopen("syncing", "w");
     if (!copy) return;
-    for (ssize_t size, at = 0; (size = pread(descriptor, bytes, sizeof bytes, at)) > 0; at += size)
+    off_t at = 0;
+    for (;;) {
+        const ssize_t size = pread(descriptor, bytes, sizeof bytes, at);
+        if (size <= 0) break;
         fwrite(bytes, 1, (size_t)size, copy);
+        at += size;
+    }
     fclose(copy);
     renameat(AT_FDCWD, "syncing", AT_FDCWD, "synced");
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
-/* No test cuts the power, so the copy stands for the real thing. */
+/* No test cuts the power, so a copy of the journal at each sync shows what a cut would leave. */
 int fsync(int descriptor) {
     step(0);
     syncs++;
@@ -78,7 +84,7 @@ int renameat2(int folder, const char *from, int other_folder, const char *to, un
     return (int)step(syscall(SYS_renameat2, folder, from, other_folder, to, flags));
 }
 
-/* One that would fail anyway is no step. */
+/* A rename that would fail anyway does not count as a step. */
 int rename(const char *from, const char *to) {
     if (access(from, F_OK) != 0 || fails_now()) return -1;
     return (int)step(renameat(AT_FDCWD, from, AT_FDCWD, to));

@@ -1,3 +1,5 @@
+"""Tests `bittensor scan` and `bittensor verify`."""
+
 import pytest
 
 # The challenge and seals of the unit tests in RaoFoundation/subtensor's SDK.

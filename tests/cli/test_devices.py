@@ -1,4 +1,4 @@
-"""The command with GPU runtimes: missing, sound and faulty."""
+"""Tests the command with GPU runtimes that are missing, that work, and that are faulty."""
 
 import re
 import select
@@ -36,7 +36,10 @@ def outputs(checkmill):
 
 @pytest.mark.parametrize("types", ["<f2 <f2 <f2", "<f2 >f2 <f2", "<f4 <f2 <f2", "<f2 <f2 <f8"])
 def test_shards_of_any_types_give_the_cpus_results(checkmill, device, rng, types):
-    """Only the first list goes to the card as float16. Its threads' parts cross the files' ends."""
+    """Only the first list of types is uploaded as float16.
+
+    The parts that its threads copy cross the ends of the files.
+    """
     checkmill.save("c.npy", rng.standard_normal((30, 41), "f4"))
     for number, (rows, kind) in enumerate(zip((4001, 1, 9000), types.split(), strict=True)):
         checkmill.save(f"x{number}.npy", rng.standard_normal((rows, 41)).astype(kind))
@@ -126,9 +129,9 @@ def test_files_are_assigned_alike_within_the_least_budget(checkmill, device):
     checkmill.run(*ASSIGN, "--device", "cpu")
     expected = outputs(checkmill)
     refusal = checkmill.refuses(*ASSIGN, "--device", device, "--memory", 1)
-    least = re.search(r"\d+K$", refusal)[0]
+    min_budget = re.search(r"\d+K$", refusal)[0]
     for check in ("sample", "all"):
-        got = checkmill.json(*ASSIGN, "--device", device, "--memory", least, "--check", check)
+        got = checkmill.json(*ASSIGN, "--device", device, "--memory", min_budget, "--check", check)
         assert got == {"vectors": 900, "devices": [device], "checked": check, "warnings": []}
         assert outputs(checkmill) == expected
 
@@ -216,7 +219,7 @@ def test_ctrl_c_does_not_wait_for_a_hung_card(checkmill, faulty):
     faulty("ENDLESS_CALL 20", "launch=50,timeout_ms=1000000")
     with checkmill.start(*ASSIGN) as process:
         try:
-            assert select.select([process.stderr], [], [], 60)[0]  # progress, a second in
+            assert select.select([process.stderr], [], [], 60)[0]  # the first progress
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 130
         finally:

@@ -1,3 +1,5 @@
+"""Tests `ergo scan` and `ergo verify`."""
+
 import functools
 import hashlib
 

@@ -110,7 +110,7 @@ def test_a_terminal_gets_a_bar_that_fits_and_is_wiped(checkmill, start):
 
 def test_quiet_shows_no_progress(start):
     quiet = start("bittensor", "--quiet")
-    read_some(start("bittensor").stderr.fileno())  # a later twin has spoken by now
+    read_some(start("bittensor").stderr.fileno())  # the same job, started later, shows progress
     quiet.terminate()
     assert quiet.communicate(timeout=PATIENCE) == (b"", b"")
     assert quiet.returncode == 128 + signal.SIGTERM

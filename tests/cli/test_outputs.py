@@ -1,4 +1,4 @@
-"""An output that is something else too, standard streams that fail, and warnings in JSON."""
+"""Tests outputs that are also inputs or streams, streams that fail, and warnings in JSON."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pytest
 
-# Each ends with the option that takes the output.
+# Each of these command lines ends with the option that takes the output.
 WRITERS = [
     "integrate y.f32 --out",
     "integrate y.f32 --cumulative",
@@ -100,7 +100,8 @@ def test_an_index_says_so_too(checkmill):
 
 
 def test_a_stop_while_the_values_are_printed_says_so_too(checkmill):
-    samples = checkmill.save("many.npy", np.full((50_000, 2), 1 / 3))  # It overfills a pipe.
+    # The output is more than a pipe holds.
+    samples = checkmill.save("many.npy", np.full((50_000, 2), 1 / 3))
     with checkmill.start("integrate", samples, "--cumulative", "out.npy", "--quiet") as process:
         process.stdout.read(1)
         process.terminate()

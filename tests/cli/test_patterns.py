@@ -13,7 +13,7 @@ COMMANDS = [
 
 
 def save_shards(checkmill, *paths):
-    """Each has one row, whose code is its place among `paths`."""
+    """Saves a file at each path. Each has one row, whose code is its place among `paths`."""
     centroids = np.eye(16)
     checkmill.save("c.npy", centroids)
     for code, path in enumerate(paths):

@@ -1,3 +1,5 @@
+"""Tests `plaid assign`."""
+
 import io
 import re
 import resource
@@ -81,9 +83,10 @@ def test_no_vectors_give_empty_arrays(checkmill):
 
 
 def test_the_least_budget_named_is_the_least_that_works(checkmill, arrays):
-    least = int(re.search(r"--memory: .* (\d+)K$", checkmill.refuses(*ASSIGN, "--memory", 1))[1])
-    checkmill.refuses(*ASSIGN, "--memory", f"{least - 1}K")
-    checkmill.run(*ASSIGN, "--memory", f"{least}K", "--threads", 8)
+    refusal = checkmill.refuses(*ASSIGN, "--memory", 1)
+    min_budget = int(re.search(r"--memory: .* (\d+)K$", refusal)[1])
+    checkmill.refuses(*ASSIGN, "--memory", f"{min_budget - 1}K")
+    checkmill.run(*ASSIGN, "--memory", f"{min_budget}K", "--threads", 8)
     assert np.array_equal(checkmill.load("codes.npy"), codes_by_the_rule(*arrays))
 
 

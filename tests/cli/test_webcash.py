@@ -1,3 +1,5 @@
+"""Tests `webcash scan` and `webcash verify`."""
+
 import base64
 import hashlib
 

@@ -1,3 +1,4 @@
+/* Fuzzes the base58 decoder, and the readers of Ergo and Bittensor addresses. */
 #include "checkmill/bittensor.h"
 #include "format/codec.h"
 #include "fuzz.h"

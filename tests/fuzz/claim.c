@@ -1,3 +1,4 @@
+/* Fuzzes the readers of Webcash amounts and claim codes, and the hiding of secrets. */
 #include "mine/webcash/claim.h"
 
 #include "format/codec.h"

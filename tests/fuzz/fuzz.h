@@ -13,7 +13,7 @@ static inline void expect(bool holds) {
     if (!holds) abort();
 }
 
-/* Up to the first zero byte; for the caller to free. */
+/* Returns a copy of the data up to its first zero byte, for the caller to free. */
 static inline char *as_text(const uint8_t *data, size_t size) {
     char *text = strndup((const char *)data, size);
     expect(text);

@@ -1,3 +1,4 @@
+/* Fuzzes the reader of an index's JSON files, and compares it with Jansson. */
 #include "format/json.h"
 #include "fuzz.h"
 

@@ -1,3 +1,4 @@
+/* Fuzzes the reader of the JSON that servers send, and compares it with plain Jansson. */
 #include "fuzz.h"
 #include "net/json_reader.h"
 

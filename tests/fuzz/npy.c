@@ -1,3 +1,4 @@
+/* Fuzzes the reader of NPY files. */
 #include "samples.h"
 
 /* A pipe, whose size is not known ahead, must give what a file does. */

@@ -1,3 +1,4 @@
+/* Fuzzes the readers of numbers and times in text tables. */
 #include "fuzz.h"
 #include "table/number_text.h"
 #include "table/time_text.h"

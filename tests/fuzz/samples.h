@@ -34,7 +34,10 @@ static inline reading read_samples(const void *data, size_t size, table_request 
     int ends[2];
     FILE *stored = through_pipe ? NULL : tmpfile();
     expect(through_pipe ? pipe(ends) == 0 : stored != NULL);
-    if (stored) ends[0] = fileno(stored), ends[1] = dup(ends[0]);
+    if (stored) {
+        ends[0] = fileno(stored);
+        ends[1] = dup(ends[0]);
+    }
     expect(write(ends[1], data, size) == (ssize_t)size);
     close(ends[1]);
     if (stored) rewind(stored);

@@ -1,8 +1,10 @@
+# Builds the GPU suites, and the faulty drivers that some of them use.
+
 # A suite whose runtime is missing exits with 77, and is reported as skipped.
 function(add_gpu_suite name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT;LABELS")
   add_test(NAME ${name} COMMAND ${arg_COMMAND})
-  if(name MATCHES "^(cuda|cuda_plain|metal|oclgrind)$") # the longest go first, lest one end alone
+  if(name MATCHES "^(cuda|cuda_plain|metal|oclgrind)$") # the longest suites start first
     set_tests_properties(${name} PROPERTIES COST 100)
   endif()
   set_tests_properties(${name} PROPERTIES
@@ -47,12 +49,12 @@ endforeach()
 add_gpu_suite(failed_calls COMMAND test_faults ${faulty_driver} --calls
               ENVIRONMENT "POCL_DEVICES=pthread pthread")
 
-# The stand-ins.
+# These suites run on the stand-ins.
 if(has_cuda AND has_cublas)
   add_gpu_suite(cuda COMMAND test_conformance cuda sgemm=1,tensor=1 ENVIRONMENT ${stand_ins})
   add_gpu_suite(cuda_plain COMMAND test_conformance cuda:1 ring=0,sgemm=0,tensor=0
                 ENVIRONMENT ${stand_ins})
-  # The library takes cuBLAS 12 or 13, so the one that the headers are not of has a stand-in too.
+  # The library takes cuBLAS 12 or 13. This is a stand-in for the version that is not the headers'.
   get_target_property(major stand_in_cublas SOVERSION)
   math(EXPR other_major "12 + 13 - ${major}")
   add_library(stand_in_other_cublas SHARED ../stand_in/cublas.c)

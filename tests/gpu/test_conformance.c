@@ -104,7 +104,7 @@ TEST(bittensor) {
         check((test_job){bittensor_job, .difficulty = 500000, .count = UINT64_MAX});
 }
 
-TEST(quadrature) {
+TEST(integration) {
     static const uint64_t counts[] = {1, 2, 3, 4, 513, 2048, 2049, 12288, 12290};
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         check(
@@ -222,7 +222,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(webcash_past_32_zeros),
         cmocka_unit_test(ergo),
         cmocka_unit_test(bittensor),
-        cmocka_unit_test(quadrature),
+        cmocka_unit_test(integration),
         cmocka_unit_test(assignment_shapes),
         cmocka_unit_test(assignment_of_float16),
         cmocka_unit_test(assignment_of_hard_data),

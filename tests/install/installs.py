@@ -27,7 +27,10 @@ def run(*words, cwd, **variables):
 
 @pytest.fixture(scope="session")
 def quick_builds(tmp_path_factory):
-    """The same sources are built three times, so objects are shared, and nvcc has one card."""
+    """Returns variables that speed up the three builds of the same sources.
+
+    The builds share their objects through ccache, and nvcc compiles for one kind of card.
+    """
     return {
         "CC": "cc",  # pip would call it gcc, which the cache takes for another compiler
         "CMAKE_C_COMPILER_LAUNCHER": "ccache",
@@ -46,7 +49,7 @@ def dist(tmp_path_factory, quick_builds):
 
 @pytest.fixture(scope="session")
 def portable_dist(tmp_path_factory):
-    """The wheel and the tarball, with the options of a release. Their build is incremental."""
+    """Builds the wheel and the tarball with the options of a release. The build is incremental."""
     folder = tmp_path_factory.mktemp("portable")
     run(ROOT / "scripts" / "package", folder, "wheel", "tarball", cwd=folder, CMAKE_ARGS="")
     return folder
@@ -68,7 +71,7 @@ def check_command(command, folder):
 
 
 def pip_install(folder, *what, **variables):
-    """Into a new virtual environment, whose programs' folder it gives."""
+    """Installs into a new virtual environment, and returns the folder of its programs."""
     run(sys.executable, "-m", "venv", folder / "venv", cwd=folder)
     run(folder / "venv/bin/python", "-m", "pip", "install", *what, cwd=folder, **variables)
     return folder / "venv" / "bin"
@@ -76,14 +79,14 @@ def pip_install(folder, *what, **variables):
 
 @pytest.fixture(scope="session")
 def from_wheel(tmp_path_factory, portable_dist):
-    """With the part of Bittensor's SDK that the manual patches."""
+    """Installs the wheel, with the part of Bittensor's SDK that the manual patches."""
     (wheel,) = portable_dist.glob("*.whl")
     return pip_install(tmp_path_factory.mktemp("wheel"), wheel, "bittensor-core<0.2")
 
 
 @pytest.fixture(scope="session")
 def prefix(tmp_path_factory, request):
-    """From `cmake --install`, and then moved."""
+    """Installs with `cmake --install`, moves the result, and returns its new folder."""
     folder, build = tmp_path_factory.mktemp("cmake"), request.config.getoption("--build").resolve()
     run("cmake", "--install", build, "--prefix", folder / "first", cwd=folder)
     return (folder / "first").rename(folder / "moved")

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from surface import command_options
 
-# Each prints what the shell offers for $LINE, a word first on each line.
+# Each script prints what its shell offers for $LINE. Each line starts with one offered word.
 COMPLETERS = {
     "bash": """
         read -ra COMP_WORDS <<<"$LINE"
@@ -17,7 +17,7 @@ COMPLETERS = {
         printf '%s\\n' "${COMPREPLY[@]}"
     """,
     "fish": "source $SCRIPT; complete -C $LINE",
-    # zsh completes only on a terminal, so another one is driven on that.
+    # zsh completes only on a terminal, so this drives a second zsh on a pseudo-terminal.
     "zsh": """
         zmodload zsh/zpty
         cp $SCRIPT _checkmill

@@ -1,4 +1,7 @@
-"""What programs can depend on, a fact to a line: the C API, the command's options, and Python's."""
+"""Lists what programs can depend on, one fact on each line.
+
+That is the C API, the command's options, and the Python package's interface.
+"""
 
 import dataclasses
 import inspect
@@ -28,7 +31,10 @@ FUNCTIONS = {
 
 
 def ask_compiler(folder):
-    """The constants, and where each struct's members lie. A struct that may grow has no size."""
+    """Yields the constants, and the offsets of each struct's members.
+
+    It yields no size for a struct that may grow.
+    """
     constants = re.findall(r"(?:#define )(CMILL_\w+) \d|(CMILL_\w+) =", CODE)
     facts = {name: name for name in map("".join, constants)}
     for struct, members in STRUCTS.items():
@@ -78,14 +84,15 @@ def command_lines(command):
                 yield f"command {name} {flag} {choice}".strip()
     for variable in re.findall(r"^  (CHECKMILL_\w+)", command.run("--help")[0], re.M):
         yield f"variable {variable}"
-    for setting in re.findall(
-        r"^ +SETTING\((\w+)", (ROOT / "src/gpu/tuning.c").read_text(), re.M
-    ):
+    for setting in re.findall(r"^ +SETTING\((\w+)", (ROOT / "src/gpu/tuning.c").read_text(), re.M):
         yield f"tuning {setting}"
 
 
 def parameter_lines(name, function):
-    """What is required shares one line, so that it cannot be added to."""
+    """Yields the lines that describe a function's parameters.
+
+    The required ones share a line, so that adding another counts as a change.
+    """
     parameters = list(inspect.signature(function).parameters.values())
     yield f"python {name}({', '.join(p.name for p in parameters if p.default is p.empty)})"
     for place, parameter in enumerate(parameters):

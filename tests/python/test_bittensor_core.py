@@ -1,4 +1,4 @@
-"""Beside the official native miner, from PyPI."""
+"""Compares the package with Bittensor's official native miner, from PyPI."""
 
 import inspect
 

@@ -1,3 +1,5 @@
+"""Tests the package's integration of files."""
+
 import sys
 
 import numpy as np

@@ -1,4 +1,7 @@
-"""Times, masks, arrays for dx and what goes to SciPy keep the guarantees of plain arrays."""
+"""Tests that unusual inputs keep the guarantees of plain arrays.
+
+Those inputs are times, masked arrays, arrays for dx, and the ones that are passed to SciPy.
+"""
 
 import copy
 import pickle
@@ -28,7 +31,7 @@ def total(name, y, **arguments):
 
 
 class Zoned:
-    """What the package uses of a pandas Series of times with a zone."""
+    """Imitates a pandas Series of times with a zone, as far as the package uses one."""
 
     dtype = SimpleNamespace(tz="Europe/Paris", unit="s")
 
@@ -38,7 +41,7 @@ class Zoned:
 
 
 def timestamp(seconds, zone=timezone.utc):
-    """What the package uses of a pandas Timestamp."""
+    """Imitates a pandas Timestamp, as far as the package uses one."""
     return SimpleNamespace(tzinfo=zone, to_datetime64=lambda: np.datetime64(seconds, "s"))
 
 

@@ -1,4 +1,4 @@
-"""Devices, progress, signals, threads and forks."""
+"""Tests the package with devices, progress, signals, threads and forks."""
 
 import json
 import pickle

@@ -1,3 +1,5 @@
+"""Tests the package's Webcash, Ergo and Bittensor functions."""
+
 import hashlib
 import json
 import sys

@@ -1,4 +1,4 @@
-"""checkmill.integrate beside SciPy, on the inputs that SciPy takes."""
+"""Compares checkmill.integrate with SciPy, on the inputs that SciPy takes."""
 
 import inspect
 import sys
@@ -18,7 +18,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*negative weight")
 
 @pytest.fixture
 def agrees(monkeypatch):
-    """Ours must answer with SciPy out of its reach."""
+    """Returns a function that compares our result with SciPy's.
+
+    SciPy cannot be imported while ours runs, so the package must compute the result itself.
+    """
 
     def check(name, y, **arguments):
         theirs = partial(getattr(scipy.integrate, name), **arguments)

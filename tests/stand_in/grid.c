@@ -90,7 +90,8 @@ static void wait_while_frozen(void) {
 
 void nap_in_kernel(void) {
     running_grid *grid = runner->grid;
-    if (++grid->napping_blocks == RESIDENT_BLOCKS && grid->next_block < grid->launch->blocks)
+    const int napping = ++grid->napping_blocks;
+    if (napping == RESIDENT_BLOCKS && grid->next_block < grid->launch->blocks)
         lose_device("every resident block waits, so the rest of an oversized grid can never start");
     usleep(50);
     grid->napping_blocks--;

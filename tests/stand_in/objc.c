@@ -32,7 +32,9 @@ object *retain(object *self) {
 }
 
 void release(object *self) { /* NOLINT(misc-no-recursion) */
-    if (!self || self->references < 0 || --self->references > 0) return;
+    if (!self || self->references < 0) return;
+    const long references = --self->references;
+    if (references > 0) return;
     if (self->queue) queue_destroy(self->queue);
     for (size_t i = 0; i < MAX_HELD; i++) release(self->held[i]);
     free(self->bytes);

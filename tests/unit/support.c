@@ -1,3 +1,4 @@
+/* Seeds, random data, contexts and assertions for the unit tests. */
 #include "support.h"
 
 #include <inttypes.h>

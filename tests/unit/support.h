@@ -14,7 +14,8 @@
 
 #include <cmocka.h>
 
-/* CHECKMILL_SEED, or a fixed number; printed, so that a failure can be replayed. */
+/* Returns CHECKMILL_SEED, or else a fixed number. It prints the seed, so that a failure can be
+ * replayed. */
 uint64_t test_seed(void);
 
 void random_bytes(void *bytes, size_t size, uint64_t *seed);
@@ -22,12 +23,13 @@ void random_bytes(void *bytes, size_t size, uint64_t *seed);
 void from_hex(uint8_t bytes[32], const char *hex);
 void assert_hex(const uint8_t bytes[32], const char *hex);
 
-/* Exactly the size asked for, so that a sanitizer sees an overrun; filled with junk. */
+/* Returns a block that is filled with junk. It has exactly the size asked for, so that a sanitizer
+ * sees an overrun. */
 void *allocate(size_t size);
 
 cmill_context *make_context(uint64_t threads, uint64_t memory);
 
-/* For the calls below to fill in. */
+/* The tests pass this to the library's calls, and the assertions below read it. */
 extern cmill_error last_error;
 
 void check_status(cmill_status status, cmill_status expected, const char *words, const char *file,

@@ -1,9 +1,9 @@
-/* Assignment and the API's own rules, through the shared library. */
+/* Tests assignment and the API's own rules, through the shared library. */
 #include "plaid_data.h"
 
 #include <unistd.h>
 
-static cmill_context *alone, *crowd;
+static cmill_context *alone, *threaded;
 
 enum { ROWS = 1500, CENTROIDS = 300, WIDTH = 20 };
 
@@ -52,7 +52,7 @@ TEST(assignment_is_the_same_for_any_layout_threads_and_budget) {
         for (size_t i = 0; i < WIDTH; i++)
             assert_true(expected.residuals[row][i] == x[row][i] - c[expected.codes[row]][i]);
 
-    cmill_context *contexts[] = {crowd, make_context(3, 400 * KIB)};
+    cmill_context *contexts[] = {threaded, make_context(3, 400 * KIB)};
     for (size_t i = 0; i < COUNT_OF(contexts); i++) {
         memset(&got, 0, sizeof got);
         assign(contexts[i], &strided, &centroids, &got);
@@ -72,7 +72,8 @@ TEST(assignment_with_no_finite_centroid_gives_zero) {
     assert_true(got.codes[0] == 0 && got.codes[1] == 0);
 }
 
-/* Each call takes so long that the next is due at once. Two come before the first batch. */
+/* A progress callback that is so slow that the next report is due as soon as it returns. Two
+ * reports come before the first batch. */
 static bool cancel_at_third_call(const cmill_progress *progress, void *calls) {
     (void)progress;
     usleep(60000);
@@ -125,7 +126,8 @@ TEST(assignment_refuses_bad_matrices) {
     assert_refused(cmill_plaid_codebook_create(alone, &matrix, &codebook, NULL, &last_error),
                    "65536");
     assert_null(codebook);
-    matrix.columns = CMILL_PLAID_MAX_WIDTH, matrix.rows = CMILL_PLAID_MAX_CENTROIDS;
+    matrix.columns = CMILL_PLAID_MAX_WIDTH;
+    matrix.rows = CMILL_PLAID_MAX_CENTROIDS;
     assert_fails(cmill_plaid_codebook_create(alone, &matrix, &codebook, NULL, &last_error),
                  CMILL_ERROR_TOO_LARGE, "TiB");
     matrix.type = CMILL_I32;
@@ -170,8 +172,8 @@ TEST(null_is_an_error_and_not_a_crash) {
 }
 
 TEST(selftest_passes_and_knows_its_devices) {
-    assert_ok(cmill_device_selftest(crowd, 0, &last_error));
-    assert_refused(cmill_device_selftest(crowd, cmill_device_count(crowd), &last_error),
+    assert_ok(cmill_device_selftest(threaded, 0, &last_error));
+    assert_refused(cmill_device_selftest(threaded, cmill_device_count(threaded), &last_error),
                    "no device");
 }
 
@@ -187,9 +189,9 @@ int main(void) {
         cmocka_unit_test(selftest_passes_and_knows_its_devices),
     };
     alone = make_context(1, 0);
-    crowd = make_context(5, 0);
+    threaded = make_context(5, 0);
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     cmill_context_destroy(alone);
-    cmill_context_destroy(crowd);
+    cmill_context_destroy(threaded);
     return failures;
 }

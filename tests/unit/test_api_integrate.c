@@ -1,9 +1,9 @@
-/* Quadrature and Quin records, through the shared library. */
+/* Tests integrals and Quin records, through the shared library. */
 #include "support.h"
 
 #include <unistd.h>
 
-static cmill_context *alone, *crowd;
+static cmill_context *alone, *threaded;
 
 /* ---- The same bits by every route ---- */
 
@@ -13,7 +13,8 @@ typedef struct {
     bool has_x, has_running;
 } task;
 
-/* Rows of lines, and the same transposed and backwards in float64. */
+/* A job's samples. y and x hold a row of all the lines at a time. The turned copies hold the same
+ * values as float64, transposed and backwards. */
 typedef struct {
     task task;
     cmill_integral_job job;
@@ -90,7 +91,7 @@ static outcome from_pieces(const samples *given, uint64_t *seed) {
         assert_ok(cmill_integrator_push(integrator, &y, wanted.has_x ? &x : NULL, running, &more,
                                         &last_error));
         settled += more;
-        /* Asking early, even in vain, changes nothing. */
+        /* Asking for the result early changes nothing, even if that call fails. */
         cmill_integrator_result(integrator, &totals, &got.integral, NULL);
     }
     assert_ok(cmill_integrator_result(integrator, &totals, &got.integral, &last_error));
@@ -111,12 +112,15 @@ static void expect_same(const outcome *expected, outcome got) {
 static void compare_routes(task wanted, uint64_t *seed) {
     samples given = make_samples(wanted, seed);
     const outcome expected = from_memory(alone, &given, false);
-    expect_same(&expected, from_memory(crowd, &given, false));
-    expect_same(&expected, from_memory(crowd, &given, true));
+    expect_same(&expected, from_memory(threaded, &given, false));
+    expect_same(&expected, from_memory(threaded, &given, true));
     if (wanted.rule != CMILL_RULE_ROMBERG || wanted.lines <= 128)
         expect_same(&expected, from_pieces(&given, seed));
     free(expected.buffers.values);
-    free(given.y), free(given.x), free(given.turned_y), free(given.turned_x);
+    free(given.y);
+    free(given.x);
+    free(given.turned_y);
+    free(given.turned_x);
 }
 
 TEST(integrals_have_the_same_bits_by_every_route) {
@@ -157,7 +161,7 @@ TEST(any_axis_of_a_slice_can_be_integrated) {
         const cmill_integral_job job = {sizeof job, CMILL_RULE_TRAPEZOID, axis - 4 * (axis % 2), 2};
         cmill_integral integral = {.struct_size = sizeof integral};
         assert_ok(cmill_integrate(
-            crowd, &job, &y, NULL,
+            threaded, &job, &y, NULL,
             &(cmill_integral_buffers){sizeof(cmill_integral_buffers), .values = values}, &integral,
             NULL, &last_error));
         assert_memory_equal(values, expected, 3840 / shape[axis] * sizeof *values);
@@ -192,7 +196,7 @@ TEST(a_file_has_the_bits_of_its_array) {
                                             .map = map};
         cmill_integral integral = {.struct_size = sizeof integral};
         cmill_integral_results *results;
-        assert_ok(cmill_integrate_file(crowd, &given.job, &files, &results, &integral, NULL,
+        assert_ok(cmill_integrate_file(threaded, &given.job, &files, &results, &integral, NULL,
                                        &last_error));
         assert_memory_equal(&integral, &expected.integral, sizeof integral);
         assert_true(results->dimensions == 0 && results->values[0] == integral.value);
@@ -200,7 +204,10 @@ TEST(a_file_has_the_bits_of_its_array) {
     }
     unlink(file.path);
     free(expected.buffers.values);
-    free(given.y), free(given.x), free(given.turned_y), free(given.turned_x);
+    free(given.y);
+    free(given.x);
+    free(given.turned_y);
+    free(given.turned_x);
 }
 
 enum { FILE_SIZE = 1600000 };
@@ -209,7 +216,7 @@ static bool cut_file(const cmill_progress *progress, void *path) {
     return strcmp(progress->stage, "integrating") != 0 || truncate(path, FILE_SIZE - 10) == 0;
 }
 
-/* The cut leaves the last page, so that a mapping raises no signal and reads zeros. */
+/* The cut leaves part of the last page, so a mapping raises no signal and reads zeros. */
 TEST(a_file_that_shrinks_is_an_error) {
     static char text[FILE_SIZE];
     for (size_t i = 0; i < FILE_SIZE; i++) text[i] = i % 2 ? '\n' : '7';
@@ -245,7 +252,7 @@ TEST(long_lines_can_be_cancelled) {
             sizeof y, &one, CMILL_F32, 2, (uint64_t[]){1ULL << 40, lines}, (int64_t[]){0, 0}};
         cmill_integral integral = {.struct_size = sizeof integral};
         cmill_run run = {.struct_size = sizeof run, .progress = cancel_after_a_moment};
-        assert_fails(cmill_integrate(crowd, &job, &y, &y, NULL, &integral, &run, &last_error),
+        assert_fails(cmill_integrate(threaded, &job, &y, &y, NULL, &integral, &run, &last_error),
                      CMILL_CANCELLED, "cancelled");
     }
 }
@@ -338,9 +345,9 @@ int main(void) {
         cmocka_unit_test(a_quin_record_gives_back_its_job_and_result),
     };
     alone = make_context(1, 0);
-    crowd = make_context(5, 0);
+    threaded = make_context(5, 0);
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     cmill_context_destroy(alone);
-    cmill_context_destroy(crowd);
+    cmill_context_destroy(threaded);
     return failures;
 }

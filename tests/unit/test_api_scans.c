@@ -1,7 +1,8 @@
-/* The three searches as a program sees them, through the shared library and on several threads. */
+/* Tests the three scans as a program sees them, through the shared library and on several
+ * threads. */
 #include "support.h"
 
-static cmill_context *alone, *crowd;
+static cmill_context *alone, *threaded;
 
 static cmill_run cancelling_run(void) {
     return (cmill_run){.struct_size = sizeof(cmill_run), .progress = cancel_once_started};
@@ -24,7 +25,7 @@ TEST(webcash_batch_equals_its_units_one_by_one) {
     job.start = 996001;
     cmill_webcash_find finds[UNITS], single;
     cmill_run run = {.struct_size = sizeof run};
-    assert_ok(cmill_webcash_scan(crowd, &job, finds, &run, &last_error));
+    assert_ok(cmill_webcash_scan(threaded, &job, finds, &run, &last_error));
     assert_int_equal(run.done, UNITS * 3999);
     assert_true(run.checked == CMILL_CHECKED_ALL && run.devices == 1);
 
@@ -46,7 +47,8 @@ TEST(webcash_keeps_its_finds_when_cancelled) {
     const cmill_webcash_job job = {
         .struct_size = sizeof job, .units = units, .unit_count = COUNT_OF(units)};
     cmill_run run = cancelling_run();
-    assert_fails(cmill_webcash_scan(crowd, &job, finds, &run, &last_error), CMILL_CANCELLED, NULL);
+    assert_fails(cmill_webcash_scan(threaded, &job, finds, &run, &last_error), CMILL_CANCELLED,
+                 NULL);
     assert_in_range(run.done, 1, COUNT_OF(units) * CMILL_WEBCASH_NONCES - 1);
     assert_true(run.seconds > 0);
     size_t found = 0;
@@ -61,9 +63,12 @@ TEST(webcash_refuses_bad_jobs) {
     cmill_webcash_job job = good;
     job.difficulty = 257;
     assert_refused(cmill_webcash_scan(alone, &job, finds, NULL, &last_error), "difficulty");
-    job = good, job.start = 1, job.count = UINT64_MAX;
+    job = good;
+    job.start = 1;
+    job.count = UINT64_MAX;
     assert_refused(cmill_webcash_scan(alone, &job, finds, NULL, &last_error), "last nonce");
-    job = good, job.unit_count = 0;
+    job = good;
+    job.unit_count = 0;
     assert_refused(cmill_webcash_scan(alone, &job, finds, NULL, &last_error), "no work units");
     assert_refused(cmill_webcash_scan(alone, &good, NULL, NULL, &last_error), "finds");
     units[3].prefix_size = 76;
@@ -72,25 +77,25 @@ TEST(webcash_refuses_bad_jobs) {
 
 static cmill_ergo_table *build_table(uint32_t height, uint32_t rows) {
     cmill_ergo_table *table;
-    assert_ok(cmill_ergo_table_create(crowd, &table, &last_error));
+    assert_ok(cmill_ergo_table_create(threaded, &table, &last_error));
     cmill_run run = {.struct_size = sizeof run};
     assert_ok(cmill_ergo_table_build(table, height, rows, &run, &last_error));
     assert_true(run.done == rows && run.checked == CMILL_CHECKED_SAMPLE);
     return table;
 }
 
-/* Scans, and holds the winners against the list of all hits. */
+/* Scans, and compares the winners with the list of all hits. */
 static cmill_status compare_scan_with_hits(const cmill_ergo_table *table, cmill_ergo_job job,
                                            cmill_run *run) {
     cmill_ergo_solution *solutions;
     size_t count, next = 0;
     const cmill_status status =
-        cmill_ergo_scan(crowd, table, &job, &solutions, &count, run, &last_error);
+        cmill_ergo_scan(threaded, table, &job, &solutions, &count, run, &last_error);
     job.count = run->done;
     uint8_t *hits = allocate(32 * job.count);
     if (table)
         assert_int_equal(cmill_ergo_hits(alone, table, &job, hits, NULL, NULL), CMILL_ERROR_INPUT);
-    assert_int_equal(cmill_ergo_hits(crowd, table, &job, hits, NULL, NULL), CMILL_OK);
+    assert_int_equal(cmill_ergo_hits(threaded, table, &job, hits, NULL, NULL), CMILL_OK);
     for (uint64_t i = 0; i < job.count; i++) {
         if (memcmp(hits + 32 * i, job.target, 32) >= 0) continue;
         assert_true(next < count && solutions[next].nonce == job.start + i);
@@ -157,20 +162,21 @@ TEST(ergo_refuses_a_table_that_is_stale_or_unfinished) {
     cmill_ergo_table *table = build_table(5, 100);
     cmill_ergo_job job = {.struct_size = sizeof job, .height = 6, .rows = 100, .count = 1};
     uint8_t hit[32];
-    assert_refused(cmill_ergo_hits(crowd, table, &job, hit, NULL, &last_error), "for height 5");
+    assert_refused(cmill_ergo_hits(threaded, table, &job, hit, NULL, &last_error), "for height 5");
 
     cmill_run run = cancelling_run();
     job.rows = 1U << 24;
     assert_fails(cmill_ergo_table_build(table, 6, job.rows, &run, &last_error), CMILL_CANCELLED,
                  NULL);
     assert_in_range(run.done, 1, job.rows - 1);
-    assert_refused(cmill_ergo_hits(crowd, table, &job, hit, NULL, &last_error), "has 0 rows");
+    assert_refused(cmill_ergo_hits(threaded, table, &job, hit, NULL, &last_error), "has 0 rows");
     job.rows = 100;
     assert_ok(cmill_ergo_table_build(table, 6, job.rows, NULL, &last_error));
-    assert_ok(cmill_ergo_hits(crowd, table, &job, hit, NULL, &last_error));
+    assert_ok(cmill_ergo_hits(threaded, table, &job, hit, NULL, &last_error));
 
-    job.start = UINT64_MAX, job.count = 2;
-    assert_refused(cmill_ergo_hits(crowd, table, &job, hit, NULL, &last_error), "at most 1");
+    job.start = UINT64_MAX;
+    job.count = 2;
+    assert_refused(cmill_ergo_hits(threaded, table, &job, hit, NULL, &last_error), "at most 1");
     assert_refused(cmill_ergo_verify(&job, 0, hit, &(bool){false}, &last_error), "target");
     cmill_ergo_table_destroy(table);
 }
@@ -194,7 +200,7 @@ TEST(bittensor_first_winner_does_not_depend_on_threads) {
         cmill_run run = {.struct_size = sizeof run};
         assert_ok(cmill_bittensor_scan(alone, &job, &first, &run, &last_error));
         assert_int_equal(run.done, first.nonce - job.start + 1);
-        assert_ok(cmill_bittensor_scan(crowd, &job, &raced, NULL, &last_error));
+        assert_ok(cmill_bittensor_scan(threaded, &job, &raced, NULL, &last_error));
         assert_true(first.found && raced.found && first.nonce == raced.nonce);
         bool valid;
         assert_ok(cmill_bittensor_verify(&job, raced.nonce, seal, &valid, &last_error));
@@ -209,7 +215,7 @@ TEST(bittensor_counts_its_tries_when_cancelled) {
     job.difficulty = UINT64_MAX;
     cmill_bittensor_find find;
     cmill_run run = cancelling_run();
-    assert_fails(cmill_bittensor_scan(crowd, &job, &find, &run, &last_error), CMILL_CANCELLED,
+    assert_fails(cmill_bittensor_scan(threaded, &job, &find, &run, &last_error), CMILL_CANCELLED,
                  NULL);
     assert_true(!find.found && run.done > 0 && run.seconds > 0);
 }
@@ -219,7 +225,8 @@ TEST(bittensor_refuses_bad_jobs) {
     cmill_bittensor_job job = make_challenge(prefix);
     cmill_bittensor_find find;
     assert_refused(cmill_bittensor_scan(alone, &job, &find, NULL, &last_error), "difficulty");
-    job.difficulty = 1, job.count = 0;
+    job.difficulty = 1;
+    job.count = 0;
     assert_refused(cmill_bittensor_scan(alone, &job, &find, NULL, &last_error), "count");
     prefix[26] = 0;
     assert_refused(cmill_bittensor_scan(alone, &job, &find, NULL, &last_error), "netuid 0");
@@ -241,9 +248,9 @@ int main(void) {
         cmocka_unit_test(bittensor_refuses_bad_jobs),
     };
     alone = make_context(1, 0);
-    crowd = make_context(5, 0);
+    threaded = make_context(5, 0);
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     cmill_context_destroy(alone);
-    cmill_context_destroy(crowd);
+    cmill_context_destroy(threaded);
     return failures;
 }

@@ -1,5 +1,5 @@
-/* Proves that the checks can fail. This file defines the portable kernels itself, so the linker
- * takes these, which answer by the reference until they are told to lie. */
+/* Shows that the checks can fail. This file defines the portable kernels itself, so the linker
+ * takes these and not the library's. They give the reference's answers until a fault is set. */
 #include "support.h"
 
 #include "assign/codebook.h"
@@ -23,7 +23,7 @@ typedef enum {
     ERGO_SILENT,
     BITTENSOR_BOASTS,
     BITTENSOR_SILENT,
-    QUADRATURE_DRIFTS,
+    INTEGRAL_DRIFTS,
     PLAID_WRONG_CODE,
     PLAID_WILD_CODE,
 } fault_kind;
@@ -36,9 +36,12 @@ static void scan_webcash(webcash_best *bests, size_t unit_count, uint32_t first,
     if (fault == WEBCASH_STRAYS) first += count;
     for (webcash_best *best = bests; best < bests + unit_count; best++)
         for (uint32_t nonce = first; nonce < first + count; nonce++) {
-            const uint32_t zeros =
-                cmill_webcash_reference(best->unit, nonce).zeros + (fault == WEBCASH_BOASTS);
-            if (zeros >= best->zeros) best->zeros = zeros, best->nonce = nonce;
+            uint32_t zeros = cmill_webcash_reference(best->unit, nonce).zeros;
+            if (fault == WEBCASH_BOASTS) zeros++;
+            if (zeros >= best->zeros) {
+                best->zeros = zeros;
+                best->nonce = nonce;
+            }
         }
 }
 
@@ -47,7 +50,7 @@ static void ergo_rows(u256 *rows, uint32_t height, const uint32_t *indexes, size
         uint8_t row[32];
         cmill_ergo_reference_row(row, height, indexes[i]);
         rows[i] = u256_load_be(row);
-        rows[i].limb[0] ^= fault == ERGO_BAD_ROWS && indexes[i] == 60;
+        if (fault == ERGO_BAD_ROWS && indexes[i] == 60) rows[i].limb[0] ^= 1;
     }
 }
 
@@ -64,7 +67,8 @@ static void ergo_hits(uint8_t (*hits)[32], const cmill_ergo_job *job, const u256
 
 static uint64_t scan_bittensor(const uint8_t prefix[CMILL_BITTENSOR_PREFIX_SIZE], uint64_t first,
                                uint64_t count, uint64_t top_limit) {
-    for (uint64_t i = 0; i < count && fault != BITTENSOR_SILENT; i++) {
+    if (fault == BITTENSOR_SILENT) return count;
+    for (uint64_t i = 0; i < count; i++) {
         uint8_t seal[32];
         cmill_bittensor_reference(seal, prefix, first + i);
         if (load_le64(seal + 24) <= top_limit || fault == BITTENSOR_BOASTS) return i;
@@ -82,11 +86,13 @@ static void sum_f32(double sums[ACCUMULATORS], const void *samples, size_t strip
     memset(sums, 0, ACCUMULATORS * sizeof *sums);
     for (size_t i = 0; i < strips * STRIP_SAMPLES; i++)
         sums[i % ACCUMULATORS] += ((const float *)samples)[i];
-    if (fault == QUADRATURE_DRIFTS) sums[5] += 1e-7;
+    if (fault == INTEGRAL_DRIFTS) sums[5] += 1e-7;
 }
 
 static uint64_t no_scratch(size_t width, size_t centroids, size_t rows) {
-    (void)width, (void)centroids, (void)rows;
+    (void)width;
+    (void)centroids;
+    (void)rows;
     return 0;
 }
 
@@ -97,10 +103,8 @@ static cmill_status assign_rows(assign_batch *batch) {
         batch->codes[row] =
             cmill_assign_reference(batch->rows + row * codebook->width, codebook->centroids,
                                    codebook->count, codebook->width);
-        if (row == 3)
-            batch->codes[row] ^= fault == PLAID_WRONG_CODE  ? 1
-                                 : fault == PLAID_WILD_CODE ? 1 << 20
-                                                            : 0;
+        if (row == 3 && fault == PLAID_WRONG_CODE) batch->codes[row] ^= 1;
+        if (row == 3 && fault == PLAID_WILD_CODE) batch->codes[row] ^= 1 << 20;
     }
     batch->pending_count = 0;
     return CMILL_OK;
@@ -145,7 +149,7 @@ TEST(each_fault_is_caught_by_the_check_meant_for_it) {
         {WEBCASH_SILENT, "webcash self-test: cpu gave a wrong nonce"},
         {ERGO_SILENT, "ergo self-test: cpu gave a wrong list"},
         {BITTENSOR_SILENT, "bittensor self-test: cpu gave a wrong nonce"},
-        {QUADRATURE_DRIFTS, "integrate self-test: cpu gave a wrong integral"},
+        {INTEGRAL_DRIFTS, "integrate self-test: cpu gave a wrong integral"},
         {PLAID_WRONG_CODE, "plaid self-test: cpu gave a wrong code"},
     };
     fault = HONEST;

@@ -29,12 +29,12 @@ static void set_mode(unsigned mode) {
 #endif
 }
 
-/* The mode as arithmetic shows it. */
+/* Returns the floating-point mode that is in force, as the results of arithmetic show it. */
 static unsigned observed_mode(void) {
-    const volatile float one = 1, little = 0x1p-40F, least = FLT_MIN;
-    const volatile float half_of_least = least / 2;
+    const volatile float one = 1, little = 0x1p-40F, smallest = FLT_MIN;
+    const volatile float subnormal = smallest / 2;
     return (one + little > 1 ? ROUNDS_UP : 0) | (one - little < 1 ? ROUNDS_DOWN : 0) |
-           (half_of_least == 0 ? FLUSHES : 0);
+           (subnormal == 0 ? FLUSHES : 0);
 }
 
 typedef struct {

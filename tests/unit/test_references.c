@@ -1,4 +1,4 @@
-/* The plain references, against OpenSSL, libsodium and published answers. */
+/* Compares the plain references with OpenSSL, libsodium and published answers. */
 #include "support.h"
 
 #include "assign/reference.h"

@@ -1,4 +1,7 @@
-"""The official Webcash wallet and Bittensor SDK, on loopback. `make test-full` runs these."""
+"""Tests the miners with the official Webcash wallet and Bittensor SDK, on loopback.
+
+`make test-full` runs these.
+"""
 
 import asyncio
 import runpy
@@ -65,7 +68,7 @@ class Chain:
 
 @pytest.fixture
 def rig(checkmill, tmp_path):
-    """A wallet, and the lines that a miner prints for its keys."""
+    """Returns a wallet, and the lines that a miner prints for its keys."""
     wallet = bittensor.Wallet("cold", "hot", path=str(tmp_path))
     wallet.create_new_coldkey(use_password=False, suppress=True).create_new_hotkey(suppress=True)
     keys = "--hotkey", wallet.hotkey.ss58_address, "--coldkey", wallet.coldkey.ss58_address
@@ -103,7 +106,7 @@ def test_nothing_is_submitted_in_vain(rig):
 
 
 class MinedChain(Chain):
-    """Has what the SDK's own mining loop reads."""
+    """A chain that also has the members that the SDK's own mining loop reads."""
 
     async def block_hash(self, number):
         return "0x" + "01" * 32

@@ -1,4 +1,4 @@
-"""An Ergo pool and node, which judge nonces with hashlib."""
+"""An Ergo pool and an Ergo node for the tests. Both check nonces with hashlib."""
 
 import functools
 import hashlib
@@ -48,7 +48,10 @@ def notice(method, *params):
 
 
 class Pool:
-    """Speaks as Miningcore does. A dialect overrides what differs."""
+    """A pool that speaks as Miningcore does.
+
+    A subclass for another dialect overrides what differs.
+    """
 
     def __init__(self):
         self.prefix, self.job, self.jobs, self.rows = "27ae", Job(), {}, ROWS

@@ -24,7 +24,7 @@ def wait_until(condition):
 
 
 def make_certificate(folder, host="IP:127.0.0.1"):
-    """Its own authority. Returns the file to trust, and a server's context."""
+    """Makes a self-signed certificate. Returns the file to trust, and a server's TLS context."""
     certificate, key = (folder / f"{host.split(':')[1]}.{kind}" for kind in ("pem", "key"))
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     files = "-out", certificate, "-keyout", key
@@ -73,7 +73,10 @@ HANG_UP = ()
 
 
 class WebServer:
-    """`answer` gives a status and a body, or else pieces of raw bytes to send."""
+    """The base of the HTTP servers.
+
+    A subclass's `answer` returns a status and a body, or else pieces of raw bytes to send.
+    """
 
     clock_error = 0
 
@@ -82,7 +85,10 @@ class WebServer:
         self.mishaps = {}
 
     def once(self, route, *mishaps):
-        """Each takes the usual answer, as a function, and stands in for one request."""
+        """Lets each mishap answer one request to a route.
+
+        A mishap is a function, and is given the function that makes the usual answer.
+        """
         self.mishaps.setdefault(route, []).extend(mishaps)
 
     def route(self, path, body):

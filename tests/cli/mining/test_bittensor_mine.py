@@ -1,3 +1,5 @@
+"""Tests `bittensor mine` against a Subtensor node on loopback."""
+
 import struct
 
 import pytest

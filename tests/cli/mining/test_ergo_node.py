@@ -1,3 +1,5 @@
+"""Tests `ergo mine` against a node on loopback."""
+
 import sqlite3
 from contextlib import closing
 

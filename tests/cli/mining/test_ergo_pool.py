@@ -1,3 +1,5 @@
+"""Tests `ergo mine` against pools on loopback."""
+
 import resource
 import sqlite3
 import time
@@ -27,7 +29,11 @@ def has_share(pool, name):
 
 
 class JobBeforeLogin(Pool):
-    """With four free bytes, a version in hex and a difficulty that is not to be used."""
+    """A pool that sends a job before the login is answered.
+
+    It leaves four bytes of the nonce free, gives its version in hex, and sends a difficulty that
+    must not be used.
+    """
 
     def subscribe(self, request):
         self.prefix = "D7EB83FE".lower()
@@ -198,18 +204,18 @@ def test_a_prefix_applies_from_the_next_job_even_of_the_same_id(checkmill, pool)
     asked, pool.submit = [], lambda request: asked.append(request) or []
     pool.job = Job(tries=200)
     with Miner(checkmill, *pool.command("--extranonce-subscribe")) as miner:
-        pool_hears_most = 32
-        wait_until(lambda: len(asked) == pool_hears_most)
+        max_unanswered = 32
+        wait_until(lambda: len(asked) == max_unanswered)
         del pool.submit
         pool.send(notice("mining.set_extranonce", "abcdef", 5))
         pool.send({"id": asked.pop()["id"], "result": False})
         wait_until(lambda: pool.shares)
         assert pool.shares[0][1].startswith("27ae")
 
-        # With every place taken, no share is on its way when the prefix changes.
+        # As many shares are unanswered as may be, so none is on its way when the prefix changes.
         with pool.lock:
             pool.submit = lambda request: asked.append(request) or []
-        wait_until(lambda: len(asked) == pool_hears_most)
+        wait_until(lambda: len(asked) == max_unanswered)
         del pool.submit
         pool.prefix, pool.shares = "abcdef", []
         pool.send(

@@ -21,7 +21,7 @@ EXPORT = "webcash", "export", "--state", "state"
 
 @pytest.fixture
 def server(checkmill):
-    """It has two coins of the journal in "state"."""
+    """A server that knows two coins, which are those of the journal in "state"."""
     with WebcashServer().running() as running:
         mine(checkmill, *running.command("--solutions", 2))
         yield running
@@ -113,7 +113,7 @@ def read_journal(checkmill, sql):
 
 @pytest.fixture
 def old_server(checkmill):
-    """It has the two replaced coins of the journal in "state", which has format 1."""
+    """A server that knows the two replaced coins of the journal in "state", which has format 1."""
     shutil.copytree(ROOT / "tests/promises/format1", checkmill.folder / "state")
     with WebcashServer().running() as running:
         with closing(sqlite3.connect(checkmill.folder / "state/webcash.sqlite")) as old, old:
@@ -207,7 +207,7 @@ def test_a_lack_of_memory_is_blamed_on_neither_the_journal_nor_the_server(checkm
     old_server.health_check = lambda body: (200, check(body)[1] | {"padding": ["x"] * 20_000})
 
     def last_line(size):
-        """None after a success."""
+        """Exports under a limit on memory. Returns the last line of errors, or None on success."""
         limit = partial(resource.setrlimit, resource.RLIMIT_AS, (size, size))
         words = *EXPORT, "--server", old_server.url, "--json-errors"
         with checkmill.start(*words, preexec_fn=limit) as process:

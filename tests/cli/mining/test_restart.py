@@ -1,4 +1,4 @@
-"""A miner whose CUDA card meets an error that only a new process cures, on the stand-in."""
+"""Tests a miner whose CUDA card meets an error that only a new process cures, on the stand-in."""
 
 import os
 import time

@@ -1,3 +1,5 @@
+"""Tests `webcash mine` and `webcash export` against a server on loopback."""
+
 import re
 import signal
 import sqlite3
@@ -37,7 +39,7 @@ def query(checkmill, sql):
 
 
 def hold(server, route):
-    """The next such request waits until the returned event is set."""
+    """Makes the next request to a route wait until the returned event is set."""
     release = threading.Event()
     server.once(route, lambda usual: release.wait(60) and usual())
     return release
@@ -159,7 +161,8 @@ def test_young_finds_go_first(checkmill, server):
     copy = f"INSERT INTO finds (state, {columns}) SELECT 'found', {columns} FROM finds LIMIT 1"
     for _ in range(3):
         query(checkmill, copy)
-    query(checkmill, "UPDATE finds SET state = 'sent' WHERE id = 1")  # asked about first
+    # The miner must ask the server about this find first.
+    query(checkmill, "UPDATE finds SET state = 'sent' WHERE id = 1")
     release = hold(server, "health_check")
     with Miner(checkmill, *server.command("--solutions", 3)) as miner:
         miner.awaits("found", count=3)

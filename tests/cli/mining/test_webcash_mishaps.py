@@ -1,4 +1,7 @@
-"""kill -9 and a full disk at every step from an empty folder to a replaced coin (see mishaps.c)."""
+"""Kills the miner, or fills its disk, at every step from an empty folder to a replaced coin.
+
+tests/cli/mishaps.c causes the mishaps.
+"""
 
 import itertools
 import shutil
@@ -11,7 +14,7 @@ from webcash_server import WebcashServer
 
 
 class WaryServer(WebcashServer):
-    """Takes nothing whose secrets a power cut would lose."""
+    """A server that checks that the miner has synced each secret before it sends it."""
 
     def __init__(self, folder):
         super().__init__(difficulty=12)
@@ -35,7 +38,11 @@ def suffer(checkmill, with_mishaps):
     checkmill.env = with_mishaps
 
     def each_step(mishap, status):
-        """Yields the server and miner of each run that meets it, then checks the recovery."""
+        """Causes a mishap at each step in turn.
+
+        It yields the server and the miner of each run that meets the mishap, and then checks the
+        recovery.
+        """
         for step in itertools.count(1):
             shutil.rmtree(checkmill.folder / "state", ignore_errors=True)
             with WaryServer(checkmill.folder).running() as server:

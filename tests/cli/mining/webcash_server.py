@@ -1,4 +1,4 @@
-"""A Webcash server that keeps a ledger, and checks reports as maaku/webminer's does."""
+"""A Webcash server that keeps track of coins, and checks reports as maaku/webminer's does."""
 
 import base64
 import hashlib

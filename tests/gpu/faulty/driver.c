@@ -48,7 +48,9 @@ __attribute__((constructor)) static void start(void) {
 
 /* Returns whether a fault is to happen at this chance, and counts it if so. */
 static bool strikes(fault_kind fault) {
-    if (plan.fault != fault || this_thread.card != 0 || plan.spared-- > 0) return false;
+    if (plan.fault != fault || this_thread.card != 0) return false;
+    const long spared = plan.spared--;
+    if (spared > 0) return false;
     if (plan.extent == MIDDLE_ONE_ONCE && plan.strikes > 0) return false;
     plan.strikes++;
     return true;

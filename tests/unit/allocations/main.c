@@ -39,7 +39,11 @@ void note_file(const char *path) {
     const int file = open(path, O_RDONLY);
     assert_true(file >= 0);
     char bytes[4096];
-    for (ssize_t size; (size = read(file, bytes, sizeof bytes)) > 0;) note(bytes, (size_t)size);
+    for (;;) {
+        const ssize_t size = read(file, bytes, sizeof bytes);
+        if (size <= 0) break;
+        note(bytes, (size_t)size);
+    }
     close(file);
     unlink(path);
 }
@@ -64,7 +68,8 @@ static uint64_t take_tour(tour *visit, long refused, bool lasts) {
     return digest;
 }
 
-/* A driver's thread lets go of its own state just after it has been waited for. */
+/* Waits a little for the count to fall, because a driver's thread frees its own state just after it
+ * has been waited for. */
 static void assert_no_leak(long before) {
     for (int naps = 0; naps < 5000 && resources_held() != before; naps++) usleep(1000);
     assert_int_equal(resources_held(), before);

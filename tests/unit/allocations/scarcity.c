@@ -1,3 +1,4 @@
+/* Wraps the functions that allocate, to count what is held and to refuse chosen calls. */
 #include "scarcity.h"
 
 #include <dirent.h>
@@ -34,7 +35,7 @@ long resources_held(void) {
     enum { DESCRIPTORS = 256 };
     long total = held;
     for (int descriptor = 0; descriptor < DESCRIPTORS; descriptor++)
-        total += fcntl(descriptor, F_GETFD) >= 0;
+        if (fcntl(descriptor, F_GETFD) >= 0) total++;
     return total;
 }
 
@@ -47,7 +48,7 @@ static bool is_refused(void) {
 }
 
 static void *counted(void *block) {
-    held += block != NULL;
+    if (block) held++;
     return block;
 }
 
@@ -77,7 +78,7 @@ WRAP(realloc, address, void *block, size_t size) {
 }
 
 WRAP(free, void, void *block) {
-    held -= block != NULL;
+    if (block) held--;
     __real_free(block);
 }
 
@@ -114,8 +115,8 @@ int count_files(void) {
     DIR *folder = __real_opendir(".");
     if (!folder) abort();
     int count = 0;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        count += !refusals_last || strcmp(entry->d_name, ".index.checkmill") != 0;
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
+        if (!refusals_last || strcmp(entry->d_name, ".index.checkmill") != 0) count++;
     closedir(folder);
     return count;
 }

@@ -1,24 +1,25 @@
-/* Makes allocations fail to order. The linker sends every call of malloc and its kin, mmap,
+/* Makes chosen allocations fail. The linker sends every call of malloc and its relatives, mmap,
  * pthread_create, and the libc functions that allocate, through scarcity.c. */
 #ifndef CMILL_TESTS_SCARCITY_H
 #define CMILL_TESTS_SCARCITY_H
 
 #include <stdbool.h>
 
-/* Counting from 1 and from now, refuses this allocation, and if `lasts` all after it. */
+/* Refuses the allocation with this number, counting the next one as 1. If `lasts` is true, it
+ * refuses all later ones too. */
 void refuse_allocation(long number, bool lasts);
 
-/* Ends the refusals, unless there has been none yet. Returns whether there has. */
+/* Ends the refusals if there has been one, and returns whether there has. */
 bool relent(void);
 
 /* Ends the refusals in any case. */
 void grant_everything(void);
 
-/* Heap blocks, mapped bytes and open descriptors, all added up. */
+/* Returns the sum of the heap blocks, mapped bytes and open descriptors. */
 long resources_held(void);
 
-/* Of the current folder. Removing a build's hidden folder takes memory itself, so while refusals
- * last that is left for the next build, and is not counted. */
+/* Counts the files in the current folder. Removing a build's hidden folder takes memory itself, so
+ * while refusals last that folder is left for the next build, and is not counted. */
 int count_files(void);
 
 #endif

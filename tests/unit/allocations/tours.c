@@ -1,3 +1,4 @@
+/* The tours that need no GPU, and the files that they read. */
 #include "tours.h"
 
 #include "format/npy.h"

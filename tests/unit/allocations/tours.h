@@ -1,4 +1,5 @@
-/* Tours that between them make every public call, each through MUST. */
+/* A tour is a function that makes a series of public calls, each through MUST. Between them, the
+ * tours make every public call. */
 #ifndef CMILL_TESTS_TOURS_H
 #define CMILL_TESTS_TOURS_H
 
@@ -19,8 +20,9 @@ void accept_failure(cmill_status status, const char *call);
 /* Notes how many files there are. */
 void begin_call(void);
 
-/* A card's own thread may have met a refusal too, and tell of it only during the repeat. It fails
- * once, and is then opened afresh. */
+/* Returns whether a repeated call's failure may come from the earlier refusal. A card's own thread
+ * may have met that refusal too, and report it only during the repeat. It fails once, and is then
+ * opened afresh. */
 bool may_be_late_news(cmill_status status);
 
 /* A call that fails must succeed when it is repeated, with the same context and handles. */

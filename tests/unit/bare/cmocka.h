@@ -1,6 +1,6 @@
-/* The little of cmocka that the kernel checks and the conformance suite use, for cross builds and
- * the GPU kit, which have no copy of it. The first failure ends the program, and so does a skip:
- * the emulated CPU has every feature. */
+/* The small part of cmocka that the kernel checks and the conformance suite use. It is for cross
+ * builds and the GPU kit, which have no copy of cmocka. The first failure ends the program. So does
+ * a skip, because the emulated CPU has every feature. */
 #ifndef CMILL_TESTS_BARE_CMOCKA_H
 #define CMILL_TESTS_BARE_CMOCKA_H
 
@@ -24,8 +24,7 @@ struct CMUnitTest {
 #define assert_non_null(pointer) assert_true(pointer)
 #define assert_ptr_equal(a, b) assert_true((a) == (b))
 #define assert_int_equal(a, b) assert_true((uint64_t)(a) == (uint64_t)(b))
-#define assert_in_range(value, least, most)                                                        \
-    assert_true((uint64_t)(value) - (least) <= (most) - (least))
+#define assert_in_range(value, min, max) assert_true((uint64_t)(value) - (min) <= (max) - (min))
 #define assert_memory_equal(a, b, size) assert_true(memcmp(a, b, size) == 0)
 
 static const char *test_filter __attribute__((unused)) = "*";
@@ -34,7 +33,8 @@ static const char *test_filter __attribute__((unused)) = "*";
 /* Fails if the filter leaves no test. */
 static inline int _cmocka_run_group_tests(const char *group, const struct CMUnitTest *tests,
                                           size_t count, void *set_up, void *tear_down) {
-    (void)set_up, (void)tear_down;
+    (void)set_up;
+    (void)tear_down;
     size_t passed = 0;
     for (const struct CMUnitTest *test = tests; test < tests + count; test++) {
         if (fnmatch(test_filter, test->name, 0) != 0) continue;

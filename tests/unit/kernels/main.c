@@ -1,4 +1,4 @@
-/* Every build of every kernel that this CPU can run, against its reference. */
+/* Compares every build of every kernel that this CPU can run with its reference. */
 #include "checks.h"
 
 #include "assign/kernel.h"
@@ -20,10 +20,10 @@ static const struct {
     {"ergo hits", check_ergo_hits, cmill_ergo_builds},
     {"ergo past 4 GiB", check_ergo_past_4_gib, cmill_ergo_builds},
     {"bittensor ranges", check_bittensor_ranges, cmill_bittensor_builds},
-    {"quadrature blocks", check_integrate_blocks, cmill_integrate_builds},
-    {"quadrature rules", check_integrate_rules, cmill_integrate_builds},
-    {"quadrature panels", check_integrate_panels, cmill_integrate_builds},
-    {"quadrature extremes", check_integrate_extremes, cmill_integrate_builds},
+    {"integrate blocks", check_integrate_blocks, cmill_integrate_builds},
+    {"integrate rules", check_integrate_rules, cmill_integrate_builds},
+    {"integrate panels", check_integrate_panels, cmill_integrate_builds},
+    {"integrate extremes", check_integrate_extremes, cmill_integrate_builds},
     {"plaid shapes", check_plaid_shapes, cmill_assign_builds},
     {"plaid hard data", check_plaid_hard_data, cmill_assign_builds},
     {"plaid tight bounds", check_plaid_tight_bounds, cmill_assign_builds},
