@@ -30,8 +30,9 @@ void cmill_enqueue_gather(gpu_queue *queue, const gpu_matrix *from, row_request 
         .stored_as = stored_as(from->type),
         .keeps_halves = request.keeps_halves};
     const uint64_t per_group = (uint64_t)GATHERED_PER_THREAD * cmill_queue_traits(queue)->group;
-    const gpu_launch launch = {&cmill_assign_gather_gpu,
-                               (uint32_t)divide_up(request.count * request.width, per_group),
+    const gpu_launch launch = {.kernel = &cmill_assign_gather_gpu,
+                               .groups =
+                                   (uint32_t)divide_up(request.count * request.width, per_group),
                                .buffers = {from->buffer, to}};
     cmill_queue_launch(queue, launch, &params, sizeof params);
 }

@@ -43,7 +43,8 @@ cmill_status cmill_workspace_upload_tables(const assignment *self, gpu_session *
 
 void cmill_enqueue_centring(const gpu_session *session, size_t shard, struct assign_params params) {
     const gpu_launch launch = {
-        &cmill_assign_centre_gpu, groups_for(session, (uint64_t)params.entry_count * params.width),
+        .kernel = &cmill_assign_centre_gpu,
+        .groups = groups_for(session, (uint64_t)params.entry_count * params.width),
         .buffers = {session->shards->buffers[shard], session->workspace[TABLES],
                     session->workspace[CENTRED]}};
     cmill_queue_launch(session->queue, launch, &params, sizeof params);

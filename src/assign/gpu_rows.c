@@ -63,12 +63,13 @@ static void queue_measuring(const assignment *self, const gpu_session *session,
         const uint64_t threads =
             divide_up(rows * params.width, (uint64_t)2 * HALF_PAIRS_PER_THREAD);
         const gpu_launch widening = {
-            &cmill_assign_widen_gpu, groups_for(session, threads),
+            .kernel = &cmill_assign_widen_gpu,
+            .groups = groups_for(session, threads),
             .buffers = {slot->buffers[STAGED_ROWS], slot->buffers[WIDENED_ROWS]}};
         cmill_queue_launch(session->queue, widening, &params, sizeof params);
     }
-    const gpu_launch measuring = {&cmill_assign_radii_gpu,
-                                  groups_for(session, rows * THREADS_PER_RADIUS),
+    const gpu_launch measuring = {.kernel = &cmill_assign_radii_gpu,
+                                  .groups = groups_for(session, rows * THREADS_PER_RADIUS),
                                   .buffers = {vectors_of(slot), slot->buffers[RADII]}};
     cmill_queue_launch(session->queue, measuring, &params, sizeof params);
 }

@@ -36,11 +36,11 @@ cmill_status cmill_scoring_start(const assignment *self, gpu_session *session,
 static void queue_fused(const gpu_session *session, const gpu_slot *slot, size_t shard,
                         struct assign_params params) {
     gpu_memory *const *buffers = slot->buffers;
-    const gpu_launch launch = {&cmill_assign_best_four_gpu,
-                               groups_for(session, (uint64_t)params.rows * THREADS_PER_TILE_ROW),
-                               .buffers = {vectors_of(slot), buffers[RADII],
-                                           session->shards->buffers[shard],
-                                           session->workspace[TABLES], buffers[BEST_FOURS]}};
+    const gpu_launch launch = {
+        .kernel = &cmill_assign_best_four_gpu,
+        .groups = groups_for(session, (uint64_t)params.rows * THREADS_PER_TILE_ROW),
+        .buffers = {vectors_of(slot), buffers[RADII], session->shards->buffers[shard],
+                    session->workspace[TABLES], buffers[BEST_FOURS]}};
     cmill_queue_launch(session->queue, launch, &params, sizeof params);
 }
 
@@ -65,8 +65,8 @@ static void queue_products(const gpu_session *session, const gpu_slot *slot, siz
                                      .width = params.width};
         cmill_queue_multiply(session->queue, product);
         const gpu_launch ranking = {
-            &cmill_assign_rank_scores_gpu,
-            groups_for(session, (uint64_t)params.rows * THREADS_PER_SCORE_ROW),
+            .kernel = &cmill_assign_rank_scores_gpu,
+            .groups = groups_for(session, (uint64_t)params.rows * THREADS_PER_SCORE_ROW),
             .buffers = {scores, buffers[RADII], centred, buffers[BEST_FOURS]}};
         cmill_queue_launch(session->queue, ranking, &params, sizeof params);
     }

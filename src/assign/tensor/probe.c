@@ -61,7 +61,8 @@ static cmill_status probe_with(gpu_queue *queue, gpu_memory **buffers, const gpu
     const struct screen_params params = {
         .rows = BLOCK_VECTORS, .steps = STEPS, .entry_count = BLOCK_VECTORS, .chunks = 1};
     const gpu_launch launch = {
-        &cmill_assign_screen_gpu, 1,
+        .kernel = &cmill_assign_screen_gpu,
+        .groups = 1,
         .buffers = {buffers[ROW_BLOCK], buffers[CENTROID_BLOCK], buffers[SCORES_FOUND],
                     buffers[UNUSED_LIST]},
         .uploads = {[ROW_BLOCK] = BUFFER_SIZE, [CENTROID_BLOCK] = BUFFER_SIZE},

@@ -97,7 +97,8 @@ static void queue_rounding(const gpu_session *session, struct screen_params para
                            const gpu_memory *vectors, const gpu_memory *radii,
                            const gpu_memory *fragments) {
     const uint64_t lanes = divide_up(params.rows, BLOCK_VECTORS) * params.steps * WARP_LANES;
-    const gpu_launch launch = {&cmill_assign_round_gpu, groups_for(session, lanes),
+    const gpu_launch launch = {.kernel = &cmill_assign_round_gpu,
+                               .groups = groups_for(session, lanes),
                                .buffers = {vectors, radii, fragments}};
     cmill_queue_launch(session->queue, launch, &params, sizeof params);
 }
@@ -123,7 +124,8 @@ static void queue_packing(const assignment *self, const gpu_session *session, co
                           struct screen_params params) {
     const uint64_t size = (uint64_t)params.rows * packed_row_size(self);
     params.nbits = self->sink->packing->nbits;
-    const gpu_launch launch = {&cmill_assign_pack_gpu, groups_for(session, size),
+    const gpu_launch launch = {.kernel = &cmill_assign_pack_gpu,
+                               .groups = groups_for(session, size),
                                .buffers = {vectors_of(slot), session->workspace[WHOLE_CODEBOOK],
                                            session->workspace[TABLES], slot->buffers[WINNERS],
                                            slot->buffers[PACKED]}};
@@ -145,17 +147,22 @@ void cmill_screen_queue(const assignment *self, const gpu_session *session, cons
 
     const uint64_t warps = divide_up(rows, (uint64_t)WARP_BLOCKS(params.steps) * BLOCK_VECTORS);
     const gpu_launch launches[] = {
-        {&cmill_assign_screen_gpu, groups_for(session, warps * WARP_LANES) * params.chunks,
+        {.kernel = &cmill_assign_screen_gpu,
+         .groups = groups_for(session, warps * WARP_LANES) * params.chunks,
          .buffers = {buffers[ROW_FRAGMENTS], session->workspace[CENTROID_FRAGMENTS],
                      buffers[BEST_TWOS], buffers[REDO_LIST]}},
-        {&cmill_assign_refine_gpu, groups_for(session, rows * WARP_LANES),
+        {.kernel = &cmill_assign_refine_gpu,
+         .groups = groups_for(session, rows * WARP_LANES),
          .buffers = {vectors, buffers[RADII], centred, buffers[BEST_TWOS], buffers[REDO_LIST],
                      buffers[BEST_FOURS]}},
-        {&cmill_assign_redo_gpu, params.redo_groups,
+        {.kernel = &cmill_assign_redo_gpu,
+         .groups = params.redo_groups,
          .buffers = {vectors, buffers[RADII], centred, buffers[REDO_LIST], buffers[SLICE_FOURS]}},
-        {&cmill_assign_merge_gpu, groups_for(session, rows),
+        {.kernel = &cmill_assign_merge_gpu,
+         .groups = groups_for(session, rows),
          .buffers = {buffers[REDO_LIST], buffers[SLICE_FOURS], buffers[BEST_FOURS]}},
-        {&cmill_assign_winner_gpu, groups_for(session, rows),
+        {.kernel = &cmill_assign_winner_gpu,
+         .groups = groups_for(session, rows),
          .buffers = {vectors, buffers[RADII], session->workspace[WHOLE_CODEBOOK],
                      buffers[BEST_FOURS], buffers[WINNERS]}}};
     for (size_t i = 0; i < COUNT_OF(launches); i++)
