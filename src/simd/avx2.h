@@ -3,6 +3,7 @@
 #ifndef CMILL_SIMD_AVX2_H
 #define CMILL_SIMD_AVX2_H
 
+#include "simd/avx_bytes.h"
 #include "simd/bitwise.h"
 
 #include <immintrin.h>
@@ -96,6 +97,26 @@ ALWAYS_INLINE f64v f64v_zip_low(f64v a, f64v b) {
 
 ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
     return _mm256_unpackhi_pd(a, b);
+}
+
+ALWAYS_INLINE i16v i16v_max(i16v a, i16v b) {
+    return (i16v)_mm256_max_epi16((__m256i)a, (__m256i)b);
+}
+
+ALWAYS_INLINE u8v i8v_abs(i8v x) {
+    return (u8v)_mm256_abs_epi8((__m256i)x);
+}
+
+#define LOOK_UP_BYTES
+ALWAYS_INLINE u8v u8v_look_up(const uint8_t table[16], u8v indexes) {
+    const __m256i entries = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table));
+    return (u8v)_mm256_shuffle_epi8(entries, (__m256i)indexes);
+}
+
+ALWAYS_INLINE u8v u8v_load_widened(const void *from, size_t lane_bytes) {
+    if (lane_bytes == 2) return (u8v)_mm256_cvtepu8_epi16(_mm_loadu_si128(from));
+    if (lane_bytes == 4) return (u8v)_mm256_cvtepu8_epi32(_mm_loadl_epi64(from));
+    return (u8v)_mm256_cvtepu8_epi64(_mm_cvtsi32_si128((int)load_le32(from)));
 }
 
 #define LOOK_UP_NIBBLES

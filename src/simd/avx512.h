@@ -3,6 +3,8 @@
 #ifndef CMILL_SIMD_AVX512_H
 #define CMILL_SIMD_AVX512_H
 
+#include "simd/avx_bytes.h"
+
 #include <immintrin.h>
 
 #define VECTOR_REGISTERS 32
@@ -109,6 +111,26 @@ ALWAYS_INLINE f64v f64v_zip_low(f64v a, f64v b) {
 
 ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
     return _mm512_unpackhi_pd(a, b);
+}
+
+ALWAYS_INLINE i16v i16v_max(i16v a, i16v b) {
+    return (i16v)_mm512_max_epi16((__m512i)a, (__m512i)b);
+}
+
+ALWAYS_INLINE u8v i8v_abs(i8v x) {
+    return (u8v)_mm512_abs_epi8((__m512i)x);
+}
+
+#define LOOK_UP_BYTES
+ALWAYS_INLINE u8v u8v_look_up(const uint8_t table[16], u8v indexes) {
+    const __m512i entries = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)table));
+    return (u8v)_mm512_shuffle_epi8(entries, (__m512i)indexes);
+}
+
+ALWAYS_INLINE u8v u8v_load_widened(const void *from, size_t lane_bytes) {
+    if (lane_bytes == 2) return (u8v)_mm512_cvtepu8_epi16(_mm256_loadu_si256(from));
+    if (lane_bytes == 4) return (u8v)_mm512_cvtepu8_epi32(_mm_loadu_si128(from));
+    return (u8v)_mm512_cvtepu8_epi64(_mm_loadl_epi64(from));
 }
 
 #define LOOK_UP_NIBBLES

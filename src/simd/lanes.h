@@ -34,6 +34,9 @@
 #define LANES_HEADER "simd/portable.h"
 #endif
 
+typedef uint8_t u8v __attribute__((vector_size(VECTOR_BYTES)));
+typedef int8_t i8v __attribute__((vector_size(VECTOR_BYTES)));
+typedef int16_t i16v __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t u16v __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t u32v __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t i32v __attribute__((vector_size(VECTOR_BYTES)));
@@ -61,6 +64,8 @@ typedef double f64v __attribute__((vector_size(VECTOR_BYTES)));
         memcpy(to, &lanes, sizeof lanes);                                                          \
     }
 
+DEFINE_LANE_BASICS(u8v, uint8_t)
+DEFINE_LANE_BASICS(i16v, int16_t)
 DEFINE_LANE_BASICS(u32v, uint32_t)
 DEFINE_LANE_BASICS(i32v, int32_t)
 DEFINE_LANE_BASICS(u64v, uint64_t)

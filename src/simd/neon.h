@@ -137,6 +137,37 @@ ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
     return (f64v)vzip2q_f64((float64x2_t)a, (float64x2_t)b);
 }
 
+ALWAYS_INLINE i16v i16v_max(i16v a, i16v b) {
+    return (i16v)vmaxq_s16((int16x8_t)a, (int16x8_t)b);
+}
+
+ALWAYS_INLINE u8v i8v_abs(i8v x) {
+    return (u8v)vabsq_s8((int8x16_t)x);
+}
+
+ALWAYS_INLINE void raise_32_bytes(uint8_t *bytes, const uint8_t *others) {
+    vst1q_u8(bytes, vmaxq_u8(vld1q_u8(bytes), vld1q_u8(others)));
+    vst1q_u8(bytes + 16, vmaxq_u8(vld1q_u8(bytes + 16), vld1q_u8(others + 16)));
+}
+
+ALWAYS_INLINE uint32_t sum_32_bytes(const uint8_t *bytes) {
+    return vaddvq_u16(vpadalq_u8(vpaddlq_u8(vld1q_u8(bytes)), vld1q_u8(bytes + 16)));
+}
+
+#define LOOK_UP_BYTES
+ALWAYS_INLINE u8v u8v_look_up(const uint8_t table[16], u8v indexes) {
+    return (u8v)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)indexes);
+}
+
+ALWAYS_INLINE u8v u8v_load_widened(const void *from, size_t lane_bytes) {
+    uint64_t bytes = 0;
+    memcpy(&bytes, from, VECTOR_BYTES / lane_bytes);
+    const uint16x8_t pairs = vmovl_u8(vcreate_u8(bytes));
+    if (lane_bytes == 2) return (u8v)pairs;
+    const uint32x4_t quads = vmovl_u16(vget_low_u16(pairs));
+    return lane_bytes == 4 ? (u8v)quads : (u8v)vmovl_u32(vget_low_u32(quads));
+}
+
 #ifdef WITH_DOTPROD
 #define DOT_BYTE_LEVELS 127
 #define DOT_BYTE_SHIFT 0

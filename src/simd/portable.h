@@ -108,7 +108,27 @@ ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
     return (f64v){a[1], b[1]};
 }
 
-/* Three groups of operations are optional, and the portable build has none of them.
+ALWAYS_INLINE i16v i16v_max(i16v a, i16v b) {
+    return (i16v)u32v_choose((u32v)(a > b), (u32v)a, (u32v)b);
+}
+
+ALWAYS_INLINE u8v i8v_abs(i8v x) {
+    const u8v is_negative = (u8v)(x < 0);
+    return ((u8v)x ^ is_negative) - is_negative;
+}
+
+/* Raises each of 32 bytes to the byte at the same place in `others`, if that is greater. */
+ALWAYS_INLINE void raise_32_bytes(uint8_t *restrict bytes, const uint8_t *restrict others) {
+    for (size_t i = 0; i < 32; i++) bytes[i] = bytes[i] > others[i] ? bytes[i] : others[i];
+}
+
+ALWAYS_INLINE uint32_t sum_32_bytes(const uint8_t *bytes) {
+    uint16_t sum = 0;
+    for (size_t i = 0; i < 32; i++) sum += bytes[i];
+    return sum;
+}
+
+/* Four groups of operations are optional, and the portable build has none of them.
  *
  * An instruction set that can multiply bytes defines DOT_BYTE_LEVELS, DOT_BYTE_SHIFT and
  *
@@ -125,6 +145,10 @@ ALWAYS_INLINE f64v f64v_zip_high(f64v a, f64v b) {
  *
  * An instruction set that can use registers as a lookup table defines LOOK_UP_NIBBLES and
  * f32v_look_up_nibbles. That function reads one 4-bit index for each lane, taking the upper half of
- * each byte first, and returns the entries of a 16-entry table that they select. */
+ * each byte first, and returns the entries of a 16-entry table that they select.
+ *
+ * An instruction set that can shuffle bytes defines LOOK_UP_BYTES and two functions. u8v_look_up
+ * replaces each byte, which must be below 16, by that entry of a table. u8v_load_widened loads one
+ * byte into each lane of 2, 4 or 8 bytes, and fills the rest of the lane with zeros. */
 
 #endif
