@@ -27,11 +27,11 @@ target_link_libraries(checkmill_protocols PUBLIC checkmill_static ${JANSSON_LIBR
 
 # This is the code that checkmill and checkmill-mpi have in common.
 add_library(checkmill_program OBJECT
-  os/file_lookup.c os/process.c os/signals.c os/terminal.c
+  os/file_lookup.c os/process.c os/scratch_folder.c os/signals.c os/terminal.c
   framework/arguments.c framework/command.c framework/config_file.c framework/failure.c
   framework/help.c framework/output.c framework/patterns.c framework/program.c
   framework/progress.c framework/warnings.c
-  commands/plaid.c commands/plaid_index.c)
+  commands/id_file.c commands/plaid.c commands/plaid_index.c)
 target_include_directories(checkmill_program PUBLIC . ../src)
 target_include_directories(checkmill_program SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(checkmill_program PUBLIC checkmill_static ${JANSSON_LIBRARY} m)
@@ -39,7 +39,7 @@ target_link_libraries(checkmill_program PUBLIC checkmill_static ${JANSSON_LIBRAR
 # These are the rest of checkmill's commands, and the code that only they need.
 add_library(checkmill_commands OBJECT
   os/entropy.c os/ip_address.c os/memory_stream.c os/private_file.c os/wall_clock.c
-  commands/bench.c commands/bench_jobs.c commands/bittensor.c commands/devices.c commands/ergo.c
+  commands/bench.c commands/bench_index.c commands/bench_jobs.c commands/bittensor.c commands/devices.c commands/ergo.c
   commands/integrate.c commands/quin.c commands/webcash.c
   net/channel.c net/curl.c net/http.c net/stream.c net/url.c
   mine/display.c mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/miner_channel.c

@@ -47,9 +47,14 @@ add_objects(checkmill_host
   assign/tensor/pack_test.c assign/tensor/probe.c assign/tensor/screen.c
   index/build/build.c index/build/calibrate.c index/build/documents.c index/build/encode.c index/store/entry_check.c
   index/kept_rows.c index/build/kmeans.c index/store/layout.c index/store/lists.c index/store/open.c index/store/packing.c
-  index/build/quantiles.c index/search/query.c index/store/read.c index/search/search.c index/build/steps.c index/validate.c
+  index/build/quantiles.c index/store/read.c index/build/steps.c index/validate.c
   index/row_buffers.c index/memory_plan.c index/build/sample.c
   index/build/gpu_sums.c index/tokens.c index/build/build_context.c index/store/writer.c
+  index/search/cascade.c index/search/centroid_groups.c index/search/estimates.c
+  index/search/exact_scores.c index/search/finalists.c index/search/fixed_search.c
+  index/search/handle.c index/search/list_ranking.c index/search/probing.c index/search/query.c
+  index/search/reference.c index/search/rounding.c index/search/search.c index/search/selftest.c
+  index/search/shortlist.c index/search/subset.c index/search/tables.c
   selftest/selftest.c)
 target_link_libraries(checkmill_host PRIVATE checkmill_text)
 

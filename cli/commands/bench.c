@@ -115,6 +115,7 @@ static cmill_status measure_device(const invocation *use, measurement settings, 
     const double started = monotonic_seconds();
     for (const bench_job *job = bench_jobs; job->name; job++) {
         if (!is_wanted(job, use->operands[0])) continue;
+        if (job->is_cpu_only && !settings.device.isa) continue;
         show_progress(use, job, started);
         TRY(measure_job(use, job, settings, results));
     }
@@ -147,6 +148,8 @@ static cmill_status bench(invocation *use) {
         settings.device = describe_device(use, i);
         if (settings.device.selected) status = measure_device(use, settings, &results);
     }
+    if (status == CMILL_OK && results && json_array_size(results) == 0)
+        status = FAIL_INPUT(use->error, "the search runs on the CPU alone; give --device cpu");
     if (status == CMILL_OK && !results) return FAIL_MEMORY(use->error, "the result");
     if (status == CMILL_OK && use->json)
         return print_json(use, with_member(json_object(), "results", results));

@@ -2,6 +2,7 @@
 #include "commands/bench_jobs.h"
 
 #include "base/error.h"
+#include "commands/bench_index.h"
 #include "os/memory.h"
 
 #include <math.h>
@@ -219,6 +220,25 @@ static cmill_status measure_assign(measurement *self) {
     return status;
 }
 
+static cmill_status search_queries(measurement *self, void *state, cmill_run *run) {
+    const bench_index *made = state;
+    cmill_plaid_results results = {.struct_size = sizeof results};
+    const cmill_status status =
+        cmill_plaid_index_search(made->index, &made->queries, NULL, &results, run, self->error);
+    cmill_free(results.hits);
+    return status;
+}
+
+static cmill_status measure_search(measurement *self) {
+    bench_index made;
+    cmill_status status = make_bench_index(self->context, &made, self->error);
+    if (status == CMILL_OK) status = repeat(self, search_queries, &made);
+    release_bench_index(&made);
+    snprintf(self->job, sizeof self->job, "%d generated documents of %d tokens", BENCH_DOCUMENTS,
+             BENCH_LENGTH);
+    return status;
+}
+
 const bench_job bench_jobs[] = {
     {.workload = "webcash", .name = "webcash", .unit = "hashes", .measure = measure_webcash},
     {.workload = "ergo", .name = "ergo-table", .unit = "rows", .measure = measure_ergo_table},
@@ -226,5 +246,10 @@ const bench_job bench_jobs[] = {
     {.workload = "bittensor", .name = "bittensor", .unit = "hashes", .measure = measure_bittensor},
     {.workload = "integrate", .name = "integrate", .unit = "samples", .measure = measure_integrate},
     {.workload = "plaid", .name = "assign", .unit = "vectors", .measure = measure_assign},
+    {.workload = "plaid",
+     .name = "search",
+     .unit = "queries",
+     .measure = measure_search,
+     .is_cpu_only = true},
     {0},
 };

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     const char *workload, *name, *unit;
     cmill_status (*measure)(measurement *self);
+    bool is_cpu_only;
 } bench_job;
 
 /* The list ends with an empty entry. */

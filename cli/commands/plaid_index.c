@@ -1,4 +1,5 @@
 /* plaid index and plaid search. */
+#include "commands/id_file.h"
 #include "commands/job_commands.h"
 #include "framework/arguments.h"
 #include "framework/failure.h"
@@ -8,6 +9,7 @@
 #include "os/signals.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { DEFAULT_SEED = 42, MAX_ROUNDS = 1000 };
 
@@ -135,21 +137,35 @@ static cmill_status print_results(const invocation *use, const cmill_plaid_resul
     return CMILL_OK;
 }
 
-static cmill_status search_with(invocation *use, const cmill_plaid_tokens *queries) {
-    cmill_plaid_search_options options = {.struct_size = sizeof options};
-    TRY(read_integer(use, "--top-k", 1, UINT64_MAX, &options.top_k));
-    TRY(read_integer(use, "--probes", 1, UINT64_MAX, &options.probes));
-    TRY(read_integer(use, "--candidates", 1, UINT64_MAX, &options.candidates));
+static cmill_status search_index(invocation *use, const cmill_plaid_tokens *queries,
+                                 const cmill_plaid_search_options *options) {
     expect_mapped_files(use->operands[0], NULL);
     cmill_plaid_index *index;
     TRY(cmill_plaid_index_open(use->context, use->operands[0], CMILL_PLAID_MAP, &index, &use->run,
                                use->error));
     cmill_plaid_results results = {.struct_size = sizeof results};
     cmill_status status =
-        cmill_plaid_index_search(index, queries, &options, &results, &use->run, use->error);
+        cmill_plaid_index_search(index, queries, options, &results, &use->run, use->error);
     cmill_plaid_index_destroy(index);
     if (status == CMILL_OK) status = print_results(use, &results);
     cmill_free(results.hits);
+    return status;
+}
+
+static cmill_status search_with(invocation *use, const cmill_plaid_tokens *queries) {
+    cmill_plaid_search_options options = {.struct_size = sizeof options};
+    TRY(read_integer(use, "--top-k", 1, UINT64_MAX, &options.top_k));
+    TRY(read_integer(use, "--probes", 1, UINT64_MAX, &options.probes));
+    TRY(read_integer(use, "--candidates", 1, UINT64_MAX, &options.candidates));
+    TRY(read_real(use, "--effort", &options.effort));
+    const char *subset_path = option_value(use, "--subset");
+    id_list subset = {0};
+    cmill_status status = subset_path ? read_id_file(subset_path, &subset, use->error) : CMILL_OK;
+    options.has_subset = subset_path != NULL;
+    options.subset = subset.ids;
+    options.subset_count = subset.count;
+    if (status == CMILL_OK) status = search_index(use, queries, &options);
+    free(subset.ids);
     return status;
 }
 
@@ -166,8 +182,10 @@ const command plaid_search_command = {
             {"--lengths", "LENGTHS.npy", "each query's number of tokens",
              OPTION_REQUIRED | OPTION_ONCE},
             {"--top-k", "N", "documents for each query (default: 10)", 0},
-            {"--probes", "N", "centroids looked at for each token (default: 8)", 0},
-            {"--candidates", "N", "documents decoded and scored in full (default: 1024)", 0},
+            {"--subset", "IDS.npy", "search only the documents with these ids", OPTION_ONCE},
+            {"--effort", "X", "scales the effort that the search chooses (default: 1)", 0},
+            {"--probes", "N", "fix the effort: centroids looked at for each token (then 8)", 0},
+            {"--candidates", "N", "fix the effort: documents scored in full (then 1024)", 0},
             {"--normalize", NULL, "scale the queries' vectors to unit length", 0},
             {0},
         },

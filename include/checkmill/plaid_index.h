@@ -144,8 +144,9 @@ typedef struct cmill_plaid_index cmill_plaid_index;
 /* Opens an index that checkmill, fast-plaid or next-plaid wrote, and writes nothing. Every code and
  * document number is checked. A damaged index is CMILL_ERROR_INPUT with CMILL_CAUSE_DAMAGED, and
  * one from a later release has CMILL_CAUSE_LATER_FORMAT. If the index changes meanwhile, the call
- * starts again a few times, and then gives CMILL_ERROR_IO with CMILL_CAUSE_CHANGED. The centroids
- * and 8 bytes a document are held in memory. No part of an index counts against the memory budget.
+ * starts again a few times, and then gives CMILL_ERROR_IO with CMILL_CAUSE_CHANGED. The centroids,
+ * at 6 bytes an element, and 8 bytes a document are held in memory. No part of an index counts
+ * against the memory budget.
  */
 CMILL_API cmill_status cmill_plaid_index_open(cmill_context *context, const char *folder,
                                               uint32_t flags, cmill_plaid_index **index,
@@ -160,9 +161,21 @@ CMILL_API cmill_status cmill_plaid_index_describe(const cmill_plaid_index *index
 
 typedef struct cmill_plaid_search_options {
     size_t struct_size;
-    uint64_t top_k;      /* default 10 */
-    uint64_t probes;     /* centroids looked at for each token of a query; default 8 */
-    uint64_t candidates; /* documents decoded and scored in full; default 1024, at least top_k */
+    uint64_t top_k; /* the number of hits for each query; default 10 */
+    /* If both of these are 0, the search chooses its own effort for each query. If either is given,
+     * it takes PLAID's fixed steps instead, which are several times slower. */
+    uint64_t probes;     /* centroids looked at for each token of a query; then by default 8 */
+    uint64_t candidates; /* documents decoded and scored in full, at least top_k; then 1024 */
+    /* From 0.1 to 100, this scales the effort that the search chooses. The default is 1. It cannot
+     * be given with `probes` or `candidates`. */
+    double effort;
+    /* If `subset` is not NULL or `has_subset` is set, only the documents with these ids are
+     * searched, so an empty subset finds nothing. Ids may repeat and be in any order, but each must
+     * exist. */
+    const int64_t *subset;
+    uint64_t subset_count;
+    bool has_subset;
+    uint8_t reserved[7];
 } cmill_plaid_search_options;
 
 typedef struct cmill_plaid_hit {
@@ -173,16 +186,19 @@ typedef struct cmill_plaid_hit {
 typedef struct cmill_plaid_results {
     size_t struct_size;
     uint64_t queries;
-    uint64_t hits_per_query; /* top_k, or the number of documents with tokens if that is less */
+    /* This is top_k, or the number of documents that have tokens and are in the subset if that is
+     * less. */
+    uint64_t hits_per_query;
     /* Each query's in turn: best first, the lower id on a tie. Any that are left over, as all are
      * for a query with no tokens, have the id -1. Release with cmill_free. */
     cmill_plaid_hit *hits;
 } cmill_plaid_results;
 
-/* Searches on the CPU, a query to a thread. More centroids are probed if it takes that to find
- * top_k documents. Scores may differ by 1e-5 between instruction sets, and so may the order of
- * documents that close. The results do not count against the memory budget. A mapped index whose
- * files have been written to gives CMILL_ERROR_IO with CMILL_CAUSE_CHANGED; open it again.
+/* Searches on the CPU. Each query gets a thread, or several if there are more threads than queries
+ * and its work is large enough. The search goes on until it has top_k documents, whatever the
+ * effort. Scores may differ by 1e-5 between instruction sets, and so may the order of documents
+ * that close. The results and the subset do not count against the memory budget. A mapped index
+ * whose files have been written to gives CMILL_ERROR_IO with CMILL_CAUSE_CHANGED; open it again.
  * `options` may be NULL. After a failure results->hits is NULL. */
 CMILL_API cmill_status cmill_plaid_index_search(const cmill_plaid_index *index,
                                                 const cmill_plaid_tokens *queries,

@@ -196,7 +196,16 @@ PlaidIndexInfo = sized(
     mean_cosine=c_double,
     fingerprint=c_uint64,
 )
-PlaidSearchOptions = sized(top_k=c_uint64, probes=c_uint64, candidates=c_uint64)
+PlaidSearchOptions = sized(
+    top_k=c_uint64,
+    probes=c_uint64,
+    candidates=c_uint64,
+    effort=c_double,
+    subset=c_void_p,
+    subset_count=c_uint64,
+    has_subset=c_bool,
+    reserved=c_uint8 * 7,
+)
 PlaidHit = struct(id=c_int64, score=c_double)
 PlaidResults = sized(queries=c_uint64, hits_per_query=c_uint64, hits=c_void_p)
 

@@ -15,9 +15,29 @@ from ._errors import FileChangedError, SpoiledIndexError, UnreadableIndexError
 from ._handles import Handle, Resource
 from ._plaid_batches import as_mask, joined, naming_bad_tokens, without_padding
 from ._plaid_tokens import Tokens
-from ._values import Path, c_string, checked_int, copy_out
+from ._values import Path, address, as_array, c_string, checked_int, copy_out, optional_count
 
 HIT = np.dtype([("id", np.int64), ("score", np.float64)])
+
+
+def as_ids(subset: Any) -> NDArray[np.int64]:
+    """Converts a subset, which is an array, a tensor or any iterable of integers."""
+    if isinstance(subset, Iterable) and not hasattr(subset, "ndim"):
+        subset = list(subset)
+    ids = as_array(subset)
+    if ids.ndim != 1 or (ids.size > 0 and ids.dtype.kind not in "iu"):
+        advice = "; np.flatnonzero turns a mask into ids" if ids.dtype.kind == "b" else ""
+        raise ValueError(
+            f"subset is {ids.ndim}-D and holds {ids.dtype}; give a flat list of ids{advice}"
+        )
+    return np.ascontiguousarray(ids, np.int64)
+
+
+def effort_for_library(effort: float | None) -> float:
+    """The library takes 0 for its default, so it cannot refuse an effort of 0 itself."""
+    if effort == 0:
+        raise ValueError("the effort is 0; give one from 0.1 to 100")
+    return 0 if effort is None else effort
 
 
 class Hits(NamedTuple):
@@ -105,21 +125,29 @@ class Index(Resource):
         *,
         mask: ArrayLike | None = None,
         top_k: int = 10,
-        probes: int = 8,
-        candidates: int = 1024,
+        subset: ArrayLike | Iterable[int] | None = None,
+        effort: float | None = None,
+        probes: int | None = None,
+        candidates: int | None = None,
         normalize: bool = False,
         progress: ProgressFunction | None = None,
     ) -> Hits:
-        """Finds each query's best documents, a query to a thread.
+        """Finds each query's best documents.
+
+        The search chooses its own effort for each query, unless `probes` or `candidates` is given.
+        It then takes PLAID's fixed steps, which are several times slower.
 
         Args:
             queries: As the documents of `build_index`. A 2-D array without `lengths` is one query,
                 and gives 1-D results.
             lengths: Each query's number of tokens.
             mask: In place of a batch's lengths: True or 1 for each real token.
-            top_k: How many to give, if that many documents have tokens.
-            probes: The centroids looked at for each token of a query.
-            candidates: The documents that are decoded and scored in full; at least `top_k`.
+            top_k: How many to give, if that many documents have tokens and are in the subset.
+            subset: The ids of the only documents to search. An empty subset finds nothing.
+            effort: From 0.1 to 100; scales the effort that the search chooses. The default is 1.
+            probes: The centroids looked at for each token; 8 if only `candidates` is given.
+            candidates: The documents that are decoded and scored in full, and at least `top_k`;
+                1,024 if only `probes` is given.
             normalize: Scales the queries' tokens to unit length.
         """
         index = self._get()
@@ -133,9 +161,13 @@ class Index(Resource):
         tokens, results = Tokens("queries", rows, lengths, normalize), c.PlaidResults()
         options = c.PlaidSearchOptions(
             top_k=checked_int("top_k", top_k, 1),
-            probes=checked_int("probes", probes, 1),
-            candidates=checked_int("candidates", candidates, 1),
+            probes=optional_count("probes", probes),
+            candidates=optional_count("candidates", candidates),
+            effort=effort_for_library(effort),
         )
+        if subset is not None:
+            ids = as_ids(subset)
+            options.has_subset, options.subset, options.subset_count = True, address(ids), len(ids)
         try:
             arguments = tokens, byref(options), byref(results)
             with naming_bad_tokens("query", tokens.lengths, is_real):

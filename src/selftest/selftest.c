@@ -1,5 +1,6 @@
 /* The public self-test of a device. It runs every workload's known answers, through the public
  * calls and so through the real kernels. */
+#include "index/search/selftest.h"
 #include "assign/assign.h"
 #include "bittensor/scan.h"
 #include "ergo/table.h"
@@ -18,6 +19,8 @@ static cmill_status run_every_test(const cmill_context *context, gpu_queue *queu
     cmill_status status = CMILL_OK;
     for (size_t i = 0; i < COUNT_OF(tests) && status == CMILL_OK; i++)
         status = cmill_self_test_run(tests[i], &pinned, NULL, error);
+    if (status == CMILL_OK && !queue)
+        status = cmill_self_test_run(&cmill_search_self_test, &pinned, NULL, error);
     cmill_float_mode_restore(&callers_mode);
     return status;
 }

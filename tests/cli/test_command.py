@@ -91,7 +91,7 @@ def test_selftest_has_a_line_for_each_device(checkmill):
 
 def test_bench_gives_a_rate_for_every_job(checkmill):
     results = checkmill.json("bench", "--seconds", 0.01)["results"]
-    assert len({result["workload"] for result in results if result["rate"] > 0}) == 6
+    assert len({result["workload"] for result in results if result["rate"] > 0}) == 7
     table = checkmill.run("bench", "ergo", "--seconds", 0.01, "--rows", 2048)[0].splitlines()
     assert [line.split()[0] for line in table] == ["workload", "ergo-table", "ergo-scan"]
     assert "64 KiB" in table[2]

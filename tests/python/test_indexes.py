@@ -163,6 +163,29 @@ def test_search_agrees_with_the_command(checkmill, tokens, mmap):
     assert index.search([]).ids.shape == (0, 10)
 
 
+def test_a_subset_in_any_form_and_the_effort(tmp_path, tokens):
+    index = plaid.build_index(tmp_path / "index", tokens, LENGTHS)
+    query = tokens[100:108]
+    everything = index.search(query, top_k=60, effort=3)
+    expected = [id for id in everything.ids if id in (2, 40, 59)]
+    for subset in [40, 2, 59, 2, 1], {2, 40, 59}, iter([2, 40, 59]), np.array([59, 40, 2], "u1"):
+        assert index.search(query, subset=subset).ids.tolist() == expected
+    assert index.search(query, subset=np.arange(60)[::-29], top_k=1).ids.tolist()[0] in (30, 59)
+    for empty in [], (), set(), range(0), np.zeros(0), [1]:
+        assert index.search([query, query], subset=empty).ids.shape == (2, 0)
+    for options, words in (
+        ({"subset": [60]}, "entry 0 of the subset is 60"),
+        ({"subset": np.ones(60, bool)}, "flatnonzero"),
+        ({"subset": [[1], [2]]}, "2-D"),
+        ({"subset": [1.5]}, "float64"),
+        ({"subset": 3}, "0-D"),
+        ({"effort": 0}, "the effort is 0"),
+        ({"effort": 1, "candidates": 9}, "not both"),
+    ):
+        with pytest.raises(ValueError, match=words):
+            index.search(query, **options)
+
+
 def test_vectors_are_neither_copied_nor_gathered(tmp_path, rng):
     vectors = bunched_tokens(rng, 40_000, 64).astype(np.float16)
     np.save(tmp_path / "x.npy", vectors)

@@ -192,6 +192,26 @@ TEST(the_steps_give_the_bytes_of_a_build) {
     assert_stored("0.residuals.npy", packed, sizeof packed);
 }
 
+static void check_subsets(const cmill_plaid_index *index) {
+    cmill_plaid_results results = {.struct_size = sizeof results};
+    cmill_plaid_search_options options = {.struct_size = sizeof options, .has_subset = true};
+    assert_ok(cmill_plaid_index_search(index, &documents, &options, &results, NULL, &last_error));
+    assert_true(results.queries == DOCUMENTS && results.hits_per_query == 0);
+    cmill_free(results.hits);
+
+    options.subset_count = 1;
+    assert_refused(
+        cmill_plaid_index_search(index, &documents, &options, &results, NULL, &last_error),
+        "subset must not be NULL");
+
+    /* A pointer is enough to make a subset. */
+    options.has_subset = false;
+    options.subset = (const int64_t[]){7};
+    assert_ok(cmill_plaid_index_search(index, &documents, &options, &results, NULL, &last_error));
+    assert_true(results.hits_per_query == 1 && results.hits[DOCUMENTS - 1].id == 7);
+    cmill_free(results.hits);
+}
+
 static cmill_plaid_results search(cmill_context *context, uint32_t flags) {
     cmill_plaid_index *index;
     assert_ok(cmill_plaid_index_open(context, folder, flags, &index, NULL, &last_error));
@@ -208,6 +228,7 @@ static cmill_plaid_results search(cmill_context *context, uint32_t flags) {
                  CMILL_CANCELLED, "cancelled");
     assert_null(results.hits);
     assert_ok(cmill_plaid_index_search(index, &documents, &options, &results, NULL, &last_error));
+    check_subsets(index);
     cmill_plaid_index_destroy(index);
     assert_true(results.queries == DOCUMENTS && results.hits_per_query == 3);
     return results;

@@ -1,224 +1,23 @@
+/* Puts the parts of the search's kernel together. It is compiled once for each instruction set. */
 #include "index/search/kernel.h"
 
-#include "simd/lanes.h"
-
-#include <math.h>
-
-/* A tile's sums take three quarters of the registers. Queries usually have 32 tokens. */
-#define PANEL_VECTORS ((size_t)(VECTOR_REGISTERS == 32 && VECTOR_BYTES == 16 ? 4 : 2))
-#define PANEL_TOKENS (PANEL_VECTORS * LANES32)
-#define TILE_TOKENS (VECTOR_REGISTERS * 3 / 4 / PANEL_VECTORS)
-
-typedef struct {
-    f32v sums[TILE_TOKENS][PANEL_VECTORS];
-} tile_products;
-
-/* Of TILE_TOKENS rows, `stride` floats apart, with one panel. */
-ALWAYS_INLINE tile_products multiply_tile(const float *rows, size_t stride, const float *panel,
-                                          size_t width) {
-    tile_products tile = {0};
-    const float *const end = rows + width;
-    do {
-        UNROLL
-        for (size_t r = 0; r < TILE_TOKENS; r++) {
-            const f32v element = f32v_splat(rows[r * stride]);
-            UNROLL
-            for (size_t v = 0; v < PANEL_VECTORS; v++)
-                tile.sums[r][v] =
-                    f32v_multiply_add(f32v_load(panel + v * LANES32), element, tile.sums[r][v]);
-        }
-        panel += PANEL_TOKENS;
-    } while (++rows < end);
-    return tile;
-}
-
-/* ---- Centroids ---- */
-
-NEVER_INLINE void store_products(float *scores, size_t scores_stride, const float *rows,
-                                 size_t stride, const float *panel, size_t width) {
-    const tile_products tile = multiply_tile(rows, stride, panel, width);
-    UNROLL
-    for (size_t k = 0; k < TILE_TOKENS * PANEL_VECTORS; k++)
-        f32v_store(scores + k / PANEL_VECTORS * scores_stride + k % PANEL_VECTORS * LANES32,
-                   tile.sums[k / PANEL_VECTORS][k % PANEL_VECTORS]);
-}
-
-static void score_centroids(const cmill_plaid_index *index, query_tokens block, float *scores) {
-    const size_t width = index->width, count = index->centroid_count;
-    /* The few that fill no tile are each a whole tile, repeated. */
-    for (size_t code = 0, is_tile; code < count; code += is_tile ? TILE_TOKENS : 1) {
-        is_tile = code + TILE_TOKENS <= count;
-        for (size_t token = 0; token < block.padded_count; token += PANEL_TOKENS)
-            store_products(scores + code * block.padded_count + token, is_tile * block.padded_count,
-                           index_centroid(index, code), is_tile * width,
-                           block.panels + token * width, width);
-    }
-}
-
-static void probe(const cmill_plaid_index *index, query_tokens block, const float *scores,
-                  shortlist *lists) {
-    float floors[BLOCK_TOKENS];
-    for (size_t token = 0; token < BLOCK_TOKENS; token++)
-        floors[token] = token < block.count ? -INFINITY : INFINITY;
-    for (size_t code = 0; code < index->centroid_count; code++, scores += block.padded_count) {
-        if (index->list_starts[code] == index->list_starts[code + 1]) continue;
-        for (size_t first = 0; first < block.count; first += LANES32)
-            for (uint32_t lanes =
-                     f32v_at_least(f32v_load(scores + first), f32v_load(floors + first));
-                 lanes; lanes &= lanes - 1) {
-                const size_t token = first + (size_t)__builtin_ctz(lanes);
-                shortlist *list = &lists[token];
-                shortlist_offer(list, (scored_id){scores[token], (uint32_t)code});
-                if (list->count == list->capacity) floors[token] = list->items[0].score;
-            }
-    }
-}
-
-ALWAYS_INLINE void find_best_centroids(float *best, const cmill_plaid_index *index,
-                                       const float *scores, size_t stride, token_span document,
-                                       size_t vectors) {
-    f32v highest[2 * PANEL_VECTORS];
-    UNROLL
-    for (size_t v = 0; v < vectors; v++) highest[v] = f32v_splat(-INFINITY);
-    for (uint64_t token = 0; token < document.count; token++) {
-        const float *row =
-            scores + checked_item(document.codes, token, index->centroid_count) * stride;
-        UNROLL
-        for (size_t v = 0; v < vectors; v++)
-            highest[v] = f32v_max(highest[v], f32v_load(row + v * LANES32));
-    }
-    UNROLL
-    for (size_t v = 0; v < vectors; v++) f32v_store(best + v * LANES32, highest[v]);
-}
-
-static float rough_score(const cmill_plaid_index *index, query_tokens block, const float *scores,
-                         token_span document) {
-    float best[BLOCK_TOKENS];
-    for (size_t first = 0; first < block.count; first += 2 * PANEL_TOKENS) {
-        if (block.count - first > PANEL_TOKENS)
-            find_best_centroids(best + first, index, scores + first, block.padded_count, document,
-                                2 * PANEL_VECTORS);
-        else
-            find_best_centroids(best + first, index, scores + first, block.padded_count, document,
-                                PANEL_VECTORS);
-    }
-    return sum_in_order(best, block.count);
-}
-
-/* ---- Decoded tokens ---- */
-
-ALWAYS_INLINE void unpack_as(float *restrict to, const float *weights, const uint8_t *packed,
-                             size_t size, size_t per_byte) {
-    UNROLL_BY(8)
-    for (size_t i = 0; i < size; i++)
-        memcpy(to + i * per_byte, weights + packed[i] * per_byte, per_byte * sizeof *to);
-}
-
-static void unpack(float *to, const unpacker *table, const uint8_t *packed, size_t size) {
-    switch (table->nbits) {
-    case 1: unpack_as(to, table->weights, packed, size, 8); break;
-    case 2: unpack_as(to, table->weights, packed, size, 4); break;
-    case 4: unpack_as(to, table->weights, packed, size, 2); break;
-    default: unpack_as(to, table->weights, packed, size, 1); break;
-    }
-}
-
-/* Adds a centroid to a row's weights, and returns the square of the sum's length. The weights are
- * in the row already, unless there is a table; the width is then a whole number of steps. */
-#define STEP (2 * LANES32)
-ALWAYS_INLINE float add_centroid(float *restrict row, const float *centroid, size_t width,
-                                 const unpacker *table, const uint8_t *packed) {
-    f32v squares[2] = {0};
-    size_t i = 0;
-    for (; i + STEP <= width; i += STEP) {
-        UNROLL
-        for (size_t k = 0; k < 2; k++) {
-            const size_t at = i + k * LANES32;
-#ifdef LOOK_UP_NIBBLES
-            const f32v weights =
-                table ? f32v_look_up_nibbles(table->by_bits, packed + at / 2) : f32v_load(row + at);
-#else
-            const f32v weights = ((void)table, (void)packed, f32v_load(row + at));
-#endif
-            const f32v sum = weights + f32v_load(centroid + at);
-            f32v_store(row + at, sum);
-            squares[k] = f32v_multiply_add(sum, sum, squares[k]);
-        }
-    }
-    float square = f32v_sum(squares[0] + squares[1]);
-    for (; i < width; i++) row[i] += centroid[i], square += row[i] * row[i];
-    return square;
-}
-
-/* Fills a tile with the tokens from `first` on, repeating one if they run out. `scales` gets what
- * brings each to unit length. */
-static void decode_tile(float *rows, float *scales, const cmill_plaid_index *index,
-                        token_span document, uint64_t first) {
-    const size_t width = index->width, count = min_u64(TILE_TOKENS, document.count - first);
-    const uint8_t *packed = document.packed + first * index->row_size;
-    bool looks_up = false;
-#ifdef LOOK_UP_NIBBLES
-    looks_up = index->table.nbits == 4 && width % STEP == 0;
-#endif
-    /* All before any is read, since a load that spans several recent stores would stall. */
-    if (!looks_up) unpack(rows, &index->table, packed, count * index->row_size);
-    for (size_t r = 0; r < count; r++, packed += index->row_size) {
-        const float *centroid =
-            index_centroid(index, checked_item(document.codes, first + r, index->centroid_count));
-        scales[r] = looks_up
-                        ? add_centroid(rows + r * width, centroid, width, &index->table, packed)
-                        : add_centroid(rows + r * width, centroid, width, NULL, NULL);
-    }
-    for (size_t r = count; r < TILE_TOKENS; r++) {
-        memcpy(rows + r * width, rows, width * sizeof *rows);
-        scales[r] = scales[0];
-    }
-    for (size_t r = 0; r < TILE_TOKENS; r += LANES32)
-        f32v_store(scales + r,
-                   1 / f32v_max(f32v_sqrt(f32v_load(scales + r)), f32v_splat(SHORTEST_TOKEN)));
-}
-
-static void prefetch_tile(const cmill_plaid_index *index, token_span document, uint64_t first) {
-    enum { MAX_BYTES = 512 };
-    const size_t size = min_u64(index->width * sizeof(float), MAX_BYTES);
-    for (uint64_t token = first; token < min_u64(first + TILE_TOKENS, document.count); token++) {
-        const float *centroid =
-            index_centroid(index, checked_item(document.codes, token, index->centroid_count));
-        for (size_t at = 0; at < size; at += CACHE_LINE) prefetch_to_l2(centroid, at);
-        prefetch_to_l2(document.packed, (token + TILE_TOKENS) * index->row_size);
-    }
-}
-
-NEVER_INLINE void raise_best(float *best, const float *rows, const float scales[TILE_TOKENS],
-                             const float *panel, size_t width) {
-    const tile_products tile = multiply_tile(rows, width, panel, width);
-    UNROLL
-    for (size_t v = 0; v < PANEL_VECTORS; v++) {
-        f32v highest = f32v_load(best + v * LANES32);
-        UNROLL
-        for (size_t r = 0; r < TILE_TOKENS; r++)
-            highest = f32v_max(highest, tile.sums[r][v] * scales[r]);
-        f32v_store(best + v * LANES32, highest);
-    }
-}
-
-static void score_tokens(const cmill_plaid_index *index, query_tokens query, token_span tokens,
-                         float *scratch, float *best) {
-    const size_t width = index->width;
-    float scales[TILE_TOKENS + LANES32] = {0};
-    for (uint64_t first = 0; first < tokens.count; first += TILE_TOKENS) {
-        decode_tile(scratch, scales, index, tokens, first);
-        prefetch_tile(index, tokens, first + TILE_TOKENS);
-        for (size_t token = 0; token < query.padded_count; token += PANEL_TOKENS)
-            raise_best(best + token, scratch, scales, query.panels + token * width, width);
-    }
-}
+#include "index/search/byte_lanes.h"
+#include "index/search/float_lanes.h"
+#include "index/search/ranking_lanes.h"
 
 const search_kernel KERNEL_NAME(cmill_search_kernel) = {
     .panel_tokens = PANEL_TOKENS,
     .tile_tokens = TILE_TOKENS,
+    .row_offset = ROW_OFFSET,
     .score_centroids = score_centroids,
     .probe = probe,
     .rough_score = rough_score,
     .score_tokens = score_tokens,
+    .prepare_block = prepare_block,
+    .score_rows = score_rows,
+    .raise_floors = raise_floors,
+    .keep_above = keep_above,
+    .estimate_tokens = estimate_tokens,
+    .add_lists = add_lists,
+    .totals_above = totals_above,
 };

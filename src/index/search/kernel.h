@@ -1,48 +1,60 @@
-/* The CPU kernel of a search. A query's tokens lie in the
- * lanes, so that each one's best score so far is a lane too, and centroids and decoded tokens are
- * read as they are. */
+/* The CPU kernel of a search: the loops that are compiled once for each instruction set.
+ *
+ * In every product a query's tokens lie in the vector lanes, and an element of a centroid or of a
+ * document's token is broadcast. Each query token's best score so far is then one lane, and no loop
+ * needs a sum across lanes.
+ *
+ * The functions on float32 may round differently from one instruction set to another. Those on
+ * bytes give the same bits on all, so the choice of documents does not depend on the CPU. */
 #ifndef CMILL_INDEX_SEARCH_KERNEL_H
 #define CMILL_INDEX_SEARCH_KERNEL_H
 
-#include "index/search/shortlist.h"
-#include "index/store/opened.h"
+#include "index/search/kernel_types.h"
 #include "os/builds.h"
 
-/* A query meets the centroids a block of this many tokens at a time. Every panel size divides it.
- */
-enum { BLOCK_TOKENS = 64 };
-
-/* Some of a query's tokens, as panels. Each holds the kernel's panel_tokens of them, an element of
- * each in turn; the last is filled up with zeros. */
-typedef struct {
-    const float *panels;
-    size_t count, padded_count;
-} query_tokens;
-
-/* `scores` has padded_count of them for each centroid, from a block of tokens. */
 typedef struct {
     size_t panel_tokens;
-    size_t tile_tokens; /* that are decoded at a time */
-    void (*score_centroids)(const cmill_plaid_index *index, query_tokens block, float *scores);
+    size_t tile_tokens; /* the number that score_tokens decodes at a time */
+    uint8_t row_offset; /* 128 if the instructions want one side unsigned, otherwise 0 */
+
+    /* Writes block.padded_count scores for each centroid. */
+    void (*score_centroids)(const stored_index *index, query_tokens block, float *scores);
     /* Offers each token's shortlist the centroids that might enter it. A centroid with an empty
      * list is left out, since probing it would find no document. */
-    void (*probe)(const cmill_plaid_index *index, query_tokens block, const float *scores,
+    void (*probe)(const stored_index *index, query_tokens block, const float *scores,
                   shortlist *lists);
-    /* MaxSim with the centroids of a document's tokens, of which there is at least one. */
-    float (*rough_score)(const cmill_plaid_index *index, query_tokens block, const float *scores,
+    /* Returns MaxSim with the centroids of a document's tokens, of which there is at least one. */
+    float (*rough_score)(const stored_index *index, query_tokens block, const float *scores,
                          token_span document);
     /* Decodes some of a document's tokens, and raises each query token's entry in `best` to its
      * highest score with them. `scratch` takes tile_tokens rows, and `best` has padded_count. */
-    void (*score_tokens)(const cmill_plaid_index *index, query_tokens query, token_span tokens,
+    void (*score_tokens)(const stored_index *index, query_tokens query, token_span tokens,
                          float *scratch, float *best);
-} search_kernel;
 
-/* Adds the query tokens' best scores in their order, so that the vector width changes nothing. */
-static inline float sum_in_order(const float *values, size_t count) {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) sum += values[i];
-    return (float)sum;
-}
+    /* Sets the block's `starts`, once its elements are in place. */
+    void (*prepare_block)(byte_block *block, size_t stride);
+    /* Scores `count` rows. The scores of tokens that the block lacks are 0. `scores` must have room
+     * for SPARE_ROWS more, which may be overwritten. */
+    void (*score_rows)(byte_rows rows, size_t count, const byte_block *block, row_scores *scores);
+    /* Raises each token's floor until no more than `max_above` rows score above it. There are fewer
+     * than 65,536 rows. */
+    void (*raise_floors)(const row_scores *scores, size_t count, size_t max_above,
+                         row_scores *floors);
+    /* Moves the rows that any token scores above its floor to the front of both arrays, and returns
+     * how many they are. */
+    size_t (*keep_above)(row_scores *scores, uint32_t *ids, size_t count, const row_scores *floors);
+    /* Decodes up to DECODED_TOKENS tokens into bytes, and updates `best` and `shortest`. Meanwhile
+     * it prefetches the tokens that will come next. */
+    void (*estimate_tokens)(estimation *state, token_span tokens, token_span next);
+
+    /* Reads the lists of one block from their cursors to the window's end, and adds `weight` times
+     * each document's gains to its total. Returns the lowest document at which a list has stopped,
+     * or UINT64_MAX if all have ended. */
+    uint64_t (*add_lists)(const document_window *window, const uint8_t *entries,
+                          const probed_list *lists, uint64_t *cursors, size_t count, float weight);
+    /* Returns a bit for each of 64 totals that is above the threshold. */
+    uint64_t (*totals_above)(const float *totals, float threshold);
+} search_kernel;
 
 extern const kernel_build cmill_search_builds[];
 

@@ -17,8 +17,12 @@ typedef struct {
     size_t list_count;
 } entry_check;
 
-/* Checks the entries on all the call's threads, and sets *digest to their digest. Fails with
- * CMILL_CAUSE_DAMAGED if one is wrong. */
-cmill_status cmill_check_entries(api_call *call, entry_check check, uint64_t *digest);
+typedef struct {
+    uint64_t digest;
+    bool has_unsorted_list;
+} entry_summary;
+
+/* Checks the entries on all the call's threads. Fails with CMILL_CAUSE_DAMAGED if one is wrong. */
+cmill_status cmill_check_entries(api_call *call, entry_check check, entry_summary *summary);
 
 #endif

@@ -1,6 +1,7 @@
-/* Opens, describes and destroys an index. Other programs may change its folder at any time, so an
+/* Opens and closes an index. Other programs may change its folder at any time, so an
  * open that meets a writer is tried again, and mapped files can be checked for changes later. */
-#include "base/sized.h"
+#include "index/store/open.h"
+
 #include "index/store/layout.h"
 #include "index/store/read.h"
 #include "os/clock.h"
@@ -28,8 +29,8 @@ static bool has_met_writer(const folder_reading *files, cmill_status status,
 }
 
 /* Reads the index once. After a failure, *may_retry says whether another try may do better. */
-static cmill_status try_opening(api_call *call, const char *folder, bool maps,
-                                cmill_plaid_index *index, bool *may_retry) {
+static cmill_status try_opening(api_call *call, const char *folder, bool maps, stored_index *index,
+                                bool *may_retry) {
     folder_reading files;
     cmill_status status = cmill_reading_start(&files, folder, call->error);
     if (status != CMILL_OK) {
@@ -48,44 +49,19 @@ static cmill_status try_opening(api_call *call, const char *folder, bool maps,
     return status;
 }
 
-static cmill_status open_index(api_call *call, const char *folder, uint32_t flags,
-                               cmill_plaid_index **index) {
-    REQUIRE_POINTER(folder, call->error);
-    REQUIRE_POINTER(index, call->error);
-    if (flags & ~(uint32_t)CMILL_PLAID_MAP)
-        return FAIL_INPUT(call->error, "opening takes no flag but CMILL_PLAID_MAP");
+cmill_status cmill_index_open(api_call *call, const char *folder, bool maps, stored_index *index) {
     for (int tries = 1;; tries++) {
-        cmill_plaid_index *opened = calloc(1, sizeof *opened);
-        if (!opened) return FAIL_MEMORY(call->error, "an index");
-        opened->context = call->context;
         bool may_retry;
-        const cmill_status status =
-            try_opening(call, folder, flags & CMILL_PLAID_MAP, opened, &may_retry);
-        if (status == CMILL_OK) {
-            *index = opened;
-            return CMILL_OK;
-        }
-        cmill_plaid_index_destroy(opened);
+        const cmill_status status = try_opening(call, folder, maps, index, &may_retry);
         if (!may_retry || tries == MAX_TRIES) return status;
+        cmill_index_close(index);
         cmill_call_begin_stage(call, "waiting for a writer", "tries", MAX_TRIES);
         TRY(cmill_call_report(call, (uint64_t)tries));
         sleep_nanoseconds((uint64_t)FIRST_PAUSE_NANOSECONDS << (tries - 1));
     }
 }
 
-cmill_status cmill_plaid_index_open(cmill_context *context, const char *folder, uint32_t flags,
-                                    cmill_plaid_index **index, cmill_run *run, cmill_error *error) {
-    if (index) *index = NULL;
-    /* What happens after a failure depends on its cause, even if the caller wants no error. */
-    cmill_error failure;
-    api_call call;
-    cmill_status status = cmill_call_begin(&call, context, run, &failure);
-    if (status == CMILL_OK) status = cmill_call_end(&call, open_index(&call, folder, flags, index));
-    if (status != CMILL_OK && error) *error = failure;
-    return status;
-}
-
-static cmill_status check_arrays(const cmill_plaid_index *index, cmill_error *error) {
+static cmill_status check_arrays(const stored_index *index, cmill_error *error) {
     for (size_t chunk = 0; chunk < index->chunk_count; chunk++) {
         TRY(cmill_npy_array_check(&index->chunks[chunk].codes, error));
         TRY(cmill_npy_array_check(&index->chunks[chunk].residuals, error));
@@ -95,7 +71,7 @@ static cmill_status check_arrays(const cmill_plaid_index *index, cmill_error *er
     return cmill_npy_array_check(&index->lists, error);
 }
 
-cmill_status cmill_index_check_unchanged(const cmill_plaid_index *index, cmill_error *error) {
+cmill_status cmill_index_check_unchanged(const stored_index *index, cmill_error *error) {
     const cmill_status status = check_arrays(index, error);
     if (status != CMILL_OK && cmill_error_cause(error) == CMILL_CAUSE_CHANGED)
         cmill_error_reword(error, "the index has changed since it was opened, so open it again: %s",
@@ -103,8 +79,7 @@ cmill_status cmill_index_check_unchanged(const cmill_plaid_index *index, cmill_e
     return status;
 }
 
-void cmill_plaid_index_destroy(cmill_plaid_index *index) {
-    if (!index) return;
+void cmill_index_close(stored_index *index) {
     for (size_t chunk = 0; chunk < index->chunk_count; chunk++) {
         cmill_npy_array_close(&index->chunks[chunk].codes);
         cmill_npy_array_close(&index->chunks[chunk].residuals);
@@ -117,19 +92,5 @@ void cmill_plaid_index_destroy(cmill_plaid_index *index) {
     free(index->chunk_starts);
     free(index->list_starts);
     free(index->chunks);
-    free(index);
-}
-
-cmill_status cmill_plaid_index_describe(const cmill_plaid_index *index,
-                                        cmill_plaid_index_info *info, cmill_error *error) {
-    REQUIRE_POINTER(index, error);
-    TRY(cmill_sized_check(info, "info", error));
-    const cmill_plaid_index_info ours = {.documents = index->documents,
-                                         .tokens = token_count(index),
-                                         .centroids = index->centroid_count,
-                                         .width = (uint32_t)index->width,
-                                         .nbits = index->table.nbits,
-                                         .fingerprint = index->fingerprint};
-    cmill_sized_write(info, &ours, sizeof ours);
-    return CMILL_OK;
+    *index = (stored_index){0};
 }

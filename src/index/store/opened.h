@@ -1,4 +1,4 @@
-/* Defines an index that is open for searching, and finds a document's tokens in it. */
+/* Defines an index whose files have been opened, and finds a document's tokens in it. */
 #ifndef CMILL_INDEX_STORE_OPENED_H
 #define CMILL_INDEX_STORE_OPENED_H
 
@@ -18,8 +18,7 @@ typedef struct {
     npy_array codes, residuals;
 } index_chunk;
 
-struct cmill_plaid_index {
-    cmill_context *context;
+typedef struct {
     size_t centroid_count;
     size_t width;    /* the elements of a vector */
     size_t row_size; /* the bytes of a packed residual */
@@ -36,22 +35,29 @@ struct cmill_plaid_index {
     size_t chunk_count;
     index_chunk *chunks;
     npy_array merged_codes, merged_residuals; /* empty unless a chunk lacks its own file */
-    npy_array lists; /* the inverted lists: for each centroid, its documents as int64 */
-};
+    npy_array lists;        /* the inverted lists: for each centroid, its documents as int64 */
+    bool has_unsorted_list; /* No known builder writes one, but the format does not forbid it. */
+} stored_index;
 
-/* Fails with CMILL_CAUSE_CHANGED if a file that the index has mapped has been written to. */
-cmill_status cmill_index_check_unchanged(const cmill_plaid_index *index, cmill_error *error);
-
-static inline uint64_t token_count(const cmill_plaid_index *index) {
+static inline uint64_t token_count(const stored_index *index) {
     return index->document_starts[index->documents];
 }
 
-static inline const float *index_centroid(const cmill_plaid_index *index, size_t code) {
+/* Returns the mean number of tokens in the documents that have any. */
+static inline double mean_length(const stored_index *index) {
+    return (double)token_count(index) / (double)max_u64(index->documents_with_tokens, 1);
+}
+
+static inline bool has_tokens(const stored_index *index, uint64_t document) {
+    return index->document_starts[document] < index->document_starts[document + 1];
+}
+
+static inline const float *index_centroid(const stored_index *index, size_t code) {
     return (const float *)(const void *)index->centroids.data + code * index->width;
 }
 
 /* Returns all the tokens of a document. */
-static inline token_span tokens_of(const cmill_plaid_index *index, uint64_t document) {
+static inline token_span tokens_of(const stored_index *index, uint64_t document) {
     const size_t chunk = last_at_most(index->chunk_starts, index->chunk_count, document);
     const uint64_t *starts = index->document_starts;
     const uint64_t within = starts[document] - starts[index->chunk_starts[chunk]];
@@ -62,8 +68,8 @@ static inline token_span tokens_of(const cmill_plaid_index *index, uint64_t docu
 }
 
 /* Returns at most `max_count` of the tokens, from number `first` on. */
-static inline token_span tokens_within(const cmill_plaid_index *index, token_span tokens,
-                                       uint64_t first, uint64_t max_count) {
+static inline token_span tokens_within(const stored_index *index, token_span tokens, uint64_t first,
+                                       uint64_t max_count) {
     return (token_span){tokens.codes + first * sizeof(int64_t),
                         tokens.packed + first * index->row_size,
                         min_u64(tokens.count - first, max_count)};

@@ -26,7 +26,7 @@ enum { CHUNKS, NBITS, PARTITIONS, TOKENS, DOCUMENTS, COMPRESS_ONLY, MEMBERS };
 typedef struct {
     api_call *call;
     cmill_error *error;
-    cmill_plaid_index *index;
+    stored_index *index;
     folder_reading *files;
     bool maps;                /* The large arrays are mapped where they can be. */
     char path[PATH_CAPACITY]; /* of the file that was named last, for messages */
@@ -46,7 +46,7 @@ static cmill_status open_file(index_reader *self, input_file *file, const char *
     return cmill_reading_open(self->files, file, name, set_path(self, name), self->error);
 }
 
-static void add_to_fingerprint(cmill_plaid_index *index, uint64_t digest) {
+static void add_to_fingerprint(stored_index *index, uint64_t digest) {
     index->fingerprint = mix_bytes(index->fingerprint, &digest, sizeof digest);
 }
 
@@ -114,7 +114,7 @@ static cmill_status check_elements(index_reader *self, const float *elements, ui
 /* ---- The small files ---- */
 
 static cmill_status read_centroids(index_reader *self, npy_rows *file) {
-    cmill_plaid_index *index = self->index;
+    stored_index *index = self->index;
     TRY(open_converted(self, file, CENTROIDS_FILE, cmill_npy_rows_open));
     const row_source rows = cmill_row_source_of_files(file, self->path);
     TRY(cmill_codebook_check_shape(&rows, self->error));
@@ -138,7 +138,7 @@ static cmill_status read_centroids(index_reader *self, npy_rows *file) {
 
 /* Reads the value that each bucket of a residual stands for, and fills in the index's unpacker. */
 static cmill_status read_weights(index_reader *self, npy_array *array) {
-    cmill_plaid_index *index = self->index;
+    stored_index *index = self->index;
     const uint64_t nbits = self->metadata[NBITS].value;
     TRY(cmill_fail_in(self->error, cmill_packing_check(nbits, index->width, self->error),
                       set_path(self, METADATA_FILE)));
@@ -175,7 +175,7 @@ static cmill_status read_tables(index_reader *self) {
 
 static cmill_status add_document(void *state, uint64_t length, cmill_error *error) {
     index_reader *self = state;
-    cmill_plaid_index *index = self->index;
+    stored_index *index = self->index;
     const uint64_t end = token_count(index) + length;
     if (index->documents == CMILL_PLAID_MAX_DOCUMENTS || end > MAX_TOKENS)
         return FAIL_INPUT(error, "no index has so many documents or tokens");
@@ -212,7 +212,7 @@ static cmill_status read_chunk_lengths(index_reader *self, size_t chunk) {
 }
 
 static cmill_status read_lengths(index_reader *self) {
-    cmill_plaid_index *index = self->index;
+    stored_index *index = self->index;
     const uint64_t chunks = self->metadata[CHUNKS].value;
     if (chunks == 0)
         return FAIL_INPUT(self->error, PATH_FORMAT " has num_chunks 0",
@@ -252,7 +252,7 @@ typedef struct {
  * it opens an index, so the merged file is used if it is there and the chunk's own is not. */
 static cmill_status open_rows(index_reader *self, size_t number, chunk_file file,
                               chunk_rows *rows) {
-    cmill_plaid_index *index = self->index;
+    stored_index *index = self->index;
     index_chunk *chunk = &index->chunks[number];
     const bool is_codes = file == CHUNK_CODES;
     const file_name name = cmill_chunk_file_name(file, number);
@@ -277,15 +277,16 @@ static cmill_status open_rows(index_reader *self, size_t number, chunk_file file
 }
 
 static cmill_status check_entries(index_reader *self, entry_check check) {
-    uint64_t digest;
+    entry_summary summary;
     check.path = self->path;
-    TRY(cmill_check_entries(self->call, check, &digest));
-    add_to_fingerprint(self->index, digest);
+    TRY(cmill_check_entries(self->call, check, &summary));
+    add_to_fingerprint(self->index, summary.digest);
+    if (summary.has_unsorted_list) self->index->has_unsorted_list = true;
     return CMILL_OK;
 }
 
 static cmill_status open_chunk(index_reader *self, size_t number) {
-    cmill_plaid_index *index = self->index;
+    stored_index *index = self->index;
     index_chunk *chunk = &index->chunks[number];
     const uint64_t *starts = index->document_starts;
     chunk->tokens.count =
@@ -313,7 +314,7 @@ static cmill_status open_chunk(index_reader *self, size_t number) {
  * That may be more than it trained, and the extra lists must be empty. It may also be fewer than it
  * has after adding documents, and the missing lists count as empty. */
 static cmill_status read_list_lengths(index_reader *self, npy_rows *file) {
-    cmill_plaid_index *index = self->index;
+    stored_index *index = self->index;
     const size_t centroids = index->centroid_count;
     TRY(open_converted(self, file, LIST_LENGTHS_FILE, cmill_npy_integers_open));
     if (file->rows != centroids && file->rows != self->metadata[PARTITIONS].value)
@@ -339,7 +340,7 @@ static cmill_status read_list_lengths(index_reader *self, npy_rows *file) {
 }
 
 static cmill_status open_lists(index_reader *self) {
-    cmill_plaid_index *index = self->index;
+    stored_index *index = self->index;
     npy_rows lengths;
     const cmill_status status = read_list_lengths(self, &lengths);
     cmill_npy_rows_close(&lengths);
@@ -381,7 +382,7 @@ static cmill_status read_metadata(index_reader *self, const input_file *file) {
 }
 
 static cmill_status read_arrays(index_reader *self) {
-    cmill_plaid_index *index = self->index;
+    stored_index *index = self->index;
     TRY(read_tables(self));
     TRY(read_lengths(self));
     for (size_t chunk = 0; chunk < index->chunk_count; chunk++) TRY(open_chunk(self, chunk));
@@ -402,7 +403,7 @@ static cmill_status report_as_damage(cmill_status status, cmill_error *error) {
 }
 
 cmill_status cmill_index_read(api_call *call, folder_reading *files, bool maps,
-                              cmill_plaid_index *index) {
+                              stored_index *index) {
     index_reader self = {.call = call,
                          .error = call->error,
                          .index = index,

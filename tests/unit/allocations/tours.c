@@ -261,7 +261,10 @@ void tour_index(cmill_context *context) {
         MUST(cmill_plaid_index_describe(index, &info, error));
         note(&info, sizeof info);
         cmill_plaid_results results = {.struct_size = sizeof results};
-        MUST(cmill_plaid_index_search(index, &documents, NULL, &results, NULL, error));
+        const cmill_plaid_search_options subset = {
+            .struct_size = sizeof subset, .subset = (const int64_t[]){0, 1}, .subset_count = 2};
+        MUST(
+            cmill_plaid_index_search(index, &documents, i ? &subset : NULL, &results, NULL, error));
         note(results.hits, results.queries * results.hits_per_query * sizeof *results.hits);
         cmill_free(results.hits);
         cmill_plaid_index_destroy(index);

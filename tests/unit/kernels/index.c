@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     const search_kernel *kernel;
-    cmill_plaid_index index;
+    stored_index index;
     const float *rows; /* the query's */
     query_tokens query;
     token_span document;
@@ -29,14 +29,14 @@ static double best_product(const float *token, const float *rows, size_t count, 
 static void check_probes(const search_case *self, size_t probes) {
     const size_t centroids = self->index.centroid_count, width = self->index.width;
     scored_id *items = allocate(self->query.count * probes * sizeof *items);
-    shortlist lists[BLOCK_TOKENS];
+    shortlist lists[FLOAT_BLOCK_TOKENS];
     for (size_t token = 0; token < self->query.count; token++)
         lists[token] = (shortlist){items + token * probes, 0, probes};
     self->kernel->score_centroids(&self->index, self->query, self->scores);
     self->kernel->probe(&self->index, self->query, self->scores, lists);
     for (size_t token = 0; token < self->query.count; token++) {
         assert_int_equal(lists[token].count, min_u64(probes, self->index.list_starts[centroids]));
-        shortlist_sort(&lists[token]);
+        cmill_sort_best_first(lists[token].items, lists[token].count);
         const scored_id worst = lists[token].items[lists[token].count - 1];
         size_t as_good = 0;
         for (size_t code = 0; code < centroids; code++) {
@@ -130,7 +130,7 @@ static void check_shape(const search_kernel *kernel, search_shape shape, uint64_
 
 void check_index_scores(cmill_context *context, uint64_t seed) {
     const search_kernel *kernel = pick_kernel(cmill_search_builds, context->features);
-    for (size_t tokens = 1; tokens <= BLOCK_TOKENS; tokens++) {
+    for (size_t tokens = 1; tokens <= FLOAT_BLOCK_TOKENS; tokens++) {
         const uint32_t nbits = 1U << random_below(&seed, 4);
         const size_t centroids = 1 + random_below(&seed, 30), length = 1 + random_below(&seed, 26);
         check_shape(kernel,

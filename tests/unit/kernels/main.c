@@ -32,6 +32,9 @@ static const struct {
     {"plaid clusters", check_plaid_clusters, cmill_assign_builds},
     {"plaid biases", check_plaid_biases, cmill_assign_builds},
     {"index scores", check_index_scores, cmill_search_builds},
+    {"search rows", check_search_rows, cmill_search_builds},
+    {"search estimates", check_search_estimates, cmill_search_builds},
+    {"search lists", check_search_lists, cmill_search_builds},
     {"index packing", check_index_packing, cmill_pack_builds},
 };
 

@@ -1,0 +1,13 @@
+/* Temporary folders with a name, for what can only be written to a path. */
+#ifndef CMILL_CLI_OS_SCRATCH_FOLDER_H
+#define CMILL_CLI_OS_SCRATCH_FOLDER_H
+
+#include "os/path.h"
+
+/* Creates a new, private folder among the temporary files, and writes its path. */
+cmill_status create_scratch_folder(char path[PATH_CAPACITY], cmill_error *error);
+
+/* Deletes a folder that holds only files, as far as it can. */
+void delete_scratch_folder(const char *path);
+
+#endif
