@@ -39,9 +39,11 @@ bench:
 	@PYTHONPATH=$(CURDIR)/build/python .deps/venv/bin/python bench/run.py $(PARTS)
 
 bench-index:
-	@scripts/setup --fast-plaid
+	@test -n "$(COLLECTION)" || { echo "Give a folder in BEIR's layout:" \
+		'make bench-index COLLECTION=FOLDER [OPTIONS=--help]' >&2; exit 2; }
+	@scripts/setup --bench-index
 	@$(MAKE) >/dev/null
-	@.deps/venv/bin/python bench/plaid_index.py $(PARTS)
+	@.deps/venv/bin/python bench/plaid_index.py "$(COLLECTION)" $(OPTIONS)
 
 lint:
 	@scripts/lint

@@ -1,149 +1,222 @@
-"""Building and searching an index, beside fast-plaid and at ten times the size. Run it by
-`make bench-index`."""
+"""Compares checkmill's indexes with those of xtr-warp-rs and fast-plaid, on a test collection.
+
+It encodes the collection with ColBERTv2, builds an index with each system, and searches each index
+at several settings, all on one thread. It prints the build times, and each search's recall and
+nDCG beside its time, and draws them as a chart. Run it by
+
+    make bench-index COLLECTION=FOLDER [OPTIONS="..."]
+
+Encoded tokens and the peers' indexes are cached under build/bench/index.
+"""
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from harness import BUILD, Words, checkmill, command_line, print_table
-from token_corpus import WIDTH, make_corpus
-
-THREADS = 2
-TOP = 10
-# Added to every token, this gives their mean the length that a ColBERT model's has: 0.91.
-BUNCHING = 2.2
-PEER = Path(__file__).resolve().with_name("fast_plaid_peer.py")
+from blas_kernels import report_kernels
+from chart import SearchPoint, draw_search_chart
+from harness import BUILD, TURNS, checkmill, print_table
+from index_systems import REPEAT_SECONDS, SYSTEMS, Build, Checkmill, Peer, Setting, System
+from search_quality import TOP_K, Rankings, exhaustive_rankings, ndcg, recall
+from token_corpus import CACHE, TokenFiles, encode_collection, open_tokens, read_collection
 
 
-@dataclass
-class Outcome:
-    answer: Any
-    seconds: float
-    peak: str
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
 
 
-def measure(command: list[str]) -> Outcome:
-    started = time.perf_counter()
-    answer = subprocess.check_output(["/usr/bin/time", "--format=%M", "--output=peak", *command])
-    seconds = time.perf_counter() - started
-    return Outcome(json.loads(answer), seconds, f"{int(Path('peak').read_text()) / 1024:,.0f} MiB")
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "collection",
+        type=Path,
+        metavar="COLLECTION",
+        help="a folder in BEIR's layout: corpus.jsonl, queries.jsonl and qrels/",
+    )
+    parser.add_argument("--split", default="test", help="use qrels/SPLIT.tsv (default: test)")
+    parser.add_argument(
+        "--tokens",
+        type=Path,
+        metavar="FOLDER",
+        help="do not encode, but take docs.npy, docs_lengths.npy, queries.npy and "
+        "queries_lengths.npy from this folder; they must be in the collection's order",
+    )
+    parser.add_argument(
+        "--systems",
+        nargs="+",
+        choices=list(SYSTEMS),
+        default=list(SYSTEMS),
+        metavar="NAME",
+        help=f"run only some of: {', '.join(SYSTEMS)}",
+    )
+    parser.add_argument(
+        "--queries", type=positive, metavar="N", help="use only the first N judged queries"
+    )
+    parser.add_argument(
+        "--jobs",
+        type=positive,
+        default=1,
+        metavar="N",
+        help="run N builds at a time, each on one thread (default: 1); searches always run alone",
+    )
+    parser.add_argument(
+        "--rebuild", action="store_true", help="build the peers' indexes even if they are cached"
+    )
+    parser.add_argument(
+        "--chart",
+        type=Path,
+        default=BUILD / "index-search.svg",
+        metavar="FILE",
+        help="where to draw the chart (default: build/index-search.svg)",
+    )
+    return parser.parse_args()
 
 
-def ours(*words: object) -> Outcome:
-    return measure(command_line(("plaid", *words), THREADS))
+def choose_systems(names: list[str]) -> list[System]:
+    """Leaves out, with a note, a variant of checkmill whose flag the command does not have."""
+    chosen = []
+    for name, system in SYSTEMS.items():
+        if name not in names:
+            continue
+        if isinstance(system, Checkmill) and (missing := system.missing_flags()):
+            print(f"Skipping {name}, since this checkmill has no {' or '.join(missing)}.")
+        else:
+            chosen.append(system)
+    return chosen
 
 
-def theirs(*words: str) -> Outcome:
-    return measure([sys.executable, str(PEER), *words, str(THREADS)])
+def cached_exhaustive_rankings(documents: TokenFiles, queries: TokenFiles, key: str) -> Rankings:
+    """`key` must identify the documents."""
+    path = CACHE / f"exhaustive-{key}-{queries.digest()}.json"
+    if not path.exists():
+        unfinished = path.with_suffix(".part")
+        unfinished.write_text(json.dumps(exhaustive_rankings(documents, queries)))
+        unfinished.replace(path)
+    rankings: Rankings = json.loads(path.read_text())
+    return rankings
 
 
-def save_tokens(corpus: Path, kind: str, name: str, bunching: float, variant: int = 0) -> None:
-    """Each variant but the first has its dimensions shuffled: other tokens, clustered alike."""
-    vectors = np.load(corpus / f"{kind}.npy").astype(np.float32)
-    if variant:
-        vectors = vectors[:, np.random.default_rng(variant).permutation(WIDTH)]
-    common = np.random.default_rng(0).standard_normal(WIDTH)
-    vectors += bunching * common / np.linalg.norm(common)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    np.save(name, vectors.astype(np.float16, order="C"))
-    np.save(f"{name}_lengths", np.load(corpus / f"{kind}_lengths.npy"))
-
-
-def exhaustive_best() -> list[set[int]]:
-    """By MaxSim with the vectors as they were given."""
-    tokens, lengths = np.load("documents.npy").astype(np.float32), np.load("documents_lengths.npy")
-    starts, best = np.cumsum(lengths) - lengths, []
-    for query in np.split(np.load("queries.npy"), np.cumsum(np.load("queries_lengths.npy"))[:-1]):
-        scores = np.maximum.reduceat(query.astype(np.float32) @ tokens.T, starts, axis=1).sum(0)
-        best.append(set(np.argsort(-scores)[:TOP].tolist()))
-    return best
-
-
-def build_words(documents: str, folder: str) -> Words:
-    return "index", f"{documents}.npy", "--lengths", f"{documents}_lengths.npy", "--out", folder
-
-
-def our_search(folder: str) -> Outcome:
-    words = "search", folder, "queries.npy", "--lengths", "queries_lengths.npy"
-    return min((ours(*words) for _ in range(3)), key=lambda each: each.answer["search_seconds"])
-
-
-def query_rate(search: Outcome) -> float:
-    return float(len(search.answer["results"]) / search.answer["search_seconds"])
-
-
-def compare(corpus: Path, bunching: float) -> Iterator[list[str]]:
-    for kind in "documents", "queries":
-        save_tokens(corpus, kind, kind, bunching)
-    truth = exhaustive_best()
-
-    def recall(search: Outcome) -> str:
-        found = ({hit["id"] for hit in hits} for hits in search.answer["results"])
-        return f"{np.mean([len(a & b) for a, b in zip(found, truth, strict=True)]) / TOP:.3f}"
-
-    mine, peer = ours(*build_words("documents", "ours")), theirs("index", "theirs", "documents")
-    seconds = peer.answer["seconds"]
-    yield ["Build", f"{mine.seconds:.1f} s", f"{seconds:.0f} s", f"{seconds / mine.seconds:.1f}x"]
-    yield ["Peak memory of the build", mine.peak, peer.peak, ""]
-    mine, peer = our_search("ours"), theirs("search", "theirs", "queries")
-    rates = query_rate(mine), query_rate(peer)
-    yield ["Queries a second", *(f"{rate:.3g}" for rate in rates), f"{rates[0] / rates[1]:.1f}x"]
-    yield ["Peak memory of the search", mine.peak, peer.peak, ""]
-    yield [f"Recall@{TOP}", recall(mine), recall(peer), ""]
-    yield [f"Recall@{TOP} of our search on its index", recall(our_search("theirs")), "", ""]
-
-
-def grow(corpus: Path) -> Iterator[list[str]]:
-    save_tokens(corpus, "queries", "queries", BUNCHING)
-    for variant in range(10):
-        save_tokens(corpus, "documents", f"part{variant}", BUNCHING, variant)
-    for parts in "part0", "part[0-9]":
-        build = ours(*build_words(parts, "index"), "--force", "--memory", "256M")
-        search = our_search("index")
-        counts = (f"{build.answer[key]:,}" for key in ("tokens", "centroids"))
-        yield [
-            *counts,
-            f"{build.seconds:.0f} s",
-            build.peak,
-            f"{query_rate(search):.3g}",
-            search.peak,
+def print_builds(builds: list[tuple[System, Build]], jobs: int) -> None:
+    rows = [
+        [
+            system.name,
+            f"{build.cpu_seconds:.1f}{' (cached)' if build.is_cached else ''}",
+            f"{build.peak_bytes / 2**20:,.0f}",
+            f"{build.index_bytes / 1e6:,.1f}",
         ]
+        for system, build in builds
+    ]
+    print_table(
+        f"Builds with default settings, {jobs} at a time",
+        ["System", "CPU seconds", "Peak memory, MiB", "Index, MB"],
+        rows,
+    )
+    print(
+        "\ncheckmill's time is that of the whole command. A peer's is that of `create` on tensors"
+        "\nin memory, and its peak memory includes those tensors and PyTorch."
+    )
 
 
-def run_part(part: str, corpus: Path) -> None:
-    if part == "growth":
-        columns = ["Tokens", "Centroids", "Build", "Its peak", "Queries a second", "Their peak"]
-        print_table("With --memory 256M for the build", columns, grow(corpus))
-    else:
-        rows = compare(corpus, BUNCHING if part == "bunched" else 0)
-        print_table(f"{part.title()} tokens", ["", "checkmill", "fast-plaid", "Ratio"], rows)
+def describe(setting: Setting) -> str:
+    return ", ".join(f"{name} {value}" for name, value in setting.items()) or "default"
+
+
+def print_searches(points: list[SearchPoint], exhaustive_ndcg: float) -> None:
+    rows = [
+        [
+            point.system,
+            point.setting,
+            f"{point.milliseconds:.3g}",
+            f"{point.recall:.3f}",
+            f"{point.ndcg:.3f}",
+            str(point.turns),
+        ]
+        for point in points
+    ]
+    rows.append(["Exhaustive MaxSim", "", "", "1.000", f"{exhaustive_ndcg:.3f}", ""])
+    columns = ["System", "Setting", "ms a query", f"Recall@{TOP_K}", f"nDCG@{TOP_K}", "Turns"]
+    print_table("Searches", columns, rows)
+    print(
+        "\nEvery system answers the same queries in one call, with its index open. The time is the"
+        f"\nbest of {TURNS} turns, or of fewer once they have taken {REPEAT_SECONDS} s. Recall is"
+        " against exhaustive MaxSim\non the uncompressed vectors."
+    )
+
+
+def run_benchmark(options: argparse.Namespace, scratch: Path) -> None:
+    collection = read_collection(options.collection, options.split)
+    documents, query_vectors = open_tokens(
+        collection, options.tokens or encode_collection(collection)
+    )
+    query_ids = list(query_vectors)[: options.queries]
+    queries = TokenFiles(scratch / "queries")
+    queries.save([query_vectors[query] for query in query_ids])
+    judgements = [collection.judgements[query] for query in query_ids]
+
+    cpu = checkmill(("devices",))["devices"][0]
+    title = f"{options.collection.resolve().name} on one thread of {cpu['name']}, {cpu['isa']}"
+    print(title)
+    print(
+        f"{len(collection.document_ids):,} documents with {len(documents.vectors()):,} tokens; "
+        f"{len(query_ids):,} of the {len(query_vectors):,} judged queries"
+    )
+    systems = choose_systems(options.systems)
+    warnings = []
+    if peers := [system.name for system in systems if isinstance(system, Peer)]:
+        print(", ".join(f"{name} {version(name)}" for name in [*peers, "torch"]))
+        warnings = report_kernels(cpu["isa"])
+    for warning in warnings:
+        print(f"Warning: {warning}", flush=True)
+
+    documents_key = documents.digest()
+    exhaustive = cached_exhaustive_rankings(documents, queries, documents_key)
+
+    def build_index(system: System) -> tuple[System, Build]:
+        if isinstance(system, Checkmill):
+            return system, system.build(documents, scratch)
+        cache_key = f"{documents_key} {cpu['name']} {cpu['isa']}"
+        return system, system.build(documents, cache_key, options.rebuild)
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        builds = list(pool.map(build_index, systems))
+    builds.reverse()  # The tables start with checkmill.
+    print_builds(builds, options.jobs)
+
+    points = [
+        SearchPoint(
+            system=system.name,
+            setting=describe(setting),
+            is_default=not setting,
+            milliseconds=1000 * search.seconds / len(query_ids),
+            recall=recall(search.rankings, exhaustive),
+            ndcg=ndcg(search.rankings, collection.document_ids, judgements),
+            turns=search.turns,
+        )
+        for system, build in builds
+        for setting, search in zip(
+            system.settings, system.search(build.folder, queries), strict=True
+        )
+    ]
+    exhaustive_ndcg = ndcg(exhaustive, collection.document_ids, judgements)
+    print_searches(points, exhaustive_ndcg)
+    if points:
+        options.chart.parent.mkdir(parents=True, exist_ok=True)
+        draw_search_chart(points, exhaustive_ndcg, title, options.chart)
+        print(f"\nThe chart is {options.chart}")
 
 
 def main() -> None:
-    known = ["bunched", "spread", "growth"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="|".join(known), help="default: all")
-    parts = parser.parse_args().parts or known
-    if unknown := set(parts) - set(known):
-        parser.error(f"unknown part {unknown.pop()}")
-    cpu = checkmill(("devices",))["devices"][0]
-    print(f"{cpu['name']}, {cpu['isa']}, {THREADS} threads")
-    print(", ".join(f"{name} {version(name)}" for name in ("fast-plaid", "torch")))
-    corpus = make_corpus()
-    for part in parts:
-        with tempfile.TemporaryDirectory(dir=BUILD) as folder:  # /tmp may be memory
-            os.chdir(folder)
-            run_part(part, corpus)
+    options = parse_options()
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:  # /tmp may be held in memory.
+        run_benchmark(options, Path(scratch))
 
 
 if __name__ == "__main__":
