@@ -106,11 +106,6 @@ class Checkmill:
     def name(self) -> str:
         return " ".join(["checkmill", *self.build_flags])
 
-    def missing_flags(self) -> list[str]:
-        """Returns the flags that this build of the command does not have."""
-        usage = subprocess.check_output([BUILD / "checkmill", "plaid", "index", "--help"]).decode()
-        return [flag for flag in self.build_flags if flag not in usage.split()]
-
     def build(self, documents: TokenFiles, scratch: Path) -> Build:
         folder = scratch / self.name.replace(" ", "")
         words = "plaid", "index", *token_arguments(documents), "--out", folder, *self.build_flags
@@ -202,16 +197,10 @@ SYSTEMS: dict[str, System] = {
         "xtr-warp-rs",
         [{}, warp_setting(8, 64, 2500), warp_setting(16, 64, 3000), warp_setting(64, 96, 5000)],
     ),
-    "classic": Checkmill([{}], ("--classic",)),
-    "fast-codes": Checkmill([{}], ("--fast-codes",)),
-    "checkmill": Checkmill(
-        [
-            {},
-            checkmill_setting(2, 32),
-            checkmill_setting(2, 64),
-            checkmill_setting(4, 128),
-            checkmill_setting(8, 256),
-            checkmill_setting(8, 1024),
-        ]
+    "classic": Checkmill(
+        [{}, checkmill_setting(2, 64), checkmill_setting(8, 256), checkmill_setting(8, 1024)],
+        ("--classic",),
     ),
+    "fast-codes": Checkmill([{}], ("--fast-codes",)),
+    "checkmill": Checkmill([{}, {"effort": 0.25}, {"effort": 0.5}, {"effort": 2}]),
 }

@@ -79,19 +79,6 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def choose_systems(names: list[str]) -> list[System]:
-    """Leaves out, with a note, a variant of checkmill whose flag the command does not have."""
-    chosen = []
-    for name, system in SYSTEMS.items():
-        if name not in names:
-            continue
-        if isinstance(system, Checkmill) and (missing := system.missing_flags()):
-            print(f"Skipping {name}, since this checkmill has no {' or '.join(missing)}.")
-        else:
-            chosen.append(system)
-    return chosen
-
-
 def cached_exhaustive_rankings(documents: TokenFiles, queries: TokenFiles, key: str) -> Rankings:
     """`key` must identify the documents."""
     path = CACHE / f"exhaustive-{key}-{queries.digest()}.json"
@@ -167,7 +154,7 @@ def run_benchmark(options: argparse.Namespace, scratch: Path) -> None:
         f"{len(collection.document_ids):,} documents with {len(documents.vectors()):,} tokens; "
         f"{len(query_ids):,} of the {len(query_vectors):,} judged queries"
     )
-    systems = choose_systems(options.systems)
+    systems = [system for name, system in SYSTEMS.items() if name in options.systems]
     warnings = []
     if peers := [system.name for system in systems if isinstance(system, Peer)]:
         print(", ".join(f"{name} {version(name)}" for name in [*peers, "torch"]))
