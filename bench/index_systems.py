@@ -13,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from harness import BUILD, TURNS, Words, command_line
+from harness import TURNS, Words, command_line
 from search_quality import TOP_K, Rankings
 from token_corpus import CACHE, TokenFiles, digest_of
 
