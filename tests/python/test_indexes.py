@@ -1,3 +1,5 @@
+"""Building and searching indexes from Python, and the single steps of a build."""
+
 import pickle
 import tracemalloc
 

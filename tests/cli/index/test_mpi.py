@@ -260,7 +260,7 @@ def test_a_killed_or_stopped_rank_ends_all(mpi, victim, how):
     deadline = time.monotonic() + 60
     while any(map(is_running, pids)):
         assert time.monotonic() < deadline
-    if victim == 0:  # the next build clears what a killed leader leaves
+    if victim == 0:  # the next build clears what a killed root rank leaves
         assert "--force" in mpi.checkmill.run(*BUILD, status=2)[1]
     assert not list(folder.glob(".*"))
 

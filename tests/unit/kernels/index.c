@@ -1,3 +1,4 @@
+/* The index's float32 search loops and its packing, against plain C. */
 #include "checks.h"
 
 #include "../plaid_data.h"
@@ -84,7 +85,10 @@ static void check_scores(const search_case *self) {
                                    tokens_within(&self->index, self->document, first, half),
                                    scratch, best);
     assert_true(fabs(sum_in_order(best, self->query.count) - exact) < margin);
-    free(centroids), free(decoded), free(scratch), free(best);
+    free(centroids);
+    free(decoded);
+    free(scratch);
+    free(best);
 }
 
 static void check_shape(const search_kernel *kernel, search_shape shape, uint64_t *seed) {
@@ -123,8 +127,13 @@ static void check_shape(const search_kernel *kernel, search_shape shape, uint64_
     cmill_unpacker_fill(&self.index.table, shape.nbits, weights);
     check_probes(&self, 1 + random_below(seed, shape.centroids));
     check_scores(&self);
-    free(centroids), free(rows), free(weights), free(panels), free(codes), free(packed),
-        free(self.scores);
+    free(centroids);
+    free(rows);
+    free(weights);
+    free(panels);
+    free(codes);
+    free(packed);
+    free(self.scores);
     free(list_starts);
 }
 
