@@ -3,8 +3,6 @@
  * scored. */
 #include "index/search/probing.h"
 
-#include <math.h>
-
 enum { ROWS_PER_SLICE = 256 };
 
 /* A token looks at enough groups of the mean size to hold this many times the centroids that it
@@ -124,10 +122,13 @@ static float find_gain_factors(const row_selection *self, float factors[BYTE_BLO
             highest.of_token[token] = (int16_t)(score > old ? score : old);
         }
     }
+    /* GCC 12 for Arm crashes while it vectorises this loop, if the loop calls fmax. */
     double widest = 0;
-    for (size_t token = 0; token < BYTE_BLOCK_TOKENS; token++)
-        widest = fmax(widest, (highest.of_token[token] - self->floors.of_token[token]) *
-                                  (double)self->block->scales[token]);
+    for (size_t token = 0; token < BYTE_BLOCK_TOKENS; token++) {
+        const double range = (highest.of_token[token] - self->floors.of_token[token]) *
+                             (double)self->block->scales[token];
+        if (range > widest) widest = range;
+    }
     for (size_t token = 0; token < BYTE_BLOCK_TOKENS; token++) {
         const bool gains = highest.of_token[token] > self->floors.of_token[token];
         factors[token] = gains ? (float)(UINT8_MAX / widest * self->block->scales[token]) : 0;
