@@ -12,7 +12,7 @@
 
 #include "index/search/query.h"
 
-/* The index's lists must be in ascending order. */
+/* The index's lists must be in ascending order, and its tables must not be too coarse. */
 extern const search_method cmill_cascade;
 
 #endif

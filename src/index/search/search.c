@@ -59,8 +59,8 @@ static cmill_status read_options(search *self, const cmill_plaid_search_options 
     plan->candidates =
         min_u64(max_u64(given.candidates ? given.candidates : DEFAULT_CANDIDATES, plan->top_k),
                 plan->subset.count);
-    self->method =
-        is_fixed || plan->index->has_unsorted_list ? &cmill_fixed_search : &cmill_cascade;
+    const bool suits_cascade = !plan->index->has_unsorted_list && !plan->tables->is_too_coarse;
+    self->method = suits_cascade && !is_fixed ? &cmill_cascade : &cmill_fixed_search;
     return CMILL_OK;
 }
 

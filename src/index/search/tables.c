@@ -9,6 +9,12 @@
  * the longest centroid before the kernel has to shorten it. */
 #define CENTROID_LENGTH 200.0
 
+/* All centroids and weights share one scale, so a single huge one leaves the others few digits.
+ * With centroids of length 20 in bytes a test collection lost 4% of its hits, and with 67 none. In
+ * an index of unit vectors no element and weight add up to more than 3, so the length is above 33.
+ */
+enum { MIN_CENTROID_LENGTH = 32 };
+
 /* ---- The decoder ---- */
 
 /* Returns the weight of an element with these bits, as they lie in a packed byte. */
@@ -63,10 +69,10 @@ static float choose_scale(const stored_index *index) {
     return best;
 }
 
-static void fill_decoder(search_tables *self, const stored_index *index, int8_t *restrict bytes) {
+static void fill_decoder(search_tables *self, const stored_index *index, float scale,
+                         int8_t *restrict bytes) {
     const unpacker *table = &index->table;
     const size_t width = index->width, stride = byte_stride(width);
-    const float scale = choose_scale(index);
     for (size_t code = 0; code < index->centroid_count; code++) {
         const float *centroid = index_centroid(index, code);
         for (size_t i = 0; i < width; i++)
@@ -82,7 +88,17 @@ static void fill_decoder(search_tables *self, const stored_index *index, int8_t 
     self->element_variance = (float)(ROUNDING_VARIANCE + weights_variance(table, scale));
 }
 
-/* ---- The whole ---- */
+/* Returns whether most of the centroids that have documents are too short at this scale. */
+static bool is_too_coarse(const search_tables *self, const stored_index *index, float scale) {
+    size_t short_count = 0;
+    for (size_t row = 0; row < self->row_count; row++) {
+        const float *centroid = index_centroid(index, self->codes[row]);
+        if (cmill_row_length(centroid, index->width) * scale < MIN_CENTROID_LENGTH) short_count++;
+    }
+    return short_count > self->row_count / 2;
+}
+
+/* ---- All the tables ---- */
 
 typedef struct {
     int8_t *centroids;
@@ -106,11 +122,13 @@ cmill_status cmill_search_tables_make(api_call *call, const stored_index *index,
     TRY(cmill_pages_reserve(&tables->memory, lay_out(tables, &others, index),
                             "the table of centroids", call->error));
     lay_out(tables, &others, index);
-    fill_decoder(tables, index, others.centroids);
+    const float scale = choose_scale(index);
+    fill_decoder(tables, index, scale, others.centroids);
 
     for (uint32_t code = 0; code < index->centroid_count; code++)
         if (index->list_starts[code] < index->list_starts[code + 1])
             tables->codes[tables->row_count++] = code;
+    tables->is_too_coarse = is_too_coarse(tables, index, scale);
     /* A query scores every group's mean and then the members of a fixed number of groups. With this
      * many groups, both costs grow as the square root of the number of centroids. */
     if (tables->row_count > max_ungrouped)

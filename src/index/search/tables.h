@@ -20,6 +20,9 @@ typedef struct {
     byte_decoder decoder;
     float element_variance; /* the mean square of a decoded element's rounding error, in bytes */
 
+    /* Bytes have too little range for this index, so the cascade must not search it. */
+    bool is_too_coarse;
+
     pages memory;
 } search_tables;
 

@@ -182,6 +182,19 @@ def test_lists_in_any_order_are_searched(checkmill, rng):
     assert recall(checkmill, scores) >= 0.99
 
 
+@pytest.mark.parametrize("table", ["centroids", "bucket_weights"])
+def test_one_huge_number_does_not_hide_the_others(checkmill, rng, table):
+    """On a scale at which that number fits in a byte, all the others would be rounded to 0."""
+    texts = Texts(rng, 32)
+    save_corpus(checkmill, *texts.documents(3000, 8))
+    checkmill.run(*BUILD, "--rounds", 1, "--centroids", 128, "--nbits", 8)
+    values = checkmill.load(f"index/{table}.npy")
+    values.flat[-1] = 1e6
+    checkmill.save(f"index/{table}.npy", values)
+    queries = save_queries(checkmill, *texts.queries([16] * 20))
+    assert recall(checkmill, exhaustive(checkmill, queries)) >= 0.97
+
+
 # ---- Subsets ----
 
 
