@@ -201,15 +201,17 @@ static cmill_status run_round(cascade *self, int round, bool *is_enough) {
     return CMILL_OK;
 }
 
-static cmill_status estimate_all(cascade *self) {
+/* Estimates the first `limit` of the allowed documents, in the order of their ids. */
+static cmill_status estimate_in_order(cascade *self, uint64_t limit) {
     const stored_index *index = self->query->index;
     const document_subset *subset = &self->query->plan->subset;
-    uint64_t id = cmill_subset_next(subset, index, 0);
-    while (id < index->documents) {
-        size_t count = 0;
-        while (count < SCAN_BATCH && id < index->documents) {
-            self->candidates[count++] = (scored_id){0, (uint32_t)id};
-            id = cmill_subset_next(subset, index, id + 1);
+    uint64_t next = 0;
+    for (uint64_t done = 0; done < limit; done += SCAN_BATCH) {
+        const size_t count = min_u64(SCAN_BATCH, limit - done);
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t id = cmill_subset_next(subset, index, next);
+            self->candidates[i] = (scored_id){0, (uint32_t)id};
+            next = id + 1;
         }
         TRY(estimate_batch(self, 0, count));
     }
@@ -226,7 +228,9 @@ static cmill_status run(const search_query *query, shortlist *best) {
     cascade self = {.query = query};
     lay_out(&self, query->scratch, plan);
     TRY(cmill_round_query(query, &self.rounded));
-    const int rounds = count_rounds(plan);
+    /* A query of zeros probes no list. All documents tie for it, so the lowest ids win. */
+    const bool is_zero = self.rounded.total_length == 0;
+    const int rounds = is_zero ? 0 : count_rounds(plan);
     bool is_enough = false;
     for (int round = 0; round < rounds && !is_enough; round++) {
         forget_documents(&self, best);
@@ -237,7 +241,7 @@ static cmill_status run(const search_query *query, shortlist *best) {
     if (rounds == ROUNDS && self.leading.count >= plan->top_k) is_enough = true;
     if (!is_enough) {
         forget_documents(&self, best);
-        TRY(estimate_all(&self));
+        TRY(estimate_in_order(&self, is_zero ? plan->top_k : plan->subset.count));
     }
     return cmill_finalists_finish(&self.finalists);
 }

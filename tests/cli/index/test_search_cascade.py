@@ -129,6 +129,17 @@ def test_queries_of_any_scale_and_with_rows_of_zeros(checkmill, rng):
     assert checkmill.json(*SEARCH)["results"] == [[{"id": id, "score": 0} for id in first]]
 
 
+def test_a_query_of_zeros_does_not_read_the_whole_index(checkmill, rng):
+    """A batch may be padded with such queries. The command's own clock leaves out its start."""
+    save_corpus(checkmill, *Texts(rng, 16).documents(40_000, 4))
+    checkmill.run(*BUILD, "--rounds", 1, "--centroids", 16)
+    save_queries(checkmill, np.zeros((40, 16), "f4"), [1] * 40)
+    zeros = min(checkmill.json(*SEARCH, "--threads", 1)["search_seconds"] for _ in range(3))
+    save_queries(checkmill, np.ones((40, 16), "f4"), [1] * 40)
+    everything = checkmill.json(*SEARCH, "--threads", 1, "--effort", 100)["search_seconds"]
+    assert zeros < everything / 10
+
+
 def test_the_lowest_ids_win_among_many_equal_documents(checkmill, rng):
     kinds = rng.integers(3, size=3000)
     tokens = unit(rng.standard_normal((6, 16))).astype("f4").reshape(3, 2, 16)
