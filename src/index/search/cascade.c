@@ -28,8 +28,9 @@ enum { ENTRIES_PER_CANDIDATE = 8, MIN_CANDIDATES = 512, MAX_CANDIDATES = 4096 };
  * on Cranfield and on Vaswani grown tenfold. With 4 it found 99.6% to 99.9%. */
 #define PATIENCE 6.0
 
-/* The rule watches at least MIN_LEADING documents, since fewer could all come early by chance. Of
- * many, it passes over the last one in every LEADING_PER_OUTLIER. */
+/* The leading documents are the top_k with the highest estimates so far. The rule watches at least
+ * MIN_LEADING, since fewer could all come early by chance. Among many, a few always come very late,
+ * so for every LEADING_PER_OUTLIER of them the rule ignores one of those that came last. */
 enum { MIN_LEADING = 5, LEADING_PER_OUTLIER = 25 };
 
 /* When all the allowed documents are estimated, they are taken this many at a time. */
@@ -63,7 +64,8 @@ static round_size size_of_round(const search_plan *plan, int round) {
     candidates = fmin(fmax(candidates, MIN_CANDIDATES), MAX_CANDIDATES);
     candidates = fmax(candidates, 4 * PATIENCE * (double)plan->top_k);
 
-    /* More hits than 10, or a subset, reach down to documents that the best centroids miss. */
+    /* `depth` is about where the last hit would rank among all documents. Beyond 10, hits are less
+     * likely to be in the best centroids' lists, so the probes grow with its fourth root. */
     const double depth =
         (double)plan->top_k * (double)index->documents_with_tokens / (double)plan->subset.count;
     probes *= sqrt(sqrt(fmax(depth / 10, 1)));
@@ -76,8 +78,8 @@ static round_size size_of_round(const search_plan *plan, int round) {
                         (size_t)fmin(candidates, (double)plan->subset.count)};
 }
 
-/* Returns how many rounds may run. None ranks all the allowed documents, since it is then cheaper
- * to estimate them all without ranking them. */
+/* Returns how many rounds may run. A round that would rank all the allowed documents does not run,
+ * since it is cheaper to estimate them all without ranking them. */
 static int count_rounds(const search_plan *plan) {
     int rounds = 0;
     while (rounds < ROUNDS && size_of_round(plan, rounds).candidates < plan->subset.count) rounds++;
@@ -111,10 +113,11 @@ static size_t wanted_depth(const cascade *self, size_t done) {
         const uint32_t place = self->leading.items[i].id;
         self->places[i] = (scored_id){0, place};
     }
-    /* Among equal scores, the lower id ranks first. */
+    /* The scores are all 0, so this puts the places in ascending order. */
     cmill_sort_best_first(self->places, count);
     const size_t last = self->places[count - 1 - outliers].id;
-    /* Candidates with equal list scores are in the order of their ids, which means nothing. */
+    /* Candidates with equal list scores are in the order of their ids, which means nothing. If that
+     * document ties with the last one estimated, it therefore counts as having come last. */
     const bool is_tied = self->candidates[last].score == self->candidates[done - 1].score;
     return depth_for(self->query->plan, is_tied ? done : last);
 }
@@ -237,7 +240,7 @@ static cmill_status run(const search_query *query, shortlist *best) {
         TRY(run_round(&self, round, &is_enough));
     }
     /* The last possible round's answer stands even if the rule did not hold, which limits a query's
-     * cost in a large index. It must have found enough documents, though. */
+     * cost in a large index. If the lists named too few documents, though, all are estimated. */
     if (rounds == ROUNDS && self.leading.count >= plan->top_k) is_enough = true;
     if (!is_enough) {
         forget_documents(&self, best);

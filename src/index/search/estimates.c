@@ -2,8 +2,8 @@
  *
  * The estimate of one product is the query token's true length times the cosine of the two rounded
  * vectors. Rounding moves each element of a vector by a small, independent amount. If those have
- * the variance v and the vector has the length n, the cosine's error has the variance v sin^2 /
- * n^2. */
+ * the variance v, the vector has the length n, and the angle between the vectors is a, then the
+ * cosine's error has the variance v (sin a / n)^2. */
 #include "index/search/estimates.h"
 
 #include "index/search/exact_scores.h"
@@ -116,8 +116,9 @@ static estimate finish_estimate(const estimating *self, const estimation *state)
     const double shortest = state->shortest > 1 ? state->shortest : 1;
     const double variance =
         rounded->variance + self->query->plan->tables->element_variance / (shortest * shortest);
-    /* The last term is the angle by which rounding alone turns a vector. */
     const double cosine = score / rounded->total_length;
+    /* The second term is the square of the angle by which rounding alone turns a vector. It leaves
+     * a margin even where the query and the document match exactly. */
     const double sine_square =
         fabs(1 - cosine * cosine) + variance * (double)self->query->index->width;
     const double margin = MARGIN_DEVIATIONS * rounded->spread * sqrt(variance * sine_square);
@@ -133,8 +134,9 @@ typedef struct {
     uint64_t done; /* of the document's tokens */
 } lookahead;
 
-/* Returns the next piece for the kernel to prefetch, or none at the end. The kernel needs a piece's
- * codes for that, so those are asked for earlier, and the place where they lie earlier still. */
+/* Returns the next piece for the kernel to prefetch, or none at the end. The kernel must read a
+ * piece's codes to do that, so this prefetches the codes two documents ahead. Finding those takes
+ * the document's start, which it prefetches four documents ahead. */
 static token_span next_piece(lookahead *self) {
     if (self->document == self->end) return (token_span){0};
     if (self->done == 0 && self->end - self->document > 2)

@@ -12,8 +12,9 @@ typedef struct {
     int8_t *elements; /* those of all the blocks */
 
     double total_length; /* the sum of the tokens' lengths, which is the highest possible score */
-    /* The error of a score, if the cosines behind it had errors of 1. They are not independent:
-     * query tokens that are alike are rounded alike, and match the same token of a document. */
+    /* The factor from the error of one cosine to that of a score. Independent errors would add up
+     * as the root of the tokens' squared lengths. But tokens that are alike are rounded alike, and
+     * match the same token of a document, so this is the length of their sum if that is more. */
     double spread;
     double variance; /* of the error that rounding the query brings to a cosine */
 } rounded_query;

@@ -1,5 +1,5 @@
 /* Decides which estimated documents need an exact score. A document is out once top_k others beat
- * it even with every rounding error in its favour. */
+ * it even with its margin added and theirs taken off. */
 #include "index/search/finalists.h"
 
 #include "index/search/exact_scores.h"

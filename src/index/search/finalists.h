@@ -8,7 +8,7 @@
 typedef struct {
     const search_query *query;
     shortlist *best;    /* the query's result, with exact scores */
-    shortlist at_least; /* the top_k highest estimates less their margins */
+    shortlist at_least; /* the top_k highest lower bounds, which are estimates less margins */
     scored_id *waiting; /* documents that have yet to be scored, with estimates plus margins */
     size_t waiting_count, capacity;
 } finalists;

@@ -33,7 +33,8 @@ enum { BYTE_BLOCK_TOKENS = 32 };
 /* Without VNNI or NEON's dot products, bytes are multiplied into two 16-bit sums. One takes the
  * elements 0 and 1 of every four, and the other takes 2 and 3. These limits keep both from
  * overflowing: by Cauchy-Schwarz a sum is at most 224 x 146 = 32,704, and x86's saturating sum of
- * two products is at most 2 x 255 x 63 = 32,130. */
+ * two products is at most 2 x 255 x 63 = 32,130. A length is a vector's Euclidean length, and a
+ * half of a query token is the elements that go into one of the two sums. */
 enum { MAX_ROW_LENGTH = 224, MAX_QUERY_HALF_LENGTH = 146, MAX_QUERY_ELEMENT = 63 };
 
 /* A centroid's score is its product in bytes, shifted right by this many bits. It then lies above
@@ -53,7 +54,7 @@ typedef struct {
      * and elements are zeros. */
     int8_t *elements;
     size_t count;
-    float scales[BYTE_BLOCK_TOKENS];    /* each token's true length over its length in bytes */
+    float scales[BYTE_BLOCK_TOKENS];    /* each token's true length over its rounded length */
     uint32_t starts[BYTE_BLOCK_TOKENS]; /* the sums' first values, which prepare_block sets */
 } byte_block;
 
@@ -87,7 +88,7 @@ typedef struct {
     uint8_t *scratch; /* of decoding_scratch_size bytes */
     /* For each token of each block: its highest product so far with a unit vector. */
     float *best;
-    float shortest; /* the least length so far of a document's token, in bytes */
+    float shortest; /* the least length so far among the document's rounded tokens */
 } estimation;
 
 static inline size_t decoded_stride(size_t width) {

@@ -91,12 +91,12 @@ static cmill_status offer_rows(row_selection *self, const uint8_t *table, size_t
     return CMILL_OK;
 }
 
-/* Offers the members of each token's best groups. All tokens score all of them, since a lane that
- * stood idle would save nothing. */
+/* Offers the members of each token's best groups. Every token is scored with the other tokens'
+ * groups too, since the kernel takes the whole block at once in any case. */
 static cmill_status offer_best_groups(row_selection *centroids, workspace memory) {
     const search_tables *tables = centroids->query->plan->tables;
-    /* The workspace has room for no more groups than centroids. */
     const size_t covered = GROUP_COVERAGE * centroids->per_token;
+    /* The workspace was sized for the centroids, so a token may not take more groups than those. */
     const size_t per_token =
         min_u64(divide_up(covered * tables->groups.count, tables->row_count), centroids->per_token);
     row_selection groups = start_selection(centroids->query, centroids->block, per_token, memory);

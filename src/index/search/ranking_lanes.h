@@ -9,8 +9,8 @@
 #define LANES16 ((size_t)VECTOR_BYTES / 2)
 #define SCORE_VECTORS (BYTE_BLOCK_TOKENS / LANES16)
 
-/* Finds every token's floor at once, by bisection. `floor` is always a value that too many rows
- * reach, or the lowest possible one. */
+/* Finds every token's floor at once, by bisection. A floor is the highest score that more than
+ * `max_above` rows reach, or LOWEST_SCORE if there are not so many rows. */
 static void raise_floors(const row_scores *scores, size_t count, size_t max_above,
                          row_scores *floors) {
     for (size_t token = 0; token < BYTE_BLOCK_TOKENS; token += LANES16) {

@@ -40,7 +40,8 @@ typedef struct {
 void cmill_round_rows(const search_kernel *kernel, chosen_rows rows, float *scratch, uint8_t *to);
 
 /* Rounds a token, and adds it to a block whose elements started as zeros. `scratch` has room for
- * byte_stride(width) bytes. Returns the token's length in bytes, which is 0 only for zeros. */
+ * byte_stride(width) bytes. Returns the Euclidean length of the rounded token. That is 0 only if
+ * its elements are zeros, or too small to be scaled. */
 double cmill_block_add_token(byte_block *block, const float *token, size_t width, int8_t *scratch);
 
 #endif

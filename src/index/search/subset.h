@@ -21,7 +21,8 @@ static inline uint64_t subset_word(const document_subset *subset, uint64_t word)
 
 static inline bool subset_allows(const document_subset *subset, const stored_index *index,
                                  uint64_t document) {
-    return subset_word(subset, document / 64) >> document % 64 & 1 && has_tokens(index, document);
+    const bool is_named = subset_word(subset, document / 64) >> document % 64 & 1;
+    return is_named && has_tokens(index, document);
 }
 
 /* Returns the first allowed document with tokens from `document` on, or index->documents. */

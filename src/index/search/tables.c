@@ -5,12 +5,12 @@
 
 #include <math.h>
 
-/* A centroid gets at most this length in bytes. A decoded token may then be an eighth longer than
- * the longest centroid before the kernel has to shorten it. */
+/* A rounded centroid has at most this Euclidean length. A decoded token may then be an eighth
+ * longer than the longest centroid before the kernel has to shorten it. */
 #define CENTROID_LENGTH 200.0
 
 /* All centroids and weights share one scale, so a single huge one leaves the others few digits.
- * With centroids of length 20 in bytes a test collection lost 4% of its hits, and with 67 none. In
+ * With rounded centroids of length 20 a test collection lost 4% of its hits, and with 67 none. In
  * an index of unit vectors no element and weight add up to more than 3, so the length is above 33.
  */
 enum { MIN_CENTROID_LENGTH = 32 };
@@ -23,7 +23,7 @@ static float weight_of_bits(const unpacker *table, size_t bits) {
     return table->weights[bits * per_byte + per_byte - 1];
 }
 
-/* Returns the mean square of the weights' rounding errors, in bytes. */
+/* Returns the mean square of the weights' rounding errors, at this scale. */
 static double weights_variance(const unpacker *table, float scale) {
     const size_t count = (size_t)1 << table->nbits;
     double sum = 0;

@@ -18,7 +18,7 @@ typedef struct {
 
     /* These serve for estimating scores. */
     byte_decoder decoder;
-    float element_variance; /* the mean square of a decoded element's rounding error, in bytes */
+    float element_variance; /* the mean square of a decoded element's rounding error */
 
     /* Bytes have too little range for this index, so the cascade must not search it. */
     bool is_too_coarse;
