@@ -58,7 +58,7 @@ static void copy_token(const search_query *query, size_t number, float *restrict
 cmill_status cmill_round_query(const search_query *query, rounded_query *rounded) {
     const size_t width = query->index->width, stride = byte_stride(width);
     workspace memory;
-    lay_out(&memory, query->threads->workspace, query->plan);
+    lay_out(&memory, workspace_of(query->threads), query->plan);
     memset(memory.sum, 0, width * sizeof(float));
     rounded->block_count = divide_up(query->count, BYTE_BLOCK_TOKENS);
     rounded->total_length = 0;
@@ -159,7 +159,7 @@ static cmill_status estimate_documents(const void *job, query_thread *thread, si
     const search_plan *plan = self->query->plan;
     const stored_index *index = plan->index;
     workspace memory;
-    lay_out(&memory, thread->workspace, plan);
+    lay_out(&memory, workspace_of(thread), plan);
     estimation state = {.index = index,
                         .decoder = &plan->tables->decoder,
                         .blocks = self->rounded->blocks,

@@ -48,7 +48,7 @@ static cmill_status score_documents(const void *state, query_thread *thread, siz
                                     size_t end) {
     const scoring *self = state;
     workspace memory;
-    lay_out(&memory, thread->workspace, self->query->plan);
+    lay_out(&memory, workspace_of(thread), self->query->plan);
     for (size_t i = first; i < end; i++) {
         if (i + 1 < end) prefetch_document(self->query->index, self->documents[i + 1].id, true);
         TRY(score_document(self->query, thread, memory, &self->documents[i]));

@@ -49,7 +49,7 @@ typedef struct {
 
 static ranking_part part_of(const ranking *self, size_t number) {
     ranking_part part;
-    lay_out(&part, self->query->threads[number].workspace, self->query->plan, self->list_count,
+    lay_out(&part, workspace_of(&self->query->threads[number]), self->query->plan, self->list_count,
             self->job.wanted);
     return part;
 }

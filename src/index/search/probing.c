@@ -164,7 +164,7 @@ cmill_status cmill_probe_block(const search_query *query, const byte_block *bloc
                                probed_block *probed) {
     const search_tables *tables = query->plan->tables;
     workspace memory;
-    lay_out(&memory, query->threads->workspace, query->plan, probes);
+    lay_out(&memory, workspace_of(query->threads), query->plan, probes);
     row_selection centroids = start_selection(query, block, probes, memory);
     if (tables->groups.count > 0)
         TRY(offer_best_groups(&centroids, memory));

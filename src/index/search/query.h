@@ -34,6 +34,12 @@ typedef struct {
     uint8_t *workspace; /* Each step of the search lays out its own arrays here. */
 } query_thread;
 
+/* Returns the thread's workspace. This tells clang's analyser that arrays carved from it exist. */
+static inline uint8_t *workspace_of(const query_thread *thread) {
+    if (!thread->workspace) __builtin_unreachable();
+    return thread->workspace;
+}
+
 typedef struct {
     const search_plan *plan;
     const stored_index *index;
