@@ -27,6 +27,20 @@ static inline float fold_floats(simde__m512 x, int by_maximum) {
     return result;
 }
 
+/* Puts each of the first bytes in a lane of its own, and fills the rest of the lane with zeros. */
+static inline simde__m512i widen_bytes(__m256i bytes, int lane_size) {
+    simde__m512i lanes = {0};
+    for (int i = 0; i < 64; i += lane_size)
+        ((unsigned char *)&lanes)[i] = ((const unsigned char *)&bytes)[i / lane_size];
+    return lanes;
+}
+
+#undef _mm512_cvtepu8_epi16
+#define _mm512_cvtepu8_epi16(x) widen_bytes(x, 2)
+#undef _mm512_cvtepu8_epi32
+#define _mm512_cvtepu8_epi32(x) widen_bytes(_mm256_castsi128_si256(x), 4)
+#undef _mm512_cvtepu8_epi64
+#define _mm512_cvtepu8_epi64(x) widen_bytes(_mm256_castsi128_si256(x), 8)
 #undef _mm512_cvtps_pd
 #define _mm512_cvtps_pd widen_floats
 #undef _mm512_reduce_add_ps
