@@ -10,10 +10,10 @@
 #define CENTROID_LENGTH 200.0
 
 /* All centroids and weights share one scale, so a single huge one leaves the others few digits.
- * With rounded centroids of length 20 a test collection lost 4% of its hits, and with 67 none. In
- * an index of unit vectors no element and weight add up to more than 3, so the length is above 33.
- */
-enum { MIN_CENTROID_LENGTH = 32 };
+ * Rounded tokens should have at least this length: with 20 a test collection lost 4% of its hits,
+ * and with 67 none. An index of unit vectors always reaches it, since an element plus a weight is
+ * at most 3 there, which gives a scale above 33. */
+enum { MIN_ROUNDED_LENGTH = 32 };
 
 /* ---- The decoder ---- */
 
@@ -89,13 +89,24 @@ static void fill_decoder(search_tables *self, const stored_index *index, float s
 }
 
 /* Returns whether most of the centroids that have documents are too short at this scale. */
-static bool is_too_coarse(const search_tables *self, const stored_index *index, float scale) {
+static bool has_short_centroids(const search_tables *self, const stored_index *index, float scale) {
     size_t short_count = 0;
     for (size_t row = 0; row < self->row_count; row++) {
         const float *centroid = index_centroid(index, self->codes[row]);
-        if (cmill_row_length(centroid, index->width) * scale < MIN_CENTROID_LENGTH) short_count++;
+        if (cmill_row_length(centroid, index->width) * scale < MIN_ROUNDED_LENGTH) short_count++;
     }
     return short_count > self->row_count / 2;
+}
+
+/* Returns whether most of the weights are so small that a whole row of one would be too short. */
+static bool has_short_residuals(const stored_index *index, float scale) {
+    const size_t count = (size_t)1 << index->table.nbits;
+    size_t short_count = 0;
+    for (size_t bits = 0; bits < count; bits++) {
+        const float weight = fabsf(weight_of_bits(&index->table, bits));
+        if (weight * sqrt((double)index->width) * scale < MIN_ROUNDED_LENGTH) short_count++;
+    }
+    return short_count > count / 2;
 }
 
 /* ---- All the tables ---- */
@@ -128,7 +139,8 @@ cmill_status cmill_search_tables_make(api_call *call, const stored_index *index,
     for (uint32_t code = 0; code < index->centroid_count; code++)
         if (index->list_starts[code] < index->list_starts[code + 1])
             tables->codes[tables->row_count++] = code;
-    tables->is_too_coarse = is_too_coarse(tables, index, scale);
+    tables->is_too_coarse =
+        has_short_centroids(tables, index, scale) && has_short_residuals(index, scale);
     /* A query scores every group's mean and then the members of a fixed number of groups. With this
      * many groups, both costs grow as the square root of the number of centroids. */
     if (tables->row_count > max_ungrouped)

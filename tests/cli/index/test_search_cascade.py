@@ -202,6 +202,9 @@ def test_one_huge_number_does_not_hide_the_others(checkmill, rng, table):
     values = checkmill.load(f"index/{table}.npy")
     values.flat[-1] = 1e6
     checkmill.save(f"index/{table}.npy", values)
+    # No token is left in the last bucket, which would make that token huge too.
+    packed = checkmill.load("index/0.residuals.npy")
+    checkmill.save("index/0.residuals.npy", np.where(packed == 255, 127, packed).astype("u1"))
     queries = save_queries(checkmill, *texts.queries([16] * 20))
     assert recall(checkmill, exhaustive(checkmill, queries)) >= 0.97
 
