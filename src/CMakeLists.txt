@@ -44,11 +44,12 @@ add_objects(checkmill_host
   assign/gpu_buffers.c assign/gpu_codebook.c assign/gpu_scoring.c assign/gpu_winner.c assign/groups.c
   assign/assignment.c assign/quantise.c assign/reference.c assign/row_source.c assign/selftest.c
   assign/borrowed_rows.c assign/gather.c assign/gpu_results.c assign/gpu_rows.c assign/resident_rows.c
-  assign/tensor/pack_test.c assign/tensor/probe.c assign/tensor/screen.c
+  assign/pruned/cells.c assign/tensor/pack_test.c assign/tensor/probe.c assign/tensor/screen.c
   index/build/build.c index/build/calibrate.c index/build/documents.c index/build/encode.c index/store/entry_check.c
   index/kept_rows.c index/build/kmeans.c index/store/layout.c index/store/lists.c index/store/open.c index/store/packing.c
   index/build/quantiles.c index/store/read.c index/build/steps.c index/validate.c
   index/row_buffers.c index/memory_plan.c index/build/sample.c
+  index/build/lloyd_max.c index/build/means.c index/build/thinned_rows.c
   index/build/gpu_sums.c index/tokens.c index/build/build_context.c index/store/writer.c
   index/search/cascade.c index/search/centroid_groups.c index/search/estimates.c
   index/search/exact_scores.c index/search/finalists.c index/search/fixed_search.c

@@ -30,7 +30,7 @@ add_unit_test(base SOURCES unit/test_base.c LIBRARIES checkmill_static)
 add_unit_test(references SOURCES unit/test_references.c LIBRARIES checkmill_static PkgConfig::ORACLES)
 set(kernel_checks
   unit/kernels/index.c unit/kernels/main.c unit/kernels/assign.c unit/kernels/integrate.c
-  unit/kernels/scans.c unit/kernels/search_bytes.c)
+  unit/kernels/pruned.c unit/kernels/scans.c unit/kernels/search_bytes.c)
 add_unit_test(kernels SOURCES ${kernel_checks} LIBRARIES checkmill_static)
 if(CHECKMILL_X86_64 AND CHECKMILL_EMULATED_TESTS)
   add_library(emulation INTERFACE)

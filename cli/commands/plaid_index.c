@@ -1,4 +1,4 @@
-/* plaid index and plaid search. */
+/* The commands `plaid index`, which builds an index from NPY files, and `plaid search`. */
 #include "commands/id_file.h"
 #include "commands/job_commands.h"
 #include "framework/arguments.h"
@@ -15,6 +15,7 @@ enum { DEFAULT_SEED = 42, MAX_ROUNDS = 1000 };
 
 typedef cmill_status token_job(invocation *use, const cmill_plaid_tokens *tokens);
 
+/* Expands the patterns of the vectors and of --lengths, and runs `job` on those files. */
 static cmill_status with_tokens(invocation *use, const char *pattern, token_job *job) {
     path_list vectors, lengths = {0};
     cmill_status status = expand_pattern(&vectors, pattern, use->error);
@@ -37,8 +38,10 @@ static cmill_status with_tokens(invocation *use, const char *pattern, token_job 
 
 static cmill_status read_recipe(const invocation *use, cmill_plaid_recipe *recipe) {
     *recipe = (cmill_plaid_recipe){sizeof *recipe, .seed = DEFAULT_SEED,
-                                   .temp = option_value(use, "--temp")};
-    size_t doublings = 2;
+                                   .temp = option_value(use, "--temp"),
+                                   .classic = option_value(use, "--classic") != NULL,
+                                   .fast_codes = option_value(use, "--fast-codes") != NULL};
+    size_t doublings = 2; /* The place of --nbits among its choices is its logarithm. */
     uint64_t rounds = 0;
     TRY(read_choice(use, "--nbits", (const char *[]){"1", "2", "4", "8", NULL}, &doublings));
     TRY(read_integer(use, "--rounds", 1, MAX_ROUNDS, &rounds));
@@ -102,6 +105,10 @@ const command plaid_index_command = {
             {"--nbits", "1|2|4|8", "bits for each element of a residual (default: 4)", 0},
             {"--centroids", "K", "(default: the largest power of two up to 16 sqrt(tokens))", 0},
             {"--rounds", "N", "the most rounds of k-means (default: 4)", 0},
+            {"--fast-codes", NULL, "build faster: a token may get a near centroid, not the nearest",
+             0},
+            {"--classic", NULL,
+             "build the same arrays as release 0.1, which is slower and less exact", 0},
             {"--seed", "N", "the same seed gives the same index (default: 42)", 0},
             {"--normalize", NULL, "scale the vectors to unit length", 0},
             {"--temp", "DIR", "for what does not fit in memory (default: beside the index)", 0},

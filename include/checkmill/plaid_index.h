@@ -1,13 +1,17 @@
 /* Building and searching a PLAID index, in the format that fast-plaid and next-plaid open.
  *
- * An index keeps each token as a centroid's number, its code, and a few bits for each element of
- * what is left. cmill_plaid_index_build does the whole job, and the steps are here too:
+ * An index stores each token as a code, which is the number of a centroid, and a few bits for each
+ * element of its residual, which is the token less that centroid. cmill_plaid_index_build does the
+ * whole job. Its steps can also be called one at a time:
  *
  *     kmeans -> cmill_plaid_codebook_create -> calibrate -> encode -> decode
  *
- * With the same tokens, lengths and recipe they give the same bytes as the build, and so does any
- * device, thread count or memory budget. The centroids, 5 bytes an element and about 100 bytes
- * each, do not count against the budget of a build or of training.
+ * With the same tokens, lengths and recipe, the steps give the same bytes as the build, and so does
+ * any device, thread count or memory budget. For a recipe with fast codes, the step that matches is
+ * cmill_plaid_encode_fast.
+ *
+ * The centroids do not count against the memory budget of a build or of training. Each takes about
+ * 6 bytes an element and 400 bytes more, or 9 bytes an element on a CPU with no 8-bit products.
  */
 #ifndef CHECKMILL_PLAID_INDEX_H
 #define CHECKMILL_PLAID_INDEX_H
@@ -22,36 +26,48 @@ extern "C" {
 #define CMILL_PLAID_MAX_DOCUMENTS 2147483647
 
 /* The token vectors of some documents or queries, one after another. The vectors and the lengths
- * each come from memory or from NPY files, which are read in turn as one array. */
+ * each come either from memory or from NPY files, which are read in turn as one array. */
 typedef struct cmill_plaid_tokens {
     size_t struct_size;
-    const cmill_matrix *vectors; /* NULL if there are files */
+    const cmill_matrix *vectors; /* NULL if the vectors are in files */
     const char *const *vector_files;
     size_t vector_file_count;
-    /* Each document's number of tokens, which may be 0. They sum to the rows. The single steps may
-     * go without them. */
-    const int64_t *lengths; /* NULL if there are files */
+    /* The lengths are each document's number of tokens, which may be 0. They must sum to the number
+     * of rows. The single steps do not need them. */
+    const int64_t *lengths; /* NULL if the lengths are in files */
     uint64_t length_count;
     const char *const *length_files; /* of any integer type */
     size_t length_file_count;
-    /* Every row must be finite. A document's must also be within 1% of unit length, unless this is
-     * set to scale them. Rows of zeros are then taken for padding: a build, k-means and calibration
-     * leave them out, with a warning. Encoding warns too, but gives every row its output. */
+    /* Every row must be finite. A document's rows must also be within 1% of unit length, unless
+     * this is set to scale them. Rows of zeros are then taken for padding: a build, k-means and
+     * calibration leave them out, with a warning. Encoding warns too, but encodes every row. */
     bool normalize;
     uint8_t reserved[7];
 } cmill_plaid_tokens;
 
-/* Wherever a call takes one, NULL means the defaults. */
+/* The settings of a build. A member that is 0 takes its default, except for the seed. Wherever a
+ * call takes a recipe, NULL means all the defaults. */
 typedef struct cmill_plaid_recipe {
     size_t struct_size;
-    /* Cut to the number of tokens. Default: the largest power of two up to 16 sqrt(tokens). */
+    /* The number of centroids, which is reduced if there are fewer tokens. The default is the
+     * largest power of two up to 16 sqrt(tokens). */
     uint64_t centroids;
-    uint64_t seed;   /* taken as it is, 0 included; the command's and Python's is 42 */
-    uint32_t nbits;  /* for each element: 1, 2, 4 (the default) or 8. A row fills whole bytes */
-    uint32_t rounds; /* of k-means, at most; default 4 */
-    /* The folder for what does not fit in the memory budget. The files there have no names.
-     * Default: beside the index; for a single step, the environment's TMPDIR, else /tmp. */
+    uint64_t seed; /* 0 is a seed like any other; the command and Python use 42 */
+    /* The bits for each element: 1, 2, 4 (the default) or 8. A row must fill whole bytes. */
+    uint32_t nbits;
+    uint32_t rounds; /* the most rounds of k-means; the default is 4 */
+    /* The folder for data that does not fit in the memory budget. The files there have no names. By
+     * default a build puts them beside the index, and a single step in TMPDIR, or else in /tmp. */
     const char *temp;
+    /* Gives the same arrays as release 0.1, byte for byte. k-means then compares every token of its
+     * sample with every centroid, and the buckets are cut at quantiles. That is slower than the
+     * default, and loses more of each token. */
+    bool classic;
+    /* Makes a build compare each token with only the centroids around it, as
+     * cmill_plaid_encode_fast does. It changes neither the centroids nor the buckets, and cannot be
+     * set with `classic`. */
+    bool fast_codes;
+    uint8_t reserved[6];
 } cmill_plaid_recipe;
 
 /* ---- The steps ---- */
@@ -59,11 +75,12 @@ typedef struct cmill_plaid_recipe {
 typedef struct cmill_plaid_centroids {
     size_t struct_size;
     uint64_t count, width;
-    float *rows; /* adjacent, and of unit length. Release with cmill_free */
+    float *rows; /* adjacent rows of unit length; release them with cmill_free */
 } cmill_plaid_centroids;
 
-/* Runs k-means on a sample of at least one token: up to 256 a centroid, and fewer, as in a build,
- * if there are lengths of many documents. After a failure centroids->rows is NULL. */
+/* Trains centroids by k-means on a sample of the tokens, of which there must be at least one. With
+ * the classic recipe, the number of documents decides the size of the sample, so give the lengths
+ * to get the centroids of a build. After a failure centroids->rows is NULL. */
 CMILL_API cmill_status cmill_plaid_kmeans(cmill_context *context, const cmill_plaid_tokens *tokens,
                                           const cmill_plaid_recipe *recipe,
                                           cmill_plaid_centroids *centroids, cmill_run *run,
@@ -74,24 +91,39 @@ CMILL_API cmill_status cmill_plaid_kmeans(cmill_context *context, const cmill_pl
 typedef struct cmill_plaid_buckets {
     size_t struct_size;
     uint32_t nbits;
-    float cutoffs[255]; /* the first 2^nbits - 1, ascending */
-    float weights[256]; /* the first 2^nbits */
+    float cutoffs[255]; /* the first 2^nbits - 1 are used, and must be ascending */
+    float weights[256]; /* the first 2^nbits are used */
 } cmill_plaid_buckets;
 
-/* Finds buckets that the residuals of a sample of at least one token fill equally. */
+/* Finds buckets for the residuals of a sample of the tokens, of which there must be at least one.
+ * They are a Lloyd-Max quantiser: each weight is the mean of its bucket, and each cutoff lies
+ * halfway between two weights. With the classic recipe they hold equal shares of the residuals
+ * instead. */
 CMILL_API cmill_status cmill_plaid_calibrate(const cmill_plaid_codebook *codebook,
                                              const cmill_plaid_tokens *tokens,
                                              const cmill_plaid_recipe *recipe,
                                              cmill_plaid_buckets *buckets, cmill_run *run,
                                              cmill_error *error);
 
-/* Writes each token's code, and its width x nbits / 8 bytes to `packed`. These have room for
- * `count` tokens, which must be how many there are, and may not overlap the vectors. */
+/* Writes each token's exact code to `codes`, and its residual to `packed`, in width x nbits / 8
+ * bytes. Both arrays must have room for `count` tokens, which must be the number of tokens. Neither
+ * may overlap the vectors. */
 CMILL_API cmill_status cmill_plaid_encode(const cmill_plaid_codebook *codebook,
                                           const cmill_plaid_buckets *buckets,
                                           const cmill_plaid_tokens *tokens, int64_t *codes,
                                           uint8_t *packed, uint64_t count, cmill_run *run,
                                           cmill_error *error);
+
+/* Does the same, but compares each token with only the centroids around it, so that a few tokens
+ * get a near centroid in place of the nearest. A token's code depends only on it and on the
+ * centroids. All codes are exact if there are fewer than 2,048 different centroids, or if the
+ * length of any is outside 0.5 to 2. Each call first groups the centroids, so give it many tokens
+ * at once. */
+CMILL_API cmill_status cmill_plaid_encode_fast(const cmill_plaid_codebook *codebook,
+                                               const cmill_plaid_buckets *buckets,
+                                               const cmill_plaid_tokens *tokens, int64_t *codes,
+                                               uint8_t *packed, uint64_t count, cmill_run *run,
+                                               cmill_error *error);
 
 /* Turns `count` encoded tokens back into adjacent rows, scaled to unit length. */
 CMILL_API cmill_status cmill_plaid_decode(const cmill_plaid_codebook *codebook,
@@ -105,7 +137,7 @@ typedef struct cmill_plaid_index_info {
     size_t struct_size;
     uint64_t documents, tokens, centroids;
     uint32_t width, nbits;
-    /* Only a build gives these. */
+    /* Only a build sets these three. */
     uint64_t bytes;       /* of the index's files */
     uint64_t input_bytes; /* of the vectors, in the type that they were given in */
     double mean_cosine;   /* between a token and its decoded form, over up to 65,536 of them */
@@ -130,9 +162,9 @@ enum {
     CMILL_PLAID_DRY_RUN = 4
 };
 
-/* Builds an index of at least one token in `folder`, which must be absent or empty. It appears
- * whole, and only once it is on disk; a folder that holds anything but an index, or an index of a
- * later format, is never replaced. `info` may be NULL. */
+/* Builds an index of at least one token in `folder`, which must be absent or empty unless `flags`
+ * has CMILL_PLAID_REPLACE. The index appears only once all of it is on disk. A folder that holds
+ * anything but an index, or an index of a later format, is never replaced. `info` may be NULL. */
 CMILL_API cmill_status cmill_plaid_index_build(cmill_context *context,
                                                const cmill_plaid_tokens *documents,
                                                const cmill_plaid_recipe *recipe, const char *folder,

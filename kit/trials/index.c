@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DOCUMENT_TOKENS = 100, MAX_STAGES = 32, TOKEN_SEED = 1 };
+enum { DOCUMENT_TOKENS = 100, MAX_STAGES = 48, TOKEN_SEED = 1 };
 
 typedef struct {
     char name[64];

@@ -181,7 +181,13 @@ PlaidTokens = sized(
     normalize=c_bool,
 )
 PlaidRecipe = sized(
-    centroids=c_uint64, seed=c_uint64, nbits=c_uint32, rounds=c_uint32, temp=c_char_p
+    centroids=c_uint64,
+    seed=c_uint64,
+    nbits=c_uint32,
+    rounds=c_uint32,
+    temp=c_char_p,
+    classic=c_bool,
+    fast_codes=c_bool,
 )
 PlaidCentroids = sized(count=c_uint64, width=c_uint64, rows=c_void_p)
 PlaidBuckets = sized(nbits=c_uint32, cutoffs=c_float * 255, weights=c_float * 256)
@@ -283,6 +289,17 @@ PROTOTYPES = {
         STATUS, codebook=PTR, tokens=PTR, recipe=PTR, buckets=PTR, run=PTR, error=PTR
     ),
     "cmill_plaid_encode": prototype(
+        STATUS,
+        codebook=PTR,
+        buckets=PTR,
+        tokens=PTR,
+        codes=PTR,
+        packed=PTR,
+        count=c_uint64,
+        run=PTR,
+        error=PTR,
+    ),
+    "cmill_plaid_encode_fast": prototype(
         STATUS,
         codebook=PTR,
         buckets=PTR,

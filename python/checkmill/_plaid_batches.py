@@ -1,4 +1,4 @@
-"""Documents or queries that come as a padded batch, or as an array for each.
+"""Reads documents or queries that come as a padded batch, or as a separate array for each.
 
 One document or query is called an item here.
 """
@@ -19,7 +19,7 @@ Mask = NDArray[np.bool_]
 
 
 def as_mask(mask: ArrayLike | None, is_single: bool = False) -> Mask | None:
-    """Shaped (items, tokens). The mask of a single item may lack the first axis."""
+    """Returns booleans shaped (items, tokens). A single item's may lack the first axis."""
     if mask is None:
         return None
     given = plain_array("mask", mask, "biuf", "True and False, or 1 and 0")
@@ -37,14 +37,17 @@ def as_mask(mask: ArrayLike | None, is_single: bool = False) -> Mask | None:
 
 
 def flatten(batch: Any) -> tuple[Any, NDArray[np.int64]]:
-    """The rows and lengths of an array shaped (items, tokens, width), on its own device."""
+    """Returns the rows and lengths of a batch without padding. The rows stay on their device."""
     array = batch if is_on_cuda(batch) else as_array(batch)
     count, length, width = array.shape
     return array.reshape(count * length, width), np.full(count, length, np.int64)
 
 
 def each_as_array(noun: str, items: Iterable[ArrayLike]) -> Iterator[NDArray[Any]]:
-    """An item shaped (1, tokens, width), as a model gives for one text, loses its first axis."""
+    """Yields each item as an array.
+
+    An item shaped (1, tokens, width), as a model gives for one text, loses its first axis.
+    """
     if isinstance(items, str | bytes | os.PathLike):
         raise TypeError(f"each {noun} must be an array; map vectors in files with numpy.load")
     for array in map(as_array, items):
@@ -52,6 +55,7 @@ def each_as_array(noun: str, items: Iterable[ArrayLike]) -> Iterator[NDArray[Any
 
 
 def cut_to_lengths(batch: ArrayLike, lengths: ArrayLike) -> Iterator[Rows]:
+    """Yields each item of a batch without the padding that follows its tokens."""
     array, counts = as_array(batch), as_integers("lengths", lengths)
     if len(counts) != len(array) or not all(0 <= count <= array.shape[1] for count in counts):
         raise ValueError(
@@ -61,6 +65,7 @@ def cut_to_lengths(batch: ArrayLike, lengths: ArrayLike) -> Iterator[Rows]:
 
 
 def cut_to_mask(noun: str, items: Iterable[ArrayLike], mask: Mask) -> Iterator[Rows]:
+    """Yields each item without the tokens that the mask marks as padding."""
     count = 0
     for array in each_as_array(noun, items):
         if count == len(mask) or array.shape[:-1] != mask.shape[1:]:
@@ -79,7 +84,7 @@ def without_padding(
 ) -> tuple[Any, ArrayLike | None]:
     """Turns a padded batch into an iterable of its items, which then needs no lengths.
 
-    Any other form comes back as it is.
+    It returns the items and their lengths. Any other form of input is returned unchanged.
     """
     dimensions = getattr(given, "ndim", None)
     if mask is None:
@@ -99,7 +104,7 @@ def without_padding(
 
 
 def each_as_rows(noun: str, items: Iterable[ArrayLike]) -> Iterator[Rows | None]:
-    """None for an item without tokens. The others are alike in width.
+    """Yields each item's rows, or None if it has no tokens, and checks that the widths agree.
 
     The iterable may refill one buffer, so use or copy each before asking for the next.
     """
@@ -118,7 +123,7 @@ def each_as_rows(noun: str, items: Iterable[ArrayLike]) -> Iterator[Rows | None]
 
 
 def joined(noun: str, items: Iterable[ArrayLike], width: int) -> tuple[Rows, list[int]]:
-    """A copy of all the items' rows, and their lengths. `width` serves if there is no row."""
+    """Returns a copy of all the items' rows, and their lengths. With no rows, `width` is used."""
     copies = [None if rows is None else rows.copy() for rows in each_as_rows(noun, items)]
     filled = [rows for rows in copies if rows is not None]
     lengths = [0 if rows is None else len(rows) for rows in copies]
@@ -127,7 +132,7 @@ def joined(noun: str, items: Iterable[ArrayLike], width: int) -> tuple[Rows, lis
 
 @contextmanager
 def naming_bad_tokens(noun: str, lengths: NDArray[np.int64], mask: Mask | None) -> Iterator[None]:
-    """The library numbers a bad row among all the tokens. This adds its item and its place."""
+    """Adds the item and the token to a BadRowError, which has only the row's number among all."""
     try:
         yield
     except BadRowError as error:

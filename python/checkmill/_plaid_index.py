@@ -1,4 +1,4 @@
-"""Building an index on disk."""
+"""Builds an index on disk, from documents in any of the forms that Python callers have."""
 
 import os
 import tempfile
@@ -18,6 +18,7 @@ from ._plaid_search import Index
 from ._plaid_tokens import Rows, Tokens, as_float32, recipe_of
 from ._values import Path, c_string
 
+# Progress is reported at most this often while documents are read from an iterable.
 PROGRESS_SECONDS = 0.01
 
 
@@ -27,10 +28,10 @@ def spool(
     check_first: Callable[[Rows, list[int]], object],
     progress: ProgressFunction | None,
 ) -> tuple[Rows, list[int]]:
-    """Writes the documents to a file one at a time, and gives a map of it and their lengths.
+    """Writes the documents to a file one at a time, and returns its memory map and their lengths.
 
-    `check_first` gets the first tokens and the lengths so far. It may raise what a build would,
-    before the other documents are made in vain.
+    `check_first` is called with the first tokens and the lengths so far. It can raise the errors
+    that a build would, before the caller has spent time on making the other documents.
     """
     lengths, width = [], 0
     started = due = time.monotonic()
@@ -60,6 +61,8 @@ def build_index(
     num_centroids: int | None = None,
     rounds: int = 4,
     seed: int = 42,
+    fast_codes: bool = False,
+    classic: bool = False,
     normalize: bool = False,
     temp: Path | None = None,
     force: bool = False,
@@ -68,26 +71,35 @@ def build_index(
 ) -> Index:
     """Builds an index, with the same bytes as `checkmill plaid index`, and opens it.
 
-    It appears whole, and only once it is on disk.
+    The folder appears only once the whole index is on disk.
 
     Args:
-        folder: Absent or empty, in a folder that exists.
+        folder: Where to put the index. It must be absent or empty, and its parent must exist.
         documents: A 2-D array of all their tokens in turn; a 3-D batch; or any iterable of a 2-D
             array for each document, which may also be shaped (1, tokens, width). An iterable is
-            read once, into a nameless file of 4 bytes an element, so it may be larger than memory.
+            read once, into a temporary file of 4 bytes an element, so it may be larger than memory.
             A CUDA tensor that is 2-D, or a batch with no padding, is read on its card.
         lengths: Each document's number of tokens, which may be 0. A 2-D array needs them. In a
             batch, what follows that many is padding.
         mask: In place of a batch's lengths: True or 1 for each real token, wherever the padding
             lies, such as a tokenizer's `attention_mask`.
-        nbits: For each element of a residual: 1, 2, 4 or 8. A row must fill whole bytes.
+        nbits: The bits for each element of a residual: 1, 2, 4 or 8. A row must fill whole bytes.
         num_centroids: This, `rounds`, `seed` and `normalize` are as for `kmeans`.
-        temp: The folder for that file and all else that is spilled. By default, beside the index.
-        force: Replaces an index that is there. A folder that holds anything else never is.
+        fast_codes: Builds faster, by giving a few tokens a near centroid in place of the nearest.
+            The bytes are still the same on every device.
+        classic: Builds the same arrays as release 0.1, which is slower and less exact.
+        temp: The folder for temporary files. By default they go beside the index.
+        force: Replaces an index that is there. A folder that holds anything else is never replaced.
     """
     path, context = c_string("folder", folder), context_for(device)
     recipe = recipe_of(
-        num_centroids=num_centroids, seed=seed, nbits=nbits, rounds=rounds, temp=temp
+        num_centroids=num_centroids,
+        seed=seed,
+        nbits=nbits,
+        rounds=rounds,
+        classic=classic,
+        fast_codes=fast_codes,
+        temp=temp,
     )
 
     flags, is_real = c.PLAID_REPLACE if force else 0, as_mask(mask)
@@ -113,6 +125,7 @@ def build_index(
         beside = os.path.dirname(os.path.realpath(path))
         with tempfile.TemporaryFile(dir=os.fsdecode(beside if temp is None else temp)) as file:
             info = build(*spool(given, file, dry_run, progress), progress)
+    # Opening the index is a call too, but the caller wants the statistics of the build.
     build_run = this_thread.last_run
     index = Index(path, device=device)
     index.mean_cosine, this_thread.last_run = info.mean_cosine, build_run

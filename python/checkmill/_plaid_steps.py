@@ -1,4 +1,4 @@
-"""Assignment, and the steps of a build on their own."""
+"""Assigns vectors to centroids, and runs the steps of an index build one at a time."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -27,6 +27,7 @@ from ._values import Path, address, copy_out
 
 Codes = NDArray[np.int64]
 Floats = NDArray[np.float32]
+# The number of bits for each possible number of buckets.
 NBITS = {2**nbits: nbits for nbits in (1, 2, 4, 8)}
 
 
@@ -34,7 +35,7 @@ class Buckets(NamedTuple):
     """An element of a residual is stored as the number of cutoffs below it."""
 
     cutoffs: Floats
-    """2**nbits - 1 of them, ascending."""
+    """The 2**nbits - 1 boundaries between the buckets, in ascending order."""
     weights: Floats
     """What each of the 2**nbits numbers is read back as."""
 
@@ -44,7 +45,7 @@ class Encoded(NamedTuple):
 
     codes: Codes
     packed: NDArray[np.uint8]
-    """width * nbits / 8 bytes of each token's residual."""
+    """Each token's residual, in width * nbits / 8 bytes."""
 
 
 def make_codebook(rows: Rows, device: DeviceChoice, progress: ProgressFunction | None) -> Handle:
@@ -68,7 +69,7 @@ class Codebook(Resource):
         device: DeviceChoice = None,
         progress: ProgressFunction | None = None,
     ) -> None:
-        # The copy is for another process to make its own from.
+        # The rows are kept so that another process can make its own codebook from them.
         self._rows, self._device = as_rows("centroids", centroids).copy(), snapshot_device(device)
         self._width: int = self._rows.shape[1]
         self._handle = make_codebook(self._rows, self._device, progress)
@@ -93,7 +94,11 @@ def destroyed_afterwards(codebook: Handle, width: int) -> Iterator[tuple[Handle,
 def codebook_of(
     centroids: ArrayLike | Codebook, device: DeviceChoice, progress: ProgressFunction | None
 ) -> AbstractContextManager[tuple[Handle, int]]:
-    """With its width. A generator would turn a StopIteration of `progress` into a RuntimeError."""
+    """Returns a context manager for a codebook's handle and width, making the codebook if need be.
+
+    This is not itself a generator, because that would turn a StopIteration from `progress` into a
+    RuntimeError.
+    """
     if isinstance(centroids, Codebook):
         if device is not None:
             raise ValueError("a Codebook has its own device; give the device when you make it")
@@ -162,26 +167,31 @@ def kmeans(
     lengths: ArrayLike | None = None,
     rounds: int = 4,
     seed: int = 42,
+    classic: bool = False,
     normalize: bool = False,
     temp: Path | None = None,
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
 ) -> Floats:
-    """Trains centroids of unit length on a sample of up to 256 vectors for each.
+    """Trains centroids of unit length by k-means, on a sample of the vectors.
 
     Args:
-        vectors: Finite, and within 1% of unit length unless `normalize` is set to scale them.
-            Rows of zeros are then left out, with a warning.
-        num_centroids: It is cut to the number of vectors. By default, the largest power of two up
-            to 16 * sqrt(len(vectors)).
-        lengths: Each document's number of tokens, to draw the sample that a build would.
-        rounds: The most rounds of Lloyd's method.
+        vectors: They must be finite, and within 1% of unit length unless `normalize` is set to
+            scale them. Rows of zeros are then left out, with a warning.
+        num_centroids: How many to train, but never more than there are vectors. The default is the
+            largest power of two up to 16 * sqrt(len(vectors)).
+        lengths: Each document's number of tokens. With `classic`, they decide the sample's size as
+            in a build.
+        rounds: The most rounds of k-means.
         seed: One seed gives the same centroids on any device.
+        classic: Trains as release 0.1 did, comparing every vector with every centroid in a round.
         temp: The folder for what does not fit in memory. By default $TMPDIR, else /tmp.
     """
     context, trained = context_for(device), c.PlaidCentroids()
     tokens = Tokens("vectors", vectors, lengths, normalize, context)
-    recipe = recipe_of(num_centroids=num_centroids, seed=seed, rounds=rounds, temp=temp)
+    recipe = recipe_of(
+        num_centroids=num_centroids, seed=seed, rounds=rounds, classic=classic, temp=temp
+    )
     try:
         arguments = context, tokens, recipe, byref(trained)
         long_call(c.library.cmill_plaid_kmeans, *arguments, progress=progress)
@@ -196,16 +206,18 @@ def calibrate(
     *,
     nbits: int = 4,
     seed: int = 42,
+    classic: bool = False,
     normalize: bool = False,
     temp: Path | None = None,
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
 ) -> Buckets:
-    """Finds buckets that the residuals of a sample fill equally.
+    """Finds the buckets that lose least of the residuals of a sample (a Lloyd-Max quantiser).
 
-    `nbits` is 1, 2, 4 or 8, and a row must fill whole bytes. The rest is as for `kmeans`.
+    `nbits` is 1, 2, 4 or 8, and a row must fill whole bytes. With `classic` the buckets are those
+    of release 0.1, which the residuals fill equally. The other arguments are as for `kmeans`.
     """
-    recipe, found = recipe_of(seed=seed, nbits=nbits, temp=temp), c.PlaidBuckets()
+    recipe, found = recipe_of(seed=seed, nbits=nbits, classic=classic, temp=temp), c.PlaidBuckets()
     with codebook_of(centroids, device, progress) as (codebook, _):
         tokens = Tokens("vectors", vectors, None, normalize, codebook.context)
         arguments = tokens, recipe, byref(found)
@@ -218,6 +230,7 @@ def calibrate(
 
 
 def buckets_of(buckets: Buckets) -> Any:
+    """Checks the shapes of the buckets, and returns a cmill_plaid_buckets of them."""
     cutoffs, weights = (plain_array("buckets", part, "fiu", "real numbers") for part in buckets)
     count = weights.size
     if count not in NBITS or (cutoffs.shape, weights.shape) != ((count - 1,), (count,)):
@@ -236,6 +249,7 @@ def encode(
     centroids: ArrayLike | Codebook,
     buckets: Buckets,
     *,
+    fast_codes: bool = False,
     normalize: bool = False,
     device: DeviceChoice = None,
     progress: ProgressFunction | None = None,
@@ -243,15 +257,17 @@ def encode(
     """Gives each vector's code and its packed residual.
 
     The vectors are as for `kmeans`, except that a row of zeros is warned of but keeps its place.
+    With `fast_codes` the codes are those that `build_index` gives with that option.
     """
     tables = buckets_of(buckets)
     with codebook_of(centroids, device, progress) as (codebook, _):
         tokens = Tokens("vectors", vectors, None, normalize, codebook.context)
-        count, width = tokens.vectors.shape  # the library refuses centroids of another width
+        count, width = tokens.vectors.shape  # The library checks the width.
         codes = np.empty(count, np.int64)
         packed = np.empty((count, width * tables.nbits // 8), np.uint8)
         arguments = byref(tables), tokens, address(codes), address(packed), count
-        long_call(c.library.cmill_plaid_encode, codebook, *arguments, progress=progress)
+        function = c.library.cmill_plaid_encode_fast if fast_codes else c.library.cmill_plaid_encode
+        long_call(function, codebook, *arguments, progress=progress)
     return Encoded(codes, packed)
 
 

@@ -1,4 +1,4 @@
-"""Vectors, lengths and recipes as the library takes them."""
+"""Checks the caller's vectors, lengths and build settings, and turns them into C structs."""
 
 from ctypes import pointer
 from typing import Any
@@ -25,6 +25,7 @@ Rows = NDArray[Any]
 
 
 def plain_array(name: str, value: ArrayLike, kinds: str, wanted: str) -> NDArray[Any]:
+    """Returns an ndarray whose dtype is of one of NumPy's `kinds`, which `wanted` puts in words."""
     array = as_array(value)
     if hasattr(array, "mask") and np.any(array.mask):
         raise ValueError(f"{name} has masked elements; fill or remove them")
@@ -34,23 +35,24 @@ def plain_array(name: str, value: ArrayLike, kinds: str, wanted: str) -> NDArray
 
 
 def as_float32(array: NDArray[Any]) -> NDArray[np.float32]:
-    """In C order, and rounded to nearest whatever the caller's mode is."""
+    """Returns float32 in C order, rounded to nearest whatever the caller's rounding mode is."""
     with DefaultFloatMode():
         return np.ascontiguousarray(array, np.float32)
 
 
 def as_rows(name: str, value: ArrayLike) -> Rows:
-    """Copied only if the library cannot read it in place."""
+    """Returns a 2-D array of floats. It is a copy only if the library cannot read the original."""
     rows = plain_array(name, value, "fiu", "real numbers")
     if rows.ndim != 2:
         raise ValueError(f"{name} has shape {rows.shape}; give a 2-D array, a vector to a row")
     if rows.dtype.kind != "f" or element_type(rows.dtype) is None:
         return as_float32(rows)
-    # To the library, a stride of 0 means the default.
+    # A broadcast array is copied, because the library takes a stride of 0 to mean the default.
     return rows.copy() if 0 in rows.strides else rows
 
 
 def matrix_of(rows: Rows) -> Any:
+    """Returns a cmill_matrix that points into `rows`, which the caller must keep alive."""
     return c.Matrix(
         data=address(rows),
         rows=rows.shape[0],
@@ -62,6 +64,7 @@ def matrix_of(rows: Rows) -> Any:
 
 
 def as_integers(name: str, value: ArrayLike) -> NDArray[np.int64]:
+    """Returns a 1-D array of int64 that is contiguous and aligned."""
     numbers = plain_array(name, value, "iu", "integers")
     if numbers.ndim != 1:
         raise ValueError(f"{name} has shape {numbers.shape}; give a 1-D array")
@@ -69,7 +72,7 @@ def as_integers(name: str, value: ArrayLike) -> NDArray[np.int64]:
 
 
 class Vectors:
-    """Keeps alive what its matrix points to. ctypes passes it as a pointer to that.
+    """Owns a cmill_matrix and the memory behind it. ctypes passes it as a pointer to the matrix.
 
     With a context, a CUDA tensor is read where it is. Without one, it is copied to the host.
     """
@@ -86,7 +89,7 @@ class Vectors:
 
 
 class Tokens:
-    """Keeps alive what its struct points to. ctypes passes it as a pointer to that."""
+    """Owns a cmill_plaid_tokens and the arrays behind it. ctypes passes it as a pointer to that."""
 
     def __init__(
         self,
@@ -110,13 +113,18 @@ def recipe_of(
     seed: int,
     nbits: int = 4,
     rounds: int = 4,
+    classic: bool,
+    fast_codes: bool = False,
     temp: Path | None,
 ) -> Any:
+    """Checks the settings of a build, and returns a pointer to a cmill_plaid_recipe of them."""
     recipe = c.PlaidRecipe(
         centroids=optional_count("num_centroids", num_centroids),
         seed=checked_int("seed", seed),
         nbits=checked_int("nbits", nbits, 1, 8),
         rounds=checked_int("rounds", rounds, 1, U32),
         temp=optional_string("temp", temp),
+        classic=classic,
+        fast_codes=fast_codes,
     )
     return pointer(recipe)

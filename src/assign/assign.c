@@ -16,6 +16,10 @@ enum {
      * takes a few percent of the time. */
     MAX_BATCH_ROWS = 256,
     MAX_BATCH_ELEMENTS = 1024 * 1024,
+    /* The rows of a pruned batch share the transposing of each cell's list. That took 11% of a
+     * build with 16 rows for each cell, and 6% with this many. */
+    PRUNED_ROWS_PER_CELL = 32,
+    MAX_PRUNED_BATCH_ELEMENTS = 4 * 1024 * 1024,
 };
 
 /* These are rough rates at which one thread copies rows for a GPU, and at which the bus carries
@@ -35,7 +39,10 @@ static cmill_status assign_one_batch(const assignment *self, const work_lease *l
     if (!view)
         TRY(cmill_row_source_read(self->vectors, first, count, buffers->rows, buffers->staging,
                                   lease->error));
-    TRY(cmill_batch_assign(self, lease, buffers, count));
+    if (self->cells)
+        TRY(cmill_batch_prune(self, lease, buffers, count, false));
+    else
+        TRY(cmill_batch_assign(self, lease, buffers, count));
     return cmill_batch_deliver(self, buffers, first, count, buffers->search.rows, buffers->codes,
                                lease->error);
 }
@@ -74,8 +81,14 @@ uint64_t cmill_assign_scratch_size(const cmill_context *context, const row_sourc
  * in one thread's share of the budget. */
 static void choose_batch_rows(assignment *self, const cmill_context *context, uint64_t held) {
     const size_t tile = self->kernel->tile_rows;
-    const uint64_t share = (context->budget - min_u64(context->budget, held)) / context->threads;
-    uint64_t rows = min_u64(MAX_BATCH_ROWS, MAX_BATCH_ELEMENTS / self->vectors->columns);
+    uint64_t share = (context->budget - min_u64(context->budget, held)) / context->threads;
+    const size_t width = self->vectors->columns;
+    uint64_t rows = min_u64(MAX_BATCH_ROWS, MAX_BATCH_ELEMENTS / width);
+    if (self->cells) {
+        rows = min_u64(PRUNED_ROWS_PER_CELL * self->cells->cell_count,
+                       MAX_PRUNED_BATCH_ELEMENTS / width);
+        share /= 2; /* Such batches could fill any share, and a GPU needs room for its buffers. */
+    }
     rows = min_u64(rows, divide_up(self->vectors->rows, context->threads));
     self->batch_rows = round_up(max_u64(rows, 1), tile);
     while (self->batch_rows > tile && scratch_size(self) > share) self->batch_rows -= tile;
@@ -107,11 +120,18 @@ cmill_status cmill_assign_select_devices(api_call *call, const row_source *vecto
 
 cmill_status cmill_assign_rows(api_call *call, const cmill_plaid_codebook *codebook,
                                const row_source *vectors, const assignment_sink *sink) {
+    return cmill_assign_pruned_rows(call, codebook, NULL, vectors, sink);
+}
+
+cmill_status cmill_assign_pruned_rows(api_call *call, const cmill_plaid_codebook *codebook,
+                                      const cell_lists *cells, const row_source *vectors,
+                                      const assignment_sink *sink) {
     screen_skips skips = {0};
     assignment self = {.kernel = codebook->kernel,
                        .vectors = vectors,
                        .centroids = codebook->count,
                        .codebook = codebook,
+                       .cells = cells,
                        .sink = sink,
                        .skips = &skips};
     const uint64_t held = codebook->budgeted + sink->held;

@@ -26,4 +26,10 @@ cmill_status cmill_assign_select_devices(api_call *call, const row_source *vecto
 cmill_status cmill_assign_rows(api_call *call, const cmill_plaid_codebook *codebook,
                                const row_source *vectors, const assignment_sink *sink);
 
+/* Does the same with the pruned codes that pruned/layout.h defines. `cells` are those of the
+ * codebook, or NULL for exact codes. */
+cmill_status cmill_assign_pruned_rows(api_call *call, const cmill_plaid_codebook *codebook,
+                                      const cell_lists *cells, const row_source *vectors,
+                                      const assignment_sink *sink);
+
 #endif

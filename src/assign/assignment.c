@@ -13,8 +13,10 @@ uint64_t cmill_batch_lay_out(batch_buffers *buffers, uint8_t *base, const assign
     buffers->search.group_codes = carve(&memory, rows * sizeof(int64_t));
     buffers->search.candidate_groups = carve(&memory, rows * sizeof(uint64_t));
     buffers->search.pending = carve(&memory, rows * sizeof(uint32_t));
-    buffers->search.kernel_scratch =
-        carve(&memory, self->kernel->scratch_size(width, self->centroids, rows));
+    const uint64_t exact_size =
+        self->kernel->scratch_size(width, self->centroids, exact_batch_rows(self));
+    const uint64_t pruned_size = self->cells ? self->kernel->pruning.scratch_size(width, rows) : 0;
+    buffers->search.kernel_scratch = carve(&memory, max_u64(exact_size, pruned_size));
     return memory.size;
 }
 
@@ -25,6 +27,18 @@ cmill_status cmill_batch_assign(const assignment *self, const work_lease *lease,
         if ((uint64_t)buffers->codes[row] >= self->centroids)
             return FAIL_WRONG_ANSWER(lease->error, "code");
     return CMILL_OK;
+}
+
+cmill_status cmill_batch_prune(const assignment *self, const work_lease *lease,
+                               const batch_buffers *buffers, size_t count, bool has_exact_codes) {
+    return self->kernel->pruning.find_codes(
+        &(pruned_batch){.cells = self->cells,
+                        .rows = buffers->search.rows,
+                        .count = count,
+                        .codes = buffers->codes,
+                        .has_exact_codes = has_exact_codes,
+                        .scratch = buffers->search.kernel_scratch,
+                        .lease = lease});
 }
 
 cmill_status cmill_batch_deliver(const assignment *self, const batch_buffers *buffers,

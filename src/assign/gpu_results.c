@@ -104,8 +104,8 @@ static cmill_status assign_waiting_rows(waiting_rows *waiting) {
 static cmill_status leave_to_cpu(waiting_rows *waiting, size_t row) {
     TRY(load_row(waiting, row));
     waiting->batch.origins[waiting->count++] = (uint32_t)row;
-    return waiting->count == waiting->launch->job->batch_rows ? assign_waiting_rows(waiting)
-                                                              : CMILL_OK;
+    return waiting->count == exact_batch_rows(waiting->launch->job) ? assign_waiting_rows(waiting)
+                                                                    : CMILL_OK;
 }
 
 /* ---- Codes ---- */
@@ -151,6 +151,26 @@ static cmill_status pack_row(const waiting_rows *waiting, size_t row, uint8_t *p
     job->kernel->subtract_centroids(place, place, &waiting->launch->codes[row], 1, job->codebook);
     job->sink->packing->pack_row(job->sink->state, place, packed);
     return CMILL_OK;
+}
+
+/* Replaces the exact codes of up to batch_rows rows by pruned ones. No row may be waiting. */
+static cmill_status prune_codes(const waiting_rows *waiting, size_t first, size_t count) {
+    const launch_results *self = waiting->launch;
+    const assignment *job = self->job;
+    batch_buffers batch = waiting->batch;
+    if (self->staged)
+        batch.search.rows = staged_floats(self, first, count, batch.rows);
+    else
+        TRY(cmill_row_source_read(job->vectors, self->first + first, count, batch.rows,
+                                  batch.staging, waiting->lease->error));
+    memcpy(batch.codes, self->codes + first, count * sizeof *batch.codes);
+    TRY(cmill_batch_prune(job, waiting->lease, &batch, count, true));
+    for (size_t row = first; row < first + count; row++) {
+        if (self->codes[row] == batch.codes[row - first]) continue;
+        self->codes[row] = batch.codes[row - first];
+        if (self->packed) TRY(pack_row(waiting, row, self->packed + row * packed_row_size(job)));
+    }
+    return cmill_lease_poll(waiting->lease);
 }
 
 /* ---- Checks ---- */
@@ -280,6 +300,10 @@ static cmill_status finish_part(const void *state, const work_lease *part) {
         if (launch->checks_all || launch->codes[row] == NO_CODE) TRY(leave_to_cpu(&waiting, row));
     }
     TRY(assign_waiting_rows(&waiting));
+    const size_t batch_rows = launch->job->batch_rows;
+    if (launch->job->cells)
+        for (size_t done = 0; done < part->count; done += batch_rows)
+            TRY(prune_codes(&waiting, first + done, min_u64(batch_rows, part->count - done)));
     return deliver(&waiting, first, part->count);
 }
 
@@ -310,9 +334,9 @@ cmill_status cmill_take_results(const assignment *job, gpu_session *session, con
     const launch_results launch = results_in(job, session, slot, lease);
     if (!launch.checks_all) TRY(check_sample_of(&launch, session, lease));
     const bool rows_are_costly =
-        launch.checks_all || (job->sink->wants_residuals && !launch.packed);
+        launch.checks_all || job->cells || (job->sink->wants_residuals && !launch.packed);
     const uint64_t part_rows =
         max_u64(divide_up(lease->count, 4 * ((uint64_t)session->helpers + 1)),
-                rows_are_costly ? job->batch_rows : MIN_PART_ROWS);
+                rows_are_costly ? exact_batch_rows(job) : MIN_PART_ROWS);
     return cmill_session_share_out(session, lease, part_rows, finish_part, &launch);
 }

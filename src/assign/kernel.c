@@ -7,6 +7,8 @@
 
 #include "assign/exact_lanes.h"
 #include "assign/few_lanes.h"
+#include "assign/pruned/cells_lanes.h"
+#include "assign/pruned/search_lanes.h"
 #include "assign/residual_lanes.h"
 
 #include <float.h>
@@ -381,4 +383,11 @@ const assign_kernel KERNEL_NAME(cmill_assign_kernel) = {
     .subtract_centroids = subtract_centroids,
     .score_tiles = score_tiles,
     .score_rows = score_rows,
+    .pruning = {.pack = pack_record,
+                .record_size = record_size,
+                .scratch_size = pruned_scratch_size,
+                .find_codes = find_pruned_codes,
+                .score_cells = score_cells,
+                .best_cell = best_cell,
+                .mark_cells = mark_cells},
 };

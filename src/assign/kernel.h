@@ -8,6 +8,7 @@
 #define CMILL_ASSIGN_KERNEL_H
 
 #include "assign/kernel_batch.h"
+#include "assign/pruned/layout.h"
 #include "os/builds.h"
 
 /* How centroids must be quantised to suit the byte screen's instructions. */
@@ -40,6 +41,8 @@ struct assign_kernel {
     /* These two score every centroid, and leave no row pending. score_tiles takes a vector of rows
      * at a time, and score_rows is for when there are too few rows to fill a tile. */
     assign_method *score_tiles, *score_rows;
+
+    pruning_kernel pruning;
 };
 
 extern const kernel_build cmill_assign_builds[];

@@ -31,6 +31,36 @@ static cmill_status read_normalized(const row_source *source, uint64_t first, si
     return CMILL_OK;
 }
 
+/* Reads float16 rows, and converts them with vector instructions that plain C may not assume. */
+static cmill_status read_widened(const row_source *source, uint64_t first, size_t count, float *to,
+                                 void *staging, cmill_error *error) {
+    enum { ELEMENTS_PER_READ = 32768 };
+    const token_input *input = source->state;
+    const size_t width = source->columns, rows_per_read = ELEMENTS_PER_READ / width;
+    for (size_t done = 0; done < count; done += rows_per_read) {
+        const size_t taken = min_u64(rows_per_read, count - done);
+        TRY(cmill_row_source_read_halves(&input->stored, first + done, taken, staging, error));
+        input->kernel->widen(to + done * width, staging, taken * width);
+    }
+    return CMILL_OK;
+}
+
+static cmill_status read_stored_halves(const row_source *source, uint64_t first, size_t count,
+                                       uint16_t *to, cmill_error *error) {
+    const token_input *input = source->state;
+    return cmill_row_source_read_halves(&input->stored, first, count, to, error);
+}
+
+static row_source widened_rows(const token_input *input) {
+    const row_source *stored = &input->stored;
+    if (!stored->read_halves || stored->matrix.gpu_memory) return *stored;
+    row_source rows = derived_rows(stored, read_widened);
+    rows.state = input;
+    rows.read_halves = read_stored_halves;
+    rows.staging_row_size = stored->columns * sizeof(uint16_t);
+    return rows;
+}
+
 static cmill_status open_vectors(token_input *input, const cmill_plaid_tokens *given,
                                  cmill_error *error) {
     const bool has_matrix = given->vectors != NULL, has_files = given->vector_file_count > 0;
@@ -51,8 +81,9 @@ static cmill_status open_vectors(token_input *input, const cmill_plaid_tokens *g
         return FAIL_INPUT(error, PATH_FORMAT " has width %" PRIu64 "; give a width of 1 to %d",
                           input->stored.name, input->stored.columns, CMILL_PLAID_MAX_INDEX_WIDTH);
     input->normalizes = given->normalize;
+    input->widened = widened_rows(input);
     input->scaled =
-        given->normalize ? derived_rows(&input->stored, read_normalized) : input->stored;
+        given->normalize ? derived_rows(&input->widened, read_normalized) : input->widened;
     return CMILL_OK;
 }
 
@@ -86,7 +117,7 @@ static void set_rows(const api_call *call, token_input *input, row_source rows) 
 cmill_status cmill_tokens_open(api_call *call, token_input *input,
                                const cmill_plaid_tokens *tokens) {
     cmill_error *error = call->error;
-    *input = (token_input){0};
+    *input = (token_input){.kernel = pick_kernel(cmill_assign_builds, call->context->features)};
     cmill_plaid_tokens given;
     TRY(SIZED_READ(&given, tokens, error));
     TRY(open_vectors(input, &given, error));

@@ -3,17 +3,20 @@
 #ifndef CMILL_INDEX_TOKENS_H
 #define CMILL_INDEX_TOKENS_H
 
+#include "assign/kernel.h"
 #include "call/call.h"
 #include "checkmill/plaid_index.h"
 #include "index/kept_rows.h"
 
 /* An input points into itself, so the struct must not be copied. */
 typedef struct {
-    row_source stored; /* the rows as the caller gave them */
-    row_source scaled; /* the same rows, at unit length if `normalizes` is set */
-    kept_rows kept;    /* which of those are kept; zeroed unless rows of zeros are left out */
-    row_source rows;   /* the tokens: the scaled rows that are kept */
-    row_share own;     /* this rank's share of the tokens */
+    row_source stored;  /* the rows as the caller gave them */
+    row_source widened; /* the same rows, read faster if they are float16 */
+    row_source scaled;  /* the same rows, at unit length if `normalizes` is set */
+    kept_rows kept;     /* which of those are kept; zeroed unless rows of zeros are left out */
+    row_source rows;    /* the tokens: the scaled rows that are kept */
+    row_share own;      /* this rank's share of the tokens */
+    const assign_kernel *kernel;
     npy_rows vector_files, length_files;
     bool normalizes, has_lengths;
     uint64_t stored_size;   /* of the stored rows, in bytes */

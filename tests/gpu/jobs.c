@@ -148,16 +148,20 @@ static uint16_t cut_to_half(float value) {
     return (uint16_t)((value < 0) << 15 | (((exponent + 13) << 10) + (int)(fraction * 2048)));
 }
 
-/* The caller frees the matrix's data. */
-static cmill_matrix make_unit_vectors(const test_job *job, uint64_t *seed) {
-    const size_t width = job->width;
-    float *x = make_matrix(job->make_row, job->count, width, seed);
-    for (float *row = x; row < x + job->count * width; row += width) {
+static void scale_to_unit_length(float *rows, size_t count, size_t width) {
+    for (float *row = rows; row < rows + count * width; row += width) {
         double square = 0;
         for (size_t i = 0; i < width; i++) square += (double)row[i] * row[i];
         for (size_t i = 0; i < width; i++)
             row[i] = square > 0 ? (float)(row[i] / sqrt(square)) : (float)(i == 0);
     }
+}
+
+/* The caller frees the matrix's data. */
+static cmill_matrix make_unit_vectors(const test_job *job, uint64_t *seed) {
+    const size_t width = job->width;
+    float *x = make_matrix(job->make_row, job->count, width, seed);
+    scale_to_unit_length(x, job->count, width);
     if (!job->has_half_rows)
         return (cmill_matrix){sizeof(cmill_matrix), x, job->count, .columns = width};
     uint16_t *halves = allocate(job->count * width * sizeof *halves);
@@ -170,7 +174,8 @@ cmill_status kmeans_job(cmill_context *context, const test_job *job, outcome *re
     uint64_t seed = job->seed;
     const cmill_matrix vectors = make_unit_vectors(job, &seed);
     const cmill_plaid_tokens tokens = {sizeof tokens, .vectors = &vectors};
-    const cmill_plaid_recipe recipe = {sizeof recipe, job->rows, job->seed, .rounds = 3};
+    const cmill_plaid_recipe recipe = {sizeof recipe, job->rows, job->seed, .rounds = 3,
+                                       .classic = !job->prunes};
     cmill_plaid_centroids centroids = {.struct_size = sizeof centroids};
     const cmill_status status =
         cmill_plaid_kmeans(context, &tokens, &recipe, &centroids, &result->run, &last_error);
@@ -193,6 +198,7 @@ cmill_status encode_job(cmill_context *context, const test_job *job, outcome *re
     uint64_t seed = job->seed;
     const cmill_matrix vectors = make_unit_vectors(job, &seed);
     float *c = make_matrix(job->make_centroid, job->rows, job->width, &seed);
+    if (job->prunes) scale_to_unit_length(c, job->rows, job->width);
     const cmill_matrix centroids = {sizeof centroids, c, job->rows, .columns = job->width};
     const cmill_plaid_tokens tokens = {sizeof tokens, .vectors = &vectors};
     const cmill_plaid_buckets buckets = make_buckets(job->nbits);
@@ -200,10 +206,13 @@ cmill_status encode_job(cmill_context *context, const test_job *job, outcome *re
     cmill_plaid_codebook *codebook;
     cmill_status status =
         cmill_plaid_codebook_create(context, &centroids, &codebook, NULL, &last_error);
-    if (status == CMILL_OK)
-        status =
-            cmill_plaid_encode(codebook, &buckets, &tokens, codes, (void *)(codes + job->count),
-                               job->count, &result->run, &last_error);
+    uint8_t *packed = (void *)(codes + job->count);
+    if (status == CMILL_OK && job->prunes)
+        status = cmill_plaid_encode_fast(codebook, &buckets, &tokens, codes, packed, job->count,
+                                         &result->run, &last_error);
+    else if (status == CMILL_OK)
+        status = cmill_plaid_encode(codebook, &buckets, &tokens, codes, packed, job->count,
+                                    &result->run, &last_error);
     cmill_plaid_codebook_destroy(codebook);
     free(c);
     free((void *)vectors.data);

@@ -42,6 +42,9 @@ struct test_job {
      * `make_row` makes. */
     bool has_half_rows;
     uint32_t nbits; /* for encoding */
+    /* Training is by the default recipe, and encoding gives fast codes from centroids of unit
+     * length. Otherwise they are classic and exact. */
+    bool prunes;
 };
 
 job_runner webcash_job, ergo_scan_job, ergo_hits_job, ergo_rows_job, bittensor_job, integrate_job,

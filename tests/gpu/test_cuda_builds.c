@@ -87,6 +87,32 @@ TEST(two_cards_share_the_rounds_of_a_sample_in_several_buffers) {
     close_stand_in(context);
 }
 
+static const test_job fast_encoding = {encode_job,          .count = 150,
+                                       .rows = 2100,        .width = WIDTH,
+                                       .make_row = uniform, .make_centroid = uniform,
+                                       .nbits = 4,          .prunes = true};
+
+/* The card finds exact codes and packs their residuals. Rows that are spread evenly often have that
+ * centroid outside their cell's list, and the host must redo those. */
+TEST(fast_codes_are_those_of_the_cpu) {
+    static const char *const tunings[] = {"launch=100", "tensor=0"};
+    for (size_t i = 0; i < COUNT_OF(tunings); i++) {
+        cmill_context *context = open_tested("cuda:0", tunings[i]);
+        test_job job = fast_encoding;
+        job.has_half_rows = i == 0;
+        assert_int_equal(assert_job_right(context, &job).devices, 1 << 1);
+        close_stand_in(context);
+    }
+}
+
+TEST(the_default_training_runs_on_the_card) {
+    cmill_context *context = open_tested("cuda:0", "");
+    test_job job = training;
+    job.prunes = true;
+    assert_int_equal(assert_job_right(context, &job).devices, 1 << 1);
+    close_stand_in(context);
+}
+
 /* This spoils two sums, but leaves the total of all of them right. */
 static void move_a_unit_between_sums(const char *name, void *const *buffers) {
     if (strcmp(name, "index_sums") != 0) return;
@@ -128,6 +154,7 @@ static const struct {
             {miscount_members, &training, "wrong sum of vectors"},
             {flip_two_highest_bits, &training, "wrong sum of vectors"},
             {flip_a_packed_bit, &encoding, "wrong packed residual"},
+            {give_the_next_entry, &fast_encoding, "wrong code"},
             {give_the_next_entry, &encoding, "wrong code"},
             {give_a_wild_entry, &encoding, "wrong code"}};
 
@@ -170,6 +197,8 @@ int main(void) {
         cmocka_unit_test(a_card_with_no_room_for_the_sample_still_assigns_it),
         cmocka_unit_test(the_sample_and_the_sums_leave_room_for_the_centroids),
         cmocka_unit_test(two_cards_share_the_rounds_of_a_sample_in_several_buffers),
+        cmocka_unit_test(fast_codes_are_those_of_the_cpu),
+        cmocka_unit_test(the_default_training_runs_on_the_card),
         cmocka_unit_test(a_named_card_that_lies_fails_the_call),
         cmocka_unit_test(a_card_that_packs_wrongly_from_the_start_loses_only_the_screen),
         cmocka_unit_test(under_auto_the_cpu_takes_over_from_a_card_that_sums_wrongly),

@@ -136,11 +136,26 @@ def test_a_bad_token_is_named_by_its_row_and_its_place(tmp_path, tokens, rng):
         assert (error.row, error.item, error.token) == (45, 4, token)
 
 
-def test_the_steps_give_a_builds_bytes(tmp_path, tokens):
-    index = plaid.build_index(tmp_path, tokens, LENGTHS, nbits=2, rounds=3)
-    centroids = plaid.kmeans(tokens, lengths=LENGTHS, rounds=3)
-    buckets = plaid.calibrate(tokens, centroids, nbits=2)
-    codes, packed = plaid.encode(tokens, centroids, buckets)
+@pytest.mark.parametrize("recipe", ["default", "classic", "fast codes"])
+def test_the_steps_give_a_builds_bytes(tmp_path, rng, tokens, recipe):
+    classic, fast, lengths, count = recipe == "classic", recipe == "fast codes", LENGTHS, None
+    if fast:  # Codes are pruned only if there are many centroids.
+        tokens, lengths, count = rng.standard_normal((5000, 16), "f4"), [5000], 2100
+        tokens /= np.linalg.norm(tokens, axis=1, keepdims=True)
+    index = plaid.build_index(
+        tmp_path,
+        tokens,
+        lengths,
+        nbits=2,
+        num_centroids=count,
+        rounds=3,
+        classic=classic,
+        fast_codes=fast,
+    )
+    centroids = plaid.kmeans(tokens, count, lengths=lengths, rounds=3, classic=classic)
+    buckets = plaid.calibrate(tokens, centroids, nbits=2, classic=classic)
+    codes, packed = plaid.encode(tokens, centroids, buckets, fast_codes=fast)
+    assert (codes != plaid.assign(tokens, centroids)).any() == fast
     files = "centroids", "bucket_cutoffs", "bucket_weights", "0.codes", "0.residuals"
     for name, array in zip(files, (centroids, *buckets, codes, packed), strict=True):
         stored = np.load(tmp_path / f"{name}.npy")

@@ -4,6 +4,7 @@
 #include "format/npy_rows.h"
 #include "index/build/build_context.h"
 #include "index/build/draws.h"
+#include "index/build/thinned_rows.h"
 #include "os/folder_listing.h"
 #include "os/output_file.h"
 #include "os/output_folder.h"
@@ -57,11 +58,13 @@ static void run_plain_round(double centres[CENTROIDS][WIDTH], size_t rows) {
     double sums[CENTROIDS][WIDTH] = {0}, members[CENTROIDS] = {0};
     for (size_t row = 0; row < rows; row++) {
         size_t nearest = 0;
-        double least = INFINITY;
+        double shortest = INFINITY;
         for (size_t code = 0; code < CENTROIDS; code++) {
             double distance = 0;
             for (size_t i = 0; i < WIDTH; i++) distance += pow(x[row][i] - centres[code][i], 2);
-            if (distance < least) least = distance, nearest = code;
+            if (distance >= shortest) continue;
+            shortest = distance;
+            nearest = code;
         }
         members[nearest]++;
         for (size_t i = 0; i < WIDTH; i++) sums[nearest][i] += x[row][i];
@@ -70,27 +73,87 @@ static void run_plain_round(double centres[CENTROIDS][WIDTH], size_t rows) {
         for (size_t i = 0; i < WIDTH; i++) centres[code][i] = sums[code][i] / members[code];
 }
 
-TEST(training_is_lloyds_by_euclidean_distance) {
-    enum { FEW = 400 };
-    double centres[CENTROIDS][WIDTH];
-    const draw_plan first = {FEW, CENTROIDS, branch_seed(recipe.seed, DRAW_FIRST_CENTROIDS)};
-    for (size_t code = 0; code < CENTROIDS; code++)
-        for (size_t i = 0; i < WIDTH; i++) centres[code][i] = x[drawn_row(&first, code)][i];
-    for (int round = 0; round < 4; round++) run_plain_round(centres, FEW);
-
-    const cmill_matrix few = {sizeof few, x, FEW, .columns = WIDTH};
-    cmill_plaid_centroids centroids = {.struct_size = sizeof centroids};
-    assert_ok(cmill_plaid_kmeans(crowd, &(cmill_plaid_tokens){sizeof documents, .vectors = &few},
-                                 &recipe, &centroids, NULL, &last_error));
-    assert_true(centroids.count == CENTROIDS && centroids.width == WIDTH);
+static void scale_to_unit_length(double centres[CENTROIDS][WIDTH]) {
     for (size_t code = 0; code < CENTROIDS; code++) {
         double square = 0;
         for (size_t i = 0; i < WIDTH; i++) square += pow(centres[code][i], 2);
-        for (size_t i = 0; i < WIDTH; i++)
-            assert_true(fabs(centroids.rows[code * WIDTH + i] - centres[code][i] / sqrt(square)) <
-                        1e-6);
+        for (size_t i = 0; i < WIDTH; i++) centres[code][i] /= sqrt(square);
     }
+}
+
+static void compare_with_plain_kmeans(size_t rows, bool classic) {
+    double centres[CENTROIDS][WIDTH];
+    const draw_plan first = {rows, CENTROIDS, branch_seed(recipe.seed, DRAW_FIRST_CENTROIDS)};
+    for (size_t code = 0; code < CENTROIDS; code++)
+        for (size_t i = 0; i < WIDTH; i++) centres[code][i] = x[drawn_row(&first, code)][i];
+    for (int round = 1; round <= 4; round++) {
+        run_plain_round(centres, rows);
+        if (!classic || round == 4) scale_to_unit_length(centres);
+    }
+
+    const cmill_matrix few = {sizeof few, x, rows, .columns = WIDTH};
+    cmill_plaid_recipe chosen = recipe;
+    chosen.classic = classic;
+    cmill_plaid_centroids centroids = {.struct_size = sizeof centroids};
+    assert_ok(cmill_plaid_kmeans(crowd, &(cmill_plaid_tokens){sizeof documents, .vectors = &few},
+                                 &chosen, &centroids, NULL, &last_error));
+    assert_true(centroids.count == CENTROIDS && centroids.width == WIDTH);
+    for (size_t code = 0; code < CENTROIDS; code++)
+        for (size_t i = 0; i < WIDTH; i++)
+            assert_true(fabs(centroids.rows[code * WIDTH + i] - centres[code][i]) < 1e-6);
     cmill_free(centroids.rows);
+}
+
+TEST(classic_training_is_lloyds_by_euclidean_distance) {
+    compare_with_plain_kmeans(400, true);
+}
+
+/* There are too few rows to thin, and too few centroids to prune. */
+TEST(default_training_keeps_the_centroids_at_unit_length) {
+    compare_with_plain_kmeans(300, false);
+}
+
+static cmill_status read_row_numbers(const row_source *source, uint64_t first, size_t count,
+                                     float *to, void *staging, cmill_error *error) {
+    (void)source;
+    (void)staging;
+    (void)error;
+    for (size_t i = 0; i < count; i++) to[i] = (float)(first + i);
+    return CMILL_OK;
+}
+
+/* Writes the numbers of the rows that one share keeps to their places among all the kept rows. */
+static uint64_t read_thinned_share(rank_share part, uint64_t wanted, float *numbers) {
+    const row_source all = {.rows = ROWS, .columns = 1, .read = read_row_numbers};
+    const row_share share = share_of_rows(&all, part);
+    thinned_rows thinned;
+    cmill_thinned_rows_init(&thinned, &share, wanted, test_seed());
+    const row_share *own = &thinned.own;
+    assert_ok(
+        cmill_row_source_read(&own->rows, 0, own->rows.rows, numbers + own->first, NULL, NULL));
+    for (uint64_t i = own->first; i < own->first + own->rows.rows; i++)
+        assert_in_range((uint64_t)numbers[i], part.first, part.first + part.count - 1);
+    return own->rows.rows;
+}
+
+TEST(thinned_rows_nest_and_do_not_depend_on_the_shares) {
+    static float whole[ROWS], shared[ROWS];
+    static uint64_t last_kept_for[ROWS];
+    uint64_t before = 0;
+    for (uint64_t wanted = ROWS; wanted > 0; wanted = wanted * 9 / 10) {
+        const uint64_t count = read_thinned_share((rank_share){0, ROWS}, wanted, whole);
+        assert_in_range(count, wanted, before ? wanted + ROWS / THINNING_RUN : ROWS);
+        for (size_t i = 0; i < count; i++) {
+            assert_int_equal(last_kept_for[(size_t)whole[i]], before);
+            last_kept_for[(size_t)whole[i]] = wanted;
+        }
+        before = wanted;
+        uint64_t total = 0;
+        for (uint64_t first = 0; first < ROWS; first += 75)
+            total += read_thinned_share((rank_share){first, 75}, wanted, shared);
+        assert_int_equal(total, count);
+        assert_memory_equal(shared, whole, count * sizeof *whole);
+    }
 }
 
 static cmill_plaid_codebook *make_codebook(const float *data, size_t rows, size_t width) {
@@ -311,19 +374,33 @@ TEST(a_build_cancelled_at_any_stage_leaves_nothing) {
     assert_true(stage > 20);
 }
 
-static bool note_passes(const cmill_progress *progress, void *latest) {
+typedef struct {
+    uint64_t total, done;
+} pass_counts;
+
+static bool note_passes(const cmill_progress *progress, void *state) {
+    pass_counts *counts = state;
     if (!strstr(progress->stage, "assigning") && strcmp(progress->stage, "encoding") != 0)
         return true;
-    assert_int_equal(progress->total, 4 * 256 * CENTROIDS + 4096 + ROWS);
-    assert_in_range(progress->done, *(uint64_t *)latest, progress->total);
-    *(uint64_t *)latest = progress->done;
+    assert_int_equal(progress->total, counts->total);
+    assert_in_range(progress->done, counts->done, progress->total);
+    counts->done = progress->done;
     return true;
 }
 
+/* Classic training has 256 rows for each centroid in each round. The default has 16, 16, 32 and 64.
+ */
 TEST(progress_counts_on_through_the_passes) {
-    uint64_t done = 0;
-    build(alone, &(cmill_run){sizeof(cmill_run), note_passes, .user = &done}, CMILL_OK);
-    assert_true(done >= 4 * 256 * CENTROIDS + 4096);
+    for (int classic = 0; classic < 2; classic++) {
+        cmill_plaid_recipe chosen = recipe;
+        chosen.classic = classic;
+        const uint64_t before_encoding = (classic ? 4 * 256 : 128) * (uint64_t)CENTROIDS + 4096;
+        pass_counts counts = {.total = before_encoding + ROWS};
+        assert_ok(cmill_plaid_index_build(
+            alone, &documents, &chosen, folder, CMILL_PLAID_REPLACE, NULL,
+            &(cmill_run){sizeof(cmill_run), note_passes, .user = &counts}, &last_error));
+        assert_true(counts.done >= before_encoding);
+    }
 }
 
 TEST(a_dry_run_refuses_what_a_build_would_and_makes_nothing) {
@@ -383,7 +460,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(draws_are_distinct_and_counted_from_any_row),
         cmocka_unit_test(the_default_centroid_count_is_colberts),
-        cmocka_unit_test(training_is_lloyds_by_euclidean_distance),
+        cmocka_unit_test(classic_training_is_lloyds_by_euclidean_distance),
+        cmocka_unit_test(default_training_keeps_the_centroids_at_unit_length),
+        cmocka_unit_test(thinned_rows_nest_and_do_not_depend_on_the_shares),
         cmocka_unit_test(bits_lie_as_in_colbert),
         cmocka_unit_test(the_steps_give_the_bytes_of_a_build),
         cmocka_unit_test(each_document_finds_itself_mapped_or_read),

@@ -46,10 +46,12 @@ static cmill_status open_folder(index_build *self, const char *path, uint32_t fl
                               : cmill_folder_join(&self->folder, path, mark, call->error);
 }
 
-/* Returns how many rows this rank will assign, over all the passes. */
-static uint64_t assignments(const index_build *self) {
-    return self->build.recipe.rounds * self->samples[TRAINING].own.rows.rows +
-           self->samples[CALIBRATION].own.rows.rows + self->tokens.own.rows.rows;
+static assignment_work count_work(const index_build *self) {
+    assignment_work work = {0};
+    cmill_kmeans_add_work(&self->build, &self->samples[TRAINING].own, &work);
+    add_assignments(&work, self->samples[CALIBRATION].own.rows.rows, self->build.recipe.centroids);
+    cmill_encode_add_work(&self->build, &work);
+    return work;
 }
 
 /* Makes every check that does not need the vectors to be read, and then opens the folder and the
@@ -64,8 +66,10 @@ static cmill_status prepare(index_build *self, const char *folder, uint32_t flag
     TRY(cmill_packing_check(build->recipe.nbits, build->width, call->error));
     TRY(cmill_tokens_check_lengths(call, &self->tokens));
     TRY(cmill_build_plan(build, COSINES_MEMORY));
-    const uint64_t facts[] = {self->tokens.normalizes, build->recipe.centroids, build->recipe.seed,
-                              build->recipe.nbits, build->recipe.rounds};
+    const uint64_t facts[] = {self->tokens.normalizes, build->recipe.centroids,
+                              build->recipe.seed,      build->recipe.nbits,
+                              build->recipe.rounds,    build->recipe.classic,
+                              build->recipe.fast_codes};
     TRY(cmill_ranks_agree(call, facts, COUNT_OF(facts)));
     TRY(cmill_ranks_agree_on_files(call, &self->tokens.length_files));
     TRY(cmill_ranks_agree_on_files(call, &self->tokens.vector_files));
@@ -74,7 +78,7 @@ static cmill_status prepare(index_build *self, const char *folder, uint32_t flag
     if (!build->recipe.temp) build->memory.temp = self->folder.fresh;
     TRY(cmill_sample_open(build, &self->samples[TRAINING], DRAW_TRAINING));
     TRY(cmill_sample_open(build, &self->samples[CALIBRATION], DRAW_CALIBRATION));
-    return cmill_build_select_devices(build, assignments(self));
+    return cmill_build_select_devices(build, count_work(self));
 }
 
 static cmill_status open_writer(index_build *self) {
@@ -92,7 +96,7 @@ static cmill_status check_and_make_room(index_build *self) {
     const bool may_shrink = self->tokens.normalizes;
     if (!may_shrink) TRY(open_writer(self));
     TRY(cmill_validate_documents(build, &self->tokens, self->samples, SAMPLES));
-    cmill_series_set_total(build->call, assignments(self));
+    cmill_series_set_total(build->call, count_work(self).rows);
     return may_shrink ? open_writer(self) : CMILL_OK;
 }
 

@@ -30,6 +30,10 @@ cmill_status cmill_build_open(build_context *build, api_call *call, const token_
     if (rows == 0)
         return FAIL_INPUT(error, PATH_FORMAT " has no rows; give at least one token",
                           tokens->rows.name);
+    if (ours->classic && ours->fast_codes)
+        return FAIL_INPUT(
+            error,
+            "the classic recipe has exact codes; ask for --classic or --fast-codes, not both");
     if (ours->nbits == 0) ours->nbits = DEFAULT_BITS;
     if (ours->rounds == 0) ours->rounds = DEFAULT_ROUNDS;
     build->asked_centroids = ours->centroids;
@@ -48,7 +52,8 @@ static uint64_t reading_size(const build_context *build) {
     return cmill_row_buffers_lay_out(&unused, NULL, &build->tokens->rows);
 }
 
-/* Describes the widest rows that a build assigns: those of k-means, which have one more element. */
+/* Describes the widest rows that a build assigns: those of classic k-means, which have one more
+ * element. */
 static row_source widest_rows(const build_context *build, uint64_t rows) {
     return (row_source){.rows = rows,
                         .columns = build->width + 1,
@@ -85,20 +90,22 @@ void cmill_build_close_spill(build_context *build, spill *store) {
     cmill_memory_close_spill(&build->memory, store);
 }
 
-cmill_status cmill_build_select_devices(build_context *build, uint64_t rows) {
-    const row_source widest = widest_rows(build, rows);
-    cmill_series_set_total(build->call, rows);
-    return cmill_assign_select_devices(build->call, &widest, build->recipe.centroids);
+cmill_status cmill_build_select_devices(build_context *build, assignment_work work) {
+    const row_source widest = widest_rows(build, work.rows);
+    cmill_series_set_total(build->call, work.rows);
+    const double centroids_met = work.comparisons / (double)max_u64(work.rows, 1);
+    return cmill_assign_select_devices(build->call, &widest, (size_t)centroids_met);
 }
 
 cmill_status cmill_build_assign(build_context *build, const cmill_plaid_codebook *codebook,
-                                const row_source *rows, assignment_sink sink) {
+                                const cell_lists *cells, const row_source *rows,
+                                assignment_sink sink) {
     sink.held = build->memory.held - codebook->budgeted;
     /* Uploading a codebook counts all earlier time as set-up. A build uploads one in each round, so
      * each assignment is a nested call, which leaves the build's own clock alone. */
     api_call pass;
     cmill_series_begin_pass(&pass, build->call, sink.stage);
-    const cmill_status status = cmill_assign_rows(&pass, codebook, rows, &sink);
+    const cmill_status status = cmill_assign_pruned_rows(&pass, codebook, cells, rows, &sink);
     build->used_devices |= pass.run.devices;
     return cmill_series_end_pass(&pass, rows->rows, status);
 }

@@ -17,6 +17,10 @@ typedef struct {
     uint64_t used_devices;     /* a bit for each device that has assigned rows */
 } build_context;
 
+/* The default k-means ends on this many rows for each centroid, if there are enough. On ColBERTv2
+ * tokens, 18, 36 and 71 left mean squared residuals of 0.289, 0.274 and 0.265. */
+enum { TRAINING_ROWS_PER_CENTROID = 64 };
+
 /* Returns ColBERT's number of centroids for this many tokens, which must be at least 1: the largest
  * power of two up to 16 sqrt(tokens). */
 uint64_t cmill_default_centroids(uint64_t tokens);
@@ -41,13 +45,26 @@ cmill_status cmill_build_room(const build_context *build, uint64_t *room);
 cmill_status cmill_build_open_spill(build_context *build, spill *store, uint64_t size);
 void cmill_build_close_spill(build_context *build, spill *store);
 
-/* Selects the devices, once, for a job that will assign `rows` rows over all its passes. Progress
- * counts those passes as one stage, so that the time left is that of the whole job. */
-cmill_status cmill_build_select_devices(build_context *build, uint64_t rows);
+/* The assignments that this rank will make, over all the passes of a job. */
+typedef struct {
+    uint64_t rows;
+    double comparisons; /* of a row with a centroid, as the CPU would make them */
+} assignment_work;
 
-/* Runs one of those passes: it assigns the rows and gives the results to the sink. */
+static inline void add_assignments(assignment_work *work, uint64_t rows, uint64_t centroids_met) {
+    work->rows += rows;
+    work->comparisons += (double)rows * (double)centroids_met;
+}
+
+/* Selects the devices, once, for the whole job. Progress counts its passes as one stage, so that
+ * the time left is that of the whole job. */
+cmill_status cmill_build_select_devices(build_context *build, assignment_work work);
+
+/* Runs one of those passes: it assigns the rows and gives the results to the sink. The codes are
+ * pruned ones if there are `cells`, and exact if that is NULL. */
 cmill_status cmill_build_assign(build_context *build, const cmill_plaid_codebook *codebook,
-                                const row_source *rows, assignment_sink sink);
+                                const cell_lists *cells, const row_source *rows,
+                                assignment_sink sink);
 
 /* Sums up the steps in the call's statistics. It is harmless on a zeroed context. */
 void cmill_build_close(const build_context *build, cmill_status status);

@@ -1,6 +1,7 @@
 /* Gathers the residuals of a sample, and derives the buckets and the other tables from them. */
 #include "index/build/calibrate.h"
 
+#include "index/build/lloyd_max.h"
 #include "index/build/quantiles.h"
 
 #include <math.h>
@@ -54,11 +55,10 @@ static cmill_status measure(api_call *call, const residual_sample *self, residua
     return status;
 }
 
-static cmill_status fill_tables(api_call *call, const residual_sample *self,
-                                residual_tables *result) {
-    cmill_plaid_buckets *buckets = &result->buckets;
+/* Makes buckets that hold equal shares of the elements. Each one's weight is its median. */
+static cmill_status cut_at_quantiles(api_call *call, const residual_sample *self,
+                                     cmill_plaid_buckets *buckets) {
     const size_t count = (size_t)1 << buckets->nbits;
-    /* The buckets hold equal shares of the elements, and each one's weight is its median. */
     float quantiles[MAX_QUANTILE_PARTS];
     TRY(cmill_find_quantiles(call, &self->elements, self->rows * self->width,
                              self->total_rows * self->width, 2 * count, quantiles));
@@ -66,9 +66,20 @@ static cmill_status fill_tables(api_call *call, const residual_sample *self,
         buckets->weights[i] = quantiles[2 * i];
         if (i + 1 < count) buckets->cutoffs[i] = quantiles[2 * i + 1];
     }
+    return CMILL_OK;
+}
+
+static cmill_status fill_tables(const build_context *build, const residual_sample *self,
+                                residual_tables *result) {
+    api_call *call = build->call;
+    if (build->recipe.classic)
+        TRY(cut_at_quantiles(call, self, &result->buckets));
+    else
+        TRY(cmill_fit_buckets(call, &self->elements, self->rows * self->width, &result->buckets));
     TRY(measure(call, self, result));
-    TRY(cmill_find_quantiles(call, &self->lengths, self->rows, self->total_rows, 4, quantiles));
-    result->threshold = quantiles[2];
+    float quartiles[3];
+    TRY(cmill_find_quantiles(call, &self->lengths, self->rows, self->total_rows, 4, quartiles));
+    result->threshold = quartiles[2];
     return CMILL_OK;
 }
 
@@ -76,7 +87,7 @@ static cmill_status gather_residuals(build_context *build, const cmill_plaid_cod
                                      const row_source *sample, residual_sample *self) {
     TRY(cmill_build_open_spill(build, &self->lengths, self->rows * sizeof(float)));
     TRY(cmill_build_open_spill(build, &self->elements, self->rows * self->width * sizeof(float)));
-    return cmill_build_assign(build, codebook, sample,
+    return cmill_build_assign(build, codebook, NULL, sample,
                               (assignment_sink){.write = keep_residuals,
                                                 .state = self,
                                                 .wants_residuals = true,
@@ -89,7 +100,7 @@ cmill_status cmill_calibrate(build_context *build, const cmill_plaid_codebook *c
     residual_sample self = {
         .width = build->width, .rows = sample->rows.rows, .total_rows = sample->total};
     cmill_status status = gather_residuals(build, codebook, &sample->rows, &self);
-    if (status == CMILL_OK) status = fill_tables(build->call, &self, result);
+    if (status == CMILL_OK) status = fill_tables(build, &self, result);
     cmill_build_close_spill(build, &self.elements);
     cmill_build_close_spill(build, &self.lengths);
     return status;

@@ -11,7 +11,8 @@ typedef enum {
     DRAW_CALIBRATION,
     DRAW_FIRST_CENTROIDS,
     DRAW_RESTARTS,
-    DRAW_COSINES
+    DRAW_COSINES,
+    DRAW_THINNING
 } draw_purpose;
 
 /* Derives from `seed` an unrelated seed for each value of `branch`. */

@@ -1,6 +1,7 @@
 /* Encodes the tokens, and measures on a sample of them how much the encoding loses. */
 #include "index/build/encode.h"
 
+#include "assign/pruned/cells.h"
 #include "index/build/draws.h"
 #include "index/store/kernel.h"
 #include "index/store/packing.h"
@@ -10,6 +11,11 @@
 
 /* The bytes that are packed at once. They hold at least one row of any width. */
 enum { PACKED_PER_WRITE = CMILL_PLAID_MAX_INDEX_WIDTH };
+
+/* On ColBERTv2 tokens with 8,192 centroids, 6, 9 and 12 lists for each centroid left 97.1%, 98.0%
+ * and 98.5% of the codes exact, and raised the mean squared residual by 1.8%, 1.2% and 0.8%. Twice
+ * the rounds gained nothing. */
+static const pruning_effort FAST_CODES_EFFORT = {.lists_per_centroid = 9, .rounds = 4};
 
 typedef struct {
     const pack_kernel *kernel;
@@ -92,6 +98,28 @@ static cmill_status write_packed(const void *state, const packed_rows *rows, cmi
     return self->sink.write(self->sink.state, first, rows->count, rows->codes, rows->packed, error);
 }
 
+void cmill_encode_add_work(const build_context *build, assignment_work *work) {
+    const uint64_t centroids = build->recipe.centroids;
+    add_assignments(work, build->tokens->own.rows.rows,
+                    build->recipe.fast_codes
+                        ? cmill_pruned_comparisons(centroids, FAST_CODES_EFFORT)
+                        : centroids);
+}
+
+static cmill_status assign_tokens(build_context *build, const cmill_plaid_codebook *codebook,
+                                  assignment_sink sink) {
+    pruning pruned = {0};
+    cmill_status status = CMILL_OK;
+    if (build->recipe.fast_codes)
+        status = cmill_pruning_open(build->call, codebook, FAST_CODES_EFFORT, build->memory.held,
+                                    &pruned);
+    if (status == CMILL_OK)
+        status =
+            cmill_build_assign(build, codebook, cells_of(&pruned), &build->tokens->own.rows, sink);
+    cmill_pruning_close(&pruned);
+    return status;
+}
+
 cmill_status cmill_encode(build_context *build, const cmill_plaid_codebook *codebook,
                           const cmill_plaid_buckets *buckets, encoding_sink sink,
                           double *mean_cosine) {
@@ -117,7 +145,7 @@ cmill_status cmill_encode(build_context *build, const cmill_plaid_codebook *code
                                     .wants_residuals = true,
                                     .stage = "encoding",
                                     .packing = &packing};
-    cmill_status status = cmill_build_assign(build, codebook, &own->rows, packer);
+    cmill_status status = assign_tokens(build, codebook, packer);
     if (mean_cosine && status == CMILL_OK) {
         /* Each cosine is zero on every rank but one, so summing the bits gathers them all. */
         status = cmill_ranks_allreduce(build->call, self.cosines, divide_up(self.draws.count, 2),

@@ -12,8 +12,12 @@ typedef struct {
     const void *state;
 } encoding_sink;
 
-/* Encodes this rank's tokens. Unless `mean_cosine` is NULL, it gets the mean cosine between a token
- * and its decoded form, over a sample of up to MAX_COSINES tokens. */
+/* Adds to `work` what this rank will assign to encode its tokens. */
+void cmill_encode_add_work(const build_context *build, assignment_work *work);
+
+/* Encodes this rank's tokens, with pruned codes if the recipe asks for fast ones. Unless
+ * `mean_cosine` is NULL, it gets the mean cosine between a token and its decoded form, over a
+ * sample of up to MAX_COSINES tokens. */
 cmill_status cmill_encode(build_context *build, const cmill_plaid_codebook *codebook,
                           const cmill_plaid_buckets *buckets, encoding_sink sink,
                           double *mean_cosine);

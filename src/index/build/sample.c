@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-/* k-means trains on as many tokens as ColBERT's sample of documents would hold, within these
- * limits. The result is never below the number of centroids. */
-static uint64_t training_rows(const build_context *build) {
+/* Classic k-means trains on as many tokens as ColBERT's sample of documents would hold, within
+ * these limits. The result is never below the number of centroids. */
+static uint64_t classic_training_rows(const build_context *build) {
     enum { MIN_ROWS_PER_CENTROID = 16, MAX_ROWS_PER_CENTROID = 256 };
     const uint64_t rows = build->tokens->rows.rows, centroids = build->recipe.centroids;
     const double documents = (double)build->tokens->document_count;
@@ -16,13 +16,31 @@ static uint64_t training_rows(const build_context *build) {
     return min_u64(rows, min_u64(wanted, MAX_ROWS_PER_CENTROID * centroids));
 }
 
+static bool is_slow_to_read(const token_input *tokens) {
+    return tokens->vector_files.has_scattered_rows || tokens->stored.matrix.gpu_memory != NULL;
+}
+
+/* The default k-means thins its sample as it reads. If the tokens are not many times what it needs,
+ * the sample is therefore all of them, which saves making a copy. */
+static uint64_t training_rows(const build_context *build) {
+    enum { MAX_EXCESS = 4 };
+    if (build->recipe.classic) return classic_training_rows(build);
+    const uint64_t rows = build->tokens->rows.rows;
+    const uint64_t needed = TRAINING_ROWS_PER_CENTROID * build->recipe.centroids;
+    return rows < MAX_EXCESS * needed ? rows : needed;
+}
+
 /* Calibration takes a twentieth of the tokens, as ColBERT does. It takes more of a small corpus, so
  * that its tables are sound, and no more elements from wide rows than from rows of width 128. */
 static uint64_t calibration_rows(const build_context *build) {
+    /* The default recipe stops far sooner. On ColBERTv2 tokens, buckets from 4,096 and from 29,000
+     * rows lost the same to within 0.1%, and each row here is assigned exactly. */
+    enum { MAX_DEFAULT_ROWS = 8192 };
     enum { ROWS_PER_DRAW = 20, MIN_ROWS = 4096, MAX_ROWS = 50000, MAX_ELEMENTS = MAX_ROWS * 128 };
     const uint64_t rows = build->tokens->rows.rows;
-    return min_u64(min_u64(rows, max_u64(rows / ROWS_PER_DRAW, MIN_ROWS)),
-                   min_u64(MAX_ROWS, MAX_ELEMENTS / build->width));
+    const uint64_t classic = min_u64(min_u64(rows, max_u64(rows / ROWS_PER_DRAW, MIN_ROWS)),
+                                     min_u64(MAX_ROWS, MAX_ELEMENTS / build->width));
+    return build->recipe.classic ? classic : min_u64(classic, MAX_DEFAULT_ROWS);
 }
 
 static cmill_status read_copy(const row_source *source, uint64_t first, size_t count, float *to,
@@ -37,10 +55,8 @@ cmill_status cmill_sample_open(build_context *build, token_sample *sample, draw_
         purpose == DRAW_TRAINING ? training_rows(build) : calibration_rows(build);
     const row_share *own = &build->tokens->own;
     const draw_plan draws = {own->total, count, branch_seed(build->recipe.seed, purpose)};
-    const bool is_slow_to_read = build->tokens->vector_files.has_scattered_rows ||
-                                 build->tokens->stored.matrix.gpu_memory != NULL;
     *sample = (token_sample){.draws = draws,
-                             .is_copied = count < own->total || is_slow_to_read,
+                             .is_copied = count < own->total || is_slow_to_read(build->tokens),
                              .own = *own,
                              .purpose = purpose};
     if (!sample->is_copied) return CMILL_OK;

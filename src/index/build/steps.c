@@ -30,13 +30,22 @@ static cmill_status end_step(single_step *self, cmill_status status) {
     return cmill_call_end(&self->call, status);
 }
 
-/* Validates the tokens and draws a sample, which the step will assign `passes` times. */
-static cmill_status draw_sample(single_step *self, draw_purpose purpose, uint64_t passes) {
+static assignment_work count_work(const single_step *self) {
+    assignment_work work = {0};
+    if (self->sample.purpose == DRAW_TRAINING)
+        cmill_kmeans_add_work(&self->build, &self->sample.own, &work);
+    else
+        add_assignments(&work, self->sample.own.rows.rows, self->build.recipe.centroids);
+    return work;
+}
+
+/* Selects the devices, validates the tokens, and draws the sample for training or calibration. */
+static cmill_status draw_sample(single_step *self, draw_purpose purpose) {
     TRY(cmill_sample_open(&self->build, &self->sample, purpose));
-    TRY(cmill_build_select_devices(&self->build, passes * self->sample.draws.count));
+    TRY(cmill_build_select_devices(&self->build, count_work(self)));
     TRY(cmill_validate_documents(&self->build, &self->tokens, &self->sample, 1));
     /* Validation may have made the sample smaller. */
-    cmill_series_set_total(&self->call, passes * self->sample.draws.count);
+    cmill_series_set_total(&self->call, count_work(self).rows);
     return CMILL_OK;
 }
 
@@ -49,7 +58,7 @@ static cmill_status train(single_step *self, const cmill_plaid_tokens *tokens,
     if (self->tokens.has_lengths) TRY(cmill_tokens_check_lengths(&self->call, &self->tokens));
     TRY(cmill_build_open(build, &self->call, &self->tokens, recipe));
     TRY(cmill_build_plan(build, 0));
-    TRY(draw_sample(self, DRAW_TRAINING, build->recipe.rounds));
+    TRY(draw_sample(self, DRAW_TRAINING));
     TRY(cmill_kmeans(build, &self->sample.own, &self->centroids));
     const size_t size = build->recipe.centroids * build->width * sizeof(float);
     const cmill_plaid_centroids ours = {.struct_size = sizeof ours,
@@ -99,7 +108,7 @@ static cmill_status calibrate(single_step *self, const cmill_plaid_codebook *cod
     TRY(open_tokens(self, codebook, tokens));
     TRY(open_build_context(self, codebook, recipe));
     TRY(cmill_packing_check(self->build.recipe.nbits, codebook->width, error));
-    TRY(draw_sample(self, DRAW_CALIBRATION, 1));
+    TRY(draw_sample(self, DRAW_CALIBRATION));
     TRY(cmill_calibrate(&self->build, codebook, &self->sample.own, &self->tables));
     cmill_sized_write(buckets, &self->tables.buckets, sizeof self->tables.buckets);
     return CMILL_OK;
@@ -144,7 +153,8 @@ static cmill_status write_arrays(const void *state, uint64_t first, size_t count
 
 static cmill_status encode(single_step *self, const cmill_plaid_codebook *codebook,
                            const cmill_plaid_buckets *buckets, const cmill_plaid_tokens *tokens,
-                           int64_t *codes, uint8_t *packed, uint64_t count) {
+                           const cmill_plaid_recipe *recipe, int64_t *codes, uint8_t *packed,
+                           uint64_t count) {
     cmill_error *error = self->call.error;
     cmill_plaid_buckets ours;
     TRY(read_buckets(&ours, buckets, codebook, error));
@@ -159,8 +169,10 @@ static cmill_status encode(single_step *self, const cmill_plaid_codebook *codebo
     const encoded_arrays arrays = {codes, packed, packed_size(codebook->width, ours.nbits)};
     TRY(cmill_row_source_check_no_overlap(stored, codes, stored->rows * sizeof *codes, error));
     TRY(cmill_row_source_check_no_overlap(stored, packed, stored->rows * arrays.row_size, error));
-    TRY(open_build_context(self, codebook, NULL));
-    TRY(cmill_build_select_devices(&self->build, stored->rows));
+    TRY(open_build_context(self, codebook, recipe));
+    assignment_work work = {0};
+    cmill_encode_add_work(&self->build, &work);
+    TRY(cmill_build_select_devices(&self->build, work));
     TRY(cmill_validate_rows(
         &self->call, (validation_plan){.tokens = &self->tokens, .held = self->build.memory.held}));
     return cmill_encode(&self->build, codebook, &ours, (encoding_sink){write_arrays, &arrays},
@@ -173,7 +185,18 @@ cmill_status cmill_plaid_encode(const cmill_plaid_codebook *codebook,
                                 uint64_t count, cmill_run *run, cmill_error *error) {
     single_step self = {0};
     TRY(cmill_call_begin(&self.call, codebook ? codebook->context : NULL, run, error));
-    return end_step(&self, encode(&self, codebook, buckets, tokens, codes, packed, count));
+    return end_step(&self, encode(&self, codebook, buckets, tokens, NULL, codes, packed, count));
+}
+
+cmill_status cmill_plaid_encode_fast(const cmill_plaid_codebook *codebook,
+                                     const cmill_plaid_buckets *buckets,
+                                     const cmill_plaid_tokens *tokens, int64_t *codes,
+                                     uint8_t *packed, uint64_t count, cmill_run *run,
+                                     cmill_error *error) {
+    const cmill_plaid_recipe recipe = {.struct_size = sizeof recipe, .fast_codes = true};
+    single_step self = {0};
+    TRY(cmill_call_begin(&self.call, codebook ? codebook->context : NULL, run, error));
+    return end_step(&self, encode(&self, codebook, buckets, tokens, &recipe, codes, packed, count));
 }
 
 typedef struct {

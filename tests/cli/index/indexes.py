@@ -6,6 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 
 BUILD = "plaid", "index", "x.npy", "--lengths", "n.npy", "--out", "index"
+# Just enough centroids for a build to prune its assignments.
+PRUNED = "--centroids", 2100
 SEARCH = "plaid", "search", "index", "q.npy", "--lengths", "qn.npy"
 
 
@@ -18,6 +20,14 @@ def bunched_tokens(rng, count, width):
     topics = np.random.default_rng(width).standard_normal((200, width))
     rows = 2 + topics[rng.integers(200, size=count)] + 0.4 * rng.standard_normal((count, width))
     return unit(rows).astype("f4")
+
+
+def topical_tokens(rng, count, width):
+    """Around topics of very unequal popularity and spread, as the tokens of words are."""
+    topics = rng.standard_normal((1000, width))
+    chosen = (1000 * rng.random(count) ** 3).astype(int)
+    spread = 0.2 + chosen[:, None] / 1000
+    return unit(topics[chosen] + spread * rng.standard_normal((count, width))).astype("f4")
 
 
 def save_corpus(checkmill, tokens, lengths, names=("x.npy", "n.npy")):
@@ -68,7 +78,7 @@ def read_index(folder):
     return index
 
 
-def check_index(folder, tokens, lengths):
+def check_index(folder, tokens, lengths, exact_codes=True):
     """Holds every file to the format, and to these tokens."""
     index = read_index(folder)
     count, width = index.centroids.shape
@@ -99,8 +109,11 @@ def check_index(folder, tokens, lengths):
     assert np.array_equal(index.lengths, lengths)
 
     tokens = tokens.astype("f4")
-    scores = tokens.astype("f8") @ index.centroids.astype("f8").T
-    assert (scores[np.arange(len(tokens)), index.codes] >= scores.max(1) - 1e-12).all()
+    if exact_codes:
+        for first in range(0, len(tokens), 4096):
+            scores = tokens[first : first + 4096].astype("f8") @ index.centroids.astype("f8").T
+            chosen = scores[np.arange(len(scores)), index.codes[first : first + 4096]]
+            assert (chosen >= scores.max(1) - 1e-12).all()
     index.residuals = tokens - index.centroids[index.codes]
     assert np.array_equal(index.buckets, np.searchsorted(index.bucket_cutoffs, index.residuals))
     pairs = np.unique(index.codes * len(lengths) + index.owners)

@@ -36,9 +36,9 @@ def rebuild(checkmill, *words):
 
 
 @pytest.mark.parametrize(("nbits", "cosine"), [(1, 0.99), (2, 0.995), (4, 0.9985), (8, 0.9999)])
-def test_tables_are_the_quantiles_of_the_residuals(checkmill, rng, nbits, cosine):
+def test_classic_tables_are_the_quantiles_of_the_residuals(checkmill, rng, nbits, cosine):
     tokens = bunched_tokens(rng, 3000, 40)
-    index, summary = build_and_check(checkmill, tokens, [30] * 100, "--nbits", nbits)
+    index, summary = build_and_check(checkmill, tokens, [30] * 100, "--nbits", nbits, "--classic")
     quantiles = np.quantile(index.residuals.astype("f8"), np.arange(2 << nbits) / (2 << nbits))
     assert np.allclose(index.bucket_weights, quantiles[1::2], rtol=1e-6, atol=0)
     assert np.allclose(index.bucket_cutoffs, quantiles[2::2], rtol=1e-6, atol=0)
@@ -145,10 +145,11 @@ def test_rows_of_zeros_are_as_if_never_given(checkmill, rng):
     assert rebuild(checkmill, *BUILD, *options) == got
 
 
-def test_the_seed_alone_decides_the_bytes(checkmill, rng):
+@pytest.mark.parametrize("recipe", [[], ["--classic"]])
+def test_the_seed_alone_decides_the_bytes(checkmill, rng, recipe):
     """The least budget spills everything, and sums the centroids in several slices."""
     tokens, lengths = make_corpus(checkmill, rng, documents=60, width=1024)
-    words = *BUILD, "--centroids", 400, "--rounds", 2
+    words = *BUILD, *recipe, "--centroids", 400, "--rounds", 2
     expected = rebuild(checkmill, *words, "--threads", 1)
     check_index(checkmill.folder / "index", tokens, lengths)
     assert rebuild(checkmill, *words, "--threads", 5, "--seed", 42) == expected

@@ -12,7 +12,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import listed, require
-from indexes import BUILD, bunched_tokens, contents, make_corpus, make_padded_corpus, save_corpus
+from indexes import (
+    BUILD,
+    PRUNED,
+    bunched_tokens,
+    contents,
+    make_corpus,
+    make_padded_corpus,
+    save_corpus,
+    topical_tokens,
+)
 
 ASSIGN = "plaid", "assign", "x.npy", "c.npy", "--codes", "codes.npy", "--residuals", "r.npy"
 LONG = *BUILD, "--force", "--centroids", 50_000, "--rounds", 1000
@@ -95,13 +104,19 @@ def test_ranks_leave_out_the_same_rows_of_zeros(mpi, rng):
     assert summary["tokens"] == len(tokens)
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3])
-def test_an_index_is_that_of_one_process(mpi, rng, ranks):
+@pytest.mark.parametrize(("ranks", "recipe"), [(1, []), (2, []), (3, []), (3, ["--classic"])])
+def test_an_index_is_that_of_one_process(mpi, rng, ranks, recipe):
     """Both samples are drawn, many clusters empty, and documents straddle the ranks' shares."""
     tokens = bunched_tokens(rng, 20_001, 16)
     tokens[rng.random(len(tokens)) < 0.5] = tokens[0]
     save_corpus(mpi.checkmill, tokens, np.diff([0, *sorted(rng.integers(0, 20_000, 400)), 20_001]))
-    assert builds_alike(mpi, ranks, "--centroids", 61)["devices"] == ["cpu"]
+    assert builds_alike(mpi, ranks, "--centroids", 61, *recipe)["devices"] == ["cpu"]
+
+
+def test_pruned_rounds_and_fast_codes(mpi, rng):
+    """The first rounds see a part of the tokens, in windows that straddle the ranks' shares."""
+    save_corpus(mpi.checkmill, topical_tokens(rng, 36_001, 10), [36_001])
+    builds_alike(mpi, 3, *PRUNED, "--fast-codes")
 
 
 def test_over_loopback_tcp_with_chunks_and_the_least_budget(mpi, rng):

@@ -79,6 +79,8 @@ static void refuse_each_allocation(void **state) {
     tour *visit = *(tour **)*state;
     if (visit == tour_borrowing && strcmp(device, "cpu") == 0) skip(); /* It needs a card. */
     const long before = resources_held();
+    /* It is too slow on a stand-in card, where it would add no allocation to the other tours. */
+    if (visit == tour_pruning && strcmp(device, "cpu") != 0) skip();
     const uint64_t expected = take_tour(visit, 0, false);
     failures = 0;
     long number = 0;
@@ -111,9 +113,9 @@ int main(int argc, char **argv) {
     if (argc > 2) cmocka_set_test_filter(argv[2]);
     write_inputs();
     const struct CMUnitTest tests[] = {
-        TOUR(devices),     TOUR(webcash),      TOUR(ergo),   TOUR(bittensor),
-        TOUR(arrays),      TOUR(sample_files), TOUR(quin),   TOUR(assignment),
-        TOUR(index_steps), TOUR(index),        TOUR(spills), TOUR(borrowing),
+        TOUR(devices),      TOUR(webcash), TOUR(ergo),       TOUR(bittensor),   TOUR(arrays),
+        TOUR(sample_files), TOUR(quin),    TOUR(assignment), TOUR(index_steps), TOUR(pruning),
+        TOUR(index),        TOUR(spills),  TOUR(borrowing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) || failures == 0;
 }

@@ -203,6 +203,7 @@ static const cmill_matrix vectors = {sizeof vectors, tokens, TOKENS, .columns = 
 static const cmill_plaid_tokens documents = {sizeof documents, &vectors, .lengths = lengths,
                                              DOCUMENTS, .normalize = true};
 static const cmill_plaid_recipe recipe = {sizeof recipe, CENTROIDS, .rounds = 2};
+static const cmill_plaid_recipe classic = {sizeof classic, CENTROIDS, .rounds = 2, .classic = true};
 
 void tour_assignment(cmill_context *context) {
     cmill_plaid_codebook *codebook;
@@ -244,6 +245,30 @@ void tour_index_steps(cmill_context *context) {
     note(decoded, sizeof decoded);
 }
 
+void tour_pruning(cmill_context *context) {
+    enum { MANY = 2100, ENCODED = 8 };
+    const cmill_matrix overlapping = {sizeof overlapping, samples, MANY, WIDTH,
+                                      .row_stride = sizeof(float)};
+    const cmill_plaid_tokens many = {sizeof many, &overlapping, .normalize = true};
+    const cmill_plaid_recipe one_round = {sizeof one_round, MANY, .rounds = 1};
+    cmill_plaid_centroids centroids = {.struct_size = sizeof centroids};
+    MUST(cmill_plaid_kmeans(context, &many, &one_round, &centroids, NULL, error));
+
+    const cmill_matrix rows = {sizeof rows, centroids.rows, MANY, .columns = WIDTH};
+    const cmill_matrix few = {sizeof few, centroids.rows, ENCODED, .columns = WIDTH};
+    const cmill_plaid_buckets buckets = {sizeof buckets, .nbits = 1};
+    cmill_plaid_codebook *codebook;
+    int64_t codes[ENCODED];
+    uint8_t packed[ENCODED];
+    MUST(cmill_plaid_codebook_create(context, &rows, &codebook, NULL, error));
+    MUST(cmill_plaid_encode_fast(codebook, &buckets,
+                                 &(cmill_plaid_tokens){sizeof many, .vectors = &few}, codes, packed,
+                                 ENCODED, NULL, error));
+    cmill_plaid_codebook_destroy(codebook);
+    cmill_free(centroids.rows);
+    note(codes, sizeof codes);
+}
+
 void tour_index(cmill_context *context) {
     const cmill_plaid_tokens in_files = {sizeof in_files,
                                          .vector_files = (const char *[]){"fortran.npy"},
@@ -253,8 +278,8 @@ void tour_index(cmill_context *context) {
                                          true,
                                          {0}};
     for (uint32_t i = 0; i < 2; i++) {
-        MUST(cmill_plaid_index_build(context, i ? &in_files : &documents, &recipe, "index",
-                                     CMILL_PLAID_REPLACE, NULL, NULL, error));
+        MUST(cmill_plaid_index_build(context, i ? &in_files : &documents, i ? &recipe : &classic,
+                                     "index", CMILL_PLAID_REPLACE, NULL, NULL, error));
         cmill_plaid_index *index;
         MUST(cmill_plaid_index_open(context, "index", i * CMILL_PLAID_MAP, &index, NULL, error));
         cmill_plaid_index_info info = {.struct_size = sizeof info};
@@ -301,7 +326,7 @@ void tour_spills(cmill_context *context) {
     MUST(cmill_context_create(&options, &tight, error));
     const cmill_matrix wide = {sizeof wide, samples, 5000, 128, .row_stride = sizeof(float)};
     const cmill_plaid_tokens overlapping = {sizeof overlapping, &wide, .normalize = true};
-    const cmill_plaid_recipe one_round = {sizeof one_round, 19, .rounds = 1};
+    const cmill_plaid_recipe one_round = {sizeof one_round, 19, .rounds = 1, .classic = true};
     cmill_plaid_centroids centroids = {.struct_size = sizeof centroids};
     MUST(cmill_plaid_kmeans(tight, &overlapping, &one_round, &centroids, NULL, error));
     note(centroids.rows, centroids.count * centroids.width * sizeof(float));

@@ -8,7 +8,8 @@
 typedef void tour(cmill_context *context);
 
 tour tour_devices, tour_webcash, tour_ergo, tour_bittensor, tour_arrays, tour_sample_files,
-    tour_quin, tour_assignment, tour_index_steps, tour_index, tour_spills, tour_borrowing;
+    tour_quin, tour_assignment, tour_index_steps, tour_pruning, tour_index, tour_spills,
+    tour_borrowing;
 
 /* The files that the tours read, in the current folder. */
 void write_inputs(void);

@@ -16,6 +16,7 @@ kernel_check check_integrate_blocks, check_integrate_rules, check_integrate_pane
     check_integrate_extremes;
 kernel_check check_plaid_shapes, check_plaid_hard_data, check_plaid_handover,
     check_plaid_tight_bounds, check_plaid_full_halves, check_plaid_clusters, check_plaid_biases;
+kernel_check check_pruned_codes, check_pruned_cells;
 kernel_check check_index_scores, check_index_packing;
 kernel_check check_search_rows, check_search_estimates, check_search_lists;
 

@@ -31,6 +31,8 @@ static const struct {
     {"plaid handover", check_plaid_handover, cmill_assign_builds},
     {"plaid clusters", check_plaid_clusters, cmill_assign_builds},
     {"plaid biases", check_plaid_biases, cmill_assign_builds},
+    {"pruned codes", check_pruned_codes, cmill_assign_builds},
+    {"pruned cells", check_pruned_cells, cmill_assign_builds},
     {"index scores", check_index_scores, cmill_search_builds},
     {"search rows", check_search_rows, cmill_search_builds},
     {"search estimates", check_search_estimates, cmill_search_builds},
