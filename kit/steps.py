@@ -11,6 +11,7 @@ from machine import CHECKMILL, KIT, Device
 from runner import Failed, Figure, Shell, Skipped, Step
 
 TRIALS = KIT / "bin" / "trials"
+RECIPES = ("default", "fast-codes", "classic")
 WORKLOADS = "webcash", "ergo", "bittensor", "integrate", "plaid"
 
 # The tunings with which CUDA uses each of its ways of working, whatever the defaults are.
@@ -112,21 +113,22 @@ class DeviceSteps:
         rows = 300 if self.is_small else min(2**21, 2**36 // centroids)
         shell.run(TRIALS, "assign", self.device.id, rows, centroids, tuning=tuning)
 
-    def index_bytes(self, shell: Shell) -> None:
+    def index_bytes(self, recipe: str, shell: Shell) -> None:
         tokens = 300 if self.is_small else 100_000
-        ours, expected = shell.work / f"index-{self.device.id}", shell.work / "index-expected"
-        shell.run(TRIALS, "index", self.device.id, tokens, ours, tuning="tensor=1")
+        ours = shell.work / f"index-{recipe}-{self.device.id}"
+        expected = shell.work / "index-expected"
+        shell.run(TRIALS, "index", self.device.id, tokens, recipe, ours, tuning="tensor=1")
         shutil.rmtree(expected, ignore_errors=True)
-        shell.run(TRIALS, "index", "cpu", tokens, expected)
+        shell.run(TRIALS, "index", "cpu", tokens, recipe, expected)
         for file in sorted(expected.iterdir()):
             if not filecmp.cmp(file, ours / file.name, shallow=False):
                 raise Failed(f"{file.name} is not the CPU's")
 
-    def index_time(self, shell: Shell) -> None:
+    def index_time(self, recipe: str, shell: Shell) -> None:
         tokens = 500 if self.is_small else 2_000_000
-        folder = shell.work / f"timed-{self.device.id}"
+        folder = shell.work / f"timed-{recipe}-{self.device.id}"
         shell.figures.append(Figure("size", tokens, "tokens"))
-        shell.run(TRIALS, "index", self.device.id, tokens, folder, tuning="tensor=1")
+        shell.run(TRIALS, "index", self.device.id, tokens, recipe, folder, tuning="tensor=1")
         shutil.rmtree(folder)
 
     def require_cuda_card(self) -> None:
@@ -158,7 +160,7 @@ class DeviceSteps:
             *(self.step(f"selftest {way}", 20, self.selftest, way) for way in ways),
             *(self.step(f"conformance {way}", 40, self.conformance, way) for way in ways),
             self.step("ergo block", 40, self.ergo_block),
-            self.step("index bytes", 20, self.index_bytes),
+            *(self.step(f"index bytes {name}", 20, self.index_bytes, name) for name in RECIPES),
         ]
         return [step._replace(is_proof=True) for step in steps]
 
@@ -181,7 +183,7 @@ class DeviceSteps:
         return [
             self.step("ring soak", 20, self.soak),
             *(self.step(f"assign K={k} {way}", 20, self.assignment, k, way) for k, way in cases),
-            self.step("index build", 40, self.index_time),
+            *(self.step(f"index build {name}", 30, self.index_time, name) for name in RECIPES),
             self.step("beside PyTorch", 70, self.peer, "beside_torch.py"),
             self.step("CUDA tensors", 60, self.peer, "cuda_tensors.py"),
             self.step("ring beside PyTorch", 30, self.peer, "shared_card.py"),

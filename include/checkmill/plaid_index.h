@@ -114,7 +114,7 @@ CMILL_API cmill_status cmill_plaid_encode(const cmill_plaid_codebook *codebook,
                                           uint8_t *packed, uint64_t count, cmill_run *run,
                                           cmill_error *error);
 
-/* Does the same, but compares each token with only the centroids around it, so that a few tokens
+/* Does the same, but compares each token with only the centroids around it, so that some tokens
  * get a near centroid in place of the nearest. A token's code depends only on it and on the
  * centroids. All codes are exact if there are fewer than 2,048 different centroids, or if the
  * length of any is outside 0.5 to 2. Each call first groups the centroids, so give it many tokens

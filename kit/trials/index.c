@@ -41,7 +41,13 @@ static bool note_stage(const cmill_progress *progress, void *state) {
     return true;
 }
 
-void time_index(const char *device, uint64_t tokens, const char *folder) {
+void time_index(const char *device, uint64_t tokens, const char *recipe_name, const char *folder) {
+    const cmill_plaid_recipe recipe = {.struct_size = sizeof recipe,
+                                       .seed = 42,
+                                       .classic = strcmp(recipe_name, "classic") == 0,
+                                       .fast_codes = strcmp(recipe_name, "fast-codes") == 0};
+    require(recipe.classic || recipe.fast_codes || strcmp(recipe_name, "default") == 0,
+            "the recipe must be default, fast-codes or classic");
     const cmill_matrix vectors = make_tokens(tokens, CMILL_F16, TOKEN_SEED);
     const uint64_t count = divide_up(tokens, DOCUMENT_TOKENS);
     int64_t *lengths = allocate(count * sizeof *lengths);
@@ -57,7 +63,7 @@ void time_index(const char *device, uint64_t tokens, const char *folder) {
     stage_times times = {.last_report = started};
     cmill_run run = {.struct_size = sizeof run, .progress = note_stage, .user = &times};
     require_ok(
-        cmill_plaid_index_build(context, &documents, NULL, folder, 0, NULL, &run, &last_error));
+        cmill_plaid_index_build(context, &documents, &recipe, folder, 0, NULL, &run, &last_error));
     add_time(&times);
     const double seconds = times.last_report - started;
     print_figure(seconds, "s", "whole build");

@@ -62,12 +62,12 @@ int main(int argc, char **argv) {
         soak(argv[2], read_count(argv[3]), read_count(argv[4]));
     else if (argc == 5 && strcmp(argv[1], "assign") == 0)
         time_assignment(argv[2], read_count(argv[3]), read_count(argv[4]));
-    else if (argc == 5 && strcmp(argv[1], "index") == 0)
-        time_index(argv[2], read_count(argv[3]), argv[4]);
+    else if (argc == 6 && strcmp(argv[1], "index") == 0)
+        time_index(argv[2], read_count(argv[3]), argv[4], argv[5]);
     else if (argc == 4 && strcmp(argv[1], "tokens") == 0)
         write_tokens(read_count(argv[2]), read_count(argv[3]));
     else
         require(false, "Usage: trials soak DEVICE SECONDS NONCES | assign DEVICE ROWS CENTROIDS |\n"
-                       "              index DEVICE TOKENS FOLDER | tokens ROWS SEED");
+                       "              index DEVICE TOKENS RECIPE FOLDER | tokens ROWS SEED");
     return EXIT_SUCCESS;
 }

@@ -14,8 +14,9 @@ void soak(const char *device, uint64_t seconds, uint64_t nonces);
 /* Measures assignment from float32 and from float16, and compares some codes with the CPU's. */
 void time_assignment(const char *device, uint64_t rows, uint64_t centroid_count);
 
-/* Builds an index in `folder`, and measures each stage. */
-void time_index(const char *device, uint64_t tokens, const char *folder);
+/* Builds an index in `folder`, and measures each stage. The recipe is "default", "fast-codes" or
+ * "classic". */
+void time_index(const char *device, uint64_t tokens, const char *recipe_name, const char *folder);
 
 /* Returns unit vectors of TOKEN_WIDTH elements. Like an encoder's tokens, they cluster around words
  * of very unequal frequency. The type is CMILL_F16 or CMILL_F32, and both give the same values for

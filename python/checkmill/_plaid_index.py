@@ -85,7 +85,7 @@ def build_index(
             lies, such as a tokenizer's `attention_mask`.
         nbits: The bits for each element of a residual: 1, 2, 4 or 8. A row must fill whole bytes.
         num_centroids: This, `rounds`, `seed` and `normalize` are as for `kmeans`.
-        fast_codes: Builds faster, by giving a few tokens a near centroid in place of the nearest.
+        fast_codes: Builds faster, by giving some tokens a near centroid in place of the nearest.
             The bytes are still the same on every device.
         classic: Builds the same arrays as release 0.1, which is slower and less exact.
         temp: The folder for temporary files. By default they go beside the index.

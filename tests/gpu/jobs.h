@@ -37,11 +37,11 @@ struct test_job {
     size_t width;    /* of vectors */
     element_maker *make_row, *make_centroid;
     const tight_problem *problem; /* used in place of the two makers, if not NULL */
+    uint32_t nbits;               /* for encoding */
     bool skips_residuals;
     /* The vectors are float16. Those of an assignment are then random bits, in place of what
      * `make_row` makes. */
     bool has_half_rows;
-    uint32_t nbits; /* for encoding */
     /* Training is by the default recipe, and encoding gives fast codes from centroids of unit
      * length. Otherwise they are classic and exact. */
     bool prunes;

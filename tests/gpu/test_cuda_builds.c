@@ -109,7 +109,19 @@ TEST(the_default_training_runs_on_the_card) {
     cmill_context *context = open_tested("cuda:0", "");
     test_job job = training;
     job.prunes = true;
+    job.count = 2300;
+    job.rows = 2100; /* enough to be divided into cells */
     assert_int_equal(assert_job_right(context, &job).devices, 1 << 1);
+    close_stand_in(context);
+}
+
+TEST(float16_rows_reach_the_card_unconverted_in_a_thinned_round) {
+    cmill_context *context = open_tested("cuda:0", "");
+    test_job job = training;
+    job.prunes = job.has_half_rows = true;
+    assert_int_equal(assert_job_right(context, &job).devices, 1 << 1);
+    /* The three rounds take 96, 192 and 384 of the rows, at two bytes an element. */
+    assert_in_range(stand_in.uploaded_bytes, 672L * WIDTH * 2, 672L * WIDTH * 4 - 1);
     close_stand_in(context);
 }
 
@@ -199,6 +211,7 @@ int main(void) {
         cmocka_unit_test(two_cards_share_the_rounds_of_a_sample_in_several_buffers),
         cmocka_unit_test(fast_codes_are_those_of_the_cpu),
         cmocka_unit_test(the_default_training_runs_on_the_card),
+        cmocka_unit_test(float16_rows_reach_the_card_unconverted_in_a_thinned_round),
         cmocka_unit_test(a_named_card_that_lies_fails_the_call),
         cmocka_unit_test(a_card_that_packs_wrongly_from_the_start_loses_only_the_screen),
         cmocka_unit_test(under_auto_the_cpu_takes_over_from_a_card_that_sums_wrongly),

@@ -11,6 +11,11 @@ from conftest import NO_DRIVERS, ROOT, require
 from installs import run
 
 WORKLOADS = "webcash", "ergo", "bittensor", "integrate", "plaid"
+INDEX_STEPS = [
+    f"index {step} {recipe}"
+    for step in ("bytes", "build")
+    for recipe in ("default", "fast-codes", "classic")
+]
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +62,7 @@ def assert_all_five_ran(results, printed):
         assert all(figure["value"] > 0 for figure in results[f"rate {workload}"]["figures"])
         assert f"| rate {workload} |" in printed
     assert all(results[step]["passed"] for step in results if step.startswith("selftest"))
-    for step in "ergo block", "index bytes", "ring soak", "index build":
+    for step in "ergo block", "ring soak", *INDEX_STEPS:
         assert results[step]["passed"] is True
     assert results["beside PyTorch"]["passed"] is None
     assert "No real card was tested" in printed
@@ -113,7 +118,7 @@ def test_a_lying_device_fails_only_the_steps_that_it_lies_in(rehearse, checkmill
     faulty("WRONG_CODE 0")
     options = "--device=opencl:0", "--only=selftest,conformance,index,rate plaid,rate bittensor"
     results, printed = rehearse(*options, status=1, **checkmill.env)
-    for step in "selftest", "conformance", "index bytes", "rate plaid", "index build":
+    for step in "selftest", "conformance", "rate plaid", *INDEX_STEPS:
         assert results[step]["passed"] is False
         assert "wrong code" in results[step]["reason"]
     assert results["rate bittensor"]["passed"] is True

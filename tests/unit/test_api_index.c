@@ -122,12 +122,14 @@ static cmill_status read_row_numbers(const row_source *source, uint64_t first, s
     return CMILL_OK;
 }
 
+enum { STRETCHES = 11 }; /* of unequal lengths */
+
 /* Writes the numbers of the rows that one share keeps to their places among all the kept rows. */
 static uint64_t read_thinned_share(rank_share part, uint64_t wanted, float *numbers) {
     const row_source all = {.rows = ROWS, .columns = 1, .read = read_row_numbers};
     const row_share share = share_of_rows(&all, part);
     thinned_rows thinned;
-    cmill_thinned_rows_init(&thinned, &share, wanted, test_seed());
+    cmill_thinned_rows_init(&thinned, &share, wanted, STRETCHES, test_seed());
     const row_share *own = &thinned.own;
     assert_ok(
         cmill_row_source_read(&own->rows, 0, own->rows.rows, numbers + own->first, NULL, NULL));
@@ -142,11 +144,12 @@ TEST(thinned_rows_nest_and_do_not_depend_on_the_shares) {
     uint64_t before = 0;
     for (uint64_t wanted = ROWS; wanted > 0; wanted = wanted * 9 / 10) {
         const uint64_t count = read_thinned_share((rank_share){0, ROWS}, wanted, whole);
-        assert_in_range(count, wanted, before ? wanted + ROWS / THINNING_RUN : ROWS);
+        assert_in_range(count, wanted, before ? wanted + 2 * STRETCHES : ROWS);
         for (size_t i = 0; i < count; i++) {
             assert_int_equal(last_kept_for[(size_t)whole[i]], before);
             last_kept_for[(size_t)whole[i]] = wanted;
         }
+        assert_true(whole[0] < ROWS / STRETCHES && whole[count - 1] >= ROWS - ROWS / STRETCHES - 1);
         before = wanted;
         uint64_t total = 0;
         for (uint64_t first = 0; first < ROWS; first += 75)

@@ -235,7 +235,7 @@ TEST(the_passes_of_a_series_are_reported_as_one_stage) {
     cmill_run run = {.struct_size = sizeof run, .progress = keep_last_report, .user = &last};
     api_call call, pass;
     assert_ok(cmill_call_begin(&call, context, &run, &last_error));
-    cmill_series_set_total(&call, 4 * LENGTH);
+    cmill_series_set_total(&call, (uint64_t)4 * LENGTH);
     cmill_series_skip(&call, LENGTH);
     for (uint64_t i = 0; i < 3; i++) {
         cmill_series_begin_pass(&pass, &call, idle_stage.name);

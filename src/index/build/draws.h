@@ -32,6 +32,10 @@ static inline uint64_t stretch_start(const draw_plan *plan, uint64_t draw) {
     return (uint64_t)(__extension__(unsigned __int128) draw * plan->rows / plan->count);
 }
 
+static inline uint64_t stretch_of_row(const draw_plan *plan, uint64_t row) {
+    return (uint64_t)((__extension__(unsigned __int128)(row + 1) * plan->count - 1) / plan->rows);
+}
+
 /* Returns the row that draw number `draw` chooses. */
 static inline uint64_t drawn_row(const draw_plan *plan, uint64_t draw) {
     const uint64_t first = stretch_start(plan, draw);
@@ -42,9 +46,7 @@ static inline uint64_t drawn_row(const draw_plan *plan, uint64_t draw) {
 /* Returns how many of the drawn rows lie before `row`, which may be one past the last. */
 static inline uint64_t draws_before(const draw_plan *plan, uint64_t row) {
     if (row == plan->rows) return plan->count;
-    /* This is the draw whose stretch holds the row. */
-    const uint64_t draw =
-        (uint64_t)((__extension__(unsigned __int128)(row + 1) * plan->count - 1) / plan->rows);
+    const uint64_t draw = stretch_of_row(plan, row);
     return drawn_row(plan, draw) < row ? draw + 1 : draw;
 }
 

@@ -21,6 +21,9 @@ enum {
     /* No round has fewer rows than this for each centroid. With 8, the distance was 0.7% larger,
      * and 2.4% on a fifth of those tokens. */
     MIN_ROWS_PER_CENTROID = 16,
+    /* Neighbouring tokens are often alike, so a round takes its rows from this many places in the
+     * input for each centroid. A topic with enough tokens to deserve a centroid is then seen. */
+    WINDOWS_PER_CENTROID = 2,
 };
 
 /* The rows double from round to round until they are all that training needs, which they always are
@@ -37,6 +40,7 @@ static void choose_rows(thinned_rows *rows, const build_context *build, const ro
     const uint64_t wanted =
         max_u64(full >> doublings_after(build, round), MIN_ROWS_PER_CENTROID * centroids);
     cmill_thinned_rows_init(rows, sample, build->recipe.classic ? sample->total : wanted,
+                            WINDOWS_PER_CENTROID * centroids,
                             branch_seed(build->recipe.seed, DRAW_THINNING));
 }
 

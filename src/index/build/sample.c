@@ -21,7 +21,8 @@ static bool is_slow_to_read(const token_input *tokens) {
 }
 
 /* The default k-means thins its sample as it reads. If the tokens are not many times what it needs,
- * the sample is therefore all of them, which saves making a copy. */
+ * the sample is therefore all of them, which usually saves making a copy. The size must not depend
+ * on how the tokens are stored, since the index would then depend on that too. */
 static uint64_t training_rows(const build_context *build) {
     enum { MAX_EXCESS = 4 };
     if (build->recipe.classic) return classic_training_rows(build);

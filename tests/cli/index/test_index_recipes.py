@@ -60,6 +60,23 @@ def test_pruning_loses_little(checkmill, rng):
         assert np.array_equal(getattr(fast, table), getattr(default, table))
 
 
+@pytest.mark.parametrize(
+    ("count", "topic_length", "centroids"), [(1500, 188, 16), (40_000, 40, 1300)]
+)
+def test_tokens_in_the_order_of_their_topics_train_as_well(
+    checkmill, rng, count, topic_length, centroids
+):
+    """The early rounds see a part of the tokens, and it must cover every topic, the last too."""
+    topics = rng.standard_normal((count // topic_length + 1, 32))
+    tokens = topics[np.arange(count) // topic_length] + 0.3 * rng.standard_normal((count, 32))
+    tokens = unit(tokens).astype("f4")
+    classic, default = (
+        np.square(built(checkmill, tokens, "--centroids", centroids, *more).residuals).sum(1).mean()
+        for more in (["--classic"], [])
+    )
+    assert default < 1.1 * classic
+
+
 def test_a_crowd_of_near_duplicates_does_not_spoil_the_other_codes(checkmill, rng):
     tokens = topical_tokens(rng, 12_000, 64)
     in_crowd = rng.random(len(tokens)) < 0.4

@@ -104,9 +104,11 @@ static bool compare(cmill_context *context, float *rows, float *centroids, size_
     return is_pruned;
 }
 
-/* All of a row's length is in one half of a segment, so a 16-bit sum is as large as it may be. */
+/* All of a row's length is in one half of a segment, so a 16-bit sum is as large as it may be
+ * for the rows that are copies of centroids. */
 static float signs_in_one_half(size_t row, size_t column, uint64_t *seed) {
-    return column < 128 && column / 2 % 2 == row % 2 ? signs(row, column, seed) : 0;
+    if (column >= 128 || column / 2 % 2 != row % 2) return 0;
+    return random_below(seed, 2) ? 1 : -1;
 }
 
 void check_pruned_codes(cmill_context *context, uint64_t seed) {
@@ -125,13 +127,16 @@ void check_pruned_codes(cmill_context *context, uint64_t seed) {
         element_maker *maker;
         size_t width;
         uint32_t lists_per_centroid;
-    } cases[] = {
-        {uniform, 64, 100}, {bunched, 2, 100}, {signs_in_one_half, 131, 4}, {bunched, 260, 4}};
+    } cases[] = {{uniform, 64, 100},
+                 {uniform, 2, 100},
+                 {bunched, 8, 100},
+                 {signs_in_one_half, 131, 4},
+                 {bunched, 260, 4}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const size_t width = cases[i].width;
         float *rows = make_matrix(cases[i].maker, ROWS, width, &seed);
         float *centroids = make_matrix(cases[i].maker, CENTROIDS, width, &seed);
-        compare(context, rows, centroids, width, cases[i].lists_per_centroid);
+        assert_true(compare(context, rows, centroids, width, cases[i].lists_per_centroid));
     }
 }
 
