@@ -210,7 +210,6 @@ PlaidSearchOptions = sized(
     subset=c_void_p,
     subset_count=c_uint64,
     has_subset=c_bool,
-    reserved=c_uint8 * 7,
 )
 PlaidHit = struct(id=c_int64, score=c_double)
 PlaidResults = sized(queries=c_uint64, hits_per_query=c_uint64, hits=c_void_p)
