@@ -149,7 +149,8 @@ TEST(thinned_rows_nest_and_do_not_depend_on_the_shares) {
             assert_int_equal(last_kept_for[(size_t)whole[i]], before);
             last_kept_for[(size_t)whole[i]] = wanted;
         }
-        assert_true(whole[0] < ROWS / STRETCHES && whole[count - 1] >= ROWS - ROWS / STRETCHES - 1);
+        assert_in_range((uint64_t)whole[0], 0, ROWS / STRETCHES);
+        assert_in_range((uint64_t)whole[count - 1], ROWS - ROWS / STRETCHES - 1, ROWS - 1);
         before = wanted;
         uint64_t total = 0;
         for (uint64_t first = 0; first < ROWS; first += 75)
