@@ -144,7 +144,7 @@ TEST(thinned_rows_nest_and_do_not_depend_on_the_shares) {
     uint64_t before = 0;
     for (uint64_t wanted = ROWS; wanted > 0; wanted = wanted * 9 / 10) {
         const uint64_t count = read_thinned_share((rank_share){0, ROWS}, wanted, whole);
-        assert_in_range(count, wanted, before ? wanted + 2 * STRETCHES : ROWS);
+        assert_in_range(count, wanted, before ? wanted + 2ULL * STRETCHES : ROWS);
         for (size_t i = 0; i < count; i++) {
             assert_int_equal(last_kept_for[(size_t)whole[i]], before);
             last_kept_for[(size_t)whole[i]] = wanted;
