@@ -68,7 +68,7 @@ typedef struct {
 
 /* A row meets every centre and one list, and its work is least when those are about as long. */
 static size_t count_cells(uint64_t centroids) {
-    const size_t grains = (size_t)(3 * sqrt((double)centroids) / CELL_GRAIN + 0.5);
+    const size_t grains = (size_t)(3 * sqrt((double)centroids) / (double)CELL_GRAIN + 0.5);
     return min_u64(grains * CELL_GRAIN, MAX_CELLS);
 }
 

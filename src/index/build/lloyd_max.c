@@ -46,8 +46,8 @@ static void note_largest(histogram *self, size_t count) {
 /* A value that is not finite is counted as zero. */
 static void count_values(histogram *self, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        const double place = self->buffer[i] * self->bins_per_unit + (MIDDLE_BIN + 0.5);
-        const int bin = place >= 0 && place < BINS ? (int)place : MIDDLE_BIN;
+        const double place = self->buffer[i] * self->bins_per_unit + ((double)MIDDLE_BIN + 0.5);
+        const int bin = place >= 0 && place < (double)BINS ? (int)place : MIDDLE_BIN;
         self->counts[bin + 1]++;
     }
 }
@@ -74,7 +74,7 @@ static cmill_status fill_histogram(api_call *call, histogram *self, const spill 
     self->largest = (uint32_t)(UINT32_MAX - complement);
     float largest;
     memcpy(&largest, &self->largest, sizeof largest);
-    self->bins_per_unit = largest > 0 ? MIDDLE_BIN / (double)largest : 1;
+    self->bins_per_unit = largest > 0 ? (double)MIDDLE_BIN / (double)largest : 1;
 
     TRY(visit_values(call, self, values, own, own, count_values));
     TRY(cmill_ranks_allreduce(call, self->counts, COUNT_OF(self->counts), REDUCE_SUM));
@@ -159,7 +159,7 @@ static void fit(histogram *self, cmill_plaid_buckets *buckets) {
     /* If the values are too few to fill the buckets, the last weight is repeated. */
     for (size_t i = 0; i < wanted; i++) {
         const double mean = mean_of(self, min_u64(i, self->bucket_count - 1));
-        buckets->weights[i] = (float)((mean - MIDDLE_BIN) / self->bins_per_unit);
+        buckets->weights[i] = (float)((mean - (double)MIDDLE_BIN) / self->bins_per_unit);
     }
     for (size_t i = 0; i + 1 < wanted; i++)
         buckets->cutoffs[i] = (float)(((double)buckets->weights[i] + buckets->weights[i + 1]) / 2);

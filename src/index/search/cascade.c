@@ -60,7 +60,7 @@ static round_size size_of_round(const search_plan *plan, int round) {
     const double mean_list = (double)index->list_starts[index->centroid_count] /
                              (double)max_u64(plan->tables->row_count, 1);
     double probes = fmax(PROBES_PER_ROOT * sqrt((double)plan->tables->row_count), MIN_PROBES);
-    double candidates = probes * mean_list / ENTRIES_PER_CANDIDATE;
+    double candidates = probes * mean_list / (double)ENTRIES_PER_CANDIDATE;
     candidates = fmin(fmax(candidates, MIN_CANDIDATES), MAX_CANDIDATES);
     candidates = fmax(candidates, 4 * PATIENCE * (double)plan->top_k);
 
@@ -71,7 +71,7 @@ static round_size size_of_round(const search_plan *plan, int round) {
     probes *= sqrt(sqrt(fmax(depth / 10, 1)));
 
     double growth = 1;
-    for (int i = 0; i < round; i++) growth *= GROWTH;
+    for (int i = 0; i < round; i++) growth *= (double)GROWTH;
     probes = ceil(probes * plan->effort * growth);
     candidates *= fmax(plan->effort, 1) * growth;
     return (round_size){(size_t)fmin(probes, MAX_PROBES),

@@ -189,7 +189,7 @@ cmill_status cmill_estimate_scores(const search_query *query, const rounded_quer
                                    const scored_id *documents, size_t count, estimate *estimates) {
     const size_t products = rounded->block_count * BYTE_BLOCK_TOKENS * query->index->width;
     const double work =
-        (double)(count * products) * mean_length(query->index) / BYTE_PRODUCTS_PER_WORK;
+        (double)(count * products) * mean_length(query->index) / (double)BYTE_PRODUCTS_PER_WORK;
     const estimating self = {
         .query = query, .rounded = rounded, .documents = documents, .estimates = estimates};
     return cmill_query_share(query, cmill_query_threads_for(query, work), estimate_documents, &self,

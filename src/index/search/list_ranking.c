@@ -153,7 +153,8 @@ cmill_status cmill_rank_from_lists(const search_query *query, ranking_job job, s
         for (size_t i = 0; i < block->count; i++)
             entries += block->lists[i].end - block->lists[i].start;
     }
-    const size_t threads = cmill_query_threads_for(query, (double)entries * LIST_ENTRY_WORK);
+    const size_t threads =
+        cmill_query_threads_for(query, (double)entries * (double)LIST_ENTRY_WORK);
     self.part_size = round_up(divide_up(query->index->documents, threads), 64);
     self.part_count = divide_up(query->index->documents, self.part_size);
     TRY(cmill_query_share(query, threads, rank_parts, &self, self.part_count));

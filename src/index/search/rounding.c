@@ -45,7 +45,7 @@ static float scale_of_rows(chosen_rows rows, const float *mean, float *restrict 
         largest = fmaxf(largest, cmill_largest_magnitude(centred, rows.width));
     }
     if (largest < SMALLEST_ROUNDED) return 0;
-    return (float)fmin(0.98 * MAX_ROW_LENGTH / longest, INT8_MAX / (double)largest);
+    return (float)fmin(0.98 * (double)MAX_ROW_LENGTH / longest, INT8_MAX / (double)largest);
 }
 
 /* Returns false, with the table half written, if rounding has made a row too long. */
@@ -99,13 +99,14 @@ double cmill_block_add_token(byte_block *block, const float *token, size_t width
 
     /* The first scale would do if the token's halves were equally long. */
     const double length = cmill_row_length(token, width);
-    double scale = fmin(MAX_QUERY_ELEMENT / (double)largest, 1.3 * MAX_QUERY_HALF_LENGTH / length);
+    double scale = fmin((double)MAX_QUERY_ELEMENT / (double)largest,
+                        1.3 * (double)MAX_QUERY_HALF_LENGTH / length);
     half_squares squares;
     for (;;) {
         squares = round_token(scratch, token, width, (float)scale);
         const int32_t longer = squares.first > squares.second ? squares.first : squares.second;
-        if (longer <= MAX_QUERY_HALF_LENGTH * MAX_QUERY_HALF_LENGTH) break;
-        scale *= 0.98 * MAX_QUERY_HALF_LENGTH / sqrt(longer);
+        if (longer <= (double)MAX_QUERY_HALF_LENGTH * (double)MAX_QUERY_HALF_LENGTH) break;
+        scale *= 0.98 * (double)MAX_QUERY_HALF_LENGTH / sqrt(longer);
     }
     for (size_t i = 0; i < width; i += 4)
         memcpy(block->elements + i * BYTE_BLOCK_TOKENS + 4 * lane, scratch + i, 4);

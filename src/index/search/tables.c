@@ -93,7 +93,8 @@ static bool has_short_centroids(const search_tables *self, const stored_index *i
     size_t short_count = 0;
     for (size_t row = 0; row < self->row_count; row++) {
         const float *centroid = index_centroid(index, self->codes[row]);
-        if (cmill_row_length(centroid, index->width) * scale < MIN_ROUNDED_LENGTH) short_count++;
+        if (cmill_row_length(centroid, index->width) * scale < (double)MIN_ROUNDED_LENGTH)
+            short_count++;
     }
     return short_count > self->row_count / 2;
 }
@@ -104,7 +105,7 @@ static bool has_short_residuals(const stored_index *index, float scale) {
     size_t short_count = 0;
     for (size_t bits = 0; bits < count; bits++) {
         const float weight = fabsf(weight_of_bits(&index->table, bits));
-        if (weight * sqrt((double)index->width) * scale < MIN_ROUNDED_LENGTH) short_count++;
+        if (weight * sqrt((double)index->width) * scale < (double)MIN_ROUNDED_LENGTH) short_count++;
     }
     return short_count > count / 2;
 }
