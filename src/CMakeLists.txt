@@ -55,7 +55,8 @@ add_objects(checkmill_host
   index/search/exact_scores.c index/search/finalists.c index/search/fixed_search.c
   index/search/handle.c index/search/list_ranking.c index/search/probing.c index/search/query.c
   index/search/reference.c index/search/rounding.c index/search/search.c index/search/selftest.c
-  index/search/shortlist.c index/search/subset.c index/search/tables.c
+  index/search/shortlist.c index/search/subset.c index/search/tables.c index/search/codecs.c
+  index/search/index_search.c
   selftest/selftest.c)
 target_link_libraries(checkmill_host PRIVATE checkmill_text)
 

@@ -141,12 +141,13 @@ ALWAYS_INLINE void unpack_bytes_as(uint8_t *restrict weights, const byte_decoder
 }
 
 static void unpack_bytes(uint8_t *weights, const estimation *state, token_span tokens) {
-    const size_t size = tokens.count * state->index->row_size;
-    switch (state->index->table.nbits) {
-    case 1: unpack_bytes_as(weights, state->decoder, tokens.packed, size, 1); break;
-    case 2: unpack_bytes_as(weights, state->decoder, tokens.packed, size, 2); break;
-    case 4: unpack_bytes_as(weights, state->decoder, tokens.packed, size, 4); break;
-    default: unpack_bytes_as(weights, state->decoder, tokens.packed, size, 8); break;
+    const size_t size = tokens.count * state->corpus->row_size;
+    const byte_decoder *decoder = &tokens.codec->bytes;
+    switch (tokens.codec->table.nbits) {
+    case 1: unpack_bytes_as(weights, decoder, tokens.packed, size, 1); break;
+    case 2: unpack_bytes_as(weights, decoder, tokens.packed, size, 2); break;
+    case 4: unpack_bytes_as(weights, decoder, tokens.packed, size, 4); break;
+    default: unpack_bytes_as(weights, decoder, tokens.packed, size, 8); break;
     }
 }
 
@@ -190,10 +191,10 @@ NEVER_INLINE float shorten_row(uint8_t *row, size_t width) {
 /* Decodes the tokens into `rows`, and sets `scales` to the factors that bring them to unit length.
  * The last tile is filled up with copies of the first token. */
 static void decode_tokens(estimation *state, token_span tokens, uint8_t *rows, float *scales) {
-    const size_t width = state->index->width, stride = decoded_stride(width);
-    const size_t centroid_count = state->index->centroid_count;
-    const int8_t *centroids = state->decoder->centroids;
-    const size_t centroid_stride = state->decoder->stride;
+    const size_t width = state->corpus->width, stride = decoded_stride(width);
+    const size_t code_size = tokens.codec->code_size, centroid_count = tokens.codec->centroid_count;
+    const int8_t *centroids = tokens.codec->bytes.centroids;
+    const size_t centroid_stride = tokens.codec->bytes.stride;
     uint8_t *weights = rows + DECODED_TOKENS * stride;
     unpack_bytes(weights, state, tokens);
 
@@ -201,7 +202,7 @@ static void decode_tokens(estimation *state, token_span tokens, uint8_t *rows, f
     const u8v last_lanes = (u8v)(lane_numbers <= (uint8_t)((width - 1) % VECTOR_BYTES));
     float least_square = INFINITY;
     for (size_t r = 0; r < tokens.count; r++) {
-        const size_t code = checked_item(tokens.codes, r, centroid_count);
+        const size_t code = checked_item(tokens.codes, code_size, r, centroid_count);
         float square = decode_bytes(rows + r * stride, centroids + code * centroid_stride,
                                     weights + r * width, width, last_lanes);
         if (UNLIKELY(square > MAX_ROW_LENGTH * MAX_ROW_LENGTH))
@@ -238,19 +239,20 @@ NEVER_INLINE void raise_estimates(byte_rows rows, size_t width, const byte_block
 /* Asks for the residuals and centroids of a tile of tokens. Done between tiles, the requests
  * overlap with the arithmetic, whereas a whole document's at once would stall it. */
 ALWAYS_INLINE void prefetch_tokens(const estimation *state, token_span tokens, size_t first) {
-    const size_t row_size = state->index->row_size, stride = state->decoder->stride;
+    const size_t row_size = state->corpus->row_size;
     const size_t end = min_u64(first + BYTE_TILE_ROWS, tokens.count);
     for (size_t at = first * row_size; at < end * row_size; at += CACHE_LINE)
         prefetch_to_l2(tokens.packed, at);
     for (size_t r = first; r < end; r++) {
-        const size_t at = checked_item(tokens.codes, r, state->index->centroid_count) * stride;
-        prefetch_to_l2(state->decoder->centroids, at);
-        prefetch_to_l2(state->decoder->centroids, at + CACHE_LINE);
+        const byte_decoder *decoder = &tokens.codec->bytes;
+        const size_t at = code_of(tokens, r) * decoder->stride;
+        prefetch_to_l2(decoder->centroids, at);
+        prefetch_to_l2(decoder->centroids, at + CACHE_LINE);
     }
 }
 
 static void estimate_tokens(estimation *state, token_span tokens, token_span next) {
-    const size_t stride = decoded_stride(state->index->width);
+    const size_t stride = decoded_stride(state->corpus->width);
     float scales[DECODED_TOKENS] = {0};
     decode_tokens(state, tokens, state->scratch, scales);
     size_t first = 0;
@@ -259,7 +261,7 @@ static void estimate_tokens(estimation *state, token_span tokens, token_span nex
         const byte_rows rows = {state->scratch + first * stride, stride};
         for (size_t b = 0; b < state->block_count; b++)
             for (size_t token = 0; token < state->blocks[b].count; token += BYTE_PANEL_TOKENS)
-                raise_estimates(rows, state->decoder->stride, &state->blocks[b], token,
+                raise_estimates(rows, tokens.codec->bytes.stride, &state->blocks[b], token,
                                 scales + first, state->best + b * BYTE_BLOCK_TOKENS + token);
     }
     for (; first < next.count; first += BYTE_TILE_ROWS) prefetch_tokens(state, next, first);

@@ -55,19 +55,30 @@ typedef struct {
 
 /* ---- Effort ---- */
 
+/* Returns how many of the allowed documents are in the lists, and so can be ranked. */
+static uint64_t listed_count(const search_plan *plan) {
+    return plan->subset.count - plan->subset.unlisted;
+}
+
+static double mean_list_length(const search_plan *plan) {
+    uint64_t entries = 0;
+    for (size_t i = 0; i < plan->corpus->list_set_count; i++) {
+        const list_set *lists = &plan->corpus->list_sets[i];
+        entries += lists->starts[lists->count];
+    }
+    return (double)entries / (double)max_u64(plan->tables->row_count, 1);
+}
+
 static round_size size_of_round(const search_plan *plan, int round) {
-    const stored_index *index = plan->index;
-    const double mean_list = (double)index->list_starts[index->centroid_count] /
-                             (double)max_u64(plan->tables->row_count, 1);
     double probes = fmax(PROBES_PER_ROOT * sqrt((double)plan->tables->row_count), MIN_PROBES);
-    double candidates = probes * mean_list / (double)ENTRIES_PER_CANDIDATE;
+    double candidates = probes * mean_list_length(plan) / (double)ENTRIES_PER_CANDIDATE;
     candidates = fmin(fmax(candidates, MIN_CANDIDATES), MAX_CANDIDATES);
     candidates = fmax(candidates, 4 * PATIENCE * (double)plan->top_k);
 
     /* `depth` is about where the last hit would rank among all documents. Beyond 10, hits are less
      * likely to be in the best centroids' lists, so the probes grow with its fourth root. */
-    const double depth =
-        (double)plan->top_k * (double)index->documents_with_tokens / (double)plan->subset.count;
+    const double depth = (double)plan->top_k * (double)plan->corpus->documents_with_tokens /
+                         (double)plan->subset.count;
     probes *= sqrt(sqrt(fmax(depth / 10, 1)));
 
     double growth = 1;
@@ -75,14 +86,14 @@ static round_size size_of_round(const search_plan *plan, int round) {
     probes = ceil(probes * plan->effort * growth);
     candidates *= fmax(plan->effort, 1) * growth;
     return (round_size){(size_t)fmin(probes, MAX_PROBES),
-                        (size_t)fmin(candidates, (double)plan->subset.count)};
+                        (size_t)fmin(candidates, (double)listed_count(plan))};
 }
 
 /* Returns how many rounds may run. A round that would rank all the allowed documents does not run,
  * since it is cheaper to estimate them all without ranking them. */
 static int count_rounds(const search_plan *plan) {
     int rounds = 0;
-    while (rounds < ROUNDS && size_of_round(plan, rounds).candidates < plan->subset.count) rounds++;
+    while (rounds < ROUNDS && size_of_round(plan, rounds).candidates < listed_count(plan)) rounds++;
     return rounds;
 }
 
@@ -204,15 +215,14 @@ static cmill_status run_round(cascade *self, int round, bool *is_enough) {
     return CMILL_OK;
 }
 
-/* Estimates the first `limit` of the allowed documents, in the order of their ids. */
-static cmill_status estimate_in_order(cascade *self, uint64_t limit) {
-    const stored_index *index = self->query->index;
+/* Estimates the first `limit` of the allowed documents whose ids are at least `next`. */
+static cmill_status estimate_in_order(cascade *self, uint64_t next, uint64_t limit) {
+    const search_corpus *corpus = self->query->corpus;
     const document_subset *subset = &self->query->plan->subset;
-    uint64_t next = 0;
     for (uint64_t done = 0; done < limit; done += SCAN_BATCH) {
         const size_t count = min_u64(SCAN_BATCH, limit - done);
         for (size_t i = 0; i < count; i++) {
-            const uint64_t id = cmill_subset_next(subset, index, next);
+            const uint64_t id = cmill_subset_next(subset, corpus, next);
             self->candidates[i] = (scored_id){0, (uint32_t)id};
             next = id + 1;
         }
@@ -242,9 +252,11 @@ static cmill_status run(const search_query *query, shortlist *best) {
     /* The last possible round's answer stands even if the rule did not hold, which limits a query's
      * cost in a large index. If the lists named too few documents, though, all are estimated. */
     if (rounds == ROUNDS && self.leading.count >= plan->top_k) is_enough = true;
-    if (!is_enough) {
+    if (is_enough) {
+        TRY(estimate_in_order(&self, plan->corpus->listed_documents, plan->subset.unlisted));
+    } else {
         forget_documents(&self, best);
-        TRY(estimate_in_order(&self, is_zero ? plan->top_k : plan->subset.count));
+        TRY(estimate_in_order(&self, 0, is_zero ? plan->top_k : plan->subset.count));
     }
     return cmill_finalists_finish(&self.finalists);
 }

@@ -6,13 +6,14 @@
  * 3. estimates.h scores documents in that order, in bytes, until more are unlikely to matter.
  * 4. finalists.h scores the few that may be among the best in float32.
  *
- * If step 3 runs out of ranked documents first, the search starts a deeper round. */
+ * If step 3 runs out of ranked documents first, the search starts a deeper round. The few
+ * documents that are in no list all go through step 3. */
 #ifndef CMILL_INDEX_SEARCH_CASCADE_H
 #define CMILL_INDEX_SEARCH_CASCADE_H
 
 #include "index/search/query.h"
 
-/* The index's lists must be in ascending order, and its tables must not be too coarse. */
+/* The corpus's lists must be in ascending order. It misses hits if the codecs are too coarse. */
 extern const search_method cmill_cascade;
 
 #endif

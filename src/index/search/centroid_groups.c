@@ -11,7 +11,7 @@ enum { ROUNDS = 3, MEANS_PER_SLICE = 256 };
 
 typedef struct {
     const search_kernel *kernel;
-    const stored_index *index;
+    const search_corpus *corpus;
     centroid_groups *groups;
     const uint32_t *codes;
     size_t count;
@@ -25,7 +25,7 @@ typedef struct {
 } grouping;
 
 static uint64_t lay_out(grouping *self, uint8_t *base, int8_t **elements) {
-    const size_t width = self->index->width, groups = self->groups->count;
+    const size_t width = self->corpus->width, groups = self->groups->count;
     const size_t blocks = divide_up(self->count, BYTE_BLOCK_TOKENS);
     carver memory = {base, 0};
     *elements = carve(&memory, blocks * BYTE_BLOCK_TOKENS * byte_stride(width));
@@ -40,12 +40,12 @@ static uint64_t lay_out(grouping *self, uint8_t *base, int8_t **elements) {
 }
 
 static void round_centroids(const grouping *self, int8_t *elements) {
-    const size_t width = self->index->width;
+    const size_t width = self->corpus->width;
     for (size_t first = 0; first < self->count; first += BYTE_BLOCK_TOKENS) {
         byte_block *block = &self->blocks[first / BYTE_BLOCK_TOKENS];
         block->elements = elements + first * byte_stride(width);
         for (size_t i = first; i < min_u64(first + BYTE_BLOCK_TOKENS, self->count); i++)
-            cmill_block_add_token(block, index_centroid(self->index, self->codes[i]), width,
+            cmill_block_add_token(block, corpus_centroid(self->corpus, self->codes[i]), width,
                                   (int8_t *)self->scratch);
         self->kernel->prepare_block(block, byte_stride(width));
     }
@@ -53,7 +53,7 @@ static void round_centroids(const grouping *self, int8_t *elements) {
 
 /* Puts each centroid of a block in the group that it scores highest, the first among equals. */
 static void assign_block(const grouping *self, size_t number) {
-    const size_t stride = byte_stride(self->index->width);
+    const size_t stride = byte_stride(self->corpus->width);
     const byte_block *block = &self->blocks[number];
     row_scores scores[MEANS_PER_SLICE + SPARE_ROWS];
     int16_t best[BYTE_BLOCK_TOKENS];
@@ -82,7 +82,7 @@ static cmill_status assign_lease(const void *state, work_lease *lease) {
 
 /* Rounds the live groups' sums, at unit length, into the means. The other groups cease to exist. */
 static void store_means(const grouping *self, size_t live_count) {
-    const size_t width = self->index->width;
+    const size_t width = self->corpus->width;
     for (size_t i = 0; i < live_count; i++) {
         float *sum = self->sums + self->live[i] * width;
         const double length = cmill_row_length(sum, width);
@@ -97,10 +97,10 @@ static void store_means(const grouping *self, size_t live_count) {
 
 /* The first means are centroids from evenly spaced places. */
 static void start_means(const grouping *self) {
-    const size_t width = self->index->width, groups = self->groups->count;
+    const size_t width = self->corpus->width, groups = self->groups->count;
     for (size_t group = 0; group < groups; group++) {
         const uint32_t code = self->codes[group * self->count / groups];
-        memcpy(self->sums + group * width, index_centroid(self->index, code),
+        memcpy(self->sums + group * width, corpus_centroid(self->corpus, code),
                width * sizeof(float));
         self->live[group] = (uint32_t)group;
     }
@@ -110,11 +110,11 @@ static void start_means(const grouping *self) {
 /* Moves each mean to its members, and sets the groups' starts. Empty groups are dropped, and the
  * others are numbered anew. */
 static void move_means(const grouping *self) {
-    const size_t width = self->index->width, groups = self->groups->count;
+    const size_t width = self->corpus->width, groups = self->groups->count;
     memset(self->sums, 0, groups * width * sizeof(float));
     memset(self->numbers, 0, groups * sizeof(uint32_t));
     for (size_t i = 0; i < self->count; i++) {
-        const float *centroid = index_centroid(self->index, self->codes[i]);
+        const float *centroid = corpus_centroid(self->corpus, self->codes[i]);
         float *restrict sum = self->sums + self->group_of[i] * width;
         for (size_t k = 0; k < width; k++) sum[k] += centroid[k];
         self->numbers[self->group_of[i]]++;
@@ -155,15 +155,15 @@ static cmill_status run_rounds(api_call *call, grouping *self, uint32_t *codes) 
 }
 
 cmill_status cmill_group_centroids(api_call *call, const search_kernel *kernel,
-                                   const stored_index *index, uint32_t *codes, size_t count,
+                                   const search_corpus *corpus, uint32_t *codes, size_t count,
                                    size_t max_groups, centroid_groups *groups) {
     groups->count = min_u64(min_u64(max_groups, count), UINT16_MAX);
     groups->starts = calloc(groups->count + 1, sizeof *groups->starts);
-    groups->means = calloc(byte_table_size(groups->count, index->width), 1);
+    groups->means = calloc(byte_table_size(groups->count, corpus->width), 1);
     if (!groups->starts || !groups->means) return FAIL_MEMORY(call->error, "the centroids' groups");
 
     grouping self = {
-        .kernel = kernel, .index = index, .groups = groups, .codes = codes, .count = count};
+        .kernel = kernel, .corpus = corpus, .groups = groups, .codes = codes, .count = count};
     int8_t *elements;
     pages memory = {0};
     TRY(cmill_pages_reserve(&memory, lay_out(&self, NULL, &elements), "grouping the centroids",

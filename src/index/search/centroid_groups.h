@@ -16,7 +16,7 @@ typedef struct {
  * `codes` by group. The result is the same on any CPU and any number of threads. Release the groups
  * even if this fails. */
 cmill_status cmill_group_centroids(api_call *call, const search_kernel *kernel,
-                                   const stored_index *index, uint32_t *codes, size_t count,
+                                   const search_corpus *corpus, uint32_t *codes, size_t count,
                                    size_t max_groups, centroid_groups *groups);
 
 void cmill_centroid_groups_release(centroid_groups *groups);

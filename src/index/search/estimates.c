@@ -26,7 +26,7 @@ typedef struct {
 } workspace;
 
 static uint64_t lay_out(workspace *self, uint8_t *base, const search_plan *plan) {
-    const size_t width = plan->index->width;
+    const size_t width = plan->corpus->width;
     carver memory = {base, 0};
     self->token = carve(&memory, width * sizeof(float));
     self->sum = carve(&memory, width * sizeof(float));
@@ -46,17 +46,18 @@ uint64_t cmill_estimates_workspace_size(const search_plan *plan) {
 void cmill_rounded_query_carve(rounded_query *rounded, carver *memory, const search_plan *plan) {
     const size_t blocks = divide_up(plan->longest, BYTE_BLOCK_TOKENS);
     rounded->blocks = carve(memory, blocks * sizeof(byte_block));
-    rounded->elements = carve(memory, blocks * BYTE_BLOCK_TOKENS * byte_stride(plan->index->width));
+    rounded->elements =
+        carve(memory, blocks * BYTE_BLOCK_TOKENS * byte_stride(plan->corpus->width));
 }
 
 static void copy_token(const search_query *query, size_t number, float *restrict token) {
-    const size_t panel = query->plan->kernel->panel_tokens, width = query->index->width;
+    const size_t panel = query->plan->kernel->panel_tokens, width = query->corpus->width;
     const float *first = query->panels + number / panel * panel * width + number % panel;
     for (size_t i = 0; i < width; i++) token[i] = first[i * panel];
 }
 
 cmill_status cmill_round_query(const search_query *query, rounded_query *rounded) {
-    const size_t width = query->index->width, stride = byte_stride(width);
+    const size_t width = query->corpus->width, stride = byte_stride(width);
     workspace memory;
     lay_out(&memory, workspace_of(query->threads), query->plan);
     memset(memory.sum, 0, width * sizeof(float));
@@ -109,18 +110,18 @@ static double total_score(const rounded_query *rounded, const float *best) {
     return total;
 }
 
-static estimate finish_estimate(const estimating *self, const estimation *state) {
+static estimate finish_estimate(const estimating *self, const estimation *state,
+                                const token_codec *codec) {
     const rounded_query *rounded = self->rounded;
     if (rounded->total_length == 0) return (estimate){0, 0};
     const double score = total_score(rounded, state->best);
     const double shortest = state->shortest > 1 ? state->shortest : 1;
-    const double variance =
-        rounded->variance + self->query->plan->tables->element_variance / (shortest * shortest);
+    const double variance = rounded->variance + codec->bytes.variance / (shortest * shortest);
     const double cosine = score / rounded->total_length;
     /* The second term is the square of the angle by which rounding alone turns a vector. It leaves
      * a margin even where the query and the document match exactly. */
     const double sine_square =
-        fabs(1 - cosine * cosine) + variance * (double)self->query->index->width;
+        fabs(1 - cosine * cosine) + variance * (double)self->query->corpus->width;
     const double margin = MARGIN_DEVIATIONS * rounded->spread * sqrt(variance * sine_square);
     return (estimate){(float)score, (float)margin};
 }
@@ -129,7 +130,7 @@ enum { PIECES_AHEAD = 2 };
 
 /* Walks through the tokens of some documents, a piece at a time, ahead of their estimation. */
 typedef struct {
-    const stored_index *index;
+    const search_corpus *corpus;
     const scored_id *document, *end;
     uint64_t done; /* of the document's tokens */
 } lookahead;
@@ -140,11 +141,14 @@ typedef struct {
 static token_span next_piece(lookahead *self) {
     if (self->document == self->end) return (token_span){0};
     if (self->done == 0 && self->end - self->document > 2)
-        prefetch_document(self->index, self->document[2].id, false);
-    if (self->done == 0 && self->end - self->document > 4)
-        prefetch_to_l1(self->index->document_starts, self->document[4].id * sizeof(uint64_t));
-    const token_span all = tokens_of(self->index, self->document->id);
-    const token_span piece = tokens_within(self->index, all, self->done, DECODED_TOKENS);
+        prefetch_document(self->corpus, self->document[2].id, false);
+    if (self->done == 0 && self->end - self->document > 4) {
+        uint64_t number = self->document[4].id;
+        const corpus_chunk *chunk = chunk_of(self->corpus, &number);
+        prefetch_to_l1(chunk->starts, number * sizeof(uint64_t));
+    }
+    const token_span all = tokens_of(self->corpus, self->document->id);
+    const token_span piece = tokens_within(self->corpus, all, self->done, DECODED_TOKENS);
     self->done += piece.count;
     if (self->done == all.count) {
         self->document++;
@@ -157,39 +161,38 @@ static cmill_status estimate_documents(const void *job, query_thread *thread, si
                                        size_t end) {
     const estimating *self = job;
     const search_plan *plan = self->query->plan;
-    const stored_index *index = plan->index;
+    const search_corpus *corpus = plan->corpus;
     workspace memory;
     lay_out(&memory, workspace_of(thread), plan);
-    estimation state = {.index = index,
-                        .decoder = &plan->tables->decoder,
+    estimation state = {.corpus = corpus,
                         .blocks = self->rounded->blocks,
                         .block_count = self->rounded->block_count,
                         .scratch = memory.decoded,
                         .best = memory.best};
     const size_t padded = state.block_count * BYTE_BLOCK_TOKENS;
     lookahead ahead = {
-        .index = index, .document = self->documents + first, .end = self->documents + end};
+        .corpus = corpus, .document = self->documents + first, .end = self->documents + end};
     for (int i = 0; i < PIECES_AHEAD; i++) next_piece(&ahead);
     for (size_t i = first; i < end; i++) {
-        const token_span document = tokens_of(index, self->documents[i].id);
+        const token_span document = tokens_of(corpus, self->documents[i].id);
         /* A finite start lets the scale of a missing token, which is 0, multiply it. */
         for (size_t token = 0; token < padded; token++) state.best[token] = -1e9F;
         state.shortest = INFINITY;
         for (uint64_t done = 0; done < document.count; done += DECODED_TOKENS) {
-            const token_span tokens = tokens_within(index, document, done, DECODED_TOKENS);
+            const token_span tokens = tokens_within(corpus, document, done, DECODED_TOKENS);
             plan->kernel->estimate_tokens(&state, tokens, next_piece(&ahead));
-            TRY(count_work(thread, tokens.count * padded * index->width / BYTE_PRODUCTS_PER_WORK));
+            TRY(count_work(thread, tokens.count * padded * corpus->width / BYTE_PRODUCTS_PER_WORK));
         }
-        self->estimates[i] = finish_estimate(self, &state);
+        self->estimates[i] = finish_estimate(self, &state, document.codec);
     }
     return CMILL_OK;
 }
 
 cmill_status cmill_estimate_scores(const search_query *query, const rounded_query *rounded,
                                    const scored_id *documents, size_t count, estimate *estimates) {
-    const size_t products = rounded->block_count * BYTE_BLOCK_TOKENS * query->index->width;
+    const size_t products = rounded->block_count * BYTE_BLOCK_TOKENS * query->corpus->width;
     const double work =
-        (double)(count * products) * mean_length(query->index) / (double)BYTE_PRODUCTS_PER_WORK;
+        (double)(count * products) * mean_length(query->corpus) / (double)BYTE_PRODUCTS_PER_WORK;
     const estimating self = {
         .query = query, .rounded = rounded, .documents = documents, .estimates = estimates};
     return cmill_query_share(query, cmill_query_threads_for(query, work), estimate_documents, &self,

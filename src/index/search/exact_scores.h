@@ -13,12 +13,14 @@ cmill_status cmill_score_exactly(const search_query *query, scored_id *documents
 
 /* Asks for the start of a document's codes, and of its residuals. It asks for more of the
  * latter if they will be read next. */
-static inline void prefetch_document(const stored_index *index, uint32_t id, bool with_residuals) {
+static inline void prefetch_document(const search_corpus *corpus, uint32_t id,
+                                     bool with_residuals) {
     enum { PREFETCHED_BYTES = 768 };
-    const token_span tokens = tokens_of(index, id);
+    const token_span tokens = tokens_of(corpus, id);
     prefetch_to_l2(tokens.packed, 0);
     for (size_t at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE) {
-        if (at < tokens.count * sizeof(int64_t) + CACHE_LINE) prefetch_to_l2(tokens.codes, at);
+        if (at < tokens.count * tokens.codec->code_size + CACHE_LINE)
+            prefetch_to_l2(tokens.codes, at);
         if (with_residuals) prefetch_to_l2(tokens.packed, at);
     }
 }

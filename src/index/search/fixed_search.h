@@ -4,6 +4,7 @@
 
 #include "index/search/query.h"
 
+/* The corpus must be that of an index, with one codec, and one set of lists for all documents. */
 extern const search_method cmill_fixed_search;
 
 #endif

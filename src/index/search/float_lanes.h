@@ -49,27 +49,28 @@ NEVER_INLINE void store_products(float *scores, size_t scores_stride, const floa
                    tile.sums[k / PANEL_VECTORS][k % PANEL_VECTORS]);
 }
 
-static void score_centroids(const stored_index *index, query_tokens block, float *scores) {
-    const size_t width = index->width, count = index->centroid_count;
+static void score_centroids(const search_corpus *corpus, query_tokens block, float *scores) {
+    const size_t width = corpus->width, count = corpus->centroid_count;
     const size_t in_tiles = count / TILE_TOKENS * TILE_TOKENS, stride = block.padded_count;
     for (size_t code = 0; code < in_tiles; code += TILE_TOKENS)
         for (size_t token = 0; token < stride; token += PANEL_TOKENS)
-            store_products(scores + code * stride + token, stride, index_centroid(index, code),
+            store_products(scores + code * stride + token, stride, corpus_centroid(corpus, code),
                            width, block.panels + token * width, width);
     /* Leftover centroids go one at a time, with a stride of 0. */
     for (size_t code = in_tiles; code < count; code++)
         for (size_t token = 0; token < stride; token += PANEL_TOKENS)
-            store_products(scores + code * stride + token, 0, index_centroid(index, code), 0,
+            store_products(scores + code * stride + token, 0, corpus_centroid(corpus, code), 0,
                            block.panels + token * width, width);
 }
 
-static void probe(const stored_index *index, query_tokens block, const float *scores,
+static void probe(const search_corpus *corpus, query_tokens block, const float *scores,
                   shortlist *lists) {
     float floors[FLOAT_BLOCK_TOKENS];
     for (size_t token = 0; token < FLOAT_BLOCK_TOKENS; token++)
         floors[token] = token < block.count ? -INFINITY : INFINITY;
-    for (size_t code = 0; code < index->centroid_count; code++, scores += block.padded_count) {
-        if (index->list_starts[code] == index->list_starts[code + 1]) continue;
+    const uint64_t *starts = corpus->list_sets->starts;
+    for (size_t code = 0; code < corpus->centroid_count; code++, scores += block.padded_count) {
+        if (starts[code] == starts[code + 1]) continue;
         for (size_t first = 0; first < block.count; first += LANES32)
             for (uint32_t lanes =
                      f32v_at_least(f32v_load(scores + first), f32v_load(floors + first));
@@ -82,14 +83,13 @@ static void probe(const stored_index *index, query_tokens block, const float *sc
     }
 }
 
-ALWAYS_INLINE void find_best_centroids(float *best, const stored_index *index, const float *scores,
-                                       size_t stride, token_span document, size_t vectors) {
+ALWAYS_INLINE void find_best_centroids(float *best, const float *scores, size_t stride,
+                                       token_span document, size_t vectors) {
     f32v highest[2 * PANEL_VECTORS];
     UNROLL
     for (size_t v = 0; v < vectors; v++) highest[v] = f32v_splat(-INFINITY);
     for (uint64_t token = 0; token < document.count; token++) {
-        const float *row =
-            scores + checked_item(document.codes, token, index->centroid_count) * stride;
+        const float *row = scores + code_of(document, token) * stride;
         UNROLL
         for (size_t v = 0; v < vectors; v++)
             highest[v] = f32v_max(highest[v], f32v_load(row + v * LANES32));
@@ -98,15 +98,14 @@ ALWAYS_INLINE void find_best_centroids(float *best, const stored_index *index, c
     for (size_t v = 0; v < vectors; v++) f32v_store(best + v * LANES32, highest[v]);
 }
 
-static float rough_score(const stored_index *index, query_tokens block, const float *scores,
-                         token_span document) {
+static float rough_score(query_tokens block, const float *scores, token_span document) {
     float best[FLOAT_BLOCK_TOKENS];
     for (size_t first = 0; first < block.count; first += 2 * PANEL_TOKENS) {
         if (block.count - first > PANEL_TOKENS)
-            find_best_centroids(best + first, index, scores + first, block.padded_count, document,
+            find_best_centroids(best + first, scores + first, block.padded_count, document,
                                 2 * PANEL_VECTORS);
         else
-            find_best_centroids(best + first, index, scores + first, block.padded_count, document,
+            find_best_centroids(best + first, scores + first, block.padded_count, document,
                                 PANEL_VECTORS);
     }
     return sum_in_order(best, block.count);
@@ -166,23 +165,22 @@ ALWAYS_INLINE float add_centroid(float *restrict row, const float *centroid, siz
 
 /* Fills a tile with the tokens from `first` on, and repeats the first if they run out. `scales`
  * gets the factor that brings each to unit length. */
-static void decode_tile(float *rows, float *scales, const stored_index *index, token_span document,
-                        uint64_t first) {
-    const size_t width = index->width, count = min_u64(TILE_TOKENS, document.count - first);
-    const uint8_t *packed = document.packed + first * index->row_size;
+static void decode_tile(float *rows, float *scales, const search_corpus *corpus,
+                        token_span document, uint64_t first) {
+    const size_t width = corpus->width, count = min_u64(TILE_TOKENS, document.count - first);
+    const uint8_t *packed = document.packed + first * corpus->row_size;
+    const unpacker *table = &document.codec->table;
     bool looks_up = false;
 #ifdef LOOK_UP_NIBBLES
-    looks_up = index->table.nbits == 4 && width % STEP == 0;
+    looks_up = table->nbits == 4 && width % STEP == 0;
 #endif
     /* All rows are unpacked before any is read, since a load that spans several recent stores would
      * stall. */
-    if (!looks_up) unpack(rows, &index->table, packed, count * index->row_size);
-    for (size_t r = 0; r < count; r++, packed += index->row_size) {
-        const float *centroid =
-            index_centroid(index, checked_item(document.codes, first + r, index->centroid_count));
-        scales[r] = looks_up
-                        ? add_centroid(rows + r * width, centroid, width, &index->table, packed)
-                        : add_centroid(rows + r * width, centroid, width, NULL, NULL);
+    if (!looks_up) unpack(rows, table, packed, count * corpus->row_size);
+    for (size_t r = 0; r < count; r++, packed += corpus->row_size) {
+        const float *centroid = centroid_of_token(document, first + r, width);
+        scales[r] = looks_up ? add_centroid(rows + r * width, centroid, width, table, packed)
+                             : add_centroid(rows + r * width, centroid, width, NULL, NULL);
     }
     for (size_t r = count; r < TILE_TOKENS; r++) {
         memcpy(rows + r * width, rows, width * sizeof *rows);
@@ -193,14 +191,13 @@ static void decode_tile(float *rows, float *scales, const stored_index *index, t
                    1 / f32v_max(f32v_sqrt(f32v_load(scales + r)), f32v_splat(SHORTEST_TOKEN)));
 }
 
-static void prefetch_tile(const stored_index *index, token_span document, uint64_t first) {
+static void prefetch_tile(const search_corpus *corpus, token_span document, uint64_t first) {
     enum { MAX_BYTES = 512 };
-    const size_t size = min_u64(index->width * sizeof(float), MAX_BYTES);
+    const size_t size = min_u64(corpus->width * sizeof(float), MAX_BYTES);
     for (uint64_t token = first; token < min_u64(first + TILE_TOKENS, document.count); token++) {
-        const float *centroid =
-            index_centroid(index, checked_item(document.codes, token, index->centroid_count));
+        const float *centroid = centroid_of_token(document, token, corpus->width);
         for (size_t at = 0; at < size; at += CACHE_LINE) prefetch_to_l2(centroid, at);
-        prefetch_to_l2(document.packed, (token + TILE_TOKENS) * index->row_size);
+        prefetch_to_l2(document.packed, (token + TILE_TOKENS) * corpus->row_size);
     }
 }
 
@@ -217,13 +214,13 @@ NEVER_INLINE void raise_best(float *best, const float *rows, const float scales[
     }
 }
 
-static void score_tokens(const stored_index *index, query_tokens query, token_span tokens,
+static void score_tokens(const search_corpus *corpus, query_tokens query, token_span tokens,
                          float *scratch, float *best) {
-    const size_t width = index->width;
+    const size_t width = corpus->width;
     float scales[TILE_TOKENS + LANES32] = {0};
     for (uint64_t first = 0; first < tokens.count; first += TILE_TOKENS) {
-        decode_tile(scratch, scales, index, tokens, first);
-        prefetch_tile(index, tokens, first + TILE_TOKENS);
+        decode_tile(scratch, scales, corpus, tokens, first);
+        prefetch_tile(corpus, tokens, first + TILE_TOKENS);
         for (size_t token = 0; token < query.padded_count; token += PANEL_TOKENS)
             raise_best(best + token, scratch, scales, query.panels + token * width, width);
     }

@@ -6,15 +6,72 @@
 
 #include <stdlib.h>
 
+static void describe_corpus(cmill_plaid_index *index) {
+    const stored_index *stored = &index->stored;
+    for (size_t i = 0; i < stored->chunk_count; i++)
+        index->chunks[i] =
+            (corpus_chunk){.documents = stored->chunk_starts[i + 1] - stored->chunk_starts[i],
+                           .starts = stored->document_starts + stored->chunk_starts[i],
+                           .codes = stored->chunks[i].tokens.codes,
+                           .packed = stored->chunks[i].tokens.packed,
+                           .codecs = index->codecs.codecs};
+    index->lists = (list_set){.documents = stored->documents,
+                              .count = stored->centroid_count,
+                              .starts = stored->list_starts,
+                              .entries = stored->lists.data,
+                              .entry_size = sizeof(int64_t)};
+    index->corpus = (search_corpus){.width = stored->width,
+                                    .row_size = stored->row_size,
+                                    .centroids = index_centroids(stored),
+                                    .centroid_count = stored->centroid_count,
+                                    .documents = stored->documents,
+                                    .documents_with_tokens = stored->documents_with_tokens,
+                                    .tokens = token_count(stored),
+                                    .chunk_count = stored->chunk_count,
+                                    .chunk_starts = stored->chunk_starts,
+                                    .chunks = index->chunks,
+                                    .listed_documents = stored->documents,
+                                    .list_set_count = 1,
+                                    .list_sets = &index->lists};
+}
+
+cmill_status cmill_index_prepare_search(api_call *call, cmill_plaid_index *index,
+                                        size_t max_ungrouped) {
+    const stored_index *stored = &index->stored;
+    TRY(cmill_codecs_make(&index->codecs,
+                          (codec_source){.centroids = index_centroids(stored),
+                                         .centroid_count = stored->centroid_count,
+                                         .width = stored->width,
+                                         .code_size = sizeof(int64_t),
+                                         .nbits = stored->nbits,
+                                         .weights = stored->weights,
+                                         .codec_count = 1},
+                          call->error));
+    index->chunks = calloc(stored->chunk_count, sizeof *index->chunks);
+    if (!index->chunks) return FAIL_MEMORY(call->error, "the list of chunks");
+    describe_corpus(index);
+    TRY(cmill_search_tables_make(call, &index->corpus, max_ungrouped, &index->tables));
+    index->suits_cascade =
+        !stored->has_unsorted_list &&
+        !cmill_codecs_are_too_coarse(&index->codecs, stored->width, index->tables.codes,
+                                     index->tables.row_count);
+    return CMILL_OK;
+}
+
+void cmill_index_release_search(cmill_plaid_index *index) {
+    cmill_search_tables_release(&index->tables);
+    codecs_release(&index->codecs);
+    free(index->chunks);
+}
+
 static cmill_status fill_index(api_call *call, const char *folder, bool maps,
                                cmill_plaid_index *index) {
     index->context = call->context;
-    TRY(cmill_index_open(call, folder, maps, &index->stored));
+    TRY(cmill_index_open(call, folder, maps ? OPEN_MAPPED : 0, &index->stored));
     api_call nested;
     cmill_call_begin_nested(&nested, call);
     return cmill_call_end_nested(
-        &nested,
-        cmill_search_tables_make(&nested, &index->stored, MAX_UNGROUPED_CENTROIDS, &index->tables));
+        &nested, cmill_index_prepare_search(&nested, index, MAX_UNGROUPED_CENTROIDS));
 }
 
 static cmill_status open_index(api_call *call, const char *folder, uint32_t flags,
@@ -47,7 +104,7 @@ cmill_status cmill_plaid_index_open(cmill_context *context, const char *folder, 
 
 void cmill_plaid_index_destroy(cmill_plaid_index *index) {
     if (!index) return;
-    cmill_search_tables_release(&index->tables);
+    cmill_index_release_search(index);
     cmill_index_close(&index->stored);
     free(index);
 }
@@ -61,7 +118,7 @@ cmill_status cmill_plaid_index_describe(const cmill_plaid_index *index,
                                          .tokens = token_count(stored),
                                          .centroids = stored->centroid_count,
                                          .width = (uint32_t)stored->width,
-                                         .nbits = stored->table.nbits,
+                                         .nbits = stored->nbits,
                                          .fingerprint = stored->fingerprint};
     cmill_sized_write(info, &ours, sizeof ours);
     return CMILL_OK;

@@ -18,17 +18,16 @@ typedef struct {
     uint8_t row_offset; /* 128 if the instructions want one side unsigned, otherwise 0 */
 
     /* Writes block.padded_count scores for each centroid. */
-    void (*score_centroids)(const stored_index *index, query_tokens block, float *scores);
-    /* Offers each token's shortlist the centroids that might enter it. A centroid with an empty
-     * list is left out, since probing it would find no document. */
-    void (*probe)(const stored_index *index, query_tokens block, const float *scores,
+    void (*score_centroids)(const search_corpus *corpus, query_tokens block, float *scores);
+    /* Offers each token's shortlist the centroids that might enter it. The corpus has one set of
+     * lists. A centroid whose list is empty is left out, since probing it would find nothing. */
+    void (*probe)(const search_corpus *corpus, query_tokens block, const float *scores,
                   shortlist *lists);
     /* Returns MaxSim with the centroids of a document's tokens, of which there is at least one. */
-    float (*rough_score)(const stored_index *index, query_tokens block, const float *scores,
-                         token_span document);
+    float (*rough_score)(query_tokens block, const float *scores, token_span document);
     /* Decodes some of a document's tokens, and raises each query token's entry in `best` to its
      * highest score with them. `scratch` takes tile_tokens rows, and `best` has padded_count. */
-    void (*score_tokens)(const stored_index *index, query_tokens query, token_span tokens,
+    void (*score_tokens)(const search_corpus *corpus, query_tokens query, token_span tokens,
                          float *scratch, float *best);
 
     /* Sets the block's `starts`, once its elements are in place. */
@@ -50,8 +49,9 @@ typedef struct {
     /* Reads the lists of one block from their cursors to the window's end, and adds `weight` times
      * each document's gains to its total. Returns the lowest document at which a list has stopped,
      * or UINT64_MAX if all have ended. */
-    uint64_t (*add_lists)(const document_window *window, const uint8_t *entries,
-                          const probed_list *lists, uint64_t *cursors, size_t count, float weight);
+    uint64_t (*add_lists)(const document_window *window, size_t entry_size,
+                          const probed_list *lists, list_cursor *cursors, size_t count,
+                          float weight);
     /* Returns a bit for each of 64 totals that is above the threshold. */
     uint64_t (*totals_above)(const float *totals, float threshold);
 } search_kernel;

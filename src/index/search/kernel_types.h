@@ -2,8 +2,8 @@
 #ifndef CMILL_INDEX_SEARCH_KERNEL_TYPES_H
 #define CMILL_INDEX_SEARCH_KERNEL_TYPES_H
 
+#include "index/search/corpus.h"
 #include "index/search/shortlist.h"
-#include "index/store/opened.h"
 
 /* ---- In float32 ---- */
 
@@ -70,19 +70,9 @@ typedef struct {
     int16_t of_token[BYTE_BLOCK_TOKENS];
 } row_scores;
 
-/* An index's centroids and bucket weights, rounded to bytes on one scale. A centroid's element plus
- * any weight still fits in a byte. */
-typedef struct {
-    const int8_t *centroids;
-    size_t stride;           /* as for byte_rows */
-    uint8_t by_bits[16];     /* the weight for each value of an element's bits, up to 4 bits */
-    int8_t by_byte[256 * 8]; /* for each packed byte, the weights of its elements */
-} byte_decoder;
-
 /* The work of estimate_tokens. */
 typedef struct {
-    const stored_index *index;
-    const byte_decoder *decoder;
+    const search_corpus *corpus;
     const byte_block *blocks;
     size_t block_count;
     uint8_t *scratch; /* of decoding_scratch_size bytes */
@@ -105,13 +95,18 @@ static inline size_t decoding_scratch_size(size_t width) {
 typedef struct {
     /* For each token, how far the list's centroid scores above those that were not probed. */
     uint8_t gains[BYTE_BLOCK_TOKENS];
-    uint64_t start, end; /* among the entries of all lists */
+    uint32_t code;
 } probed_list;
+
+/* The entries of a list that have yet to be read. */
+typedef struct {
+    const uint8_t *at, *end;
+} list_cursor;
 
 /* The state of some consecutive documents while the lists are read. The arrays have room for
  * a multiple of 64 documents. */
 typedef struct {
-    uint64_t first, count;
+    uint64_t first, count; /* The first is numbered as the lists' entries are. */
     uint8_t *gains;     /* BYTE_BLOCK_TOKENS for each document: the highest of this block so far */
     uint8_t *in_block;  /* a byte for each document: 1 if a list of this block has named it */
     float *totals;      /* for each document, the weighted gains of the finished blocks */

@@ -76,7 +76,7 @@ static void prune(row_selection *self) {
 static cmill_status offer_rows(row_selection *self, const uint8_t *table, size_t first,
                                size_t end) {
     const search_kernel *kernel = self->query->plan->kernel;
-    const size_t stride = byte_stride(self->query->index->width);
+    const size_t stride = byte_stride(self->query->corpus->width);
     for (; first < end; first += ROWS_PER_SLICE) {
         const size_t taken = min_u64(ROWS_PER_SLICE, end - first);
         row_scores *scores = self->scores + self->count;
@@ -147,15 +147,12 @@ static void write_gains(uint8_t *restrict gains, const int16_t *scores, const in
 
 static void write_lists(const row_selection *self, probed_block *probed) {
     const uint32_t *codes = self->query->plan->tables->codes;
-    const uint64_t *starts = self->query->index->list_starts;
     float factors[BYTE_BLOCK_TOKENS];
     probed->weight = find_gain_factors(self, factors);
     probed->count = self->count;
     for (size_t row = 0; row < self->count; row++) {
-        const uint32_t code = codes[self->rows[row]];
         probed_list *list = &probed->lists[row];
-        list->start = starts[code];
-        list->end = starts[code + 1];
+        list->code = codes[self->rows[row]];
         write_gains(list->gains, self->scores[row].of_token, self->floors.of_token, factors);
     }
 }

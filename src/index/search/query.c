@@ -68,7 +68,7 @@ typedef struct {
 
 static uint64_t lay_out(query_memory *self, uint8_t *base, const search_plan *plan,
                         const search_method *method) {
-    const size_t panel = plan->kernel->panel_tokens, row_size = plan->index->width * sizeof(float);
+    const size_t panel = plan->kernel->panel_tokens, row_size = plan->corpus->width * sizeof(float);
     carver memory = {base, 0};
     self->rows = carve(&memory, panel * row_size);
     self->staging = carve(&memory, panel * plan->rows->staging_row_size);
@@ -96,7 +96,7 @@ static void prepare_threads(const query_memory *self, const work_lease *lease) {
 
 static cmill_status load_panels(const query_memory *self, uint64_t first) {
     const search_query *query = &self->query;
-    const size_t panel = query->plan->kernel->panel_tokens, width = query->index->width;
+    const size_t panel = query->plan->kernel->panel_tokens, width = query->corpus->width;
     for (size_t done = 0; done < query->count; done += panel) {
         const size_t taken = min_u64(panel, query->count - done);
         TRY(cmill_row_source_read(query->plan->rows, first + done, taken, self->rows, self->staging,
@@ -115,7 +115,7 @@ cmill_status cmill_answer_query(const search_plan *plan, const search_method *me
                                 uint64_t first, size_t count, cmill_plaid_hit *hits,
                                 const work_lease *lease) {
     TRY(cmill_lease_poll(lease));
-    query_memory self = {.query = {.plan = plan, .index = plan->index, .count = count}};
+    query_memory self = {.query = {.plan = plan, .corpus = plan->corpus, .count = count}};
     lay_out(&self, lease->scratch, plan, method);
     if (count > 0) {
         prepare_threads(&self, lease);

@@ -10,7 +10,7 @@
 
 /* What is the same for all the queries of a call. */
 typedef struct {
-    const stored_index *index;
+    const search_corpus *corpus;
     const search_tables *tables;
     const search_kernel *kernel;
     const row_source *rows; /* the tokens of all the queries */
@@ -42,7 +42,7 @@ static inline uint8_t *workspace_of(const query_thread *thread) {
 
 typedef struct {
     const search_plan *plan;
-    const stored_index *index;
+    const search_corpus *corpus;
     size_t count;          /* of its tokens, which is at least 1 */
     float *panels;         /* the tokens, as query_tokens describes them */
     query_thread *threads; /* The first is the one that was given the query. */
@@ -70,7 +70,7 @@ cmill_status cmill_answer_query(const search_plan *plan, const search_method *me
 /* Returns at most `max_count` of the tokens. `first` is a multiple of the panel size. */
 static inline query_tokens tokens_from(const search_query *query, size_t first, size_t max_count) {
     const size_t count = min_u64(query->count - first, max_count);
-    return (query_tokens){query->panels + first * query->index->width, count,
+    return (query_tokens){query->panels + first * query->corpus->width, count,
                           round_up(count, query->plan->kernel->panel_tokens)};
 }
 

@@ -51,10 +51,6 @@ static size_t keep_above(row_scores *scores, uint32_t *ids, size_t count,
     return kept;
 }
 
-ALWAYS_INLINE uint64_t list_entry(const uint8_t *entries, uint64_t at) {
-    return load_le64(entries + at * sizeof(int64_t));
-}
-
 ALWAYS_INLINE void raise_gains(document_window window, uint64_t place, const probed_list *list) {
     raise_32_bytes(window.gains + place * BYTE_BLOCK_TOKENS, list->gains);
     window.in_block[place] = 1;
@@ -63,16 +59,16 @@ ALWAYS_INLINE void raise_gains(document_window window, uint64_t place, const pro
 /* Raises the gains of the list's documents within the window, and returns the next document. The
  * window and the list are copies, which the compiler can keep in registers while bytes are stored.
  */
-ALWAYS_INLINE uint64_t read_list(document_window window, const uint8_t *entries, probed_list list,
-                                 uint64_t *cursor) {
-    uint64_t at = *cursor;
-    for (; at < list.end; at++) {
-        const uint64_t place = list_entry(entries, at) - window.first;
+ALWAYS_INLINE uint64_t read_list(document_window window, size_t entry_size, probed_list list,
+                                 list_cursor *cursor) {
+    const uint8_t *at = cursor->at, *const end = cursor->end;
+    for (; at < end; at += entry_size) {
+        const uint64_t place = load_le32(at) - window.first;
         if (place >= window.count) break;
         raise_gains(window, place, &list);
     }
-    *cursor = at;
-    return at < list.end ? list_entry(entries, at) : UINT64_MAX;
+    cursor->at = at;
+    return at < end ? load_le32(at) : UINT64_MAX;
 }
 
 /* Turns 64 bytes that are 0 or 1 into bits, and clears them. The product gathers the lowest bits of
@@ -100,18 +96,19 @@ ALWAYS_INLINE void finish_block(document_window window, float weight) {
     }
 }
 
-static uint64_t add_lists(const document_window *window, const uint8_t *entries,
-                          const probed_list *lists, uint64_t *cursors, size_t count, float weight) {
+static uint64_t add_lists(const document_window *window, size_t entry_size,
+                          const probed_list *lists, list_cursor *cursors, size_t count,
+                          float weight) {
     enum { LISTS_AHEAD = 8 };
     uint64_t next = UINT64_MAX;
     for (size_t i = 0; i < count; i++) {
         if (i + LISTS_AHEAD < count) {
-            const size_t ahead = cursors[i + LISTS_AHEAD] * sizeof(int64_t);
-            prefetch_to_l1(entries, ahead);
-            prefetch_to_l1(entries, ahead + CACHE_LINE);
-            prefetch_to_l1(entries, ahead + 2 * (size_t)CACHE_LINE);
+            const uint8_t *ahead = cursors[i + LISTS_AHEAD].at;
+            prefetch_to_l1(ahead, 0);
+            prefetch_to_l1(ahead, CACHE_LINE);
+            prefetch_to_l1(ahead, 2 * (size_t)CACHE_LINE);
         }
-        next = min_u64(next, read_list(*window, entries, lists[i], &cursors[i]));
+        next = min_u64(next, read_list(*window, entry_size, lists[i], &cursors[i]));
     }
     finish_block(*window, weight);
     return next;

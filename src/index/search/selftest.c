@@ -44,10 +44,11 @@ static void fill_index(test_data *self) {
     for (size_t i = 0; i <= DOCUMENTS; i++) self->document_starts[i] = i * LENGTH;
     fill_lists(self);
     self->chunk_starts[1] = DOCUMENTS;
-    self->chunk.tokens = (token_span){(const uint8_t *)self->codes, self->packed, TOKENS};
+    self->chunk.tokens = (stored_tokens){(const uint8_t *)self->codes, self->packed, TOKENS};
     self->index.stored = (stored_index){.centroid_count = CENTROIDS,
                                         .width = WIDTH,
                                         .row_size = ROW_SIZE,
+                                        .nbits = NBITS,
                                         .documents = DOCUMENTS,
                                         .documents_with_tokens = DOCUMENTS,
                                         .centroids.data = (uint8_t *)self->centroids,
@@ -57,21 +58,21 @@ static void fill_index(test_data *self) {
                                         .chunk_count = 1,
                                         .chunks = &self->chunk,
                                         .lists.data = (const uint8_t *)self->lists};
-    float weights[1 << NBITS];
-    for (size_t i = 0; i < COUNT_OF(weights); i++) weights[i] = 0.01F * ((float)i - 7.5F);
-    cmill_unpacker_fill(&self->index.stored.table, NBITS, weights);
+    for (size_t i = 0; i < 1 << NBITS; i++)
+        self->index.stored.weights[i] = 0.01F * ((float)i - 7.5F);
 }
 
 /* The query is the tokens of TOP_K documents that lie far apart. */
 static void fill_query(test_data *self) {
-    const stored_index *index = &self->index.stored;
+    const search_corpus *corpus = &self->index.corpus;
     for (size_t i = 0; i < QUERY_TOKENS; i++) {
         const size_t token = i / LENGTH * (DOCUMENTS - 1) / (TOP_K - 1) * LENGTH + i % LENGTH;
-        cmill_decode_row(&index->table, index_centroid(index, (size_t)self->codes[token]),
+        cmill_decode_row(&self->index.codecs.codecs->table,
+                         corpus_centroid(corpus, (size_t)self->codes[token]),
                          self->packed + token * ROW_SIZE, WIDTH, self->query + i * WIDTH);
     }
     for (size_t id = 0; id < DOCUMENTS; id++)
-        self->scores[id] = cmill_search_reference(index, self->query, QUERY_TOKENS, id);
+        self->scores[id] = cmill_search_reference(corpus, self->query, QUERY_TOKENS, id);
 }
 
 /* A hit is right if it has its document's score, and exactly `rank` documents score higher. */
@@ -106,8 +107,8 @@ static cmill_status check_both_ways(test_data *self, cmill_run *run, cmill_error
     api_call call;
     TRY(cmill_call_begin(&call, self->index.context, run, error));
     /* Even these few centroids are grouped, so that the test goes through that step too. */
-    TRY(cmill_call_end(
-        &call, cmill_search_tables_make(&call, &self->index.stored, 0, &self->index.tables)));
+    TRY(cmill_call_end(&call, cmill_index_prepare_search(&call, &self->index, 0)));
+    fill_query(self);
     TRY(check_search(self, 0, run, error));
     return check_search(self, 40, run, error);
 }
@@ -117,9 +118,8 @@ static cmill_status test(cmill_context *context, cmill_run *run, cmill_error *er
     if (!self) return FAIL_MEMORY(error, "the search's self-test");
     self->index.context = context;
     fill_index(self);
-    fill_query(self);
     const cmill_status status = check_both_ways(self, run, error);
-    cmill_search_tables_release(&self->index.tables);
+    cmill_index_release_search(&self->index);
     free(self);
     return status;
 }

@@ -19,6 +19,9 @@
 #define MERGED_CODES_FILE "merged_codes.npy"
 #define MERGED_RESIDUALS_FILE "merged_residuals.npy"
 
+/* A folder that has this file is a collection, and not an index. */
+#define COLLECTION_DATABASE "collection.sqlite"
+
 /* fast-plaid holds this file's lock while it changes an index. */
 #define PEER_LOCK_FILE "plaid.lock"
 

@@ -29,14 +29,14 @@ static bool has_met_writer(const folder_reading *files, cmill_status status,
 }
 
 /* Reads the index once. After a failure, *may_retry says whether another try may do better. */
-static cmill_status try_opening(api_call *call, const char *folder, bool maps, stored_index *index,
-                                bool *may_retry) {
+static cmill_status try_opening(api_call *call, const char *folder, uint32_t flags,
+                                stored_index *index, bool *may_retry) {
     folder_reading files;
     cmill_status status = cmill_reading_start(&files, folder, call->error);
     if (status != CMILL_OK) {
         *may_retry = cmill_error_is_not_found(call->error) && cmill_folder_may_reappear(folder);
     } else {
-        status = cmill_index_read(call, &files, maps, index);
+        status = cmill_index_read(call, &files, flags, index);
         *may_retry = has_met_writer(&files, status, call->error);
         if (*may_retry)
             status =
@@ -49,10 +49,11 @@ static cmill_status try_opening(api_call *call, const char *folder, bool maps, s
     return status;
 }
 
-cmill_status cmill_index_open(api_call *call, const char *folder, bool maps, stored_index *index) {
+cmill_status cmill_index_open(api_call *call, const char *folder, uint32_t flags,
+                              stored_index *index) {
     for (int tries = 1;; tries++) {
         bool may_retry;
-        const cmill_status status = try_opening(call, folder, maps, index, &may_retry);
+        const cmill_status status = try_opening(call, folder, flags, index, &may_retry);
         if (!may_retry || tries == MAX_TRIES) return status;
         cmill_index_close(index);
         cmill_call_begin_stage(call, "waiting for a writer", "tries", MAX_TRIES);

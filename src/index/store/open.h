@@ -5,9 +5,10 @@
 #include "call/call.h"
 #include "index/store/opened.h"
 
-/* Fills in a zeroed index, which must be closed even if this fails. `maps` asks for the large
- * arrays to be mapped instead of read. call->error must not be NULL. */
-cmill_status cmill_index_open(api_call *call, const char *folder, bool maps, stored_index *index);
+/* Fills in a zeroed index, which must be closed even if this fails. `flags` are those of
+ * opened.h. call->error must not be NULL. */
+cmill_status cmill_index_open(api_call *call, const char *folder, uint32_t flags,
+                              stored_index *index);
 
 /* Fails with CMILL_CAUSE_CHANGED if a file that the index has mapped has been written to. */
 cmill_status cmill_index_check_unchanged(const stored_index *index, cmill_error *error);

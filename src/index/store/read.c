@@ -28,7 +28,7 @@ typedef struct {
     cmill_error *error;
     stored_index *index;
     folder_reading *files;
-    bool maps;                /* The large arrays are mapped where they can be. */
+    uint32_t flags;
     char path[PATH_CAPACITY]; /* of the file that was named last, for messages */
     json_member metadata[MEMBERS];
     size_t starts_capacity;    /* the items allocated for index->document_starts */
@@ -66,7 +66,7 @@ static cmill_status open_array(index_reader *self, npy_array *array, const char 
     npy_header header;
     input_file file;
     TRY(open_file(self, &file, name));
-    TRY(cmill_npy_array_open(array, &header, &file, self->maps, self->error));
+    TRY(cmill_npy_array_open(array, &header, &file, self->flags & OPEN_MAPPED, self->error));
     const size_t dimensions = form.columns ? 2 : 1;
     if (header.type != form.type || (header.big_endian && form.type != CMILL_U8) ||
         header.dimensions != dimensions || (header.fortran_order && form.columns > 1))
@@ -136,7 +136,7 @@ static cmill_status read_centroids(index_reader *self, npy_rows *file) {
     return check_elements(self, centroids, rows.rows * rows.columns);
 }
 
-/* Reads the value that each bucket of a residual stands for, and fills in the index's unpacker. */
+/* Reads the value that each bucket of a residual stands for. */
 static cmill_status read_weights(index_reader *self, npy_array *array) {
     stored_index *index = self->index;
     const uint64_t nbits = self->metadata[NBITS].value;
@@ -153,10 +153,10 @@ static cmill_status read_weights(index_reader *self, npy_array *array) {
         return FAIL_INPUT(self->error,
                           PATH_FORMAT " is not the %zu little-endian floats that nbits calls for",
                           self->path, count);
-    float weights[256];
+    float *weights = index->weights;
     cmill_elements_to_f32(weights, array->data, header.type,
                           (int64_t)cmill_element_size(header.type), count);
-    cmill_unpacker_fill(&index->table, (uint32_t)nbits, weights);
+    index->nbits = (uint32_t)nbits;
     add_to_fingerprint(index, digest_bytes(weights, count * sizeof(float), 0));
     return check_elements(self, weights, count);
 }
@@ -386,7 +386,7 @@ static cmill_status read_arrays(index_reader *self) {
     TRY(read_tables(self));
     TRY(read_lengths(self));
     for (size_t chunk = 0; chunk < index->chunk_count; chunk++) TRY(open_chunk(self, chunk));
-    TRY(open_lists(self));
+    if (!(self->flags & OPEN_WITHOUT_LISTS)) TRY(open_lists(self));
     cmill_npy_array_end_copying(&index->merged_codes);
     cmill_npy_array_end_copying(&index->merged_residuals);
     cmill_npy_array_end_copying(&index->lists);
@@ -402,13 +402,13 @@ static cmill_status report_as_damage(cmill_status status, cmill_error *error) {
     return FAIL_DAMAGED(error, "the index is damaged or incomplete: %s", error->message);
 }
 
-cmill_status cmill_index_read(api_call *call, folder_reading *files, bool maps,
+cmill_status cmill_index_read(api_call *call, folder_reading *files, uint32_t flags,
                               stored_index *index) {
     index_reader self = {.call = call,
                          .error = call->error,
                          .index = index,
                          .files = files,
-                         .maps = maps,
+                         .flags = flags,
                          .metadata = {[CHUNKS] = {.key = "num_chunks", .is_required = true},
                                       [NBITS] = {.key = "nbits", .is_required = true},
                                       [PARTITIONS] = {.key = "num_partitions"},
@@ -421,12 +421,17 @@ cmill_status cmill_index_read(api_call *call, folder_reading *files, bool maps,
         return FAIL_BECAUSE(self.error, CMILL_ERROR_INPUT, CMILL_CAUSE_MISSING,
                             PATH_FORMAT " is not an index: it is no folder with a " METADATA_FILE,
                             folder);
+    if (!cmill_reading_lacks(files, COLLECTION_DATABASE))
+        return FAIL_INPUT(self.error,
+                          PATH_FORMAT " is a collection, not an index; open it as a collection, or "
+                                      "export it",
+                          folder);
     input_file metadata;
     cmill_status status = open_file(&self, &metadata, METADATA_FILE);
     if (status == CMILL_OK) status = read_metadata(&self, &metadata);
     cmill_input_close(&metadata);
     TRY(report_as_damage(status, self.error));
-    if (self.metadata[COMPRESS_ONLY].value)
+    if (self.metadata[COMPRESS_ONLY].value && !(flags & OPEN_WITHOUT_LISTS))
         return FAIL_INPUT(self.error,
                           PATH_FORMAT
                           " was built with compress_only, so it has no inverted lists to search",

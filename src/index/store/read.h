@@ -7,10 +7,10 @@
 #include "index/store/opened.h"
 #include "os/folder_reading.h"
 
-/* Fills in a zeroed index, which the caller must close if this fails. `maps` asks for the large
- * arrays to be mapped instead of read. call->error must not be NULL. The caller asks `files`
+/* Fills in a zeroed index, which the caller must close if this fails. `flags` are those of
+ * opened.h. call->error must not be NULL. The caller asks `files`
  * afterwards whether they changed meanwhile. */
-cmill_status cmill_index_read(api_call *call, folder_reading *files, bool maps,
+cmill_status cmill_index_read(api_call *call, folder_reading *files, uint32_t flags,
                               stored_index *index);
 
 #endif

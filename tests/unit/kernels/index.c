@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     const search_kernel *kernel;
-    stored_index index;
+    search_corpus index;
     const float *rows; /* the query's */
     query_tokens query;
     token_span document;
@@ -36,7 +36,8 @@ static void check_probes(const search_case *self, size_t probes) {
     self->kernel->score_centroids(&self->index, self->query, self->scores);
     self->kernel->probe(&self->index, self->query, self->scores, lists);
     for (size_t token = 0; token < self->query.count; token++) {
-        assert_int_equal(lists[token].count, min_u64(probes, self->index.list_starts[centroids]));
+        assert_int_equal(lists[token].count,
+                         min_u64(probes, self->index.list_sets->starts[centroids]));
         cmill_sort_best_first(lists[token].items, lists[token].count);
         const scored_id worst = lists[token].items[lists[token].count - 1];
         size_t as_good = 0;
@@ -44,10 +45,10 @@ static void check_probes(const search_case *self, size_t probes) {
             const scored_id each = {self->scores[code * self->query.padded_count + token],
                                     (uint32_t)code};
             const double expected = cmill_assign_score(self->rows + token * width,
-                                                       index_centroid(&self->index, code), width);
+                                                       corpus_centroid(&self->index, code), width);
             assert_true(fabs(each.score - expected) < 1e-6 * (double)width);
             const bool has_documents =
-                self->index.list_starts[code] < self->index.list_starts[code + 1];
+                self->index.list_sets->starts[code] < self->index.list_sets->starts[code + 1];
             as_good += has_documents && !ranks_below(each, worst);
         }
         assert_int_equal(as_good, lists[token].count);
@@ -61,9 +62,9 @@ static void check_scores(const search_case *self) {
           *decoded = allocate(count * width * sizeof(float));
     for (size_t token = 0; token < count; token++) {
         const float *centroid =
-            index_centroid(&self->index, load_le64(self->document.codes + 8 * token));
+            corpus_centroid(&self->index, load_le64(self->document.codes + 8 * token));
         memcpy(centroids + token * width, centroid, width * sizeof(float));
-        cmill_decode_row(&self->index.table, centroid,
+        cmill_decode_row(&self->document.codec->table, centroid,
                          self->document.packed + token * self->index.row_size, width,
                          decoded + token * width);
     }
@@ -75,9 +76,8 @@ static void check_scores(const search_case *self) {
     float *scratch = allocate(self->kernel->tile_tokens * width * sizeof(float));
     float *best = allocate(self->query.padded_count * sizeof(float));
     const double margin = 1e-6 * (double)(width * self->query.count);
-    assert_true(
-        fabs(self->kernel->rough_score(&self->index, self->query, self->scores, self->document) -
-             rough) < margin);
+    assert_true(fabs(self->kernel->rough_score(self->query, self->scores, self->document) - rough) <
+                margin);
     for (size_t token = 0; token < self->query.padded_count; token++) best[token] = -INFINITY;
     const size_t half = divide_up(count, 2);
     for (size_t first = 0; first < count; first += half)
@@ -114,17 +114,20 @@ static void check_shape(const search_kernel *kernel, search_shape shape, uint64_
     for (size_t code = 0; code < shape.centroids; code++)
         list_starts[code + 1] = list_starts[code] + (code == 0 || random_below(seed, 4) > 0);
 
-    search_case self = {kernel,
-                        {.centroid_count = shape.centroids,
-                         .width = width,
-                         .row_size = row_size,
-                         .list_starts = list_starts,
-                         .centroids.data = (void *)centroids},
-                        rows,
-                        {panels, shape.query_tokens, padded},
-                        {(void *)codes, packed, shape.document_tokens},
-                        allocate(shape.centroids * padded * sizeof(float))};
-    cmill_unpacker_fill(&self.index.table, shape.nbits, weights);
+    const list_set lists = {.count = shape.centroids, .starts = list_starts};
+    token_codec codec = {
+        .centroids = centroids, .centroid_count = shape.centroids, .code_size = sizeof *codes};
+    const search_case self = {kernel,
+                              {.centroid_count = shape.centroids,
+                               .width = width,
+                               .row_size = row_size,
+                               .list_sets = &lists,
+                               .centroids = centroids},
+                              rows,
+                              {panels, shape.query_tokens, padded},
+                              {(void *)codes, packed, shape.document_tokens, &codec},
+                              allocate(shape.centroids * padded * sizeof(float))};
+    cmill_unpacker_fill(&codec.table, shape.nbits, weights);
     check_probes(&self, 1 + random_below(seed, shape.centroids));
     check_scores(&self);
     free(centroids);

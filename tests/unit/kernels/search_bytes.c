@@ -121,14 +121,15 @@ void check_search_rows(cmill_context *context, uint64_t seed) {
 
 static float decode_plainly(int32_t *row, const estimation *state, token_span tokens,
                             size_t number) {
-    const stored_index *index = state->index;
-    const size_t per_byte = 8 / index->table.nbits;
+    const search_corpus *index = state->corpus;
+    const byte_decoder *decoder = &tokens.codec->bytes;
+    const size_t per_byte = 8 / tokens.codec->table.nbits;
     const int8_t *centroid =
-        state->decoder->centroids + load_le64(tokens.codes + 8 * number) * state->decoder->stride;
+        decoder->centroids +
+        load_le32(tokens.codes + tokens.codec->code_size * number) * decoder->stride;
     const uint8_t *packed = tokens.packed + number * index->row_size;
     for (size_t i = 0; i < index->width; i++)
-        row[i] =
-            centroid[i] + state->decoder->by_byte[packed[i / per_byte] * per_byte + i % per_byte];
+        row[i] = centroid[i] + decoder->by_byte[packed[i / per_byte] * per_byte + i % per_byte];
     for (;;) {
         int32_t square = 0;
         for (size_t i = 0; i < index->width; i++) square += row[i] * row[i];
@@ -138,7 +139,7 @@ static float decode_plainly(int32_t *row, const estimation *state, token_span to
 }
 
 static void compare_estimates(const search_kernel *kernel, estimation *state, token_span tokens) {
-    const size_t width = state->index->width, padded = state->block_count * BYTE_BLOCK_TOKENS;
+    const size_t width = state->corpus->width, padded = state->block_count * BYTE_BLOCK_TOKENS;
     float expected[2 * BYTE_BLOCK_TOKENS], shortest = INFINITY;
     for (size_t token = 0; token < padded; token++) expected[token] = state->best[token] = -1e9F;
     int32_t *row = allocate(width * sizeof *row);
@@ -167,10 +168,7 @@ static void check_document(const search_kernel *kernel, uint32_t nbits, size_t w
                            uint64_t *seed) {
     enum { CENTROIDS = 7 };
     const size_t count = 1 + random_below(seed, DECODED_TOKENS), per_byte = 8 / nbits;
-    const stored_index index = {.centroid_count = CENTROIDS,
-                                .width = width,
-                                .row_size = packed_size(width, nbits),
-                                .table.nbits = nbits};
+    const search_corpus index = {.width = width, .row_size = packed_size(width, nbits)};
     int8_t *centroids = allocate(byte_table_size(CENTROIDS, width));
     byte_decoder decoder = {.centroids = centroids, .stride = byte_stride(width)};
     for (size_t i = 0; i < CENTROIDS * decoder.stride; i++)
@@ -182,8 +180,13 @@ static void check_document(const search_kernel *kernel, uint32_t nbits, size_t w
     for (size_t i = 0; i < 256 * per_byte; i++)
         decoder.by_byte[i] =
             weights[i / per_byte >> (per_byte - 1 - i % per_byte) * nbits & ((1U << nbits) - 1)];
-    int64_t *codes = allocate(count * sizeof *codes);
-    for (size_t i = 0; i < count; i++) codes[i] = (int64_t)random_below(seed, CENTROIDS);
+    const token_codec codec = {.centroid_count = CENTROIDS,
+                               .code_size = count % 2 ? 4 : 8,
+                               .table.nbits = nbits,
+                               .bytes = decoder};
+    uint8_t *codes = calloc(count, codec.code_size);
+    for (size_t i = 0; i < count; i++)
+        codes[i * codec.code_size] = (uint8_t)random_below(seed, CENTROIDS);
     uint8_t *packed = allocate(count * index.row_size);
     random_bytes(packed, count * index.row_size, seed);
 
@@ -193,13 +196,12 @@ static void check_document(const search_kernel *kernel, uint32_t nbits, size_t w
         make_block(kernel, query, BYTE_BLOCK_TOKENS, width),
         make_block(kernel, query, 1 + random_below(seed, BYTE_BLOCK_TOKENS), width)};
     float best[2 * BYTE_BLOCK_TOKENS];
-    estimation state = {.index = &index,
-                        .decoder = &decoder,
+    estimation state = {.corpus = &index,
                         .blocks = blocks,
                         .block_count = COUNT_OF(blocks),
                         .scratch = allocate(decoding_scratch_size(width)),
                         .best = best};
-    compare_estimates(kernel, &state, (token_span){(const uint8_t *)codes, packed, count});
+    compare_estimates(kernel, &state, (token_span){codes, packed, count, &codec});
     void *const arrays[] = {centroids,          codes,        packed, query, blocks[0].elements,
                             blocks[1].elements, state.scratch};
     for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
@@ -220,25 +222,29 @@ void check_search_estimates(cmill_context *context, uint64_t seed) {
 
 /* ---- Lists ---- */
 
-void check_search_lists(cmill_context *context, uint64_t seed) {
+static void check_lists(cmill_context *context, size_t entry_size, uint64_t seed) {
     enum { LISTS = 9, DOCUMENTS = 400, FIRST = 64, COUNT = 200 };
-    uint64_t entries[LISTS * DOCUMENTS], cursors[LISTS], total = 0, next = UINT64_MAX;
+    uint8_t entries[LISTS * DOCUMENTS * 8], *end = entries;
+    const uint8_t *starts[LISTS];
+    list_cursor cursors[LISTS];
+    uint64_t next = UINT64_MAX;
     probed_list lists[LISTS];
     uint8_t highest[DOCUMENTS][BYTE_BLOCK_TOKENS] = {0};
     bool is_named[DOCUMENTS] = {0};
     for (size_t i = 0; i < LISTS; i++) {
         random_bytes(lists[i].gains, BYTE_BLOCK_TOKENS, &seed);
-        lists[i].start = cursors[i] = total;
+        starts[i] = end;
         for (uint64_t document = FIRST; document < FIRST + 40 * i; document++) {
             if (random_below(&seed, 5) > 0) continue;
-            entries[total++] = document;
+            store_le64(end, document);
+            end += entry_size;
             is_named[document] = true;
             if (document >= FIRST + COUNT) next = min_u64(next, document);
             for (size_t token = 0; token < BYTE_BLOCK_TOKENS; token++)
                 highest[document][token] =
                     (uint8_t)max_u64(highest[document][token], lists[i].gains[token]);
         }
-        lists[i].end = total;
+        cursors[i] = (list_cursor){starts[i], end};
     }
     uint8_t gains[COUNT * BYTE_BLOCK_TOKENS] = {0};
     uint8_t in_block[256] = {0};
@@ -251,9 +257,8 @@ void check_search_lists(cmill_context *context, uint64_t seed) {
                                     .in_block = in_block,
                                     .totals = totals,
                                     .in_query = in_query};
-    assert_int_equal(kernel_of(context)->add_lists(&window, (const uint8_t *)entries, lists,
-                                                   cursors, LISTS, 0.5F),
-                     next);
+    assert_int_equal(
+        kernel_of(context)->add_lists(&window, entry_size, lists, cursors, LISTS, 0.5F), next);
     for (size_t i = 0; i < COUNT; i++) {
         float sum = 0;
         for (size_t token = 0; token < BYTE_BLOCK_TOKENS; token++) {
@@ -267,7 +272,13 @@ void check_search_lists(cmill_context *context, uint64_t seed) {
     const uint64_t above = kernel_of(context)->totals_above(totals, totals[9]);
     for (size_t i = 0; i < 64; i++) assert_int_equal(above >> i & 1, totals[i] > totals[9]);
     for (size_t i = 0; i < LISTS; i++) {
-        assert_true(cursors[i] == lists[i].end || entries[cursors[i]] >= FIRST + COUNT);
-        assert_true(cursors[i] == lists[i].start || entries[cursors[i] - 1] < FIRST + COUNT);
+        assert_true(cursors[i].at == cursors[i].end || load_le32(cursors[i].at) >= FIRST + COUNT);
+        assert_true(cursors[i].at == starts[i] ||
+                    load_le32(cursors[i].at - entry_size) < FIRST + COUNT);
     }
+}
+
+void check_search_lists(cmill_context *context, uint64_t seed) {
+    check_lists(context, 4, seed);
+    check_lists(context, 8, seed);
 }
