@@ -1,9 +1,6 @@
 # Builds the checkmill command, checkmill-mpi if MPI is installed, and the program that writes the
 # man page and the shells' completions.
 
-find_path(JANSSON_INCLUDE_DIR jansson.h)
-find_library(JANSSON_LIBRARY jansson)
-find_package(SQLite3 QUIET)
 # Only libcurl's header is needed, since the library is loaded at run time.
 find_path(CURL_INCLUDE_DIR curl/curl.h)
 find_package(Threads REQUIRED)

@@ -5,6 +5,7 @@
 #define CHECKMILL_H
 
 #include "checkmill/bittensor.h"
+#include "checkmill/collection.h"
 #include "checkmill/core.h"
 #include "checkmill/ergo.h"
 #include "checkmill/integrate.h"

@@ -11,7 +11,7 @@ add_objects(checkmill_host
   os/builds.c os/cpu.c base/element.c base/error.c os/float_mode.c os/library.c
   os/memory.c os/pool.c os/resources.c base/sized.c os/thread.c
   base/size_text.c os/folder_listing.c os/path.c os/posix_file.c os/system_error.c
-  os/temporary_file.c
+  os/new_file.c os/temporary_file.c
   hash/blake2b.c hash/keccak.c hash/sha256.c
   os/byte_stream.c table/column_name.c format/codec.c os/file_cache.c
   os/folder_reading.c os/input_file.c format/json.c os/watched_file.c
@@ -59,6 +59,22 @@ add_objects(checkmill_host
   index/search/index_search.c
   selftest/selftest.c)
 target_link_libraries(checkmill_host PRIVATE checkmill_text)
+
+if(has_collections)
+  set(collection_sources
+    add.c commit.c documents.c edit.c export.c handle.c match.c merge.c properties.c read.c
+    results.c search.c selection.c transaction.c verify.c
+    encoding/buckets.c encoding/encoder.c encoding/growth.c encoding/nearest.c encoding/raw_rows.c
+    import/import.c import/peer_metadata.c import/pickled_ids.c
+    metadata/condition.c metadata/fields.c metadata/guard.c metadata/values.c
+    storage/codebook.c storage/database.c storage/schema.c storage/segment.c
+    storage/segment_writer.c storage/view.c storage/view_tokens.c)
+else()
+  set(collection_sources absent.c)
+endif()
+list(TRANSFORM collection_sources PREPEND collection/)
+add_objects(checkmill_collections ${collection_sources})
+target_link_libraries(checkmill_collections PRIVATE checkmill_database)
 
 # A back end whose headers are missing compiles to its name and the reason.
 add_objects(checkmill_backends
@@ -129,5 +145,6 @@ add_library(checkmill::static ALIAS checkmill_static)
 foreach(library checkmill_static checkmill_shared)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME checkmill)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS} ${text_libraries})
+  target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS} ${text_libraries}
+    ${database_libraries})
 endforeach()

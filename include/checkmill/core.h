@@ -28,10 +28,10 @@
  * are padding, and will never be given a meaning.
  *
  * Threads. Any function may be called from any thread, and concurrent calls may share a context.
- * Only three things must not overlap another use of the same handle: destroying it, rebuilding an
- * Ergo table, and using an integrator. A context and its handles do not survive fork(), so the
- * child must neither use nor destroy them. It may make its own, but only for the CPU if the parent
- * has loaded a GPU runtime.
+ * Only four things must not overlap another use of the same handle: destroying it, rebuilding an
+ * Ergo table, using an integrator, and using a transaction. A context and its handles do not
+ * survive fork(), so the child must neither use nor destroy them. It may make its own, but only for
+ * the CPU if the parent has loaded a GPU runtime.
  *
  * Devices. No GPU is trusted. It must pass a self-test before its first job of each workload, and
  * each of its launches is checked. A GPU that fails, hangs or gives a wrong answer is marked
@@ -106,7 +106,9 @@ enum {
     CMILL_CAUSE_DAMAGED = 7,      /* a file is cut short, malformed or of another kind */
     CMILL_CAUSE_LATER_FORMAT = 8, /* a file is in a format of a later version */
     CMILL_CAUSE_CHANGED = 9,      /* an input changed while it was in use; open it again */
-    CMILL_CAUSE_NO_SPACE = 10     /* the disk or a quota is full, or a file would be too large */
+    CMILL_CAUSE_NO_SPACE = 10,    /* the disk or a quota is full, or a file would be too large */
+    CMILL_CAUSE_UNKNOWN_ID = 11,  /* a collection has no document with an id that was given */
+    CMILL_CAUSE_UNKNOWN_KEY = 12  /* a condition names a key that no document has ever had */
 };
 
 /* Returns the cause of the failure that a call has left in `error`, or CMILL_CAUSE_OTHER if `error`

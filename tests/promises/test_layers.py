@@ -123,9 +123,9 @@ HEADER_USERS = {
     "vulkan/vulkan_core.h": ("src/gpu/webgpu/",),
     "iconv.h": ("src/os/converter.c",),
     "utf8proc.h": ("src/table/",),
-    "jansson.h": ("cli/",),
+    "jansson.h": ("cli/", "src/collection/"),
     "curl/curl.h": ("cli/net/",),
-    "sqlite3.h": ("cli/mine/",),
+    "sqlite3.h": ("cli/mine/", "src/collection/"),
     "mpi.h": ("cli/mpi/",),
 }
 
