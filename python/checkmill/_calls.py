@@ -151,11 +151,12 @@ def long_call(
     subject: Handle,
     *arguments: object,
     progress: ProgressFunction | None,
+    keeps_run: bool = False,
 ) -> None:
     """Calls a C function that takes a context or a handle first, and a run and an error last.
 
     It reports progress and warnings, lets Ctrl-C stop the call, records the statistics for
-    `last_run`, and raises an exception if the call fails.
+    `last_run` unless `keeps_run` is set, and raises an exception if the call fails.
     """
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function, not {type(progress).__name__}")
@@ -169,8 +170,9 @@ def long_call(
             next(callback)
             run.progress = c.PROGRESS_FN(callback.send)
         status = c.CANCELLED if raised else function(subject, *arguments, byref(run), byref(error))
-        ids = device_ids(context, run.devices)
-        this_thread.last_run = ids, c.CHECKED[run.checked], run.done, run.seconds
+        if not keeps_run:
+            ids = device_ids(context, run.devices)
+            this_thread.last_run = ids, c.CHECKED[run.checked], run.done, run.seconds
         if raised:
             # If the exception stayed in the list, it and this frame would form a reference cycle.
             raise raised.pop()

@@ -41,6 +41,10 @@ class FileChangedError(OSError):
     """A file or an index changed while it was in use. Open it again."""
 
 
+class UnstorableError(TypeError, ValueError):
+    """An id, or a value of some metadata, is of a kind that a collection cannot hold."""
+
+
 # The next two are also ValueErrors, because programs written for release 0.1 catch that.
 
 
@@ -69,6 +73,8 @@ BY_STATUS_AND_CAUSE: dict[tuple[int, int], type[Exception]] = {
     (c.ERROR_INPUT, c.CAUSE_EXISTS): OutputExistsError,
     (c.ERROR_INPUT, c.CAUSE_BUSY): OutputBusyError,
     (c.ERROR_IO, c.CAUSE_CHANGED): FileChangedError,
+    # Only collections give this one.
+    (c.ERROR_INPUT, c.CAUSE_UNKNOWN_ID): KeyError,
 }
 
 

@@ -44,7 +44,7 @@ class Handle:
 
     @property
     def context(self) -> "Handle":
-        return self._context or self
+        return self._context.context if self._context else self
 
     def destroy_now(self) -> None:
         """Destroys the handle at once. Nothing else may still refer to it.

@@ -30,12 +30,14 @@ ERROR_INPUT, ERROR_BUDGET, ERROR_TOO_LARGE, ERROR_MEMORY, ERROR_IO, ERROR_DEVICE
 # The CMILL_CAUSE_* that have an exception of their own.
 CAUSE_BAD_ROW = 2
 CAUSE_EXISTS, CAUSE_BUSY, CAUSE_DAMAGED, CAUSE_LATER_FORMAT, CAUSE_CHANGED = range(5, 10)
+CAUSE_UNKNOWN_ID = 11
 CHECKED = ("none", "sample", "all")
 RULES = ("simpson", "simpson13", "simpson38", "trapezoid", "romberg")
 # NumPy's names for the cmill_type values, which are numbered from 1.
 TYPES = ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
 F16, F32, F64, BF16 = 1, 2, 3, 12
 PLAID_REPLACE, PLAID_MAP, PLAID_DRY_RUN = 1, 2, 4
+TRANSACTION_WRITE = WITH_METADATA = REPLACE = 1
 BITTENSOR_PREFIX_SIZE = 123
 
 Bytes32 = c_uint8 * 32
@@ -214,6 +216,37 @@ PlaidSearchOptions = sized(
 PlaidHit = struct(id=c_int64, score=c_double)
 PlaidResults = sized(queries=c_uint64, hits_per_query=c_uint64, hits=c_void_p)
 
+CollectionOptions = sized(nbits=c_uint32, create=c_bool)
+CollectionInfo = sized(
+    documents=c_uint64,
+    tokens=c_uint64,
+    deleted=c_uint64,
+    raw_tokens=c_uint64,
+    segments=c_uint64,
+    centroids=c_uint64,
+    keys=c_uint64,
+    bytes=c_uint64,
+    generation=c_uint64,
+    width=c_uint32,
+    nbits=c_uint32,
+)
+Filter = sized(
+    ids=c_void_p,
+    id_count=c_uint64,
+    positions=c_void_p,
+    position_count=c_uint64,
+    condition=c_char_p,
+    parameters=c_char_p,
+    position_key=c_char_p,
+    has_ids=c_bool,
+    has_positions=c_bool,
+)
+Documents = sized(count=c_uint64, queries=c_uint64, items=c_void_p)
+NewDocuments = sized(
+    tokens=POINTER(PlaidTokens), count=c_uint64, ids=c_void_p, metadata=POINTER(c_char_p)
+)
+CollectionSearchOptions = sized(top_k=c_uint64, effort=c_double, filter=POINTER(Filter))
+
 # The C type cmill_status, and any pointer to data, whatever it points to.
 STATUS, PTR = c_int32, c_void_p
 
@@ -338,6 +371,97 @@ PROTOTYPES = {
     "cmill_plaid_index_describe": prototype(STATUS, index=PTR, info=PTR, error=PTR),
     "cmill_plaid_index_search": prototype(
         STATUS, index=PTR, queries=PTR, options=PTR, results=PTR, run=PTR, error=PTR
+    ),
+    "cmill_collection_open": prototype(
+        STATUS, context=PTR, folder=PTR, options=PTR, collection=PTR, run=PTR, error=PTR
+    ),
+    "cmill_collection_destroy": prototype(None, collection=PTR),
+    "cmill_collection_abandon": prototype(c_bool, collection=PTR),
+    "cmill_collection_compact": prototype(STATUS, collection=PTR, run=PTR, error=PTR),
+    "cmill_collection_verify": prototype(STATUS, collection=PTR, run=PTR, error=PTR),
+    "cmill_collection_import": prototype(
+        STATUS, context=PTR, source=PTR, folder=PTR, run=PTR, error=PTR
+    ),
+    "cmill_transaction_open": prototype(
+        STATUS, collection=PTR, flags=c_uint32, transaction=PTR, run=PTR, error=PTR
+    ),
+    "cmill_transaction_commit": prototype(STATUS, transaction=PTR, run=PTR, error=PTR),
+    "cmill_transaction_destroy": prototype(None, transaction=PTR),
+    "cmill_transaction_describe": prototype(STATUS, transaction=PTR, info=PTR, error=PTR),
+    "cmill_transaction_add": prototype(
+        STATUS, transaction=PTR, documents=PTR, flags=c_uint32, run=PTR, error=PTR
+    ),
+    "cmill_transaction_delete": prototype(
+        STATUS, transaction=PTR, filter=PTR, deleted=PTR, run=PTR, error=PTR
+    ),
+    "cmill_transaction_update_metadata": prototype(
+        STATUS,
+        transaction=PTR,
+        ids=PTR,
+        changes=PTR,
+        count=c_uint64,
+        flags=c_uint32,
+        run=PTR,
+        error=PTR,
+    ),
+    "cmill_transaction_clear": prototype(
+        STATUS, transaction=PTR, nbits=c_uint32, run=PTR, error=PTR
+    ),
+    "cmill_transaction_set_property": prototype(
+        STATUS, transaction=PTR, name=PTR, value=PTR, error=PTR
+    ),
+    "cmill_transaction_get_property": prototype(
+        STATUS, transaction=PTR, name=PTR, value=PTR, error=PTR
+    ),
+    "cmill_transaction_list": prototype(
+        STATUS, transaction=PTR, filter=PTR, flags=c_uint32, documents=PTR, run=PTR, error=PTR
+    ),
+    "cmill_transaction_find": prototype(
+        STATUS,
+        transaction=PTR,
+        ids=PTR,
+        count=c_uint64,
+        flags=c_uint32,
+        documents=PTR,
+        run=PTR,
+        error=PTR,
+    ),
+    "cmill_transaction_decode": prototype(
+        STATUS,
+        transaction=PTR,
+        ids=PTR,
+        count=c_uint64,
+        vectors=PTR,
+        rows=c_uint64,
+        run=PTR,
+        error=PTR,
+    ),
+    "cmill_transaction_search": prototype(
+        STATUS,
+        transaction=PTR,
+        queries=PTR,
+        options=PTR,
+        flags=c_uint32,
+        hits=PTR,
+        run=PTR,
+        error=PTR,
+    ),
+    "cmill_transaction_rerank": prototype(
+        STATUS,
+        transaction=PTR,
+        queries=PTR,
+        ids=PTR,
+        count=c_uint64,
+        flags=c_uint32,
+        hits=PTR,
+        run=PTR,
+        error=PTR,
+    ),
+    "cmill_transaction_match": prototype(
+        STATUS, transaction=PTR, query=PTR, id=PTR, matches=PTR, count=c_uint64, run=PTR, error=PTR
+    ),
+    "cmill_transaction_export": prototype(
+        STATUS, transaction=PTR, folder=PTR, flags=c_uint32, run=PTR, error=PTR
     ),
 }
 

@@ -130,15 +130,20 @@ def joined(noun: str, items: Iterable[ArrayLike], width: int) -> tuple[Rows, lis
     return np.concatenate(filled) if filled else np.empty((0, width)), lengths
 
 
+def locate_bad_token(error: BadRowError, lengths: NDArray[np.int64], mask: Mask | None) -> None:
+    """Sets the item and the token of an error that has only the row's number among all."""
+    error.item = int(np.searchsorted(lengths.cumsum(), error.row, "right"))
+    error.token = error.row - int(lengths[: error.item].sum())
+    if mask is not None:
+        error.token = int(np.flatnonzero(mask[error.item])[error.token])
+
+
 @contextmanager
 def naming_bad_tokens(noun: str, lengths: NDArray[np.int64], mask: Mask | None) -> Iterator[None]:
-    """Adds the item and the token to a BadRowError, which has only the row's number among all."""
+    """Adds the item and the token to a BadRowError, and to its message."""
     try:
         yield
     except BadRowError as error:
-        error.item = int(np.searchsorted(lengths.cumsum(), error.row, "right"))
-        error.token = error.row - int(lengths[: error.item].sum())
-        if mask is not None:
-            error.token = int(np.flatnonzero(mask[error.item])[error.token])
+        locate_bad_token(error, lengths, mask)
         error.args = (f"{noun} {error.item}, token {error.token}: {error}",)
         raise

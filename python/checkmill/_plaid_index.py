@@ -46,7 +46,7 @@ def spool(
             progress(Progress("reading documents", "documents", len(lengths), 0, now - started))
             due = now + PROGRESS_SECONDS
     if not width:
-        raise ValueError("the documents have no tokens; give at least one")
+        return np.empty((0, 1), np.float32), lengths
     file.flush()
     return np.memmap(file, np.float32, "r", shape=(sum(lengths), width)), lengths
 
@@ -124,7 +124,10 @@ def build_index(
     else:
         beside = os.path.dirname(os.path.realpath(path))
         with tempfile.TemporaryFile(dir=os.fsdecode(beside if temp is None else temp)) as file:
-            info = build(*spool(given, file, dry_run, progress), progress)
+            rows, counts = spool(given, file, dry_run, progress)
+            if len(rows) == 0:
+                raise ValueError("the documents have no tokens; give at least one")
+            info = build(rows, counts, progress)
     # Opening the index is a call too, but the caller wants the statistics of the build.
     build_run = this_thread.last_run
     index = Index(path, device=device)
