@@ -132,15 +132,16 @@ class Collection(Resource, Documents):
         its end, or not at all if an exception ends it.
         """
         with self._begin(write) as native:
-            transaction = Transaction(native, self._folder)
+            # Another thread may end the block, and must then change this thread's set.
+            transaction, folders = Transaction(native, self._folder), writing.folders
             try:
                 if write:
-                    writing.folders.add(self._folder)
+                    folders.add(self._folder)
                 yield transaction
             finally:
                 transaction._end()
                 if write:
-                    writing.folders.discard(self._folder)
+                    folders.discard(self._folder)
 
     def compact(self, *, progress: ProgressFunction | None = None) -> None:
         """Merges the segments, and frees the space of deleted documents. No vector changes."""

@@ -2,6 +2,7 @@
 are built on this."""
 
 import ctypes
+import os
 from collections.abc import Callable, Iterable, Mapping
 from ctypes import byref, c_uint64, c_void_p
 from typing import Any
@@ -41,7 +42,8 @@ class NativeTransaction:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
-            if kind is None and self.writes:
+            # A child of fork leaves the block too, but the transaction is still its parent's.
+            if kind is None and self.writes and self.pid == os.getpid():
                 function = c.library.cmill_transaction_commit
                 long_call(function, self._handle, progress=self.progress, keeps_run=True)
         finally:

@@ -1,11 +1,12 @@
 """Opens the C library's collections, and keeps a forked child from sharing its parent's locks."""
 
 import os
+import threading
 from ctypes import byref, c_void_p
 
 from . import _native as c
 from ._calls import ProgressFunction, long_call
-from ._handles import Handle
+from ._handles import Handle, remake_locks
 
 # This maps the address of each open cmill_collection to its folder and the process that opened it.
 open_collections: dict[int, tuple[bytes, int]] = {}
@@ -15,12 +16,14 @@ unusable_folders: set[bytes] = set()
 
 def abandon_inherited() -> None:
     """Closes the database connections that this process has inherited through fork."""
-    for address, (folder, pid) in list(open_collections.items()):
-        # If two threads come here at once, only one gets the entry.
-        if pid == os.getpid() or open_collections.pop(address, None) is None:
-            continue
-        if not c.library.cmill_collection_abandon(address):
-            unusable_folders.add(folder)
+    # No thread may go on to open a collection while another is still closing one.
+    with remake_locks.setdefault(os.getpid(), threading.RLock()):
+        for address, (folder, pid) in list(open_collections.items()):
+            if pid == os.getpid():
+                continue
+            if not c.library.cmill_collection_abandon(address):
+                unusable_folders.add(folder)
+            del open_collections[address]
 
 
 def open_collection(

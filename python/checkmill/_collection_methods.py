@@ -96,7 +96,8 @@ class Documents:
         progress: ProgressFunction | None,
     ) -> None:
         checked = Ids(ids)
-        # The documents may take long to make, so they are read before other writers are held up.
+        # The input may take long to make, so it is read before other writers are held up.
+        metadata = None if metadata is None else as_list("metadata", metadata)
         with (
             document_tokens(*given, self._context(), self._folder, progress) as tokens,
             self._begin(True, progress) as transaction,
@@ -161,7 +162,7 @@ class Documents:
 
         An unknown id is a KeyError, and nothing is changed.
         """
-        checked = Ids(ids)
+        checked, changes = Ids(ids), as_list("changes", changes)
         with self._begin(True) as transaction:
             transaction.update_metadata(checked, changes, replace)
 
