@@ -18,6 +18,7 @@ static cmill_status delete_selected(cmill_transaction *self, const uint64_t *bit
 
 cmill_status cmill_transaction_delete(cmill_transaction *transaction, const cmill_filter *filter,
                                       uint64_t *deleted, cmill_run *run, cmill_error *error) {
+    if (deleted) *deleted = 0;
     operation op;
     TRY(cmill_operation_begin(&op, transaction, true, run, error));
     uint64_t *bitmap, count = 0;
@@ -25,8 +26,9 @@ cmill_status cmill_transaction_delete(cmill_transaction *transaction, const cmil
     if (status == CMILL_OK) status = delete_selected(transaction, bitmap, &count);
     free(bitmap);
     op.call.run.done = count;
+    TRY(cmill_operation_end(&op, status));
     if (deleted) *deleted = count;
-    return cmill_operation_end(&op, status);
+    return CMILL_OK;
 }
 
 /* ---- Metadata ---- */
@@ -69,7 +71,7 @@ static cmill_status update_document(metadata_update *self, uint64_t number, cons
     TRY(cmill_parse_metadata(change, &self->change, error));
     TRY(read_old_metadata(self, number));
     if (json_object_update(self->merged, self->change) == 0)
-        self->text = json_dumps(self->merged, JSON_COMPACT);
+        self->text = cmill_json_text(self->merged);
     if (!self->text) return FAIL_MEMORY(error, "the metadata");
     if (strlen(self->text) > CMILL_COLLECTION_MAX_METADATA_BYTES)
         return FAIL_INPUT(error,

@@ -19,9 +19,15 @@
  * since its numbers are written out in full. */
 enum { MAX_VALUE_BYTES = 8 * CMILL_COLLECTION_MAX_METADATA_BYTES };
 
+/* Each operator in a condition may read and copy a whole value, and SQLite cannot be stopped in the
+ * middle of a row. This limit on the product of the condition's length and a value's therefore
+ * bounds the time and the memory that one row takes. */
+enum { MAX_ROW_WORK = 1 << 30 };
+
 typedef struct {
     database *connection;
     const cmill_filter *filter;
+    char *lower_text; /* the condition in lower case */
     /* This object has the keys that the condition may be naming, each with its column's number. The
      * position's key has the number 0. */
     json_t *keys;
@@ -33,10 +39,16 @@ typedef struct {
 
 /* ---- Keys ---- */
 
-static bool appears_in_any_case(const char *text, const char *key) {
-    const int length = (int)strlen(key);
-    for (; *text; text++)
-        if (sqlite3_strnicmp(text, key, length) == 0) return true;
+static bool is_in_word(char letter) {
+    return letter == '_' || (uint8_t)letter >= 0x80 || (letter >= '0' && letter <= '9') ||
+           ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z');
+}
+
+/* Returns whether the text has the key, and not just as a part of a longer word. */
+static bool spells(const char *text, const char *key) {
+    const size_t length = strlen(key);
+    for (const char *at = strstr(text, key); at && *at; at = strstr(at + 1, key))
+        if ((at == text || !is_in_word(at[-1])) && !is_in_word(at[length])) return true;
     return false;
 }
 
@@ -47,7 +59,7 @@ static int offer_key(condition *self, const char *key, json_int_t number) {
     json_t *other_number;
     json_object_foreach(self->keys, other, other_number) {
         if (sqlite3_stricmp(key, other) != 0) continue;
-        const bool is_spelt = strstr(text, key), is_other_spelt = strstr(text, other);
+        const bool is_spelt = spells(text, key), is_other_spelt = spells(text, other);
         if (json_integer_value(other_number) == 0 || (is_other_spelt && !is_spelt)) return 0;
         if (is_spelt && !is_other_spelt) {
             json_object_del(self->keys, other);
@@ -64,20 +76,26 @@ static int offer_key(condition *self, const char *key, json_int_t number) {
 
 /* Takes only the keys that appear in the condition's text, which keeps the statements short. */
 static cmill_status choose_keys(condition *self) {
-    const char *text = self->filter->condition, *position_key = self->filter->position_key;
+    const char *position_key = self->filter->position_key;
     self->keys = json_object();
-    if (!self->keys || (position_key && offer_key(self, position_key, 0) != 0))
+    self->lower_text = sqlite3_mprintf("%s", self->filter->condition);
+    if (!self->keys || !self->lower_text || (position_key && offer_key(self, position_key, 0) != 0))
         return cmill_database_fail(self->connection, SQLITE_NOMEM);
+    for (char *at = self->lower_text; *at; at++)
+        if (*at >= 'A' && *at <= 'Z') *at += 'a' - 'A';
     sqlite3_stmt *row;
-    TRY(cmill_database_query(self->connection, "SELECT name, number FROM keys", NULL, 0, &row));
+    TRY(cmill_database_query(self->connection, "SELECT name, number, lower(name) FROM keys", NULL,
+                             0, &row));
     for (;;) {
         bool has_row;
         TRY(cmill_database_step(self->connection, row, &has_row));
         if (!has_row) return CMILL_OK;
         const char *key = (const char *)sqlite3_column_text(row, 0);
+        const char *lower_key = (const char *)sqlite3_column_text(row, 2);
         /* A quote within a name is doubled, so such a key does not appear as it is. */
-        if (key && !strpbrk(key, "\"`") && !appears_in_any_case(text, key)) continue;
-        if (!key || offer_key(self, key, sqlite3_column_int64(row, 1)) != 0)
+        if (lower_key && !strpbrk(lower_key, "\"`") && !strstr(self->lower_text, lower_key))
+            continue;
+        if (!key || !lower_key || offer_key(self, key, sqlite3_column_int64(row, 1)) != 0)
             return cmill_database_fail(self->connection, SQLITE_NOMEM);
     }
 }
@@ -94,13 +112,15 @@ static int free_name_length(const condition *self) {
 
 /* ---- Statements ---- */
 
-/* Appends text with a 0 in place of each parameter, which a CHECK may not have. Names are treated
+/* Appends text with a sum in place of each parameter, which a CHECK may not have. A plain constant
+ * would not do, since SQLite's parser drops the rest of "0 AND ..." unchecked. Names are treated
  * alike wherever they appear, so they still match. `is_name` has double quotes doubled. */
 static void append_for_check(sqlite3_str *sql, const char *text, bool is_name) {
     for (; *text; text++) {
         if (*text == '?') {
-            sqlite3_str_appendall(sql, " 0 ");
-            text += strspn(text + 1, "0123456789");
+            const int digits = (int)strspn(text + 1, "0123456789");
+            sqlite3_str_appendf(sql, " (0+0%.*s) ", digits, text + 1);
+            text += digits;
         } else {
             sqlite3_str_appendchar(sql, is_name && *text == '"' ? 2 : 1, *text);
         }
@@ -149,7 +169,8 @@ static cmill_status fail_condition(condition *self, int code) {
     if (self->guard.is_late)
         return FAIL_INPUT(error, "the condition ran past its time limit; make it simpler");
     code &= 0xff;
-    if (code != SQLITE_ERROR && code != SQLITE_AUTH && code != SQLITE_TOOBIG)
+    if (code == SQLITE_TOOBIG) return cmill_fail_long_value(self->connection);
+    if (code != SQLITE_ERROR && code != SQLITE_AUTH)
         return cmill_database_fail(self->connection,
                                    sqlite3_extended_errcode(self->connection->handle));
     const char *reason = sqlite3_errmsg(self->connection->handle);
@@ -220,6 +241,13 @@ static cmill_status read_input(condition *self) {
                       json_array_size(self->parameters), CMILL_COLLECTION_MAX_PARAMETERS);
 }
 
+/* Spaces and lists of parameters do not count in the condition's length, as they add no work. */
+static int longest_value(const char *text) {
+    uint64_t length = 1;
+    for (; *text; text++) length += !strchr("?, \t\r\n", *text);
+    return (int)min_u64(MAX_VALUE_BYTES, MAX_ROW_WORK / length);
+}
+
 static cmill_status run(condition *self, uint64_t *bitmap) {
     database *connection = self->connection;
     TRY(read_input(self));
@@ -227,8 +255,8 @@ static cmill_status run(condition *self, uint64_t *bitmap) {
     TRY(prepare(self, make_check(self)));
     self->guard.deadline = monotonic_seconds() + BASE_SECONDS +
                            SECONDS_PER_DOCUMENT * (double)self->guard.view->total.documents;
-    const int usual_length =
-        sqlite3_limit(connection->handle, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
+    const int usual_length = sqlite3_limit(connection->handle, SQLITE_LIMIT_LENGTH,
+                                           longest_value(self->filter->condition));
     connection->guard = &self->guard;
     const cmill_status status = select_documents(self, bitmap);
     connection->guard = NULL;
@@ -243,5 +271,6 @@ cmill_status cmill_condition_run(database *connection, const collection_view *vi
     sqlite3_finalize(self.statement);
     json_decref(self.parameters);
     json_decref(self.keys);
+    sqlite3_free(self.lower_text);
     return status;
 }

@@ -8,12 +8,12 @@
 /* The guard looks at the clock after this many of SQLite's instructions. */
 enum { INSTRUCTIONS_PER_CHECK = 1000 };
 
-/* Matching takes up to the product of the text's and the pattern's lengths, so the latter is
- * limited. */
-enum { MAX_PATTERN_BYTES = 1000 };
+/* Matching cannot be stopped, and takes up to the product of the text's and the pattern's lengths.
+ * The longest pattern can still be matched with the longest text that a document may have. */
+enum { MAX_PATTERN_BYTES = 1000, MAX_MATCHING_WORK = 1 << 30 };
 
-/* A condition may call only these. None has an effect, makes a longer text than it is given, or
- * takes more than linear time, except for those that this file defines. */
+/* A condition may call only these. None has an effect or takes more than linear time, except for
+ * those that this file defines. */
 static const char *const FUNCTIONS[] = {"->",
                                         "->>",
                                         "abs",
@@ -73,16 +73,13 @@ static int must_stop(void *state) {
 /* SQLite calls the progress handler only between rows, so a condition with thousands of slow calls
  * would escape it. The slow functions are therefore our own, and start with this. It gives the text
  * of a value, or returns false if it has set the function's result instead. */
-static bool take_text(sqlite3_context *context, sqlite3_value *value, int max_size,
-                      const char **text) {
+static bool take_text(sqlite3_context *context, sqlite3_value *value, const char **text) {
     enum { SHORT_TEXT = 64 };
     if (sqlite3_value_type(value) == SQLITE_NULL) return false;
     *text = (const char *)sqlite3_value_text(value);
     const int size = sqlite3_value_bytes(value);
     if (!*text)
         sqlite3_result_error_nomem(context);
-    else if (size > max_size)
-        sqlite3_result_error(context, "a pattern may have at most 1000 bytes", -1);
     else if (size > SHORT_TEXT && must_stop(sqlite3_user_data(context)))
         sqlite3_result_error_code(context, SQLITE_INTERRUPT);
     else
@@ -90,11 +87,25 @@ static bool take_text(sqlite3_context *context, sqlite3_value *value, int max_si
     return false;
 }
 
-static void like(sqlite3_context *context, int count, sqlite3_value **values) {
+/* Does the same for a pattern and the text in which it is looked for. */
+static bool take_pair(sqlite3_context *context, sqlite3_value *pattern_value,
+                      sqlite3_value *text_value, const char **pattern, const char **text) {
+    if (!take_text(context, pattern_value, pattern) || !take_text(context, text_value, text))
+        return false;
+    const int64_t size = sqlite3_value_bytes(pattern_value);
+    if (size > MAX_PATTERN_BYTES)
+        sqlite3_result_error(context, "a pattern may have at most 1000 bytes", -1);
+    else if (size * sqlite3_value_bytes(text_value) > MAX_MATCHING_WORK)
+        sqlite3_result_error(context, "a text is too long for so long a pattern", -1);
+    else
+        return true;
+    return false;
+}
+
+static void match_like(sqlite3_context *context, int count, sqlite3_value **values) {
     const char *pattern, *text, *escape = "";
-    if (!take_text(context, values[0], MAX_PATTERN_BYTES, &pattern) ||
-        !take_text(context, values[1], INT_MAX, &text) ||
-        (count == 3 && !take_text(context, values[2], INT_MAX, &escape)))
+    if (!take_pair(context, values[0], values[1], &pattern, &text) ||
+        (count == 3 && !take_text(context, values[2], &escape)))
         return;
     if (count == 3 && strlen(escape) != 1)
         sqlite3_result_error(context, "ESCAPE takes one ASCII character", -1);
@@ -102,11 +113,10 @@ static void like(sqlite3_context *context, int count, sqlite3_value **values) {
         sqlite3_result_int(context, sqlite3_strlike(pattern, text, (uint8_t)*escape) == 0);
 }
 
-static void glob(sqlite3_context *context, int count, sqlite3_value **values) {
+static void match_glob(sqlite3_context *context, int count, sqlite3_value **values) {
     (void)count;
     const char *pattern, *text;
-    if (take_text(context, values[0], MAX_PATTERN_BYTES, &pattern) &&
-        take_text(context, values[1], INT_MAX, &text))
+    if (take_pair(context, values[0], values[1], &pattern, &text))
         sqlite3_result_int(context, sqlite3_strglob(pattern, text) == 0);
 }
 
@@ -114,9 +124,7 @@ static void glob(sqlite3_context *context, int count, sqlite3_value **values) {
 static void instr(sqlite3_context *context, int count, sqlite3_value **values) {
     (void)count;
     const char *text, *part;
-    if (!take_text(context, values[0], INT_MAX, &text) ||
-        !take_text(context, values[1], MAX_PATTERN_BYTES, &part))
-        return;
+    if (!take_pair(context, values[1], values[0], &part, &text)) return;
     const char *found = strstr(text, part);
     int number = found != NULL;
     for (; found && text < found; text++) number += (*text & 0xc0) != 0x80;
@@ -144,7 +152,7 @@ static bool is_equal(const json_t *item, sqlite3_value *value) {
 static void contains(sqlite3_context *context, int count, sqlite3_value **values) {
     (void)count;
     const char *text;
-    if (!take_text(context, values[0], INT_MAX, &text)) return;
+    if (!take_text(context, values[0], &text)) return;
     json_error_t problem;
     json_t *array = json_loads(text, JSON_ALLOW_NUL, &problem);
     bool is_found = false;
@@ -171,8 +179,8 @@ cmill_status cmill_guard_attach(database *connection) {
         const char *name;
         int count;
         void (*function)(sqlite3_context *, int, sqlite3_value **);
-    } functions[] = {{"like", 2, like},         {"like", 3, like},
-                     {"glob", 2, glob},         {"instr", 2, instr},
+    } functions[] = {{"like", 2, match_like},   {"like", 3, match_like},
+                     {"glob", 2, match_glob},   {"instr", 2, instr},
                      {"contains", 2, contains}, {POSITION_FUNCTION, 1, position}};
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         const int code = sqlite3_create_function(connection->handle, functions[i].name,

@@ -34,6 +34,22 @@ cmill_status cmill_parse_metadata(const char *text, json_t **object, cmill_error
     return cmill_parse_json(text, JSON_OBJECT, "the metadata", object, error);
 }
 
+/* json_dumps would allocate with whatever function the host program has given to Jansson. */
+char *cmill_json_text(const json_t *value) {
+    const size_t size = json_dumpb(value, NULL, 0, JSON_COMPACT);
+    char *text = size > 0 ? calloc(size + 1, 1) : NULL;
+    if (text && json_dumpb(value, text, size, JSON_COMPACT) == size) return text;
+    free(text);
+    return NULL;
+}
+
+cmill_status cmill_fail_long_value(database *connection) {
+    return FAIL_INPUT(connection->call->error,
+                      "the condition meets a value of more than %d bytes, which is the most for "
+                      "one of its length; shorten the condition or the value",
+                      sqlite3_limit(connection->handle, SQLITE_LIMIT_LENGTH, -1));
+}
+
 static int bind_value(sqlite3_stmt *statement, int parameter, const json_t *value) {
     switch (json_typeof(value)) {
     case JSON_STRING:
@@ -45,7 +61,7 @@ static int bind_value(sqlite3_stmt *statement, int parameter, const json_t *valu
     case JSON_FALSE: return sqlite3_bind_int(statement, parameter, json_is_true(value));
     case JSON_NULL: return sqlite3_bind_null(statement, parameter);
     default: {
-        char *text = json_dumps(value, JSON_COMPACT);
+        char *text = cmill_json_text(value);
         return text ? sqlite3_bind_text(statement, parameter, text, -1, free) : SQLITE_NOMEM;
     }
     }
@@ -54,7 +70,6 @@ static int bind_value(sqlite3_stmt *statement, int parameter, const json_t *valu
 cmill_status cmill_bind_json(database *connection, sqlite3_stmt *statement, int parameter,
                              const json_t *value) {
     const int code = bind_value(statement, parameter, value);
-    if (code == SQLITE_TOOBIG)
-        return FAIL_INPUT(connection->call->error, "a value is longer than any metadata may be");
+    if (code == SQLITE_TOOBIG) return cmill_fail_long_value(connection);
     return code == SQLITE_OK ? CMILL_OK : cmill_database_fail(connection, code);
 }

@@ -14,6 +14,13 @@ cmill_status cmill_parse_json(const char *text, json_type type, const char *what
 /* Parses one document's metadata in the same way, and refuses text that is past the limit. */
 cmill_status cmill_parse_metadata(const char *text, json_t **object, cmill_error *error);
 
+/* Returns an array or an object as compact JSON for the caller to free, or NULL without memory. */
+char *cmill_json_text(const json_t *value);
+
+/* Fails because a value is past the connection's limit, which is low only while a condition runs.
+ */
+cmill_status cmill_fail_long_value(database *connection);
+
 /* Binds a value, which must last while the statement uses it. True and false become 1 and 0, and an
  * array or an object becomes its JSON text. */
 cmill_status cmill_bind_json(database *connection, sqlite3_stmt *statement, int parameter,
