@@ -94,8 +94,9 @@ CMILL_API cmill_status cmill_transaction_open(cmill_collection *collection, uint
                                               cmill_error *error);
 
 /* Merges segments if it is time to, and then makes all of the transaction's changes at once. They
- * are on the disk when this succeeds. A merge that fails draws only a warning. Whatever the
- * outcome, the transaction can then only be destroyed. */
+ * are on the disk when this succeeds. A merge that fails draws only a warning. If the disk itself
+ * fails the commit, the changes may yet appear, all of them together, when the collection is next
+ * opened. Whatever the outcome, the transaction can then only be destroyed. */
 CMILL_API cmill_status cmill_transaction_commit(cmill_transaction *transaction, cmill_run *run,
                                                 cmill_error *error);
 
@@ -139,7 +140,9 @@ typedef struct cmill_filter {
     const int64_t *positions;
     uint64_t position_count;
     /* An SQL expression on the keys of the metadata, with ? for each value, or NULL. It may have no
-     * subquery. A key that no document has ever had gives CMILL_CAUSE_UNKNOWN_KEY. */
+     * subquery. A key that no document has ever had gives CMILL_CAUSE_UNKNOWN_KEY. It fails after
+     * 5 s, plus 20 s for a million documents, or if it meets a value whose bytes times its own
+     * exceed 2^30. Spaces, commas and question marks do not count in that. */
     const char *condition;
     const char *parameters;   /* the values, as the text of a JSON array; may be NULL */
     const char *position_key; /* a name by which the condition reads the position; may be NULL */

@@ -10,37 +10,29 @@ enum { DEFAULT_BITS = 4 };
 
 static cmill_status open_connection(cmill_collection *self, api_call *call, database **connection) {
     TRY(cmill_collection_connect(call, &self->paths, connection));
+    /* Another collection's database would not belong with the views that this one has. */
+    TRY(cmill_collection_check_not_moved(&self->paths, call->error));
     return cmill_guard_attach(*connection);
-}
-
-/* A connection to a file that has been deleted would take changes that nobody can read. */
-static cmill_status check_not_moved(const cmill_collection *self, database *connection) {
-    int has_moved = false;
-    sqlite3_file_control(connection->handle, NULL, SQLITE_FCNTL_HAS_MOVED, &has_moved);
-    if (!has_moved) return CMILL_OK;
-    return FAIL_CHANGED(connection->call->error,
-                        "the collection " PATH_FORMAT
-                        " was deleted, moved or replaced after it was opened, so open it again",
-                        self->paths.folder);
 }
 
 cmill_status cmill_collection_take_connection(cmill_collection *self, api_call *call,
                                               database **connection) {
+    *connection = NULL;
+    /* A connection to a file that has been deleted would take changes that nobody can read. */
+    TRY(cmill_collection_check_not_moved(&self->paths, call->error));
     mutex_lock(&self->lock);
     database *taken = self->idle;
     if (taken) self->idle = taken->next;
     self->busy_count++;
     mutex_unlock(&self->lock);
-    cmill_status status = taken ? CMILL_OK : open_connection(self, call, &taken);
-    if (status != CMILL_OK) {
-        cmill_database_close(taken);
-        taken = NULL;
-    } else {
+    const cmill_status status = taken ? CMILL_OK : open_connection(self, call, &taken);
+    if (status == CMILL_OK) {
         taken->call = call;
-        status = check_not_moved(self, taken);
+        *connection = taken;
+    } else {
+        cmill_database_close(taken);
+        cmill_collection_give_connection(self, NULL);
     }
-    *connection = status == CMILL_OK ? taken : NULL;
-    if (status != CMILL_OK) cmill_collection_give_connection(self, taken);
     return status;
 }
 

@@ -17,6 +17,7 @@ static cmill_status start(cmill_transaction *self, transaction_purpose purpose,
     TRY(self->writes ? cmill_database_execute(self->connection, "BEGIN IMMEDIATE")
                      : cmill_database_run(self->connection, "BEGIN", NULL, 0));
     *earlier = purpose == OPEN_TO_VERIFY ? NULL : cmill_collection_latest(self->collection);
+    TRY(cmill_collection_check_format(self->connection, &self->collection->paths));
     TRY(cmill_state_read(self->connection, state));
     if (!*earlier || (*earlier)->state.generation < state->generation) return CMILL_OK;
     if ((*earlier)->state.generation == state->generation) self->view = view_share(*earlier);
@@ -138,19 +139,21 @@ static void delete_written(cmill_transaction *self, size_t kept) {
 static cmill_status delete_if_unlisted(void *state, file_handle folder, const char *name,
                                        cmill_error *error) {
     (void)folder;
-    (void)error;
     const cmill_transaction *self = state;
     uint64_t generation;
     if (!cmill_segment_generation(name, &generation) || generation > self->view->state.generation)
         return CMILL_OK;
     for (size_t i = 0; i < self->view->count; i++)
         if (strcmp(name, self->view->segments[i]->name.text) == 0) return CMILL_OK;
+    /* If another collection has taken the folder's place, the segment is one of its own. */
+    TRY(cmill_collection_check_not_moved(&self->collection->paths, error));
     cmill_delete_file(self->collection->paths.folder, name);
     return CMILL_OK;
 }
 
 cmill_status cmill_transaction_finish(cmill_transaction *self) {
     const char *folder = self->collection->paths.folder;
+    TRY(cmill_collection_check_not_moved(&self->collection->paths, error_of(self)));
     /* The view must have the new generation, even if only metadata has changed. */
     if (self->view == self->first_view) self->is_stale = true;
     TRY(cmill_transaction_refresh(self));
@@ -186,7 +189,7 @@ void cmill_transaction_destroy(cmill_transaction *transaction) {
 /* ---- Changes ---- */
 
 cmill_status cmill_change_begin(cmill_transaction *self, change_mark *mark) {
-    mark->written_count = self->written_count;
+    *mark = (change_mark){self->written_count, self->has_changed};
     return cmill_database_run(self->connection, "SAVEPOINT change", NULL, 0);
 }
 
@@ -199,6 +202,7 @@ cmill_status cmill_change_end(cmill_transaction *self, change_mark mark, cmill_s
                      NULL) != SQLITE_OK)
         self->has_ended = true;
     delete_written(self, mark.written_count);
+    self->has_changed = mark.has_changed;
     /* The view may show some of what has been undone. */
     cmill_view_release(self->view);
     self->view = view_share(self->first_view);

@@ -54,6 +54,7 @@ static inline uint64_t next_generation(const cmill_transaction *self) {
 /* A change is a part of a writing transaction that can be undone alone. */
 typedef struct {
     size_t written_count;
+    bool has_changed;
 } change_mark;
 
 cmill_status cmill_change_begin(cmill_transaction *self, change_mark *mark);
@@ -82,8 +83,8 @@ typedef struct {
     cmill_transaction *transaction;
     bool is_change;
     change_mark mark;
-    cmill_error
-        ignored; /* What follows a failure may depend on its cause, so there is always one. */
+    /* What follows a failure may depend on its cause, so there is always an error to hold that. */
+    cmill_error ignored;
 } operation;
 
 /* Starts a public call on a transaction, which may be NULL, and refreshes the view. If this

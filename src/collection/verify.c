@@ -2,6 +2,8 @@
  * codebooks, which leaves their tokens and the database. */
 #include "collection/transaction.h"
 
+#include "os/folder_listing.h"
+
 static cmill_status check_integrity(database *connection) {
     sqlite3_stmt *row;
     TRY(cmill_database_query(connection, "PRAGMA integrity_check(1)", NULL, 0, &row));
@@ -32,6 +34,30 @@ static cmill_status check_numbers(cmill_transaction *self, const char *sql) {
     }
 }
 
+static cmill_status note_generation(void *state, file_handle folder, const char *name,
+                                    cmill_error *error) {
+    (void)folder;
+    (void)error;
+    uint64_t *latest = state, generation;
+    if (cmill_segment_generation(name, &generation)) *latest = max_u64(*latest, generation);
+    return CMILL_OK;
+}
+
+/* A writer's segments are of the generation after the database's. Any later one shows that commits
+ * have been lost. This ends the transaction, since writers may have gone on since it began. */
+static cmill_status check_no_commit_is_lost(cmill_transaction *self) {
+    uint64_t latest = 0;
+    collection_state state;
+    TRY(cmill_folder_visit(self->collection->paths.folder, note_generation, &latest,
+                           error_of(self)));
+    cmill_database_reset(self->connection);
+    TRY(cmill_database_run(self->connection, "ROLLBACK", NULL, 0));
+    TRY(cmill_state_read(self->connection, &state));
+    if (latest <= state.generation + 1) return CMILL_OK;
+    return FAIL_DAMAGED_COLLECTION(error_of(self), self->connection->path,
+                                   "is older than the segments, and may have lost its -wal file");
+}
+
 static cmill_status verify(cmill_transaction *self) {
     const collection_view *view = self->view;
     TRY(cmill_collection_check_notice(&self->collection->paths, error_of(self)));
@@ -39,7 +65,8 @@ static cmill_status verify(cmill_transaction *self) {
         TRY(cmill_segment_check_part(call_of(self), view->segments[i], PART_TOKENS));
     TRY(check_integrity(self->connection));
     TRY(check_numbers(self, "SELECT number FROM documents ORDER BY 1"));
-    return check_numbers(self, "SELECT number FROM fields ORDER BY 1");
+    TRY(check_numbers(self, "SELECT number FROM fields ORDER BY 1"));
+    return check_no_commit_is_lost(self);
 }
 
 cmill_status cmill_collection_verify(cmill_collection *collection, cmill_run *run,

@@ -3,25 +3,31 @@
  * `_content_id_`. */
 #include "collection/import/peer_metadata.h"
 
+#include "collection/metadata/values.h"
 #include "format/unlabelled_text.h"
 #include "os/new_file.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define PEER_DATABASE "metadata.db"
 
+#define ONE_TABLE " FROM METADATA"
+#define BOTH_TABLES " FROM METADATA LEFT JOIN METADATA_CONTENT USING (_content_id_)"
+
+/* This counts the rows, and the documents that have one. */
+#define COUNTS                                                                                     \
+    "SELECT count(*), count(DISTINCT _subset_) FILTER (WHERE "                                     \
+    "typeof(_subset_) = 'integer' AND _subset_ >= 0 AND _subset_ < ?)"
+
 /* Rows that do not match the documents one to one may belong to other documents than their numbers
  * say, and a filter would then show one tenant's documents to another. */
-static cmill_status check_rows(const peer_metadata *self, uint64_t documents, int64_t *count) {
+static cmill_status check_rows(const peer_metadata *self, bool is_split, uint64_t documents,
+                               int64_t *count) {
     sqlite3_stmt *row;
-    TRY(cmill_database_query(self->connection,
-                             "SELECT count(*), count(DISTINCT _subset_) FILTER (WHERE "
-                             "typeof(_subset_) = 'integer' AND _subset_ >= 0 AND _subset_ < ?) "
-                             "FROM METADATA",
+    TRY(cmill_database_query(self->connection, is_split ? COUNTS BOTH_TABLES : COUNTS ONE_TABLE,
                              INTEGERS((int64_t)documents), &row));
     TRY(cmill_database_step(self->connection, row, NULL));
     *count = sqlite3_column_int64(row, 0);
@@ -50,12 +56,11 @@ cmill_status cmill_peer_metadata_open(api_call *call, peer_metadata *self, const
                                "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND "
                                "upper(name) IN ('METADATA', 'METADATA_CONTENT')",
                                &tables));
-    if (tables > 0) TRY(check_rows(self, documents, &count));
+    if (tables > 0) TRY(check_rows(self, tables > 1, documents, &count));
     if (count == 0) return CMILL_OK;
     return cmill_database_query(self->connection,
-                                tables == 1 ? "SELECT * FROM METADATA ORDER BY _subset_"
-                                            : "SELECT * FROM METADATA LEFT JOIN METADATA_CONTENT "
-                                              "USING (_content_id_) ORDER BY _subset_",
+                                tables > 1 ? "SELECT *" BOTH_TABLES " ORDER BY _subset_"
+                                           : "SELECT *" ONE_TABLE " ORDER BY _subset_",
                                 NULL, 0, &self->rows);
 }
 
@@ -92,7 +97,7 @@ static cmill_status read_row(peer_metadata *self, json_t *object) {
         if (json_object_set_new_nocheck(object, key, value) != 0)
             return cmill_database_fail(self->connection, SQLITE_NOMEM);
     }
-    self->text = json_dumps(object, JSON_COMPACT);
+    self->text = cmill_json_text(object);
     return self->text ? CMILL_OK : cmill_database_fail(self->connection, SQLITE_NOMEM);
 }
 

@@ -24,6 +24,10 @@ static int wait_for_lock(void *state, int tries) {
 
 cmill_status cmill_database_fail(database *self, int code) {
     cmill_error *error = self->call->error;
+    /* SQLite does not record the system's error when a commit fails. */
+    const bool is_writing = code == SQLITE_IOERR_WRITE || code == SQLITE_IOERR_FSYNC ||
+                            code == SQLITE_IOERR_TRUNCATE || code == SQLITE_IOERR_SHMSIZE;
+    if (is_writing) return cmill_fail_errno(error, errno ? errno : EIO, "write", self->path);
     const int system_error = self->handle ? sqlite3_system_errno(self->handle) : 0;
     if (code == SQLITE_IOERR_NOMEM) code = SQLITE_NOMEM;
     switch (code & 0xff) {
@@ -67,8 +71,11 @@ static cmill_status connect_to_file(database *self, database_mode mode) {
     if (code != SQLITE_OK) return cmill_database_fail(self, code);
     sqlite3_extended_result_codes(self->handle, true);
     sqlite3_busy_handler(self->handle, wait_for_lock, self);
-    /* The file may come from anyone, so its schema is not trusted. A name in double quotes is never
-     * taken for a string, which would hide a misspelt key. */
+    /* The file may come from anyone, so its schema is not trusted, and its views and triggers do
+     * not run. A name in double quotes is never taken for a string, which would hide a misspelt
+     * key. */
+    sqlite3_db_config(self->handle, SQLITE_DBCONFIG_ENABLE_VIEW, false, NULL);
+    sqlite3_db_config(self->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, false, NULL);
     sqlite3_db_config(self->handle, SQLITE_DBCONFIG_DEFENSIVE, true, NULL);
     sqlite3_db_config(self->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, false, NULL);
     sqlite3_db_config(self->handle, SQLITE_DBCONFIG_DQS_DML, false, NULL);

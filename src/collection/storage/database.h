@@ -9,7 +9,7 @@
 
 enum { MAX_CACHED_STATEMENTS = 48 };
 
-/* This is defined in metadata/condition.c. */
+/* This is defined in metadata/guard.h. */
 typedef struct condition_guard condition_guard;
 
 /* A connection serves one thread at a time. */

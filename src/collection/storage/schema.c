@@ -64,6 +64,17 @@ cmill_status cmill_collection_check_format(database *connection, const collectio
                              paths->folder, format, COLLECTION_FORMAT);
 }
 
+cmill_status cmill_collection_check_not_moved(const collection_paths *paths, cmill_error *error) {
+    file_facts facts;
+    if (cmill_describe_file(paths->folder, COLLECTION_DATABASE, &facts) &&
+        same_file(facts.identity, paths->identity))
+        return CMILL_OK;
+    return FAIL_CHANGED(error,
+                        "the collection " PATH_FORMAT
+                        " was deleted, moved or replaced after it was opened, so open it again",
+                        paths->folder);
+}
+
 static cmill_status open_connection(api_call *call, const collection_paths *paths,
                                     database_mode mode, database **connection) {
     TRY(cmill_database_open(call, paths->database, mode, connection));
@@ -129,6 +140,15 @@ typedef struct {
     bool has_database;
 } folder_check;
 
+static cmill_status refuse_segment(void *state, file_handle folder, const char *name,
+                                   cmill_error *error) {
+    (void)folder;
+    const folder_check *self = state;
+    if (!strstr(name, SEGMENT_ENDING)) return CMILL_OK;
+    return FAIL_DAMAGED_COLLECTION(error, self->folder,
+                                   "has segments, but its " COLLECTION_DATABASE " is lost");
+}
+
 /* Fails on an entry that is not one of those that making a collection starts with. Hidden files,
  * and the folder that a new volume comes with, do no harm. */
 static cmill_status check_entry(void *state, file_handle folder, const char *name,
@@ -139,9 +159,6 @@ static cmill_status check_entry(void *state, file_handle folder, const char *nam
         strncmp(name, COLLECTION_DATABASE, strlen(COLLECTION_DATABASE)) == 0 ||
         (self->has_database && strcmp(name, METADATA_FILE) == 0))
         return CMILL_OK;
-    if (strstr(name, SEGMENT_ENDING))
-        return FAIL_DAMAGED_COLLECTION(error, self->folder,
-                                       "has segments, but its " COLLECTION_DATABASE " is lost");
     file_facts facts;
     if (cmill_describe_file(self->folder, CENTROIDS_FILE, &facts))
         return fail_no_collection(self->folder, error);
@@ -153,7 +170,9 @@ static cmill_status check_entry(void *state, file_handle folder, const char *nam
 
 static cmill_status check_folder_is_free(const char *folder, bool has_database,
                                          cmill_error *error) {
-    return cmill_folder_visit(folder, check_entry, &(folder_check){folder, has_database}, error);
+    folder_check check = {folder, has_database};
+    TRY(cmill_folder_visit(folder, refuse_segment, &check, error));
+    return cmill_folder_visit(folder, check_entry, &check, error);
 }
 
 static cmill_status is_blank(database *connection, bool *result) {
@@ -187,8 +206,10 @@ static cmill_status fill_database(database *connection, const collection_paths *
     bool is_new;
     TRY(is_blank(connection, &is_new));
     if (is_new && nbits == 0) {
-        TRY(check_folder_is_free(paths->folder, true, error));
-        return fail_no_collection(paths->folder, error);
+        const cmill_status status = check_folder_is_free(paths->folder, true, error);
+        /* Another process may have made the collection, and added to it, meanwhile. */
+        TRY(is_blank(connection, &is_new));
+        if (is_new) return status == CMILL_OK ? fail_no_collection(paths->folder, error) : status;
     }
     if (is_new) TRY(create_tables(connection, paths, nbits));
     return cmill_collection_check_format(connection, paths);
@@ -222,5 +243,8 @@ cmill_status cmill_collection_locate(api_call *call, const char *folder, uint32_
     }
     TRY(exists ? cmill_collection_connect(call, paths, connection)
                : open_connection(call, paths, DATABASE_CREATED, connection));
+    if (!cmill_describe_file(paths->folder, COLLECTION_DATABASE, &facts))
+        return fail_no_collection(folder, error);
+    paths->identity = facts.identity;
     return fill_database(*connection, paths, nbits);
 }

@@ -202,7 +202,6 @@ static cmill_status mark_live_documents(const view_loading *self) {
 /* ---- The whole view ---- */
 
 static cmill_status fill_view(const view_loading *self) {
-    TRY(cmill_collection_check_format(self->connection, self->paths));
     TRY(cmill_state_read(self->connection, &self->view->state));
     TRY(open_segments(self));
     TRY(open_codebook(self));
