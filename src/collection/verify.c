@@ -34,6 +34,18 @@ static cmill_status check_numbers(cmill_transaction *self, const char *sql) {
     }
 }
 
+/* Loading the view has checked the marks that lie within segments, so this finds any others. */
+static cmill_status check_deletions(cmill_transaction *self) {
+    const collection_view *view = self->view;
+    int64_t marks = 0;
+    TRY(cmill_database_integer(self->connection, "SELECT count(*) FROM deletions", &marks));
+    uint64_t stored = 0;
+    for (size_t i = 0; i < view->count; i++) stored += view->segments[i]->header.shape.documents;
+    if ((uint64_t)marks == stored - view->total.documents) return CMILL_OK;
+    return FAIL_DAMAGED_COLLECTION(error_of(self), self->connection->path,
+                                   "deletes a document that no segment has");
+}
+
 static cmill_status note_generation(void *state, file_handle folder, const char *name,
                                     cmill_error *error) {
     (void)folder;
@@ -66,6 +78,7 @@ static cmill_status verify(cmill_transaction *self) {
     TRY(check_integrity(self->connection));
     TRY(check_numbers(self, "SELECT number FROM documents ORDER BY 1"));
     TRY(check_numbers(self, "SELECT number FROM fields ORDER BY 1"));
+    TRY(check_deletions(self));
     return check_no_commit_is_lost(self);
 }
 

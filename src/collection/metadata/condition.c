@@ -129,8 +129,10 @@ static void append_for_check(sqlite3_str *sql, const char *text, bool is_name) {
 
 static char *make_check(const condition *self) {
     sqlite3_str *sql = sqlite3_str_new(NULL);
-    /* A condition that names this first column fails in the second statement. */
-    sqlite3_str_appendf(sql, "CREATE TABLE condition(\"%.*c\" PRIMARY KEY",
+    /* Only a temporary table's CHECK may call all the functions that a query may, and EXPLAIN keeps
+     * SQLite from opening a database for it. A condition that names the first column fails in the
+     * second statement. */
+    sqlite3_str_appendf(sql, "EXPLAIN CREATE TEMP TABLE condition(\"%.*c\" PRIMARY KEY",
                         free_name_length(self) + 1, '#');
     const char *key;
     json_t *number;

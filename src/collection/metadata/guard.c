@@ -64,7 +64,7 @@ static int must_stop(void *state) {
     condition_guard *guard = connection->guard;
     if (!guard) return false;
     guard->is_late = monotonic_seconds() > guard->deadline;
-    guard->is_cancelled = cmill_call_report(connection->call, 0) != CMILL_OK;
+    guard->is_cancelled = !guard->is_late && cmill_call_report(connection->call, 0) != CMILL_OK;
     return guard->is_late || guard->is_cancelled;
 }
 
