@@ -1,9 +1,17 @@
-/* Preloaded into the command, this gives it one mishap at a chosen step.
+/* Preloaded into a program, this gives it one mishap at a chosen step.
  *
  *     MISHAP="kill N"   SIGKILL at the Nth step: around a sync, unlink, send, rename or pwrite
  *     MISHAP="full N"   SQLite finds the disk full from the Nth sync on
  *     MISHAP="fail N"   the disk is full for the Nth sync, rename or pwrite alone
  *     NO_EXCHANGE=1     two names cannot be exchanged, as on NFS
+ *
+ * Those plans leave out most of SQLite's calls. The next ones count every write, sync, truncation,
+ * reservation, rename and unlink since the plan was set, which a process may do at any time.
+ *
+ *     MISHAP="stop N"   SIGKILL just before the Nth
+ *     MISHAP="lack N"   the disk is full for the Nth alone, unless that is an unlink
+ *     MISHAP="fill N"   the disk is full from the Nth on
+ *     MISHAP="list"     each is printed, with its file, as a line of standard output
  *
  * It also copies the Webcash journal to "synced" whenever that is synced, to show what a power cut
  * would leave. */
@@ -20,7 +28,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static atomic_long steps, syncs, changes;
+static atomic_long steps, syncs, changes, calls;
 
 static bool is_due(const char *kind, long count) {
     const char *plan = getenv("MISHAP");
@@ -36,8 +44,31 @@ static long step(long result) {
 
 static bool fails_now(void) {
     const long change = ++changes;
-    errno = ENOSPC;
-    return is_due("fail", change) && !is_due("fail", change - 1);
+    const bool fails = is_due("fail", change) && !is_due("fail", change - 1);
+    if (fails) errno = ENOSPC;
+    return fails;
+}
+
+static void list_call(const char *name, int descriptor, const char *path) {
+    char link[32], target[4096] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    if (path || readlink(link, target, sizeof target - 1) > 0)
+        dprintf(STDOUT_FILENO, "%s %s\n", name, path ? path : target);
+}
+
+/* Counts a call on a descriptor or a path, and returns whether it finds the disk full. */
+static bool finds_disk_full(const char *name, int descriptor, const char *path) {
+    if (!getenv("MISHAP")) {
+        calls = 0;
+        return false;
+    }
+    const long number = ++calls;
+    if (is_due("list", number)) list_call(name, descriptor, path);
+    if (is_due("stop", number)) kill(getpid(), SIGKILL);
+    const bool is_full =
+        is_due("fill", number) || (is_due("lack", number) && !is_due("lack", number - 1));
+    if (is_full) errno = ENOSPC;
+    return is_full;
 }
 
 static void keep_if_journal(int descriptor) {
@@ -60,6 +91,7 @@ static void keep_if_journal(int descriptor) {
 
 /* No test cuts the power, so a copy of the journal at each sync shows what a cut would leave. */
 int fsync(int descriptor) {
+    if (finds_disk_full("sync", descriptor, NULL)) return -1;
     step(0);
     syncs++;
     keep_if_journal(descriptor);
@@ -70,7 +102,22 @@ int fdatasync(int descriptor) {
     return fsync(descriptor);
 }
 
+int ftruncate(int descriptor, off_t size) {
+    if (finds_disk_full("truncate", descriptor, NULL)) return -1;
+    return (int)syscall(SYS_ftruncate, descriptor, size);
+}
+
+int ftruncate64(int descriptor, off64_t size) {
+    return ftruncate(descriptor, size);
+}
+
+int fallocate(int descriptor, int mode, off_t offset, off_t size) {
+    if (finds_disk_full("reserve", descriptor, NULL)) return -1;
+    return (int)syscall(SYS_fallocate, descriptor, mode, offset, size);
+}
+
 int unlinkat(int folder, const char *path, int flags) {
+    finds_disk_full("unlink", folder, path);
     return (int)step(syscall(SYS_unlinkat, folder, path, flags));
 }
 
@@ -80,17 +127,18 @@ int unlink(const char *path) {
 
 int renameat2(int folder, const char *from, int other_folder, const char *to, unsigned flags) {
     errno = EINVAL;
-    if (getenv("NO_EXCHANGE")) return -1;
+    if (getenv("NO_EXCHANGE") || finds_disk_full("rename", other_folder, to)) return -1;
     return (int)step(syscall(SYS_renameat2, folder, from, other_folder, to, flags));
 }
 
 /* A rename that would fail anyway does not count as a step. */
 int rename(const char *from, const char *to) {
-    if (access(from, F_OK) != 0 || fails_now()) return -1;
+    if (access(from, F_OK) != 0 || finds_disk_full("rename", -1, to) || fails_now()) return -1;
     return (int)step(renameat(AT_FDCWD, from, AT_FDCWD, to));
 }
 
 ssize_t pwrite(int descriptor, const void *bytes, size_t size, off_t offset) {
+    if (finds_disk_full("write", descriptor, NULL)) return -1;
     return fails_now() ? -1 : step(syscall(SYS_pwrite64, descriptor, bytes, size, offset));
 }
 
@@ -100,6 +148,7 @@ ssize_t send(int socket, const void *bytes, size_t size, int flags) {
 }
 
 ssize_t pwrite64(int descriptor, const void *bytes, size_t size, off64_t offset) {
+    if (finds_disk_full("write", descriptor, NULL)) return -1;
     if (!is_due("full", syncs)) return syscall(SYS_pwrite64, descriptor, bytes, size, offset);
     errno = ENOSPC;
     return -1;

@@ -105,3 +105,18 @@ def test_what_cannot_be_borrowed_is_converted_by_its_own_library(on_stand_in):
         assert np.array_equal(plaid.assign(Tensor(rows), centroids, device="cpu"), expected)
         assert Tensor.host_copies == 1 and not exports
     """)
+
+
+def test_a_collection_takes_tensors_and_gives_the_bytes_of_the_cpu(on_stand_in):
+    on_stand_in("""
+        from pathlib import Path
+        many = rows[np.arange(16400) % 4, :8].reshape(2, -1, 8)
+        def segments(convert, device):
+            collection = plaid.Collection(device, device=device)
+            collection.add([0, 1], convert(many), normalize=True)
+            collection.add([2, 3], convert(many[0, :9].copy()), lengths=[4, 5], normalize=True)
+            assert collection.info().raw_tokens == 9
+            return [path.read_bytes() for path in sorted(Path(device).glob("*.segment"))]
+        assert segments(Tensor, "cuda:0") == segments(np.asarray, "cpu")
+        assert Tensor.host_copies == 0 and not exports
+    """)
