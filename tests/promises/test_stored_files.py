@@ -78,3 +78,40 @@ def test_a_webcash_journal_of_format_2_keeps_its_coins(checkmill, state):
     shutil.copy(stored / "webcash.sqlite", state)
     codes = json.loads((stored / "contents.json").read_text())["webcash"]
     assert checkmill.json("webcash", "export", "--state", state)["codes"] == codes
+
+
+def test_a_collection_opens_whole_and_takes_changes(tmp_path):
+    """It has two encoded segments with different buckets, a raw one, and deletions in both."""
+    stored = STORED.with_name("collection1")
+    contents = json.loads((stored / "contents.json").read_text())
+    metadata = {each["id"]: each["metadata"] for each in contents["documents"]}
+    vectors = {each["id"]: np.reshape(each["vectors"], (-1, 8)) for each in contents["documents"]}
+    folder = shutil.copytree(stored / "collection", tmp_path / "c")
+    collection, query = plaid.Collection(folder, create=False), np.eye(8)[:3]
+
+    def check():
+        collection.verify()
+        ids = collection.ids()
+        assert ids == list(metadata)
+        assert collection.metadata(ids) == list(metadata.values())
+        assert collection.get_property("model") == contents["model"]
+        for id, rows in zip(ids, collection.get(ids), strict=True):
+            assert rows == pytest.approx(vectors[id], abs=2e-6)
+        scores = {id: (query @ vectors[id].T).max(1).sum() for id in ids if len(vectors[id])}
+        assert dict(collection.search(query, top_k=99)) == pytest.approx(scores, abs=1e-4)
+        hits = collection.search(query, where="tenant = ?", parameters=["ada"])
+        assert {hit.id for hit in hits} == {id for id in ids if metadata[id].get("tenant") == "ada"}
+
+    assert (collection.info().segments, collection.info().deleted) == (3, 2)
+    check()
+    collection.delete([0])
+    del metadata[0]
+    metadata["new"], vectors["new"] = {"tenant": "ada", "later": 1}, query
+    collection.add(["new"], [query], [metadata["new"]])
+    check()
+    collection.compact()
+    check()
+    collection.add(["long"], [np.tile(query, (6000, 1))])
+    collection.verify()
+    assert collection.info().raw_tokens == 0
+    assert collection.get(["0"])[0] == pytest.approx(vectors["0"], abs=2e-6)
