@@ -6,7 +6,7 @@ if(NOT TARGET checkmill::checkmill)
   find_package(checkmill 0.1 REQUIRED)
 endif()
 
-foreach(workload webcash ergo bittensor integrate plaid plaid_index)
+foreach(workload webcash ergo bittensor integrate plaid plaid_index collection)
   add_executable(example_${workload} ${workload}.c)
   set_target_properties(example_${workload} PROPERTIES OUTPUT_NAME ${workload})
   target_link_libraries(example_${workload} PRIVATE checkmill::checkmill)

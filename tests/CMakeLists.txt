@@ -51,6 +51,10 @@ add_unit_test(api_scans THREADED SOURCES unit/test_api_scans.c LIBRARIES checkmi
 add_unit_test(api_arrays THREADED SOURCES unit/test_api_arrays.c LIBRARIES checkmill_shared)
 add_unit_test(api_integrate THREADED SOURCES unit/test_api_integrate.c LIBRARIES checkmill_shared)
 add_unit_test(api_index THREADED SOURCES unit/test_api_index.c LIBRARIES checkmill_static)
+if(has_collections)
+  add_unit_test(api_collection THREADED SOURCES unit/test_api_collection.c
+    LIBRARIES checkmill_shared checkmill_database ${database_libraries})
+endif()
 add_unit_test(float_mode THREADED SOURCES unit/test_float_mode.c LIBRARIES checkmill_static)
 add_unit_test(text SOURCES unit/test_text.c LIBRARIES checkmill_static checkmill_text)
 if(CHECKMILL_CLI)
@@ -68,6 +72,11 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_test_program(allocations LIBRARIES checkmill_static ${allocators} ${CMAKE_DL_LIBS}
     SOURCES unit/allocations/borrowing.c unit/allocations/main.c unit/allocations/scarcity.c
             unit/allocations/tours.c)
+  if(has_collections)
+    target_sources(test_allocations PRIVATE unit/allocations/collections.c)
+    target_compile_definitions(test_allocations PRIVATE HAVE_COLLECTIONS)
+    target_link_libraries(test_allocations PRIVATE checkmill_database)
+  endif()
   function(add_allocation_test name device tours)
     file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
     add_test(NAME ${name} COMMAND test_allocations ${device} ${tours}

@@ -18,7 +18,12 @@ target_compile_options(fuzzed_readers PUBLIC -O1 -g -fsanitize=fuzzer-no-link ${
 target_link_options(fuzzed_readers PUBLIC -fsanitize=fuzzer ${instruments})
 target_link_libraries(fuzzed_readers PUBLIC checkmill_text ${JANSSON_LIBRARY} m)
 
-foreach(reader base58 claim index_json json npy number stratum table)
+set(readers base58 claim index_json json npy number stratum table)
+if(has_collections)
+  list(APPEND readers condition pickle)
+endif()
+
+foreach(reader IN LISTS readers)
   add_executable(fuzz_${reader} ${reader}.c)
   target_link_libraries(fuzz_${reader} PRIVATE fuzzed_readers)
   # libFuzzer saves new inputs in the first folder that it is given, so the seeds stay as they are.
@@ -27,3 +32,15 @@ foreach(reader base58 claim index_json json npy number stratum table)
   add_test(NAME fuzz_${reader} COMMAND fuzz_${reader} -max_total_time=5 -timeout=10 ${corpus}
            ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${reader})
 endforeach()
+
+if(has_collections)
+  set(collection ${PROJECT_SOURCE_DIR}/src/collection)
+  add_library(fuzzed_collection OBJECT ${collection}/import/pickled_ids.c
+    ${collection}/metadata/condition.c ${collection}/metadata/guard.c)
+  set_target_properties(fuzzed_collection PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(fuzzed_collection PUBLIC fuzzed_readers checkmill_database)
+  # The static library supplies the rest of what a collection needs.
+  foreach(reader condition pickle)
+    target_link_libraries(fuzz_${reader} PRIVATE fuzzed_collection checkmill_static)
+  endforeach()
+endif()

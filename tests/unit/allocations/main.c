@@ -79,8 +79,6 @@ static void refuse_each_allocation(void **state) {
     tour *visit = *(tour **)*state;
     if (visit == tour_borrowing && strcmp(device, "cpu") == 0) skip(); /* It needs a card. */
     const long before = resources_held();
-    /* It is too slow on a stand-in card, where it would add no allocation to the other tours. */
-    if (visit == tour_pruning && strcmp(device, "cpu") != 0) skip();
     const uint64_t expected = take_tour(visit, 0, false);
     failures = 0;
     long number = 0;
@@ -95,27 +93,47 @@ static void refuse_each_allocation(void **state) {
     assert_true(failures > 0);
 }
 
+/* This is for tours that are too slow on a stand-in card, where they would add no allocation. */
+static void refuse_each_on_cpu(void **state) {
+    if (strcmp(device, "cpu") != 0) skip();
+    refuse_each_allocation(state);
+}
+
 static int stop_refusing(void **state) {
     (void)state;
     grant_everything();
     return 0;
 }
 
-#define TOUR(name)                                                                                 \
-    {                                                                                              \
-#name, refuse_each_allocation, NULL, stop_refusing, &(tour *) {                            \
-            tour_##name                                                                            \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define TOUR_BY(test, name) {#name, test, NULL, stop_refusing, &(tour *){tour_##name}}
+/* clang-format on */
+#define TOUR(name) TOUR_BY(refuse_each_allocation, name)
+#define CPU_TOUR(name) TOUR_BY(refuse_each_on_cpu, name)
 
 int main(int argc, char **argv) {
     device = argc > 1 ? argv[1] : "cpu";
     if (argc > 2) cmocka_set_test_filter(argv[2]);
     write_inputs();
     const struct CMUnitTest tests[] = {
-        TOUR(devices),      TOUR(webcash), TOUR(ergo),       TOUR(bittensor),   TOUR(arrays),
-        TOUR(sample_files), TOUR(quin),    TOUR(assignment), TOUR(index_steps), TOUR(pruning),
-        TOUR(index),        TOUR(spills),  TOUR(borrowing),
+        TOUR(devices),
+        TOUR(webcash),
+        TOUR(ergo),
+        TOUR(bittensor),
+        TOUR(arrays),
+        TOUR(sample_files),
+        TOUR(quin),
+        TOUR(assignment),
+        TOUR(index_steps),
+        CPU_TOUR(pruning),
+        TOUR(index),
+        TOUR(spills),
+        TOUR(borrowing),
+#ifdef HAVE_COLLECTIONS
+        CPU_TOUR(collection_changes),
+        CPU_TOUR(collection_import),
+        CPU_TOUR(collection_reads),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL) || failures == 0;
 }

@@ -9,7 +9,7 @@ typedef void tour(cmill_context *context);
 
 tour tour_devices, tour_webcash, tour_ergo, tour_bittensor, tour_arrays, tour_sample_files,
     tour_quin, tour_assignment, tour_index_steps, tour_pruning, tour_index, tour_spills,
-    tour_borrowing;
+    tour_borrowing, tour_collection_changes, tour_collection_import, tour_collection_reads;
 
 /* The files that the tours read, in the current folder. */
 void write_inputs(void);
