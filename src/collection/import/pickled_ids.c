@@ -183,10 +183,11 @@ static cmill_status evaluate(unpickler *self, value function, value arguments, v
 
 /* ---- Instructions ---- */
 
-static cmill_status set_items(unpickler *self, const value *items, size_t count) {
+/* Takes ids from `count` keys and values, which were just popped and lay from place `first` on. */
+static cmill_status set_items(unpickler *self, size_t first, size_t count) {
     if (count % 2 != 0 || self->stack.count != 1 || self->stack.items[0].kind != VALUE_DICT)
         return refuse(self);
-    for (; count > 0; items += 2, count -= 2) {
+    for (const value *items = self->stack.items + first; count > 0; items += 2, count -= 2) {
         const value id = items[1];
         if (items->kind != VALUE_NUMBER || (id.kind != VALUE_NUMBER && id.kind != VALUE_TEXT))
             return refuse(self);
@@ -272,10 +273,10 @@ static cmill_status run_instruction(unpickler *self, uint8_t opcode) {
     case 'q': return remember(self, 1);           /* BINPUT */
     case 'r': return remember(self, 4);           /* LONG_BINPUT */
     case 'b': return pop(self, 1, &taken);        /* BUILD, which gives a dtype its details */
-    case 's': /* SETITEM */ TRY(pop(self, 2, &taken)); return set_items(self, taken, 2);
+    case 's': /* SETITEM */ TRY(pop(self, 2, &taken)); return set_items(self, self->stack.count, 2);
     case 'u': /* SETITEMS */
         TRY(pop_to_mark(self, &taken, &count));
-        return set_items(self, taken, count);
+        return set_items(self, self->stack.count + 1, count);
     default: TRY(make_value(self, opcode, &item)); return push(self, item);
     }
 }

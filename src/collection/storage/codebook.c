@@ -1,11 +1,7 @@
 /* Copies the centroids and weights out of a collection's segments, and prepares them for search. */
 #include "collection/storage/codebook.h"
 
-#include <math.h>
 #include <stdlib.h>
-
-/* No element of a sound centroid or weight comes near this. It keeps every score finite. */
-#define MAX_ELEMENT 1e6F
 
 static uint64_t lay_out(collection_codebook *self) {
     carver memory = {self->memory.data, 0};
@@ -19,12 +15,10 @@ static uint64_t lay_out(collection_codebook *self) {
 static cmill_status copy_section(const segment *from, segment_section section, float **to,
                                  cmill_error *error) {
     const size_t count = section_size(&from->header.shape, section) / sizeof(float);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the memory has been reserved. */
     const float *elements = memcpy(*to, section_data(from, section), count * sizeof(float));
     *to += count;
-    bool are_sound = true;
-    for (size_t i = 0; i < count; i++) are_sound &= fabsf(elements[i]) <= MAX_ELEMENT;
-    return are_sound ? CMILL_OK
-                     : FAIL_DAMAGED_COLLECTION(error, from->path, "holds a number that is huge");
+    return cmill_segment_check_elements(from, elements, count, error);
 }
 
 static cmill_status gather(api_call *call, collection_codebook *self, segment *const *segments,

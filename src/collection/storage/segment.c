@@ -3,9 +3,13 @@
 
 #include "os/path.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define WRONG_CHECKSUM "does not match its checksum"
+
+/* No element of a sound token, centroid or weight comes near this. It keeps every score finite. */
+#define MAX_ELEMENT 1e6F
 
 cmill_status cmill_segment_sum_part(api_call *call, const uint8_t *file, const segment_shape *shape,
                                     segment_part part, uint64_t *checksum) {
@@ -151,6 +155,14 @@ void cmill_segment_release(segment *self) {
     free(self);
 }
 
+cmill_status cmill_segment_check_elements(const segment *self, const float *elements, size_t count,
+                                          cmill_error *error) {
+    unsigned are_sound = true;
+    for (size_t i = 0; i < count; i++) are_sound &= fabsf(elements[i]) <= MAX_ELEMENT;
+    return are_sound ? CMILL_OK
+                     : FAIL_DAMAGED_COLLECTION(error, self->path, "holds a number that is huge");
+}
+
 cmill_status cmill_segment_prepare_raw(segment *self, cmill_error *error) {
     static const float zeros[256];
     const segment_shape *shape = &self->header.shape;
@@ -162,6 +174,7 @@ cmill_status cmill_segment_prepare_raw(segment *self, cmill_error *error) {
                                  .nbits = (uint32_t)shape->nbits,
                                  .weights = zeros,
                                  .codec_count = 1};
+    TRY(cmill_segment_check_elements(self, source.centroids, shape->tokens * shape->width, error));
     codecs_release(&self->raw_codec);
     TRY(cmill_codecs_make(&self->raw_codec, source, error));
     self->raw_codes = malloc(shape->tokens * sizeof *self->raw_codes);

@@ -70,6 +70,11 @@ cmill_status cmill_segment_sum_part(api_call *call, const uint8_t *file, const s
 /* Fails with CMILL_CAUSE_DAMAGED unless a part of the file matches its checksum. */
 cmill_status cmill_segment_check_part(api_call *call, const segment *self, segment_part part);
 
+/* Fails in the same way if any of these elements of the segment is NaN, or too large to be sound.
+ */
+cmill_status cmill_segment_check_elements(const segment *self, const float *elements, size_t count,
+                                          cmill_error *error);
+
 /* Makes a raw segment's codec and codes, unless it has them. Calls must not overlap. */
 cmill_status cmill_segment_prepare_raw(segment *self, cmill_error *error);
 

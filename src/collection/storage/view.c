@@ -49,7 +49,7 @@ static size_t find_segment(const collection_view *view, const segment_name *name
 static cmill_status open_segment(const view_loading *self, sqlite3_stmt *row, segment **opened) {
     const char *text = (const char *)sqlite3_column_text(row, 1);
     if (!text && sqlite3_column_type(row, 1) != SQLITE_NULL)
-        return cmill_database_fail(self->connection, SQLITE_NOMEM);
+        return FAIL_MEMORY(self->connection->call->error, "the list of segments");
     uint64_t generation;
     if (!text || !cmill_segment_generation(text, &generation))
         return fail_database(self->connection, "lists a file that is not a segment");
@@ -122,7 +122,7 @@ static cmill_status open_codebook(const view_loading *self) {
         TRY(cmill_collection_codebook_make(self->connection->call, view->segments, view->count,
                                            view->state.width, view->state.nbits, &view->codebook));
     }
-    for (size_t i = 0; i < view->first_raw; i++) {
+    for (size_t i = 0; i < view->count && !view->segments[i]->header.shape.is_raw; i++) {
         const segment *each = view->segments[i];
         if (each->bucket_sets_needed > view->codebook->bucket_set_count ||
             each->header.shape.lists > view->codebook->centroid_count ||
