@@ -4,8 +4,8 @@
 #include "base/sized.h"
 #include "collection/documents.h"
 #include "collection/encoding/encoder.h"
+#include "collection/encoding/growth.h"
 #include "collection/encoding/raw_rows.h"
-#include "collection/merge.h"
 #include "index/build/documents.h"
 
 #include <inttypes.h>
@@ -226,7 +226,9 @@ static cmill_status add(addition *self, const cmill_new_documents *documents, ui
     TRY(cmill_transaction_refresh(transaction));
     const collection_view *view = transaction->view;
     const uint64_t raw_tokens = cmill_view_count(view, view->first_raw, view->count).tokens;
-    if (raw_tokens + self->tokens.rows.rows <= MAX_RAW_TOKENS) return write_raw(self);
+    const uint64_t limit = cmill_raw_token_limit(view->codebook->centroid_count);
+    if (self->tokens.rows.rows == 0 || raw_tokens + self->tokens.rows.rows <= limit)
+        return write_raw(self);
     cmill_collection_swap_settled(transaction->collection, &self->settled);
     const cmill_status status = write_encoded(self);
     cmill_collection_swap_settled(transaction->collection, &self->settled);

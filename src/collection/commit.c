@@ -8,6 +8,10 @@
  * one. */
 enum { ENCODED_RATIO = 3, RAW_RATIO = 15 };
 
+/* Raw segments are merged as soon as they hold more than this many tokens of deleted documents.
+ * With those that are not deleted, no more than 20,000 tokens are then raw. */
+enum { MAX_DELETED_RAW_TOKENS = 3616 };
+
 typedef struct {
     size_t first, end; /* They are equal if there is nothing to merge. */
 } segment_run;

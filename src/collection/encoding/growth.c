@@ -7,9 +7,22 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define MIN_GAIN 2.0
+/* A new centroid is kept if it gains this many times the mean loss of a row. One that has only the
+ * row at which it started gains about one such loss. On 580,000 ColBERTv2 tokens that came in order
+ * of topic, 2, 3, 4 and 6 gave 18,000, 15,600, 12,900 and 9,100 centroids. With 2 bits, their
+ * errors were 0.97, 1.01, 1.07 and 1.18 times that of an index with 8,192. */
+#define MIN_GAIN 3.0
 
 static const pruning_effort TRAINING_EFFORT = {.lists_per_centroid = 4, .rounds = 2};
+
+uint64_t cmill_raw_token_limit(size_t centroids) {
+    /* On the tokens above, batches of 4,096 left 9% more error than batches of 16,384. But scoring
+     * 16,384 raw tokens takes about as long as the rest of a search. A larger collection can afford
+     * more of them, and spends longer on each batch. */
+    enum { MIN_LIMIT = 4096, CENTROIDS_PER_TOKEN = 4 };
+    if (centroids == 0) return MAX_RAW_TOKENS;
+    return min_u64(max_u64(centroids / CENTROIDS_PER_TOKEN, MIN_LIMIT), MAX_RAW_TOKENS);
+}
 
 size_t cmill_growth_limit(uint64_t rows, uint64_t old_tokens, size_t old_centroids) {
     if (old_centroids == 0) return cmill_default_centroids(rows);

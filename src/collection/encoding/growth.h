@@ -12,6 +12,11 @@
 /* Training makes this many passes over the sample. */
 enum { GROWTH_ROUNDS = 4 };
 
+/* Tokens stay raw until there are enough to train on. This returns how many may be raw in a
+ * collection with so many centroids, which is at most MAX_RAW_TOKENS. */
+enum { MAX_RAW_TOKENS = 16384 };
+uint64_t cmill_raw_token_limit(size_t centroids);
+
 /* Returns the most centroids that `rows` new tokens may add to a collection that has these numbers
  * of encoded tokens and of centroids. */
 size_t cmill_growth_limit(uint64_t rows, uint64_t old_tokens, size_t old_centroids);
