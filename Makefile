@@ -2,7 +2,7 @@
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all test test-full test-gpu lint bench bench-cuda bench-index clean
+.PHONY: all test test-full test-gpu lint bench bench-cuda bench-index bench-collection bench-serve clean
 
 all: build/Makefile
 	@cmake --build build --parallel $(JOBS)
@@ -38,12 +38,17 @@ bench:
 	@$(MAKE) >/dev/null
 	@PYTHONPATH=$(CURDIR)/build/python .deps/venv/bin/python bench/run.py $(PARTS)
 
-bench-index:
+PROGRAM_OF_bench-index = plaid_index.py
+PROGRAM_OF_bench-collection = collection_changes.py
+PROGRAM_OF_bench-serve = serving.py
+
+bench-index bench-collection bench-serve:
 	@test -n "$(COLLECTION)" || { echo "Give a folder in BEIR's layout:" \
-		'make bench-index COLLECTION=FOLDER [OPTIONS=--help]' >&2; exit 2; }
+		'make $@ COLLECTION=FOLDER [OPTIONS=--help]' >&2; exit 2; }
 	@scripts/setup --bench-index
 	@$(MAKE) >/dev/null
-	@.deps/venv/bin/python bench/plaid_index.py "$(COLLECTION)" $(OPTIONS)
+	@PYTHONPATH=$(CURDIR)/build/python .deps/venv/bin/python bench/$(PROGRAM_OF_$@) \
+		"$(COLLECTION)" $(OPTIONS)
 
 lint:
 	@scripts/lint
