@@ -15,11 +15,13 @@ Bad input raises ValueError or TypeError. A file that cannot be used raises OSEr
 does not fit in memory raises MemoryError. A named device that is absent or fails raises
 `DeviceError`. `BadRowError`, `DamagedFileError`, `LaterFormatError`, `OutputBusyError` and
 `OutputExistsError` are subclasses of ValueError, and `FileChangedError` is a subclass of OSError.
+
+The module `compat` has classes that take the place of PyLate's and fast-plaid's.
 """
 
 import sys as _sys
 
-from . import bittensor, ergo, integrate, plaid, webcash
+from . import bittensor, compat, ergo, integrate, plaid, webcash
 from ._calls import CheckmillWarning, Progress, Run, last_run
 from ._context import Context, Device, devices
 from ._errors import (
@@ -49,6 +51,7 @@ __all__ = [
     "Progress",
     "Run",
     "bittensor",
+    "compat",
     "devices",
     "ergo",
     "integrate",
@@ -59,7 +62,7 @@ __all__ = [
 
 # Make pickles and tracebacks name each class by its public module, not the private one that defines
 # it.
-for _module in _sys.modules[__name__], bittensor, ergo, integrate, plaid, webcash:
+for _module in _sys.modules[__name__], bittensor, compat, ergo, integrate, plaid, webcash:
     for _name in _module.__all__:
         _class = getattr(_module, _name)
         if isinstance(_class, type):

@@ -101,13 +101,14 @@ def parameter_lines(name, function):
             yield f"python {name}: {parameter.name}={parameter.default!r}, {where}"
 
 
-def public_objects(module=checkmill):
+def public_objects(module=checkmill, path="checkmill"):
+    """Yields each object with the name that a program reaches it by."""
     for name in module.__all__:
         thing = getattr(module, name)
         if inspect.ismodule(thing):
-            yield from public_objects(thing)
+            yield from public_objects(thing, f"{path}.{name}")
         else:
-            yield f"{module.__name__}.{name}", thing
+            yield f"{path}.{name}", thing
 
 
 def python_lines():
@@ -122,7 +123,7 @@ def python_lines():
             if not dataclasses.is_dataclass(thing) and not issubclass(thing, dict):
                 yield from parameter_lines(name, thing)
             for member in {*dir(thing), *thing.__annotations__} - set(dir(dict)):
-                if member.startswith("_"):
+                if member.startswith("_") and member != "__call__":
                     continue
                 if inspect.isfunction(method := getattr(thing, member, None)):
                     yield from parameter_lines(f"{name}.{member}", method)
