@@ -122,7 +122,8 @@ def python_lines():
         else:
             if not dataclasses.is_dataclass(thing) and not issubclass(thing, dict):
                 yield from parameter_lines(name, thing)
-            for member in {*dir(thing), *thing.__annotations__} - set(dir(dict)):
+            inherited = dir(dict if issubclass(thing, dict) else object)
+            for member in {*dir(thing), *thing.__annotations__} - set(inherited):
                 if member.startswith("_") and member != "__call__":
                     continue
                 if inspect.isfunction(method := getattr(thing, member, None)):
