@@ -21,6 +21,8 @@ test-full:
 	@scripts/setup --fast-plaid
 	@.deps/venv/bin/python -m pytest --quiet tests/cli/index/against_fast_plaid.py \
 		tests/python/against_torch.py
+	@scripts/setup --pylate
+	@.deps/pylate/bin/python -m pytest --quiet tests/python/against_pylate.py
 
 test-gpu:
 	@scripts/gpu-kit
