@@ -44,6 +44,8 @@ static const char *cause_name(cmill_cause cause) {
     case CMILL_CAUSE_LATER_FORMAT: return "later_format";
     case CMILL_CAUSE_CHANGED: return "changed";
     case CMILL_CAUSE_NO_SPACE: return "no_space";
+    case CMILL_CAUSE_UNKNOWN_ID: return "unknown_id";
+    case CMILL_CAUSE_UNKNOWN_KEY: return "unknown_key";
     default: return "other";
     }
 }

@@ -50,6 +50,11 @@ const char *validity_text(const bool *valid);
 /* Describes one of the context's devices. */
 cmill_device_info describe_device(const invocation *use, uint32_t device);
 
+/* Returns the ending of a regular noun that follows this number. */
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 typedef struct {
     char text[65];
 } short_text;

@@ -26,7 +26,7 @@ static cmill_status find_command(const command *const *commands, invocation *use
     if (!first) return FAIL_INPUT(use->error, "no command was given; see checkmill --help");
     const char *second = (*words)[1];
     /* This collects the second words of the commands that start with `first`, for the messages. */
-    char actions[100] = "";
+    char actions[400] = "";
     for (const command *const *each = commands; *each; each++) {
         const char *name = (*each)->name;
         const size_t length = strcspn(name, " ");
@@ -38,7 +38,10 @@ static cmill_status find_command(const command *const *commands, invocation *use
             return CMILL_OK;
         }
         const size_t used = strlen(actions);
-        snprintf(actions + used, sizeof actions - used, "%s%s", used ? " or " : "", action);
+        /* The commands of a family are next to each other. */
+        const bool is_last = !each[1] || strncmp(each[1]->name, name, length + 1) != 0;
+        const char *separator = is_last ? " or " : ", ";
+        snprintf(actions + used, sizeof actions - used, "%s%s", used ? separator : "", action);
     }
     if (*actions && asks_for_help(second))
         print_overview(commands, first);
