@@ -28,7 +28,9 @@ add_library(checkmill_program OBJECT
   framework/arguments.c framework/command.c framework/config_file.c framework/failure.c
   framework/help.c framework/output.c framework/patterns.c framework/program.c
   framework/progress.c framework/warnings.c
-  commands/id_file.c commands/plaid.c commands/plaid_index.c)
+  commands/document_ids.c commands/escaped_text.c commands/hit_table.c commands/id_file.c
+  commands/json_lines.c commands/plaid.c commands/plaid_index.c commands/text_file.c
+  commands/token_files.c)
 target_include_directories(checkmill_program PUBLIC . ../src)
 target_include_directories(checkmill_program SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(checkmill_program PUBLIC checkmill_static ${JANSSON_LIBRARY} m)
@@ -38,6 +40,11 @@ add_library(checkmill_commands OBJECT
   os/entropy.c os/ip_address.c os/memory_stream.c os/private_file.c os/wall_clock.c
   commands/bench.c commands/bench_index.c commands/bench_jobs.c commands/bittensor.c commands/devices.c commands/ergo.c
   commands/integrate.c commands/quin.c commands/webcash.c
+  commands/collection/add.c commands/collection/edit.c commands/collection/get.c
+  commands/collection/hits.c commands/collection/import_export.c commands/collection/job.c
+  commands/collection/known_ids.c commands/collection/list.c commands/collection/metadata_file.c
+  commands/collection/outputs.c commands/collection/property.c commands/collection/search.c
+  commands/collection/selection.c commands/collection/token_reader.c commands/collection/upkeep.c
   net/channel.c net/curl.c net/http.c net/stream.c net/url.c
   mine/display.c mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/miner_channel.c
   mine/restart.c mine/run.c mine/status.c mine/workers.c

@@ -7,6 +7,18 @@
 
 #include <stdlib.h>
 
+/* An element of 64 bits keeps its bits, since a double would round it. */
+static int64_t widen(const uint8_t *element, cmill_type type) {
+    if (cmill_element_size(type) == sizeof(int64_t)) {
+        int64_t id;
+        memcpy(&id, element, sizeof id);
+        return id;
+    }
+    double id;
+    cmill_elements_to_f64(&id, element, type, 0, 1);
+    return (int64_t)id;
+}
+
 static cmill_status convert(const char *path, const npy_header *header, const uint8_t *data,
                             id_list *list, cmill_error *error) {
     if (header->dimensions != 1 || (element_is_float(header->type) && header->shape[0] > 0))
@@ -21,9 +33,11 @@ static cmill_status convert(const char *path, const npy_header *header, const ui
         uint8_t element[sizeof(uint64_t)];
         memcpy(element, data + i * size, size);
         if (header->big_endian) cmill_elements_swap_bytes(element, size, 1);
-        double id;
-        cmill_elements_to_f64(&id, element, header->type, 0, 1);
-        list->ids[i] = id < 0x1p63 ? (int64_t)id : INT64_MAX;
+        list->ids[i] = widen(element, header->type);
+        if (header->type == CMILL_U64 && list->ids[i] < 0) {
+            list->ids[i] = INT64_MAX;
+            list->has_too_large = true;
+        }
     }
     return CMILL_OK;
 }

@@ -7,6 +7,7 @@
 typedef struct {
     int64_t *ids; /* Release it with free(), even after a failure. */
     uint64_t count;
+    bool has_too_large; /* The file has an id of 2^63 or more, which has become INT64_MAX. */
 } id_list;
 
 /* The file holds a 1-D array of any integer type. An empty one may have any type, since NumPy saves

@@ -1,10 +1,11 @@
 /* The commands `plaid index`, which builds an index from NPY files, and `plaid search`. */
+#include "commands/hit_table.h"
 #include "commands/id_file.h"
 #include "commands/job_commands.h"
+#include "commands/token_files.h"
 #include "framework/arguments.h"
 #include "framework/failure.h"
 #include "framework/output.h"
-#include "framework/patterns.h"
 #include "os/memory.h"
 #include "os/signals.h"
 
@@ -17,20 +18,10 @@ typedef cmill_status token_job(invocation *use, const cmill_plaid_tokens *tokens
 
 /* Expands the patterns of the vectors and of --lengths, and runs `job` on those files. */
 static cmill_status with_tokens(invocation *use, const char *pattern, token_job *job) {
-    path_list vectors, lengths = {0};
-    cmill_status status = expand_pattern(&vectors, pattern, use->error);
-    if (status == CMILL_OK)
-        status = expand_pattern(&lengths, option_value(use, "--lengths"), use->error);
-    if (status == CMILL_OK)
-        status =
-            job(use, &(cmill_plaid_tokens){.struct_size = sizeof(cmill_plaid_tokens),
-                                           .vector_files = vectors.paths,
-                                           .vector_file_count = vectors.count,
-                                           .length_files = lengths.paths,
-                                           .length_file_count = lengths.count,
-                                           .normalize = option_value(use, "--normalize") != NULL});
-    free_path_list(&vectors);
-    free_path_list(&lengths);
+    token_files files;
+    cmill_status status = find_token_files(use, pattern, &files);
+    if (status == CMILL_OK) status = job(use, &files.tokens);
+    free_token_files(&files);
     return status;
 }
 
@@ -41,18 +32,12 @@ static cmill_status read_recipe(const invocation *use, cmill_plaid_recipe *recip
                                    .temp = option_value(use, "--temp"),
                                    .classic = option_value(use, "--classic") != NULL,
                                    .fast_codes = option_value(use, "--fast-codes") != NULL};
-    size_t doublings = 2; /* The place of --nbits among its choices is its logarithm. */
     uint64_t rounds = 0;
-    TRY(read_choice(use, "--nbits", (const char *[]){"1", "2", "4", "8", NULL}, &doublings));
+    TRY(read_nbits(use, &recipe->nbits));
     TRY(read_integer(use, "--rounds", 1, MAX_ROUNDS, &rounds));
-    recipe->nbits = 1U << doublings;
     recipe->rounds = (uint32_t)rounds;
     TRY(read_integer(use, "--centroids", 1, UINT64_MAX, &recipe->centroids));
     return read_integer(use, "--seed", 0, UINT64_MAX, &recipe->seed);
-}
-
-static const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
 }
 
 static cmill_status print_summary(const invocation *use, const cmill_plaid_index_info *info) {
@@ -130,22 +115,27 @@ static json_t *make_hits(const void *items, size_t query) {
     return list;
 }
 
-static cmill_status print_results(const invocation *use, const cmill_plaid_results *results) {
+static cmill_status print_results(const invocation *use, hit_table *table,
+                                  const cmill_plaid_results *results) {
     if (use->json)
         return print_json_with_list(
             use, with_run_stats(use, json_pack("{s:f}", "search_seconds", use->run.seconds)),
             "results", results, results->queries, make_hits);
-    print_text("query\trank\tid\tscore\n");
-    for (uint64_t at = 0; at < results->queries * results->hits_per_query; at++)
-        if (results->hits[at].id >= 0)
-            print_text("%" PRIu64 "\t%" PRIu64 "\t%" PRId64 "\t%.7g\n",
-                       at / results->hits_per_query, at % results->hits_per_query + 1,
-                       results->hits[at].id, results->hits[at].score);
+    if (!table->run_name) {
+        print_hit_heading();
+        print_text("\n");
+    }
+    for (uint64_t at = 0; at < results->queries * results->hits_per_query; at++) {
+        if (results->hits[at].id < 0) continue;
+        print_hit(table, at / results->hits_per_query, at % results->hits_per_query + 1,
+                  &(cmill_document_id){.number = results->hits[at].id}, results->hits[at].score);
+        print_text("\n");
+    }
     return CMILL_OK;
 }
 
 static cmill_status search_index(invocation *use, const cmill_plaid_tokens *queries,
-                                 const cmill_plaid_search_options *options) {
+                                 const cmill_plaid_search_options *options, hit_table *table) {
     expect_mapped_files(use->operands[0], NULL);
     cmill_plaid_index *index;
     TRY(cmill_plaid_index_open(use->context, use->operands[0], CMILL_PLAID_MAP, &index, &use->run,
@@ -154,7 +144,7 @@ static cmill_status search_index(invocation *use, const cmill_plaid_tokens *quer
     cmill_status status =
         cmill_plaid_index_search(index, queries, options, &results, &use->run, use->error);
     cmill_plaid_index_destroy(index);
-    if (status == CMILL_OK) status = print_results(use, &results);
+    if (status == CMILL_OK) status = print_results(use, table, &results);
     cmill_free(results.hits);
     return status;
 }
@@ -171,7 +161,10 @@ static cmill_status search_with(invocation *use, const cmill_plaid_tokens *queri
     options.has_subset = subset_path != NULL;
     options.subset = subset.ids;
     options.subset_count = subset.count;
-    if (status == CMILL_OK) status = search_index(use, queries, &options);
+    hit_table table = {0};
+    if (status == CMILL_OK) status = open_hit_table(use, queries, &table);
+    if (status == CMILL_OK) status = search_index(use, queries, &options, &table);
+    close_hit_table(&table);
     free(subset.ids);
     return status;
 }
@@ -194,6 +187,8 @@ const command plaid_search_command = {
             {"--probes", "N", "fix the effort: centroids looked at for each token (then 8)", 0},
             {"--candidates", "N", "fix the effort: documents scored in full (then 1024)", 0},
             {"--normalize", NULL, "scale the queries' vectors to unit length", 0},
+            TREC_OPTION,
+            QUERY_IDS_OPTION,
             {0},
         },
     .run = search,

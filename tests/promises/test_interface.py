@@ -32,6 +32,20 @@ JSON_RUNS = {
     "plaid assign": "x.npy x.npy --codes codes.npy",
     "plaid index": "x.npy --lengths n.npy --out index",
     "plaid search": "index x.npy --lengths n.npy",
+    "collection add": "c x.npy --lengths n.npy --ids ids.txt",
+    "collection update-metadata": "c --ids ids.txt --metadata m.jsonl",
+    "collection search": "c x.npy --lengths n.npy --with-metadata --with-matches",
+    "collection rerank": "c x.npy --lengths n.npy --ids ids.txt --with-metadata --with-matches",
+    "collection list": "c --with-metadata",
+    "collection get": "c --out got.npy --out-lengths got_lengths.npy",
+    "collection info": "c",
+    "collection property": "c model --set name",
+    "collection compact": "c",
+    "collection verify": "c",
+    "collection export": "c --out exported",
+    "collection import": "imported --from index",
+    "collection delete": "c --ids ids.txt",
+    "collection clear": "c",
     "devices": "",
     "selftest": "",
     "bench": "bittensor --seconds 0.01",
@@ -53,6 +67,8 @@ def json_lines(checkmill):
     checkmill.save("y.f32", bytes(20))
     checkmill.save("x.npy", np.eye(2))
     checkmill.save("n.npy", np.array([2]))
+    checkmill.save("ids.txt", b"a\n")
+    checkmill.save("m.jsonl", b'{"key": 1}\n')
     for name, words in JSON_RUNS.items():
         for field in json_fields(checkmill.json(*name.split(), *words.split())):
             yield f"json {name} {field}"
@@ -117,6 +133,7 @@ def test_pythons_structs_are_the_headers(tmp_path):
 def test_pythons_prototypes_are_the_headers():
     scalars = {
         "void": None,
+        "bool": ctypes.c_bool,
         "cmill_status": ctypes.c_int32,
         "cmill_cause": ctypes.c_int32,
         "size_t": ctypes.c_size_t,
