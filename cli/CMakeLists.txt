@@ -1,21 +1,25 @@
 # Builds the checkmill command, checkmill-mpi if MPI is installed, and the program that writes the
 # man page and the shells' completions.
 
-# Only libcurl's header is needed, since the library is loaded at run time.
+# Only the headers of libcurl and libmicrohttpd are needed, since those are loaded at run time.
 find_path(CURL_INCLUDE_DIR curl/curl.h)
+find_path(MICROHTTPD_INCLUDE_DIR microhttpd.h)
 find_package(Threads REQUIRED)
-if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY OR NOT SQLite3_FOUND OR NOT CURL_INCLUDE_DIR)
-  message(FATAL_ERROR "The checkmill command needs Jansson, SQLite and libcurl. Run scripts/setup, "
-    "or install libjansson-dev libsqlite3-dev libcurl4-openssl-dev (Debian, Ubuntu), "
-    "jansson-devel sqlite-devel libcurl-devel (Fedora) or jansson (Homebrew).")
+if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY OR NOT SQLite3_FOUND OR NOT CURL_INCLUDE_DIR
+   OR NOT MICROHTTPD_INCLUDE_DIR)
+  message(FATAL_ERROR "The checkmill command needs Jansson, SQLite, libcurl and libmicrohttpd. "
+    "Run scripts/setup, or install libjansson-dev libsqlite3-dev libcurl4-openssl-dev "
+    "libmicrohttpd-dev (Debian, Ubuntu), jansson-devel sqlite-devel libcurl-devel "
+    "libmicrohttpd-devel (Fedora) or jansson libmicrohttpd (Homebrew).")
 endif()
 
-# This is the code that parses and writes the servers' messages. It uses no socket or thread, so the
-# unit tests and the fuzzers use it too.
+# This is the code that parses and writes messages to and from other programs. It uses no socket or
+# thread, so the unit tests and the fuzzers use it too.
 add_library(checkmill_protocols STATIC
   net/json_reader.c
   mine/ergo/address.c mine/ergo/nonces.c mine/ergo/stratum.c
-  mine/webcash/claim.c mine/webcash/work.c)
+  mine/webcash/claim.c mine/webcash/work.c
+  serve/body.c serve/requests.c)
 set_target_properties(checkmill_protocols PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(checkmill_protocols PUBLIC . ../src)
@@ -35,9 +39,17 @@ target_include_directories(checkmill_program PUBLIC . ../src)
 target_include_directories(checkmill_program SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(checkmill_program PUBLIC checkmill_static ${JANSSON_LIBRARY} m)
 
+# The server's description of its routes becomes an array of numbers, because C11 guarantees string
+# literals of only 4,095 characters.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS serve/openapi.json)
+file(READ serve/openapi.json bytes HEX)
+string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+file(CONFIGURE OUTPUT openapi.c CONTENT "const char openapi_text[] = {${bytes}0};\n")
+
 # These are the rest of checkmill's commands, and the code that only they need.
 add_library(checkmill_commands OBJECT
-  os/entropy.c os/ip_address.c os/memory_stream.c os/private_file.c os/wall_clock.c
+  os/discarded_folder.c os/entropy.c os/memory_stream.c os/private_file.c os/resource_use.c
+  os/socket.c os/wall_clock.c
   commands/bench.c commands/bench_index.c commands/bench_jobs.c commands/bittensor.c commands/devices.c commands/ergo.c
   commands/integrate.c commands/quin.c commands/webcash.c
   commands/collection/add.c commands/collection/edit.c commands/collection/get.c
@@ -45,7 +57,8 @@ add_library(checkmill_commands OBJECT
   commands/collection/known_ids.c commands/collection/list.c commands/collection/metadata_file.c
   commands/collection/outputs.c commands/collection/property.c commands/collection/search.c
   commands/collection/selection.c commands/collection/token_reader.c commands/collection/upkeep.c
-  net/channel.c net/curl.c net/http.c net/stream.c net/url.c
+  net/channel.c net/curl.c net/foreign_requests.c net/http.c net/http_server.c net/microhttpd.c
+  net/stream.c net/url.c
   mine/display.c mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/miner_channel.c
   mine/restart.c mine/run.c mine/status.c mine/workers.c
   mine/bittensor/chain.c mine/bittensor/mine.c
@@ -53,8 +66,13 @@ add_library(checkmill_commands OBJECT
   mine/ergo/pool_options.c mine/ergo/pools.c mine/ergo/tables.c
   mine/webcash/export.c mine/webcash/finds.c mine/webcash/hashing.c mine/webcash/mine.c
   mine/webcash/queue.c mine/webcash/server.c mine/webcash/settle.c mine/webcash/target.c
+  serve/api_keys.c serve/catalog.c serve/change_routes.c serve/exchange.c serve/fusion.c
+  serve/index_routes.c serve/log.c serve/metadata_routes.c serve/metrics.c serve/rerank_route.c
+  serve/routes.c serve/rows.c serve/search_routes.c serve/serve.c serve/snapshot.c
+  serve/status_routes.c serve/write_queue.c ${CMAKE_CURRENT_BINARY_DIR}/openapi.c
   commands.c)
-target_include_directories(checkmill_commands SYSTEM PRIVATE ${CURL_INCLUDE_DIR})
+target_include_directories(checkmill_commands SYSTEM PRIVATE
+  ${CURL_INCLUDE_DIR} ${MICROHTTPD_INCLUDE_DIR})
 target_link_libraries(checkmill_commands PUBLIC
   checkmill_program checkmill_protocols SQLite::SQLite3 Threads::Threads)
 

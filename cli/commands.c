@@ -3,6 +3,7 @@
 
 #include "commands/job_commands.h"
 #include "mine/mine_commands.h"
+#include "serve/serve.h"
 
 const command *const all_commands[] = {
     &webcash_mine_command,
@@ -36,6 +37,7 @@ const command *const all_commands[] = {
     &collection_clear_command,
     &collection_import_command,
     &collection_export_command,
+    &serve_command,
     &devices_command,
     &selftest_command,
     &bench_command,

@@ -62,11 +62,11 @@ target_link_libraries(checkmill_host PRIVATE checkmill_text)
 
 if(has_collections)
   set(collection_sources
-    add.c commit.c documents.c edit.c export.c handle.c match.c merge.c properties.c read.c
+    add.c commit.c documents.c edit.c export.c handle.c keyword_search.c match.c merge.c properties.c read.c
     results.c search.c selection.c transaction.c verify.c
     encoding/buckets.c encoding/encoder.c encoding/growth.c encoding/nearest.c encoding/raw_rows.c
     import/import.c import/peer_metadata.c import/pickled_ids.c
-    metadata/condition.c metadata/fields.c metadata/guard.c metadata/values.c
+    metadata/condition.c metadata/fields.c metadata/guard.c metadata/keywords.c metadata/values.c
     storage/codebook.c storage/database.c storage/schema.c storage/segment.c
     storage/segment_writer.c storage/view.c storage/view_tokens.c)
 else()

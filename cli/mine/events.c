@@ -46,14 +46,6 @@ static void enqueue(event_queue *queue, event_kind kind, FILE *stream, char *tex
     }
 }
 
-static short_text format_now(void) {
-    const utc_time now = utc_now();
-    short_text stamp;
-    const size_t used = strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S", &now.parts);
-    snprintf(stamp.text + used, sizeof stamp.text - used, ".%03dZ", now.milliseconds);
-    return stamp;
-}
-
 static char *as_json(const char *name, const char *time, json_t *fields, const char *message) {
     json_t *event = json_pack("{s:s, s:s}", "event", name, "time", time);
     if (fields) json_object_update(event, fields);
@@ -72,7 +64,7 @@ void emit(miner *self, event_kind kind, const char *name, json_t *fields, const 
     /* This escapes control characters, and bytes that are not UTF-8. */
     cmill_error_format(&formatted, "%s", formatted.message);
 
-    const short_text now = format_now();
+    const time_stamp now = utc_time_stamp();
     const bool json = self->use->json;
     if (json)
         enqueue(self->events, kind, stdout, as_json(name, now.text, fields, formatted.message));

@@ -3,7 +3,7 @@
 
 #include "base/ascii.h"
 #include "net/curl.h"
-#include "os/ip_address.h"
+#include "os/socket.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -59,7 +59,9 @@ static void drop_last_slashes(char *text) {
 }
 
 static bool is_loopback(const char *host) {
-    return strcmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 || is_loopback_ipv4(host);
+    bool is_loopback_address;
+    if (is_ip_address(host, &is_loopback_address)) return is_loopback_address;
+    return strcmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0;
 }
 
 /* Fills in the rest of `url` from its address. Returns what is wrong with the address, or NULL. */

@@ -1,10 +1,16 @@
 /* Reads the date and the time of day, on POSIX systems. */
 #include "os/wall_clock.h"
 
-utc_time utc_now(void) {
+#include <stdio.h>
+#include <time.h>
+
+time_stamp utc_time_stamp(void) {
     struct timespec now;
+    struct tm parts;
     clock_gettime(CLOCK_REALTIME, &now);
-    utc_time result = {.milliseconds = (int)(now.tv_nsec / 1000000)};
-    gmtime_r(&now.tv_sec, &result.parts);
-    return result;
+    gmtime_r(&now.tv_sec, &parts);
+    time_stamp stamp;
+    const size_t used = strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S", &parts);
+    snprintf(stamp.text + used, sizeof stamp.text - used, ".%03dZ", (int)(now.tv_nsec / 1000000));
+    return stamp;
 }

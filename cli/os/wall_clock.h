@@ -2,14 +2,11 @@
 #ifndef CMILL_CLI_OS_WALL_CLOCK_H
 #define CMILL_CLI_OS_WALL_CLOCK_H
 
-#include <time.h>
-
 typedef struct {
-    struct tm parts;
-    int milliseconds;
-} utc_time;
+    char text[48];
+} time_stamp;
 
-/* Returns the present time in UTC. Any thread may call it. */
-utc_time utc_now(void);
+/* Returns the present time in UTC, to the millisecond, in ISO 8601. Any thread may call it. */
+time_stamp utc_time_stamp(void);
 
 #endif

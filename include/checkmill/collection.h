@@ -31,6 +31,7 @@ extern "C" {
 #define CMILL_COLLECTION_MAX_KEYS 1000              /* the different keys of all the metadata */
 #define CMILL_COLLECTION_MAX_CONDITION_BYTES 131072
 #define CMILL_COLLECTION_MAX_PARAMETERS 32000
+#define CMILL_COLLECTION_MAX_KEYWORD_BYTES 4096 /* of the text of one search */
 
 /* ---- The collection ---- */
 
@@ -207,7 +208,7 @@ CMILL_API cmill_status cmill_transaction_update_metadata(cmill_transaction *tran
                                                          cmill_error *error);
 
 /* Makes the collection like a new one, with no documents, width, centroids or keys. It keeps its
- * properties, and its nbits if that is 0. */
+ * properties, whether it indexes keywords, and its nbits if that is 0. */
 CMILL_API cmill_status cmill_transaction_clear(cmill_transaction *transaction, uint32_t nbits,
                                                cmill_run *run, cmill_error *error);
 
@@ -218,7 +219,19 @@ CMILL_API cmill_status cmill_transaction_set_property(cmill_transaction *transac
                                                       const char *name, const char *value,
                                                       cmill_error *error);
 
+/* Keeps an index of the words in each document's metadata from now on, for searches by keyword. Its
+ * `tokenizer` is SQLite's "unicode61", which finds words, or "trigram", which finds any part of a
+ * text. NULL removes the index. This reads all of the metadata, and stores the text once more. */
+CMILL_API cmill_status cmill_transaction_index_keywords(cmill_transaction *transaction,
+                                                        const char *tokenizer, cmill_run *run,
+                                                        cmill_error *error);
+
 /* ---- Reading ---- */
+
+/* Sets *keys to the text of a JSON array of the keys that the metadata has ever had, in the order
+ * of their first use. Release it with cmill_free. */
+CMILL_API cmill_status cmill_transaction_list_keys(cmill_transaction *transaction, char **keys,
+                                                   cmill_error *error);
 
 /* Sets *value to a copy of the property, to be released with cmill_free, or to NULL. */
 CMILL_API cmill_status cmill_transaction_get_property(cmill_transaction *transaction,
@@ -260,6 +273,15 @@ CMILL_API cmill_status cmill_transaction_search(cmill_transaction *transaction,
                                                 const cmill_collection_search_options *options,
                                                 uint32_t flags, cmill_documents *hits,
                                                 cmill_run *run, cmill_error *error);
+
+/* Gives the documents whose metadata matches `text`, best first, with their BM25 scores. The text
+ * is a query of SQLite's FTS5, or else is taken for words that must all be there. `options` may be
+ * NULL, and its effort is not used. A collection with no index of keywords gives
+ * CMILL_CAUSE_MISSING. */
+CMILL_API cmill_status
+cmill_transaction_search_keywords(cmill_transaction *transaction, const char *text,
+                                  const cmill_collection_search_options *options, uint32_t flags,
+                                  cmill_documents *hits, cmill_run *run, cmill_error *error);
 
 /* Scores these documents for each query, and gives all of them as its hits, best first. An id that
  * is repeated comes back once. If the query or the document has no tokens, the score is -INFINITY.

@@ -2,6 +2,7 @@
 are built on this."""
 
 import ctypes
+import json
 from collections.abc import Callable, Iterable, Mapping
 from ctypes import byref, c_uint64, c_void_p
 from typing import Any
@@ -15,7 +16,7 @@ from ._collection_values import Filter, Found, Id, Ids, metadata_texts, take_doc
 from ._handles import Handle
 from ._plaid_search import effort_for_library
 from ._plaid_tokens import Tokens
-from ._values import Path, address, c_string, checked_int
+from ._values import Path, address, c_string, checked_int, optional_string
 
 TOKEN_MATCH = np.dtype([("token", np.int64), ("score", np.float64)])
 
@@ -93,7 +94,27 @@ class NativeTransaction:
         text = None if value is None else c_string("value", value)
         call(c.library.cmill_transaction_set_property, self._handle, c_string("name", name), text)
 
+    def index_keywords(self, tokenizer: str | None) -> None:
+        name = optional_string("tokenizer", tokenizer)
+        self._call(c.library.cmill_transaction_index_keywords, name)
+
     # ---- Reading ----
+
+    def list_keys(self) -> list[str]:
+        text = c_void_p()
+        try:
+            call(c.library.cmill_transaction_list_keys, self._handle, byref(text))
+            keys: list[str] = json.loads(ctypes.string_at(text))
+            return keys
+        finally:
+            c.library.cmill_free(text)
+
+    def search_keywords(self, text: str, top_k: int, selection: Filter) -> Found:
+        options = c.CollectionSearchOptions(
+            top_k=checked_int("top_k", top_k, 1), filter=selection._as_parameter_
+        )
+        function = c.library.cmill_transaction_search_keywords
+        return self._find(function, c_string("text", text), byref(options), metadata=False)
 
     def get_property(self, name: str) -> str | None:
         value, function = c_void_p(), c.library.cmill_transaction_get_property

@@ -21,7 +21,7 @@ class Hit(NamedTuple):
 
     id: Id
     score: float
-    """MaxSim with the vectors that `get` gives."""
+    """MaxSim with the vectors that `get` gives, or BM25 in a search by keyword."""
 
 
 class Matches(NamedTuple):
@@ -175,7 +175,39 @@ class Documents:
         with self._begin(True) as transaction:
             transaction.set_property(name, value)
 
+    def index_keywords(self, tokenizer: str | None = "unicode61") -> None:
+        """Indexes the words of the metadata from now on, for `search_keywords`.
+
+        Args:
+            tokenizer: "unicode61" finds words, and "trigram" any part of a text. None removes the
+                index.
+        """
+        with self._begin(True) as transaction:
+            transaction.index_keywords(tokenizer)
+
     # ---- Reading ----
+
+    def metadata_keys(self) -> list[str]:
+        """Returns the keys that the metadata has ever had, which are those a condition may name."""
+        with self._begin(False) as transaction:
+            return transaction.list_keys()
+
+    def search_keywords(
+        self,
+        text: str,
+        top_k: int = 10,
+        subset: Iterable[Id] | None = None,
+        where: str | None = None,
+        parameters: Iterable[Any] = (),
+    ) -> list[Hit]:
+        """Finds documents by the words of their metadata, and scores them by BM25.
+
+        It needs `index_keywords` to have been called once. `text` is a query of SQLite's FTS5, or
+        else is taken for words that must all be there. The filters are as for `search`.
+        """
+        selection = Filter(subset, where, parameters)
+        with self._begin(False) as transaction:
+            return hits_by_query(transaction.search_keywords(text, top_k, selection))[0]
 
     def get_property(self, name: str) -> str | None:
         """Returns what `set_property` has stored, or None."""

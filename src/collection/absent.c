@@ -144,4 +144,22 @@ cmill_status cmill_transaction_export(cmill_transaction *transaction, const char
     return refuse(error);
 }
 
+cmill_status cmill_transaction_index_keywords(cmill_transaction *transaction, const char *tokenizer,
+                                              cmill_run *run, cmill_error *error) {
+    return refuse(error);
+}
+
+cmill_status cmill_transaction_list_keys(cmill_transaction *transaction, char **keys,
+                                         cmill_error *error) {
+    if (keys) *keys = NULL;
+    return refuse(error);
+}
+
+cmill_status cmill_transaction_search_keywords(cmill_transaction *transaction, const char *text,
+                                               const cmill_collection_search_options *options,
+                                               uint32_t flags, cmill_documents *hits,
+                                               cmill_run *run, cmill_error *error) {
+    return refuse_to_find(hits, error);
+}
+
 /* NOLINTEND(misc-unused-parameters) */

@@ -1,6 +1,7 @@
 /* Commits a transaction, and decides which segments are merged first. Compacting is here too, since
  * it is a commit that merges everything. */
 #include "collection/merge.h"
+#include "collection/metadata/keywords.h"
 
 /* A segment is merged with all the later ones of its kind once those are this many times its size.
  * Segments of one size therefore merge in fours, or raw ones in sixteens, and a token is copied
@@ -118,6 +119,7 @@ static cmill_status compact(cmill_transaction *self) {
     if (!is_compact(view, 0, view->first_raw) ||
         (view->first_raw == 1 && has_unused_centroid(view)))
         TRY(cmill_merge_segments(self, 0, view->first_raw, true));
+    TRY(cmill_keywords_compact(self->connection));
     /* Even with nothing to merge, the commit clears away what a killed writer has left. */
     TRY(cmill_transaction_finish(self));
     return shrink_database(self->connection);

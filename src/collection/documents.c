@@ -1,6 +1,7 @@
 /* The statements on the table `documents`, and the checks of a new document's id. */
 #include "collection/documents.h"
 
+#include "collection/metadata/keywords.h"
 #include "format/unlabelled_text.h"
 
 #include <inttypes.h>
@@ -94,6 +95,7 @@ cmill_status cmill_delete_document(cmill_transaction *self, uint64_t number) {
                            INTEGERS((int64_t)number)));
     TRY(cmill_database_run(connection, "DELETE FROM fields WHERE number = ?",
                            INTEGERS((int64_t)number)));
+    TRY(cmill_keywords_delete(connection, number));
     return cmill_database_run(connection, "INSERT INTO deletions VALUES (?, ?)",
                               INTEGERS((int64_t)number, (int64_t)next_generation(self)));
 }

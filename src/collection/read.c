@@ -42,6 +42,29 @@ cmill_status cmill_transaction_describe(cmill_transaction *transaction, cmill_co
     return cmill_operation_end(&op, describe(transaction, info));
 }
 
+static cmill_status list_keys(cmill_transaction *self, char **keys) {
+    REQUIRE_POINTER(keys, error_of(self));
+    field_writer fields;
+    cmill_status status = cmill_fields_open(&fields, self->connection);
+    json_t *names = json_array(), *number;
+    const char *key;
+    json_object_foreach(fields.numbers, key, number) json_array_append_new(names, json_string(key));
+    if (status == CMILL_OK && json_array_size(names) == json_object_size(fields.numbers))
+        *keys = json_dumps(names, JSON_COMPACT);
+    if (status == CMILL_OK && !*keys) status = FAIL_MEMORY(error_of(self), "the keys");
+    json_decref(names);
+    cmill_fields_close(&fields);
+    return status;
+}
+
+cmill_status cmill_transaction_list_keys(cmill_transaction *transaction, char **keys,
+                                         cmill_error *error) {
+    if (keys) *keys = NULL;
+    operation op;
+    TRY(cmill_operation_begin(&op, transaction, false, NULL, error));
+    return cmill_operation_end(&op, list_keys(transaction, keys));
+}
+
 /* ---- Documents ---- */
 
 static cmill_status list_selected(result_list *list, const uint64_t *bitmap) {

@@ -98,26 +98,40 @@ void cmill_base64_encode(char *text, const void *bytes, size_t size) {
     }
 }
 
-static bool is_base64(char c) {
-    return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '+' ||
-           c == '/';
+/* Returns a character's place in the alphabet plus one, or 0 if it is not there. A table is used
+ * because a server decodes many kilobytes for each query, and branches would be unpredictable. */
+static uint32_t base64_rank(char character) {
+#define RANKS_2(first, rank) [first] = (rank), [(first) + 1] = (rank) + 1
+#define RANKS_8(first, rank)                                                                       \
+    RANKS_2(first, rank), RANKS_2((first) + 2, (rank) + 2), RANKS_2((first) + 4, (rank) + 4),      \
+        RANKS_2((first) + 6, (rank) + 6)
+#define RANKS_26(first, rank)                                                                      \
+    RANKS_8(first, rank), RANKS_8((first) + 8, (rank) + 8), RANKS_8((first) + 16, (rank) + 16),    \
+        RANKS_2((first) + 24, (rank) + 24)
+    static const uint8_t ranks[256] = {RANKS_26('A', 1), RANKS_26('a', 27), RANKS_8('0', 53),
+                                       RANKS_2('8', 61), ['+'] = 63,        ['/'] = 64};
+    return ranks[(uint8_t)character];
 }
 
 size_t cmill_base64_span(const char *text, size_t size) {
     size_t span = 0;
-    while (span < size && is_base64(text[span])) span++;
+    while (span < size && base64_rank(text[span])) span++;
     return span;
 }
 
 size_t cmill_base64_decode(void *bytes, const char *text, size_t size) {
-    uint32_t group = 0;
-    size_t count = 0, bits = 0;
-    for (size_t at = 0; at < size && is_base64(text[at]); at++) {
-        group = group << 6 | (uint32_t)(strchr(base64_alphabet, text[at]) - base64_alphabet);
-        bits += 6;
-        if (bits < 8) continue;
-        bits -= 8;
-        ((uint8_t *)bytes)[count++] = (uint8_t)(group >> bits);
+    uint8_t *to = bytes;
+    size = cmill_base64_span(text, size);
+    for (; size >= 4; size -= 4, text += 4) {
+        uint32_t group = 0;
+        for (size_t i = 0; i < 4; i++) group = group << 6 | (base64_rank(text[i]) - 1);
+        *to++ = (uint8_t)(group >> 16);
+        *to++ = (uint8_t)(group >> 8);
+        *to++ = (uint8_t)group;
     }
-    return count;
+    /* Each of the last few characters completes a byte that the one before it began. */
+    for (size_t i = 1; i < size; i++)
+        *to++ = (uint8_t)((base64_rank(text[i - 1]) - 1) << 2 * i |
+                          (base64_rank(text[i]) - 1) >> (6 - 2 * i));
+    return (size_t)(to - (uint8_t *)bytes);
 }

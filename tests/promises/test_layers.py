@@ -125,6 +125,7 @@ HEADER_USERS = {
     "utf8proc.h": ("src/table/",),
     "jansson.h": ("cli/", "src/collection/"),
     "curl/curl.h": ("cli/net/",),
+    "microhttpd.h": ("cli/net/",),
     "sqlite3.h": ("cli/mine/", "src/collection/"),
     "mpi.h": ("cli/mpi/",),
 }

@@ -1,6 +1,8 @@
 /* Writes the rows of `fields`, and adds and drops the columns and indexes that their keys need. */
 #include "collection/metadata/fields.h"
 
+#include "collection/metadata/keywords.h"
+
 /* A key has an index, which makes a narrow condition on it quick, while all its values are numbers
  * or short texts. Each index slows a commit a little, so only so many keys get one. */
 enum { MAX_INDEXES = 32, MAX_INDEXED_TEXT = 256 };
@@ -8,6 +10,7 @@ enum { MAX_INDEXES = 32, MAX_INDEXED_TEXT = 256 };
 cmill_status cmill_fields_open(field_writer *writer, database *connection) {
     *writer = (field_writer){.connection = connection, .numbers = json_object()};
     if (!writer->numbers) return cmill_database_fail(connection, SQLITE_NOMEM);
+    TRY(cmill_keywords_exist(connection, &writer->has_keywords));
     sqlite3_stmt *row;
     TRY(cmill_database_query(connection, "SELECT name, is_indexed FROM keys ORDER BY number", NULL,
                              0, &row));
@@ -93,6 +96,7 @@ cmill_status cmill_fields_write(field_writer *writer, uint64_t number, json_t *m
         if (column == 0) TRY(add_key(writer, key, value));
         if (writer->is_indexed[column] && !suits_index(value)) TRY(drop_index(writer, column));
     }
+    if (writer->has_keywords) TRY(cmill_keywords_write(writer->connection, number, metadata));
     if (!writer->insert) TRY(prepare_insert(writer));
     sqlite3_bind_int64(writer->insert, 1, (int64_t)number);
     json_object_foreach(metadata, key, value)
@@ -104,7 +108,10 @@ cmill_status cmill_fields_write(field_writer *writer, uint64_t number, json_t *m
 }
 
 cmill_status cmill_fields_clear(database *connection) {
+    bool has_keywords;
+    TRY(cmill_keywords_exist(connection, &has_keywords));
     cmill_database_reset(connection);
+    if (has_keywords) TRY(cmill_database_execute(connection, "DELETE FROM keywords"));
     return cmill_database_execute(
         connection,
         "DELETE FROM keys; DROP TABLE fields; CREATE TABLE fields(number INTEGER PRIMARY KEY)");

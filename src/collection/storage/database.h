@@ -7,7 +7,7 @@
 
 #include <sqlite3.h>
 
-enum { MAX_CACHED_STATEMENTS = 48 };
+enum { MAX_CACHED_STATEMENTS = 64 };
 
 /* This is defined in metadata/condition.c. */
 typedef struct condition_guard condition_guard;

@@ -1,0 +1,44 @@
+/* The sockets of a server: the one that it listens on, and those of its clients. */
+#ifndef CMILL_CLI_OS_SOCKET_H
+#define CMILL_CLI_OS_SOCKET_H
+
+#include "checkmill/core.h"
+
+typedef int socket_handle;
+
+/* This is an IP address as text. */
+typedef struct {
+    char text[64];
+} address_text;
+
+typedef struct {
+    socket_handle handle;
+    address_text address;
+    uint16_t port;
+    bool is_loopback;
+} listening_socket;
+
+/* Finds the address that `host` names, and says whether only this machine can reach it. */
+cmill_status resolve_listening_host(const char *host, address_text *address, bool *is_loopback,
+                                    cmill_error *error);
+
+/* Listens on the address that `host` names. Port 0 takes a free one. */
+cmill_status listen_on(listening_socket *listener, const char *host, uint16_t port,
+                       cmill_error *error);
+
+void close_socket(socket_handle handle);
+
+/* Ends a connection that another thread may be waiting on, and leaves the closing to that thread.
+ */
+void cut_connection(socket_handle handle);
+
+/* Returns whether the other end has closed a connection. It does not wait, and takes no data. */
+bool has_hung_up(socket_handle handle);
+
+/* Returns the address of the other end, or an empty text. */
+address_text peer_address(socket_handle handle);
+
+/* Returns whether `text` is an IPv4 or IPv6 address, and if so sets *is_loopback. */
+bool is_ip_address(const char *text, bool *is_loopback);
+
+#endif
