@@ -1,9 +1,11 @@
 """Fixtures that install checkmill into clean folders outside the checkout. PYTEST_DONT_REWRITE"""
 
+import json
 import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from conftest import NO_DRIVERS, ROOT
 
@@ -68,6 +70,54 @@ def from_tarball(tmp_path_factory, portable_dist):
 def check_command(command, folder):
     demo = ROOT / "scripts" / "demo_jobs.py", command, folder / "demo"
     assert "All five are right" in run(sys.executable, *demo, cwd=folder)
+    check_collection_commands(command, folder)
+
+
+def check_collection_commands(command, folder):
+    """Leaves the collection `made`, in which only the document b has a year after 2020."""
+    np.save(folder / "rows.npy", np.eye(2, 8))
+    np.save(folder / "counts.npy", [1, 1])
+    (folder / "ids.txt").write_text("a\nb\n")
+    (folder / "years.jsonl").write_text('{"year": 2020}\n{"year": 2021}\n')
+    tokens = "made", "rows.npy", "--lengths", "counts.npy"
+    files = "--ids", "ids.txt", "--metadata", "years.jsonl"
+    run(command, "collection", "add", *tokens, *files, cwd=folder)
+    where = "--where", "year > ?", "--parameter", 2020
+    printed = run(command, "collection", "search", *tokens, *where, "--json", cwd=folder)
+    assert json.loads(printed)["results"] == [[{"id": "b", "score": score}] for score in (0, 1)]
+
+
+# This program makes a collection of two documents, and prints "1 of 2: b". It is also C++.
+COLLECTION_PROGRAM = r"""
+#include <checkmill.h>
+#include <stdio.h>
+int main(void) {
+    const float rows[2][8] = {{1}, {0, 1}};
+    const int64_t lengths[] = {1, 1};
+    const cmill_document_id ids[] = {{"a", 1}, {"b", 1}};
+    const char *const metadata[] = {"{\"year\": 2020}", "{\"year\": 2021}"};
+    const cmill_matrix matrix = {sizeof matrix, rows, 2, 8};
+    const cmill_plaid_tokens tokens = {sizeof tokens, &matrix, NULL, 0, lengths, 2};
+    const cmill_new_documents documents = {sizeof documents, &tokens, 2, ids, metadata};
+    const cmill_collection_options options = {sizeof options, 0, true};
+    const cmill_filter filter = {sizeof filter, NULL, 0, NULL, 0, "year > ?", "[2020]"};
+    cmill_documents found = {sizeof found};
+    cmill_context *context;
+    cmill_collection *collection;
+    cmill_transaction *change;
+    cmill_error error;
+    if (cmill_context_create(NULL, &context, &error) ||
+        cmill_collection_open(context, "from_c", &options, &collection, NULL, &error) ||
+        cmill_transaction_open(collection, CMILL_TRANSACTION_WRITE, &change, NULL, &error) ||
+        cmill_transaction_add(change, &documents, 0, NULL, &error) ||
+        cmill_transaction_list(change, &filter, 0, &found, NULL, &error) ||
+        cmill_transaction_commit(change, NULL, &error)) {
+        puts(error.message);
+        return 1;
+    }
+    printf("%d of 2: %s\n", (int)found.count, found.items[0].id.text);
+}
+"""
 
 
 def pip_install(folder, *what, **variables):

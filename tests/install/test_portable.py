@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import ROOT, Checkmill, listed, require
-from installs import check_command, run
+from installs import COLLECTION_PROGRAM, check_command, run
+from surface import FUNCTIONS
 
 pytest_plugins = ["installs"]
 
@@ -22,8 +23,13 @@ GLIBC_LIBRARIES = {"libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "l
 
 
 @pytest.fixture
-def binaries(from_wheel: Path, from_tarball: Path) -> list[Path]:
-    (library,) = from_wheel.parent.glob("lib/*/site-packages/checkmill/libcheckmill.so")
+def library(from_wheel: Path) -> Path:
+    (path,) = from_wheel.parent.glob("lib/*/site-packages/checkmill/libcheckmill.so")
+    return path
+
+
+@pytest.fixture
+def binaries(from_wheel: Path, library: Path, from_tarball: Path) -> list[Path]:
     return [from_wheel / "checkmill", library, from_tarball / "bin" / "checkmill"]
 
 
@@ -56,14 +62,37 @@ def test_pip_takes_the_wheel_on_an_old_glibc(portable_dist: Path) -> None:
     assert min(int(minor) for minor in re.findall(r"manylinux_2_(\d+)_", wheel.name)) <= 27
 
 
-def test_the_workloads_run_on_glibc_2_17(command: Checkmill, tmp_path: Path) -> None:
-    """The toolchain has a whole glibc, whose loader can start a program in the system's place."""
+def on_glibc_2_17(program: Path, tmp_path: Path) -> Path:
+    """Returns a script that runs the program, which may also have libraries in `tmp_path`.
+
+    The toolchain has a whole glibc, whose loader can start a program in the system's place.
+    """
     (libc,) = DEPS.glob("portable/*/sysroot/lib64/libc-2.17.so")
-    loader = f"'{libc.with_name('ld-2.17.so')}' --inhibit-cache --library-path '{libc.parent}'"
+    folders = f"{libc.parent}:{tmp_path}"
+    loader = f"'{libc.with_name('ld-2.17.so')}' --inhibit-cache --library-path '{folders}'"
     script = tmp_path / "on_old_glibc"
-    script.write_text(f"#!/bin/sh\nLD_BIND_NOW=1 exec {loader} '{command.binary}' \"$@\"\n")
+    script.write_text(f"#!/bin/sh\nLD_BIND_NOW=1 exec {loader} '{program}' \"$@\"\n")
     script.chmod(0o755)
-    check_command(script, tmp_path)
+    return script
+
+
+def test_the_workloads_run_on_glibc_2_17(command: Checkmill, tmp_path: Path) -> None:
+    check_command(on_glibc_2_17(command.binary, tmp_path), tmp_path)
+
+
+def test_the_library_has_collections_on_glibc_2_17(library: Path, tmp_path: Path) -> None:
+    (tmp_path / "libcheckmill.so.0").symlink_to(library)
+    (tmp_path / "main.c").write_text(COLLECTION_PROGRAM)
+    run(DEPS / "portable/bin/gcc", f"-I{ROOT}/include", "main.c", library, cwd=tmp_path)
+    assert run(on_glibc_2_17(tmp_path / "a.out", tmp_path), cwd=tmp_path) == "1 of 2: b\n"
+
+
+def test_the_library_keeps_its_sqlite_and_jansson_to_itself(library: Path, tmp_path: Path) -> None:
+    """A process may have loaded the system's too, and neither copy may call the other."""
+    exported = run("nm", "-D", "--defined-only", "--format=just-symbols", library, cwd=tmp_path)
+    from_the_old_glibc = {"_init", "_fini"}  # Its start files put these in every library.
+    assert set(exported.split()) - from_the_old_glibc == set(FUNCTIONS)
+    assert not re.search("sqlite|json|utf8proc", run("nm", "-D", "-u", library, cwd=tmp_path))
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names the builds for x86-64")
