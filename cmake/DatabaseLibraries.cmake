@@ -9,6 +9,12 @@ find_path(JANSSON_INCLUDE_DIR jansson.h)
 find_library(JANSSON_LIBRARY jansson)
 find_package(SQLite3 QUIET)
 
+# The installed library must still find these two if they are outside the system's folders, as in a
+# conda environment. Otherwise none of it could be loaded.
+if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+
 if(CHECKMILL_COLLECTIONS)
   if(JANSSON_INCLUDE_DIR AND JANSSON_LIBRARY AND SQLite3_VERSION VERSION_GREATER_EQUAL 3.35)
     set(has_collections ON)

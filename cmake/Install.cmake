@@ -52,7 +52,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)
   set(CPACK_PACKAGE_CONTACT "The checkmill authors")
   set(CPACK_PACKAGE_DESCRIPTION "The command, the C library and its headers, for Webcash, Ergo and
-Bittensor proofs of work, integrals of sampled data, and PLAID indexes.")
+Bittensor proofs of work, integrals of sampled data, and PLAID indexes and collections.")
   set(CPACK_STRIP_FILES ON)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)

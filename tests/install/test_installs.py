@@ -1,4 +1,4 @@
-"""Each way of installing gives a checkmill that runs the five workloads."""
+"""Each way of installing gives a checkmill that runs the five workloads, and has collections."""
 
 import re
 import shutil
@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 from conftest import ROOT
-from installs import check_command, finding, pip_install, run
+from installs import COLLECTION_PROGRAM, check_command, finding, pip_install, run
 
 pytest_plugins = ["installs"]
 
@@ -22,8 +22,24 @@ EXAMPLES = {
 }
 
 
+# The system's SQLite and Jansson are loaded first, and in a way that lets them replace any symbol
+# that is not hidden. Python's own SQLite must go on working too.
+USE_COLLECTION = """
+import ctypes, sqlite3
+for name in "libsqlite3.so.0", "libjansson.so.4":
+    ctypes.CDLL(name, ctypes.RTLD_GLOBAL)
+other = sqlite3.connect("other.sqlite")
+other.execute("CREATE TABLE t AS SELECT 7")
+from checkmill import plaid
+with plaid.Collection("made", create=False) as collection:
+    collection.add(["c"], collection.get(["a"]), [{"year": 2022}])
+    print(collection.ids("year > ?", [2020]), other.execute("SELECT * FROM t").fetchall())
+"""
+
+
 def check_package(programs, folder):
     check_command(programs / "checkmill", folder)
+    assert run(programs / "python", "-c", USE_COLLECTION, cwd=folder) == "['b', 'c'] [(7,)]\n"
     printed = run(programs / "python", ROOT / "examples" / "five_workloads.py", cwd=folder)
     assert printed.endswith("PLAID: document 7\n")
     script = "import checkmill as c; print('checkmill', c.__version__); print(c._native.library)"
@@ -118,13 +134,24 @@ def test_find_package_for_cpp_and_the_static_library(prefix, tmp_path):
         cmake_minimum_required(VERSION 3.21)
         project(user LANGUAGES CXX)
         find_package(checkmill REQUIRED)
+        link_libraries(checkmill::static)
         add_executable(user main.cpp)
-        target_link_libraries(user checkmill::static)
+        add_executable(collection collection.cpp)
     """)
+    (tmp_path / "collection.cpp").write_text(COLLECTION_PROGRAM)
     run("cmake", ".", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
     run("cmake", "--build", ".", cwd=tmp_path)
     run("./user", cwd=tmp_path)
     assert "checkmill" not in run("readelf", "-d", "user", cwd=tmp_path)
+    assert run("./collection", cwd=tmp_path) == "1 of 2: b\n"
+
+
+def test_a_program_without_collections_links_without_sqlite_and_jansson(prefix, tmp_path):
+    (archive,) = prefix.rglob("libcheckmill.a")
+    libraries = archive, "-lutf8proc", "-lm", "-pthread", "-ldl"
+    for name in EXAMPLES:
+        run("cc", f"-I{prefix}/include", ROOT / "examples" / f"{name}.c", *libraries, cwd=tmp_path)
+    assert EXAMPLES[name] in run("./a.out", cwd=tmp_path)
 
 
 def test_a_build_among_the_sources_is_refused(tmp_path):
@@ -139,6 +166,9 @@ def check_pkg_config(prefix, folder, is_static=False):
     for name, expected in EXAMPLES.items():
         run("cc", ROOT / "examples" / f"{name}.c", *flags, "-o", name, cwd=folder)
         assert expected in run(folder / name, cwd=folder, **finding(prefix))
+    (folder / "collection.c").write_text(COLLECTION_PROGRAM)
+    run("cc", "collection.c", *flags, "-o", "collection", cwd=folder)
+    assert run("./collection", cwd=folder, **finding(prefix)) == "1 of 2: b\n"
 
 
 @pytest.mark.parametrize("is_static", [False, True])
@@ -148,7 +178,9 @@ def test_pkg_config(prefix, tmp_path, is_static):
 
 def test_the_deb(dist, tmp_path):
     (deb,) = dist.glob("*.deb")
-    assert "libjansson4" in run("dpkg-deb", "--field", deb, "Depends", cwd=tmp_path)
+    depends = run("dpkg-deb", "--field", deb, "Depends", cwd=tmp_path)
+    assert "libjansson4" in depends
+    assert "libsqlite3-0" in depends
     assert {
         line[:10] for line in run("dpkg-deb", "--contents", deb, cwd=tmp_path).splitlines()
     } == {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--", "lrwxrwxrwx"}
