@@ -1,7 +1,7 @@
 """Times changes to a collection, and searches of one that has been changed, on one thread.
 
-Each figure stands beside another from the same run: fast-plaid's, a smaller collection's, or that of
-an index that was built at once. Run it by
+Each figure stands beside another from the same run: fast-plaid's, a smaller collection's, or that
+of an index that was built at once. Run it by
 
     make bench-collection COLLECTION=FOLDER [OPTIONS="..."]
 """

@@ -60,7 +60,7 @@ Bittensor proofs of work, integrals of sampled data, and PLAID indexes and colle
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
   # These libraries are loaded at run time, so CPack cannot detect them.
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, ca-certificates")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, ca-certificates, libmicrohttpd12")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS ocl-icd-libopencl1)
   include(CPack)
 endif()

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUEUE_SIZE = 4096 };
+enum { QUEUE_SIZE = 4096, PAUSE_NANOSECONDS = 20000000 };
 #define CLOSING_SECONDS 1.0
 
 struct event_log {
@@ -70,7 +70,8 @@ static void *print_lines(void *state) {
         }
         char *line = self->lines[self->first];
         self->first = (self->first + 1) % QUEUE_SIZE;
-        const uint64_t dropped = --self->count == 0 ? self->dropped : 0;
+        const bool is_last = --self->count == 0;
+        const uint64_t dropped = is_last ? self->dropped : 0;
         self->dropped -= dropped;
         mutex_unlock(&self->lock);
         /* A log that cannot be written is no reason to stop serving. */
@@ -81,6 +82,8 @@ static void *print_lines(void *state) {
                       "warning: %" PRIu64
                       " lines were left out, since the log was not read in time",
                       dropped);
+        /* Lines gather during this pause, so a busy server need not wake this thread for each. */
+        if (is_last) sleep_nanoseconds(PAUSE_NANOSECONDS);
         mutex_lock(&self->lock);
     }
     self->has_ended = true;

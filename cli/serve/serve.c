@@ -125,6 +125,7 @@ const command serve_command = {
             {"--max-requests", "N", "the most requests that are worked on at once (default: 128)",
              0},
             {"--idle-timeout", "S", "close a connection that is silent this long (default: 30)", 0},
+            {"--config", "FILE", "more options, a NAME = VALUE on each line", OPTION_ONCE},
             {0},
         },
     .run = serve,

@@ -117,6 +117,7 @@ cmill_status cmill_validate_rows(api_call *call, validation_plan plan) {
                             .length = plan.tokens->own.rows.rows,
                             .grain = buffers.capacity,
                             .scratch_size = cmill_validation_scratch_size(&plan.tokens->rows),
+                            .takes_any_scratch = true,
                             .shared_size = plan.held,
                             .state = &self,
                             .work = validate_lease,

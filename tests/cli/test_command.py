@@ -13,7 +13,7 @@ SCAN = "webcash", "scan", "--prefix", "A" * 64, "--difficulty", 0, "--count", 1
 def test_every_command_has_help(checkmill):
     listing = checkmill.run("--help")[0].split("Commands:\n")[1].split("\n\n")[0]
     names = [re.split(r"\s{2,}", line.strip())[0] for line in listing.splitlines()]
-    assert len(names) == 20
+    assert len(names) == 35
     for name in names:
         assert f"Usage: checkmill {name} " in checkmill.run(*name.split(), "--help")[0]
     assert "ergo verify" in checkmill.run("ergo", "-h")[0]

@@ -10,8 +10,14 @@
  * that waking the thread costs little in comparison. */
 #define WORK_PER_THREAD 0x1p23
 
+/* These are the queries that the whole process is answering. When there are enough to keep the
+ * cores busy, as in a server, sharing one among threads would only waste time. */
+static atomic_size_t running_queries;
+
 size_t cmill_query_threads_for(const search_query *query, double work) {
-    return (size_t)fmax(1, fmin((double)query->plan->threads, work / WORK_PER_THREAD));
+    const size_t share = query->plan->all_threads / max_u64(atomic_load(&running_queries), 1);
+    return (size_t)fmax(1,
+                        fmin((double)min_u64(query->plan->threads, share), work / WORK_PER_THREAD));
 }
 
 typedef struct {
@@ -120,7 +126,10 @@ cmill_status cmill_answer_query(const search_plan *plan, const search_method *me
     if (count > 0) {
         prepare_threads(&self, lease);
         TRY(load_panels(&self, first));
-        TRY(method->run(&self.query, &self.best));
+        atomic_fetch_add(&running_queries, 1);
+        const cmill_status status = method->run(&self.query, &self.best);
+        atomic_fetch_sub(&running_queries, 1);
+        TRY(status);
     }
     cmill_sort_best_first(self.best.items, self.best.count);
     for (size_t i = 0; i < self.best.count; i++)

@@ -24,7 +24,8 @@ typedef struct {
     size_t probes, candidates;
 
     thread_pool *pool;
-    size_t threads; /* the most that one query may use */
+    size_t threads;     /* the most that one query may use */
+    size_t all_threads; /* the context's */
 } search_plan;
 
 /* One of the threads that work on a query. */

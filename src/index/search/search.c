@@ -71,6 +71,7 @@ static cmill_status open_queries(api_call *call, batch_search *self,
 static uint64_t divide_threads(const cmill_context *context, batch_search *self) {
     search_plan *plan = &self->plan;
     const uint64_t queries = max_u64(self->queries.document_count, 1);
+    plan->all_threads = context->threads;
     plan->threads = max_u64(context->threads / queries, 1);
     if (plan->top_k == 0) return 0;
     while (plan->threads > 1 &&
