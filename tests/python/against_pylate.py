@@ -4,6 +4,8 @@
 """
 
 import inspect
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -113,3 +115,12 @@ def test_the_adapter_has_its_parameters():
 
     for name, function in inspect.getmembers(indexes.PLAID, inspect.isfunction):
         assert described(getattr(compat.PLAID, name)) == described(function), name
+
+
+@pytest.mark.parametrize("page", ["collections.md", "adapters.md"])
+def test_the_manuals_example(page, tmp_path, monkeypatch, capsys):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text()
+    example = re.search(r"against_pylate.*?```python\n(.*?)```\n\n```text\n(.*?)```", text, re.S)
+    monkeypatch.chdir(tmp_path)
+    exec(example[1], {})
+    assert capsys.readouterr().out == example[2]

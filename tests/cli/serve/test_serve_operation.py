@@ -2,11 +2,22 @@
 
 import http.client
 import json
+import re
 
 import jsonschema
+from conftest import ROOT
 from openapi_spec_validator import validate
 from prometheus_client.parser import text_string_to_metric_families
 from running_server import as_rows, document, serving, serving_documents, wait_until
+
+
+def test_the_manuals_example(checkmill):
+    page = (ROOT / "docs" / "serve.md").read_text()
+    with serving(checkmill) as server:
+        for path, body in re.findall(r"curl localhost:8080(\S+) -d '(.*?)'", page, re.S):
+            response, reply = server.send("POST", path, body.encode())
+            assert response.status < 300, reply
+    assert [row["text"] for row in json.loads(reply)["results"][0]["metadata"]] == ["bread"]
 
 
 def test_the_log_has_a_line_for_each_request_and_none_of_its_content(checkmill):
