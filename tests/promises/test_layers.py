@@ -360,5 +360,5 @@ def test_every_path_on_the_architecture_page_exists():
 
 
 def test_a_missing_path_is_seen():
-    page = "`os/pool.h`, `src/os/`, `kernel.c`, `os/absent.h`, `src/absent/` and `absent.c`"
-    assert missing_paths(page) == ["os/absent.h", "src/absent/", "absent.c"]
+    page = "`os/pool.h`, `src/os/`, `kernel.c`, `os/absent.h`, `src/absent/` and `nowhere.c`"
+    assert missing_paths(page) == ["os/absent.h", "src/absent/", "nowhere.c"]
