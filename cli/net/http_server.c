@@ -21,7 +21,7 @@
 /* This many connections past the limit are accepted, and have this long to ask and be refused. Any
  * more are closed at once. */
 enum { SPARE_CONNECTIONS = 32 };
-#define SPARE_SECONDS 1.0
+#define SPARE_SECONDS 3.0
 
 #define STACK_SIZE (4 * MIB)
 
@@ -30,7 +30,7 @@ typedef struct connection {
     http_server *server;
     struct MHD_Connection *handle;
     socket_handle socket;
-    bool is_spare;
+    bool is_spare, has_reply;
     size_t body_capacity;
     uint64_t received; /* the bytes of the body, whether they were kept or not */
     unsigned
@@ -183,6 +183,7 @@ static enum MHD_Result send_reply(connection *self) {
     http_request *request = &self->request;
     http_server *server = self->server;
     drop_body(self);
+    self->has_reply = true;
     hold_memory(self, request->reply_size);
     set_deadline(self, transfer_deadline(self, monotonic_seconds(), request->reply_size));
     if (server->handlers.note) server->handlers.note(server->handlers.state, request);
@@ -228,6 +229,7 @@ static enum MHD_Result begin_request(connection *self, const char *method, const
     self->request = (http_request){
         .method = method, .path = path, .client = client, .started = monotonic_seconds()};
     self->received = self->refusal = 0;
+    self->has_reply = false;
     mutex_lock(&server->lock);
     self->has_request = true;
     server->open_requests++;
@@ -262,6 +264,7 @@ static bool make_room(connection *self, size_t size) {
 static enum MHD_Result take_bytes(connection *self, const char *bytes, size_t size) {
     http_request *request = &self->request;
     const http_limits *limits = &self->server->limits;
+    if (request->is_light) return MHD_YES;
     self->received += size;
     set_deadline(self, fmin(monotonic_seconds() + limits->idle_seconds,
                             transfer_deadline(self, request->started, self->received)));
@@ -323,6 +326,10 @@ static void on_request_end(void *state, struct MHD_Connection *handle, void **co
     connection *self = *context;
     if (!self) return;
     *context = NULL;
+    if (!self->has_reply && server->handlers.note) {
+        self->request.status = MHD_HTTP_REQUEST_TIMEOUT;
+        server->handlers.note(server->handlers.state, &self->request);
+    }
     drop_body(self);
     free(self->request.reply);
     self->request.reply = NULL;
@@ -403,17 +410,19 @@ static void wait_for_requests(http_server *server, double seconds) {
     }
 }
 
-void http_server_stop(http_server *server, double seconds) {
-    if (!server) return;
+bool http_server_stop(http_server *server, double seconds) {
+    if (!server) return true;
     atomic_store(&server->is_stopping, true);
     const socket_handle listener = microhttpd.MHD_quiesce_daemon(server->daemon);
     if (listener != MHD_INVALID_SOCKET) cut_connection(listener);
     wait_for_requests(server, seconds);
     atomic_store(&server->is_out_of_time, true);
-    wait_for_requests(server, 1); /* Those that give up can still say so. */
+    wait_for_requests(server, 3); /* Those that give up can still say so. */
+    if (http_server_load(server).requests > 0) return false;
     microhttpd.MHD_stop_daemon(server->daemon);
     if (listener != MHD_INVALID_SOCKET) close_socket(listener);
     destroy(server);
+    return true;
 }
 
 http_load http_server_load(http_server *server) {

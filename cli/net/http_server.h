@@ -39,7 +39,8 @@ typedef struct {
     char *reply;
     size_t reply_size;
     reply_header headers[MAX_REPLY_HEADERS];
-    bool is_light;     /* It is answered however many others are being worked on. */
+    bool is_light;     /* It is answered however many others are being worked on, and any body is
+                          dropped. */
     const void *route; /* for the handlers' own use */
 } http_request;
 
@@ -52,7 +53,8 @@ typedef struct {
     void (*answer)(void *state, http_request *request);
     /* This sets the reply to a request that is past a limit. */
     void (*refuse)(void *state, http_request *request, unsigned status, const char *reason);
-    /* This is told of each reply, before it is sent. It may be NULL. */
+    /* This is told of each reply, before it is sent, and with the status 408 of each request whose
+     * body never ended. It may be NULL. */
     void (*note)(void *state, const http_request *request);
     void *state;
 } http_handlers;
@@ -65,8 +67,9 @@ cmill_status http_server_start(http_server **server, socket_handle listener, htt
                                http_handlers handlers, cmill_error *error);
 
 /* Takes no more requests, and waits up to `seconds` for those in progress. It then tells the rest
- * that they are unwanted, waits for their handlers, and frees the server, which may be NULL. */
-void http_server_stop(http_server *server, double seconds);
+ * that they are unwanted, and frees the server, which may be NULL. It returns false, and frees
+ * nothing, if a handler is still at work a few seconds later. The process should then exit. */
+bool http_server_stop(http_server *server, double seconds);
 
 typedef struct {
     uint64_t connections, requests, memory;

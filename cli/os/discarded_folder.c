@@ -9,14 +9,17 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #define PREFIX ".checkmill-deleted-"
 
 cmill_status discard_folder(const char *parent, const char *name, cmill_error *error) {
+    static atomic_uint count;
     char hidden_name[sizeof PREFIX + 16], path[PATH_CAPACITY], hidden[PATH_CAPACITY];
-    snprintf(hidden_name, sizeof hidden_name, PREFIX "%016" PRIx64, fresh_seed());
+    snprintf(hidden_name, sizeof hidden_name, PREFIX "%016" PRIx64,
+             fresh_seed() + atomic_fetch_add(&count, 1));
     if (!cmill_join_path(path, parent, name) || !cmill_join_path(hidden, parent, hidden_name) ||
         rename(path, hidden) != 0)
         return cmill_fail_errno(error, errno, "delete", name);

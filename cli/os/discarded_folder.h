@@ -5,8 +5,7 @@
 
 #include "checkmill/core.h"
 
-/* Gives the folder `name` in `parent` a hidden name, which is on the disk when this returns. Calls
- * for one parent must not overlap. */
+/* Gives the folder `name` in `parent` a hidden name, which is on the disk when this returns. */
 cmill_status discard_folder(const char *parent, const char *name, cmill_error *error);
 
 /* Deletes the folders that have been discarded in `parent`, as far as it can. A subfolder stays,

@@ -11,6 +11,7 @@
 static cmill_status take_key(void *state, const char *line, size_t size, cmill_error *error) {
     enum { MAX_KEY_BYTES = 4096 };
     api_keys *keys = state;
+    if (line[0] == '#') return CMILL_OK;
     if (keys->count == MAX_API_KEYS) return FAIL_INPUT(error, "give at most %d keys", MAX_API_KEYS);
     for (size_t i = 0; i < size; i++)
         if (line[i] <= ' ' || line[i] > '~' || size > MAX_KEY_BYTES)

@@ -2,6 +2,7 @@
  * use. */
 #include "serve/catalog.h"
 
+#include "base/digest.h"
 #include "format/unlabelled_text.h"
 #include "framework/output.h"
 #include "os/discarded_folder.h"
@@ -27,10 +28,8 @@ cmill_status check_collection_name(const char *name, cmill_error *error) {
 
 cmill_status catalog_open(catalog *self, const char *root, cmill_context *context, size_t max_open,
                           cmill_error *error) {
-    *self = (catalog){.context = context,
-                      .max_open = max_open,
-                      .naming = MUTEX_INITIALIZER,
-                      .lock = MUTEX_INITIALIZER};
+    *self = (catalog){.context = context, .max_open = max_open, .lock = MUTEX_INITIALIZER};
+    for (size_t i = 0; i < NAME_LOCKS; i++) self->name_locks[i] = (os_mutex)MUTEX_INITIALIZER;
     if (!*root) return FAIL_INPUT(error, "--root is empty; give a folder");
     TRY(cmill_check_path_room(root, 2 * (size_t)MAX_NAME_BYTES, error));
     TRY(cmill_make_folders(root, error));
@@ -43,6 +42,10 @@ cmill_status catalog_open(catalog *self, const char *root, cmill_context *contex
 }
 
 /* ---- Names ---- */
+
+os_mutex *catalog_name_lock(catalog *self, const char *name) {
+    return &self->name_locks[digest_bytes(name, strlen(name), 0) % NAME_LOCKS];
+}
 
 typedef struct {
     char **items;
@@ -105,22 +108,31 @@ static void unlist(catalog *self, open_collection *entry) {
     entry->is_listed = false;
 }
 
-/* Takes the listed collection of this name, or else `fresh`, which may be NULL, and lists it first.
- */
+/* Takes the listed collection of this name. If there is none, it takes `fresh`, which may be NULL,
+ * and lists that last. */
 static open_collection *take_listed(catalog *self, const char *name, open_collection *fresh) {
     mutex_lock(&self->lock);
-    open_collection *entry = self->open;
-    while (entry && strcmp(entry->name, name) != 0) entry = entry->next;
-    if (entry) unlist(self, entry);
-    if (!entry) entry = fresh;
+    open_collection **link = &self->open;
+    while (*link && strcmp((*link)->name, name) != 0) link = &(*link)->next;
+    if (!*link) *link = fresh;
+    open_collection *entry = *link;
     if (entry) {
-        entry->next = self->open;
         entry->is_listed = true;
         entry->users++;
-        self->open = entry;
     }
     mutex_unlock(&self->lock);
     return entry;
+}
+
+void catalog_mark_used(catalog *self, open_collection *taken) {
+    mutex_lock(&self->lock);
+    if (taken->is_listed) {
+        unlist(self, taken);
+        taken->next = self->open;
+        taken->is_listed = true;
+        self->open = taken;
+    }
+    mutex_unlock(&self->lock);
 }
 
 /* Closes the unused collection that was used longest ago, if too many are open. */

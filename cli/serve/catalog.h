@@ -30,11 +30,13 @@ typedef struct open_collection {
     struct open_collection *next;
 } open_collection;
 
+enum { NAME_LOCKS = 251 };
+
 typedef struct {
     char root[PATH_CAPACITY];
     cmill_context *context;
     size_t max_open;
-    os_mutex naming; /* is held while a collection is made or deleted */
+    os_mutex name_locks[NAME_LOCKS];
     os_mutex lock;
     open_collection *open; /* the most recently used first */
 } catalog;
@@ -49,6 +51,9 @@ void catalog_close(catalog *self);
 /* Fails unless `name` can only be that of an ordinary folder in the root, on any system. */
 cmill_status check_collection_name(const char *name, cmill_error *error);
 
+/* Returns the lock to hold while a collection is made or deleted. Few names share one. */
+os_mutex *catalog_name_lock(catalog *self, const char *name);
+
 /* Returns a sorted array of the names of the root's folders that may be collections, or NULL. */
 json_t *catalog_names(const catalog *self, cmill_error *error);
 
@@ -56,6 +61,10 @@ json_t *catalog_names(const catalog *self, cmill_error *error);
  * absent one gives CMILL_CAUSE_MISSING, and a folder that is something else CMILL_CAUSE_EXISTS. */
 cmill_status catalog_take(catalog *self, const char *name, uint32_t nbits, open_collection **taken,
                           cmill_error *error);
+
+/* Notes that a collection is in use, and not only being listed, so that it is the last to be
+ * closed. */
+void catalog_mark_used(catalog *self, open_collection *taken);
 
 /* `taken` may be NULL. */
 void catalog_give(catalog *self, open_collection *taken);

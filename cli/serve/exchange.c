@@ -12,6 +12,8 @@
 /* Only a call that takes longer than this asks the system whether its client is still there. */
 #define BRIEF_SECONDS 0.05
 
+#define SHORT_REPLY_SIZE (16 * KIB)
+
 static bool is_still_wanted(const cmill_progress *progress, void *state) {
     (void)progress;
     const exchange *self = state;
@@ -57,9 +59,10 @@ void reply_bytes(exchange *self, const char *bytes, size_t size) {
     if (self->is_reply_cut || size == 0) return;
     if (request->reply_size + size > self->reply_capacity) {
         const size_t capacity = request->reply_size + size + request->reply_size / 2 + 2048;
-        /* An error's reply is small, and must be sent even if no memory is to spare. */
-        const bool may_grow =
-            self->code || reserve_memory(request, capacity - self->reply_capacity);
+        /* A short reply is sent even if no memory is to spare. It may be an error, or confirm a
+         * write that has been made. */
+        const bool may_grow = capacity <= SHORT_REPLY_SIZE ||
+                              reserve_memory(request, capacity - self->reply_capacity);
         char *grown = may_grow ? realloc(request->reply, capacity) : NULL;
         self->is_reply_cut = !grown;
         if (!grown) return;

@@ -22,8 +22,9 @@ route_handler get_all_metadata, count_metadata, check_metadata, query_metadata, 
 /* These are in search_routes.c and rerank_route.c. */
 route_handler search, search_filtered, rerank;
 
-/* Returns the description of a collection that GET /indices/NAME gives. It returns NULL if the
- * collection cannot be read or has had no documents, and then leaves the exchange as it was. */
-json_t *try_describing_index(exchange *self, const char *name);
+/* Sets *description to what GET /indices/NAME gives, or to NULL if the folder is no collection or
+ * has had no documents. If the collection cannot be read, this fails but leaves the reply's status
+ * alone. */
+cmill_status describe_listed_index(exchange *self, const char *name, json_t **description);
 
 #endif

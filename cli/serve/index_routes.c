@@ -27,15 +27,17 @@ static cmill_status describe(exchange *self, const char *name, const snapshot *v
     return *description ? CMILL_OK : FAIL_MEMORY(&self->error, "the reply");
 }
 
-json_t *try_describing_index(exchange *self, const char *name) {
+cmill_status describe_listed_index(exchange *self, const char *name, json_t **description) {
     snapshot view = {0};
-    json_t *description = NULL;
-    if (open_any_snapshot(self, name, &view) == CMILL_OK && view.info.width > 0)
-        (void)describe(self, name, &view, &description);
+    *description = NULL;
+    cmill_status status = open_any_snapshot(self, name, &view);
+    if (status == CMILL_OK && view.info.width > 0)
+        status = describe(self, name, &view, description);
     close_snapshot(self, &view);
+    if (self->request->status == 404) status = CMILL_OK;
     self->code = NULL;
     self->request->status = 200;
-    return description;
+    return status;
 }
 
 cmill_status get_index(exchange *self) {
@@ -55,8 +57,12 @@ cmill_status list_indices(exchange *self) {
     bool is_wanted = true;
     for (size_t i = 0; i < json_array_size(names) && is_wanted; i++) {
         json_t *name = json_array_get(names, i);
-        json_t *description = try_describing_index(self, json_string_value(name));
-        if (description) listed = with_item(listed, json_incref(name));
+        json_t *description;
+        const cmill_status status =
+            describe_listed_index(self, json_string_value(name), &description);
+        if (status != CMILL_OK && status != CMILL_CANCELLED)
+            log_event(self->service->log, "warning", NULL, "warning: %s", self->error.message);
+        if (description || status != CMILL_OK) listed = with_item(listed, json_incref(name));
         json_decref(description);
         is_wanted = self->run.progress(NULL, self->run.user);
     }
@@ -134,9 +140,9 @@ static cmill_status create_with(exchange *self, json_t *config) {
     TRY(read_member(self->body.object, "config", JSON_OBJECT, &given, &self->error));
     TRY(read_settings(given, config, &self->error));
     memcpy(self->name, name, strlen(name) + 1);
-    mutex_lock(&self->service->catalog.naming);
+    mutex_lock(catalog_name_lock(&self->service->catalog, name));
     const cmill_status status = make_collection(self, config);
-    mutex_unlock(&self->service->catalog.naming);
+    mutex_unlock(catalog_name_lock(&self->service->catalog, name));
     TRY(status);
     reply_json(self,
                json_pack("{s:s, s:O, s:s}", "name", name, "config", config, "message",
@@ -192,7 +198,7 @@ static cmill_status discard(write_job *job, cmill_transaction *transaction, cmil
 cmill_status delete_index(exchange *self) {
     catalog *collections = &self->service->catalog;
     open_collection *collection = NULL;
-    mutex_lock(&collections->naming);
+    mutex_lock(catalog_name_lock(collections, self->name));
     cmill_status status = take_collection(self, &collection);
     if (status == CMILL_OK)
         status =
@@ -202,7 +208,7 @@ cmill_status delete_index(exchange *self) {
     if (collection) catalog_forget(collections, collection);
     catalog_give(collections, collection);
     delete_discarded_folders(collections->root);
-    mutex_unlock(&collections->naming);
+    mutex_unlock(catalog_name_lock(collections, self->name));
     /* Deleting what is not there succeeds. A folder that is not a collection is never touched. */
     file_facts facts;
     if (status != CMILL_OK && self->code && self->request->status == 404) {

@@ -7,7 +7,7 @@
 
 /* Any other status is counted as the last. */
 static const unsigned STATUSES[COUNTED_STATUSES] = {200, 202, 400, 401, 403, 404,
-                                                    405, 409, 413, 422, 503, 500};
+                                                    405, 408, 409, 413, 503, 500};
 
 static const double DURATIONS[DURATION_BUCKETS] = {
     0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, INFINITY};

@@ -105,7 +105,7 @@ static cmill_status search_by_both(searching *self) {
     return reply_hits(self, 0, self->fused, count);
 }
 
-static cmill_status run_search(searching *self) {
+static cmill_status search_snapshot(searching *self) {
     exchange *client = self->exchange;
     const size_t vectors = self->request.queries.count,
                  texts = json_array_size(self->request.texts);
@@ -123,6 +123,16 @@ static cmill_status run_search(searching *self) {
     return CMILL_OK;
 }
 
+static cmill_status run_search(searching *self) {
+    exchange *client = self->exchange;
+    search_turn turn;
+    begin_turn(&client->service->searches, &turn);
+    const cmill_status status = search_snapshot(self);
+    close_snapshot(client, &self->view);
+    end_turn(&client->service->searches, &turn);
+    return status;
+}
+
 /* A collection that was not made through the server gets its index of keywords when that is first
  * needed. Another request may have made it meanwhile. */
 static cmill_status index_keywords(write_job *job, cmill_transaction *transaction, cmill_run *run) {
@@ -131,7 +141,14 @@ static cmill_status index_keywords(write_job *job, cmill_transaction *transactio
         cmill_transaction_search_keywords(transaction, "", NULL, 0, &hits, run, NULL);
     cmill_free(hits.items);
     if (status == CMILL_OK) return CMILL_OK;
-    return cmill_transaction_index_keywords(transaction, "unicode61", run, &job->exchange->error);
+    cmill_error *error = &job->exchange->error;
+    json_t *config;
+    TRY(read_config(transaction, &config, error));
+    const char *tokenizer = json_string_value(json_object_get(config, "fts_tokenizer"));
+    const cmill_status indexed = cmill_transaction_index_keywords(
+        transaction, tokenizer ? tokenizer : "unicode61", run, error);
+    json_decref(config);
+    return indexed;
 }
 
 static cmill_status read_and_search(searching *self, bool needs_condition) {
@@ -141,7 +158,6 @@ static cmill_status read_and_search(searching *self, bool needs_condition) {
         return FAIL_INPUT(&client->error, "give filter_condition");
     const cmill_status status = run_search(self);
     if (!self->lacks_keywords) return status;
-    close_snapshot(client, &self->view);
     TRY(write_and_wait(&(write_job){.exchange = client, .make = index_keywords}));
     return run_search(self);
 }
@@ -154,7 +170,6 @@ static cmill_status answer_search(exchange *client, bool needs_condition) {
     free(self.fused);
     cmill_free(self.by_vectors.items);
     cmill_free(self.by_keywords.items);
-    close_snapshot(client, &self.view);
     release_search_request(&self.request);
     return status;
 }

@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/process.h"
 #include "os/resource_use.h"
+#include "os/resources.h"
 #include "os/signals.h"
 #include "serve/routes.h"
 
@@ -16,7 +17,8 @@
 /* After a stop signal, the requests in progress have this long to finish. */
 #define STOPPING_SECONDS 10.0
 
-/* At most this many collections stay open. Each holds files, and its centroids in memory. */
+/* At most this many collections stay open. Each holds its centroids in memory, some files, and one
+ * more file for each request that has ever used it at the same time. */
 enum { MAX_OPEN_COLLECTIONS = 256, FILES_PER_COLLECTION = 16 };
 
 static cmill_status read_limits(const invocation *use, http_limits *limits) {
@@ -63,9 +65,12 @@ static cmill_status start(invocation *use, service *self) {
     TRY(read_limits(use, &limits));
     TRY(read_integer(use, "--port", 0, UINT16_MAX, &port));
     TRY(read_access(use, self, &address));
+    uint64_t threads = cmill_usable_cpus("");
+    TRY(read_integer(use, "--threads", 1, CMILL_MAX_THREADS, &threads));
+    self->searches.at_once = threads + 1; /* The extra one keeps the cores busy between turns. */
     TRY(cmill_context_require_devices(use->context, use->error));
-    const uint64_t max_open =
-        min_u64(raise_open_file_limit() / FILES_PER_COLLECTION, MAX_OPEN_COLLECTIONS);
+    const uint64_t max_open = min_u64(
+        raise_open_file_limit() / (FILES_PER_COLLECTION + limits.requests), MAX_OPEN_COLLECTIONS);
     const char *root = option_value(use, "--root");
     TRY(catalog_open(&self->catalog, root, use->context, max_u64(max_open, 2), use->error));
     expect_mapped_files(root, NULL);
@@ -89,13 +94,14 @@ static cmill_status start(invocation *use, service *self) {
 static cmill_status serve(invocation *use) {
     service *self = calloc(1, sizeof *self);
     if (!self) return FAIL_MEMORY(use->error, "the server");
-    self->metrics.lock = (os_mutex)MUTEX_INITIALIZER;
+    self->metrics.lock = self->searches.lock = (os_mutex)MUTEX_INITIALIZER;
     uint64_t seed = fresh_seed();
     atomic_store(&self->last_request_id, next_random(&seed));
     const cmill_status status = start(use, self);
     while (status == CMILL_OK && !pending_stop_signal()) sleep_nanoseconds(50000000);
     atomic_store(&self->is_stopping, true);
-    http_server_stop(self->server, STOPPING_SECONDS);
+    /* A write that is cut off has not been confirmed, and leaves its collection whole. */
+    if (!http_server_stop(self->server, STOPPING_SECONDS)) exit_without_cleanup(0);
     catalog_close(&self->catalog);
     use->hold_warning = NULL;
     if (status == CMILL_OK) log_event(self->log, "stopped", NULL, "stopped");

@@ -7,6 +7,7 @@
 #include "serve/catalog.h"
 #include "serve/log.h"
 #include "serve/metrics.h"
+#include "serve/turns.h"
 
 struct service {
     catalog catalog;
@@ -16,6 +17,8 @@ struct service {
     atomic_bool
         logs_requests; /* It is set only once the first line, which has the URL, is in the log. */
     service_metrics metrics;
+    turn_queue searches;
+    atomic_size_t pending_writes; /* those that are in a queue or are being made */
     http_server *server;
     atomic_bool is_stopping;
     atomic_uint_fast64_t last_request_id;

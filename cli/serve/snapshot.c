@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#define CONFIG_PROPERTY "next-plaid config"
-
 static cmill_status take_named(exchange *self, const char *name, open_collection **collection) {
     const cmill_status status =
         catalog_take(&self->service->catalog, name, 0, collection, &self->error);
@@ -27,6 +25,7 @@ cmill_status open_any_snapshot(exchange *self, const char *name, snapshot *view)
     /* Another program may have deleted or replaced the folder since it was opened. */
     for (int tries = 0; tries < 2; tries++) {
         TRY(take_named(self, name, &view->collection));
+        if (strcmp(name, self->name) == 0) catalog_mark_used(collections, view->collection);
         status = cmill_transaction_open(view->collection->handle, 0, &view->transaction, &self->run,
                                         &self->error);
         if (status == CMILL_OK || status == CMILL_CANCELLED || status == CMILL_ERROR_MEMORY) break;
@@ -77,7 +76,8 @@ cmill_status read_config(cmill_transaction *transaction, json_t **config, cmill_
     cmill_collection_info info = {.struct_size = sizeof info};
     char *text;
     TRY(cmill_transaction_describe(transaction, &info, error));
-    TRY(cmill_transaction_get_property(transaction, CONFIG_PROPERTY, &text, error));
+    TRY(cmill_transaction_get_property(transaction, CMILL_COLLECTION_SERVER_PROPERTY, &text,
+                                       error));
     json_t *stored = json_loads(text ? text : "{}", 0, NULL), *all = default_config();
     cmill_free(text);
     const bool is_read = json_object_update(all, stored) == 0 &&
@@ -86,14 +86,16 @@ cmill_status read_config(cmill_transaction *transaction, json_t **config, cmill_
     if (is_read) *config = all;
     if (is_read) return CMILL_OK;
     json_decref(all);
-    return FAIL_DAMAGED(error, "the collection's property '" CONFIG_PROPERTY "' cannot be read");
+    return FAIL_DAMAGED(error, "the collection's property '" CMILL_COLLECTION_SERVER_PROPERTY
+                               "' cannot be read");
 }
 
 cmill_status write_config(cmill_transaction *transaction, const json_t *config,
                           cmill_error *error) {
     char *text = json_dumps(config, JSON_COMPACT);
     const cmill_status status =
-        text ? cmill_transaction_set_property(transaction, CONFIG_PROPERTY, text, error)
+        text ? cmill_transaction_set_property(transaction, CMILL_COLLECTION_SERVER_PROPERTY, text,
+                                              error)
              : FAIL_MEMORY(error, "the settings");
     free(text);
     return status;

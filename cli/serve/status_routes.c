@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+/* /health must stay quick, so it describes only this many collections. */
+enum { MAX_DESCRIBED = 128 };
+
 /* The build makes this from openapi.json. */
 extern const char openapi_text[];
 
@@ -14,8 +17,9 @@ extern const char openapi_text[];
 static json_t *describe_indices(exchange *self, json_t *names, size_t max_count) {
     json_t *descriptions = names ? json_array() : NULL;
     for (size_t i = 0; i < min_u64(json_array_size(names), max_count); i++) {
-        json_t *description =
-            try_describing_index(self, json_string_value(json_array_get(names, i)));
+        json_t *description;
+        (void)describe_listed_index(self, json_string_value(json_array_get(names, i)),
+                                    &description);
         if (description) descriptions = with_item(descriptions, description);
     }
     json_decref(names);
@@ -35,7 +39,7 @@ cmill_status get_health(exchange *self) {
         json_decref(indices);
         json_t *names = catalog_names(collections, &self->error);
         if (!names) return CMILL_ERROR_IO;
-        indices = describe_indices(self, names, collections->max_open / 2);
+        indices = describe_indices(self, names, MAX_DESCRIBED);
     }
     /* This escapes a path that is not UTF-8. */
     cmill_error root;
@@ -76,6 +80,9 @@ cmill_status get_metrics(exchange *self) {
                      (double)load.connections);
     reply_one_metric(self, "checkmill_requests_in_flight", "gauge",
                      "Requests that are being worked on.", (double)load.requests);
+    reply_one_metric(self, "checkmill_writes_pending", "gauge",
+                     "Changes that are waiting or being made.",
+                     (double)atomic_load(&owner->pending_writes));
     reply_one_metric(self, "checkmill_request_memory_bytes", "gauge",
                      "Memory held for bodies and replies.", (double)load.memory);
     reply_one_metric(self, "process_resident_memory_bytes", "gauge",

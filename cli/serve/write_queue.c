@@ -11,8 +11,10 @@
 /* Additions are joined while their vectors take up to this much together. */
 #define MAX_JOINED_SIZE (16 * MIB)
 
-/* The writer waits this long for one in another process. */
+/* A batch waits for a writer in another process until its first change is this old, but never for
+ * less than the minimum. */
 #define MAX_WAIT_SECONDS 20.0
+#define MIN_WAIT_SECONDS 1.0
 
 /* A collection that has been searched this recently is prepared for searching before each commit.
  */
@@ -147,7 +149,9 @@ static void prepare_for_searches(batch *self) {
 /* A change that has begun is finished even if its client has gone, but a wait must end. */
 static bool may_go_on_waiting(const cmill_progress *progress, void *state) {
     const batch *self = state;
-    return progress->seconds < MAX_WAIT_SECONDS && !atomic_load(&self->service->is_stopping);
+    const bool has_time = monotonic_seconds() - self->jobs->queued < MAX_WAIT_SECONDS &&
+                          !atomic_load(&self->service->is_stopping);
+    return has_time || progress->seconds < MIN_WAIT_SECONDS;
 }
 
 static cmill_status begin_batch(batch *self) {
@@ -227,6 +231,8 @@ cmill_status write_and_wait(write_job *job) {
     write_job **link = &collection->waiting;
     while (*link) link = &(*link)->next;
     *link = job;
+    job->queued = monotonic_seconds();
+    atomic_fetch_add(&owner->pending_writes, 1);
     while (!job->is_done) {
         if (collection->has_writer) {
             condition_wait(&collection->queue_has_moved, &collection->queue_lock);
@@ -242,6 +248,7 @@ cmill_status write_and_wait(write_job *job) {
         condition_broadcast(&collection->queue_has_moved);
     }
     mutex_unlock(&collection->queue_lock);
+    atomic_fetch_sub(&owner->pending_writes, 1);
     catalog_give(&owner->catalog, collection);
     return job->status;
 }

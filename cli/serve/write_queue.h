@@ -20,6 +20,7 @@ struct write_job {
     bool goes_alone; /* It shares its transaction with no other change. */
 
     bool is_done;
+    double queued; /* by monotonic_seconds */
     cmill_status status;
     write_job *next;
 };

@@ -72,6 +72,9 @@ CMILL_API cmill_status cmill_collection_compact(cmill_collection *collection, cm
 CMILL_API cmill_status cmill_collection_verify(cmill_collection *collection, cmill_run *run,
                                                cmill_error *error);
 
+/* An import keeps the settings of next-plaid's server, as a JSON object, in this property. */
+#define CMILL_COLLECTION_SERVER_PROPERTY "next-plaid config"
+
 /* Makes a collection in `folder`, which must be absent or empty, from the index in `source`. That
  * may be one of checkmill, fast-plaid or next-plaid, or the folder of a PyLate index. The tokens
  * are copied as they are encoded, and the metadata comes along. The ids are PyLate's, or else the

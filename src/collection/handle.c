@@ -2,11 +2,12 @@
 #include "collection/handle.h"
 
 #include "base/sized.h"
+#include "call/context.h"
 #include "collection/metadata/guard.h"
 
 #include <stdlib.h>
 
-enum { DEFAULT_BITS = 4 };
+enum { DEFAULT_BITS = 4, SPARE_CONNECTIONS = 4 };
 
 static cmill_status open_connection(cmill_collection *self, api_call *call, database **connection) {
     TRY(cmill_collection_connect(call, &self->paths, connection));
@@ -47,9 +48,16 @@ void cmill_collection_give_connection(cmill_collection *self, database *connecti
         }
     }
     mutex_lock(&self->lock);
-    if (connection) {
+    size_t idle_count = 0;
+    for (const database *each = self->idle; each; each = each->next) idle_count++;
+    /* Each connection has a cache, so those that a burst of readers has opened are not all kept. */
+    if (connection && idle_count < self->context->threads + SPARE_CONNECTIONS) {
         connection->next = self->idle;
         self->idle = connection;
+    } else if (connection) {
+        mutex_unlock(&self->lock);
+        cmill_database_close(connection);
+        mutex_lock(&self->lock);
     }
     self->busy_count--;
     mutex_unlock(&self->lock);

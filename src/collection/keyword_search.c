@@ -1,9 +1,11 @@
 /* The public calls that index the words of the metadata, and search them. */
 #include "base/sized.h"
+#include "collection/metadata/guard.h"
 #include "collection/metadata/keywords.h"
 #include "collection/results.h"
 #include "collection/selection.h"
 #include "index/search/search.h"
+#include "os/clock.h"
 
 #include <stdlib.h>
 
@@ -56,11 +58,16 @@ cmill_status cmill_transaction_index_keywords(cmill_transaction *transaction, co
 
 /* ---- Searching ---- */
 
+/* FTS5 cannot be stopped while it scores one document, which takes time in the square of the number
+ * of words. For each prefix, it holds all the matches in memory. */
+enum { MAX_WORDS = 256, MAX_PREFIXES = 16 };
+
 typedef struct {
     cmill_transaction *transaction;
     uint64_t *selected;
     shortlist best;
     char *quoted;
+    condition_guard guard;
     result_list hits;
 } keyword_search;
 
@@ -76,12 +83,19 @@ static cmill_status offer_matches(keyword_search *self, const char *query, bool 
     int code;
     for (uint64_t done = 0, place; (code = sqlite3_step(row)) == SQLITE_ROW; done++) {
         TRY(cmill_call_report(connection->call, done));
+        self->guard.is_late = monotonic_seconds() > self->guard.deadline;
+        if (self->guard.is_late) break;
         const uint64_t number = (uint64_t)sqlite3_column_int64(row, 0);
         if (cmill_view_find_number(self->transaction->view, number, &place) &&
             has_bit(self->selected, place))
             shortlist_offer(&self->best,
                             (scored_id){(float)sqlite3_column_double(row, 1), (uint32_t)place});
     }
+    if (self->guard.is_cancelled) return CMILL_CANCELLED;
+    if (self->guard.is_late)
+        return FAIL_INPUT(
+            connection->call->error,
+            "the search by keywords ran past its time limit; give fewer or rarer words");
     *is_valid = code != SQLITE_ERROR;
     return code == SQLITE_DONE || !*is_valid ? CMILL_OK : cmill_database_fail(connection, code);
 }
@@ -101,11 +115,37 @@ static char *quote_words(const char *text) {
     return sqlite3_str_finish(query);
 }
 
+static cmill_status find_matches(keyword_search *self, const char *text) {
+    database *connection = self->transaction->connection;
+    self->guard = (condition_guard){.deadline = cmill_guard_deadline(self->transaction->view),
+                                    .only_times = true};
+    connection->guard = &self->guard;
+    /* To FTS5, a star at the start asks about the index, and is no search. */
+    bool is_valid = false;
+    cmill_status status = text[0] == '*' ? CMILL_OK : offer_matches(self, text, &is_valid);
+    if (status == CMILL_OK && !is_valid) status = offer_matches(self, self->quoted, &is_valid);
+    connection->guard = NULL;
+    return status;
+}
+
+static bool is_in_word(char letter) {
+    return (uint8_t)letter >= 0x80 || (letter >= '0' && letter <= '9') ||
+           ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z');
+}
+
 static cmill_status check_input(cmill_transaction *self, const char *text) {
     REQUIRE_POINTER(text, error_of(self));
     if (strlen(text) > CMILL_COLLECTION_MAX_KEYWORD_BYTES)
         return FAIL_INPUT(error_of(self), "the keywords have %zu bytes; give at most %d",
                           strlen(text), CMILL_COLLECTION_MAX_KEYWORD_BYTES);
+    size_t words = 0, prefixes = 0;
+    for (const char *at = text; *at; at++) {
+        words += is_in_word(*at) && !is_in_word(at[1]);
+        prefixes += *at == '*';
+    }
+    if (words > MAX_WORDS || prefixes > MAX_PREFIXES)
+        return FAIL_INPUT(error_of(self), "a search may have at most %d keywords, and %d stars",
+                          MAX_WORDS, MAX_PREFIXES);
     bool exist;
     TRY(cmill_keywords_exist(self->connection, &exist));
     if (exist) return CMILL_OK;
@@ -126,10 +166,7 @@ static cmill_status search(keyword_search *self, const char *text,
     self->quoted = quote_words(text);
     if (!self->best.items || !self->quoted)
         return FAIL_MEMORY(error_of(transaction), "the results");
-    /* To FTS5, a star at the start asks about the index, and is no search. */
-    bool is_valid = false;
-    if (text[0] != '*') TRY(offer_matches(self, text, &is_valid));
-    if (!is_valid) TRY(offer_matches(self, self->quoted, &is_valid));
+    TRY(find_matches(self, text));
     cmill_sort_best_first(self->best.items, self->best.count);
     self->hits.queries = 1;
     TRY(cmill_results_reserve(&self->hits, self->best.count));

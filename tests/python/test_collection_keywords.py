@@ -51,6 +51,9 @@ def test_values_are_searched_and_keys_are_not(collection):
     assert found(collection, 'moon: "tides') == ["a"]
     with pytest.raises(ValueError, match="4096"):
         collection.search_keywords("a " * 3000)
+    for text in "a " * 257, "a* " * 17:
+        with pytest.raises(ValueError, match="at most 256 keywords, and 16 stars"):
+            collection.search_keywords(text)
 
 
 def test_scores_are_bm25_and_filters_come_before_top_k(collection):

@@ -4,6 +4,7 @@
 #include "collection/documents.h"
 #include "collection/import/peer_metadata.h"
 #include "collection/import/pickled_ids.h"
+#include "collection/metadata/values.h"
 #include "index/store/open.h"
 #include "os/new_file.h"
 #include "os/output_folder.h"
@@ -14,6 +15,9 @@
 /* PyLate keeps these two in the folder of each of its indexes. */
 #define PYLATE_INDEX "fast_plaid_index"
 #define PYLATE_IDS "plaid_ids_to_documents_ids.pkl"
+
+/* next-plaid's server keeps this in the folder of each of its indexes. */
+#define SERVER_SETTINGS "config.json"
 
 typedef struct {
     api_call *call;
@@ -130,6 +134,27 @@ static cmill_status write_segment(importer *self) {
     return cmill_transaction_put_segment(self->transaction, writer, 0, index->documents);
 }
 
+static cmill_status copy_server_settings(importer *self) {
+    file_facts facts;
+    if (!cmill_describe_file(self->index_path, SERVER_SETTINGS, &facts) || !facts.is_regular)
+        return CMILL_OK;
+    char path[PATH_CAPACITY];
+    cmill_join_path(path, self->index_path, SERVER_SETTINGS);
+    json_t *settings = facts.size <= 64 * KIB ? json_load_file(path, 0, NULL) : NULL;
+    char *text = json_is_object(settings) ? cmill_json_text(settings) : NULL;
+    json_decref(settings);
+    if (!text)
+        return FAIL_DAMAGED(
+            self->call->error,
+            PATH_FORMAT " cannot be read as next-plaid's settings; move it away to import the rest",
+            path);
+    const cmill_status status = cmill_database_execute_format(
+        self->transaction->connection, "INSERT INTO properties VALUES (%Q, %Q)",
+        CMILL_COLLECTION_SERVER_PROPERTY, text);
+    free(text);
+    return status;
+}
+
 static cmill_status fill_collection(importer *self) {
     const stored_index *index = &self->index;
     TRY(cmill_collection_attach(self->call, self->folder.fresh, index->nbits, &self->collection));
@@ -139,6 +164,7 @@ static cmill_status fill_collection(importer *self) {
                            INTEGERS((int64_t)index->width, (int64_t)index->documents)));
     self->transaction->is_stale = true;
     TRY(cmill_transaction_refresh(self->transaction));
+    TRY(copy_server_settings(self));
     TRY(write_segment(self));
     TRY(insert_documents(self));
     return cmill_transaction_finish(self->transaction);

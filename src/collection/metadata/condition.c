@@ -7,13 +7,8 @@
 
 #include "collection/metadata/guard.h"
 #include "collection/metadata/values.h"
-#include "os/clock.h"
 
 #include <stdlib.h>
-
-/* A condition may run for this long, and for this much more for each document. */
-#define BASE_SECONDS 5.0
-#define SECONDS_PER_DOCUMENT 2e-5
 
 /* No value in a condition may be longer than this. An array's text can grow when it is stored,
  * since its numbers are written out in full. */
@@ -255,8 +250,7 @@ static cmill_status run(condition *self, uint64_t *bitmap) {
     TRY(read_input(self));
     TRY(choose_keys(self));
     TRY(prepare(self, make_check(self)));
-    self->guard.deadline = monotonic_seconds() + BASE_SECONDS +
-                           SECONDS_PER_DOCUMENT * (double)self->guard.view->total.documents;
+    self->guard.deadline = cmill_guard_deadline(self->guard.view);
     const int usual_length = sqlite3_limit(connection->handle, SQLITE_LIMIT_LENGTH,
                                            longest_value(self->filter->condition));
     connection->guard = &self->guard;

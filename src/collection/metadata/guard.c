@@ -5,6 +5,10 @@
 
 #include <jansson.h>
 
+/* A statement may run for this long, and for this much more for each document. */
+#define BASE_SECONDS 5.0
+#define SECONDS_PER_DOCUMENT 2e-5
+
 /* The guard looks at the clock after this many of SQLite's instructions. */
 enum { INSTRUCTIONS_PER_CHECK = 1000 };
 
@@ -51,11 +55,17 @@ static int authorize(void *state, int action, const char *first, const char *sec
     (void)schema;
     (void)trigger;
     const database *connection = state;
-    if (!connection->guard || action == SQLITE_SELECT) return SQLITE_OK;
+    if (!connection->guard || connection->guard->only_times || action == SQLITE_SELECT)
+        return SQLITE_OK;
     if (action == SQLITE_READ && strcmp(first, "fields") == 0) return SQLITE_OK;
     for (size_t i = 0; action == SQLITE_FUNCTION && i < COUNT_OF(FUNCTIONS); i++)
         if (sqlite3_stricmp(second, FUNCTIONS[i]) == 0) return SQLITE_OK;
     return SQLITE_DENY;
+}
+
+double cmill_guard_deadline(const collection_view *view) {
+    return monotonic_seconds() + BASE_SECONDS +
+           SECONDS_PER_DOCUMENT * (double)view->total.documents;
 }
 
 /* This is SQLite's progress handler. It returns whether to stop. */

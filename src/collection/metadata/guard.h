@@ -12,8 +12,12 @@
 struct condition_guard {
     const collection_view *view;
     double deadline; /* by monotonic_seconds */
+    bool only_times; /* The statement is our own, so it may do anything. */
     bool is_late, is_cancelled;
 };
+
+/* Returns the deadline for a condition, or a search by keywords, that starts now. */
+double cmill_guard_deadline(const collection_view *view);
 
 /* Gives a new connection the guard's callbacks and functions. */
 cmill_status cmill_guard_attach(database *connection);

@@ -84,7 +84,7 @@ static cmill_status open_connection(api_call *call, const collection_paths *path
     const cmill_status status =
         cmill_database_execute(*connection, "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
                                             "PRAGMA journal_size_limit = 8388608;"
-                                            "PRAGMA cache_size = -16384");
+                                            "PRAGMA cache_size = -4096");
     if (status == CMILL_OK) return CMILL_OK;
     cmill_database_close(*connection);
     *connection = NULL;

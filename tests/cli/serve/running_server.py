@@ -33,6 +33,10 @@ def maxsim(query, rows):
     return float((query.astype(float) @ rows.astype(float).T).max(axis=1).sum())
 
 
+def head(length, start="POST /indices/docs/search"):
+    return f"{start} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n".encode()
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():

@@ -18,7 +18,9 @@ def test_it_does_not_start_open_by_accident(checkmill):
 
 
 def test_every_route_but_health_needs_a_key(checkmill):
-    keys = checkmill.save("keys", "first-key\r\n\r\nsecond-key \r\n".encode("utf-8-sig"))
+    keys = checkmill.save(
+        "keys", "first-key\r\n\r\n#old-key\r\n# Our second:\r\nsecond-key \r\n".encode("utf-8-sig")
+    )
     with serving(checkmill, "--api-key-file", keys) as server:
         assert server.url.startswith("http://127.0.0.1:")
         server.headers = {"Authorization": "Bearer first-key"}
@@ -38,6 +40,7 @@ def test_every_route_but_health_needs_a_key(checkmill):
         for wrong in (
             "Bearer",
             "Bearer first-ke",
+            "Bearer #old-key",
             "Bearer first-key2",
             "first-key",
             "Basic first-key",

@@ -4,12 +4,7 @@ import http.client
 from contextlib import ExitStack, suppress
 
 import pytest
-from running_server import serving, serving_documents, wait_until
-
-
-def head(length):
-    start = "POST /indices/docs/search HTTP/1.1\r\nHost: localhost\r\n"
-    return f"{start}Content-Length: {length}\r\n\r\n".encode()
+from running_server import head, serving, serving_documents, wait_until
 
 
 def response_on(connection):
@@ -55,6 +50,12 @@ def test_memory_is_shared_out_and_comes_back(checkmill):
         assert server.status("POST", "/indices/docs/search", large) == 200
 
 
+def test_health_keeps_no_body(checkmill):
+    options = "--max-body", "2M", "--max-request-memory", "1M"
+    with serving(checkmill, *options) as server:
+        assert server.status("GET", "/health", b" " * 2_000_000) == 200
+
+
 def test_connections_past_the_limit_get_503(checkmill):
     with serving(checkmill, "--max-connections", 4) as server:
         with ExitStack() as idle:
@@ -77,7 +78,8 @@ def test_a_silent_or_slow_client_is_cut_off(checkmill, start):
 
             wait_until(sends_a_byte_in_vain)
             assert is_closed(silent, 60)
-        server.stop()
+    statuses = [event["status"] for event in server.events if event["event"] == "request"]
+    assert statuses == [408, 408] * start.startswith(b"POST")
 
 
 def test_what_is_not_http_does_no_harm(checkmill):

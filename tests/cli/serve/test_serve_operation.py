@@ -1,14 +1,16 @@
 """The server as its operator meets it: settings, log, metrics, description, and stopping."""
 
-import http.client
 import json
 import re
+import resource
 
 import jsonschema
+import numpy as np
+import pytest
 from conftest import ROOT
 from openapi_spec_validator import validate
 from prometheus_client.parser import text_string_to_metric_families
-from running_server import as_rows, document, serving, serving_documents, wait_until
+from running_server import as_rows, document, head, serving, serving_documents, wait_until
 
 
 def test_the_manuals_example(checkmill):
@@ -45,12 +47,63 @@ def test_the_log_has_a_line_for_each_request_and_none_of_its_content(checkmill):
 
 
 def test_a_log_that_nobody_reads_stops_nothing(checkmill):
+    def ask_often(server):
+        """These are more lines than the pipe and the server's queue hold together."""
+        with server.connect() as client:
+            for _ in range(50):
+                client.sendall(head(0, "GET /indices") * 100)
+                replies = b""
+                while replies.count(b"[]") < 100:
+                    replies += client.recv(1 << 16) or pytest.fail("the connection was closed")
+
     with serving(checkmill, reads_log=False) as server:
-        client = http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)
-        for _ in range(600):  # These lines are more than a pipe holds.
-            client.request("GET", "/indices")
-            assert client.getresponse().read() == b"[]"
-        client.close()
+        ask_often(server)
+        lines = next(n for n, line in enumerate(server.process.stdout) if b"were left out" in line)
+        assert 4096 <= lines < 5000
+        ask_often(server)
+
+
+def test_a_damaged_index_stays_listed(checkmill):
+    with serving_documents(checkmill):
+        pass
+    next((checkmill.folder / "root" / "docs").glob("*.segment")).unlink()
+    with serving(checkmill) as server:
+        assert server.ask("GET", "/indices") == ["docs"]
+        assert "damaged" in server.ask("GET", "/indices/docs", status=500)["message"]
+        server.ask("DELETE", "/indices/docs")
+        assert server.ask("GET", "/indices") == []
+    assert server.events[0]["event"] == "warning"
+
+
+def test_listing_closes_no_index_that_is_in_use(checkmill):
+    def allow_three_collections():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (450, 450))
+
+    with serving(checkmill, preexec_fn=allow_three_collections) as server:
+        for name in "a", "docs", "x", "y", "z":
+            server.create(name)
+            server.ask(
+                "POST", f"/indices/{name}/update", {"documents": [as_rows(document(0))]}, 202
+            )
+        server.search(0)
+        for _ in range(2):
+            assert len(server.ask("GET", "/indices")) == 5
+            text = server.send("GET", "/metrics")[1].decode()
+            assert re.findall(r'checkmill_documents{index="(.*)"}', text) == ["docs", "z", "y"]
+
+
+def test_an_import_keeps_next_plaids_settings(checkmill):
+    vectors = checkmill.save("vectors.npy", document(0, 16))
+    lengths = checkmill.save("lengths.npy", np.array([4] * 4))
+    checkmill.run("plaid", "index", vectors, "--lengths", lengths, "--out", "old")
+    importing = "collection", "import", "root/docs", "--from", "old"
+    checkmill.save("old/config.json", b"{")
+    assert "config.json" in checkmill.run(*importing, status=2)[1]
+    checkmill.save("old/config.json", b'{"max_documents": 2, "fts_tokenizer": "trigram"}')
+    checkmill.run(*importing)
+    with serving(checkmill) as server:
+        server.add([9], [{"text": "yeast"}])
+        assert server.search(text_query=["eas"])["document_ids"] == [1]
 
 
 def test_metrics(checkmill):
@@ -130,10 +183,9 @@ def test_a_port_that_is_taken_is_named(checkmill):
 
 def test_a_stop_lets_a_request_finish(checkmill):
     with serving_documents(checkmill) as server, server.connect():
-        body = json.dumps({"documents": [as_rows(document(20))]}).encode()
-        head = f"POST /indices/docs/update HTTP/1.0\r\nContent-Length: {len(body)}\r\n\r\n"
-        with server.connect(head.encode() + body[:-1]) as client:
-            wait_until(lambda: server.metric("checkmill_request_memory_bytes") > 4096)
+        body = json.dumps({"documents": [as_rows(document(20, 500))]}).encode()
+        with server.connect(head(len(body), "POST /indices/docs/update") + body[:-1]) as client:
+            wait_until(lambda: server.metric("checkmill_request_memory_bytes") > 100_000)
             server.process.terminate()
 
             def is_refused():

@@ -8,11 +8,11 @@ import shutil
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import numpy as np
 import pytest
-from running_server import as_rows, document, serving, serving_documents, wait_until
+from running_server import as_rows, document, head, serving, serving_documents, wait_until
 
 
 @contextmanager
@@ -24,11 +24,11 @@ def another_writer(server):
 
 
 def start_in_order(server, pool, calls):
-    """Starts each call once the server is working on all those before it."""
+    """Starts each write once all those before it are in the server's queue."""
     futures = []
     for call in calls:
         futures.append(pool.submit(call))
-        wait_until(lambda: server.metric("checkmill_requests_in_flight") == len(futures))
+        wait_until(lambda: server.metric("checkmill_writes_pending") == len(futures))
     return futures
 
 
@@ -64,6 +64,32 @@ def test_requests_past_the_limit_get_503(checkmill):
         for future in futures:
             future.result()
         assert len(server.numbers()) == 14
+
+
+def test_a_write_is_confirmed_even_if_memory_has_run_out_meanwhile(checkmill):
+    options = "--max-body", "2M", "--max-request-memory", "3M"
+    with (
+        serving_documents(checkmill, *options) as server,
+        ThreadPoolExecutor() as pool,
+        ExitStack() as others,
+    ):
+        with another_writer(server):
+            (write,) = start_in_order(server, pool, [lambda: server.add([20], tokens=3000)])
+            for _ in range(30):
+                others.enter_context(server.connect(head(200_000) + b" " * 150_000))
+            wait_until(lambda: server.metric("checkmill_request_memory_bytes") > 3.5e6)
+        write.result()
+
+
+def test_a_deletion_that_waits_holds_up_no_other_index(checkmill):
+    with serving_documents(checkmill) as server, ThreadPoolExecutor() as pool:
+        with another_writer(server):
+            (deletion,) = start_in_order(
+                server, pool, [lambda: server.ask("DELETE", "/indices/docs")]
+            )
+            server.create("other")
+            server.ask("DELETE", "/indices/other")
+        deletion.result()
 
 
 def test_a_search_sees_one_moment_and_a_kill_loses_nothing(checkmill):
