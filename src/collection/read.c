@@ -50,7 +50,7 @@ static cmill_status list_keys(cmill_transaction *self, char **keys) {
     const char *key;
     json_object_foreach(fields.numbers, key, number) json_array_append_new(names, json_string(key));
     if (status == CMILL_OK && json_array_size(names) == json_object_size(fields.numbers))
-        *keys = json_dumps(names, JSON_COMPACT);
+        *keys = cmill_json_text(names);
     if (status == CMILL_OK && !*keys) status = FAIL_MEMORY(error_of(self), "the keys");
     json_decref(names);
     cmill_fields_close(&fields);

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 from indexes import unit
 
-# Tokens are encoded once a collection has more than this many raw ones.
+# No collection keeps more raw tokens than this, not counting deleted ones.
 MAX_RAW_TOKENS = 16384
 SHAPE = "is_raw width nbits documents tokens bucket_sets centroids lists entries"
 

@@ -120,6 +120,9 @@ TEST(a_null_handle_is_refused) {
     assert_null_refused(cmill_transaction_rerank(NULL, NULL, NULL, 0, 0, NULL, NULL, error));
     assert_null_refused(cmill_transaction_match(NULL, NULL, NULL, NULL, 0, NULL, error));
     assert_null_refused(cmill_transaction_export(NULL, "a", 0, NULL, error));
+    assert_null_refused(cmill_transaction_index_keywords(NULL, NULL, NULL, error));
+    assert_null_refused(cmill_transaction_list_keys(NULL, &value, error));
+    assert_null_refused(cmill_transaction_search_keywords(NULL, "a", NULL, 0, &found, NULL, error));
     assert_true(!opened && !begun && !found.items && !found.count && !value && !deleted);
     assert_true(cmill_collection_abandon(NULL));
     cmill_transaction_destroy(NULL);
@@ -165,6 +168,8 @@ TEST(a_null_argument_is_refused) {
     assert_null_refused(cmill_transaction_match(t, NULL, one.ids, &match, 1, NULL, error));
     assert_null_refused(cmill_transaction_match(t, &one.tokens, NULL, &match, 1, NULL, error));
     assert_null_refused(cmill_transaction_match(t, &one.tokens, one.ids, NULL, 1, NULL, error));
+    assert_null_refused(cmill_transaction_list_keys(t, NULL, error));
+    assert_null_refused(cmill_transaction_search_keywords(t, NULL, NULL, 0, &found, NULL, error));
     assert_null_refused(cmill_transaction_export(t, NULL, 0, NULL, error));
     assert_int_equal(cmill_transaction_add(t, &one.documents, 0, NULL, NULL), CMILL_ERROR_INPUT);
     assert_int_equal(selected(t, NULL), 3);

@@ -74,6 +74,10 @@ static cmill_status set_property(cmill_transaction *transaction) {
     return cmill_transaction_set_property(transaction, "a", "b", error);
 }
 
+static cmill_status index_keywords(cmill_transaction *transaction) {
+    return cmill_transaction_index_keywords(transaction, "unicode61", NULL, error);
+}
+
 static cmill_status edit(cmill_transaction *transaction) {
     const cmill_filter filter = {sizeof filter, .condition = "n = ?", .parameters = "[1]"};
     cmill_status status = cmill_transaction_delete(transaction, &filter, NULL, NULL, error);
@@ -111,6 +115,7 @@ void tour_collection_changes(cmill_context *context) {
     empty_folder("collections");
     cmill_collection *collection = open_collection(context, "collections/c");
     MUST(make_change(collection, add_few));
+    MUST(make_change(collection, index_keywords));
     MUST(make_change(collection, edit));
     MUST(cmill_collection_compact(collection, NULL, error));
     MUST(cmill_collection_verify(collection, NULL, error));
@@ -133,6 +138,13 @@ static void read_everything(cmill_transaction *t) {
     note_documents(&found);
     MUST(cmill_transaction_find(t, read_ids, 2, flags, &found, NULL, error));
     note_documents(&found);
+    MUST(cmill_transaction_search_keywords(t, "x", &options, flags, &found, NULL, error));
+    assert_int_equal(found.count, 1);
+    note_documents(&found);
+    char *keys;
+    MUST(cmill_transaction_list_keys(t, &keys, error));
+    note(keys, strlen(keys));
+    cmill_free(keys);
     float vectors[8][WIDTH];
     MUST(cmill_transaction_decode(t, read_ids, 2, vectors[0], COUNT_OF(vectors), NULL, error));
     note(vectors, sizeof vectors);
@@ -198,6 +210,7 @@ static void write_stored_collection(void) {
     cmill_collection *collection = open_collection(context, "stored");
     assert_ok(make_change(collection, add_few));
     assert_ok(make_change(collection, set_property));
+    assert_ok(make_change(collection, index_keywords));
     cmill_collection_destroy(collection);
     cmill_context_destroy(context);
 }
