@@ -79,21 +79,26 @@ def compare_rates(server: Server, root: Path, queries: Texts, writer: Writer) ->
         return len(latencies(server, requests, CLIENTS, SECONDS)) / (time.perf_counter() - started)
 
     with plaid.Collection(root / "docs", device="cpu") as collection:
-        batch = list(queries) * 20
+        batch = list(queries) * 10
+
+        def one_by_one() -> None:
+            with ThreadPoolExecutor(CLIENTS) as threads:
+                list(threads.map(collection.search, batch))
+
         rates = best_turns(
             {
                 "The library, in one call on all cores": timed(
                     len(batch), lambda: collection.search(batch)
                 ),
+                "The library, in a call for each query": timed(len(batch), one_by_one),
                 "The server, with vectors in base64": lambda: served(packed),
                 "The server, with vectors as JSON numbers": lambda: served(plain),
             },
-            turns=3,
         )
     library = next(iter(rates.values()))
     print_table(
         f"Searches for 10 hits; the server has {CLIENTS} clients, and gives metadata too",
-        ["", "Queries a second", "Of the library's"],
+        ["", "Queries a second", "Of the first"],
         ([name, f"{rate:.0f}", f"{rate / library:.2f}"] for name, rate in rates.items()),
     )
 

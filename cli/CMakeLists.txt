@@ -68,8 +68,9 @@ add_library(checkmill_commands OBJECT
   mine/webcash/queue.c mine/webcash/server.c mine/webcash/settle.c mine/webcash/target.c
   serve/api_keys.c serve/catalog.c serve/change_routes.c serve/exchange.c serve/fusion.c
   serve/index_routes.c serve/log.c serve/metadata_routes.c serve/metrics.c serve/rerank_route.c
-  serve/routes.c serve/rows.c serve/search_routes.c serve/serve.c serve/snapshot.c
-  serve/status_routes.c serve/turns.c serve/write_queue.c ${CMAKE_CURRENT_BINARY_DIR}/openapi.c
+  serve/routes.c serve/rows.c serve/search_queue.c serve/search_routes.c serve/serve.c
+  serve/snapshot.c serve/status_routes.c serve/write_queue.c
+  ${CMAKE_CURRENT_BINARY_DIR}/openapi.c
   commands.c)
 target_include_directories(checkmill_commands SYSTEM PRIVATE
   ${CURL_INCLUDE_DIR} ${MICROHTTPD_INCLUDE_DIR})

@@ -96,7 +96,8 @@ void reply_json(exchange *self, json_t *value) {
 void reply_score(exchange *self, double score) {
     char text[32];
     snprintf(text, sizeof text, "%.9g", score);
-    reply_format(self, "%s%s", text, strpbrk(text, ".e") ? "" : ".0");
+    reply_bytes(self, text, strlen(text));
+    if (!strpbrk(text, ".e")) reply_bytes(self, ".0", 2);
 }
 
 /* ---- Failures ---- */

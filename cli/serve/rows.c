@@ -6,8 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { DOCUMENTS_PER_READ = 16 };
-
 /* Returns the number of members in the text of a valid JSON object. */
 static size_t count_members(const char *text) {
     size_t count = 0, depth = 0;
@@ -43,7 +41,13 @@ static void reply_row(exchange *self, const cmill_document *document, const json
 
 static cmill_status reply_each(exchange *self, const snapshot *view,
                                const cmill_document *documents, size_t count, const json_t *keys) {
-    for (size_t first = 0; first < count && !self->is_reply_cut; first += DOCUMENTS_PER_READ) {
+    const bool have_metadata = count > 0 && documents->metadata;
+    for (size_t i = 0; have_metadata && i < count; i++) {
+        if (i > 0) reply_bytes(self, ",", 1);
+        reply_row(self, &documents[i], keys);
+    }
+    for (size_t first = 0; !have_metadata && first < count && !self->is_reply_cut;
+         first += DOCUMENTS_PER_READ) {
         cmill_document_id ids[DOCUMENTS_PER_READ];
         const size_t taken = min_u64(DOCUMENTS_PER_READ, count - first);
         for (size_t i = 0; i < taken; i++) ids[i] = documents[first + i].id;

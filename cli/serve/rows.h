@@ -5,8 +5,11 @@
 
 #include "serve/snapshot.h"
 
-/* Appends a JSON array with the row of each document, of which only the id is used. The metadata is
- * read a few documents at a time, so that the limit on memory sees a large reply grow. */
+/* Metadata can be large, so it is read for at most this many documents at a time. */
+enum { DOCUMENTS_PER_READ = 16 };
+
+/* Appends a JSON array with the row of each document. Unless the documents come with their
+ * metadata, that is read a few at a time, so that the limit on memory sees a large reply grow. */
 cmill_status reply_rows(exchange *self, const snapshot *view, const cmill_document *documents,
                         size_t count);
 

@@ -57,11 +57,14 @@ static cmill_status find_by_vectors(searching *self, uint64_t depth) {
     exchange *client = self->exchange;
     TRY(check_width(client, self->request.queries.width, self->view.info.width));
     atomic_store(&self->view.collection->last_searched, monotonic_seconds());
+    const bool is_small =
+        depth == 1 && self->request.queries.count * self->request.top_k <= DOCUMENTS_PER_READ;
     library_tokens queries;
     const cmill_collection_search_options options = options_of(self, depth);
     return cmill_transaction_search(self->view.transaction,
                                     describe_matrices(&queries, &self->request.queries, false),
-                                    &options, 0, &self->by_vectors, &client->run, &client->error);
+                                    &options, is_small ? CMILL_WITH_METADATA : 0, &self->by_vectors,
+                                    &client->run, &client->error);
 }
 
 static cmill_status find_by_keywords(searching *self, size_t query, uint64_t depth) {
@@ -123,13 +126,10 @@ static cmill_status search_snapshot(searching *self) {
     return CMILL_OK;
 }
 
-static cmill_status run_search(searching *self) {
-    exchange *client = self->exchange;
-    search_turn turn;
-    begin_turn(&client->service->searches, &turn);
+static cmill_status run_search(void *state) {
+    searching *self = state;
     const cmill_status status = search_snapshot(self);
-    close_snapshot(client, &self->view);
-    end_turn(&client->service->searches, &turn);
+    close_snapshot(self->exchange, &self->view);
     return status;
 }
 
@@ -156,10 +156,10 @@ static cmill_status read_and_search(searching *self, bool needs_condition) {
     TRY(read_search_request(&client->body, &self->request, &client->error));
     if (needs_condition && !self->request.filter.filter.condition)
         return FAIL_INPUT(&client->error, "give filter_condition");
-    const cmill_status status = run_search(self);
+    const cmill_status status = search_and_wait(client->service->searches, run_search, self);
     if (!self->lacks_keywords) return status;
     TRY(write_and_wait(&(write_job){.exchange = client, .make = index_keywords}));
-    return run_search(self);
+    return search_and_wait(client->service->searches, run_search, self);
 }
 
 static cmill_status answer_search(exchange *client, bool needs_condition) {

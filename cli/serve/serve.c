@@ -67,13 +67,13 @@ static cmill_status start(invocation *use, service *self) {
     TRY(read_access(use, self, &address));
     uint64_t threads = cmill_usable_cpus("");
     TRY(read_integer(use, "--threads", 1, CMILL_MAX_THREADS, &threads));
-    self->searches.at_once = threads + 1; /* The extra one keeps the cores busy between turns. */
     TRY(cmill_context_require_devices(use->context, use->error));
     const uint64_t max_open = min_u64(
         raise_open_file_limit() / (FILES_PER_COLLECTION + limits.requests), MAX_OPEN_COLLECTIONS);
     const char *root = option_value(use, "--root");
     TRY(catalog_open(&self->catalog, root, use->context, max_u64(max_open, 2), use->error));
     expect_mapped_files(root, NULL);
+    TRY(search_queue_open(&self->searches, threads, use->error));
     TRY(log_open(&self->log, use->json, use->error));
     use->hold_warning = log_warning;
     use->hold_state = self;
@@ -94,7 +94,7 @@ static cmill_status start(invocation *use, service *self) {
 static cmill_status serve(invocation *use) {
     service *self = calloc(1, sizeof *self);
     if (!self) return FAIL_MEMORY(use->error, "the server");
-    self->metrics.lock = self->searches.lock = (os_mutex)MUTEX_INITIALIZER;
+    self->metrics.lock = (os_mutex)MUTEX_INITIALIZER;
     uint64_t seed = fresh_seed();
     atomic_store(&self->last_request_id, next_random(&seed));
     const cmill_status status = start(use, self);
@@ -102,6 +102,7 @@ static cmill_status serve(invocation *use) {
     atomic_store(&self->is_stopping, true);
     /* A write that is cut off has not been confirmed, and leaves its collection whole. */
     if (!http_server_stop(self->server, STOPPING_SECONDS)) exit_without_cleanup(0);
+    search_queue_close(self->searches);
     catalog_close(&self->catalog);
     use->hold_warning = NULL;
     if (status == CMILL_OK) log_event(self->log, "stopped", NULL, "stopped");

@@ -7,7 +7,7 @@
 #include "serve/catalog.h"
 #include "serve/log.h"
 #include "serve/metrics.h"
-#include "serve/turns.h"
+#include "serve/search_queue.h"
 
 struct service {
     catalog catalog;
@@ -17,7 +17,7 @@ struct service {
     atomic_bool
         logs_requests; /* It is set only once the first line, which has the URL, is in the log. */
     service_metrics metrics;
-    turn_queue searches;
+    search_queue *searches;
     atomic_size_t pending_writes; /* those that are in a queue or are being made */
     http_server *server;
     atomic_bool is_stopping;

@@ -22,6 +22,8 @@ def clean_up(
     `pending` and `getpid` are default arguments because those stay valid while Python exits, when
     the module's globals may already be gone.
     """
+    if key not in pending:  # The garbage collector got there first.
+        return
     destroy, pointer, pid, _context = pending.pop(key)
     # In a forked child, `destroy` would wait for threads that do not exist there.
     if pid == getpid():

@@ -8,13 +8,29 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* SQLite compiles these two statements anew each time, so a reader keeps their result until the
+ * database changes. */
+static cmill_status measure_database(cmill_transaction *self) {
+    database *connection = self->connection;
+    unsigned version = 0;
+    sqlite3_file_control(connection->handle, NULL, SQLITE_FCNTL_DATA_VERSION, &version);
+    if (!self->writes && connection->is_measured && connection->measured_version == version)
+        return CMILL_OK;
+    int64_t pages_count = 0, page_size = 0;
+    TRY(cmill_database_integer(connection, "PRAGMA page_count", &pages_count));
+    TRY(cmill_database_integer(connection, "PRAGMA page_size", &page_size));
+    connection->size = (uint64_t)(pages_count * page_size);
+    connection->measured_version = version;
+    connection->is_measured = !self->writes;
+    return CMILL_OK;
+}
+
 static cmill_status describe(cmill_transaction *self, cmill_collection_info *info) {
     const collection_view *view = self->view;
     TRY(cmill_sized_check(info, "info", error_of(self)));
-    int64_t keys = 0, pages_count = 0, page_size = 0;
+    int64_t keys = 0;
     TRY(cmill_database_integer(self->connection, "SELECT max(number) FROM keys", &keys));
-    TRY(cmill_database_integer(self->connection, "PRAGMA page_count", &pages_count));
-    TRY(cmill_database_integer(self->connection, "PRAGMA page_size", &page_size));
+    TRY(measure_database(self));
     cmill_collection_info ours = {.documents = view->total.documents,
                                   .tokens = view->total.tokens,
                                   .raw_tokens =
@@ -22,7 +38,7 @@ static cmill_status describe(cmill_transaction *self, cmill_collection_info *inf
                                   .segments = view->count,
                                   .centroids = view->codebook->centroid_count,
                                   .keys = (uint64_t)keys,
-                                  .bytes = (uint64_t)(pages_count * page_size),
+                                  .bytes = self->connection->size,
                                   .generation = self->first_view->state.generation,
                                   .width = (uint32_t)view->state.width,
                                   .nbits = view->state.nbits};

@@ -121,14 +121,15 @@ size_t cmill_base64_span(const char *text, size_t size) {
 
 size_t cmill_base64_decode(void *bytes, const char *text, size_t size) {
     uint8_t *to = bytes;
-    size = cmill_base64_span(text, size);
     for (; size >= 4; size -= 4, text += 4) {
-        uint32_t group = 0;
-        for (size_t i = 0; i < 4; i++) group = group << 6 | (base64_rank(text[i]) - 1);
+        const uint32_t group = (base64_rank(text[0]) - 1) << 18 | (base64_rank(text[1]) - 1) << 12 |
+                               (base64_rank(text[2]) - 1) << 6 | (base64_rank(text[3]) - 1);
+        if (group >> 24) break; /* A character that is not in the alphabet sets the high bits. */
         *to++ = (uint8_t)(group >> 16);
         *to++ = (uint8_t)(group >> 8);
         *to++ = (uint8_t)group;
     }
+    size = cmill_base64_span(text, size);
     /* Each of the last few characters completes a byte that the one before it began. */
     for (size_t i = 1; i < size; i++)
         *to++ = (uint8_t)((base64_rank(text[i - 1]) - 1) << 2 * i |

@@ -18,6 +18,7 @@ EXAMPLES = {
     "bittensor": "nonce 434762 ",
     "integrate": "500000000 joules",
     "plaid": "centroid 2, residual (0.2, 0.6)",
+    "collection": "document memo, score 0.80",
     "plaid_index": "document 1, score 0.96",
 }
 

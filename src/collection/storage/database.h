@@ -19,8 +19,11 @@ typedef struct database {
     /* The call that is using the connection. Failures go to its error, and waits to its progress
      * callback. */
     api_call *call;
-    bool is_impatient;      /* A lock that another holds is not waited for. */
-    bool is_cancelled;      /* The user has cancelled a wait. */
+    bool is_impatient; /* A lock that another holds is not waited for. */
+    bool is_cancelled; /* The user has cancelled a wait. */
+    bool is_measured;  /* `size` holds for SQLite's data version `measured_version`. */
+    unsigned measured_version;
+    uint64_t size;
     condition_guard *guard; /* NULL unless a user's condition is being prepared or run */
     size_t cached_count;
     struct {
