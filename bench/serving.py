@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from checkmill import plaid
 from collection_changes import BATCH, TENANTS, variants
-from harness import best_turns, print_table, timed
+from harness import print_table, timed
 from http_load import Server, as_base64, latencies, posting, serving
 from numpy.typing import NDArray
 from token_corpus import CACHE, encode_collection, open_tokens, read_collection
@@ -29,7 +29,7 @@ Texts = Sequence[NDArray[Any]]
 
 INDEX = "/indices/docs"
 CLIENTS = 16
-SECONDS = 2.0
+TURNS, SECONDS = 9, 1.0
 WRITER_PAUSE = 0.1
 
 
@@ -79,31 +79,31 @@ def compare_rates(server: Server, root: Path, queries: Texts, writer: Writer) ->
         return len(latencies(server, requests, CLIENTS, SECONDS)) / (time.perf_counter() - started)
 
     with plaid.Collection(root / "docs", device="cpu") as collection:
-        batch = list(queries) * 10
+        batch = list(queries) * 15
 
         def one_by_one() -> None:
             with ThreadPoolExecutor(CLIENTS) as threads:
                 list(threads.map(collection.search, batch))
 
-        rates = best_turns(
-            {
-                "The library, in one call on all cores": timed(
-                    len(batch), lambda: collection.search(batch)
-                ),
-                "The library, in a call for each query": timed(len(batch), one_by_one),
-                "The server, with vectors in base64": lambda: served(packed),
-                "The server, with vectors as JSON numbers": lambda: served(plain),
-            },
-        )
-    library = next(iter(rates.values()))
+        runners = {
+            "The library, in one call on all cores": timed(
+                len(batch), lambda: collection.search(batch)
+            ),
+            "The server, with vectors in base64": lambda: served(packed),
+            "The server, with vectors as JSON numbers": lambda: served(plain),
+            "The library from Python, in a call for each query": timed(len(batch), one_by_one),
+        }
+        rates = np.array([[rate() for rate in runners.values()] for _ in range(TURNS)])
+    # A shared machine's speed drifts, so each rate is compared with the library's of the same turn.
+    medians = zip(runners, np.median(rates, 0), np.median(rates / rates[:, :1], 0), strict=True)
     print_table(
         f"Searches for 10 hits; the server has {CLIENTS} clients, and gives metadata too",
         ["", "Queries a second", "Of the first"],
-        ([name, f"{rate:.0f}", f"{rate / library:.2f}"] for name, rate in rates.items()),
+        ([name, f"{rate:.0f}", f"{ratio:.2f}"] for name, rate, ratio in medians),
     )
 
     def row(clients: int, writing: str) -> list[str]:
-        times = np.percentile(latencies(server, packed, clients, 2 * SECONDS), [50, 99])
+        times = np.percentile(latencies(server, packed, clients, 4 * SECONDS), [50, 99])
         return [str(clients), writing, *(f"{1000 * seconds:.3g}" for seconds in times)]
 
     rows = [row(1, "no"), row(CLIENTS, "no")]
