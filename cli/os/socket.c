@@ -41,7 +41,7 @@ cmill_status resolve_listening_host(const char *host, address_text *address, boo
                           gai_strerror(code));
     /* A name such as localhost has both kinds of address, and every client can reach IPv4. */
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *each = found; each; each = each->ai_next)
+    for (const struct addrinfo *each = found->ai_next; each; each = each->ai_next)
         if (each->ai_family == AF_INET && chosen->ai_family != AF_INET) chosen = each;
     *address = text_of(chosen->ai_addr, chosen->ai_addrlen);
     freeaddrinfo(found);

@@ -2,6 +2,7 @@
 #include "serve/snapshot.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static cmill_status take_named(exchange *self, const char *name, open_collection **collection) {
     const cmill_status status =

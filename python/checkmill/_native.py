@@ -410,9 +410,13 @@ PROTOTYPES = {
     "cmill_transaction_set_property": prototype(
         STATUS, transaction=PTR, name=PTR, value=PTR, error=PTR
     ),
-    "cmill_transaction_index_keywords": prototype(STATUS, transaction=PTR, tokenizer=PTR, run=PTR, error=PTR),
+    "cmill_transaction_index_keywords": prototype(
+        STATUS, transaction=PTR, tokenizer=PTR, run=PTR, error=PTR
+    ),
     "cmill_transaction_list_keys": prototype(STATUS, transaction=PTR, keys=PTR, error=PTR),
-    "cmill_transaction_search_keywords": prototype(STATUS, transaction=PTR, text=PTR, options=PTR, flags=c_uint32, hits=PTR, run=PTR, error=PTR),
+    "cmill_transaction_search_keywords": prototype(
+        STATUS, transaction=PTR, text=PTR, options=PTR, flags=c_uint32, hits=PTR, run=PTR, error=PTR
+    ),
     "cmill_transaction_get_property": prototype(
         STATUS, transaction=PTR, name=PTR, value=PTR, error=PTR
     ),

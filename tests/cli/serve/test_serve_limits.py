@@ -68,16 +68,19 @@ def test_connections_past_the_limit_get_503(checkmill):
 
 @pytest.mark.parametrize("start", [b"GET /health HTTP/1.1\r\nX-Slow: ", head(100_000)])
 def test_a_silent_or_slow_client_is_cut_off(checkmill, start):
-    with serving(checkmill, "--idle-timeout", 0.3) as server:
-        with server.connect(start) as silent, server.connect(start) as slow:
+    with (
+        serving(checkmill, "--idle-timeout", 0.3) as server,
+        server.connect(start) as silent,
+        server.connect(start) as slow,
+    ):
 
-            def sends_a_byte_in_vain():
-                with suppress(ConnectionError):
-                    slow.sendall(b"a")
-                return is_closed(slow, 0.05)
+        def sends_a_byte_in_vain():
+            with suppress(ConnectionError):
+                slow.sendall(b"a")
+            return is_closed(slow, 0.05)
 
-            wait_until(sends_a_byte_in_vain)
-            assert is_closed(silent, 60)
+        wait_until(sends_a_byte_in_vain)
+        assert is_closed(silent, 60)
     statuses = [event["status"] for event in server.events if event["event"] == "request"]
     assert statuses == [408, 408] * start.startswith(b"POST")
 
