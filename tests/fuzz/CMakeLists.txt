@@ -18,7 +18,7 @@ target_compile_options(fuzzed_readers PUBLIC -O1 -g -fsanitize=fuzzer-no-link ${
 target_link_options(fuzzed_readers PUBLIC -fsanitize=fuzzer ${instruments})
 target_link_libraries(fuzzed_readers PUBLIC checkmill_text ${JANSSON_LIBRARY} m)
 
-set(readers base58 claim index_json json npy number stratum table)
+set(readers base58 claim index_json json npy number request stratum table)
 if(has_collections)
   list(APPEND readers condition pickle)
 endif()
