@@ -24,6 +24,8 @@ option(CHECKMILL_FUZZERS "Also build the fuzzers, and test with them (needs clan
 option(CHECKMILL_BENCH "Build the benchmark's peers (needs OpenSSL)" OFF)
 option(CHECKMILL_GPU_KIT "Build the GPU kit's programs" OFF)
 option(CHECKMILL_UTF8PROC "Compare the names of columns with utf8proc, if it is found" ON)
+option(CHECKMILL_ZLIB "Read gzip with zlib, if its header is found" ON)
+option(CHECKMILL_SNDFILE "Read WAV with libsndfile, if its header is found" ON)
 option(CHECKMILL_COLLECTIONS "Build collections, if SQLite and Jansson are found" ON)
 option(CHECKMILL_CUDA "Build the CUDA back end, if nvcc is found" ON)
 set(CHECKMILL_CUDA_ARCHITECTURES "75;80;86;89;90;100;120"

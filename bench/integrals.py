@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 from checkmill import Context
 from checkmill import integrate as our_integrate
@@ -53,14 +54,20 @@ def in_memory(y: Samples, x: Samples) -> Iterator[list[str]]:
     for function, remark, *job in jobs:
         sides = (partial(side, function, *job) for side in (ours, by_scipy))
         yield race(f"`{function}`, {remark}", COUNT, *sides)
-    for length in 101, 100_001:
+    yield from on_short_lines(y)
+
+
+def on_short_lines(y: Samples) -> Iterator[list[str]]:
+    """Yields rows for calls that have only SciPy's arguments, as a program that switched makes."""
+    for function, length in ("simpson", 101), ("trapezoid", 101), ("simpson", 100_001):
         lines = [y[:length]] * 100
-        sides = (partial(on_each, side, lines) for side in (ours, by_scipy))
-        yield race(f"`simpson`, {length:,} samples a call", length * len(lines), *sides)
+        modules = our_integrate, integrate
+        sides = (partial(on_each, getattr(module, function), lines) for module in modules)
+        yield race(f"`{function}`, {length:,} samples a call", length * len(lines), *sides)
 
 
-def on_each(side: Callable[..., Any], lines: list[Samples]) -> list[Any]:
-    return [side("simpson", line, None) for line in lines]
+def on_each(function: Callable[[Samples], Any], lines: list[Samples]) -> list[Any]:
+    return [function(line) for line in lines]
 
 
 def value_of(*words: object) -> Any:
@@ -118,7 +125,10 @@ def on_text(rng: np.random.Generator) -> Iterator[list[str]]:
         os.sync()
         every = [word for column in range(columns) for word in ("--y", column + 1)]
         ours = partial(value_of, "t.txt", "--rule", "trapezoid", *every)
-        yield race(name, rows * columns, ours, partial(by_loadtxt, delimiter))
+        one, two = (partial(ours, "--threads", threads) for threads in (1, 2))
+        best = best_turns({"one": timed(rows * columns, one), "two": timed(rows * columns, two)})
+        gain = f"{best['two'] / best['one']:.1f}"
+        yield [*race(name, rows * columns, one, partial(by_loadtxt, delimiter)), gain]
 
 
 def growth(rng: np.random.Generator) -> Iterator[list[str]]:
@@ -180,12 +190,36 @@ def beyond_memory() -> Iterator[list[str]]:
         yield [f"{name}, {size / 2**30:.0f} GiB", f"{seconds:.0f} s", f"{peak:.1f} MiB"]
 
 
+def in_chunks() -> Iterator[list[str]]:
+    """Yields the row for an HDF5 dataset of 4 GiB, of which only a few chunks are on the disk."""
+    with h5py.File("large.h5", "w") as file:
+        file.create_dataset("y", (2**29 + 1,), "f8", chunks=(2**17,))[5 :: 2**26] = 3
+    program = (
+        "import h5py; from checkmill.integrate import trapezoid; "
+        "print(trapezoid(h5py.File('large.h5')['y']))"
+    )
+    started = time.perf_counter()
+    printed = subprocess.check_output(
+        ["/usr/bin/time", "--format=%M", "--output=peak", sys.executable, "-c", program]
+    )
+    seconds = time.perf_counter() - started
+    if float(printed) != 24:
+        sys.exit("checkmill's integral is wrong")
+    peak = int(Path("peak").read_text()) / 1024
+    yield ["`trapezoid`, 4 GiB of HDF5", f"{seconds:.1f} s", f"{peak:.1f} MiB"]
+
+
 def main() -> None:
     rng = np.random.default_rng(1)
     y, x = rng.random(COUNT), np.cumsum(rng.uniform(1, 2, COUNT))
     columns = ["Job", "Samples a second", "SciPy", "Ratio"]
     print_table("Integrals in memory", columns, in_memory(y, x))
     print_table("Integrals of NPY files", columns, on_files(y, x))
-    print_table("Text", ["Table", "Numbers a second", "`loadtxt`", "Ratio"], on_text(rng))
+    print_table(
+        "Text",
+        ["Table", "Numbers a second", "`loadtxt`", "Ratio", "Gain on two threads"],
+        on_text(rng),
+    )
     print_table("Growth", ["Job", "Time at ten times the size", "Peak memory"], growth(rng))
+    print_table("In blocks, from Python", ["Job", "Time", "Peak memory"], in_chunks())
     print_table("Within 64 MiB of address space", ["Job", "Time", "Peak memory"], beyond_memory())

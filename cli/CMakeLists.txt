@@ -51,7 +51,7 @@ add_library(checkmill_commands OBJECT
   os/discarded_folder.c os/entropy.c os/memory_stream.c os/private_file.c os/resource_use.c
   os/socket.c os/wall_clock.c
   commands/bench.c commands/bench_index.c commands/bench_jobs.c commands/bittensor.c commands/devices.c commands/ergo.c
-  commands/integrate.c commands/quin.c commands/webcash.c
+  commands/integrate.c commands/integrate_result.c commands/quin.c commands/webcash.c
   commands/collection/add.c commands/collection/edit.c commands/collection/get.c
   commands/collection/hits.c commands/collection/import_export.c commands/collection/job.c
   commands/collection/known_ids.c commands/collection/list.c commands/collection/metadata_file.c

@@ -1,4 +1,4 @@
-# Finds the libraries that reading text uses, and describes them in the target checkmill_text.
+# Finds the libraries that reading samples uses, and describes them in the target checkmill_text.
 #
 # iconv is part of the C library, except on macOS. utf8proc compares the names of columns. A build
 # without it compares letters beyond ASCII byte for byte, and says so when a name is not found.
@@ -29,5 +29,23 @@ if(CHECKMILL_UTF8PROC)
       "utf8proc-devel (Fedora) or utf8proc (Homebrew). -DCHECKMILL_UTF8PROC=OFF silences this.")
   endif()
 endif()
+
+# zlib and libsndfile are loaded when a file needs them, so the build needs only their headers.
+function(find_file_library name header what packages)
+  if(NOT CHECKMILL_${name})
+    return()
+  endif()
+  find_path(${name}_INCLUDE_DIR ${header})
+  if(${name}_INCLUDE_DIR)
+    target_include_directories(checkmill_text SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
+    target_compile_definitions(checkmill_text INTERFACE HAVE_${name})
+  else()
+    message(WARNING "${header} was not found, so ${what} files will be refused. Run scripts/setup, "
+      "or install ${packages}. -DCHECKMILL_${name}=OFF silences this.")
+  endif()
+endfunction()
+find_file_library(ZLIB zlib.h gzip "zlib1g-dev (Debian, Ubuntu) or zlib-devel (Fedora)")
+find_file_library(SNDFILE sndfile.h WAV
+  "libsndfile1-dev (Debian, Ubuntu), libsndfile-devel (Fedora) or libsndfile (Homebrew)")
 
 target_link_libraries(checkmill_text INTERFACE ${text_libraries})

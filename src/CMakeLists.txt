@@ -20,8 +20,10 @@ add_objects(checkmill_host
   table/sample_file.c table/sample_opening.c table/sample_reading.c
   os/spill.c table/table.c table/columns.c table/decimal.c
   table/header.c table/layout.c table/row.c table/shape.c
-  table/cell.c table/data_start.c table/delimiter.c table/preview.c
+  table/cell.c table/row_kind.c table/delimiter.c table/preview.c
   table/words.c format/text_stream.c table/time_text.c format/unlabelled_text.c os/converter.c
+  table/gzip.c table/read_ahead.c table/sound.c table/table_end.c table/table_opening.c
+  table/time_fields.c table/time_format.c table/values.c
   gpu/backend.c gpu/backend_list.c call/call.c call/context.c call/call_devices.c call/device_list.c
   call/device_set.c call/per_gpu_task.c call/self_test.c
   gpu/queue.c gpu/queue_thread.c gpu/registry.c gpu/runtime.c gpu/selection.c
@@ -40,6 +42,9 @@ add_objects(checkmill_host
   integrate/plan.c integrate/quin.c integrate/reference.c integrate/rules.c
   integrate/selftest.c integrate/shared_lines.c integrate/spacing.c integrate/sweep.c
   integrate/walk.c integrate/weighted_sum.c integrate/checked_array.c integrate/findings.c
+  integrate/comparison.c integrate/file_axis.c integrate/file_trace.c integrate/intervals.c
+  integrate/plot.c integrate/plot_svg.c integrate/running_store.c integrate/short_line.c
+  integrate/text_output.c
   assign/assign.c assign/assign_files.c assign/codebook.c assign/find_codes.c assign/gpu_assign.c
   assign/gpu_buffers.c assign/gpu_codebook.c assign/gpu_scoring.c assign/gpu_winner.c assign/groups.c
   assign/assignment.c assign/quantise.c assign/reference.c assign/row_source.c assign/selftest.c

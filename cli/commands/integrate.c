@@ -1,27 +1,33 @@
-/* The command `integrate`, which turns its options into one call of cmill_integrate_file and prints
- * the result. */
+/* The command `integrate`, which turns its options into one call of cmill_integrate_file. */
 #include "base/element.h"
+#include "commands/integrate_result.h"
 #include "commands/job_commands.h"
 #include "framework/arguments.h"
 #include "framework/failure.h"
-#include "framework/output.h"
 #include "framework/progress.h"
 #include "os/signals.h"
-#include "os/terminal.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const char *const rule_names[] = {
     [CMILL_RULE_SIMPSON] = "simpson",     [CMILL_RULE_SIMPSON13] = "simpson13",
     [CMILL_RULE_SIMPSON38] = "simpson38", [CMILL_RULE_TRAPEZOID] = "trapezoid",
-    [CMILL_RULE_ROMBERG] = "romberg",     NULL,
+    [CMILL_RULE_ROMBERG] = "romberg",     [CMILL_RULE_LEFT] = "left",
+    [CMILL_RULE_RIGHT] = "right",         NULL,
 };
 
 /* ---- Options ---- */
+
+static cmill_status read_gaps_and_baseline(const invocation *use, cmill_integral_job *job) {
+    size_t index = 0;
+    TRY(read_choice(use, "--missing", (const char *[]){"bridge", "omit", NULL}, &index));
+    if (option_value(use, "--missing"))
+        job->missing = index == 0 ? CMILL_MISSING_BRIDGE : CMILL_MISSING_OMIT;
+    TRY(read_choice(use, "--baseline", (const char *[]){"linear", NULL}, &index));
+    if (option_value(use, "--baseline")) job->baseline = CMILL_BASELINE_LINEAR;
+    return read_real(use, "--max-gap", &job->max_gap);
+}
 
 static cmill_status read_job(const invocation *use, cmill_integral_job *job) {
     size_t rule = CMILL_RULE_SIMPSON;
@@ -30,7 +36,7 @@ static cmill_status read_job(const invocation *use, cmill_integral_job *job) {
     const bool has_column = option_value(use, "--x"), has_file = option_value(use, "--x-file");
     if (has_column + has_file + (option_value(use, "--dx") != NULL) > 1)
         return FAIL_INPUT(use->error, "give only one of --dx, --x and --x-file");
-    job->dx = has_column || has_file ? 0 : 1;
+    TRY(read_gaps_and_baseline(use, job));
     TRY(read_real(use, "--dx", &job->dx));
 
     const char *axis = option_value(use, "--axis");
@@ -73,6 +79,24 @@ static cmill_status read_text_options(const invocation *use, cmill_integral_file
     return read_integer(use, "--last-line", 1, INT64_MAX, &files->last_line);
 }
 
+static cmill_status read_time_options(const invocation *use, cmill_integral_files *files) {
+    static const double seconds[] = {1, 60, 3600, 86400};
+    size_t unit = 0;
+    TRY(read_choice(use, "--time-unit", (const char *[]){"s", "min", "h", "d", NULL}, &unit));
+    if (option_value(use, "--time-unit")) files->time_unit = seconds[unit];
+    files->date_column = option_value(use, "--date");
+    files->time_format = option_value(use, "--time-format");
+    files->from_text = option_value(use, "--from");
+    files->to_text = option_value(use, "--to");
+    return CMILL_OK;
+}
+
+/* Reads an output that is written besides the result. */
+static cmill_status read_side_output(const invocation *use, const char *name, const char **path) {
+    TRY(read_output_path(use, name, path));
+    return check_not_standard_stream(use, name, !option_value(use, "--out"));
+}
+
 static cmill_status read_files(const invocation *use, cmill_integral_files *files,
                                const char *columns[MAX_OPTIONS]) {
     files->y = use->operands[0];
@@ -83,8 +107,11 @@ static cmill_status read_files(const invocation *use, cmill_integral_files *file
         if (strcmp(use->given[i].option->name, "--y") == 0)
             columns[files->y_column_count++] = use->given[i].value;
     TRY(read_output_path(use, "--out", &files->values));
-    TRY(read_output_path(use, "--cumulative", &files->running));
-    TRY(check_not_standard_stream(use, "--cumulative", !files->values));
+    TRY(read_side_output(use, "--cumulative", &files->running));
+    TRY(read_side_output(use, "--cumulative-csv", &files->running_csv));
+    TRY(read_side_output(use, "--plot", &files->plot));
+    if (!option_value(use, "--rule")) files->flags = CMILL_INTEGRAL_CAUTIOUS;
+    TRY(read_time_options(use, files));
     const char *type = option_value(use, "--dtype");
     files->type = type ? cmill_element_named(type) : 0;
     if (type && !files->type)
@@ -95,72 +122,7 @@ static cmill_status read_files(const invocation *use, cmill_integral_files *file
     return read_text_options(use, files);
 }
 
-/* ---- Results ---- */
-
-/* Counts the dimensions, from the last one back, whose index is 0 at this element. That is how many
- * brackets open before it. */
-static size_t count_starts(const cmill_integral_results *array, uint64_t index) {
-    size_t starts = 0;
-    for (; starts < array->dimensions; starts++) {
-        const uint64_t extent = array->shape[array->dimensions - 1 - starts];
-        if (index % extent != 0) break;
-        index /= extent;
-    }
-    return starts;
-}
-
-static uint64_t count_lines(const cmill_integral_results *array) {
-    uint64_t count = 1;
-    for (size_t i = 0; i < array->dimensions; i++) count *= array->shape[i];
-    return count;
-}
-
-/* Prints `numbers`, which have the shape of `array`, as nested JSON lists. */
-static void print_nested(const cmill_integral_results *array, const double *numbers) {
-    for (uint64_t i = 0, count = count_lines(array); i < count; i++) {
-        if (i > 0) print_text(", ");
-        for (size_t left = count_starts(array, i); left > 0; left--) print_text("[");
-        print_text("%s", format_json_double(numbers[i]).text);
-        for (size_t left = count_starts(array, i + 1); left > 0; left--) print_text("]");
-    }
-}
-
-/* Prints the values as numpy.loadtxt reads them. A 1-D array is a column, and any other has a line
- * for each row along its last dimension. */
-static void print_plain(const cmill_integral_results *array) {
-    for (uint64_t i = 0, count = count_lines(array); i < count; i++)
-        print_text("%s%c", format_double(array->values[i]).text,
-                   array->dimensions < 2 || count_starts(array, i + 1) ? '\n' : ' ');
-}
-
-/* Prints the result, as text or as JSON. `array` is NULL if the values went to a file. */
-static cmill_status print_result(const invocation *use, cmill_rule rule,
-                                 const cmill_integral *integral,
-                                 const cmill_integral_results *array) {
-    const bool has_estimate = !isnan(integral->error_estimate);
-    if (!use->json) {
-        if (array) print_plain(array);
-        if (has_estimate && can_redraw() && !option_value(use, "--quiet") && fflush(stdout) == 0)
-            fprintf(stderr, "%serror estimate: %.2g\n",
-                    array && array->dimensions == 0 ? "" : "largest ", integral->error_estimate);
-        return CMILL_OK;
-    }
-    print_text("{");
-    if (array) {
-        print_text("\"value\": ");
-        print_nested(array, array->values);
-        print_text(", ");
-    }
-    if (has_estimate) {
-        print_text("\"error_estimate\": ");
-        print_nested(array ? array : &(cmill_integral_results){0},
-                     array ? array->error_estimates : &integral->error_estimate);
-        print_text(", ");
-    }
-    return print_json_rest(
-        use, with_run_stats(use, json_pack("{s:I, s:s}", "samples", (json_int_t)integral->samples,
-                                           "rule", rule_names[rule])));
-}
+/* ---- The command ---- */
 
 static cmill_status integrate(invocation *use) {
     cmill_integral_job job = {.struct_size = sizeof job};
@@ -169,34 +131,50 @@ static cmill_status integrate(invocation *use) {
     TRY(read_job(use, &job));
     TRY(read_files(use, &files, columns));
     expect_mapped_files(files.y, files.x);
-    if (files.values || files.running) defer_stop_signals();
+    /* A stop signal's message has room for two names, so it gives the first two. */
+    const char *outputs[] = {files.values, files.running, files.running_csv, files.plot};
+    size_t output_count = 0;
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        if (outputs[i]) outputs[output_count++] = outputs[i];
+    if (output_count > 0) defer_stop_signals();
 
-    cmill_integral integral = {.struct_size = sizeof integral};
-    cmill_integral_results *array = NULL;
-    TRY(cmill_integrate_file(use->context, &job, &files, files.values ? NULL : &array, &integral,
-                             &use->run, use->error));
-    note_outputs_written(files.values, files.running);
+    integrate_result result = {.rule = rule_names[job.rule],
+                               .integral.struct_size = sizeof result.integral};
+    TRY(cmill_integrate_file(use->context, &job, &files, files.values ? NULL : &result.array,
+                             &result.integral, &use->run, use->error));
+    note_outputs_written(outputs[0], output_count > 1 ? outputs[1] : NULL);
     stop_deferring_signals();
-    const cmill_status status = print_result(use, job.rule, &integral, array);
-    cmill_free(array);
+    const cmill_status status = print_integral(use, &result);
+    cmill_free(result.array);
     return status;
 }
 
 const command integrate_command = {
     .name = "integrate",
-    .summary = "Integrate the samples of a raw, NPY or text file, or of standard input (-)",
+    .summary = "Integrate the samples of a text, NPY, WAV or raw file, or of standard input (-)",
     .operands = {"FILE"},
     .options =
         (const option[]){
-            {"--rule", "simpson|simpson13|simpson38|trapezoid|romberg",
+            {"--rule", "simpson|simpson13|simpson38|trapezoid|romberg|left|right",
              "how to integrate (default: simpson)", 0},
-            {"--dx", "H", "the step between samples (default: 1)", 0},
+            {"--dx", "H", "the step between samples (default: 1, or a WAV's own)", 0},
             {"--x", "COLUMN", "the column of x, by name or by number from 1", OPTION_ONCE},
             {"--x-file", "FILE", "x, 1-D or shaped like the samples", OPTION_ONCE},
-            {"--y", "COLUMN", "a column to integrate; repeat it for several", OPTION_IN_ORDER},
+            {"--y", "COLUMN", "a column to integrate, or all; repeat it for several",
+             OPTION_IN_ORDER},
+            {"--date", "COLUMN", "the column of dates, if --x has only times of day", OPTION_ONCE},
+            {"--time-format", "FORMAT", "how times are written, as for strptime", 0},
+            {"--time-unit", "s|min|h|d", "the unit that times become (default: s)", 0},
+            {"--from", "X", "the x to start at (default: the first)", OPTION_ONCE},
+            {"--to", "X", "the x to end at (default: the last)", OPTION_ONCE},
+            {"--baseline", "linear", "subtract the straight line between the two ends", 0},
+            {"--missing", "bridge|omit", "join a missing sample's neighbours, or leave a gap", 0},
+            {"--max-gap", "X", "leave out intervals longer than this", 0},
             {"--axis", "A", "the axis of an array (default: -1, the last)", 0},
             {"--out", "OUT.npy", "write the value there instead of printing it", 0},
             {"--cumulative", "OUT.npy", "write the running integrals there", 0},
+            {"--cumulative-csv", "OUT.csv", "write x and the running integrals there, as text", 0},
+            {"--plot", "OUT.svg", "draw what was integrated there", 0},
             {"--dtype", "f16|f32|f64|i8|i16|i32|i64|u8|u16|u32|u64",
              "the type of raw samples (default: the extension)", 0},
             {"--offset", "B", "raw bytes to skip (default: 0)", 0},
@@ -207,7 +185,7 @@ const command integrate_command = {
             {"--decimal", "point|comma", "the decimal mark of text (default: detected)", 0},
             {"--comment", "TEXT", "what begins a comment, or none (default: # % ! or //)", 0},
             {"--first-line", "N", "the line where the data begin (default: detected)", 0},
-            {"--last-line", "N", "the line where they end (default: the last)", 0},
+            {"--last-line", "N", "the line where they end (default: detected)", 0},
             {0},
         },
     .run = integrate,

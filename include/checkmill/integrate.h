@@ -29,7 +29,27 @@ enum {
     CMILL_RULE_SIMPSON13 = 1, /* the same, but needs an odd count, at least 3 */
     CMILL_RULE_SIMPSON38 = 2, /* needs a count of 3k + 1, at least 4, evenly spaced */
     CMILL_RULE_TRAPEZOID = 3, /* takes any count, and x in any order; one sample gives 0 */
-    CMILL_RULE_ROMBERG = 4    /* needs a count of 2^k + 1, evenly spaced */
+    CMILL_RULE_ROMBERG = 4,   /* needs a count of 2^k + 1, evenly spaced */
+    /* Each interval takes its first sample, or its last. The first suits a log that is written
+     * whenever the value changes. Both take any count, and x in any order. */
+    CMILL_RULE_LEFT = 5,
+    CMILL_RULE_RIGHT = 6
+};
+
+/* What to do about a missing sample, which is a NaN, or a cell of text that is empty or says n/a.
+ * An interval at either end that has a sample on only one side is always left out. */
+typedef int32_t cmill_missing;
+enum {
+    CMILL_MISSING_NONE = 0,   /* a NaN carries through to the value, and such a cell is an error */
+    CMILL_MISSING_BRIDGE = 1, /* its two neighbours are joined */
+    CMILL_MISSING_OMIT = 2    /* the two intervals that touch it are left out */
+};
+
+typedef int32_t cmill_baseline;
+enum {
+    CMILL_BASELINE_NONE = 0,
+    /* The straight line between the two ends of what is integrated is subtracted. */
+    CMILL_BASELINE_LINEAR = 1
 };
 
 /* How to integrate. */
@@ -38,6 +58,16 @@ typedef struct cmill_integral_job {
     cmill_rule rule;
     int32_t axis; /* 0 is the first, and -1 the last */
     double dx;    /* the step: finite and not zero, with no default; or 0 if x is given */
+
+    /* The rest need the rule SIMPSON, TRAPEZOID, LEFT or RIGHT. Where intervals are left out, the
+     * rule is applied to each stretch between them. With an even step, the first x is 0. */
+    cmill_missing missing;
+    cmill_baseline baseline;
+    double max_gap; /* intervals longer than this are left out; 0 for none */
+    /* These are the limits in x, and either may be NULL. They must lie within the data and be in
+     * its order. An end between two samples is interpolated by the rule's own curve. With limits or
+     * a baseline, x must not turn back. */
+    const double *from_x, *to_x;
 } cmill_integral_job;
 
 /* The outcome of an integration. */
@@ -54,7 +84,14 @@ typedef struct cmill_integral {
      * sample. Positions are in C order for an array, and in the order of storage for a file. */
     int64_t first_nonfinite;
     int64_t first_negative_weight; /* under Simpson's rule, where x is very uneven */
-    int64_t first_unordered;       /* where x repeats or turns back, under the trapezoid rule */
+    int64_t first_unordered;       /* where x repeats or turns back, if the rule allows that */
+
+    double omitted; /* the length of x that was left out; with several lines it is the largest */
+
+    /* Only cmill_integrate_file sets these. They are the first line's first and last x, or the
+     * limits. If x holds times, they count from its first, and `time_unit` is the seconds in their
+     * unit. Otherwise that is 0. */
+    double first_x, last_x, time_unit;
 } cmill_integral;
 
 /* ---- Arrays in memory ---- */
@@ -78,8 +115,10 @@ typedef struct cmill_integral_buffers {
     double *values;          /* shaped like y without the axis */
     double *error_estimates; /* likewise */
     /* The running integrals are shaped like y. Each line of them starts at 0 and ends at its value.
-     * Only CMILL_RULE_SIMPSON and CMILL_RULE_TRAPEZOID give them. */
+     * The rules SIMPSON, TRAPEZOID, LEFT and RIGHT give them. At a missing sample they repeat the
+     * one before. */
     double *running;
+    double *omitted; /* shaped like `values`: the length of x that was left out */
 } cmill_integral_buffers;
 
 /* Integrates each line of `y` along the job's axis.
@@ -91,13 +130,32 @@ CMILL_API cmill_status cmill_integrate(cmill_context *context, const cmill_integ
                                        cmill_integral *integral, cmill_run *run,
                                        cmill_error *error);
 
+#define CMILL_MAX_SHORT_LINE 65536
+
+/* One line of adjacent samples, for cmill_integrate_short. */
+typedef struct cmill_short_job {
+    size_t struct_size;
+    uint64_t count; /* at most CMILL_MAX_SHORT_LINE */
+    double dx;      /* as in cmill_integral_job */
+    cmill_rule rule;
+    cmill_type y_type, x_type;
+    uint32_t reserved;
+} cmill_short_job;
+
+/* Returns the integral of one short line, with the bits that cmill_integrate gives on the CPU, and
+ * at a fraction of the fixed cost. `x` and `running` may be NULL. It returns NaN wherever
+ * cmill_integrate would fail or warn, so call that to learn the reason. */
+CMILL_API double cmill_integrate_short(cmill_context *context, const cmill_short_job *job,
+                                       const void *y, const void *x, double *running);
+
 /* ---- Samples pushed in pieces ---- */
 
 /* One thread at a time may use an integrator. After any failure it can only be destroyed. */
 typedef struct cmill_integrator cmill_integrator;
 
 /* Starts `lines` integrals side by side, at most 128 for CMILL_RULE_ROMBERG. The job's axis must be
- * 0. `running` says whether running integrals are wanted. */
+ * 0. `running` says whether running integrals are wanted. They are given only for the rules SIMPSON
+ * and TRAPEZOID, and only if no member of the job after `dx` is set. */
 CMILL_API cmill_status cmill_integrator_create(cmill_context *context,
                                                const cmill_integral_job *job, uint64_t lines,
                                                bool running, cmill_integrator **integrator,
@@ -128,18 +186,24 @@ CMILL_API void cmill_integrator_destroy(cmill_integrator *integrator);
 
 #define CMILL_MAX_Y_COLUMNS 128
 
+/* With this flag, a value from Simpson's rule that is far out is an error and not a warning. It is
+ * far out if some sample gets a negative weight, and the trapezoid rule's value differs from it by
+ * over half the integral of |y|. */
+#define CMILL_INTEGRAL_CAUTIOUS 1
+
 /* The files to read and write, and how to read them.
  *
  * A file is raw little-endian samples if its type is given or is its extension (f32, i16 and so
- * on). Otherwise it is NPY or delimited text, by its content. It may be a pipe, and "-" is standard
- * input. The manual says how text is read. */
+ * on). Otherwise it is NPY, WAV or delimited text, by its content. It may be compressed with gzip
+ * or be a pipe, and "-" is standard input. The manual says how text is read. */
 typedef struct cmill_integral_files {
     size_t struct_size;
     const char *y;
     const char *x; /* 1-D or shaped like y; may be NULL */
 
     /* These choose columns of text or of a 2-D array, each by its name in the header or by its
-     * number from 1. Several columns of y make an array with a line for each. */
+     * number from 1. Several columns of y make an array with a line for each. The one name "all"
+     * stands for every column of numbers but x, unless a column has that name. */
     const char *const *y_columns;
     size_t y_column_count;
     const char *x_column; /* may be NULL */
@@ -166,6 +230,19 @@ typedef struct cmill_integral_files {
     /* The encoding of text, by any name that iconv knows. Bytes that it does not allow are an
      * error. If it is NULL, text may be UTF-8, UTF-16 or Windows-1252. */
     const char *encoding;
+
+    /* These apply if x is text that holds times. */
+    const char *date_column; /* the dates, if `x_column` has only the times of day */
+    const char *time_format; /* as for strptime; NULL for the spellings that read only one way */
+    double time_unit;        /* the seconds in the unit that times become, at least 1; default: 1 */
+    /* These are limits in place of the job's. Each is a number, or a time like those of x. */
+    const char *from_text, *to_text;
+
+    /* These are a CSV file of x and the running integrals, and an SVG picture of what was
+     * integrated. They need at most CMILL_MAX_Y_COLUMNS lines, stored side by side as columns are.
+     * Either may be NULL, and they appear as `values` does. */
+    const char *running_csv, *plot;
+    uint64_t flags;
 } cmill_integral_files;
 
 /* The results for every line. The arrays are in C order, and lie in the same allocation as the
@@ -176,11 +253,17 @@ typedef struct cmill_integral_results {
     const uint64_t *shape;
     const double *values;
     const double *error_estimates;
+    const double *omitted; /* NULL unless the job has `missing` or `max_gap` */
+    /* If the lines are columns, these are their names in UTF-8. A column without a name has its
+     * number. Otherwise this is NULL. */
+    const char *const *columns;
 } cmill_integral_results;
 
 /* Integrates a file of any size in one pass, in under 64 MiB of memory and 128 bytes more for each
- * line that is under way. `results` may be NULL. Otherwise *results gets the results for every
- * line, which the caller releases with cmill_free, or gets NULL after a failure. */
+ * line that is under way, or 512 if the job has more than a rule and a step. If there is no x, a
+ * dx of 0 means the file's own step, which is 1 unless it is a WAV. `results` may be NULL.
+ * Otherwise *results gets the results for every line, which the caller releases with cmill_free, or
+ * gets NULL after a failure. */
 CMILL_API cmill_status cmill_integrate_file(cmill_context *context, const cmill_integral_job *job,
                                             const cmill_integral_files *files,
                                             cmill_integral_results **results,

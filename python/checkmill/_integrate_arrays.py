@@ -3,19 +3,26 @@
 In these modules, a line is one 1-D slice of `y` along the axis of integration.
 """
 
+import contextlib
+import math
 import operator
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import _native as c
 from ._calls import ProgressFunction
 from ._context import DeviceChoice
+from ._errors import BadRowError
 from ._float_mode import DefaultFloatMode
+from ._integrate_blocks import CHUNKED_PACKAGES, fits_as_x, is_chunked, package_of, read, shape_of
 from ._integrate_forms import integrate_operands, past_first, with_length
 from ._integrate_library import Job
 from ._integrate_operands import Operand, Samples, operand
 from ._integrate_scipy import ForSciPy, by_scipy
+from ._integrate_short import PLAIN_NUMBERS, short_integral
+from ._integrate_stream import Stream
 from ._integrate_ticks import with_tick
 from ._values import as_array
 
@@ -27,6 +34,7 @@ RULES = {
     "cumulative_trapezoid": ("trapezoid", True),
     "cumulative_simpson": ("simpson", True),
 }
+RULE_NUMBERS = {name: (c.RULES.index(rule), running) for name, (rule, running) in RULES.items()}
 
 
 def checked_axis(axis: int, dimensions: int) -> int:
@@ -64,6 +72,31 @@ def tick_of_result(job: Job, y: Operand, x: Operand | None, dx: Any) -> np.timed
     return None if is_plain else step_tick
 
 
+def in_blocks(job: Job, y: Any, x: Any, dx: Any, initial: Any) -> Any:
+    """Integrates an array that is stored in chunks, or raises ForSciPy if it has to be loaded."""
+    shape, x_values = shape_of(y), None
+    if x is not None and package_of(x) not in CHUNKED_PACKAGES:
+        x_values = operand("x", x)
+        x = x_values.values
+    elif x is not None:
+        x_values = operand("x", read(x, (slice(0, 1),) * len(shape_of(x))))
+    if x_values is None:
+        is_plain = type(dx) in PLAIN_NUMBERS and dx != 0 and math.isfinite(dx)
+    else:
+        is_plain = x_values.mask is None and fits_as_x(x, shape, job.axis)
+    if not is_plain:
+        raise ForSciPy(ValueError("x or dx needs the whole array"))
+    whole = c.IntegralJob(rule=c.RULES.index(job.rule), dx=dx if x is None else 0)
+    stream = Stream(
+        whole, lambda part: operand("x", part).values, math.prod(shape), job.device, job.progress
+    )
+    sums = stream.integrate_array(y, x, job.axis, job.is_running)
+    result = (
+        sums.values[()] if sums.running is None else started_at(initial, sums.running, job.axis)
+    )
+    return with_tick(result, tick_of_result(job, Operand(sums.values), x_values, dx))
+
+
 def integrate(
     function: str,
     y: ArrayLike,
@@ -79,17 +112,27 @@ def integrate(
     `options` holds the arguments that only some of those functions have: `initial` or `show`.
     """
     initial = options.get("initial")
+    starts_at_zero = initial is None or (type(initial) in PLAIN_NUMBERS and initial == 0)
+    if progress is None and starts_at_zero and not options.get("show"):
+        rule, is_running = RULE_NUMBERS[function]
+        result = short_integral(rule, is_running, y, x, dx, axis, device)
+        if result is not None:
+            return result[1:] if is_running and initial is None else result
     if isinstance(initial, np.ndarray) and np.any(getattr(initial, "mask", False)):
         raise ValueError("initial has masked elements; fill them")
     with DefaultFloatMode() as mode:
+        if callable(progress):
+            progress = mode.in_callers_mode(progress)
+        if is_chunked(y) and not options.get("show"):
+            job = Job(*RULES[function], checked_axis(axis, len(shape_of(y))), device, progress)
+            with contextlib.suppress(ForSciPy, BadRowError):
+                return in_blocks(job, y, x, dx, initial)
         samples = operand("y", y)
         x_values = None if x is None else operand("x", x)
         dx_needs_no_conversion = (
             x is not None or isinstance(dx, float | int) or hasattr(dx, "units")
         )
         step = dx if dx_needs_no_conversion else operand("dx", dx)
-        if callable(progress):
-            progress = mode.in_callers_mode(progress)
         job = Job(*RULES[function], checked_axis(axis, samples.values.ndim), device, progress)
         tick = tick_of_result(job, samples, x_values, step)
         try:

@@ -32,7 +32,8 @@ CAUSE_BAD_ROW = 2
 CAUSE_EXISTS, CAUSE_BUSY, CAUSE_DAMAGED, CAUSE_LATER_FORMAT, CAUSE_CHANGED = range(5, 10)
 CAUSE_UNKNOWN_ID = 11
 CHECKED = ("none", "sample", "all")
-RULES = ("simpson", "simpson13", "simpson38", "trapezoid", "romberg")
+RULES = ("simpson", "simpson13", "simpson38", "trapezoid", "romberg", "left", "right")
+MAX_SHORT_LINE = 65536
 # NumPy's names for the cmill_type values, which are numbered from 1.
 TYPES = ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
 F16, F32, F64, BF16 = 1, 2, 3, 12
@@ -121,7 +122,16 @@ ErgoSolution = struct(nonce=c_uint64, hit=Bytes32)
 BittensorJob = sized(prefix=c_char_p, difficulty=c_uint64, start=c_uint64, count=c_uint64)
 BittensorFind = struct(seal=Bytes32, nonce=c_uint64, found=c_bool)
 
-IntegralJob = sized(rule=c_int32, axis=c_int32, dx=c_double)
+IntegralJob = sized(
+    rule=c_int32,
+    axis=c_int32,
+    dx=c_double,
+    missing=c_int32,
+    baseline=c_int32,
+    max_gap=c_double,
+    from_x=POINTER(c_double),
+    to_x=POINTER(c_double),
+)
 Integral = sized(
     value=c_double,
     error_estimate=c_double,
@@ -129,9 +139,15 @@ Integral = sized(
     first_nonfinite=c_int64,
     first_negative_weight=c_int64,
     first_unordered=c_int64,
+    omitted=c_double,
+    first_x=c_double,
+    last_x=c_double,
+    time_unit=c_double,
 )
 Array = sized(data=c_void_p, type=c_int32, dimensions=c_uint32, shape=c_char_p, strides=c_char_p)
-IntegralBuffers = sized(values=c_void_p, error_estimates=c_void_p, running=c_void_p)
+IntegralBuffers = sized(
+    values=c_void_p, error_estimates=c_void_p, running=c_void_p, omitted=c_void_p
+)
 IntegralFiles = sized(
     y=c_char_p,
     x=c_char_p,
@@ -150,9 +166,22 @@ IntegralFiles = sized(
     first_line=c_uint64,
     last_line=c_uint64,
     encoding=c_char_p,
+    date_column=c_char_p,
+    time_format=c_char_p,
+    time_unit=c_double,
+    from_text=c_char_p,
+    to_text=c_char_p,
+    running_csv=c_char_p,
+    plot=c_char_p,
+    flags=c_uint64,
 )
 IntegralResults = sized(
-    dimensions=c_uint64, shape=POINTER(c_uint64), values=c_void_p, error_estimates=c_void_p
+    dimensions=c_uint64,
+    shape=POINTER(c_uint64),
+    values=c_void_p,
+    error_estimates=c_void_p,
+    omitted=c_void_p,
+    columns=POINTER(c_char_p),
 )
 
 GpuArray = sized(
@@ -300,6 +329,17 @@ PROTOTYPES = {
     "cmill_integrate": prototype(
         STATUS, context=PTR, job=PTR, y=PTR, x=PTR, buffers=PTR, integral=PTR, run=PTR, error=PTR
     ),
+    "cmill_integrate_short": prototype(c_double, context=PTR, job=PTR, y=PTR, x=PTR, running=PTR),
+    "cmill_integrator_create": prototype(
+        STATUS, context=PTR, job=PTR, lines=c_uint64, running=c_bool, integrator=PTR, error=PTR
+    ),
+    "cmill_integrator_push": prototype(
+        STATUS, integrator=PTR, y=PTR, x=PTR, running=PTR, running_rows=PTR, error=PTR
+    ),
+    "cmill_integrator_result": prototype(
+        STATUS, integrator=PTR, buffers=PTR, integral=PTR, error=PTR
+    ),
+    "cmill_integrator_destroy": prototype(None, integrator=PTR),
     "cmill_integrate_file": prototype(
         STATUS, context=PTR, job=PTR, files=PTR, results=PTR, integral=PTR, run=PTR, error=PTR
     ),

@@ -25,7 +25,7 @@ static void lay_out_walk(array_job *self, size_t axis, const cmill_integral_buff
     walk->other_count = y->dimensions - 1;
     walk->first_position = 0;
     walk->running = buffers->running;
-    walk->results = (line_results){buffers->values, buffers->error_estimates, 1};
+    walk->results = (line_results){buffers->values, buffers->error_estimates, 1, buffers->omitted};
     uint64_t step = 1, result_step = 1;
     for (size_t i = y->dimensions; i-- > 0;) {
         const walk_dimension dimension = {.extent = y->shape[i],
@@ -152,6 +152,37 @@ static cmill_status walk_all(api_call *call, array_job *self) {
     return status;
 }
 
+static cmill_status stay_at_end(void *state, uint64_t samples) {
+    (void)samples;
+    api_call *call = state;
+    return cmill_call_report(call, call->stage.total);
+}
+
+/* Sums the line that has the first negative weight again, by both rules, for the sake of the
+ * warning. Doing so for every line in the first place would halve the speed. */
+static cmill_status compare_rules(api_call *call, array_job *self, size_t axis) {
+    array_walk *walk = &self->walk;
+    uint64_t position = self->found.first[NEGATIVE_WEIGHT];
+    for (size_t i = self->y.dimensions; i-- > 0; position /= self->y.shape[i]) {
+        const int64_t index = i == axis ? 0 : (int64_t)(position % self->y.shape[i]);
+        walk->y += index * self->y.strides[i];
+        walk->x += index * self->x.strides[i];
+    }
+    walk->other_count = 0;
+    walk->running = NULL;
+    walk->results = (line_results){0};
+    self->plan.compares = true;
+    self->plan.has_running = false;
+    cmill_walk_arrange(walk);
+    line_set *set = aligned_alloc(CACHE_LINE, carve_set(self, NULL));
+    if (!set) return FAIL_MEMORY(call->error, "working buffers");
+    carve_set(self, set);
+    const cmill_status status = cmill_walk_band(walk, set, 0, &(walk_reporter){stay_at_end, call});
+    self->found.comparison = set->found.comparison;
+    free(set);
+    return status;
+}
+
 /* ---- The call ---- */
 
 static position_text describe_position(const void *state, finding_kind kind, uint64_t position) {
@@ -177,6 +208,9 @@ static cmill_status integrate(api_call *call, const cmill_integral_job *job, con
     const uint64_t count = self.y.shape[axis], lines = count ? self.y.count / count : 0;
     TRY(cmill_plan_make(&self.plan, call->context, &wanted, x != NULL, into.running != NULL, lines,
                         count, error));
+    const bool could_compare = self.plan.compares;
+    self.plan.compares = false;
+    for (uint64_t i = 0; into.omitted && i < lines; i++) into.omitted[i] = 0;
     self.found = cmill_findings_none();
     lay_out_walk(&self, axis, &into);
     if (lines > 0) {
@@ -188,7 +222,10 @@ static cmill_status integrate(api_call *call, const cmill_integral_job *job, con
     call->run.done = self.y.count;
     const position_namer namer = {describe_position, &self.y};
     TRY(cmill_findings_check(&self.found, &self.plan, namer, error));
-    cmill_findings_report(&self.found, call, namer, lines, count, integral);
+    if (could_compare && self.found.first[NEGATIVE_WEIGHT] != NO_POSITION)
+        TRY(compare_rules(call, &self, axis));
+    const cmill_integral outcome = cmill_findings_report(&self.found, call, namer, lines, count);
+    cmill_sized_write(integral, &outcome, sizeof outcome);
     return CMILL_OK;
 }
 

@@ -4,8 +4,7 @@
 #define CMILL_INTEGRATE_FILE_JOB_H
 
 #include "call/call.h"
-#include "integrate/file_results.h"
-#include "integrate/line_set.h"
+#include "integrate/file_trace.h"
 #include "table/sample_opening.h"
 #include "table/sample_reading.h"
 
@@ -14,10 +13,13 @@ typedef enum { NO_X, X_IN_A_COLUMN, X_ALONG_AXIS, X_LIKE_Y } x_source;
 
 typedef struct {
     api_call *call;
+    cmill_integral_files options;
     sample_file y, x;
     x_source x_source;
     integral_plan plan;
     file_results results;
+    file_axis x_axis;
+    file_trace trace;
 
     /* `shape` is that of y, without any column of x. In the order of storage, y is a 3-D array of
      * slabs x rows x slab_lines. The rows run along the axis of integration, so each slab holds

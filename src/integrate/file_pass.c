@@ -1,5 +1,5 @@
 /* Integrates a file in one pass. A few evenly spaced lines in a file that allows random access are
- * shared among threads and GPUs. Any other file is read on one thread, a batch at a time, in the
+ * shared among threads and GPUs. Any other file is summed on one thread, a batch at a time, in the
  * order in which it is stored. */
 #include "base/element.h"
 #include "integrate/file_job.h"
@@ -22,9 +22,13 @@ _Static_assert(TEXT_BATCH_ROWS + BLOCK_SAMPLES + TAIL_SAMPLES < ROWS_REMEMBERED,
 
 /* ---- Findings ---- */
 
+static bool is_about_y(finding_kind kind) {
+    return kind == NONFINITE_Y || kind == NOTHING_LEFT;
+}
+
 /* Returns the file that a kind of finding refers to. */
 static const sample_file *source_of(const file_job *job, finding_kind kind) {
-    return kind == NONFINITE_Y || job->x_source <= X_IN_A_COLUMN ? &job->y : &job->x;
+    return is_about_y(kind) || job->x_source <= X_IN_A_COLUMN ? &job->y : &job->x;
 }
 
 static uint64_t row_of(const file_job *job, uint64_t position) {
@@ -41,7 +45,7 @@ static position_text describe_position(const void *state, finding_kind kind, uin
         snprintf(place.text, sizeof place.text, "%.400s: the sample on line %" PRIu64, name,
                  job->text_lines[kind]);
     } else if (source->has_columns) {
-        const size_t pick = kind == NONFINITE_Y ? position % job->slab_lines : job->slab_lines;
+        const size_t pick = is_about_y(kind) ? position % job->slab_lines : job->slab_lines;
         place = cmill_describe_array_position(name, source->stored.shape, 2, false,
                                               row * source->stored.shape[1] + source->picks[pick]);
     } else if (source == &job->x && job->x_source == X_ALONG_AXIS) {
@@ -125,6 +129,14 @@ static cmill_status read_x(file_job *job, line_piece *piece, uint64_t samples) {
     return job->x.count == count ? CMILL_OK : fail_lengths(job, true);
 }
 
+/* Shows the first line of a piece that has just been read to the job's axis. */
+static cmill_status follow_x(file_job *job, const line_piece *piece) {
+    if (piece->position == 0) TRY(cmill_axis_start(&job->x_axis, &job->plan, job->call->error));
+    if (job->x_source != NO_X && piece->position == piece->first_row * job->slab_lines)
+        cmill_axis_feed(&job->x_axis, &job->plan, piece);
+    return CMILL_OK;
+}
+
 static sample_view view_of_y(const file_job *job) {
     const int64_t size = (int64_t)cmill_element_size(job->y.array.type);
     return (sample_view){.data = job->y.data,
@@ -141,6 +153,7 @@ static cmill_status integrate_whole_slabs(file_job *job, uint64_t first, uint64_
     TRY(cmill_samples_read(&job->y, piece.position, count * slab, job->call->error));
     piece.y = view_of_y(job);
     TRY(read_x(job, &piece, count * slab));
+    TRY(follow_x(job, &piece));
     const sample_view y = piece.y, x = piece.x;
     const walk_dimension rows = {
         .extent = job->rows, .y_stride = y.row_stride, .x_stride = x.row_stride, .step = lines};
@@ -202,9 +215,8 @@ static cmill_status write_running(const file_job *job, const line_piece *piece, 
     return CMILL_OK;
 }
 
-/* Reads and integrates up to piece->rows rows, and sets piece->rows to the number that there
- * were. */
-static cmill_status integrate_rows(file_job *job, line_piece *piece) {
+/* Reads up to piece->rows rows, and sets piece->rows to the number that there were. */
+static cmill_status read_rows(file_job *job, line_piece *piece) {
     const bool has_x_column = job->x_source == X_IN_A_COLUMN;
     const size_t row_size = has_x_column ? piece->lines + 1 : piece->lines;
     TRY(cmill_samples_read(&job->y, has_x_column ? piece->first_row * row_size : piece->position,
@@ -212,8 +224,15 @@ static cmill_status integrate_rows(file_job *job, line_piece *piece) {
     piece->rows = job->y.count / row_size;
     if (piece->rows == 0) return CMILL_OK;
     piece->y = view_of_y(job);
-    TRY(read_x(job, piece, piece->rows * piece->lines));
+    return read_x(job, piece, piece->rows * piece->lines);
+}
+
+static cmill_status integrate_rows(file_job *job, line_piece *piece) {
+    TRY(read_rows(job, piece));
+    if (piece->rows == 0) return CMILL_OK;
+    TRY(follow_x(job, piece));
     cmill_line_set_feed(&job->set, piece);
+    if (job->trace.lines) TRY(cmill_trace_feed(&job->trace, &job->plan, piece));
     TRY(advance(job, piece->rows * piece->lines));
     return write_running(job, piece, finished_rows(&job->plan, piece->first_row + piece->rows));
 }
@@ -243,6 +262,7 @@ static cmill_status integrate_slab(file_job *job, uint64_t slab) {
         const line_piece end = start_piece(job, slab, row, line);
         cmill_line_set_finish(&job->set, &end, job->lines);
         TRY(write_running(job, &end, row));
+        for (size_t i = 0; i < job->trace.lines; i++) job->trace.values[i] = job->lines.values[i];
         TRY(cmill_results_put_lines(&job->results, slab * job->slab_lines + line, end.lines,
                                     job->lines, error));
     }
@@ -251,6 +271,29 @@ static cmill_status integrate_slab(file_job *job, uint64_t slab) {
 
 /* ---- Setting up and running the pass ---- */
 
+/* Returns whether the running integrals go through the trace's store, and not straight to their
+ * file. */
+static bool stores_running(const file_job *job) {
+    return job->results.running_csv ||
+           (job->plan.has_running && job->plan.by_intervals && !takes_whole_slabs(job));
+}
+
+/* Fails unless the file can have the trace that it needs, and gives the bytes that this takes. */
+static cmill_status measure_trace(const file_job *job, uint64_t *size) {
+    *size = 0;
+    if (!stores_running(job) && !job->results.plot) return CMILL_OK;
+    if (job->slabs > 1 || job->slab_lines > CMILL_MAX_Y_COLUMNS)
+        return FAIL_INPUT(job->call->error,
+                          "%s up to %d columns, or an array that is stored as they are; save it "
+                          "with the axis first, in C order",
+                          job->results.plot ? "a plot needs" : "these running integrals need",
+                          CMILL_MAX_Y_COLUMNS);
+    if (job->results.running_csv && job->x_source == X_LIKE_Y)
+        return FAIL_INPUT(job->call->error, "--cumulative-csv needs the same x for every column");
+    *size = cmill_trace_memory(job->slab_lines, stores_running(job), job->results.plot != NULL);
+    return CMILL_OK;
+}
+
 static void carve_buffers(file_job *job, carver *memory) {
     const uint64_t lines = job->slabs * job->slab_lines;
     const size_t batch_size = job->batch * sizeof(double);
@@ -258,9 +301,12 @@ static void carve_buffers(file_job *job, carver *memory) {
     cmill_line_set_carve(&job->set, &job->plan,
                          takes_whole_slabs(job) ? min_u64(lines, MAX_BAND_LINES) : job->slab_lines,
                          memory);
-    job->running = job->plan.has_running ? carve(memory, batch_size + lines_size) : NULL;
+    job->running = job->plan.has_running && !stores_running(job)
+                       ? carve(memory, batch_size + lines_size)
+                       : NULL;
     job->lines.values = carve(memory, lines_size);
     job->lines.estimates = carve(memory, lines_size);
+    job->lines.omitted = job->plan.by_intervals ? carve(memory, lines_size) : NULL;
     job->lines.step = 1;
 }
 
@@ -291,20 +337,46 @@ static cmill_status prepare(file_job *job) {
     const bool has_x_file = job->x_source > X_IN_A_COLUMN;
     job->batch = min_u64(max_u64(min_u64(job->slab_lines, MAX_BATCH) * 16, USUAL_BATCH), MAX_BATCH);
     job->batch = min_u64(job->batch, max_u64(cmill_samples_count(&job->y.array), MAX_PICKS));
+    uint64_t trace_size;
+    TRY(measure_trace(job, &trace_size));
     carver needs = {0};
     carve_buffers(job, &needs);
     TRY(cmill_require_budget(job->call->context,
-                             needs.size + cmill_samples_memory(&job->y, job->batch) +
+                             needs.size + trace_size + cmill_samples_memory(&job->y, job->batch) +
                                  (has_x_file ? cmill_samples_memory(&job->x, job->batch) : 0),
                              error));
     TRY(cmill_pages_reserve(&job->memory, needs.size, "the integrals", error));
     carve_buffers(job, &(carver){job->memory.data, 0});
+    if (trace_size)
+        TRY(cmill_trace_open(&job->trace, job->slab_lines, stores_running(job),
+                             job->results.plot != NULL, &job->set, error));
     TRY(cmill_samples_reserve(&job->y, job->batch, error));
     return has_x_file ? prepare_x(job) : CMILL_OK;
 }
 
+/* Reads a single line again, to sum it by the trapezoid rule. */
+static cmill_status compare_rules(file_job *job) {
+    const uint64_t step = job->batch / stored_row_size(job);
+    comparison_line sums = {0};
+    for (uint64_t row = 0; row < job->rows; row += step) {
+        line_piece piece = start_piece(job, 0, row, 0);
+        piece.rows = min_u64(step, job->rows - row);
+        TRY(read_rows(job, &piece));
+        cmill_comparison_feed(&sums, &piece, 0);
+        TRY(cmill_call_report(job->call, job->progress));
+    }
+    note_comparison(&job->found, job->found.last_value, sums.trapezoid, sums.magnitude);
+    return CMILL_OK;
+}
+
 static cmill_status integrate_in_batches(file_job *job) {
     api_call *call = job->call;
+    /* Comparing the rules takes as long as Simpson's rule itself. So a line that can be read again
+     * is compared only afterwards, and only if a sample has a negative weight. */
+    const bool compares_later = job->plan.compares && job->slabs * job->slab_lines == 1 &&
+                                job->y.is_random_access &&
+                                (job->x_source == X_IN_A_COLUMN || job->x.is_random_access);
+    if (compares_later) job->plan.compares = false;
     TRY(prepare(job));
     cmill_call_begin_stage(call, "integrating", counts_bytes(job) ? "bytes" : "samples",
                            counts_bytes(job) ? job->y.bytes.file.size
@@ -319,6 +391,7 @@ static cmill_status integrate_in_batches(file_job *job) {
         else
             TRY(integrate_slab(job, slab));
     }
+    if (compares_later && job->found.first[NEGATIVE_WEIGHT] != NO_POSITION) TRY(compare_rules(job));
     if (job->x_source <= X_IN_A_COLUMN) return CMILL_OK;
 
     /* Try to read past the end of x, to find out whether it is longer than y. */
@@ -343,7 +416,7 @@ static cmill_status share_lines(file_job *job) {
         lines.offsets[line] = (int64_t)stored->data_offset + (int64_t)lines.positions[line] * size;
     }
     double values[MAX_BLOCK_LINES], estimates[MAX_BLOCK_LINES];
-    const line_results results = {values, estimates, 1};
+    const line_results results = {.values = values, .estimates = estimates, .step = 1};
     TRY(cmill_shared_lines_integrate(job->call, &lines, results, &job->found));
     return cmill_results_put_lines(&job->results, 0, job->slabs, results, job->call->error);
 }
@@ -351,7 +424,8 @@ static cmill_status share_lines(file_job *job) {
 cmill_status cmill_file_pass(file_job *job) {
     job->found = cmill_findings_none();
     const bool can_share = job->plan.by_blocks && job->y.is_random_access && !job->y.has_columns &&
-                           job->slab_lines == 1;
+                           job->slab_lines == 1 && !job->results.plot;
+    if (can_share) TRY(cmill_axis_start(&job->x_axis, &job->plan, job->call->error));
     TRY(can_share ? share_lines(job) : integrate_in_batches(job));
     return cmill_samples_finish(&job->y, job->call->error);
 }

@@ -4,6 +4,7 @@
 
 #include "integrate/piece.h"
 #include "os/output_file.h"
+#include "table/sample_file.h"
 
 typedef struct {
     output_file *file; /* NULL if it is not wanted */
@@ -15,17 +16,30 @@ typedef struct {
 typedef struct {
     npy_header line_shape; /* the shape of y without the axis */
     npy_output values, running;
-    output_file files[2];
+    output_file *running_csv, *plot; /* NULL if they are not wanted */
+
+    /* These name the lines, if they are columns or are few, and x. They last as long as the inputs
+     * are open. */
+    const char *names[CMILL_MAX_Y_COLUMNS], *x_name;
+    char numbers[CMILL_MAX_Y_COLUMNS][8];
+
+    output_file files[4];
     size_t file_count;
     cmill_integral_results *held; /* the results in memory, or NULL if they are not wanted */
     line_results held_lines;
 } file_results;
 
-/* Opens the outputs that `files` names, and allocates results in memory if `holds` is set. It fails
- * if an output is one of the two `inputs`. The first length of `y` may be UNKNOWN_COUNT. */
+/* Opens the outputs that `files` names. It fails if an output is one of the two `inputs`, of which
+ * the first is y's. The first length of `y` may be UNKNOWN_COUNT. */
 cmill_status cmill_results_open(file_results *results, const cmill_integral_files *files,
-                                const npy_header *y, size_t axis, bool holds,
-                                const input_file *const inputs[2], cmill_error *error);
+                                const npy_header *y, size_t axis,
+                                const sample_file *const inputs[2], cmill_error *error);
+
+/* Allocates results in memory, with room for the lengths left out and the names if those are
+ * wanted.
+ */
+cmill_status cmill_results_hold(file_results *results, bool has_omitted, bool has_names,
+                                cmill_error *error);
 
 /* Stores the integrals and error estimates of `count` lines from line `first` on. */
 cmill_status cmill_results_put_lines(const file_results *results, uint64_t first, size_t count,

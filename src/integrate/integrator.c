@@ -26,6 +26,9 @@ static cmill_status start(cmill_integrator *self, const cmill_integral_job *job,
         return FAIL_INPUT(error, "an integrator takes from 1 to 2^40 - 1 lines");
     TRY(cmill_plan_make(&self->plan, self->context, &wanted, wanted.dx == 0, running, self->lines,
                         UNKNOWN_COUNT, error));
+    if (running && self->plan.by_intervals)
+        return FAIL_INPUT(error, "an integrator gives running integrals only by the rules simpson "
+                                 "and trapezoid, with no gaps, limits or baseline");
     carver needs = {0};
     cmill_line_set_carve(&self->set, &self->plan, self->lines, &needs);
     TRY(cmill_require_budget(self->context, needs.size, error));
@@ -151,10 +154,14 @@ static cmill_status give_results(api_call *call, const cmill_integrator *integra
      * more may be pushed. */
     cmill_integrator ended = *integrator;
     const line_piece end = next_piece(&ended);
-    cmill_line_set_finish(&ended.set, &end, (line_results){into.values, into.error_estimates, 1});
+    for (uint64_t i = 0; into.omitted && i < ended.lines; i++) into.omitted[i] = 0;
+    cmill_line_set_finish(&ended.set, &end,
+                          (line_results){into.values, into.error_estimates, 1, into.omitted});
     TRY(check_findings(&ended, error));
-    cmill_findings_report(&ended.set.found, call, (position_namer){describe_position, &ended},
-                          ended.lines, ended.rows, integral);
+    const cmill_integral outcome =
+        cmill_findings_report(&ended.set.found, call, (position_namer){describe_position, &ended},
+                              ended.lines, ended.rows);
+    cmill_sized_write(integral, &outcome, sizeof outcome);
     return CMILL_OK;
 }
 

@@ -19,6 +19,11 @@ struct block_line {
 void cmill_line_set_carve(line_set *set, const integral_plan *plan, size_t capacity,
                           carver *memory) {
     *set = (line_set){.plan = plan, .found = cmill_findings_none()};
+    if (plan->by_intervals) {
+        set->interval_lines = carve(memory, capacity * sizeof *set->interval_lines);
+        return;
+    }
+    if (plan->compares) set->comparisons = carve(memory, capacity * sizeof *set->comparisons);
     if (!plan->by_blocks) {
         cmill_sweep_carve(&set->sweep, plan, capacity, memory);
         return;
@@ -67,14 +72,46 @@ static void feed_blocks(line_set *set, const line_piece *piece, size_t line) {
 }
 
 void cmill_line_set_feed(line_set *set, const line_piece *piece) {
-    if (!set->plan->by_blocks) {
+    const integral_plan *plan = set->plan;
+    if (!plan->by_blocks && !plan->by_intervals) {
         cmill_sweep_feed(&set->sweep, piece, &set->found);
-        return;
+        if (!plan->compares) return;
     }
-    for (size_t line = 0; line < piece->lines; line++) feed_blocks(set, piece, line);
+    for (size_t line = 0; line < piece->lines; line++) {
+        if (plan->by_blocks) {
+            feed_blocks(set, piece, line);
+        } else if (plan->compares) {
+            cmill_comparison_feed(&set->comparisons[piece->first_line + line], piece, line);
+        } else {
+            interval_line *own = &set->interval_lines[piece->first_line + line];
+            if (piece->first_row == 0 && !set->repeats_lines) own->baseline = (straight_line){0};
+            cmill_intervals_feed(own, plan, piece, line, set->sink, &set->found);
+        }
+    }
+}
+
+/* Finishes the lines one at a time, so that each value can be compared. */
+static void finish_and_compare(line_set *set, const line_piece *end, line_results results) {
+    for (size_t line = 0; line < end->lines; line++) {
+        const line_piece one = part_of_piece(end, 0, 0, line, 1);
+        const comparison_line *sums = &set->comparisons[one.first_line];
+        cmill_sweep_finish(&set->sweep, &one, results_from(results, line * results.step),
+                           &set->found);
+        note_comparison(&set->found, set->found.last_value, sums->trapezoid, sums->magnitude);
+    }
 }
 
 void cmill_line_set_finish(line_set *set, const line_piece *end, line_results results) {
+    if (set->plan->by_intervals) {
+        for (size_t line = 0; line < end->lines; line++)
+            cmill_intervals_finish(&set->interval_lines[end->first_line + line], set->plan, end,
+                                   line, set->sink, results, &set->found);
+        return;
+    }
+    if (set->plan->compares) {
+        finish_and_compare(set, end, results);
+        return;
+    }
     if (!set->plan->by_blocks) {
         cmill_sweep_finish(&set->sweep, end, results, &set->found);
         return;

@@ -64,12 +64,14 @@ static inline uint64_t position_in(const line_piece *piece, int64_t row, size_t 
 typedef struct {
     double *values, *estimates; /* either may be NULL */
     uint64_t step;
+    double *omitted; /* it may be NULL too, and only summing by intervals fills it */
 } line_results;
 
 /* Returns `results` advanced by `offset` elements. */
 static inline line_results results_from(line_results results, uint64_t offset) {
     if (results.values) results.values += offset;
     if (results.estimates) results.estimates += offset;
+    if (results.omitted) results.omitted += offset;
     return results;
 }
 

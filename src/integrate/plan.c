@@ -21,7 +21,7 @@ static void find_level_weights(double weights[ROMBERG_LEVELS], uint64_t count) {
 cmill_status cmill_plan_check_job(const cmill_integral_job *job, bool has_x, bool has_running,
                                   cmill_error *error) {
     const cmill_rule rule = job->rule;
-    if (rule < CMILL_RULE_SIMPSON || rule > CMILL_RULE_ROMBERG)
+    if (rule < CMILL_RULE_SIMPSON || rule > CMILL_RULE_RIGHT)
         return FAIL_INPUT(error, "rule %" PRId32 " is unknown; give a CMILL_RULE_ value", rule);
     if (has_x && job->dx != 0)
         return FAIL_INPUT(error, "both x and the step dx are given; give one of them");
@@ -30,8 +30,29 @@ cmill_status cmill_plan_check_job(const cmill_integral_job *job, bool has_x, boo
     if (has_x && (rule == CMILL_RULE_SIMPSON38 || rule == CMILL_RULE_ROMBERG))
         return FAIL_INPUT(error, "%s needs evenly spaced samples; give their step, not x",
                           rule == CMILL_RULE_ROMBERG ? "romberg" : "simpson38");
-    if (has_running && rule != CMILL_RULE_SIMPSON && rule != CMILL_RULE_TRAPEZOID)
-        return FAIL_INPUT(error, "only the rules simpson and trapezoid give running integrals");
+    if (has_running && !takes_any_count(rule))
+        return FAIL_INPUT(error, "only the rules simpson and trapezoid give running integrals, "
+                                 "besides left and right");
+    if (job->missing < CMILL_MISSING_NONE || job->missing > CMILL_MISSING_OMIT)
+        return FAIL_INPUT(error, "missing is %" PRId32 "; give a CMILL_MISSING_ value",
+                          job->missing);
+    if (job->baseline != CMILL_BASELINE_NONE && job->baseline != CMILL_BASELINE_LINEAR)
+        return FAIL_INPUT(error, "baseline is %" PRId32 "; give a CMILL_BASELINE_ value",
+                          job->baseline);
+    if (!(job->max_gap >= 0))
+        return FAIL_INPUT(error, "the longest gap is %g; give one above 0", job->max_gap);
+    if ((job->from_x && !isfinite(*job->from_x)) || (job->to_x && !isfinite(*job->to_x)))
+        return FAIL_INPUT(error, "a limit is NaN or infinite; give a finite one, or none");
+    return CMILL_OK;
+}
+
+cmill_status cmill_plan_use_intervals(integral_plan *plan, const char *need, cmill_error *error) {
+    if (!takes_any_count(plan->rule))
+        return FAIL_INPUT(error,
+                          "the rule %s does not allow %s; use simpson, trapezoid, left or right",
+                          cmill_rule_name(plan->rule), need);
+    plan->by_intervals = true;
+    plan->by_blocks = plan->compares = false;
     return CMILL_OK;
 }
 
@@ -46,8 +67,17 @@ cmill_status cmill_plan_make(integral_plan *plan, const cmill_context *context,
                             .dx = job->dx,
                             .has_running = has_running,
                             .by_blocks = !has_x && !has_running && lines <= MAX_BLOCK_LINES,
+                            .compares = has_x && !takes_any_order(job->rule),
+                            .missing = job->missing,
+                            .has_baseline = job->baseline != CMILL_BASELINE_NONE,
+                            .max_gap = job->max_gap,
+                            .from = job->from_x ? *job->from_x : NAN,
+                            .to = job->to_x ? *job->to_x : NAN,
                             .needs_coarse =
                                 !has_x && (!is_known || cmill_rule_has_estimate(job->rule, count))};
+    if (job->rule >= CMILL_RULE_LEFT || job->missing || job->baseline || job->max_gap != 0 ||
+        has_limits(plan))
+        return cmill_plan_use_intervals(plan, "gaps, limits or a baseline", error);
     if (plan->by_blocks || job->rule != CMILL_RULE_ROMBERG) return CMILL_OK;
     if (!is_known)
         return FAIL_INPUT(error, "romberg takes at most %d lines whose length is not known ahead",

@@ -13,14 +13,17 @@
  *   coarse    The same rule applied to every other sample, at twice the step. Its difference from
  *             the fine result gives the error estimate.
  *
- * There are two methods. A few evenly spaced lines are summed by blocks (weighted_sum.h).
- * Everything else, including every running integral, is summed by panels (sweep.h). */
+ * There are three methods. A job with gaps, limits or the like is summed by intervals
+ * (intervals.h). Of the others, a few evenly spaced lines are summed by blocks (weighted_sum.h),
+ * and all else by panels (sweep.h). */
 #ifndef CMILL_INTEGRATE_PLAN_H
 #define CMILL_INTEGRATE_PLAN_H
 
 #include "call/call.h"
 #include "format/npy.h"
 #include "integrate/weighted_sum.h"
+
+#include <math.h>
 
 /* The most lines that are summed by blocks, since each one needs the large sums of weighted_sum.h.
  * The choice of method depends only on the job's shape, so the order in which samples are stored
@@ -32,12 +35,33 @@ typedef struct {
     cmill_rule rule;
     double dx; /* 0 if there is an x */
     bool has_running;
-    bool by_blocks; /* otherwise by panels (sweep.h) */
+    bool by_blocks, by_intervals; /* with neither, by panels */
+    bool compares;                /* whether to sum by the trapezoid rule too (comparison.h) */
+
+    /* These are used only when summing by intervals. */
+    cmill_missing missing;
+    bool has_baseline;
+    double max_gap;
+    double from, to; /* NaN if there is no such limit */
+    double x_origin; /* what the reader of a file has subtracted from x, and from the limits */
 
     /* These are used only when summing by panels. */
     bool needs_coarse;                       /* whether to keep coarse sums too */
     double level_weights[2][ROMBERG_LEVELS]; /* the fine and coarse weights for Romberg */
 } integral_plan;
+
+static inline bool has_limits(const integral_plan *plan) {
+    return !isnan(plan->from) || !isnan(plan->to);
+}
+
+/* Returns what the x of coordinates.h must be multiplied by. */
+static inline double x_scale(const integral_plan *plan) {
+    return plan->dx != 0 ? plan->dx : 1;
+}
+
+/* Makes a plan sum by intervals, for the sake of `need`, which names an option for the message. It
+ * fails if the rule does not allow that. */
+cmill_status cmill_plan_use_intervals(integral_plan *plan, const char *need, cmill_error *error);
 
 /* Fails if the job's rule is unknown, or does not suit its step, its x or a running integral. */
 cmill_status cmill_plan_check_job(const cmill_integral_job *job, bool has_x, bool has_running,

@@ -6,6 +6,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+const char *cmill_rule_name(cmill_rule rule) {
+    static const char *const names[] = {"simpson", "simpson13", "simpson38", "trapezoid",
+                                        "romberg", "left",      "right"};
+    return names[rule];
+}
+
 cmill_status cmill_rule_check_count(cmill_rule rule, uint64_t count, cmill_error *error) {
     if (count == 0)
         return FAIL_INPUT(error, "there are no samples to integrate; give at least one");

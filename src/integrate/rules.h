@@ -17,6 +17,19 @@ typedef struct {
     uint8_t tail_count, tail[3]; /* the weights of the last `tail_count` samples */
 } rule_weights;
 
+/* Returns the name by which the command knows a rule, which must be valid. */
+const char *cmill_rule_name(cmill_rule rule);
+
+/* Tells whether a rule takes any count of samples. Only those give running integrals. */
+static inline bool takes_any_count(cmill_rule rule) {
+    return rule == CMILL_RULE_SIMPSON || rule == CMILL_RULE_TRAPEZOID || rule >= CMILL_RULE_LEFT;
+}
+
+/* Tells whether a rule takes an x that repeats or turns back. */
+static inline bool takes_any_order(cmill_rule rule) {
+    return rule == CMILL_RULE_TRAPEZOID || rule >= CMILL_RULE_LEFT;
+}
+
 /* Fails unless the rule accepts `count` samples. */
 cmill_status cmill_rule_check_count(cmill_rule rule, uint64_t count, cmill_error *error);
 

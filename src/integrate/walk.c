@@ -60,6 +60,22 @@ static void move_along(line_piece *piece, uint64_t *result, const walk_dimension
     *result += index * dimension->result_step;
 }
 
+static cmill_status sum_band(line_set *set, line_piece whole, line_results results,
+                             const walk_reporter *reporter) {
+    const size_t rows = PIECE_SAMPLES / whole.lines;
+    for (size_t row = 0; row < whole.rows; row += rows) {
+        const line_piece piece = part_of_piece(&whole, row, rows, 0, whole.lines);
+        cmill_line_set_feed(set, &piece);
+        if (reporter)
+            TRY(reporter->advance(reporter->state,
+                                  set->repeats_lines ? 0 : piece.rows * piece.lines));
+    }
+    whole.y.data = whole.x.data = NULL;
+    const line_piece end = part_of_piece(&whole, whole.rows, 0, 0, whole.lines);
+    cmill_line_set_finish(set, &end, results);
+    return CMILL_OK;
+}
+
 cmill_status cmill_walk_band(const array_walk *walk, line_set *set, uint64_t band,
                              const walk_reporter *reporter) {
     const walk_dimension *axis = &walk->axis, *across = &walk->across;
@@ -87,16 +103,14 @@ cmill_status cmill_walk_band(const array_walk *walk, line_set *set, uint64_t ban
         rest /= walk->others[i].extent;
     }
 
-    const size_t rows = PIECE_SAMPLES / whole.lines;
-    for (size_t row = 0; row < whole.rows; row += rows) {
-        const line_piece piece = part_of_piece(&whole, row, rows, 0, whole.lines);
-        cmill_line_set_feed(set, &piece);
-        if (reporter) TRY(reporter->advance(reporter->state, piece.rows * piece.lines));
-    }
-    whole.y.data = whole.x.data = NULL;
-    const line_piece end = part_of_piece(&whole, whole.rows, 0, 0, whole.lines);
     line_results results = results_from(walk->results, result);
     results.step = across->result_step;
-    cmill_line_set_finish(set, &end, results);
-    return CMILL_OK;
+    TRY(sum_band(set, whole, results, reporter));
+    if (!set->plan->has_baseline || !whole.running) return CMILL_OK;
+
+    /* Running integrals need the baseline, which is known only now. */
+    set->repeats_lines = true;
+    const cmill_status status = sum_band(set, whole, results, reporter);
+    set->repeats_lines = false;
+    return status;
 }

@@ -147,9 +147,9 @@ double cmill_weighted_sum_value(const weighted_sum *total, const sample_layout *
             trapezoids[level] = apply_rule(total, layout, level, dx);
         fine = cmill_romberg_extrapolate(trapezoids, levels, count);
         coarse = cmill_romberg_extrapolate(trapezoids + 1, levels - 1, count / 2 + 1);
-    } else if (has_estimate) {
+    } else if (has_estimate && estimate) {
         coarse = apply_rule(total, layout, 1, dx);
     }
-    *estimate = cmill_rule_estimate(layout->rule, fine, coarse);
+    if (estimate) *estimate = cmill_rule_estimate(layout->rule, fine, coarse);
     return fine;
 }

@@ -59,8 +59,9 @@ void cmill_weighted_sum_add_one(weighted_sum *total, const sample_layout *layout
 /* Adds the sum of other blocks of the same line to `total`. */
 void cmill_weighted_sum_merge(weighted_sum *total, const weighted_sum *other);
 
-/* Applies the weights and returns the integral. `estimate` gets its error estimate, or NaN if the
- * count does not allow one. The estimate is meaningless if a GPU summed any of the blocks. */
+/* Applies the weights and returns the integral. Unless `estimate` is NULL, it gets the error
+ * estimate, or NaN if the count does not allow one. The estimate is meaningless if a GPU summed any
+ * of the blocks. */
 double cmill_weighted_sum_value(const weighted_sum *total, const sample_layout *layout, double dx,
                                 double *estimate);
 

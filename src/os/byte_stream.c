@@ -21,6 +21,14 @@ static cmill_status read_pipe(byte_stream *stream, uint8_t *to, size_t size, siz
                               cmill_error *error) {
     while (*got < size && !stream->has_ended) {
         if (stream->waiter.poll) TRY(stream->waiter.poll(stream->waiter.state));
+        if (stream->filter.read) {
+            size_t filtered;
+            TRY(stream->filter.read(stream->filter.state, to + *got, size - *got, &filtered,
+                                    error));
+            *got += filtered;
+            stream->has_ended = filtered == 0;
+            continue;
+        }
         struct pollfd watch = {.fd = stream->file.descriptor, .events = POLLIN};
         if (poll(&watch, 1, PIPE_POLL_MS) <= 0) continue;
         const ssize_t more = read(watch.fd, to + *got, size - *got);
@@ -66,6 +74,12 @@ cmill_status cmill_stream_borrow(byte_stream *stream, const input_file *file, cm
     return read_start(stream, error);
 }
 
+cmill_status cmill_stream_filter(byte_stream *stream, byte_filter filter, cmill_error *error) {
+    *stream = (byte_stream){.file = stream->file, .waiter = stream->waiter, .filter = filter};
+    stream->file.size = 0;
+    return read_pipe(stream, stream->start, sizeof stream->start, &stream->start_size, error);
+}
+
 void cmill_stream_close(byte_stream *stream) {
     if (stream->file.path) cmill_input_close(&stream->file);
 }
@@ -101,9 +115,21 @@ const char *cmill_stream_foreign_format(const byte_stream *stream) {
         {"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it through zstdcat"},
         {"\xfd\x37zXZ", "compressed with xz; pipe it through xzcat"},
         {"BZh91AY", "compressed with bzip2; pipe it through bzcat"},
-        {"PK\3\4", "a zip archive, such as .npz or .xlsx; save one array as NPY or a sheet as CSV"},
+        {"PK\3\4",
+         "a zip archive, such as .npz or .xlsx; unzip an NPZ to get its NPY files, or save "
+         "a sheet of an XLSX as CSV"},
         {"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
-        {"\x89HDF", "an HDF5 file; save one array as NPY"},
+        {"\x89HDF", "an HDF5 file; save one array as NPY, or open it in Python with h5py"},
+        {"PAR1\x15", "a Parquet file; save it as CSV, or open it in Python with pyarrow"},
+        {"ARROW1", "an Arrow file; save it as CSV, or open it in Python with pyarrow"},
+        {"MATLAB 5.0 MAT", "a MATLAB MAT file; open it in Python with scipy.io.loadmat"},
+        {"MATLAB 7.3 MAT", "a MATLAB MAT file, which is HDF5; open it in Python with h5py"},
+        {"CDF\1", "a NetCDF file; open it in Python with xarray"},
+        {"CDF\2", "a NetCDF file; open it in Python with xarray"},
+        {"TDSm", "a LabVIEW TDMS file; open it in Python with npTDMS"},
+        {"SIMPLE  =  ", "a FITS file; open it in Python with astropy"},
+        {"SQLite format 3", "an SQLite database; export a table as CSV"},
+        {"fLaC", "a FLAC file; convert it to WAV"},
         {"\x80\4\x95", "a Python pickle; save the array with numpy.save"},
         {"\x80\5\x95", "a Python pickle; save the array with numpy.save"},
     };

@@ -11,14 +11,22 @@ typedef struct {
     void *state;
 } pipe_waiter;
 
+/* A filter gives a stream other bytes than those of its file. `read` sets *got to 0 only at their
+ * end. */
+typedef struct {
+    cmill_status (*read)(void *state, uint8_t *to, size_t size, size_t *got, cmill_error *error);
+    void *state;
+} byte_filter;
+
 typedef struct {
     input_file file;   /* its path is the name for messages */
     bool is_regular;   /* `file` has a size, and may also be read at any offset */
     bool has_ended;    /* the pipe has reported its end */
     uint64_t position; /* the bytes returned so far */
     pipe_waiter waiter;
+    byte_filter filter; /* its `read` may be NULL */
     /* The first bytes are read at once, since they tell the format. Reads still return them. */
-    uint8_t start[8];
+    uint8_t start[16];
     size_t start_size;
 } byte_stream;
 
@@ -29,6 +37,10 @@ cmill_status cmill_stream_open(byte_stream *stream, const char *path, pipe_waite
 /* Makes a stream of a regular file that is open already. The file stays the caller's, so do not
  * close this stream. */
 cmill_status cmill_stream_borrow(byte_stream *stream, const input_file *file, cmill_error *error);
+
+/* Starts a stream again as a pipe whose bytes come from `filter`. The filter may read the file
+ * through a copy of the stream that was made before, and that is never closed. */
+cmill_status cmill_stream_filter(byte_stream *stream, byte_filter filter, cmill_error *error);
 
 /* Closes the stream. It is harmless on a zeroed struct. */
 void cmill_stream_close(byte_stream *stream);

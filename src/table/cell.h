@@ -4,7 +4,14 @@
 
 #include "table/number_text.h"
 
-/* Tells whether a cell is a "value": a number with either decimal mark, or a time. */
+static inline bool cell_is_bracketed(text_span cell) {
+    return cell.size > 2 && cell.text[0] == '(' && cell.text[cell.size - 1] == ')';
+}
+
+/* Tells whether a cell is a number with either decimal mark. It may stand in round brackets. */
+bool cmill_cell_is_number(const powers_of_ten *powers, text_span cell);
+
+/* Tells whether a cell is a "value": such a number, or a time. */
 bool cmill_cell_is_value(const powers_of_ten *powers, text_span cell);
 
 /* Tells whether the text has a digit, and besides digits has only characters from `others`. */

@@ -3,10 +3,14 @@
 #include "table/columns.h"
 
 #include "base/error.h"
+#include "checkmill/integrate.h"
+#include "table/cell.h"
 #include "table/column_name.h"
+#include "table/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* ---- Splitting a header ---- */
@@ -181,7 +185,7 @@ cmill_status cmill_columns_pick(const table_request *request, const table_shape 
     for (size_t i = 0; i < request->column_count; i++)
         TRY(pick_column(width, names, request->columns[i], &picks->columns[i], lacks_a_name,
                         error));
-    if (request->column_count > request->x_count) return CMILL_OK;
+    if (request->column_count > request->x_count || request->picks_all) return CMILL_OK;
 
     /* No column of y was asked for. */
     if (request->column_count == 0 && width <= MAX_PICKS &&
@@ -194,4 +198,56 @@ cmill_status cmill_columns_pick(const table_request *request, const table_shape 
         return FAIL_INPUT(error, "it has %zu columns; give x in one column, or shaped like y",
                           width);
     return FAIL_INPUT(error, "choose a column with --y; %s", list_columns(width, names).text);
+}
+
+/* Adds up, for each column, its numbers less its cells that are neither numbers nor missing. It
+ * looks at the first rows of data, and at later ones for as long as some column has had nothing. */
+static void weigh_columns(const table_preview *preview, const table_shape *shape, row_place start,
+                          text_span *scratch, int32_t *weights) {
+    enum { ROWS_TRIED = 64 };
+    const uint64_t last_line = preview->request->last_line;
+    text_window window = preview->text;
+    window.at = start.start;
+    text_row row = {.cells = scratch};
+    bool is_undecided = true;
+    for (uint64_t line = start.line; window.at <= preview->last_rows[0] &&
+                                     (!last_line || line <= last_line) &&
+                                     (is_undecided || line < start.line + ROWS_TRIED);) {
+        const row_outcome outcome = cmill_row_next(&shape->format, &window, &line, &row);
+        if (!is_whole_row(outcome)) return;
+        if (outcome == ROW_IS_COMMENT) continue;
+        is_undecided = false;
+        for (size_t i = 0; i < shape->width; i++) {
+            const text_span cell = cell_at(&row, i);
+            if (!cmill_word_is_missing(cell))
+                weights[i] += cmill_cell_is_number(preview->powers, cell) ? 1 : -1;
+            if (weights[i] == 0) is_undecided = true;
+        }
+    }
+}
+
+cmill_status cmill_columns_pick_all(const table_preview *preview, const table_shape *shape,
+                                    row_place start, text_span *scratch, column_picks *picks,
+                                    cmill_error *error) {
+    int32_t *weights = calloc(shape->width, sizeof *weights);
+    if (!weights) return FAIL_MEMORY(error, "a table of text");
+    weigh_columns(preview, shape, start, scratch, weights);
+    for (size_t i = 0; i < shape->width; i++)
+        if (shape->is_numeric[i] && !shape->has_times[i]) weights[i] = 1;
+    const column_picks x = *picks;
+    for (size_t i = 0; i < x.count; i++) weights[x.columns[i]] = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < shape->width; i++) {
+        if (weights[i] <= 0) continue;
+        if (count < CMILL_MAX_Y_COLUMNS) picks->columns[count] = i;
+        count++;
+    }
+    free(weights);
+    if (count == 0) return FAIL_INPUT(error, "it has no column of numbers but x");
+    if (count > CMILL_MAX_Y_COLUMNS)
+        return FAIL_INPUT(error, "it has %zu columns of numbers; choose up to %d with --y", count,
+                          CMILL_MAX_Y_COLUMNS);
+    memcpy(picks->columns + count, x.columns, x.count * sizeof *x.columns);
+    picks->count = count + x.count;
+    return CMILL_OK;
 }

@@ -38,4 +38,10 @@ cmill_status cmill_columns_pick(const table_request *request, const table_shape 
                                 const text_row *names, column_picks *picks, bool *lacks_a_name,
                                 cmill_error *error);
 
+/* Puts every column of numbers before the picks, which are the columns of x. `start` is the first
+ * row of data. */
+cmill_status cmill_columns_pick_all(const table_preview *preview, const table_shape *shape,
+                                    row_place start, text_span *scratch, column_picks *picks,
+                                    cmill_error *error);
+
 #endif

@@ -77,7 +77,7 @@ static char mark_in_any_column(const powers_of_ten *powers, const table_shape *s
 }
 
 void cmill_decimal_find(const table_preview *preview, const table_shape *shape,
-                        const column_picks *picks, const data_start *start, text_span *scratch,
+                        const column_picks *picks, row_place start, text_span *scratch,
                         decimal_style *style) {
     const table_request *request = preview->request;
     const int delimiter = shape->format.delimiter;
@@ -86,7 +86,7 @@ void cmill_decimal_find(const table_preview *preview, const table_shape *shape,
                              .trusts_point = delimiter != ';',
                              .has_groups = request->decimal != 0};
     text_window window = preview->text;
-    window.at = start->at;
+    window.at = start.start;
     /* Where commas are the delimiter, only a cell in quotes can hold one. */
     const bool may_have_commas =
         memchr(window.at, delimiter == ',' ? '"' : ',', (size_t)(window.end - window.at));
@@ -95,7 +95,7 @@ void cmill_decimal_find(const table_preview *preview, const table_shape *shape,
     column_hints hints[MAX_PICKS] = {0};
     char mark_elsewhere = 0;
     text_row row = {.cells = scratch};
-    uint64_t line = start->line;
+    uint64_t line = start.line;
     while (!request->last_line || line <= request->last_line) {
         const bool is_all_known = style->has_groups || (style->mark && !may_have_commas);
         if (is_all_known) break;

@@ -6,7 +6,7 @@
 #ifndef CMILL_TABLE_DECIMAL_H
 #define CMILL_TABLE_DECIMAL_H
 
-#include "table/data_start.h"
+#include "table/header.h"
 
 typedef struct {
     char mark;           /* '.' or ',', or 0 while no number has proved either */
@@ -18,7 +18,7 @@ typedef struct {
 /* Looks through the data in the preview for the decimal mark. The first number in a picked column
  * that proves a mark decides. If there is none, the first in any other column does. */
 void cmill_decimal_find(const table_preview *preview, const table_shape *shape,
-                        const column_picks *picks, const data_start *start, text_span *scratch,
+                        const column_picks *picks, row_place start, text_span *scratch,
                         decimal_style *style);
 
 /* Returns the mark that this cell proves, or 0. */

@@ -11,6 +11,7 @@ typedef struct {
     bool divides; /* it splits at least half of them into several cells, with a value among those */
     bool is_even; /* all that it splits have the same number of cells */
     size_t flaws; /* signs that cells such as 5;2 were left joined, or that quoted ones were cut */
+    bool joins_lists; /* it leaves a list of numbers in brackets, such as (1 2 3), as one cell */
 } delimiter_score;
 
 static size_t count_flaws(const powers_of_ten *powers, text_span cell) {
@@ -23,6 +24,11 @@ static size_t count_flaws(const powers_of_ten *powers, text_span cell) {
     return flaws;
 }
 
+static bool is_a_list(text_span cell) {
+    return cell.size > 0 && *cell.text == '(' && memchr(cell.text, ' ', cell.size) &&
+           cmill_cell_is_figures(cell, "+-.eE ()");
+}
+
 static delimiter_score score(const table_preview *preview, int delimiter, text_span *scratch) {
     delimiter_score result = {.is_even = true};
     text_row row = {.cells = scratch};
@@ -33,8 +39,10 @@ static delimiter_score score(const table_preview *preview, int delimiter, text_s
         if (rows_split > 0 && row.count != last_count) result.is_even = false;
         rows_split++;
         last_count = row.count;
-        for (size_t i = 0; i < row.count; i++)
+        for (size_t i = 0; i < row.count; i++) {
             result.flaws += count_flaws(preview->powers, row.cells[i]);
+            result.joins_lists |= is_a_list(row.cells[i]);
+        }
     }
     result.divides = rows_split > 0 && 2 * rows_split >= preview->last_row_count;
     return result;
@@ -73,6 +81,7 @@ int cmill_delimiter_choose(const table_preview *preview, text_span *scratch) {
     }
     const delimiter_score spaces = score(preview, SPACES, scratch);
     if (!spaces.divides) return chosen;
+    if (chosen == '\t' && best.joins_lists) return SPACES;
     if (chosen == '\t')
         return !best.is_even && spaces.is_even && tabs_only_align(preview, scratch) ? SPACES : '\t';
     /* Of the other characters only the comma can lose to spaces, as it may be a decimal mark. */

@@ -1,108 +1,117 @@
-/* Sorts each row at the top of a table into the kinds that a header_scan lists. */
+/* Reads a table from the top until a run of samples begins, and remembers the text that it passes.
+ *
+ * A "heading" is a row that looks like a header: it has a cell for each column, and mostly words
+ * where the data have numbers. */
 #include "table/header.h"
 
 #include "base/error.h"
 #include "table/cell.h"
-#include "table/words.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
-/* What the steps of a scan are given. None of them changes it. */
 typedef struct {
     const table_preview *preview;
     const table_shape *shape;
-    text_span *scratch; /* for splitting a row in another way; the row itself is not kept here */
-} scan_inputs;
+    text_span *scratch; /* for splitting a row in another way */
+    table_top *top;
+
+    /* Any of these rows may be absent. */
+    row_place named;         /* the last row that has every name that was asked for */
+    row_place named_comment; /* the last comment that has them all */
+    row_place heading;       /* the last heading, unless settings have followed it */
+    row_place comment;       /* the last comment that looks like a header */
+    row_place misfit;        /* a last row of words that has the wrong number of cells */
+    size_t misfit_cells;
+    uint64_t heading_end; /* the line below the last heading or row of units */
+    size_t headings;      /* how many of those stand together */
+    size_t long_rows;     /* rows of text that have several cells */
+
+    /* top->start begins a run that is taken for the data. Until it is settled, a row of text below
+     * shows that it was only settings. */
+    size_t complete_rows;
+    bool has_samples, is_settled;
+    bool is_data_like; /* the run's last row has as many values as the data have */
+
+    /* These are the lines of rows that were passed over, or 0. */
+    uint64_t figures_line, units_line, title_line, digit_lines[2];
+    size_t fitting_settings; /* rows such as "Rate,1000" that stand together just above here */
+} header_scan;
 
 /* ---- Questions about a row ---- */
 
-static bool is_value(const scan_inputs *inputs, text_span cell) {
-    return cmill_cell_is_value(inputs->preview->powers, cell);
-}
-
-static cell_counts count_cells(const scan_inputs *inputs, const text_row *row) {
-    return cmill_shape_count_cells(inputs->shape, inputs->preview->powers, row);
-}
-
-static bool asks_for_names(const scan_inputs *inputs) {
-    return cmill_columns_are_named(inputs->preview->request, inputs->shape);
-}
-
-/* Counts the values in all of a row's cells, whichever columns they are in. */
-static size_t count_values(const scan_inputs *inputs, const text_row *row) {
-    size_t count = 0;
-    for (size_t i = 0; i < row->filled; i++)
-        if (is_value(inputs, row->cells[i])) count++;
-    return count;
-}
-
-/* Tells whether a row can be read as a row of the table, and counts its cells when so read. */
-static bool fits_as_data(const scan_inputs *inputs, const text_row *row, cell_counts *counts) {
-    *counts = count_cells(inputs, row);
-    if (cmill_shape_fits(inputs->shape, inputs->preview->powers, row)) return true;
-    text_row wide = {.cells = inputs->scratch};
-    if (!cmill_shape_split_wide(inputs->shape, &inputs->preview->text, row, &wide)) return false;
-    *counts = count_cells(inputs, &wide);
-    return true;
+static bool asks_for_names(const header_scan *scan) {
+    return cmill_columns_are_named(scan->preview->request, scan->shape);
 }
 
 /* Tells whether a row can be read as a header. If so, it counts its cells when so read. */
-static bool fits_as_header(const scan_inputs *inputs, row_place place, cell_counts *counts) {
-    text_row names = {.cells = inputs->scratch};
-    if (!cmill_columns_split_header(inputs->preview, inputs->shape, place, &names)) return false;
-    *counts = count_cells(inputs, &names);
+static bool fits_as_header(const header_scan *scan, row_place place, cell_counts *counts) {
+    text_row names = {.cells = scan->scratch};
+    if (!cmill_columns_split_header(scan->preview, scan->shape, place, &names)) return false;
+    *counts = cmill_shape_count_cells(scan->shape, scan->preview->powers, &names);
     return true;
 }
 
 /* Tells whether names were asked for and the row has them all. If so, `found` gets their columns.
  */
-static bool has_the_names(const scan_inputs *inputs, row_place place, size_t found[MAX_PICKS]) {
-    text_row names = {.cells = inputs->scratch};
-    if (!asks_for_names(inputs)) return false;
-    if (!cmill_columns_split_header(inputs->preview, inputs->shape, place, &names)) return false;
-    return cmill_columns_find_names(inputs->preview->request, inputs->shape, &names, found);
+static bool has_the_names(const header_scan *scan, row_place place, size_t found[MAX_PICKS]) {
+    text_row names = {.cells = scan->scratch};
+    return asks_for_names(scan) &&
+           cmill_columns_split_header(scan->preview, scan->shape, place, &names) &&
+           cmill_columns_find_names(scan->preview->request, scan->shape, &names, found);
 }
 
-/* Tells whether a row that fits the table is data, even if some of its cells are bad. A word where
- * the first number is due makes it a setting instead, such as "Rate,1000". */
-static bool is_more_like_data(const scan_inputs *inputs, const text_row *row, cell_counts counts) {
-    const text_span first = row->cells[0];
-    const bool has_labels = !inputs->shape->is_numeric[0];
-    if (first.size == 0) return has_labels && counts.values > 0;
-    if (is_value(inputs, first) || cmill_word_is_failed_value(first)) return true;
-    return has_labels && counts.values + counts.failures > 0 && counts.words == 0;
+/* Tells whether a line is a setting such as "Operator: me", or "Rate=1000" above one column. */
+static bool is_a_setting(const header_scan *scan, const char *line) {
+    const char *stop = line + strcspn(line, ":=,;|\t\r\n");
+    if (stop[0] == ':' && stop[1] == ' ') return true;
+    return scan->shape->width == 1 && stop < find_line_end(line) &&
+           is_digit(stop[1 + strspn(stop + 1, " +-.")]);
 }
 
-/* Tells whether a line is a setting such as "Operator: me". */
-static bool is_a_setting(const char *line) {
-    const char *stop = line + strcspn(line, ":,;|\t\r\n");
-    return stop[0] == ':' && stop[1] == ' ';
+static bool line_has_any(row_place place, const char *characters) {
+    const text_span text = cmill_text_trim(rest_of_line(place.start));
+    for (size_t i = 0; i < text.size; i++)
+        if (strchr(characters, text.text[i])) return true;
+    return false;
 }
 
-/* Tells whether a line begins as a number does, such as with 3, -3 or "3. */
-static bool opens_with_a_digit(const char *line) {
-    return is_digit(line[strspn(line, " \t\"+-.")]);
+static bool has_a_digit(row_place place) {
+    return line_has_any(place, "0123456789");
 }
 
-/* Tells whether what seems a comment could be a row whose label begins with #, as in "#1,5". */
-static bool comment_may_be_data(const scan_inputs *inputs, const char *line) {
-    const table_shape *shape = inputs->shape;
-    if (shape->is_numeric[0] || inputs->preview->request->comment) return false;
-    text_row row = {.cells = inputs->scratch};
-    if (!cmill_preview_split(inputs->preview, line, shape->format.delimiter, &row)) return false;
-    return row.filled == shape->width && count_cells(inputs, &row).values == shape->numeric_count;
+/* Tells whether a line has a word that begins with a digit, as "step 0.5 s" does. */
+static bool has_a_lone_number(const char *line) {
+    for (const char *at = line, *end = find_line_end(line); at < end; at++)
+        if (*at == ' ' && is_digit(at[1])) return true;
+    return false;
 }
 
-/* ---- Recording each kind of row ---- */
+static bool has_a_header(const header_scan *scan) {
+    return scan->named.start || scan->heading.start;
+}
+
+/* ---- Rows that are passed over ---- */
+
+static void note_digits(header_scan *scan, row_place place) {
+    if (has_a_digit(place)) scan->digit_lines[scan->digit_lines[0] ? 1 : 0] = place.line;
+}
+
+/* Gives up the run that was taken for the data. */
+static void drop_run(header_scan *scan) {
+    scan->top->start = (row_place){0};
+    scan->complete_rows = 0;
+    scan->has_samples = scan->is_settled = false;
+}
 
 /* Records a row that has every name that was asked for, in the columns that `found` gives. An
  * earlier row that has them too must have them in the same columns. */
-static cmill_status note_named_row(const scan_inputs *inputs, row_place place, const size_t *found,
-                                   header_scan *scan, cmill_error *error) {
-    const table_request *request = inputs->preview->request;
+static cmill_status note_named_row(header_scan *scan, row_place place, const size_t *found,
+                                   cmill_error *error) {
+    const table_request *request = scan->preview->request;
     size_t earlier[MAX_PICKS];
-    if (scan->named.start && has_the_names(inputs, scan->named, earlier)) {
+    if (scan->named.start && has_the_names(scan, scan->named, earlier)) {
         for (size_t i = 0; i < request->column_count; i++)
             if (earlier[i] != found[i])
                 return FAIL_INPUT(error,
@@ -110,153 +119,290 @@ static cmill_status note_named_row(const scan_inputs *inputs, row_place place, c
                                   ", in different columns; give the column's number",
                                   scan->named.line, place.line, request->columns[i]);
     }
+    drop_run(scan);
     scan->named = place;
+    scan->heading_end = place.next_line;
+    scan->headings = 1;
+    scan->units_line = scan->title_line = scan->fitting_settings = 0;
+    scan->top->doubtful = (row_place){0};
     return CMILL_OK;
 }
 
-/* Records a row that neither has the names nor is clearly data. `fits` and `counts` are what
- * fits_as_data gave for it. */
-static void note_other_row(const scan_inputs *inputs, const text_row *row, row_place place,
-                           bool fits, cell_counts counts, header_scan *scan) {
-    const table_shape *shape = inputs->shape;
-    const bool has_several_cells = count_filled_cells(row) > 1;
-    const bool may_be_data =
-        is_value(inputs, row->cells[0]) ||
-        (fits && (counts.values + counts.failures > 0 || !shape->is_numeric[0])) ||
-        (has_several_cells && count_values(inputs, row) >= shape->numeric_count);
-    cell_counts names;
-    const bool is_heading = fits_as_header(inputs, place, &names) && !names.opens_with_value &&
-                            names.words > names.values + names.failures &&
-                            (has_several_cells || names.empties == 0) && !is_a_setting(place.start);
-    scan->misfit = (row_place){0};
-    if (is_heading) {
-        scan->heading_above = scan->heading.next == place.start ? scan->heading : (row_place){0};
+/* Records a heading. Just below another one, it is either a row of units or the true header. In a
+ * single column it could also be a bad sample, since any word there looks like a heading. */
+static void note_heading(header_scan *scan, row_place place, cell_counts names) {
+    const bool is_below_heading = place.line == scan->heading_end;
+    const bool holds_units = 2 * (names.units + names.empties) >= scan->shape->numeric_count;
+    scan->heading_end = place.next_line;
+    scan->headings = is_below_heading ? scan->headings + 1 : 1;
+    if (scan->shape->width == 1 && scan->headings == 2 && !holds_units &&
+        !scan->preview->request->first_line &&
+        (scan->named.start || !line_has_any(scan->heading, " ") || has_a_digit(place))) {
+        scan->top->start = place;
+    } else if (scan->named.start || (is_below_heading && holds_units)) {
+        if (!scan->units_line) scan->units_line = place.line;
+    } else {
+        scan->title_line = is_below_heading ? scan->heading.line : 0;
+        scan->units_line = 0;
         scan->heading = place;
-        scan->doubtful = (row_place){0};
-    } else if (may_be_data) {
-        if (!scan->doubtful.start) scan->doubtful = place;
-    } else if (has_several_cells &&
-               (is_by_character(shape->format.delimiter) || asks_for_names(inputs))) {
-        /* Where spaces are the delimiter, any title has several cells, so it is taken for a faulty
-         * header only if names are needed. */
-        scan->misfit = place;
-        scan->misfit_count = row->count;
     }
 }
 
-/* Records a row that is not empty. */
-static cmill_status note_row(const scan_inputs *inputs, const text_row *row, row_place place,
-                             header_scan *scan, cmill_error *error) {
-    /* Every row that the scan sees lies above a first line that the user gave. */
-    const bool may_be_data = !inputs->preview->request->first_line;
-    cell_counts counts;
-    const bool fits = fits_as_data(inputs, row, &counts);
-    const bool has_every_value = fits && counts.words + counts.failures + counts.empties == 0;
-    size_t found[MAX_PICKS];
-    if ((!has_every_value || !may_be_data) && has_the_names(inputs, place, found))
-        return note_named_row(inputs, place, found, scan, error);
-    if (!scan->figures_line && (has_every_value || opens_with_a_digit(place.start)))
-        scan->figures_line = place.line;
-    if (scan->body.start) return CMILL_OK;
-    if (may_be_data && (has_every_value || (fits && is_more_like_data(inputs, row, counts)) ||
-                        place.start >= inputs->preview->last_rows[0]))
-        scan->body = place;
-    else
-        note_other_row(inputs, row, place, fits, counts, scan);
-    return CMILL_OK;
+static void note_text(header_scan *scan, const row_verdict *row, row_place place) {
+    drop_run(scan);
+    scan->misfit = (row_place){0};
+    if (row->filled > 1) scan->long_rows++;
+    cell_counts names;
+    const bool is_heading = fits_as_header(scan, place, &names) && !names.opens_with_value &&
+                            names.words + names.units > names.values + names.failures &&
+                            (row->filled > 1 || names.empties == 0) &&
+                            !is_a_setting(scan, place.start);
+    const bool is_like_data =
+        !is_heading && (row->fits || row->values >= scan->shape->numeric_count) && row->values > 0;
+    scan->fitting_settings = is_like_data ? scan->fitting_settings + 1 : 0;
+    scan->top->doubtful = is_like_data ? place : (row_place){0};
+    if (is_heading) {
+        note_heading(scan, place, names);
+        return;
+    }
+    if (scan->named.start && (row->fits || row->values > 0) && !scan->units_line)
+        scan->units_line = place.line;
+    if (row->filled < 2) return;
+    scan->heading = (row_place){0};
+    scan->heading_end = scan->title_line = scan->headings = 0;
+    if (!scan->named.start) scan->units_line = 0;
+    /* Where spaces are the delimiter, any title has several cells, so it is taken for a faulty
+     * header only if names are needed. */
+    if (!row->fits && !is_like_data &&
+        (is_by_character(scan->shape->format.delimiter) || asks_for_names(scan))) {
+        scan->misfit = place;
+        scan->misfit_cells = row->cells;
+    }
 }
 
 /* Records a comment above the data. `text` is what follows its mark. */
-static void note_comment(const scan_inputs *inputs, row_place place, const char *text,
-                         header_scan *scan) {
-    if (!scan->figures_line && comment_may_be_data(inputs, place.start))
+static void note_comment(header_scan *scan, row_place place, const char *text) {
+    const table_shape *shape = scan->shape;
+    /* It could be a row whose label begins with #, as in "#1,5". */
+    text_row row = {.cells = scan->scratch};
+    if (!scan->figures_line && !shape->is_numeric[0] && !scan->preview->request->comment &&
+        cmill_preview_split(scan->preview, place.start, shape->format.delimiter, &row) &&
+        row.filled == shape->width &&
+        cmill_shape_count_cells(shape, scan->preview->powers, &row).values == shape->numeric_count)
         scan->figures_line = place.line;
+    note_digits(scan, place);
     row_place after_mark = place;
     while (*text == text[-1]) text++; /* the mark may be repeated, as in "## t y" */
     after_mark.start = text;
 
     cell_counts names;
-    if (fits_as_header(inputs, after_mark, &names) && names.values == 0) scan->comment = after_mark;
+    if (fits_as_header(scan, after_mark, &names) && names.values == 0 &&
+        !is_a_setting(scan, text) && !has_a_lone_number(text))
+        scan->comment = after_mark;
     /* The mark may also be part of the first name, as in "%RH". */
     size_t found[MAX_PICKS];
-    if (has_the_names(inputs, after_mark, found))
+    if (has_the_names(scan, after_mark, found))
         scan->named_comment = after_mark;
-    else if (has_the_names(inputs, place, found))
+    else if (has_the_names(scan, place, found))
         scan->named_comment = place;
 }
 
-/* An empty row above the data shows that the row above it was a title, unless that row begins as
- * data would. */
+/* An empty row shows that the text above it was a title. So were any damaged rows, unless a header
+ * stands above them. */
 static void note_empty_row(header_scan *scan) {
-    scan->misfit = (row_place){0};
-    if (scan->doubtful.start && !opens_with_a_digit(scan->doubtful.start))
-        scan->doubtful = (row_place){0};
+    if (scan->has_samples) return;
+    scan->misfit = scan->top->doubtful = (row_place){0};
+    scan->fitting_settings = 0;
+    if (!has_a_header(scan)) drop_run(scan);
+}
+
+/* ---- Rows that may be data ---- */
+
+static void note_data(header_scan *scan, const row_verdict *row, row_place place) {
+    table_top *top = scan->top;
+    const bool is_sample = row->kind == ROW_OF_SAMPLES;
+    /* With no header above them, rows that are too short for the data are settings, such as the
+     * count of the rows. */
+    if (is_sample && top->start.start && !scan->has_samples && !scan->is_data_like &&
+        !has_a_header(scan))
+        drop_run(scan);
+    if (!top->start.start) {
+        top->start = place;
+        if (!is_sample && !has_a_header(scan) && scan->shape->is_numeric[0]) top->doubtful = place;
+    }
+    scan->is_data_like = row->fits || row->values >= scan->shape->numeric_count;
+    scan->has_samples |= is_sample;
+    if (row->is_complete) scan->complete_rows++;
+    const bool is_under_header = row->has_figures && (scan->named.start || scan->headings > 0);
+    scan->is_settled = scan->complete_rows > 1 || place.start >= scan->preview->last_rows[0] ||
+                       (is_sample && (is_under_header || scan->shape->width == 1));
+}
+
+/* Records a row that is not empty. */
+static cmill_status note_row(header_scan *scan, const text_row *row, row_place place,
+                             cmill_error *error) {
+    const table_preview *preview = scan->preview;
+    /* Every row that the scan sees lies above a first line that the user gave. */
+    const bool may_be_data = !preview->request->first_line;
+    const row_verdict verdict = cmill_row_judge(scan->shape, preview->powers, &preview->text, row);
+    size_t found[MAX_PICKS];
+    if ((!verdict.is_complete || !may_be_data) && has_the_names(scan, place, found))
+        return note_named_row(scan, place, found, error);
+    /* Between samples, a row with a word in place of its first number is more likely a bad one. */
+    if (scan->complete_rows > 0 && verdict.fits && verdict.values > 0) scan->is_settled = true;
+    if (scan->is_settled) return CMILL_OK;
+    if (!scan->figures_line && verdict.has_figures) scan->figures_line = place.line;
+    if (may_be_data) cmill_other_runs_note(&scan->top->others, &verdict, place.line);
+    if (may_be_data && (verdict.kind != ROW_OF_TEXT || place.start >= preview->last_rows[0]))
+        note_data(scan, &verdict, place);
+    else if (verdict.kind == ROW_OF_TEXT)
+        note_text(scan, &verdict, place);
+    if (may_be_data || verdict.kind == ROW_OF_TEXT) note_digits(scan, place);
+    return CMILL_OK;
 }
 
 /* ---- The scan ---- */
 
-/* Tells whether a row is a line such as "sep=;", by which Excel is told the delimiter. */
-static bool declares_the_delimiter(const text_row *row) {
-    return row->filled == 1 && strncmp(row->cells[0].text, "sep=", 4) == 0;
-}
-
 /* Tells whether the scan can stop before the row at `line`. Names that were asked for and not yet
  * found are looked for some way past the first row of numbers. */
-static bool has_seen_enough(const scan_inputs *inputs, const header_scan *scan, uint64_t line) {
-    enum { LINES_PAST_NUMBERS = 100 };
-    if (!scan->body.start) return false;
-    return !asks_for_names(inputs) || scan->named.start || scan->named_comment.start ||
-           line > scan->body.line + LINES_PAST_NUMBERS;
+static bool has_seen_enough(const header_scan *scan, uint64_t line) {
+    enum { LINES_PAST_NUMBERS = 1000 };
+    return scan->is_settled &&
+           (!asks_for_names(scan) || scan->named.start || scan->named_comment.start ||
+            line > scan->top->start.line + LINES_PAST_NUMBERS);
 }
 
-cmill_status cmill_header_scan(const table_preview *preview, const table_shape *shape,
-                               text_span *scratch, text_span *other_scratch, header_scan *scan,
-                               cmill_error *error) {
-    const scan_inputs inputs = {.preview = preview, .shape = shape, .scratch = other_scratch};
-    const uint64_t first_line = preview->request->first_line;
-    *scan = (header_scan){0};
-    text_window window = preview->text;
-    text_row row = {.cells = scratch};
-    uint64_t next_line = 1;
-    for (;;) {
-        const row_outcome outcome = cmill_row_next(&shape->format, &window, &next_line, &row);
+static cmill_status read_to_the_data(header_scan *scan, text_span *cells, cmill_error *error) {
+    const uint64_t first_line = scan->preview->request->first_line;
+    text_window window = scan->preview->text;
+    text_row row = {.cells = cells};
+    for (uint64_t next_line = 1;;) {
+        const row_outcome outcome = cmill_row_next(&scan->shape->format, &window, &next_line, &row);
         const row_place place = {.start = row.start,
                                  .next = window.at,
                                  .line = row.line,
                                  .next_line = next_line,
                                  .is_comment = outcome == ROW_IS_COMMENT};
-        if (scan->body.start && !is_whole_row(outcome)) return CMILL_OK;
-        if (has_seen_enough(&inputs, scan, place.line)) return CMILL_OK;
+        if (scan->top->start.start && !is_whole_row(outcome)) return CMILL_OK;
+        if (has_seen_enough(scan, place.line)) return CMILL_OK;
         if (outcome == ROW_UNFINISHED || (first_line && place.line >= first_line)) {
-            scan->body = place;
+            scan->top->start = place;
             return CMILL_OK;
         }
         if (!is_whole_row(outcome)) return cmill_row_fail(outcome, &row, error);
         if (place.is_comment) {
-            if (!scan->body.start) note_comment(&inputs, place, row.comment, scan);
+            if (!scan->top->start.start) note_comment(scan, place, row.comment);
         } else if (row.filled == 0) {
-            if (!scan->body.start) note_empty_row(scan);
-        } else if (!declares_the_delimiter(&row)) {
-            TRY(note_row(&inputs, &row, place, scan, error));
+            note_empty_row(scan);
+        } else if (row.filled > 1 || strncmp(row.cells[0].text, "sep=", 4) != 0) {
+            /* A line such as "sep=;" only tells Excel the delimiter. */
+            TRY(note_row(scan, &row, place, error));
         }
     }
 }
 
-cmill_status cmill_header_choose(const table_request *request, const table_shape *shape,
-                                 const header_scan *scan, row_place *header, cmill_error *error) {
-    if (scan->named.start)
-        *header = scan->named;
-    else if (scan->named_comment.start)
-        *header = scan->named_comment;
-    else if (scan->heading.start)
-        *header = scan->heading;
-    else if (!scan->misfit.start || request->first_line)
-        *header = scan->comment;
-    else
+/* Tells whether the first row could be the header that pandas writes for nameless columns. That is
+ * 0, 1 and so on, and every float below it has a point. */
+static bool may_number_the_columns(const header_scan *scan) {
+    const table_preview *preview = scan->preview;
+    const int delimiter = scan->shape->format.delimiter;
+    text_row row = {.cells = scan->scratch};
+    if (!cmill_preview_split(preview, scan->top->start.start, delimiter, &row)) return false;
+    for (size_t i = 0; i < row.count; i++) {
+        char number[24];
+        const size_t size = (size_t)snprintf(number, sizeof number, "%zu", i);
+        if (row.cells[i].size != size || memcmp(row.cells[i].text, number, size) != 0) return false;
+    }
+    const char *const below[] = {scan->top->start.next, preview->last_rows[0]};
+    for (size_t each = 0; each < COUNT_OF(below); each++) {
+        if (!cmill_preview_split(preview, below[each], delimiter, &row) || row.filled == 0)
+            return false;
+        for (size_t i = 0; i < row.count; i++)
+            if (!memchr(row.cells[i].text, '.', row.cells[i].size)) return false;
+    }
+    return true;
+}
+
+static void write_warnings(const header_scan *scan) {
+    table_top *top = scan->top;
+    uint64_t figures_line = scan->figures_line;
+    if (!figures_line || figures_line >= top->start.line) figures_line = top->doubtful.line;
+    if (!top->header.start && !figures_line) figures_line = scan->misfit.line;
+    if (scan->units_line)
+        cmill_error_format(&top->units_warning,
+                           "line %" PRIu64 " is taken as units or an underline, not as data, which "
+                           "begin at line %" PRIu64,
+                           scan->units_line, top->start.line);
+    if (figures_line && figures_line < top->start.line)
+        cmill_error_format(&top->title_warning,
+                           "line %" PRIu64 " has %s, but the data are taken to begin at line "
+                           "%" PRIu64 "; --first-line and --last-line choose the rows",
+                           figures_line,
+                           figures_line == scan->misfit.line ? "several cells" : "numbers",
+                           top->start.line);
+    else if (scan->title_line && top->header.start == scan->heading.start)
+        cmill_error_format(&top->title_warning,
+                           "line %" PRIu64 " is taken as a title and line %" PRIu64
+                           " as the header; naming a column, or --first-line, makes that sure",
+                           scan->title_line, scan->heading.line);
+    else if (!has_a_header(scan) && may_number_the_columns(scan))
+        cmill_error_format(&top->title_warning,
+                           "line %" PRIu64 " is taken as data, though it may number the columns, "
+                           "as a header from pandas does; --first-line settles that",
+                           top->start.line);
+}
+
+static row_place choose_header(const header_scan *scan) {
+    if (scan->named.start) return scan->named;
+    if (scan->named_comment.start) return scan->named_comment;
+    return scan->heading.start ? scan->heading : scan->comment;
+}
+
+cmill_status cmill_header_find(const table_preview *preview, const table_shape *shape,
+                               text_span *scratch, text_span *other_scratch, table_top *top,
+                               bool *lacks_a_name, cmill_error *error) {
+    *top = (table_top){0};
+    header_scan scan = {.preview = preview, .shape = shape, .scratch = other_scratch, .top = top};
+    TRY(read_to_the_data(&scan, scratch, error));
+    top->header = choose_header(&scan);
+    for (size_t i = 0; i < COUNT_OF(scan.digit_lines); i++) {
+        const uint64_t line = scan.digit_lines[i];
+        if (line && line < top->start.line && line != top->header.line) top->has_settings = true;
+    }
+    if (preview->request->first_line) {
+        top->doubtful = (row_place){0};
+        return CMILL_OK;
+    }
+    /* A row of the wrong length is a faulty header if it stands alone. Among others, it is the last
+     * of the settings. */
+    if (scan.misfit.start && !has_a_header(&scan) && !scan.named_comment.start &&
+        (scan.long_rows == 1 || asks_for_names(&scan))) {
+        top->header = (row_place){0};
+        *lacks_a_name = asks_for_names(&scan);
         return FAIL_INPUT(
             error,
             "line %" PRIu64 " has %zu cells, but the header on line %" PRIu64
             " has %zu; mend it, or give --first-line %" PRIu64 " and choose columns by number",
-            scan->body.line, shape->width, scan->misfit.line, scan->misfit_count, scan->body.line);
+            top->start.line, shape->width, scan.misfit.line, scan.misfit_cells, top->start.line);
+    }
+    write_warnings(&scan);
+    if (scan.fitting_settings > 1) top->doubtful = (row_place){0};
     return CMILL_OK;
+}
+
+cmill_status cmill_header_check_doubt(const table_preview *preview, const table_shape *shape,
+                                      const column_picks *picks, const table_top *top,
+                                      text_span *scratch, cmill_error *error) {
+    const row_place place = top->doubtful;
+    text_row row = {.cells = scratch};
+    if (!place.start || !cmill_preview_split(preview, place.start, shape->format.delimiter, &row) ||
+        !cmill_shape_fits(shape, preview->powers, &row))
+        return CMILL_OK;
+    for (size_t i = 0; i < picks->count; i++)
+        if (!cmill_cell_is_value(preview->powers, cell_at(&row, picks->columns[i])))
+            return CMILL_OK;
+    return FAIL_INPUT(error,
+                      "line %" PRIu64 " could be data, or a header or a setting; give --first-line "
+                      "%" PRIu64 " if it is data, or --first-line %" PRIu64,
+                      place.line, place.line, place.next_line);
 }

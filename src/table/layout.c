@@ -21,43 +21,44 @@ typedef struct {
 
 /* Picks the columns by the header's names, if there is a header. Names past the last column of
  * data widen the shape, because their columns may merely be empty in the last rows. */
-static cmill_status pick_columns(const layout_inputs *inputs, row_place header,
-                                 table_layout *layout, bool *lacks_a_name, cmill_error *error) {
+static cmill_status pick_columns(const layout_inputs *inputs, table_layout *layout,
+                                 bool *lacks_a_name, cmill_error *error) {
+    const table_preview *preview = inputs->preview;
+    const row_place header = layout->top.header;
     table_shape *shape = &layout->shape;
     text_row names = {.cells = inputs->scratch};
     if (header.start) {
-        cmill_columns_split_header(inputs->preview, shape, header, &names);
+        cmill_columns_split_header(preview, shape, header, &names);
         if (!header.is_comment && is_by_character(shape->format.delimiter))
             shape->width = max_u64(shape->width, names.filled);
     }
-    return cmill_columns_pick(inputs->preview->request, shape, header.start ? &names : NULL,
-                              &layout->picks, lacks_a_name, error);
+    TRY(cmill_columns_pick(preview->request, shape, header.start ? &names : NULL, &layout->picks,
+                           lacks_a_name, error));
+    if (preview->request->picks_all)
+        TRY(cmill_columns_pick_all(preview, shape, layout->top.start, inputs->other_scratch,
+                                   &layout->picks, error));
+    for (size_t i = 0; i < layout->picks.count; i++)
+        layout->names[i] = cell_at(&names, layout->picks.columns[i]);
+    return CMILL_OK;
 }
 
 /* Finds all of the layout but its decimal mark, with the given delimiter. Even after a failure,
- * `header_line` tells of any header that was found, and *lacks_a_name tells whether the cause was
+ * `top.header` tells of any header that was found, and *lacks_a_name tells whether the cause was
  * that a name which was asked for is in no header. */
 static cmill_status find_with_delimiter(const layout_inputs *inputs, int delimiter,
                                         table_layout *layout, bool *lacks_a_name,
                                         cmill_error *error) {
     const table_preview *preview = inputs->preview;
     const table_shape *shape = &layout->shape;
-    layout->header_line = 0;
+    layout->top.header = (row_place){0};
     *lacks_a_name = false;
     if (!cmill_shape_measure(preview, delimiter, inputs->scratch, &layout->shape))
         return FAIL_INPUT(error, "its last rows do not agree on a delimiter; give --delimiter");
-    header_scan scan;
-    TRY(cmill_header_scan(preview, shape, inputs->scratch, inputs->other_scratch, &scan, error));
-    row_place header;
-    const cmill_status status = cmill_header_choose(preview->request, shape, &scan, &header, error);
-    if (status != CMILL_OK) {
-        *lacks_a_name = cmill_columns_are_named(preview->request, shape);
-        return status;
-    }
-    layout->header_line = header.line;
-    TRY(pick_columns(inputs, header, layout, lacks_a_name, error));
-    return cmill_data_start_find(preview, shape, &layout->picks, &scan, inputs->scratch,
-                                 &layout->start, error);
+    TRY(cmill_header_find(preview, shape, inputs->scratch, inputs->other_scratch, &layout->top,
+                          lacks_a_name, error));
+    TRY(pick_columns(inputs, layout, lacks_a_name, error));
+    return cmill_header_check_doubt(preview, shape, &layout->picks, &layout->top, inputs->scratch,
+                                    error);
 }
 
 static cmill_status try_delimiter(const layout_inputs *inputs, int delimiter, table_layout *layout,
@@ -150,17 +151,17 @@ static cmill_status try_commas(const layout_inputs *inputs, table_layout *layout
     /* A header with a comma shows that there are columns. The exception is a title that happens to
      * have a comma, with the name of a single column further down. */
     const cmill_status as_columns = try_delimiter(inputs, ',', layout, error);
-    const uint64_t header_line = layout->header_line;
+    const uint64_t header_line = layout->top.header.line;
     if (header_line) {
         const cmill_status as_one_column = try_delimiter(inputs, NO_DELIMITER, layout, NULL);
-        if (as_one_column != CMILL_OK || layout->header_line <= header_line)
+        if (as_one_column != CMILL_OK || layout->top.header.line <= header_line)
             return as_columns == CMILL_OK ? try_delimiter(inputs, ',', layout, error) : as_columns;
     }
 
     TRY(try_delimiter(inputs, NO_DELIMITER, layout, error));
     const bool is_named = request->column_count && !cmill_column_number(request->columns[0]);
-    if (is_named || (layout->header_line && !rows.all_have_commas)) return CMILL_OK;
-    if (!layout->header_line || request->column_count > 0)
+    if (is_named || (layout->top.header.line && !rows.all_have_commas)) return CMILL_OK;
+    if (!layout->top.header.line || request->column_count > 0)
         return FAIL_INPUT(error,
                           "line %" PRIu64 ": '%s' could be one number or two columns; give "
                           "--decimal comma, --decimal point for thousands, or --delimiter comma",
@@ -174,13 +175,20 @@ static cmill_status try_commas(const layout_inputs *inputs, table_layout *layout
 
 /* ---- The whole layout ---- */
 
+/* Tells whether a NUL ends a run of them that has other text on both sides, in the same line. */
+static bool is_inside_a_line(const text_window *text, const uint8_t *nul) {
+    if (strchr("\r\n", nul[1])) return false;
+    while (nul > (const uint8_t *)text->at && !*nul) nul--;
+    return !strchr("\r\n", *nul);
+}
+
 /* Tells whether the text begins with more control characters than a table would have. */
 static bool looks_binary(const text_window *text) {
     enum { BYTES_TRIED = 4096 };
     const size_t size = min_u64(BYTES_TRIED, (size_t)(text->end - text->at));
     size_t controls = 0;
     for (const uint8_t *at = (const uint8_t *)text->at, *end = at + size; at < end; at++)
-        if (*at < '\t' || (*at > '\r' && *at < 0x1a)) controls++;
+        if (*at ? *at < '\t' || (*at > '\r' && *at < 0x1a) : is_inside_a_line(text, at)) controls++;
     return controls > 1 && controls > size / 32;
 }
 
@@ -221,7 +229,7 @@ static cmill_status find_columns(const layout_inputs *inputs, table_layout *layo
     if (likeliest == ',') return try_commas(inputs, layout, error);
     TRY(try_until_names_are_found(inputs, likeliest, layout, error));
     /* Without a header to count the columns, two tabs may as well enclose an empty cell. */
-    if (likeliest == SPACES && !layout->header_line &&
+    if (likeliest == SPACES && !layout->top.header.line &&
         cmill_delimiter_has_uneven_tabs(preview, inputs->scratch))
         return FAIL_INPUT(error, "its tabs could align the columns or mark empty cells; give "
                                  "--delimiter space or --delimiter tab");
@@ -246,7 +254,7 @@ cmill_status cmill_layout_find(const table_request *request, const powers_of_ten
     const cmill_status status = find_columns(&inputs, layout, error);
     free(other_scratch);
     if (status == CMILL_OK)
-        cmill_decimal_find(&preview, &layout->shape, &layout->picks, &layout->start, scratch,
+        cmill_decimal_find(&preview, &layout->shape, &layout->picks, layout->top.start, scratch,
                            &layout->decimal);
     return status;
 }

@@ -6,9 +6,9 @@
  *   preview.h     finds the last rows of numbers
  *   delimiter.h   chooses the delimiter that splits them best
  *   shape.h       counts the columns, and finds which hold numbers
- *   header.h      finds the header among the rows at the top
+ *   row_kind.h    tells the rows of that shape from all other text
+ *   header.h      finds the header and the first row of data
  *   columns.h     picks the columns that were asked for
- *   data_start.h  finds the first row of data
  *   decimal.h     finds the decimal mark
  */
 #ifndef CMILL_TABLE_LAYOUT_H
@@ -18,9 +18,9 @@
 
 typedef struct {
     table_shape shape;
-    uint64_t header_line; /* 0 if there is no header */
+    table_top top;
     column_picks picks;
-    data_start start;
+    text_span names[MAX_PICKS]; /* of the picks; they lie in the preview, and may be empty */
     decimal_style decimal;
     cmill_error comma_warning; /* its message is empty if there is nothing to say */
 } table_layout;

@@ -1,4 +1,5 @@
-/* Walks a table's preview upwards from its end, to find its last rows of numbers. */
+/* Walks a table's preview upwards from its end, to find the last rows of its longest block of
+ * numbers. */
 #include "table/preview.h"
 
 #include "base/error.h"
@@ -107,11 +108,35 @@ static cmill_status fail_too_wide(const text_window *text, const char *line, cmi
     return cmill_row_fail(ROW_TOO_WIDE, &row, error);
 }
 
-/* Lines of nothing but figures are preferred, since a line such as "Rate: 1000" also has a number.
- * If there are too few of them, the last lines that have any value are taken instead. */
+/* Steps over the spaces, NULs, quotes, brackets, empty cells and signs at the start of a line. */
+static const char *past_punctuation(const char *at) {
+    static const char typographic_minus[] = "\xe2\x88\x92";
+    if (memcmp(at, BYTE_ORDER_MARK, 3) == 0) at += 3;
+    while (strchr(" \t,;|\"'([{+-.", *at)) at++;
+    return memcmp(at, typographic_minus, 3) == 0 ? at + 3 : at;
+}
+
+/* Lines that follow one another and all have a value. Either all begin with a number, or none. */
+typedef struct {
+    const char *last_rows[MAX_LAST_ROWS];
+    size_t length;
+    bool opens_with_numbers;
+} block_of_lines;
+
+/* Tells whether a block is more likely to be the data than the best of those below it. Settings lie
+ * above the data more often than below, and seldom begin with a number. */
+static bool is_better(const block_of_lines *block, const block_of_lines *best) {
+    enum { MANY_LINES = 256 };
+    if (best->length == 0) return true;
+    if (block->opens_with_numbers != best->opens_with_numbers)
+        return block->opens_with_numbers ? block->length > 1 && best->length < MANY_LINES
+                                         : block->length >= (best->length > 1 ? MANY_LINES : 3);
+    return block->length > (block->opens_with_numbers || best->length == 1 ? 2 : 8) * best->length;
+}
+
 cmill_status cmill_preview_find_last_rows(table_preview *preview, text_span *scratch,
                                           cmill_error *error) {
-    enum { LINES_TRIED = 256, MAX_ANY_ROWS = 3 };
+    enum { LINES_TRIED = 2048, LONG_ENOUGH = 256 };
     const table_request *request = preview->request;
     const text_window *text = &preview->text;
     const char *top = cmill_start_of_line(text, request->first_line);
@@ -120,25 +145,27 @@ cmill_status cmill_preview_find_last_rows(table_preview *preview, text_span *scr
     row_format format;
     cmill_row_format_make(&format, NO_DELIMITER, request->comment);
 
-    const char **figure_rows = preview->last_rows, *any_rows[MAX_ANY_ROWS];
-    size_t figure_count = 0, any_count = 0, tried = 0;
-    while (line > top && figure_count < MAX_LAST_ROWS && tried < LINES_TRIED) {
+    block_of_lines block = {0}, best = {0};
+    for (size_t tried = 0; line > top && tried < LINES_TRIED && block.length < LONG_ENOUGH;) {
         line = row_above(line, top);
-        if (cmill_row_comment(&format, line)) continue;
-        if (!has_a_value(preview, line, scratch)) {
-            if (tried == 0 && is_too_wide(preview, line, scratch))
-                return fail_too_wide(text, line, error);
-            continue;
+        const char *first = past_punctuation(line);
+        if (cmill_row_comment(&format, line) || first == find_line_end(first)) continue;
+        const bool is_valued = has_a_value(preview, line, scratch);
+        if (!is_valued && tried == 0 && is_too_wide(preview, line, scratch))
+            return fail_too_wide(text, line, error);
+        const bool opens_with_number = is_digit(*first);
+        if (block.length > 0 && (!is_valued || opens_with_number != block.opens_with_numbers)) {
+            if (is_better(&block, &best)) best = block;
+            block.length = 0;
         }
+        if (!is_valued) continue;
         tried++;
-        if (cmill_line_is_figures(line)) figure_rows[figure_count++] = line;
-        if (any_count < MAX_ANY_ROWS) any_rows[any_count++] = line;
+        block.opens_with_numbers = opens_with_number;
+        if (block.length < MAX_LAST_ROWS) block.last_rows[block.length] = line;
+        block.length++;
     }
-    if (figure_count > 1 || (figure_count == 1 && figure_rows[0] == any_rows[0])) {
-        preview->last_row_count = figure_count;
-    } else {
-        preview->last_row_count = any_count;
-        memcpy(preview->last_rows, any_rows, any_count * sizeof *any_rows);
-    }
+    if (block.length > 0 && is_better(&block, &best)) best = block;
+    preview->last_row_count = min_u64(best.length, MAX_LAST_ROWS);
+    memcpy(preview->last_rows, best.last_rows, sizeof best.last_rows);
     return CMILL_OK;
 }

@@ -1,7 +1,7 @@
 /* The "preview" of a table is its first MiB, from which its layout is worked out.
  *
- * The delimiter and the columns are decided by the last few rows of numbers in the preview, because
- * those are the furthest from any titles and headers.
+ * The delimiter and the columns are decided by the last few rows of the preview's longest block of
+ * numbers, because those are the furthest from any titles and headers.
  *
  * Here and in the files that use a preview, a parameter called `scratch` is room for MAX_CELLS
  * cells. A function splits rows into it for its own use, and leaves nothing there for the caller.

@@ -86,11 +86,12 @@ NEVER_INLINE bool ends_in_comment(const row_format *format, const text_row *row,
 /* ---- Cells ---- */
 
 /* Tells whether the space at `at` belongs to the cell that begins at `start`, when the delimiter is
- * WIDE_SPACES or SPACES_OUTSIDE_TIMES. The second allows it only as in "2024-01-31 09:30". */
+ * WIDE_SPACES or SPACES_OUTSIDE_TIMES. The second allows it only as in "31/01/2024 09:30". */
 NEVER_INLINE bool space_is_inside(int delimiter, const char *start, const char *at) {
     if (*at != ' ' || is_space(at[1])) return false;
     return delimiter == WIDE_SPACES ||
-           (at - start == 10 && start[4] == '-' && is_digit(at[1]) && at[3] == ':');
+           (is_digit(at[1]) && (at[2] == ':' || at[3] == ':') && at - start >= 6 &&
+            cmill_cell_is_figures((text_span){start, (size_t)(at - start)}, "-/."));
 }
 
 /* Finds the delimiter, line end or comment after an unquoted cell. */
@@ -134,17 +135,41 @@ NEVER_INLINE row_outcome take_quoted(const row_format *format, const text_window
     return ROW_SPLIT;
 }
 
-/* Takes spaces off both ends of a cell, and then a pair of single quotes. */
-NEVER_INLINE text_span tidy(text_span cell) {
-    cell = cmill_text_trim(cell);
-    if (cell.size < 2 || cell.text[0] != '\'' || cell.text[cell.size - 1] != '\'') return cell;
-    return cmill_text_trim((text_span){cell.text + 1, cell.size - 2});
+/* Takes spaces and NULs off both ends of a cell. A logger that loses power leaves NULs behind. */
+static text_span trim(text_span cell) {
+    for (;;) {
+        cell = cmill_text_trim(cell);
+        const size_t size = cell.size;
+        for (; cell.size > 0 && !cell.text[0]; cell.size--) cell.text++;
+        while (cell.size > 0 && !cell.text[cell.size - 1]) cell.size--;
+        if (cell.size == size) return cell;
+    }
 }
 
-/* Tells quickly whether tidy could change a cell. Every kind of space and quote is below '(' or
- * beyond ASCII, and a byte beyond ASCII is negative as an int8_t. */
-static bool may_be_untidy(text_span cell) {
-    return cell.size > 0 && ((int8_t)cell.text[0] < '(' || (int8_t)cell.text[cell.size - 1] < '(');
+/* Takes the brackets off a number or a time, as in "[1.5]" or in the cells of "((1 2) (3 4))". One
+ * round pair is left on, since it may stand for a minus. */
+static text_span without_brackets(text_span cell) {
+    text_span inner = cell;
+    for (; inner.size > 0 && strchr("([{", inner.text[0]); inner.size--) inner.text++;
+    while (inner.size > 0 && strchr(")]}", inner.text[inner.size - 1])) inner.size--;
+    if (inner.size == cell.size || (inner.size + 2 == cell.size && cell_is_bracketed(cell)))
+        return cell;
+    inner = trim(inner);
+    return inner.size == 0 || cmill_cell_is_figures(inner, "+-.,eEdD:/TZ ") ? inner : cell;
+}
+
+/* Takes spaces off both ends of a cell, and then brackets or a pair of single quotes. */
+NEVER_INLINE text_span tidy(text_span cell) {
+    cell = without_brackets(trim(cell));
+    if (cell.size < 2 || cell.text[0] != '\'' || cell.text[cell.size - 1] != '\'') return cell;
+    return trim((text_span){cell.text + 1, cell.size - 2});
+}
+
+/* Tells quickly whether tidy could change a cell that has this byte at one end. Every kind of
+ * space, quote and round bracket is below '*' or beyond ASCII, and a byte beyond ASCII is negative
+ * as an int8_t. */
+ALWAYS_INLINE bool may_be_untidy(char end) {
+    return (int8_t)end < '*' || (end > 'Z' && ((end | 0x20) == '{' || (end | 0x20) == '}'));
 }
 
 /* ---- Rows ---- */
@@ -177,7 +202,12 @@ static row_outcome split_row(const row_format *format, text_window *window, text
             if (by_spaces && at == start) break;
             cell = (text_span){start, (size_t)(at - start)};
         }
-        if (UNLIKELY(may_be_untidy(cell))) cell = tidy(cell);
+        if (UNLIKELY(cell.size > 0 &&
+                     (may_be_untidy(cell.text[0]) || may_be_untidy(cell.text[cell.size - 1])))) {
+            cell = tidy(cell);
+            /* Between spaces, a bracket or a NUL that stands alone is not a cell. */
+            if (by_spaces && cell.size == 0 && strchr("([{)]}", *start)) continue;
+        }
         if (row->count == MAX_CELLS) return ROW_TOO_WIDE;
         row->cells[row->count++] = cell;
         if (cell.size > 0) row->filled = row->count;

@@ -42,6 +42,8 @@ cmill_status cmill_samples_check_raw_size(const sample_file *file, uint64_t size
 void cmill_samples_close(sample_file *file) {
     cmill_input_unmap(&file->window);
     cmill_table_close(file->text);
+    cmill_sound_close(file->sound);
+    cmill_gzip_close(file->gzip);
     cmill_stream_close(&file->bytes);
     free(file->buffer);
 }

@@ -1,9 +1,11 @@
-/* An array of samples in a file or a pipe, whether raw, NPY or columns of text. It is opened
- * through sample_opening.h, and read through sample_reading.h. */
+/* An array of samples in a file or a pipe, whether raw, NPY, WAV or columns of text, and
+ * perhaps compressed. It is opened through sample_opening.h, and read through sample_reading.h. */
 #ifndef CMILL_TABLE_SAMPLE_FILE_H
 #define CMILL_TABLE_SAMPLE_FILE_H
 
 #include "format/npy.h"
+#include "table/gzip.h"
+#include "table/sound.h"
 #include "table/table.h"
 
 typedef struct {
@@ -29,7 +31,11 @@ typedef struct {
     text_table *text;  /* NULL unless the file is text */
     npy_header stored; /* the array as it lies in the file, unless that is text */
     bool is_npy;
-    size_t picks[MAX_PICKS]; /* the columns to read from a 2-D array */
+    size_t picks[MAX_PICKS]; /* the columns to read from text, a 2-D array or a WAV */
+    bool picks_all;          /* whether they are all that there are, because that was asked for */
+    gzip_reader *gzip;       /* NULL unless the file is compressed */
+    sound_reader *sound;     /* NULL unless the file is a WAV, whose channels are its columns */
+    double step;             /* the seconds between the samples of a WAV, or else 0 */
 
     /* The range that was read last. */
     const char *data;

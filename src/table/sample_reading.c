@@ -87,6 +87,12 @@ static cmill_status read_stored(sample_file *file, uint64_t first, size_t *count
     const size_t size = cmill_element_size(file->stored.type);
     const uint64_t offset = file->stored.data_offset + first * size;
     size_t bytes = *count * size;
+    if (file->sound) {
+        *data = buffer;
+        const cmill_status status =
+            cmill_sound_read(file->sound, (void *)buffer, *count / file->stored.shape[1], error);
+        return cmill_stream_blame(&file->bytes, status, error);
+    }
     *data = file->is_random_access && may_map ? map_bytes(file, offset, bytes, WINDOW_BYTES) : NULL;
     if (*data) return CMILL_OK;
     *data = buffer;
@@ -226,7 +232,7 @@ cmill_status cmill_samples_read(sample_file *file, uint64_t first, size_t count,
 }
 
 cmill_status cmill_samples_finish(sample_file *file, cmill_error *error) {
-    if (file->text) return CMILL_OK;
+    if (file->text || file->sound) return CMILL_OK;
     if (file->is_random_access)
         return cmill_input_check_size(&file->bytes.file,
                                       file->stored.data_offset +
@@ -270,7 +276,9 @@ cmill_status cmill_samples_spool(sample_file *file, size_t max_count, cmill_erro
     file->stored = *array;
     cmill_table_close(file->text);
     cmill_temporary_read_back(&file->bytes.file, &copy, count * cmill_element_size(array->type));
+    cmill_sound_close(file->sound);
     file->text = NULL;
+    file->sound = NULL;
     file->has_columns = false;
     file->is_random_access = true;
     return status;

@@ -26,11 +26,17 @@ static void find_numeric_columns(const table_preview *preview, const char *const
                                  size_t row_count, text_span *scratch, table_shape *shape) {
     uint8_t *value_counts = shape->is_numeric;
     memset(value_counts, 0, sizeof shape->is_numeric);
+    memset(shape->has_times, 0, shape->width);
+    shape->opens_empty = true;
     text_row row = {.cells = scratch};
     for (size_t each = 0; each < row_count; each++) {
         cmill_preview_split(preview, rows[each], shape->format.delimiter, &row);
-        for (size_t i = 0; i < shape->width; i++)
-            if (cmill_cell_is_value(preview->powers, cell_at(&row, i))) value_counts[i]++;
+        if (cell_at(&row, 0).size > 0) shape->opens_empty = false;
+        for (size_t i = 0; i < shape->width; i++) {
+            if (!cmill_cell_is_value(preview->powers, cell_at(&row, i))) continue;
+            value_counts[i]++;
+            if (!cmill_cell_is_number(preview->powers, row.cells[i])) shape->has_times[i] = true;
+        }
     }
     shape->numeric_count = shape->numeric_end = 0;
     for (size_t i = 0; i < shape->width; i++) {
@@ -113,15 +119,26 @@ bool cmill_shape_split_wide(const table_shape *shape, const text_window *window,
     return outcome == ROW_SPLIT && wide->count == shape->width;
 }
 
+static bool is_a_dash(text_span cell) {
+    return cell.size == 1 && *cell.text == '-';
+}
+
 cell_counts cmill_shape_count_cells(const table_shape *shape, const powers_of_ten *powers,
                                     const text_row *row) {
     cell_counts counts = {0};
+    /* A dash stands for no unit in a row that begins with one, and elsewhere for no sample. */
+    const bool opens_with_dash = shape->width > 1 && is_a_dash(cell_at(row, 0));
     bool is_first = true;
     for (size_t i = 0; i < min_u64(shape->numeric_end, row->filled); i++) {
         if (!shape->is_numeric[i]) continue;
         const text_span cell = cell_at(row, i);
-        if (cmill_cell_is_value(powers, cell))
+        if (shape->has_times[i] ? cmill_cell_is_value(powers, cell)
+                                : cmill_cell_is_number(powers, cell))
             counts.values++;
+        else if (cmill_word_is_unit(cell) || (opens_with_dash && is_a_dash(cell)))
+            counts.units++;
+        else if (cmill_cell_is_value(powers, cell))
+            counts.words++;
         else if (cmill_word_is_failed_value(cell))
             counts.failures++;
         else if (cell.size > 0)
@@ -129,6 +146,7 @@ cell_counts cmill_shape_count_cells(const table_shape *shape, const powers_of_te
         if (is_first) counts.opens_with_value = counts.values > 0;
         is_first = false;
     }
-    counts.empties = shape->numeric_count - counts.values - counts.failures - counts.words;
+    counts.empties =
+        shape->numeric_count - counts.values - counts.units - counts.failures - counts.words;
     return counts;
 }

@@ -13,6 +13,8 @@ typedef struct {
     uint8_t is_numeric[MAX_CELLS]; /* 1 for each column that holds values */
     size_t numeric_count;          /* how many do */
     size_t numeric_end;            /* the index after the last that does */
+    bool has_times[MAX_CELLS];     /* which of them hold times */
+    bool opens_empty;              /* whether the first column is empty */
 
     /* Spaces are the delimiter, and the numbers are followed by text that may have spaces in it. */
     bool ends_in_words;
@@ -37,6 +39,7 @@ bool cmill_shape_split_wide(const table_shape *shape, const text_window *window,
 /* What a row has in the columns that hold numbers. */
 typedef struct {
     size_t values;
+    size_t units;    /* units and underlines */
     size_t failures; /* values that went wrong, such as n/a */
     size_t words;    /* any other text */
     size_t empties;

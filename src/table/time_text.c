@@ -1,116 +1,157 @@
-/* A parser of ISO 8601 dates and times, which turns them into seconds. */
-#include "table/time_text.h"
+/* Reads the common spellings of dates, times and durations, which need no format. */
+#include "table/time_fields.h"
 
-#include "table/number_text.h"
+/* A date as it is written. If the order is open, `parts` has its three numbers as they stand. If
+ * not, they are the year, the month and the day. */
+typedef struct {
+    int64_t parts[3];
+    unsigned orders; /* those that the spelling allows, or 0 if the order is not open */
+    bool has_short_year;
+} written_date;
 
-#include <string.h>
-
-enum { MINUTE = 60, HOUR = 3600, DAY = 86400 };
-
-/* Each take_ function consumes one thing from the front of `rest`, or returns false. */
-
-static bool take_any(text_span *rest, const char *choices) {
-    if (rest->size == 0 || !*rest->text || !strchr(choices, *rest->text)) return false;
-    rest->text++;
-    rest->size--;
-    return true;
+static bool take_month(text_span *rest, int64_t *month, bool *is_named) {
+    *is_named = cmill_take_month_name(rest, month);
+    return *is_named || take_number(rest, 1, 2, month);
 }
 
-/* Takes a number of exactly `digits` digits that is no greater than `max_value`. */
-static bool take_field(text_span *rest, size_t digits, int max_value, int64_t *field) {
-    if (rest->size < digits) return false;
-    int64_t value = 0;
-    for (size_t i = 0; i < digits; i++) {
-        if (!is_digit(rest->text[i])) return false;
-        value = value * 10 + (rest->text[i] - '0');
-    }
-    if (value > max_value) return false;
-    rest->text += digits;
-    rest->size -= digits;
-    *field = value;
-    return true;
+/* Takes a date such as 2024-01-31, 2024/1/31, 2024-Jan-31 or 20240131, or a month such as 2024-01.
+ */
+static bool take_year_first(text_span *rest, written_date *date) {
+    int64_t *parts = date->parts;
+    if (!take_number(rest, 4, 4, &parts[0]) || rest->size == 0) return false;
+    const char mark[] = {*rest->text, '\0'};
+    if (!take_any(rest, "-/."))
+        return take_number(rest, 2, 2, &parts[1]) && take_number(rest, 2, 2, &parts[2]);
+    parts[2] = 1;
+    if (rest->size == 2 && *mark != '.') return take_number(rest, 2, 2, &parts[1]);
+    bool is_named;
+    return take_month(rest, &parts[1], &is_named) && take_any(rest, mark) &&
+           take_number(rest, 1, 2, &parts[2]);
 }
 
-/* Takes a date such as 2024-01-31, 2024/01/31 or 20240131, or a month such as 2024-01. */
-static bool take_date(text_span *rest, moment *time) {
-    /* These are the days before each month, in a year that is not a leap year. */
-    static const int before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
-    int64_t year, month, day = 1;
-    if (!take_field(rest, 4, 9999, &year)) return false;
-    const bool extended = take_any(rest, "-/");
-    if (!take_field(rest, 2, 12, &month) || month == 0) return false;
-    const bool is_only_a_month = extended && rest->size == 0;
-    if (!is_only_a_month) {
-        if (take_any(rest, "-/") != extended) return false;
-        if (!take_field(rest, 2, 31, &day)) return false;
-    }
-    const bool is_leap_year = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    const int leap_day = is_leap_year ? 1 : 0;
-    if (day == 0 || day > before[month] - before[month - 1] + (month == 2 ? leap_day : 0))
+/* Takes a date such as 31/01/2024, 1/31/24, 31.1.2024, 31-Jan-24 or 31 January 2024. */
+static bool take_year_last(text_span *rest, written_date *date) {
+    int64_t *parts = date->parts;
+    if (!take_number(rest, 1, 2, &parts[0]) || rest->size == 0) return false;
+    const char mark[] = {*rest->text, '\0'};
+    bool is_named;
+    if (!take_any(rest, "-/. ") || !take_month(rest, &parts[1], &is_named) ||
+        !take_any(rest, mark) || (*mark == ' ' && !is_named))
         return false;
-    /* Whole years are counted from one 400-year cycle earlier, so that year 0 is not negative. */
-    const int64_t past = year + 399;
-    time->seconds = DAY * (365 * past + past / 4 - past / 100 + past / 400 + before[month - 1] +
-                           (month > 2 ? leap_day : 0) + day);
-    time->kind = TIME_HAS_DATE;
-    return true;
+    date->has_short_year = !take_number(rest, 4, 4, &parts[2]);
+    date->orders =
+        DAY_FIRST | (is_named ? 0U : MONTH_FIRST) | (date->has_short_year ? YEAR_FIRST : 0U);
+    return !date->has_short_year || take_number(rest, 2, 2, &parts[2]);
 }
 
-/* Takes the digits after a decimal mark, and keeps the first 15 of them. */
-static bool take_fraction(text_span *rest, moment *time) {
-    int64_t digit, digits = 0;
-    double scale = 1;
-    while (take_field(rest, 1, 9, &digit)) {
-        if (scale >= 1e15) continue;
-        digits = digits * 10 + digit;
-        scale *= 10;
-    }
-    time->fraction = (double)digits / scale;
-    return scale > 1;
+static void take_spaces(text_span *rest) {
+    while (take_any(rest, " ")) continue;
 }
 
 /* Takes a time of day. Without a date it may be a duration of up to 99 hours, and it must have its
  * seconds, since 10:30 could be minutes and seconds. */
-static bool take_clock(text_span *rest, moment *time) {
+static bool take_clock(text_span *rest, bool has_date, moment *time) {
     int64_t hour, minute, second = 0;
-    const int max_hours = time->kind ? 24 : 99;
-    if (!take_field(rest, 2, max_hours, &hour) && !take_field(rest, 1, 9, &hour)) return false;
+    if (!take_number(rest, 1, 2, &hour) || (has_date && hour > 24)) return false;
     const bool extended = take_any(rest, ":");
-    if ((!extended && !time->kind) || !take_field(rest, 2, 59, &minute)) return false;
-    bool has_seconds = rest->size > 0 && is_digit(*rest->text);
-    if (extended) has_seconds = take_any(rest, ":");
+    if ((!extended && !has_date) || !take_number(rest, 2, 2, &minute)) return false;
+    const bool has_seconds =
+        extended ? take_any(rest, ":") : rest->size > 0 && is_digit(*rest->text);
     if (has_seconds) {
-        if (!take_field(rest, 2, 60, &second)) return false;
-        if (take_any(rest, ".,") && !take_fraction(rest, time)) return false;
-    } else if (!time->kind) {
+        if (!take_number(rest, 2, 2, &second)) return false;
+        if (take_any(rest, ".,") && !cmill_take_fraction(rest, time)) return false;
+    }
+    take_spaces(rest);
+    bool is_afternoon;
+    if (rest->size > 1 && cmill_take_half_of_day(rest, &is_afternoon)) {
+        if (hour < 1 || hour > 12) return false;
+        hour = hour % 12 + (is_afternoon ? 12 : 0);
+        take_spaces(rest);
+    } else if (!has_seconds && !has_date) {
         return false;
     }
     time->seconds += hour * HOUR + minute * MINUTE + second;
-    return true;
+    if (rest->size > 0 && !is_digit(*rest->text) && !cmill_take_zone(rest, time)) return false;
+    return minute < 60 && second <= 60;
 }
 
-/* Takes Z, UTC or an offset such as +05:30, and moves the time to UTC. */
-static bool take_zone(text_span *rest, moment *time) {
-    time->kind |= TIME_HAS_ZONE;
-    take_any(rest, " ");
-    if (take_any(rest, "Zz")) return true;
-    if (take_any(rest, "U")) return take_any(rest, "T") && take_any(rest, "C");
-    const bool east = take_any(rest, "+");
-    int64_t hours, minutes = 0;
-    if ((!east && !take_any(rest, "-")) || !take_field(rest, 2, 23, &hours)) return false;
-    if ((take_any(rest, ":") || rest->size > 0) && !take_field(rest, 2, 59, &minutes)) return false;
-    time->seconds += (east ? -1 : 1) * (hours * HOUR + minutes * MINUTE);
-    return true;
+/* Takes a date such as "Jan 31, 2024". As C's ctime writes it, the time comes before the year. */
+static bool take_month_first(text_span *rest, written_date *date, moment *time) {
+    if (!cmill_take_month_name(rest, &date->parts[1]) || !take_any(rest, " -/")) return false;
+    take_spaces(rest);
+    if (!take_number(rest, 1, 2, &date->parts[2]) || !take_any(rest, ", -/")) return false;
+    take_spaces(rest);
+    if (take_number(rest, 4, 4, &date->parts[0])) return true;
+    if (!take_clock(rest, true, time)) return false;
+    take_spaces(rest);
+    return take_number(rest, 4, 4, &date->parts[0]) && rest->size == 0;
 }
 
-bool cmill_time_read(text_span text, moment *time) {
-    *time = (moment){0};
+/* Reads a date and any time of day after it. The time goes to `time`. */
+static bool read_date(text_span text, written_date *date, moment *time) {
+    if (cmill_take_weekday(&text)) {
+        take_any(&text, ",");
+        take_spaces(&text);
+    }
     text_span rest = text;
-    if (!take_date(&rest, time))
+    if (!take_year_first(&rest, date)) {
         rest = text;
-    else if (!take_any(&rest, "Tt "))
-        return rest.size == 0;
-    if (!take_clock(&rest, time)) return false;
-    if (rest.size > 0 && !take_zone(&rest, time)) return false;
-    return rest.size == 0;
+        if (text.size == 0 || (is_digit(*text.text) ? !take_year_last(&rest, date)
+                                                    : !take_month_first(&rest, date, time)))
+            return false;
+    }
+    if (rest.size == 0) return true;
+    if (!take_any(&rest, "Tt ,_")) return false;
+    take_spaces(&rest);
+    return take_clock(&rest, true, time) && rest.size == 0;
+}
+
+/* Reads a time of day, or a duration as pandas and Python write it: "2 days 03:00:00", "1 day,
+ * 3:00:00" or "-1 days +23:00:00". */
+static bool read_duration(text_span text, moment *time) {
+    text_span rest = text;
+    const bool is_negative = take_any(&rest, "-");
+    int64_t days;
+    if (take_number(&rest, 1, 9, &days) && rest.size >= 4 && memcmp(rest.text, " day", 4) == 0) {
+        skip_bytes(&rest, 4);
+        take_any(&rest, "s");
+        time->seconds = (is_negative ? -days : days) * DAY;
+        if (rest.size == 0) return true;
+        take_any(&rest, ",");
+        take_spaces(&rest);
+        take_any(&rest, "+");
+        text = rest;
+    }
+    return take_clock(&text, false, time) && text.size == 0;
+}
+
+static bool add_date_in_order(moment *time, const written_date *date, unsigned order) {
+    const int64_t *parts = date->parts;
+    if (order == YEAR_FIRST)
+        return cmill_time_add_date(time, full_year(parts[0]), parts[1], parts[2]);
+    const int64_t year = date->has_short_year ? full_year(parts[2]) : parts[2];
+    if (order == DAY_FIRST) return cmill_time_add_date(time, year, parts[1], parts[0]);
+    return cmill_time_add_date(time, year, parts[0], parts[1]);
+}
+
+time_reading cmill_time_read_in(text_span text, unsigned orders, moment *time) {
+    written_date date = {0};
+    moment clock = {0};
+    *time = clock;
+    if (!read_date(text, &date, &clock))
+        return (time_reading){.orders = read_duration(text, time) ? orders : 0};
+    if (!date.orders) {
+        *time = clock;
+        const bool exists = cmill_time_add_date(time, date.parts[0], date.parts[1], date.parts[2]);
+        return (time_reading){.orders = exists ? orders : 0};
+    }
+    time_reading reading = {.has_order = true};
+    for (unsigned order = DAY_FIRST; order <= YEAR_FIRST; order *= 2) {
+        moment each = clock;
+        if (!(order & orders & date.orders) || !add_date_in_order(&each, &date, order)) continue;
+        if (reading.orders && each.seconds != time->seconds) reading.is_ambiguous = true;
+        reading.orders |= order;
+        *time = each;
+    }
+    return reading;
 }

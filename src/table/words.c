@@ -25,14 +25,27 @@ static bool is_listed(text_span word, const char *list, bool any_case) {
     return false;
 }
 
+static const char missing_words[] =
+    "n/a,na,n.a.,n/d,n.d.,#n/a,#nv,#error,#getting_data,null,none,"
+    "nil,missing,unavailable,unknown,<na>,\\n,\xe2\x80\x93,\xe2\x80\x94,";
+
+bool cmill_word_is_missing(text_span cell) {
+    if (cell.size == 0 || is_listed(cell, missing_words, true)) return true;
+    const char last = cell.text[cell.size - 1];
+    if (cell.text[0] == '#' && (last == '!' || last == '?')) return true;
+    for (size_t i = 0; i < cell.size; i++)
+        if (!strchr("-?.", cell.text[i])) return false;
+    return true;
+}
+
 bool cmill_word_is_failed_value(text_span cell) {
-    static const char words[] = "n/a,na,n.a.,n/d,n.d.,#n/a,#nv,#error,#getting_data,null,none,nil,"
-                                "missing,overflow,ovf,overload,ovld,";
     if (cell.size == 0) return false;
-    if (is_listed(cell, words, true)) return true;
+    if (is_listed(cell, missing_words, true) ||
+        is_listed(cell, "overflow,ovf,overload,ovld,", true))
+        return true;
     const char first = cell.text[0], last = cell.text[cell.size - 1];
     /* These are a spreadsheet's errors, limits such as >100 and <LOD, and <NA> but not <Power>. */
-    if ((first == '#' && (last == '!' || last == '?')) || first == '>' ||
+    if ((first == '#' && (last == '!' || last == '?')) || (first == '>' && cell.text[1] != '>') ||
         (first == '<' && (last != '>' || cell.size == 4)))
         return true;
     size_t letters = 0;
@@ -72,7 +85,7 @@ bool cmill_word_is_unit(text_span cell) {
     const char first = cell.text[0], last = cell.text[cell.size - 1];
     if ((first == '(' && last == ')') || (first == '[' && last == ']'))
         return !cmill_word_is_failed_value(cell);
-    if (cell.size >= 3 && strspn(cell.text, "-=") >= cell.size) return true;
+    if (cell.size >= 3 && strspn(cell.text, "-=+_~") >= cell.size) return true;
     const size_t prefix = prefix_size(cell);
     if (is_listed(cell, units, false) ||
         (cell.size > prefix &&

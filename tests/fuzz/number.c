@@ -17,8 +17,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size > 0 && strspn(text, "0123456789+-.eE") == size && rest == text + size)
         expect(form == A_NUMBER && load_le64(&ours) == load_le64(&theirs));
     moment time;
-    if (cmill_time_read(span, &time))
+    if (time_read(span, &time))
         expect(!cmill_number_read(&powers, span, ',', &ignored) || size == 8);
+    cmill_time_read_as(span, "%d %b %y %I:%M:%S.%f %p %z", &time);
     free(text);
     return 0;
 }

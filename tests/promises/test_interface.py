@@ -136,6 +136,7 @@ def test_pythons_prototypes_are_the_headers():
         "bool": ctypes.c_bool,
         "cmill_status": ctypes.c_int32,
         "cmill_cause": ctypes.c_int32,
+        "double": ctypes.c_double,
         "size_t": ctypes.c_size_t,
         "int64_t": ctypes.c_int64,
         "uint16_t": ctypes.c_uint16,

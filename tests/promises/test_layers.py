@@ -123,6 +123,8 @@ HEADER_USERS = {
     "vulkan/vulkan_core.h": ("src/gpu/webgpu/",),
     "iconv.h": ("src/os/converter.c",),
     "utf8proc.h": ("src/table/",),
+    "zlib.h": ("src/table/gzip.c",),
+    "sndfile.h": ("src/table/sound.c",),
     "jansson.h": ("cli/", "src/collection/"),
     "curl/curl.h": ("cli/net/",),
     "microhttpd.h": ("cli/net/",),

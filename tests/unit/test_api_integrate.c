@@ -158,7 +158,8 @@ TEST(any_axis_of_a_slice_can_be_integrated) {
             const bool is_end = at[axis] == 0 || at[axis] + 1 == shape[axis];
             expected[line] += whole[at[0]][at[1]][at[2]][at[3]] * (is_end ? 1 : 2);
         }
-        const cmill_integral_job job = {sizeof job, CMILL_RULE_TRAPEZOID, axis - 4 * (axis % 2), 2};
+        const cmill_integral_job job = {sizeof job, CMILL_RULE_TRAPEZOID, axis - 4 * (axis % 2),
+                                        .dx = 2};
         cmill_integral integral = {.struct_size = sizeof integral};
         assert_ok(cmill_integrate(
             threaded, &job, &y, NULL,
@@ -222,7 +223,7 @@ TEST(a_file_that_shrinks_is_an_error) {
     for (size_t i = 0; i < FILE_SIZE; i++) text[i] = i % 2 ? '\n' : '7';
     for (int form = 0; form < 8; form++) {
         scratch_file file = save(text, sizeof text, 0);
-        const cmill_integral_job job = {sizeof job, CMILL_RULE_TRAPEZOID, 0, 1};
+        const cmill_integral_job job = {sizeof job, CMILL_RULE_TRAPEZOID, .dx = 1};
         const cmill_integral_files files = {.struct_size = sizeof files,
                                             .y = file.path,
                                             .type = form & 4 ? 0 : CMILL_F64,
@@ -246,7 +247,7 @@ static bool cancel_after_a_moment(const cmill_progress *progress, void *unused) 
 
 TEST(long_lines_can_be_cancelled) {
     const float one = 1;
-    const cmill_integral_job job = {sizeof job, CMILL_RULE_TRAPEZOID, 0, 0};
+    const cmill_integral_job job = {sizeof job, .rule = CMILL_RULE_TRAPEZOID};
     for (uint64_t lines = 1; lines < 3000; lines += 2000) {
         const cmill_array y = {
             sizeof y, &one, CMILL_F32, 2, (uint64_t[]){1ULL << 40, lines}, (int64_t[]){0, 0}};
@@ -292,7 +293,7 @@ TEST(bad_jobs_are_refused) {
     }
 
     cmill_integrator *integrator;
-    cmill_integral_job job = {sizeof job, CMILL_RULE_ROMBERG, 0, 1};
+    cmill_integral_job job = {sizeof job, CMILL_RULE_ROMBERG, .dx = 1};
     assert_refused(cmill_integrator_create(alone, &job, 129, false, &integrator, &last_error),
                    "128");
     assert_null(integrator);

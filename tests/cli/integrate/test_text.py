@@ -69,7 +69,10 @@ def test_every_form_gives_the_bits_of_the_array(checkmill, rng, count):
     )
     for _ in range(int(os.environ.get("CHECKMILL_TABLES", "60"))):
         text = write_table(rng, {"t": t.tolist(), "Stärke": y.tolist()})
-        assert run(checkmill, text, "--x", "t", "--y", "stärke") == (expected, ""), text
+        got, _ = run(checkmill, text, "--x", "t", "--y", "stärke")
+        assert [name.lower() for name in got.pop("columns")] == ["stärke"]
+        assert all("is an empty row between samples" in each for each in got["warnings"]), text
+        assert got | {"warnings": []} == expected, text
 
 
 @pytest.mark.parametrize(
@@ -149,6 +152,9 @@ def test_ordinary_tables_are_read_without_a_word(checkmill, text, options):
         ("0,0.0\nRate,0.25\n2,1.0\n", ("--y", 2, "--dx", 0.5), "line 2 is taken as data"),
         ("0,1\n0.5,0.0\n1.0,1.0\n", NUMBERED, "may number the columns"),
         ("#1,5\nb,0\nc,0.25\nd,1\n", ("--y", 2, "--dx", 0.5), "line 1 has numbers"),
+        ("t,y\noops,oops\n0,0\n0.5,0.25\n1,1\n", NAMED, "line 2 is taken as units"),
+        ("3\n0,0\n0.5,0.25\n1,1\n", NUMBERED, "line 1 has numbers"),
+        ("t,y\n0,0\n0.5,0.25\n1,1\nTotal,3\n", ("--y", "y", "--dx", 0.5), "line 5 might be data"),
         ("power\n0,00\n0,25\n1,00\n", ("--dx", 0.5), "is taken as one number"),
     ],
 )
@@ -178,7 +184,7 @@ def test_a_judgement_is_told(checkmill, text, options, words):
         ("t,y\n0,1\n1,2\n2", NAMED, "line 4"),
         ("t,y\n0,1\n#N/A,2\n2,3\n", NAMED, "line 3"),
         ("1\n#DIV/0!\n3\n", (), "line 2"),
-        ("t,y\noops,oops\n1,2\n2,3\n", NAMED, "line 2"),
+        ("t,y\n0,oops\n1,2\n2,3\n", NAMED, "line 2"),
         ("t,y\nn/a,n/a\n1,2\n2,3\n", NUMBERED, "line 2"),
         ("y\noops\n2\n3\n", (), "line 2"),
         ("Power (W)\nabout 1\n2\n3\n", (), "line 2"),
@@ -211,17 +217,17 @@ def test_a_judgement_is_told(checkmill, text, options, words):
         ("n/a\n2\n3\n", (), "line 1"),
         ("1.2.3\n2\n3\n", (), "line 1"),
         ("0,oops\n1,2\n2,3\n", NUMBERED, "line 1"),
-        ("0\n1,2.5\n2,3.5\n", NUMBERED, "line 1"),
+        ("t,y\n0\n1,2.5\n2,3.5\n", NUMBERED, "line 2"),
         (",0,1\n0,1.5,2\n1,2.5,3\n", ("--y", 2), "--first-line"),
         ("t,y\n0,1\n1,2\nt,y\n2,3\n", NAMED, "line 4"),
-        ("t,y\n0,1\n1,2\nTotal,3\n", ("--y", "y"), "--last-line 3"),
+        ("t,y\n0,1\n1,2\nTotal,3\n2,4\n", ("--y", "y"), "--last-line 3"),
         ("id,y\na,1\n#2,2\nb,3\n", ("--y", "y"), "--comment"),
         ('t,y,n\n0,1,"a\n1,2,b\n2,3,c\n', NAMED, "line 2: a quote"),
         ('t,y,n\n0,1,a\n1,2,"\n2,3,"\n3,4,b\n', NAMED, "line 3: a quote"),
         ('t,y,n\r\n0,1,"a\r\nb"\r\n\r\n1,x,c\r\n', NAMED, "line 5"),
-        ("y\n1\n2\0\0\0\n" + "3\n" * 99, (), "line 3"),
-        ("t,y\n1,1\n3,3\n\n2,2\n", NAMED, "line 5 is where x repeats or turns back"),
-        ("t,y\n01/02/2024,1\n02/02/2024,2\n", NAMED, "ISO 8601"),
+        ("y\n1\n2\0\0\x005\n" + "3\n" * 99, (), "line 3"),
+        ("t,y\n1,1\n3,3\n# \n2,2\n", NAMED, "line 5 is where x repeats or turns back"),
+        ("t,y\n01/02/2024,1\n02/02/2024,2\n", NAMED, "--time-format"),
         ("t,y\n2024-01-01T00:00Z,1\n2024-01-01T01:00,2\n", NAMED, "line 3"),
         ("t,y\n0,1\n1,2\n", (), "1 't', 2 'y'"),
         ("t,y\n0,1\n1,2\n", ("--x", "t"), "--y"),
@@ -278,7 +284,7 @@ def test_a_long_table_is_streamed_with_its_lines_counted(checkmill, rng, encodin
     got, err = run(checkmill, text.encode(encoding), *options)
     assert "line 110002" in got.pop("warnings")[0]
     assert "[55000, 1]" in expected.pop("warnings")[0]
-    assert got == expected
+    assert got == expected | {"columns": ["a", "b"]}
     assert "line 110002 is the first that is NaN or infinite" in err
     checkmill.run("integrate", "-", *options, "--cumulative", "r.npy", feed=text.encode(encoding))
     assert checkmill.load("r.npy").shape == y.shape

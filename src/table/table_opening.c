@@ -1,0 +1,182 @@
+/* Opens a table of text: converts the request to UTF-8, finds the layout and keeps the names. */
+#include "base/ascii.h"
+#include "base/error.h"
+#include "table/table_state.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Converts the names of columns and the comment mark to UTF-8, which the text is in. A terminal or
+ * a configuration file may have spelled them in Windows-1252. */
+static cmill_status convert_request(text_table *table, cmill_error *error) {
+    table_request *request = &table->request;
+    const char **strings[MAX_PICKS + 1];
+    size_t count = 0, size = 0;
+    for (size_t i = 0; i < request->column_count; i++) strings[count++] = &request->columns[i];
+    if (request->comment) strings[count++] = &request->comment;
+    if (count == 0) return CMILL_OK;
+    for (size_t i = 0; i < count; i++) size += MAX_UTF8_GROWTH * strlen(*strings[i]) + 1;
+    table->request_strings = malloc(size);
+    if (!table->request_strings) return FAIL_MEMORY(error, "the names of columns");
+
+    conversion work = {.to = table->request_strings, .to_end = table->request_strings + size};
+    text_converter converter = {0};
+    cmill_status status = CMILL_OK;
+    for (size_t i = 0; i < count && status == CMILL_OK; i++) {
+        work.from = *strings[i];
+        work.from_end = work.from + strlen(work.from);
+        *strings[i] = work.to;
+        status = cmill_unlabelled_convert(&converter, &work, error);
+        *work.to++ = '\0';
+    }
+    cmill_converter_close(&converter);
+    return status;
+}
+
+/* Deals with a first line that the user gave. If too little of the preview lies below it to show
+ * the layout, the layout is found from the rows above it, and those rows are then left out. */
+static cmill_status place_first_line(text_table *table, cmill_error *error) {
+    const text_window *preview = &table->text.window;
+    table->first_line = table->request.first_line;
+    const ptrdiff_t left = preview->end - cmill_start_of_line(preview, table->first_line);
+    if (table->first_line > 1 && preview->is_last && left == 0)
+        return FAIL_INPUT(error,
+                          PATH_FORMAT " has no line %" PRIu64 "; give a smaller --first-line",
+                          table->text.bytes->file.path, table->first_line);
+    if (!preview->is_last && left < MAX_LINE_SIZE / 16) table->request.first_line = 0;
+    return CMILL_OK;
+}
+
+static bool picks_first_column(const column_picks *picks) {
+    for (size_t i = 0; i < picks->count; i++)
+        if (picks->columns[i] == 0) return true;
+    return false;
+}
+
+/* JCAMP-DX looks like a table with comments, but a line holds one x and many scaled samples. */
+static cmill_status refuse_jcamp(const text_window *text, cmill_error *error) {
+    const text_span line = cmill_text_trim(rest_of_line(text->at));
+    if (!ascii_starts_with_ignoring_case(line.text, "##TITLE") &&
+        !ascii_starts_with_ignoring_case(line.text, "##JCAMP"))
+        return CMILL_OK;
+    if (!strstr(text->at, "##JCAMP") && !strstr(text->at, "##XYDATA") &&
+        !strstr(text->at, "##XYPOINTS"))
+        return CMILL_OK;
+    return FAIL_DAMAGED(error, "it is JCAMP-DX, whose lines are not rows of a table; export it as "
+                               "CSV, or read it with Python's package jcamp");
+}
+
+/* Copies the names of the picked columns out of the window. A doubled quote becomes a single one,
+ * and a control character a space. */
+static cmill_status keep_names(text_table *table, cmill_error *error) {
+    const table_layout *layout = &table->layout;
+    size_t size = 1;
+    for (size_t i = 0; i < layout->picks.count; i++) size += layout->names[i].size + 1;
+    char *to = table->name_strings = malloc(size);
+    if (!to) return FAIL_MEMORY(error, "the names of columns");
+    for (size_t i = 0; i < layout->picks.count; i++) {
+        const text_span name = layout->names[i];
+        table->names[i] = to;
+        for (size_t at = 0; at < name.size; at++) {
+            char byte = name.text[at];
+            if (byte == '"' && at + 1 < name.size && name.text[at + 1] == '"') at++;
+            if ((uint8_t)byte < ' ' || byte == '\x7f') byte = ' ';
+            *to++ = byte;
+        }
+        *to++ = '\0';
+    }
+    return CMILL_OK;
+}
+
+/* Finds the layout. The one column of y called "all" stands for every column of numbers, unless the
+ * table has a column of that name. */
+static cmill_status find_layout(text_table *table, cmill_error *error) {
+    table_request *request = &table->request;
+    const text_window text = table->text.window;
+    TRY(refuse_jcamp(&text, error));
+    const cmill_status status =
+        cmill_layout_find(request, &table->powers, text, table->cells, &table->layout, error);
+    if (!asks_for_all(request) || (status != CMILL_OK && status != CMILL_ERROR_INPUT))
+        return status;
+    if (status == CMILL_OK && table->layout.shape.is_numeric[table->layout.picks.columns[0]])
+        return CMILL_OK;
+    request->picks_all = true;
+    request->column_count--;
+    memmove(request->columns, request->columns + 1, request->column_count * sizeof(char *));
+    return cmill_layout_find(request, &table->powers, text, table->cells, &table->layout, error);
+}
+
+cmill_status cmill_table_open(text_table **opened, byte_stream *bytes, const table_request *request,
+                              cmill_error *error) {
+    text_table *table = calloc(1, sizeof *table);
+    *opened = table;
+    if (!table) return FAIL_MEMORY(error, "a table of text");
+    table->request = *request;
+    table->row.cells = table->cells;
+    cmill_powers_of_ten_fill(&table->powers);
+    TRY(convert_request(table, error));
+    const cmill_status status =
+        cmill_text_open_as_utf8(&table->text, bytes, request->encoding, error);
+    TRY(cmill_stream_blame(bytes, status, error));
+    TRY(place_first_line(table, error));
+    TRY(cmill_stream_blame(bytes, find_layout(table, error), error));
+    TRY(keep_names(table, error));
+
+    table_layout *layout = &table->layout;
+    cmill_error bracket_warning = {0};
+    table->values =
+        (value_reader){.request = &table->request, .powers = &table->powers, .layout = layout};
+    cmill_values_prepare(&table->values, table->text.window, table->cells, &bracket_warning);
+    cmill_table_warn(table, &layout->top.title_warning);
+    cmill_table_warn(table, &layout->top.units_warning);
+    cmill_table_warn(table, &layout->comma_warning);
+    cmill_table_warn(table, &layout->decimal.warning);
+    cmill_table_warn(table, &bracket_warning);
+
+    table->text.window.at = layout->top.start.start;
+    table->next_line = layout->top.start.line;
+    /* A word in a picked column is noticed anyway, so these checks matter only if there are other
+     * columns. They are not made if the user has said where the data end. */
+    table->checks_for_summary = !request->last_line && layout->shape.width > layout->picks.count;
+    table->checks_first_cell =
+        layout->shape.is_numeric[0] && !request->last_line && !picks_first_column(&layout->picks);
+    return CMILL_OK;
+}
+
+void cmill_table_close(text_table *table) {
+    if (!table) return;
+    free(table->ahead);
+    free(table->name_strings);
+    free(table->request_strings);
+    cmill_text_close(&table->text);
+    free(table);
+}
+
+void cmill_table_warn(const text_table *table, cmill_error *warning) {
+    if (!warning->message[0] || !table->request.warn) return;
+    cmill_fail_in(warning, CMILL_ERROR_INPUT, table->text.bytes->file.path);
+    table->request.warn(warning->message, table->request.warn_user);
+}
+
+table_facts cmill_table_facts(const text_table *table) {
+    const value_reader *values = &table->values;
+    table_facts facts = {.width = values->width,
+                         .columns = table->layout.picks.columns,
+                         .names = table->names,
+                         .picks_all = table->request.picks_all,
+                         .has_settings = table->layout.top.has_settings};
+    if (values->first_x == values->width) return facts;
+    const column_state *x = &values->columns[values->first_x];
+    facts.has_times = x->kind == TIMES;
+    facts.x_origin = x->kind == LARGE_INTEGERS ? x->origin.seconds : 0;
+    return facts;
+}
+
+bool cmill_table_place(const text_table *table, const char *text, double *x) {
+    return cmill_values_place(&table->values, text, x);
+}
+
+uint64_t cmill_table_line_of(const text_table *table, uint64_t row) {
+    return table->lines[row % ROWS_REMEMBERED];
+}

@@ -1,0 +1,145 @@
+"""Tests `integral` and `labelled`, and the reading of arrays that are stored in chunks."""
+
+import tracemalloc
+from datetime import datetime, timedelta
+
+import dask.array
+import h5py
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+import xarray as xr
+import zarr
+from checkmill import CheckmillWarning, _integrate_blocks, integrate
+from checkmill.integrate import integral, labelled
+
+pytestmark = pytest.mark.filterwarnings("error::checkmill.CheckmillWarning")
+HOURS = pd.date_range("2024-03-31", periods=5, freq="h", tz="UTC")
+FIVE = "trapezoid", "simpson", "romb", "cumulative_trapezoid", "cumulative_simpson"
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(_integrate_blocks, "BLOCK_SAMPLES", 200)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 101, 1025, 5000])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2"])
+def test_a_short_call_has_the_bits_of_the_general_one(rng, count, dtype):
+    y = (rng.standard_normal(2 * count) * 100).astype(dtype)[::2]
+    spacings = {"dx": 0.3}, {"x": np.cumsum(rng.uniform(1, 2, count))}, {"x": np.arange(count)}
+    for function in (getattr(integrate, name) for name in FIVE if name != "romb"):
+        for spacing in spacings:
+            short, general = function(y, **spacing), function(y, **spacing, progress=id)
+            assert type(short) is type(general)
+            assert np.array_equal(short, general)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        HOURS,
+        HOURS.tz_localize(None).to_numpy().astype("M8[m]"),
+        pd.Series(HOURS - HOURS[0]),
+        [datetime(2024, 3, 31, hour) for hour in range(5)],
+    ],
+)
+def test_times_of_any_kind_become_the_unit(x):
+    watts = [2, 2, np.nan, 4, 4]
+    got = integral(watts, x, rule="left", missing="bridge", time_unit="h", from_=0.5, to=x[4])
+    assert (got.value, got.span) == (9, None)
+    got = integral(watts, x, missing="bridge", max_gap=timedelta(minutes=90))
+    assert (got.value, got.omitted) == (6 * 3600, 7200)
+
+
+def test_a_mask_is_missing_and_bad_arguments_are_named(tmp_path):
+    y = np.ma.array([1, 1, 9, 1], mask=[0, 0, 1, 0])
+    got = integral(y, dx=timedelta(minutes=2), time_unit="min", missing="omit", plot=tmp_path / "p")
+    assert got.value == 2
+    assert "integral 2," in (tmp_path / "p").read_text()
+    with pytest.warns(CheckmillWarning, match="sample 2"):
+        assert np.isnan(integral(y).value)
+    bad = {"time_unit": "h"}, {"dx": 0}, {"max_gap": 0}, {"missing": "skip"}, {"to": 7}
+    for options, words in zip(
+        bad, ["time_unit", "dx", "max_gap", "bridge", "outside"], strict=True
+    ):
+        with pytest.raises(ValueError, match=words):
+            integral([1, 2], **options)
+
+
+def test_the_warning_of_a_negative_weight_gives_both_values():
+    y, x = np.array([[0, 1, 2], [0, 0, 10]]), np.array([[0, 1, 2], [0, 1, 1.001]])
+    with pytest.warns(CheckmillWarning, match="trapezoid rule 0.005,") as caught:
+        values = integrate.simpson(y, x)
+    assert f"Simpson's rule gives {values[1]:.10g}" in str(caught[0].message)
+
+
+def test_pandas_objects_keep_their_labels():
+    frame = pd.DataFrame({"a": 1.0, "note": "x", "b": pd.array([2, None, 2, 2, 2])}, HOURS)
+    how = {"time_unit": "h", "missing": "omit"}
+    assert labelled(frame, **how).to_dict() == {"a": 4, "b": 4}
+    assert labelled(frame.reset_index(names="t"), "t", **how).to_dict() == {"a": 4, "b": 4}
+    assert labelled(frame["b"], **how) == 4
+    running = labelled(frame["a"], cumulative=True, **how)
+    pd.testing.assert_series_equal(running, pd.Series(np.arange(5.0), HOURS, name="a"))
+    assert labelled(frame, cumulative=True, **how)["b"].tolist() == [0, 0, 0, 2, 4]
+
+
+def test_xarray_objects_keep_their_labels(rng):
+    coordinates = {"site": ["a", "b"], "depth": ("level", [0.0, 1, 3])}
+    array = xr.DataArray(rng.random((3, 2)), coordinates, ("level", "site"), "salt")
+    xr.testing.assert_allclose(labelled(array, "depth", rule="trapezoid"), array.integrate("depth"))
+    running = labelled(array.to_dataset(), "depth", rule="trapezoid", cumulative=True)
+    xr.testing.assert_allclose(running["salt"], array.cumulative_integrate("depth"))
+    with pytest.raises(ValueError, match="over"):
+        labelled(array)
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_chunked_arrays_give_the_values_of_loaded_ones(rng, tmp_path, axis):
+    y, chunks = rng.random((5, 17, 9)), (3, 8, 9)
+    x = np.cumsum(rng.uniform(1, 2, y.shape), axis)
+    with h5py.File(tmp_path / "y.h5", "w") as file:
+        stored = file.create_dataset("y", data=y, chunks=chunks)
+        for source in stored, zarr.array(y, chunks=chunks), dask.array.from_array(y, chunks):
+            got = integrate.simpson(source, x, axis=axis)
+            np.testing.assert_allclose(got, integrate.simpson(y, x, axis=axis), rtol=1e-14)
+        for function in (getattr(integrate, name) for name in FIVE):
+            np.testing.assert_allclose(function(stored, axis=axis), function(y, axis=axis), 1e-14)
+        how = {"axis": axis, "rule": "right", "max_gap": 1.8, "baseline": "linear"}
+        got, expected = (
+            integral(stored, file.create_dataset("x", data=x), **how),
+            integral(y, x, **how),
+        )
+    assert np.array_equal(got.value, expected.value)
+    assert np.array_equal(got.omitted, expected.omitted)
+    assert got.span == expected.span
+
+
+def test_a_large_dataset_is_never_loaded_whole(tmp_path):
+    with h5py.File(tmp_path / "y.h5", "w") as file:
+        stored = file.create_dataset("y", (2**25 + 1,), "f8", chunks=(2**17,), fillvalue=0.5)
+        tracemalloc.start()
+        try:
+            assert integrate.simpson(stored) == integral(stored).value == 2**24
+            assert tracemalloc.get_traced_memory()[1] < stored.nbytes / 4
+        finally:
+            tracemalloc.stop()
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_arrow_data_are_read_in_batches(tmp_path):
+    times = np.arange(1001).astype("M8[s]")
+    table = pa.table({"t": times, "W": [2] * 500 + [None] + [2] * 500, "id": ["a"] * 1001})
+    pyarrow.parquet.write_table(table, tmp_path / "t.parquet", row_group_size=300)
+    for source in table, table.to_reader(77), pyarrow.parquet.ParquetFile(tmp_path / "t.parquet"):
+        got = integral(source, "t", missing="omit")
+        assert (got.columns, got.value.tolist(), got.samples) == (("W",), [1996], 1001)
+    assert integral(table, columns="W", missing="bridge").value == 2000
+    assert integral(
+        table["W"], table["t"], missing="bridge", time_unit="min"
+    ).value == pytest.approx(2000 / 60)
+    assert integrate.trapezoid(pa.chunked_array([[1.0] * 300] * 3)) == 899
