@@ -18,10 +18,10 @@ add_objects(checkmill_host
   format/lines.c format/npy.c format/npy_array.c format/npy_rows.c table/number_text.c
   os/output_file.c os/output_folder.c os/output_guard.c
   table/sample_file.c table/sample_opening.c table/sample_reading.c
-  os/spill.c table/table.c table/columns.c table/decimal.c
+  os/spill.c table/table_reading.c table/columns.c table/decimal.c
   table/header.c table/layout.c table/row.c table/shape.c
   table/cell.c table/row_kind.c table/delimiter.c table/preview.c
-  table/words.c format/text_stream.c table/time_text.c format/unlabelled_text.c os/converter.c
+  table/words.c format/text_stream.c table/time_spellings.c format/unlabelled_text.c os/converter.c
   table/gzip.c table/read_ahead.c table/sound.c table/table_end.c table/table_opening.c
   table/time_fields.c table/time_format.c table/values.c
   gpu/backend.c gpu/backend_list.c call/call.c call/context.c call/call_devices.c call/device_list.c

@@ -38,7 +38,7 @@ def is_chunked(value: Any) -> bool:
     if package == "pyarrow":
         if not hasattr(value, "null_count"):
             return False
-        dtype = np.asarray(value[:0]).dtype
+        dtype: Any = np.asarray(value[:0]).dtype
     else:
         dtype = getattr(value, "dtype", None)
     # A dask array whose shape is not known yet has NaN in it, and so fails the comparison.
@@ -64,7 +64,9 @@ def block_shape(value: Any, axis: int, max_lines: int) -> list[int]:
     """Chooses blocks that are whole chunks if they can be, so that no chunk is read twice."""
     shape = shape_of(value)
     chunks = None if package_of(value) == "pyarrow" else getattr(value, "chunks", None)
-    block = [max(each) if isinstance(each, tuple) else each for each in chunks or [1] * len(shape)]
+    block: list[int] = [
+        max(each) if isinstance(each, tuple) else each for each in chunks or [1] * len(shape)
+    ]
 
     def room_for_lines() -> int:
         return max_lines // (math.prod(block) // block[axis])

@@ -100,7 +100,8 @@ def integral(
             raise refusal.args[0] from None
         if plot is not None and isinstance(source, ArraySource):
             same = {"rule": rule, "missing": missing, "max_gap": gap, "baseline": baseline}
-            draw(plot, *source.load(scale), source.axis, dx=step, from_=start, to=end, **same)
+            samples, places = source.load(scale)
+            draw(plot, samples, places, source.axis, dx=step, from_=start, to=end, **same)
         ends = (0, (source.samples - 1) * job.dx) if x is None else source.ends_of_x()
     span = None
     if scale.origin is None:

@@ -92,12 +92,13 @@ class ArraySource:
 def record_batches(table: Any, names: list[str]) -> Iterator[Any]:
     """Reads some columns of an Arrow table, reader, dataset or Parquet file, a batch at a time."""
     if hasattr(table, "iter_batches"):
-        return iter(table.iter_batches(columns=names))
-    if hasattr(table, "scanner"):
-        return iter(table.to_batches(columns=names, batch_readahead=2, fragment_readahead=1))
-    if hasattr(table, "to_batches"):
-        return iter(table.to_batches(max_chunksize=2**16))
-    return iter([table] if hasattr(table, "num_rows") else table)
+        yield from table.iter_batches(columns=names)
+    elif hasattr(table, "scanner"):
+        yield from table.to_batches(columns=names, batch_readahead=2, fragment_readahead=1)
+    elif hasattr(table, "to_batches"):
+        yield from table.to_batches(max_chunksize=2**16)
+    else:
+        yield from [table] if hasattr(table, "num_rows") else table
 
 
 def numeric_columns(table: Any, x: str | None) -> list[str]:

@@ -129,7 +129,7 @@ static cmill_status write_running(trace_writer *writer, uint64_t rows, api_call 
         }
         cmill_text_output_add(&writer->csv, "\n");
     }
-    double *running = malloc(lines * STORE_BLOCK_ROWS * sizeof *running);
+    double *running = calloc(max_u64(lines, 1) * STORE_BLOCK_ROWS, sizeof *running);
     if (!running) return FAIL_MEMORY(call->error, "running integrals");
     cmill_call_begin_stage(call, "writing", "rows", rows);
     cmill_status status = CMILL_OK;

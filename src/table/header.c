@@ -92,6 +92,12 @@ static bool has_a_header(const header_scan *scan) {
     return scan->named.start || scan->heading.start;
 }
 
+static bool repeats_heading(const header_scan *scan, row_place place) {
+    if (!scan->heading.start) return false;
+    const text_span heading = rest_of_line(scan->heading.start), line = rest_of_line(place.start);
+    return heading.size == line.size && memcmp(heading.text, line.text, line.size) == 0;
+}
+
 /* ---- Rows that are passed over ---- */
 
 static void note_digits(header_scan *scan, row_place place) {
@@ -228,12 +234,12 @@ static void note_data(header_scan *scan, const row_verdict *row, row_place place
         drop_run(scan);
     if (!top->start.start) {
         top->start = place;
-        if (!is_sample && !has_a_header(scan) && scan->shape->is_numeric[0]) top->doubtful = place;
+        if (!is_sample && !has_a_header(scan)) top->doubtful = place;
     }
     scan->is_data_like = row->fits || row->values >= scan->shape->numeric_count;
     scan->has_samples |= is_sample;
     if (row->is_complete) scan->complete_rows++;
-    const bool is_under_header = row->has_figures && (scan->named.start || scan->headings > 0);
+    const bool is_under_header = row->has_figures && scan->named.start;
     scan->is_settled = scan->complete_rows > 1 || place.start >= scan->preview->last_rows[0] ||
                        (is_sample && (is_under_header || scan->shape->width == 1));
 }
@@ -250,6 +256,7 @@ static cmill_status note_row(header_scan *scan, const text_row *row, row_place p
         return note_named_row(scan, place, found, error);
     /* Between samples, a row with a word in place of its first number is more likely a bad one. */
     if (scan->complete_rows > 0 && verdict.fits && verdict.values > 0) scan->is_settled = true;
+    if (scan->has_samples && repeats_heading(scan, place)) scan->is_settled = true;
     if (scan->is_settled) return CMILL_OK;
     if (!scan->figures_line && verdict.has_figures) scan->figures_line = place.line;
     if (may_be_data) cmill_other_runs_note(&scan->top->others, &verdict, place.line);

@@ -120,6 +120,7 @@ static const char *past_punctuation(const char *at) {
 typedef struct {
     const char *last_rows[MAX_LAST_ROWS];
     size_t length;
+    size_t figure_lines; /* those that have no words at all */
     bool opens_with_numbers;
 } block_of_lines;
 
@@ -129,7 +130,9 @@ static bool is_better(const block_of_lines *block, const block_of_lines *best) {
     enum { MANY_LINES = 256 };
     if (best->length == 0) return true;
     if (block->opens_with_numbers != best->opens_with_numbers)
-        return block->opens_with_numbers ? block->length > 1 && best->length < MANY_LINES
+        return block->opens_with_numbers ? (block->figure_lines >= min_u64(best->length, 2) ||
+                                            block->length > best->length) &&
+                                               best->length < MANY_LINES
                                          : block->length >= (best->length > 1 ? MANY_LINES : 3);
     return block->length > (block->opens_with_numbers || best->length == 1 ? 2 : 8) * best->length;
 }
@@ -156,13 +159,14 @@ cmill_status cmill_preview_find_last_rows(table_preview *preview, text_span *scr
         const bool opens_with_number = is_digit(*first);
         if (block.length > 0 && (!is_valued || opens_with_number != block.opens_with_numbers)) {
             if (is_better(&block, &best)) best = block;
-            block.length = 0;
+            block.length = block.figure_lines = 0;
         }
         if (!is_valued) continue;
         tried++;
         block.opens_with_numbers = opens_with_number;
         if (block.length < MAX_LAST_ROWS) block.last_rows[block.length] = line;
         block.length++;
+        if (cmill_line_is_figures(line)) block.figure_lines++;
     }
     if (block.length > 0 && is_better(&block, &best)) best = block;
     preview->last_row_count = min_u64(best.length, MAX_LAST_ROWS);

@@ -2,6 +2,7 @@
  * rare, such as quotes and comments, is kept in functions that are never inlined. */
 #include "table/row.h"
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "table/cell.h"
 #include "table/words.h"
@@ -57,7 +58,7 @@ static size_t mark_size(const row_format *format, const char *at) {
 }
 
 const char *cmill_row_comment(const row_format *format, const char *at) {
-    if (is_digit(*at)) return NULL;
+    if (is_digit(*at) || *at == '-') return NULL;
     if (memcmp(at, BYTE_ORDER_MARK, 3) == 0) at += 3;
     while (is_space(*at) && *at != format->delimiter) at++;
     const size_t size = mark_size(format, at);
@@ -94,10 +95,22 @@ NEVER_INLINE bool space_is_inside(int delimiter, const char *start, const char *
             cmill_cell_is_figures((text_span){start, (size_t)(at - start)}, "-/."));
 }
 
+/* Steps over digits and the three characters before them, which are - . and /, eight bytes at a
+ * time. The additions set the top bit of each byte that has reached one end of that range. */
+ALWAYS_INLINE const char *skip_figures(const char *at) {
+    const uint64_t ones = 0x0101010101010101;
+    for (;; at += 8) {
+        const uint64_t word = load_le64(at), low = word & 0x7f * ones;
+        const uint64_t others =
+            (~(low + (0x80 - '-') * ones) | (low + (0x7f - '9') * ones) | word) & 0x80 * ones;
+        if (others) return at + (unsigned)__builtin_ctzll(others) / 8;
+    }
+}
+
 /* Finds the delimiter, line end or comment after an unquoted cell. */
 ALWAYS_INLINE const char *find_cell_end(const row_format *format, const text_row *row,
                                         const char *start) {
-    for (const char *at = start;; at++) {
+    for (const char *at = format->stops['/'] ? start : skip_figures(start);; at++) {
         while (!format->stops[(uint8_t)*at]) at++;
         if (*at == format->delimiter || is_line_end(*at)) return at;
         if (!is_space(*at)) {
@@ -165,11 +178,12 @@ NEVER_INLINE text_span tidy(text_span cell) {
     return trim((text_span){cell.text + 1, cell.size - 2});
 }
 
-/* Tells quickly whether tidy could change a cell that has this byte at one end. Every kind of
- * space, quote and round bracket is below '*' or beyond ASCII, and a byte beyond ASCII is negative
- * as an int8_t. */
-ALWAYS_INLINE bool may_be_untidy(char end) {
-    return (int8_t)end < '*' || (end > 'Z' && ((end | 0x20) == '{' || (end | 0x20) == '}'));
+/* Tells quickly whether tidy could change a cell that is not empty. Every kind of space, quote and
+ * round bracket is below '*' or beyond ASCII, and the other brackets are above 'Z'. */
+ALWAYS_INLINE bool may_be_untidy(text_span cell) {
+    const uint8_t first = (uint8_t)cell.text[0], last = (uint8_t)cell.text[cell.size - 1];
+    if ((uint8_t)(first - '*') <= 'Z' - '*' && (uint8_t)(last - '*') <= 'Z' - '*') return false;
+    return first < '*' || last < '*' || first > 'z' || last > 'z' || first == '[' || last == ']';
 }
 
 /* ---- Rows ---- */
@@ -202,8 +216,7 @@ static row_outcome split_row(const row_format *format, text_window *window, text
             if (by_spaces && at == start) break;
             cell = (text_span){start, (size_t)(at - start)};
         }
-        if (UNLIKELY(cell.size > 0 &&
-                     (may_be_untidy(cell.text[0]) || may_be_untidy(cell.text[cell.size - 1])))) {
+        if (UNLIKELY(cell.size > 0 && may_be_untidy(cell))) {
             cell = tidy(cell);
             /* Between spaces, a bracket or a NUL that stands alone is not a cell. */
             if (by_spaces && cell.size == 0 && strchr("([{)]}", *start)) continue;

@@ -129,7 +129,7 @@ static cmill_status open_npy(sample_file *file, cmill_error *error) {
     TRY(cmill_npy_take_header(&file->bytes, &file->stored, error));
     file->array = file->stored;
     if (file->request.table.column_count == 0) return CMILL_OK;
-    size_t count;
+    size_t count = 0;
     TRY(cmill_stream_blame(&file->bytes, pick_columns(file, &count, error), error));
     /* In Fortran's order a pipe gives all of one column before any of the next, so it is copied to
      * a file, from which rows can be read. */
@@ -186,7 +186,7 @@ static cmill_status open_sound(sample_file *file, cmill_error *error) {
         (npy_header){.type = CMILL_F64, .dimensions = 2, .shape = {facts.frames, facts.channels}};
     const bool was_asked_for_all = file->picks_all;
     file->picks_all |= file->request.table.column_count == 0;
-    size_t count;
+    size_t count = 0;
     TRY(pick_columns(file, &count, error));
     file->picks_all = was_asked_for_all;
     become_columns(file, CMILL_F64, facts.frames, count);

@@ -26,7 +26,7 @@ static void find_numeric_columns(const table_preview *preview, const char *const
                                  size_t row_count, text_span *scratch, table_shape *shape) {
     uint8_t *value_counts = shape->is_numeric;
     memset(value_counts, 0, sizeof shape->is_numeric);
-    memset(shape->has_times, 0, shape->width);
+    memset(shape->has_times, true, shape->width);
     shape->opens_empty = true;
     text_row row = {.cells = scratch};
     for (size_t each = 0; each < row_count; each++) {
@@ -35,7 +35,7 @@ static void find_numeric_columns(const table_preview *preview, const char *const
         for (size_t i = 0; i < shape->width; i++) {
             if (!cmill_cell_is_value(preview->powers, cell_at(&row, i))) continue;
             value_counts[i]++;
-            if (!cmill_cell_is_number(preview->powers, row.cells[i])) shape->has_times[i] = true;
+            if (cmill_cell_is_number(preview->powers, row.cells[i])) shape->has_times[i] = false;
         }
     }
     shape->numeric_count = shape->numeric_end = 0;
@@ -137,9 +137,7 @@ cell_counts cmill_shape_count_cells(const table_shape *shape, const powers_of_te
             counts.values++;
         else if (cmill_word_is_unit(cell) || (opens_with_dash && is_a_dash(cell)))
             counts.units++;
-        else if (cmill_cell_is_value(powers, cell))
-            counts.words++;
-        else if (cmill_word_is_failed_value(cell))
+        else if (cmill_word_is_failed_value(cell) && !cmill_cell_is_value(powers, cell))
             counts.failures++;
         else if (cell.size > 0)
             counts.words++;

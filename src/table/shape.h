@@ -13,7 +13,7 @@ typedef struct {
     uint8_t is_numeric[MAX_CELLS]; /* 1 for each column that holds values */
     size_t numeric_count;          /* how many do */
     size_t numeric_end;            /* the index after the last that does */
-    bool has_times[MAX_CELLS];     /* which of them hold times */
+    bool has_times[MAX_CELLS];     /* which of them hold only times */
     bool opens_empty;              /* whether the first column is empty */
 
     /* Spaces are the delimiter, and the numbers are followed by text that may have spaces in it. */

@@ -11,7 +11,13 @@ typedef struct {
     shown_text first_text;
     uint64_t doubtful_line; /* the first row there that might be data, or 0 */
     line_run second_run;
+    bool follows_heading; /* a row with a word for each column stands just above that run */
 } table_end;
+
+/* A single row under a heading of its own is a summary, unless the data are hardly longer. */
+static bool has_second_run(const text_table *table, const table_end *end) {
+    return end->second_run.rows > (end->follows_heading && table->run.rows > 2 ? 1 : 0);
+}
 
 static cmill_status read_rest(text_table *table, table_end *end, cmill_error *error) {
     const text_row *row = &table->row;
@@ -29,10 +35,13 @@ static cmill_status read_rest(text_table *table, table_end *end, cmill_error *er
             end->first_line = row->line;
             end->first_text = cmill_text_shown(cmill_text_trim(rest_of_line(row->start)));
         }
-        if (!is_first && verdict.kind == ROW_OF_SAMPLES && verdict.has_figures)
+        if (!is_first && verdict.kind == ROW_OF_SAMPLES && verdict.has_figures) {
             extend_run(&end->second_run, row->line);
-        else if (end->second_run.rows > 0 && verdict.kind == ROW_OF_TEXT)
-            return CMILL_OK;
+        } else if (verdict.kind == ROW_OF_TEXT) {
+            if (has_second_run(table, end)) return CMILL_OK;
+            end->second_run = (line_run){0};
+            end->follows_heading = verdict.fits && verdict.filled > 1 && verdict.values == 0;
+        }
         cmill_other_runs_note(others, &verdict, row->line);
         if (!end->doubtful_line && (verdict.has_figures || (is_first && verdict.fits)))
             end->doubtful_line = row->line;
@@ -51,7 +60,7 @@ cmill_status cmill_table_read_end(text_table *table, cmill_error *error) {
     table_end end = {0};
     TRY(read_rest(table, &end, error));
     const line_run run = table->run, other = table->layout.top.others.longest;
-    if (end.second_run.rows > 0)
+    if (has_second_run(table, &end))
         return FAIL_ROW(error, run.rows,
                         "line %" PRIu64 ": '%s' is not a sample, so there are " TWO_RUNS,
                         end.first_line, end.first_text.text, LINES_OF(run, end.second_run));

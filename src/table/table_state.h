@@ -1,5 +1,5 @@
-/* The state of an open table. table_opening.c fills it in, table.c reads the run of samples, and
- * table_end.c reads whatever follows that. */
+/* The state of an open table. table_opening.c fills it in, table_reading.c reads the run of
+ * samples, and table_end.c reads whatever follows that. */
 #ifndef CMILL_TABLE_TABLE_STATE_H
 #define CMILL_TABLE_TABLE_STATE_H
 

@@ -16,11 +16,11 @@ typedef struct {
 } reading;
 
 static inline cmill_status read_through(sample_file *file, reading *result, cmill_error *error) {
-    enum { BATCH = 60 }; /* whole rows of one, two or three columns */
     cmill_status status = cmill_samples_open(file, error);
-    if (status == CMILL_OK) status = cmill_samples_reserve(file, BATCH, error);
-    for (size_t got = BATCH; status == CMILL_OK && got == BATCH; result->count += got) {
-        status = cmill_samples_read(file, result->count, BATCH, error);
+    const size_t batch = 20 * (file->has_columns ? file->array.shape[1] : 3); /* whole rows */
+    if (status == CMILL_OK) status = cmill_samples_reserve(file, batch, error);
+    for (size_t got = batch; status == CMILL_OK && got == batch; result->count += got) {
+        status = cmill_samples_read(file, result->count, batch, error);
         got = status == CMILL_OK ? file->count : 0;
         for (size_t i = 0; i < got * cmill_element_size(file->array.type); i++)
             result->digest = result->digest * 1000003 + (uint8_t)file->data[i];

@@ -129,9 +129,9 @@ def pip_install(folder, *what, **variables):
 
 @pytest.fixture(scope="session")
 def from_wheel(tmp_path_factory, portable_dist):
-    """Installs the wheel, with the part of Bittensor's SDK that the manual patches."""
+    """Installs the wheel, with pandas and the part of Bittensor's SDK that the manual uses."""
     (wheel,) = portable_dist.glob("*.whl")
-    return pip_install(tmp_path_factory.mktemp("wheel"), wheel, "bittensor-core<0.2")
+    return pip_install(tmp_path_factory.mktemp("wheel"), wheel, "bittensor-core<0.2", "pandas")
 
 
 @pytest.fixture(scope="session")

@@ -31,7 +31,7 @@ typedef struct {
 static samples make_samples(task wanted, uint64_t *seed) {
     const size_t count = wanted.rows * wanted.lines;
     samples made = {wanted,
-                    {sizeof made.job, wanted.rule, 0, wanted.has_x ? 0 : 0.1},
+                    {sizeof made.job, wanted.rule, .dx = wanted.has_x ? 0 : 0.1},
                     allocate(count * sizeof(float)),
                     allocate(count * sizeof(float)),
                     allocate(count * sizeof(double)),
@@ -51,7 +51,7 @@ static outcome make_outcome(task wanted) {
         (2 + (wanted.has_running ? wanted.rows : 0)) * wanted.lines * sizeof(double);
     double *values = allocate(size + wanted.lines * sizeof(double));
     return (outcome){{sizeof(cmill_integral_buffers), values, values + wanted.lines,
-                      wanted.has_running ? values + 2 * wanted.lines : NULL},
+                      .running = wanted.has_running ? values + 2 * wanted.lines : NULL},
                      {.struct_size = sizeof(cmill_integral)},
                      size};
 }
@@ -199,7 +199,10 @@ TEST(a_file_has_the_bits_of_its_array) {
         cmill_integral_results *results;
         assert_ok(cmill_integrate_file(threaded, &given.job, &files, &results, &integral, NULL,
                                        &last_error));
-        assert_memory_equal(&integral, &expected.integral, sizeof integral);
+        /* Only a file's result has the ends of x. */
+        assert_memory_equal(&integral, &expected.integral, offsetof(cmill_integral, first_x));
+        assert_true(integral.first_x == 0 &&
+                    integral.last_x == (double)(integral.samples - 1) * 0.1);
         assert_true(results->dimensions == 0 && results->values[0] == integral.value);
         cmill_free(results);
     }
@@ -305,6 +308,29 @@ TEST(bad_jobs_are_refused) {
     cmill_integrator_destroy(integrator);
 }
 
+TEST(gaps_and_limits_give_one_value_whether_pushed_or_whole) {
+    const double y[] = {1, 2, NAN, 4, 5, 6}, from = 0.5, to = 4.5;
+    const cmill_integral_job job = {sizeof job,      CMILL_RULE_TRAPEZOID,
+                                    .dx = 1,         .missing = CMILL_MISSING_OMIT,
+                                    .from_x = &from, .to_x = &to};
+    cmill_array part = {sizeof part, y, CMILL_F64, 1, (uint64_t[]){COUNT_OF(y)}, NULL};
+    cmill_integral whole = {.struct_size = sizeof whole}, pushed = whole;
+    assert_ok(cmill_integrate(alone, &job, &part, NULL, NULL, &whole, NULL, &last_error));
+    assert_true(whole.value == 0.875 + 4.5 + 2.625 && whole.omitted == 2);
+
+    cmill_integrator *integrator;
+    assert_refused(cmill_integrator_create(alone, &job, 1, true, &integrator, &last_error), "gaps");
+    assert_ok(cmill_integrator_create(alone, &job, 1, false, &integrator, &last_error));
+    part.shape = (uint64_t[]){1};
+    for (size_t i = 0; i < COUNT_OF(y); i++) {
+        part.data = &y[i];
+        assert_ok(cmill_integrator_push(integrator, &part, NULL, NULL, NULL, &last_error));
+    }
+    assert_ok(cmill_integrator_result(integrator, NULL, &pushed, &last_error));
+    assert_true(pushed.value == whole.value && pushed.omitted == whole.omitted);
+    cmill_integrator_destroy(integrator);
+}
+
 /* ---- Quin ---- */
 
 /* FNV-1a's published values are 0xcbf29ce484222325, 0xaf63dc4c8601ec8c and 0x85944171f73967e8. */
@@ -342,6 +368,7 @@ int main(void) {
         cmocka_unit_test(a_file_that_shrinks_is_an_error),
         cmocka_unit_test(long_lines_can_be_cancelled),
         cmocka_unit_test(bad_jobs_are_refused),
+        cmocka_unit_test(gaps_and_limits_give_one_value_whether_pushed_or_whole),
         cmocka_unit_test(q_hash_is_fnv_1a_without_its_top_bits),
         cmocka_unit_test(a_quin_record_gives_back_its_job_and_result),
     };

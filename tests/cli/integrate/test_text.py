@@ -196,6 +196,7 @@ def test_a_judgement_is_told(checkmill, text, options, words):
         ("d,v\n1/1/24,NA\n1/2/24,ERR\n1/4/24,20\n1/5/24,20\n", ("--y", 2), "line 2"),
         ("d,v,w\n1/1/24,1,NA\nd,v,w\n1/3/24,10,1\n1/4/24,20,1\n", ("--y", 2), "line 3"),
         ("1/1/2024,ERR\n1/2/2024,1\n1/3/2024,2\n", ("--y", 2), "line 1"),
+        ("Gain = 2.5\na 0 4\nb 1 2\n", ("--y", 3), "line 1 could be data"),
         ("A,\nB,1\nC,2\n", ("--y", 2), "line 1"),
         ("New York 1 2\nParis 2 3\nRome 3 4\nOslo 4 5\n", ("--y", 2), "line 1"),
         ("Voltage\nNA\nOFF\n1\n2\n", (), "line 2"),

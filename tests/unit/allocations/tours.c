@@ -3,6 +3,7 @@
 
 #include "format/npy.h"
 
+#include <math.h>
 #include <unistd.h>
 
 enum { TOKENS = 96, WIDTH = 8, CENTROIDS = 6, DOCUMENTS = 3, SAMPLES = 129, LINES = 200 };
@@ -149,6 +150,14 @@ static cmill_status push_a_line(cmill_context *context, cmill_integral *integral
     return status;
 }
 
+/* The short call gives NaN if it has no memory, and its caller then makes the general one. */
+static cmill_status integrate_a_short_line(cmill_context *context, cmill_integral *integral) {
+    const cmill_short_job job = {sizeof job, SAMPLES, .y_type = CMILL_F32, .x_type = CMILL_F64};
+    integral->value = cmill_integrate_short(context, &job, samples, places, NULL);
+    if (!isnan(integral->value)) return CMILL_OK;
+    return cmill_integrate(context, &uneven_job, &line, &uneven, NULL, integral, NULL, error);
+}
+
 void tour_arrays(cmill_context *context) {
     static double values[LINES], running[LINES][SAMPLES];
     const cmill_integral_buffers buffers = {sizeof buffers, values, .running = *running};
@@ -159,6 +168,8 @@ void tour_arrays(cmill_context *context) {
     note(&integral.value, sizeof integral.value);
     MUST(cmill_integrate(context, &uneven_job, &lines, &uneven, &buffers, &integral, NULL, error));
     note(running, sizeof running);
+    MUST(integrate_a_short_line(context, &integral));
+    note(&integral.value, sizeof integral.value);
     MUST(push_a_line(context, &integral));
     note(&integral.value, sizeof integral.value);
 }
@@ -169,6 +180,8 @@ void tour_sample_files(cmill_context *context) {
         {size, "samples.f32", .map = false},
         {size, "samples.f32", .map = true},
         {size, "table.csv", .y_columns = (const char *[]){"Power"}, 1, "Time"},
+        {size, "table.csv", .y_columns = (const char *[]){"all"}, 1, "Time",
+         .running_csv = "running.csv", .plot = "plot.svg"},
         {size, "utf16.csv", .y_columns = (const char *[]){"Power"}, 1},
         {size, "cp1252.csv", .y_columns = (const char *[]){"ST\xe4RKE"}, 1},
         {size, "cp1252.csv", .y_columns = (const char *[]){"2"}, 1, .encoding = "cp1251"},
@@ -182,6 +195,8 @@ void tour_sample_files(cmill_context *context) {
         note(results->values, sizeof *results->values);
         cmill_free(results);
     }
+    note_file("running.csv");
+    note_file("plot.svg");
     note_file("values.npy");
     note_file("running.npy");
 }

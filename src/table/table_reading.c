@@ -98,17 +98,18 @@ static cmill_status fit_row(text_table *table, cmill_error *error) {
 
 /* Refuses times of day that pass midnight. They would fall by most of a day, or turn back by more
  * than a clock that is being set right does. */
-NEVER_INLINE cmill_status check_midnight(text_table *table, double x, cmill_error *error) {
+NEVER_INLINE cmill_status check_midnight(text_table *table, double x, uint64_t index,
+                                         cmill_error *error) {
     const double hour = 3600 / fmax(table->request.time_unit, 1);
     const double step = x - table->last_x, last_step = table->last_step;
     table->last_x = x;
     if (step != 0) table->last_step = step;
     if (step > -12 * hour && (step * last_step >= 0 || fmax(fabs(step), fabs(last_step)) <= hour))
         return CMILL_OK;
-    return FAIL_ROW(error, table->run.rows - 1,
+    return FAIL_ROW(error, index,
                     "line %" PRIu64 ": the times of day seem to pass midnight; name the column of "
                     "dates with --date, or " CHOOSE_ROWS,
-                    table->run.last);
+                    table->lines[index % ROWS_REMEMBERED]);
 }
 
 /* ---- The window ---- */
@@ -298,18 +299,20 @@ NEVER_INLINE cmill_status find_parsed_rows(text_table *table, cmill_error *error
     return CMILL_OK;
 }
 
-/* Counts rows that have been read into `values`. They begin at `line`, and each has one. */
+/* Counts one or more rows that have been read into `values`. They begin at `line`, and each has
+ * one. */
 ALWAYS_INLINE cmill_status count_rows(text_table *table, const double *values, size_t rows,
                                       uint64_t line, cmill_error *error) {
     const value_reader *reader = &table->values;
     const column_state *x = &reader->columns[reader->width - 1];
     const bool has_times_of_day = x->kind == TIMES && !(x->origin.kind & TIME_HAS_DATE);
-    for (size_t i = 0; i < rows; i++) {
-        table->lines[table->run.rows % ROWS_REMEMBERED] = line + i;
-        extend_run(&table->run, line + i);
-        if (UNLIKELY(has_times_of_day))
-            TRY(check_midnight(table, values[(i + 1) * reader->width - 1], error));
-    }
+    const uint64_t first = table->run.rows;
+    for (size_t i = 0; i < rows; i++) table->lines[(first + i) % ROWS_REMEMBERED] = line + i;
+    if (first == 0) table->run.first = line;
+    table->run.last = line + rows - 1;
+    table->run.rows += rows;
+    for (size_t i = 0; UNLIKELY(has_times_of_day) && i < rows; i++)
+        TRY(check_midnight(table, values[(i + 1) * reader->width - 1], first + i, error));
     return CMILL_OK;
 }
 
@@ -332,18 +335,18 @@ static cmill_status take_parsed_rows(text_table *table, double *values, size_t m
 ALWAYS_INLINE cmill_status read_one_row(text_table *table, double *values, size_t *got,
                                         cmill_error *error) {
     const text_row *row = &table->row;
-    bool found, ends_data = false;
+    bool found;
     TRY(next_row(table, &found, error));
     if (!found) return cmill_table_read_end(table, error);
     if (UNLIKELY(row->filled == 0)) {
         note_empty_row(table);
         return CMILL_OK;
     }
-    if (UNLIKELY(table->run.rows == 0 || !read_plain_row(table, row, values)))
+    if (UNLIKELY(table->run.rows == 0 || !read_plain_row(table, row, values))) {
+        bool ends_data = false;
         TRY(read_unusual_row(table, values, &ends_data, error));
-    if (UNLIKELY(ends_data)) {
-        rewind_row(table);
-        return cmill_table_read_end(table, error);
+        if (ends_data) rewind_row(table);
+        if (ends_data) return cmill_table_read_end(table, error);
     }
     if (UNLIKELY(table->empty_line)) settle_empty_rows(table, values);
     ++*got;

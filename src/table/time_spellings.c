@@ -89,7 +89,7 @@ static bool take_month_first(text_span *rest, written_date *date, moment *time) 
 
 /* Reads a date and any time of day after it. The time goes to `time`. */
 static bool read_date(text_span text, written_date *date, moment *time) {
-    if (cmill_take_weekday(&text)) {
+    if (text.size > 0 && !is_digit(*text.text) && cmill_take_weekday(&text)) {
         take_any(&text, ",");
         take_spaces(&text);
     }
@@ -101,7 +101,8 @@ static bool read_date(text_span text, written_date *date, moment *time) {
             return false;
     }
     if (rest.size == 0) return true;
-    if (!take_any(&rest, "Tt ,_")) return false;
+    /* A comma needs a space after it, or it would be a decimal mark. */
+    if (take_any(&rest, ",") ? !take_any(&rest, " ") : !take_any(&rest, "Tt _")) return false;
     take_spaces(&rest);
     return take_clock(&rest, true, time) && rest.size == 0;
 }
