@@ -175,6 +175,10 @@ static cmill_status try_commas(const layout_inputs *inputs, table_layout *layout
 
 /* ---- The whole layout ---- */
 
+#define NOT_TEXT                                                                                   \
+    "it is neither text nor NPY; for raw samples give --dtype, and for text in another encoding "  \
+    "give --encoding"
+
 /* Tells whether a NUL ends a run of them that has other text on both sides, in the same line. */
 static bool is_inside_a_line(const text_window *text, const uint8_t *nul) {
     if (strchr("\r\n", nul[1])) return false;
@@ -239,11 +243,11 @@ static cmill_status find_columns(const layout_inputs *inputs, table_layout *layo
 cmill_status cmill_layout_find(const table_request *request, const powers_of_ten *powers,
                                text_window text, text_span *scratch, table_layout *layout,
                                cmill_error *error) {
-    if (looks_binary(&text))
-        return FAIL_DAMAGED(error, "it is neither text nor NPY; for raw samples give --dtype, and "
-                                   "for text in another encoding give --encoding");
+    if (looks_binary(&text)) return FAIL_DAMAGED(error, NOT_TEXT);
     table_preview preview = {.request = request, .powers = powers, .text = text};
     TRY(cmill_preview_find_last_rows(&preview, scratch, error));
+    if (preview.last_row_count == 0 && memchr(text.at, 0, (size_t)(text.end - text.at)))
+        return FAIL_DAMAGED(error, NOT_TEXT);
     if (preview.last_row_count == 0) return fail_without_numbers(&preview, scratch, error);
 
     text_span *other_scratch = malloc(MAX_CELLS * sizeof *other_scratch);

@@ -77,7 +77,7 @@ def test_nonfinite_samples_carry_through_with_a_warning(checkmill, text):
     [
         (("--rule", "simpson13"), "odd"),
         (("--rule", "simpson38"), "3k + 1"),
-        (("--rule", "midpoint"), "trapezoid or romberg"),
+        (("--rule", "midpoint"), "romberg, left or right"),
         (("--dx", 0), "--dx"),
         (("--dx", "inf"), "--dx"),
         (("--dx", "0,5"), "--dx"),
