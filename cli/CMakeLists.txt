@@ -48,8 +48,8 @@ file(CONFIGURE OUTPUT openapi.c CONTENT "const char openapi_text[] = {${bytes}0}
 
 # These are the rest of checkmill's commands, and the code that only they need.
 add_library(checkmill_commands OBJECT
-  os/discarded_folder.c os/entropy.c os/memory_stream.c os/private_file.c os/resource_use.c
-  os/socket.c os/wall_clock.c
+  os/direct_write.c os/discarded_folder.c os/entropy.c os/memory_stream.c os/private_file.c
+  os/resource_use.c os/socket.c os/wall_clock.c
   commands/bench.c commands/bench_index.c commands/bench_jobs.c commands/bittensor.c commands/devices.c commands/ergo.c
   commands/integrate.c commands/quin.c commands/webcash.c
   commands/collection/add.c commands/collection/edit.c commands/collection/get.c

@@ -3,6 +3,7 @@
 
 #include "framework/output.h"
 #include "os/clock.h"
+#include "os/direct_write.h"
 #include "os/thread.h"
 #include "os/wall_clock.h"
 
@@ -75,7 +76,7 @@ static void *print_lines(void *state) {
         self->dropped -= dropped;
         mutex_unlock(&self->lock);
         /* A log that cannot be written is no reason to stop serving. */
-        if (fprintf(stream, "%s\n", line) < 0 || fflush(stream) != 0) clearerr(stream);
+        write_line_directly(stream, line);
         free(line);
         if (dropped > 0)
             log_event(self, "warning", NULL,
