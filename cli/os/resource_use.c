@@ -9,6 +9,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 uint64_t resident_bytes(void) {
 #ifdef __linux__
     /* The second number of this file is the count of resident pages. */
@@ -37,4 +41,15 @@ uint64_t raise_open_file_limit(void) {
     const bool is_raised =
         raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0;
     return is_raised ? raised.rlim_cur : limit.rlim_cur;
+}
+
+void limit_idle_memory(unsigned busy_threads) {
+#ifdef __GLIBC__
+    /* By default there are eight heaps for each core, and each may keep 64 MiB that is free. */
+    mallopt(M_ARENA_MAX, (int)busy_threads + 1);
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+#else
+    (void)busy_threads;
+#endif
 }

@@ -14,4 +14,8 @@ double processor_seconds(void);
 /* Lets the process open as many files as the system allows it to, and returns that number. */
 uint64_t raise_open_file_limit(void);
 
+/* Keeps the allocator from holding freed memory for each of the many threads that come and go. Call
+ * it before they start, with the number that run at once. */
+void limit_idle_memory(unsigned busy_threads);
+
 #endif

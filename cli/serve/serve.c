@@ -73,6 +73,7 @@ static cmill_status start(invocation *use, service *self) {
     const char *root = option_value(use, "--root");
     TRY(catalog_open(&self->catalog, root, use->context, max_u64(max_open, 2), use->error));
     expect_mapped_files(root, NULL);
+    limit_idle_memory((unsigned)threads);
     TRY(search_queue_open(&self->searches, threads, use->error));
     TRY(log_open(&self->log, use->json, use->error));
     use->hold_warning = log_warning;
