@@ -6,7 +6,10 @@ import random
 import statistics
 import subprocess
 import time
+import urllib.request
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 
 import jobs
 import servers
@@ -16,20 +19,32 @@ SECONDS = 5
 ROWS = 2**20
 
 
+def keep_asking(url: str, miner: subprocess.Popen[bytes]) -> None:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    while miner.poll() is None:
+        for path in "status", "metrics":
+            with suppress(OSError), direct.open(f"{url}/{path}") as reply:
+                reply.read()
+        time.sleep(1)
+
+
 def mining_rate(words: Words, threads: int) -> Rate:
     """Returns a function that measures a miner's rate.
 
     The rate covers the whole run from before the miner connects, except the time spent on tables.
+    The status port is on, and is asked for the status and the metrics every second.
     """
     seconds = SECONDS + 2 if words[0] == "ergo" else SECONDS
+    watched = "--api-bind", "127.0.0.1:0", "--temp-limit", 90
 
     def rate() -> float:
-        lines = subprocess.run(
-            command_line((*words, "--seconds", seconds), threads),
-            stdout=subprocess.PIPE,
-            check=False,
-        ).stdout.splitlines()
-        events = [json.loads(line) for line in lines]
+        command = command_line((*words, *watched, "--seconds", seconds), threads)
+        events = []
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as miner:
+            for line in miner.stdout or ():
+                events.append(json.loads(line))
+                if events[-1]["event"] == "listening":
+                    servers.in_background(partial(keep_asking, events[-1]["url"], miner))
         building = sum(event["seconds"] for event in events if event["event"] == "table")
         hashes = int(events[-1]["devices"][0]["hashes"])
         return float(hashes / (hashes / events[-1]["rate"] - building))

@@ -53,6 +53,8 @@ def bittensor(block_seconds: float) -> Words:
     }
 
     def answer(_: str, body: Any) -> object:
+        if body["method"] == "state_getRuntimeVersion":
+            return {"result": {"specVersion": 497}}
         if body["method"] == "chain_getHeader":
             return {"result": {"number": hex(int(time.time() / block_seconds))}}
         if body["method"] == "chain_getBlockHash":

@@ -29,7 +29,8 @@ target_link_libraries(checkmill_protocols PUBLIC checkmill_static ${JANSSON_LIBR
 # This is the code that checkmill and checkmill-mpi have in common.
 add_library(checkmill_program OBJECT
   os/file_lookup.c os/process.c os/scratch_folder.c os/signals.c os/terminal.c
-  framework/arguments.c framework/command.c framework/config_file.c framework/failure.c
+  framework/arguments.c framework/card_numbers.c framework/command.c framework/config_file.c
+  framework/failure.c
   framework/help.c framework/output.c framework/patterns.c framework/program.c
   framework/progress.c framework/warnings.c
   commands/document_ids.c commands/escaped_text.c commands/hit_table.c commands/id_file.c
@@ -58,14 +59,17 @@ add_library(checkmill_commands OBJECT
   commands/collection/outputs.c commands/collection/property.c commands/collection/search.c
   commands/collection/selection.c commands/collection/token_reader.c commands/collection/upkeep.c
   net/channel.c net/curl.c net/foreign_requests.c net/http.c net/http_server.c net/microhttpd.c
-  net/stream.c net/url.c
-  mine/display.c mine/events.c mine/journal.c mine/metrics.c mine/miner.c mine/miner_channel.c
-  mine/restart.c mine/run.c mine/status.c mine/workers.c
+  net/secrets.c net/stream.c net/url.c
+  sensors/hwmon.c sensors/monitor.c sensors/nvidia.c
+  mine/display.c mine/events.c mine/heat.c mine/journal.c mine/metrics.c mine/miner.c
+  mine/miner_channel.c mine/output_paths.c mine/panel.c mine/restart.c mine/run.c mine/status.c
+  mine/status_port.c mine/watchdog.c mine/workers.c
   mine/bittensor/chain.c mine/bittensor/mine.c
   mine/ergo/dispatcher.c mine/ergo/hashing.c mine/ergo/mine.c mine/ergo/node.c
-  mine/ergo/pool_options.c mine/ergo/pools.c mine/ergo/tables.c
-  mine/webcash/export.c mine/webcash/finds.c mine/webcash/hashing.c mine/webcash/mine.c
-  mine/webcash/queue.c mine/webcash/server.c mine/webcash/settle.c mine/webcash/target.c
+  mine/ergo/pool_connection.c mine/ergo/pool_options.c mine/ergo/pools.c mine/ergo/tables.c
+  mine/webcash/backlog.c mine/webcash/export.c mine/webcash/finds.c mine/webcash/hashing.c
+  mine/webcash/mine.c mine/webcash/queue.c mine/webcash/server.c mine/webcash/settle.c
+  mine/webcash/target.c
   serve/api_keys.c serve/catalog.c serve/change_routes.c serve/exchange.c serve/fusion.c
   serve/index_routes.c serve/log.c serve/metadata_routes.c serve/metrics.c serve/rerank_route.c
   serve/routes.c serve/rows.c serve/search_routes.c serve/serve.c serve/snapshot.c

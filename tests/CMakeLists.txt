@@ -81,6 +81,10 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     add_allocation_test(all_cuda_allocations cuda:0 * gpu)
   endif()
 
+  add_library(nvml_stand_in SHARED stand_in/nvml.c)
+  set_target_properties(nvml_stand_in PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+    C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/nvml)
+
   add_library(mishaps SHARED cli/mishaps.c)
   set_target_properties(mishaps PROPERTIES
     C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

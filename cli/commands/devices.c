@@ -3,9 +3,40 @@
 #include "commands/job_commands.h"
 #include "framework/failure.h"
 #include "framework/output.h"
+#include "os/clock.h"
 #include "os/memory.h"
+#include "sensors/monitor.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+
+/* The list waits this long for the sensors, and goes without those that have not answered. */
+#define SENSOR_SECONDS 2.0
+
+typedef struct {
+    card_monitor *monitor;
+    card_readings readings;
+} listed_device;
+
+/* Reads the sensors of all the devices side by side. */
+static void read_sensors(invocation *use, listed_device *listed, uint32_t count) {
+    const double deadline = monotonic_seconds() + SENSOR_SECONDS;
+    for (uint32_t i = 0; i < count; i++)
+        listed[i].monitor = monitor_start(describe_device(use, i).pci);
+    for (uint32_t i = 0; i < count; i++) {
+        monitor_await(listed[i].monitor, deadline);
+        listed[i].readings = monitor_readings(listed[i].monitor);
+        if (!monitor_stop(listed[i].monitor)) use->lost_a_device = true;
+    }
+}
+
+static void print_readings(card_readings readings) {
+    if (!isnan(readings.temperature)) print_text(", %.0f C", readings.temperature);
+    if (!isnan(readings.memory_temperature))
+        print_text(", memory %.0f C", readings.memory_temperature);
+    if (!isnan(readings.power)) print_text(", %.0f W", readings.power);
+    if (!isnan(readings.fan)) print_text(", fan %.0f%%", readings.fan);
+}
 
 static json_t *device_as_json(cmill_device_info info) {
     json_t *device =
@@ -17,10 +48,11 @@ static json_t *device_as_json(cmill_device_info info) {
                        json_integer(info.threads));
 }
 
-static cmill_status list_as_json(const invocation *use) {
+static cmill_status list_as_json(const invocation *use, const listed_device *listed) {
     json_t *devices = json_array(), *unavailable = json_array();
     for (uint32_t i = 0; i < cmill_device_count(use->context); i++)
-        devices = with_item(devices, device_as_json(describe_device(use, i)));
+        devices = with_item(
+            devices, with_readings(device_as_json(describe_device(use, i)), listed[i].readings));
     const char *backend, *reason;
     for (uint32_t i = 0; cmill_backend_unavailable(use->context, i, &backend, &reason); i++)
         unavailable =
@@ -29,8 +61,7 @@ static cmill_status list_as_json(const invocation *use) {
                                        "unavailable", unavailable));
 }
 
-static cmill_status list_devices(invocation *use) {
-    if (use->json) return list_as_json(use);
+static cmill_status list_as_text(const invocation *use, const listed_device *listed) {
     for (uint32_t i = 0; i < cmill_device_count(use->context); i++) {
         const cmill_device_info info = describe_device(use, i);
         print_text("%-9s %s, %s", info.id, info.name, cmill_size_text(info.memory).text);
@@ -38,12 +69,23 @@ static cmill_status list_devices(invocation *use) {
             print_text(", %s, %" PRIu32 " thread%s", info.isa, info.threads,
                        info.threads == 1 ? "" : "s");
         if (info.pci) print_text(", PCI %s", info.pci);
+        print_readings(listed[i].readings);
         print_text("%s\n", info.software ? ", software (used only when named)" : "");
     }
     const char *backend, *reason;
     for (uint32_t i = 0; cmill_backend_unavailable(use->context, i, &backend, &reason); i++)
         print_text("%-9s unavailable: %s\n", backend, reason);
     return CMILL_OK;
+}
+
+static cmill_status list_devices(invocation *use) {
+    const uint32_t count = cmill_device_count(use->context);
+    listed_device *listed = calloc(count, sizeof *listed);
+    if (!listed) return FAIL_MEMORY(use->error, "the devices");
+    read_sensors(use, listed, count);
+    const cmill_status status = use->json ? list_as_json(use, listed) : list_as_text(use, listed);
+    free(listed);
+    return status;
 }
 
 const command devices_command = {

@@ -20,7 +20,24 @@ static const option *find_in(const option *options, const char *word, size_t len
     return NULL;
 }
 
+/* Returns the name of the option that a word is an alias of, or NULL. */
+static const char *resolve_alias(const command *cmd, const char *word, size_t length) {
+    for (const option_aliases *each = cmd->aliases; each && each->name; each++) {
+        for (const char *alias = each->aliases; *alias; alias += strspn(alias, " ")) {
+            const size_t size = strcspn(alias, " ");
+            if (size == length && strncmp(alias, word, length) == 0) return each->name;
+            alias += size;
+        }
+    }
+    return NULL;
+}
+
 const option *find_option(const command *cmd, const char *word, size_t length) {
+    const char *name = resolve_alias(cmd, word, length);
+    if (name) {
+        word = name;
+        length = strlen(name);
+    }
     const option *known = find_in(cmd->options, word, length);
     if (!known) known = find_in(cmd->family_options, word, length);
     return known ? known : find_in(common_options, word, length);

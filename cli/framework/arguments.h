@@ -11,7 +11,7 @@ cmill_status split_arguments(invocation *use, char *const *words);
 /* Fails if a required operand or option is missing. */
 cmill_status check_required(const invocation *use);
 
-/* Returns the option whose name is the first `length` characters of `word`, or NULL. */
+/* Returns the option whose name or alias is the first `length` characters of `word`, or NULL. */
 const option *find_option(const command *cmd, const char *word, size_t length);
 
 /* Adds an option to use->given. A repeat replaces the earlier value, unless the option's flags say

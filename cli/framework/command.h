@@ -24,6 +24,12 @@ typedef struct {
     unsigned flags;
 } option;
 
+/* Other names for an option, which let a command line that was written for another program work. */
+typedef struct {
+    const char *name;
+    const char *aliases; /* separated by spaces */
+} option_aliases;
+
 enum { MAX_OPERANDS = 2, MAX_OPTIONS = 160 };
 
 typedef struct invocation invocation;
@@ -34,6 +40,8 @@ typedef struct {
     const char *operands[MAX_OPERANDS]; /* optional ones are in brackets */
     const option *options;              /* ends with an empty entry; may be NULL */
     const option *family_options;       /* more options, which similar commands share */
+    const option_aliases *aliases;      /* ends with an empty entry; may be NULL */
+    bool takes_card_numbers;            /* whether --device may be a list such as 0,1 */
     bool ignores_device;                /* whether --device has no effect */
     cmill_status (*run)(invocation *use);
 } command;
@@ -55,6 +63,7 @@ struct invocation {
 
     bool json;
     cmill_options settings; /* what `context` was created with */
+    char card_ids[1024];    /* the ids that a list of card numbers stands for */
     cmill_context *context;
     cmill_run run; /* to pass to the library; it shows progress and collects statistics */
     cmill_error *error;

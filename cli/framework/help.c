@@ -10,6 +10,7 @@ enum { HELP_COLUMN = 26 };
 const option environment_variables[] = {
     {"CHECKMILL_DEVICE", NULL, "the default for --device", 0},
     {"CHECKMILL_ISA", NULL, "caps the CPU's instruction set: portable, avx2, avx512 or neon", 0},
+    {"CHECKMILL_SYSFS", NULL, "where the cards' sensors are read (default: /sys)", 0},
     {"CHECKMILL_TUNING", NULL, "overrides a GPU's launch sizes and time limits (docs/devices.md)",
      0},
     {"CHECKMILL_WGPU_LIBRARY", NULL, "the file of wgpu-native to load", 0},
@@ -73,4 +74,7 @@ void print_command_help(const command *cmd) {
     print_options("Options", cmd->options);
     print_options("Options of every miner", cmd->family_options);
     print_options("Options of every command", common_options);
+    if (cmd->aliases) printf("\nOther names, as other miners have them:\n");
+    for (const option_aliases *each = cmd->aliases; each && each->name; each++)
+        print_entry("for", each->name, each->aliases);
 }

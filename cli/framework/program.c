@@ -2,6 +2,7 @@
 #include "framework/program.h"
 
 #include "framework/arguments.h"
+#include "framework/card_numbers.h"
 #include "framework/config_file.h"
 #include "framework/failure.h"
 #include "framework/help.h"
@@ -69,6 +70,7 @@ static cmill_status apply_common_options(const program *self, invocation *use) {
     cmill_options *settings = &use->settings;
     settings->struct_size = sizeof *settings;
     settings->devices = use->command->ignores_device ? "auto" : option_value(use, "--device");
+    if (use->command->takes_card_numbers) TRY(resolve_card_numbers(use));
     TRY(read_integer(use, "--threads", 1, CMILL_MAX_THREADS, &settings->threads));
     TRY(read_size(use, "--memory", &settings->memory));
     size_t check = 0;

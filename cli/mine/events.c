@@ -2,6 +2,8 @@
 #include "mine/events.h"
 
 #include "framework/arguments.h"
+#include "mine/workers.h"
+#include "os/clock.h"
 #include "os/system_error.h"
 #include "os/wall_clock.h"
 
@@ -22,16 +24,24 @@ typedef struct {
 struct event_queue {
     queued_line lines[QUEUE_SIZE];
     size_t first, count;
-    uint64_t dropped;
+    uint64_t dropped, written;
+    FILE *file;
+    bool is_failing; /* whether the last write to the file failed */
 };
 
-event_queue *events_create(void) {
-    return calloc(1, sizeof(event_queue));
+event_queue *events_create(FILE *file) {
+    event_queue *queue = calloc(1, sizeof *queue);
+    if (queue)
+        queue->file = file;
+    else if (file)
+        fclose(file);
+    return queue;
 }
 
 void events_destroy(event_queue *queue) {
     for (size_t i = 0; queue && i < queue->count; i++)
         free(queue->lines[(queue->first + i) % QUEUE_SIZE].text);
+    if (queue && queue->file) fclose(queue->file);
     free(queue);
 }
 
@@ -46,7 +56,7 @@ static void enqueue(event_queue *queue, event_kind kind, FILE *stream, char *tex
     }
 }
 
-static char *as_json(const char *name, const char *time, json_t *fields, const char *message) {
+char *format_event(const char *name, const char *time, json_t *fields, const char *message) {
     json_t *event = json_pack("{s:s, s:s}", "event", name, "time", time);
     if (fields) json_object_update(event, fields);
     event = with_member(event, "message", json_string(message));
@@ -65,17 +75,18 @@ void emit(miner *self, event_kind kind, const char *name, json_t *fields, const 
     cmill_error_format(&formatted, "%s", formatted.message);
 
     const time_stamp now = utc_time_stamp();
-    const bool json = self->use->json;
-    if (json)
-        enqueue(self->events, kind, stdout, as_json(name, now.text, fields, formatted.message));
+    char line[sizeof now + sizeof formatted + sizeof " warning: "];
+    snprintf(line, sizeof line, "%s %s%s", now.text, kind == EVENT_WARNING ? "warning: " : "",
+             formatted.message);
+    if (self->log) enqueue(self->log, kind, self->log->file, strdup(line));
+    const bool json = self->use->json, is_shown = kind != EVENT_DETAIL || !self->log;
+    if (json && is_shown)
+        enqueue(self->events, kind, stdout,
+                format_event(name, now.text, fields, formatted.message));
     json_decref(fields);
     const bool is_suppressed = kind == EVENT_INFO && option_value(self->use, "--quiet");
-    if (kind == EVENT_WARNING || (!json && !is_suppressed)) {
-        char line[sizeof now + sizeof formatted + sizeof " warning: "];
-        snprintf(line, sizeof line, "%s %s%s", now.text, kind == EVENT_WARNING ? "warning: " : "",
-                 formatted.message);
+    if (kind == EVENT_WARNING || (!json && is_shown && !is_suppressed))
         enqueue(self->events, kind, kind == EVENT_RESULT ? stdout : stderr, strdup(line));
-    }
     miner_notify_all(self);
 }
 
@@ -85,11 +96,18 @@ json_t *json_escaped(const char *text) {
     return json_string(escaped.message);
 }
 
-void emit_verdict(miner *self, verdict outcome, json_t *fields, const char *what,
+void count_verdict(miner *self, worker *finder, verdict outcome) {
+    self->verdicts[outcome]++;
+    if (finder) finder->verdicts[outcome]++;
+    if (outcome == ACCEPTED) self->last_accepted = monotonic_seconds();
+}
+
+void emit_verdict(miner *self, worker *finder, verdict outcome, json_t *fields, const char *what,
                   const char *reason) {
     static const event_kind kinds[] = {
         [ACCEPTED] = EVENT_RESULT, [REJECTED] = EVENT_WARNING, [STALE] = EVENT_INFO};
-    self->verdicts[outcome]++;
+    count_verdict(self, finder, outcome);
+    if (finder) fields = with_member(fields, "device", json_string(finder->info.id));
     if (reason) fields = with_member(fields, "reason", json_escaped(reason));
     emit(self, kinds[outcome], verdict_names[outcome], fields, "%s %s%s%s", what,
          verdict_names[outcome], reason ? ": " : "", reason ? reason : "");
@@ -113,15 +131,28 @@ double note_server_error(miner *self, const char *server, const char *reason, do
 
 double note_server_down(miner *self, const char *server, const char *reason, unsigned *failures) {
     ++*failures;
-    return note_server_error(self, server, reason, backoff_seconds(*failures, 0.25, 30));
+    return note_server_error(self, server, reason,
+                             backoff_seconds(*failures, 0.25, longest_retry_pause(self)));
 }
 
-bool events_are_waiting(const miner *self) {
-    return self->events->count > 0;
+bool events_are_waiting(const event_queue *queue) {
+    return queue->count > 0;
 }
 
-void events_print(miner *self) {
-    event_queue *queue = self->events;
+uint64_t events_written(const event_queue *queue) {
+    return queue->written;
+}
+
+static void note_log_write(miner *self, event_queue *queue, bool failed, int code) {
+    const bool was_failing = queue->is_failing;
+    queue->is_failing = failed;
+    if (!failed || was_failing) return;
+    cmill_error error;
+    cmill_fail_errno(&error, code, "write", option_value(self->use, "--log-file"));
+    emit(self, EVENT_WARNING, "warning", NULL, "--log-file: %s", error.message);
+}
+
+void events_print(miner *self, event_queue *queue) {
     for (size_t left = queue->count; left > 0; left--) {
         const queued_line line = queue->lines[queue->first];
         queue->first = (queue->first + 1) % QUEUE_SIZE;
@@ -131,6 +162,8 @@ void events_print(miner *self) {
         const int code = errno;
         free(line.text);
         miner_lock(self);
+        queue->written++;
+        if (queue->file) note_log_write(self, queue, failed, code);
         if (failed && line.stream == stdout) {
             cmill_error error;
             cmill_fail_errno(&error, code, "write", "events to standard output");
@@ -141,5 +174,6 @@ void events_print(miner *self) {
     if (dropped == 0 || queue->count >= QUEUE_SIZE / 2) return;
     queue->dropped = 0;
     emit(self, EVENT_WARNING, "warning", NULL,
-         "%" PRIu64 " lines were left out, since the output was not read in time", dropped);
+         "%" PRIu64 " lines were left out, since the %s in time", dropped,
+         queue->file ? "log file did not take them" : "output was not read");
 }

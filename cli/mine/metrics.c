@@ -2,18 +2,18 @@
  * names and never a server's text, so they need no escaping. */
 #include "mine/metrics.h"
 
-#include "framework/arguments.h"
 #include "mine/events.h"
 #include "mine/status.h"
+#include "os/clock.h"
 #include "os/memory_stream.h"
 #include "os/output_file.h"
-#include "os/output_guard.h"
-#include "os/path.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+#define FILE_PERIOD_SECONDS 5.0
 
 static void describe(FILE *text, const char *name, const char *type, const char *help) {
     fprintf(text, "# HELP checkmill_%s %s\n# TYPE checkmill_%s %s\n", name, help, name, type);
@@ -35,44 +35,105 @@ static double table_of(const worker *self) {
     return self->table.is_building ? self->table.fraction : 1;
 }
 
-static void write_devices(const miner *self, FILE *text) {
-    static const struct {
-        const char *name, *type, *help;
-        double (*of)(const worker *);
-    } metrics[] = {
-        {.name = "hashes_total", .type = "counter", .help = "Hashes tried.", .of = hashes_of},
-        {.name = "hashes_per_second",
-         .type = "gauge",
-         .help = "The rate over the last ten seconds.",
-         .of = worker_rate},
-        {.name = "device_up",
-         .type = "gauge",
-         .help = "0 while a device is dropped.",
-         .of = up_gauge_of},
-        {.name = "device_failures_total",
-         .type = "counter",
-         .help = "Times a device was dropped.",
-         .of = failures_of},
-        {.name = "table_built_ratio",
-         .type = "gauge",
-         .help = "Progress of the table being built; 1 if none is.",
-         .of = table_of},
-    };
-    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
-        describe(text, metrics[i].name, metrics[i].type, metrics[i].help);
-        for (const worker *each = self->workers; each < self->workers + self->worker_count; each++)
-            fprintf(text, "checkmill_%s{workload=\"%s\",device=\"%s\"} %.17g\n", metrics[i].name,
-                    self->workload, each->info.id, metrics[i].of(each));
-    }
+static double temperature_of(const worker *self) {
+    return monitor_readings(self->monitor).temperature;
 }
 
+static double memory_temperature_of(const worker *self) {
+    return monitor_readings(self->monitor).memory_temperature;
+}
+
+static double power_of(const worker *self) {
+    return monitor_readings(self->monitor).power;
+}
+
+static double fan_of(const worker *self) {
+    return monitor_readings(self->monitor).fan;
+}
+
+static double paused_gauge_of(const worker *self) {
+    return self->is_too_hot;
+}
+
+/* A device whose value is NAN is left out of that metric. */
+static const struct {
+    const char *name, *type, *help;
+    double (*of)(const worker *);
+} metrics[] = {
+    {.name = "hashes_total", .type = "counter", .help = "Hashes tried.", .of = hashes_of},
+    {.name = "hashes_per_second",
+     .type = "gauge",
+     .help = "The rate over the last ten seconds.",
+     .of = worker_rate},
+    {.name = "device_up",
+     .type = "gauge",
+     .help = "0 while a device is dropped.",
+     .of = up_gauge_of},
+    {.name = "device_failures_total",
+     .type = "counter",
+     .help = "Times a device was dropped.",
+     .of = failures_of},
+    {.name = "table_built_ratio",
+     .type = "gauge",
+     .help = "Progress of the table being built; 1 if none is.",
+     .of = table_of},
+    {.name = "temperature_celsius",
+     .type = "gauge",
+     .help = "A card's temperature.",
+     .of = temperature_of},
+    {.name = "memory_temperature_celsius",
+     .type = "gauge",
+     .help = "The temperature of a card's memory.",
+     .of = memory_temperature_of},
+    {.name = "power_watts",
+     .type = "gauge",
+     .help = "The power that a card draws.",
+     .of = power_of},
+    {.name = "fan_percent", .type = "gauge", .help = "The speed of a card's fan.", .of = fan_of},
+    {.name = "hashes_per_joule",
+     .type = "gauge",
+     .help = "A card's rate divided by its power.",
+     .of = hashes_per_joule},
+    {.name = "device_paused",
+     .type = "gauge",
+     .help = "1 while a card is too hot.",
+     .of = paused_gauge_of},
+};
+
+static void write_devices(const miner *self, FILE *text) {
+    const worker *end = self->workers + self->worker_count;
+    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
+        describe(text, metrics[i].name, metrics[i].type, metrics[i].help);
+        for (const worker *each = self->workers; each < end; each++) {
+            const double value = metrics[i].of(each);
+            if (isnan(value)) continue;
+            fprintf(text, "checkmill_%s{workload=\"%s\",device=\"%s\"} %.17g\n", metrics[i].name,
+                    self->workload, each->info.id, value);
+        }
+    }
+    describe(text, "device_info", "gauge", "1, with a card's PCI address as a label.");
+    for (const worker *each = self->workers; each < end; each++)
+        if (each->info.pci)
+            fprintf(text, "checkmill_device_info{workload=\"%s\",device=\"%s\",pci=\"%s\"} 1\n",
+                    self->workload, each->info.id, each->info.pci);
+    describe(text, "device_finds_total", "counter", "A device's finds, by what became of them.");
+    for (const worker *each = self->workers; each < end; each++)
+        for (size_t i = 0; i < VERDICT_COUNT; i++)
+            fprintf(text,
+                    "checkmill_device_finds_total{workload=\"%s\",device=\"%s\",result=\"%s\"} "
+                    "%" PRIu64 "\n",
+                    self->workload, each->info.id, verdict_names[i], each->verdicts[i]);
+}
+
+/* Writes nothing if the value is NAN. */
 static void write_gauge(const miner *self, FILE *text, const char *name, const char *help,
                         double value) {
+    if (isnan(value)) return;
     describe(text, name, "gauge", help);
     fprintf(text, "checkmill_%s{workload=\"%s\"} %.17g\n", name, self->workload, value);
 }
 
-static void write_metrics(void *owner, FILE *text) {
+void write_metrics(void *owner, FILE *text) {
     const miner *self = owner;
     write_devices(self, text);
     describe(text, "finds_total", "counter", "Finds, by what became of them.");
@@ -84,36 +145,14 @@ static void write_metrics(void *owner, FILE *text) {
                 self->server && !self->stopping);
     write_gauge(self, text, "seconds_to_find", "The mean time to a find; 0 if not known.",
                 seconds_to_find(self));
-    write_gauge(self, text, "updated_timestamp_seconds", "When this file was written.",
+    write_gauge(self, text, "uptime_seconds", "The time since the miner started.",
+                monotonic_seconds() - self->started);
+    for (size_t i = 0; i < JOB_FIGURE_COUNT; i++)
+        write_gauge(self, text, job_figures[i].name, job_figures[i].help, job_figures[i].of(self));
+    for (const workload_figure *each = self->figures; each < self->figures + MAX_FIGURES; each++)
+        if (each->name) write_gauge(self, text, each->name, each->help, strtod(each->value, NULL));
+    write_gauge(self, text, "updated_timestamp_seconds", "When these metrics were written.",
                 (double)time(NULL));
-}
-
-/* Returns whether `path` is the file that `input` names, where "-" is standard input. */
-static bool is_input_file(const char *path, const char *input) {
-    if (strcmp(input, "-") == 0) return cmill_path_is_open_as(path, STANDARD_STREAM_INPUT);
-    return cmill_paths_are_one_file(path, input);
-}
-
-cmill_status check_metrics_path(const invocation *use) {
-    const char *path = option_value(use, "--metrics-file");
-    if (!path) return CMILL_OK;
-    const struct {
-        const char *name, *path;
-    } inputs[] = {{"--config", option_value(use, "--config")},
-                  {"--ca-file", option_value(use, "--ca-file")},
-                  {"$SSL_CERT_FILE", getenv("SSL_CERT_FILE")}};
-    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
-        if (inputs[i].path && is_input_file(path, inputs[i].path))
-            return FAIL_EXISTS(use->error,
-                               "--metrics-file " PATH_FORMAT
-                               " is also the file of %s; write to another file",
-                               path, inputs[i].name);
-    }
-    TRY(check_not_standard_stream(use, "--metrics-file", true));
-    char target[PATH_CAPACITY];
-    if (!cmill_resolve_target(target, path)) return CMILL_OK;
-    return cmill_fail_in(use->error, cmill_output_guard(path, target, false, use->error),
-                         "--metrics-file");
 }
 
 cmill_status metrics_save(const metrics_file *self, cmill_error *error) {
@@ -137,4 +176,15 @@ void metrics_update(metrics_file *self) {
     if (failed && !self->is_failing)
         emit(self->miner, EVENT_WARNING, "warning", NULL, "%s", error.message);
     self->is_failing = failed;
+}
+
+void keep_metrics_file(void *state) {
+    metrics_file *self = state;
+    miner *owner = self->miner;
+    double pause = 1;
+    while (!miner_is_stopping(owner)) {
+        miner_sleep(owner, pause);
+        metrics_update(self);
+        pause = FILE_PERIOD_SECONDS;
+    }
 }

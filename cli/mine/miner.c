@@ -125,6 +125,10 @@ void miner_change_job(miner *self, double tries_per_find) {
     miner_notify_all(self);
 }
 
+double longest_retry_pause(const miner *self) {
+    return fmin(3 * self->timeout, 30);
+}
+
 double backoff_seconds(unsigned failures, double first, double max) {
     uint64_t seed = fresh_seed();
     const double spread = 1 + 0.1 * (double)next_random_float(&seed);

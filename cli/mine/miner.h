@@ -1,9 +1,9 @@
 /* The state that the threads of a miner share, and the lock that guards it.
  *
  * Each device and each connection has a thread that runs plain sequential code. A thread holds the
- * miner's one lock at all times, except while it waits, hashes or talks to a server. So every
- * function under mine/ is called with the lock held unless it says otherwise. Shared state can
- * change under a thread only while it is in a function that releases the lock.
+ * miner's one lock at all times, except while it waits, hashes, writes or talks to a server. So
+ * every function under mine/ is called with the lock held unless it says otherwise. Shared state
+ * can change under a thread only while it is in a function that releases the lock.
  *
  * A "find" is a winning nonce that a device has found, whether or not a server accepts it. */
 #ifndef CMILL_CLI_MINE_MINER_H
@@ -23,6 +23,15 @@ typedef struct miner_thread miner_thread;
 typedef enum { ACCEPTED, REJECTED, STALE, VERDICT_COUNT } verdict;
 extern const char *const verdict_names[VERDICT_COUNT];
 
+/* A number that only one workload has, for the status and the metrics. */
+typedef struct {
+    const char *name, *help;
+    char value[24]; /* in decimal */
+    bool is_amount; /* An amount of money is a string in JSON, so that it stays exact. */
+} workload_figure;
+
+enum { MAX_FIGURES = 3 };
+
 typedef struct {
     invocation *use;
     const char *workload;      /* "webcash", "ergo" or "bittensor" */
@@ -36,7 +45,11 @@ typedef struct {
     size_t threads_running, workers_running;
     worker *workers;
     size_t worker_count;
-    event_queue *events;
+    event_queue *events, *log; /* for the standard streams, and for --log-file or else NULL */
+    const char *state_folder;  /* NULL if the miner keeps no journal */
+    /* These count the threads that are inside libcurl, and the times that one has come back. */
+    size_t threads_in_network;
+    uint64_t network_returns;
 
     atomic_bool stopping; /* may be read without the lock */
     double stopped_at;    /* when `stopping` was set, by the monotonic clock */
@@ -52,6 +65,13 @@ typedef struct {
     const char *server;          /* the name of the server in use, or NULL */
     uint64_t verdicts[VERDICT_COUNT]; /* the number of finds with each verdict */
     uint64_t solutions;               /* the finds that count towards --solutions */
+    /* This is how many finds the hashes so far should have brought, on average. */
+    double expected_finds;
+    unsigned reconnects;  /* The watchdog adds one to ask for a new connection. */
+    double last_accepted; /* by the monotonic clock; 0 before the first */
+    double latency;       /* the seconds that the server's last answer took; 0 before the first */
+    uint64_t height;      /* of the job's block; 0 if there is none */
+    workload_figure figures[MAX_FIGURES]; /* Those in use have a name. */
     /* This is set while a find exists only in memory. A restart waits until it is clear. */
     bool holds_unsaved_find;
 } miner;
@@ -95,6 +115,9 @@ void miner_count_solution(miner *self);
 
 /* Makes the devices cancel their batches and look at the job again. */
 void miner_change_job(miner *self, double tries_per_find);
+
+/* Returns the longest wait before a server that is down is tried again. */
+double longest_retry_pause(const miner *self);
 
 /* Returns how long to wait before a retry. The wait starts at `first` and doubles with each
  * failure, up to `max`. It then varies at random by up to a tenth, so that the machines of a farm

@@ -5,7 +5,7 @@
 #include "mine/miner.h"
 #include "net/channel.h"
 
-/* Opens a channel that follows the miner's --timeout and --ca-file, releases the miner's lock while
+/* Opens a channel that follows the miner's options for connections, releases the miner's lock while
  * it waits, and gives up when the miner stops. `url` must outlive the channel. */
 cmill_status miner_open_channel(miner *self, channel *opened, const server_url *url,
                                 cmill_error *error);

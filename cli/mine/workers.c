@@ -18,7 +18,7 @@ enum { MAX_FAILURES_IN_A_ROW = 3 };
 /* A device is assumed to make this many tries a second until a batch has been measured. */
 #define FIRST_PACE 1e5
 
-static bool is_needed(const worker *self) {
+bool worker_is_needed(const worker *self) {
     const miner *owner = self->miner;
     if (!self->is_standby) return true;
     for (const worker *each = owner->workers; each < owner->workers + owner->worker_count; each++)
@@ -27,7 +27,8 @@ static bool is_needed(const worker *self) {
 }
 
 bool worker_may_go_on(worker *self) {
-    return !miner_is_stopping(self->miner) && is_needed(self);
+    while (self->is_too_hot && !miner_is_stopping(self->miner)) worker_idle(self);
+    return !miner_is_stopping(self->miner) && worker_is_needed(self);
 }
 
 void worker_idle(worker *self) {
@@ -46,12 +47,14 @@ static bool follow_scan(const cmill_progress *progress, void *state) {
     if (strcmp(progress->unit, "hashes") == 0)
         self->hashes = max_u64(self->hashes, self->hashes_before_batch + progress->done);
     if (self->on_idle && !self->info.isa) self->on_idle(self->on_idle_state);
-    return !self->miner->stopping && self->miner->job_serial == self->batch_serial;
+    return !self->miner->stopping && !self->is_too_hot &&
+           self->miner->job_serial == self->batch_serial;
 }
 
 void worker_begin_batch(worker *self) {
     self->run = (cmill_run){.struct_size = sizeof self->run, .progress = follow_scan, .user = self};
     self->batch_serial = self->miner->job_serial;
+    self->batch_tries_per_find = self->miner->tries_per_find;
     self->hashes_before_batch = self->hashes;
     self->is_hashing = true;
     miner_unlock(self->miner);
@@ -63,6 +66,8 @@ cmill_status worker_end_batch(worker *self, cmill_status status) {
     if (self->run.done == 0) return CMILL_OK;
     self->hashes = max_u64(self->hashes, self->hashes_before_batch + self->run.done);
     self->pace = (double)self->run.done / fmax(self->run.seconds, 1e-4);
+    if (self->batch_tries_per_find > 0)
+        self->miner->expected_finds += (double)self->run.done / self->batch_tries_per_find;
     if (self->is_down) {
         self->is_down = false;
         self->working_since = monotonic_seconds();
@@ -177,7 +182,7 @@ static void run_worker(void *state) {
     miner *owner = self->miner;
     owner->workers_running++;
     while (!miner_is_stopping(owner)) {
-        if (!is_needed(self)) {
+        if (!worker_is_needed(self)) {
             worker_idle(self);
             continue;
         }
@@ -212,6 +217,7 @@ static cmill_status add_worker(miner *owner, cmill_device_info info, const char 
     worker *added = &owner->workers[owner->worker_count++];
     added->miner = owner;
     added->info = info;
+    added->monitor = monitor_start(info.pci);
     cmill_options settings = owner->use->settings;
     settings.devices = devices;
     settings.warn = pass_warning_on;
@@ -242,6 +248,8 @@ cmill_status workers_create(miner *owner) {
 }
 
 void workers_destroy(miner *owner) {
+    for (size_t i = 0; i < owner->worker_count; i++)
+        if (!monitor_stop(owner->workers[i].monitor)) owner->use->lost_a_device = true;
     /* After a device has failed, the contexts are left alone. A broken driver could hang or crash
      * here, and the process is about to end anyway. */
     if (!owner->use->lost_a_device) {

@@ -4,6 +4,7 @@
 #define CMILL_CLI_MINE_WORKERS_H
 
 #include "mine/miner.h"
+#include "sensors/monitor.h"
 
 /* A workload's function that hashes in batches for as long as worker_may_go_on is true. If it
  * fails, the device is dropped for a while, and the function is then called again. */
@@ -34,7 +35,14 @@ struct worker {
     uint64_t failures;
     double working_since; /* the end of its first good batch since any failure; 0 before that */
 
-    uint64_t batch_serial; /* the miner's job_serial when the batch began */
+    card_monitor *monitor;            /* NULL unless the device is a card with a PCI address */
+    atomic_bool is_too_hot;           /* It may be read without the lock. */
+    double last_temperature;          /* when one was last read, by the monotonic clock */
+    bool lacks_temperature;           /* whether the operator has been told that there is none */
+    uint64_t verdicts[VERDICT_COUNT]; /* of this device's finds */
+
+    double batch_tries_per_find; /* the miner's when the batch began */
+    uint64_t batch_serial;       /* the miner's job_serial when the batch began */
     uint64_t hashes_before_batch;
     double pace; /* tries a second in the last batch */
     _Atomic uint64_t hashes;
@@ -44,6 +52,9 @@ struct worker {
         bool is_building, is_ahead;
         uint32_t height;
         double fraction;
+        /* A table of this many rows did not fit, and none as large is tried before that time. */
+        uint32_t unfit_rows;
+        double unfit_until;
     } table;
 
     /* This ring has the count of hashes at each of the last seconds, for working out the rate. */
@@ -60,13 +71,17 @@ cmill_status workers_create(miner *owner);
 /* Starts each worker's thread, which calls `hash` with `state`. */
 void workers_start(miner *owner, hashing_loop *hash, void *state);
 
-/* Frees the workers, once their threads have ended. */
+/* Frees the workers and their monitors, once their threads have ended. */
 void workers_destroy(miner *owner);
 
 /* Makes the miner fail if every device is down, even if they have not used up their retries. */
 void workers_require_one(miner *owner);
 
-/* Returns false once the miner is stopping, or once a standby worker is no longer needed. */
+/* Returns false for a standby worker while some GPU works. */
+bool worker_is_needed(const worker *self);
+
+/* Returns false once the miner is stopping, or once a standby worker is no longer needed. While the
+ * card is too hot, it waits with the lock released. */
 bool worker_may_go_on(worker *self);
 
 /* Waits for up to a second for the shared state to change. A hashing loop calls this when it has
@@ -77,7 +92,7 @@ void worker_idle(worker *self);
 uint64_t worker_tries_in(const worker *self, double seconds);
 
 /* Call these before and after a scan that is given &self->run and &self->error. The first releases
- * the lock, and the second takes it again. A new job or a stop cancels the scan, and
+ * the lock, and the second takes it again. A new job, a stop or heat cancels the scan, and
  * worker_end_batch turns that status into CMILL_OK. */
 void worker_begin_batch(worker *self);
 cmill_status worker_end_batch(worker *self, cmill_status status);

@@ -25,6 +25,7 @@
     X(curl_easy_recv)                                                                              \
     X(curl_easy_strerror)                                                                          \
     X(curl_easy_cleanup)                                                                           \
+    X(curl_multi_setopt)                                                                           \
     X(curl_multi_init)                                                                             \
     X(curl_multi_add_handle)                                                                       \
     X(curl_multi_perform)                                                                          \
@@ -38,6 +39,7 @@
  * used as members of curl_api. */
 #undef curl_easy_setopt
 #undef curl_easy_getinfo
+#undef curl_multi_setopt
 
 typedef struct {
     CURL_FUNCTIONS(FUNCTION_POINTER)

@@ -2,17 +2,37 @@
 #include "net/http.h"
 
 #include "base/ascii.h"
+#include "net/secrets.h"
+#include "os/clock.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Retry-After is obeyed for at most this many timeouts, so that one reply cannot stop the work. */
+#define MAX_RETRY_AFTER_FACTOR 5.0
+
+typedef struct {
+    char text[64];
+} header_value;
 
 typedef struct {
     char *body;
     size_t size;     /* of the body */
     size_t received; /* the bytes of the headers and the body together */
-    time_t date;
+    header_value date, retry_after;
     bool lacks_memory;
 } download;
+
+/* Copies the value of a header line, if the line starts with `name`. */
+static void keep_header(header_value *value, const char *name, const char *line, size_t size) {
+    const size_t skipped = strlen(name);
+    if (size <= skipped || size >= sizeof value->text ||
+        !ascii_starts_with_ignoring_case(line, name))
+        return;
+    memcpy(value->text, line + skipped, size - skipped);
+    value->text[size - skipped] = '\0';
+}
 
 /* libcurl calls this for each header line, and take_body for each piece of the body. Returning 0
  * from either aborts the transfer. */
@@ -21,14 +41,8 @@ static size_t take_header(char *line, size_t one, size_t size, void *state) {
     download *got = state;
     got->received += size;
     if (got->received > MAX_REPLY_SIZE) return 0;
-    static const char name[] = "Date:";
-    char date[64];
-    const size_t skipped = strlen(name);
-    if (size > skipped && size < sizeof date && ascii_starts_with_ignoring_case(line, name)) {
-        memcpy(date, line + skipped, size - skipped);
-        date[size - skipped] = '\0';
-        got->date = libcurl.curl_getdate(date, NULL);
-    }
+    keep_header(&got->date, "Date:", line, size);
+    keep_header(&got->retry_after, "Retry-After:", line, size);
     return size;
 }
 
@@ -75,16 +89,61 @@ static cmill_status exchange(channel *self, const http_request *request,
     return FAIL_SERVER(error, "its reply is larger than the limit of 1 MiB");
 }
 
+/* Returns the seconds that Retry-After asks for. It gives either those or a date. */
+static double requested_pause(const download *got, time_t date) {
+    char *rest;
+    const unsigned long seconds = strtoul(got->retry_after.text, &rest, 10);
+    if (!rest[strspn(rest, " \t\r\n")]) return (double)seconds;
+    const time_t until = libcurl.curl_getdate(got->retry_after.text, NULL);
+    return (double)until - (double)(date > 0 ? date : time(NULL));
+}
+
+static json_t *error_text_of(const http_reply *reply) {
+    json_t *error = json_object_get(reply->json, "error");
+    json_t *const places[] = {json_object_get(reply->json, "detail"),
+                              json_object_get(reply->json, "reason"),
+                              json_object_get(error, "message"), error};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (json_is_string(places[i])) return places[i];
+    return NULL;
+}
+
+static cmill_status hide_in_error_text(const channel *self, http_reply *reply, cmill_error *error) {
+    json_t *text = error_text_of(reply);
+    if (!text) return CMILL_OK;
+    char *hidden = channel_hide_secrets(self, json_string_value(text));
+    const bool is_set = hidden && json_string_set_nocheck(text, hidden) == 0;
+    free(hidden);
+    if (is_set) return CMILL_OK;
+    json_decref(reply->json);
+    reply->json = NULL;
+    return FAIL_MEMORY(error, "a server's reply");
+}
+
 cmill_status http_call(channel *self, http_request request, http_reply *reply, cmill_error *error) {
+    while (monotonic_seconds() < *self->quiet_until && !*self->owner.is_stopping)
+        channel_pause(self, *self->quiet_until - monotonic_seconds());
+    char heading[96];
+    snprintf(heading, sizeof heading, "%s %s", request.body ? "POST" : "GET", request.path);
+    channel_trace(self, true, heading, request.body, request.body ? strlen(request.body) : 0);
     struct curl_slist *headers = NULL;
     download got = {0};
     cmill_status status = exchange(self, &request, &headers, &got, error);
-    *reply = (http_reply){.date = got.date};
+    *reply = (http_reply){.date = libcurl.curl_getdate(got.date.text, NULL)};
     if (status == CMILL_OK) {
         libcurl.curl_easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &reply->status);
+        snprintf(heading, sizeof heading, "%ld", reply->status);
+        channel_trace(self, false, heading, got.body, got.size);
+        const double asked =
+            reply->status < HTTP_BAD_REQUEST ? 0 : requested_pause(&got, reply->date);
+        const double pause =
+            fmax(fmin(asked, MAX_RETRY_AFTER_FACTOR * self->timeout), self->request_gap);
+        *self->quiet_until = fmax(*self->quiet_until, monotonic_seconds() + pause);
         if (parse_server_json(got.body ? got.body : "", got.size, &reply->json, &reply->fault) ==
             CMILL_ERROR_MEMORY)
             status = FAIL_MEMORY(error, "a server's reply");
+        else
+            status = hide_in_error_text(self, reply, error);
     }
     channel_release(self);
     libcurl.curl_slist_free_all(headers);
@@ -93,13 +152,7 @@ cmill_status http_call(channel *self, http_request request, http_reply *reply, c
 }
 
 const char *http_error_message(const http_reply *reply) {
-    const json_t *error = json_object_get(reply->json, "error");
-    const json_t *const places[] = {json_object_get(reply->json, "detail"),
-                                    json_object_get(reply->json, "reason"),
-                                    json_object_get(error, "message"), error};
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (json_is_string(places[i])) return json_string_value(places[i]);
-    return NULL;
+    return json_string_value(error_text_of(reply));
 }
 
 cmill_status http_require_json(const http_reply *reply, cmill_error *error) {

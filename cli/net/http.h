@@ -10,6 +10,7 @@ enum {
     HTTP_OK = 200,
     HTTP_BAD_REQUEST = 400,
     HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
     HTTP_REQUEST_TIMEOUT = 408,
     HTTP_TOO_MANY_REQUESTS = 429,
     HTTP_SERVER_ERROR = 500
@@ -31,7 +32,8 @@ typedef struct {
 } http_reply;
 
 /* Sends a request and waits for its reply, with the owner's lock released. It succeeds if a whole
- * reply came, whatever the reply's HTTP status is. */
+ * reply came, whatever the reply's HTTP status is. If the server has asked for a pause with
+ * Retry-After, that comes first. The channel's secrets are hidden in the reply's error message. */
 cmill_status http_call(channel *self, http_request request, http_reply *reply, cmill_error *error);
 
 /* Returns the error message in a reply's JSON, or NULL if there is none. */

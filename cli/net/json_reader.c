@@ -2,6 +2,7 @@
  * text. */
 #include "net/json_reader.h"
 
+#include "base/ascii.h"
 #include "format/codec.h"
 
 #include <errno.h>
@@ -124,4 +125,10 @@ bool json_read_whole(const json_t *value, uint64_t max, uint64_t *number) {
 
 bool json_read_hex(const json_t *value, uint8_t *bytes, size_t size) {
     return json_is_string(value) && cmill_hex_decode(bytes, size, json_string_value(value));
+}
+
+bool mentions(const char *text, const char *words) {
+    for (; *text; text++)
+        if (ascii_starts_with_ignoring_case(text, words)) return true;
+    return false;
 }

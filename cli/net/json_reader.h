@@ -17,6 +17,9 @@
  * characters. The message of a failure never quotes the text. */
 cmill_status parse_server_json(const char *text, size_t size, json_t **value, cmill_error *error);
 
+/* Returns whether a server's text has these words in it, in upper or lower case. */
+bool mentions(const char *text, const char *words);
+
 /* The next three functions accept a number or a string, and return NULL or false for anything
  * else. */
 

@@ -31,12 +31,26 @@ static const url_scheme schemes[] = {
      .shown = "stratum+ssl://",
      .is_secure = true,
      .kinds = 1 << URL_STRATUM},
+    {.given = "ssl://", .shown = "stratum+ssl://", .is_secure = true, .kinds = 1 << URL_STRATUM},
+    {.given = "tls://", .shown = "stratum+ssl://", .is_secure = true, .kinds = 1 << URL_STRATUM},
+    {.given = "tcp://", .shown = "stratum+tcp://", .kinds = 1 << URL_STRATUM},
+    {.given = "stratum://", .shown = "stratum+tcp://", .kinds = 1 << URL_STRATUM},
+    {.given = "", .shown = "stratum+tcp://", .kinds = 1 << URL_STRATUM},
+    {.given = "http://", .shown = "http://", .kinds = 1 << URL_PROXY},
+    {.given = "https://", .shown = "https://", .is_secure = true, .kinds = 1 << URL_PROXY},
+    {.given = "socks4://", .shown = "socks4://", .kinds = 1 << URL_PROXY},
+    {.given = "socks4a://", .shown = "socks4a://", .kinds = 1 << URL_PROXY},
+    {.given = "socks5://", .shown = "socks5://", .kinds = 1 << URL_PROXY},
+    {.given = "socks5h://", .shown = "socks5h://", .kinds = 1 << URL_PROXY},
+    {.given = "", .shown = "socks5h://", .kinds = 1 << URL_PROXY},
 };
 
 static const char *const forms[] = {
     [URL_WEB] = "https://HOST[:PORT][/PATH], or http://",
     [URL_RPC] = "https://HOST[:PORT][/PATH], or http://, wss:// or ws://",
     [URL_STRATUM] = "stratum+tcp://HOST:PORT, or stratum+ssl:// for TLS",
+    [URL_PROXY] = "socks5h://[USER:PASSWORD@]HOST:PORT, or socks5://, socks4://, http:// or "
+                  "https://, or the word none",
 };
 
 typedef struct {
@@ -74,14 +88,16 @@ static const char *describe_url(server_url *url, CURLU *parsed, const url_scheme
     for (char *at = host.text; *at; at++) *at = (char)tolower((unsigned char)*at);
     drop_last_slashes(path.text);
     if (kind != URL_RPC && strpbrk(url->address, "?#")) return "has a ? or # part";
-    if (kind == URL_STRATUM && !*port.text) return "has no port";
+    if ((kind == URL_STRATUM || kind == URL_PROXY) && !*port.text) return "has no port";
     if (kind == URL_STRATUM && (*path.text || strchr(url->address, '@')))
         return "has more than a host and port (the login goes in --user)";
-    if (kind != URL_STRATUM && strcmp(port.text, url->is_secure ? "443" : "80") == 0)
+    if ((kind == URL_WEB || kind == URL_RPC) &&
+        strcmp(port.text, url->is_secure ? "443" : "80") == 0)
         *port.text = '\0';
     snprintf(url->name, sizeof url->name, "%.16s%.260s%s%.6s", scheme->shown, host.text,
              *port.text ? ":" : "", port.text);
     snprintf(url->identity, sizeof url->identity, "%s%s", url->name, path.text);
+    snprintf(url->host, sizeof url->host, "%.260s", host.text);
     url->is_loopback = is_loopback(host.text);
     if (kind != URL_RPC) drop_last_slashes(url->address);
     return NULL;
@@ -95,7 +111,9 @@ static bool is_plain_ascii(const char *text) {
 /* Returns the scheme that `text` starts with, or NULL if it has none that this kind allows. */
 static const url_scheme *find_scheme(const char *text, url_kind kind) {
     for (const url_scheme *each = schemes; each < schemes + COUNT_OF(schemes); each++)
-        if (each->kinds >> kind & 1 && ascii_starts_with_ignoring_case(text, each->given))
+        if (each->kinds >> kind & 1 &&
+            (*each->given ? ascii_starts_with_ignoring_case(text, each->given)
+                          : !strstr(text, "://")))
             return each;
     return NULL;
 }
@@ -122,5 +140,9 @@ cmill_status parse_url(server_url *url, const char *option, const char *text, ur
     if (!parsed) return FAIL_MEMORY(error, "a URL");
     const char *fault = describe_url(url, parsed, scheme, kind);
     libcurl.curl_url_cleanup(parsed);
-    return fault ? fail_url(option, fault, kind, error) : CMILL_OK;
+    if (fault) return fail_url(option, fault, kind, error);
+    if (kind == URL_PROXY)
+        snprintf(url->address, sizeof url->address, "%s%s", scheme->shown,
+                 text + strlen(scheme->given));
+    return CMILL_OK;
 }

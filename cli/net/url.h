@@ -5,20 +5,22 @@
 #include "checkmill/core.h"
 
 typedef enum {
-    URL_WEB,    /* http(s)://; the paths of an API are appended to it */
-    URL_RPC,    /* http(s):// or ws(s)://; it is used unchanged */
-    URL_STRATUM /* stratum+tcp:// or stratum+ssl://, with a port */
+    URL_WEB,     /* http(s)://; the paths of an API are appended to it */
+    URL_RPC,     /* http(s):// or ws(s)://; it is used unchanged */
+    URL_STRATUM, /* stratum+tcp://, stratum+ssl://, their short forms or none, with a port */
+    URL_PROXY    /* a kind of proxy that libcurl knows, or no scheme for SOCKS5 */
 } url_kind;
 
 enum { MAX_URL_LENGTH = 2000 };
 
 typedef struct {
-    /* This form is for libcurl, and always starts with http:// or https://. */
+    /* This form is for libcurl, and starts with http:// or https:// unless it is a proxy's. */
     char address[MAX_URL_LENGTH + 16];
     /* This form is for messages. It has no user or path, since either may contain a key. */
     char name[300];
     /* This form is for comparing. It is the same for every way of writing one server's URL. */
     char identity[MAX_URL_LENGTH + 320];
+    char host[261]; /* in lower case; an IPv6 address is in brackets */
     bool is_secure, is_loopback;
 } server_url;
 

@@ -27,7 +27,8 @@ typedef struct cmill_bittensor_find {
     bool found; /* if false, the rest is zero */
 } cmill_bittensor_find;
 
-/* Reads an account id from an SS58 address of any network, or from 64 hex digits. */
+/* Reads an account id from an SS58 address of any network, from a receiving address (tao_...), or
+ * from 64 hex digits. */
 CMILL_API cmill_status cmill_bittensor_parse_key(const char *text, uint8_t key[32],
                                                  cmill_error *error);
 

@@ -3,6 +3,7 @@
  *     MISHAP="kill N"   SIGKILL at the Nth step: around a sync, unlink, send, rename or pwrite
  *     MISHAP="full N"   SQLite finds the disk full from the Nth sync on
  *     MISHAP="fail N"   the disk is full for the Nth sync, rename or pwrite alone
+ *     MISHAP="hold N"   from the Nth sync on, each waits while there is a file called "hold"
  *     NO_EXCHANGE=1     two names cannot be exchanged, as on NFS
  *
  * It also copies the Webcash journal to "synced" whenever that is synced, to show what a power cut
@@ -62,6 +63,7 @@ static void keep_if_journal(int descriptor) {
 int fsync(int descriptor) {
     step(0);
     syncs++;
+    while (is_due("hold", syncs) && access("hold", F_OK) == 0) usleep(1000);
     keep_if_journal(descriptor);
     return fails_now() ? -1 : 0;
 }

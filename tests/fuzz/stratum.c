@@ -13,6 +13,8 @@ static cmill_status record_event(void *state, const stratum_event *event, cmill_
     const ergo_work *job = &self->session.job;
     self->digest =
         31 * self->digest + event->kind + event->id + (event->text ? strlen(event->text) : 0);
+    self->digest += event->line_size + event->port + event->wait_seconds;
+    expect(event->port <= UINT16_MAX && event->line_size <= MAX_STRATUM_LINE);
     if (event->kind != STRATUM_JOB) return CMILL_OK;
     const uint64_t free_bits = job->nonces.last - job->nonces.first;
     expect(self->session.is_authorized && !u256_is_zero(u256_load_be(job->target)));

@@ -14,7 +14,7 @@
 /* A request that is refused for coming too soon is tried this often. Public hosts allow about one
  * request a second. */
 enum { TRIES_WHEN_LIMITED = 3 };
-#define LIMITED_PAUSE_SECONDS 1.1
+#define LIMITED_PAUSE_SECONDS 1.0
 
 /* A storage key is twox128("SubtensorModule"), which is this, then twox128 of the item's name, and
  * then the item's own keys. */
@@ -36,7 +36,7 @@ enum {
     POW_ALLOWED,
     UID,
     LAST_WORK_BLOCK,
-    IN_BLOCK,
+    MAX_NEURONS,
     MAX_IN_A_BLOCK,
     EXISTS,
     OWNER,
@@ -74,11 +74,11 @@ static const storage_item items[ITEM_COUNT] = {
                          .keys = BY_HOTKEY,
                          .size = 8,
                          .when_absent = 0},
-    [IN_BLOCK] = {.name = "RegistrationsThisBlock",
-                  .name_hash = "1b3fb8eab74d7b0ba55c892d38ff23cc",
-                  .keys = BY_SUBNET,
-                  .size = 2,
-                  .when_absent = 0},
+    [MAX_NEURONS] = {.name = "MaxAllowedUids",
+                     .name_hash = "fabe6b131d9fa6e6d6cacbe7586c3b8a",
+                     .keys = BY_SUBNET,
+                     .size = 2,
+                     .when_absent = UINT16_MAX}, /* It matters only that the default is not 0. */
     [MAX_IN_A_BLOCK] = {.name = "MaxRegistrationsPerBlock",
                         .name_hash = "5c42f45df5bee15784582e489bd453c9",
                         .keys = BY_SUBNET,
@@ -96,17 +96,23 @@ static const storage_item items[ITEM_COUNT] = {
                .when_absent = 0},
 };
 
+void keep_to_public_limit(channel *node) {
+    node->request_gap = LIMITED_PAUSE_SECONDS;
+}
+
 static cmill_status post(channel *node, const char *body, http_reply *reply, cmill_error *error) {
     for (int tries = 1;; tries++) {
         TRY(http_call(node, (http_request){.path = "", .body = body}, reply, error));
         if (reply->status != HTTP_TOO_MANY_REQUESTS || tries == TRIES_WHEN_LIMITED)
             return http_require_json(reply, error);
         json_decref(reply->json);
+        keep_to_public_limit(node);
         channel_pause(node, LIMITED_PAUSE_SECONDS);
     }
 }
 
-/* Calls a method of the node. It releases `params`, and the caller releases *result. */
+/* Calls a method of the node. It releases `params`, and the caller releases *result. If the node
+ * answers with an error, the status is CMILL_ERROR_INPUT. */
 static cmill_status call(channel *node, const char *method, json_t *params, json_t **result,
                          cmill_error *error) {
     json_t *request = json_pack("{s:s, s:i, s:s, s:o}", "jsonrpc", "2.0", "id", 1, "method", method,
@@ -117,12 +123,22 @@ static cmill_status call(channel *node, const char *method, json_t *params, json
     cmill_status status = body ? post(node, body, &reply, error) : FAIL_MEMORY(error, "a request");
     *result = status == CMILL_OK ? json_incref(json_object_get(reply.json, "result")) : NULL;
     if (status == CMILL_OK && !*result)
-        status = FAIL_SERVER(error, "%s failed: '%.300s'", method,
-                             http_error_message(&reply) ? http_error_message(&reply)
-                                                        : "no reason given");
+        status =
+            FAIL_INPUT(error, "%s failed: '%.300s'", method,
+                       http_error_message(&reply) ? http_error_message(&reply) : "no reason given");
     json_decref(reply.json);
     free(body);
     return status;
+}
+
+cmill_status fetch_runtime_version(channel *node, uint64_t *version, cmill_error *error) {
+    json_t *runtime;
+    const cmill_status status =
+        call(node, "state_getRuntimeVersion", json_array(), &runtime, error);
+    if (!json_read_whole(json_object_get(runtime, "specVersion"), UINT32_MAX, version))
+        *version = 0;
+    json_decref(runtime);
+    return status == CMILL_ERROR_INPUT ? CMILL_OK : status;
 }
 
 cmill_status fetch_head_number(channel *node, uint64_t *number, cmill_error *error) {
@@ -209,7 +225,7 @@ static cmill_status read_subnet(const json_t *result, const registration *wanted
             is_present[OWNER] && memcmp(bytes[OWNER], wanted->coldkey, sizeof wanted->coldkey) != 0,
         .difficulty = max_u64(floor, min_u64(numbers[DIFFICULTY], numbers[MAX_DIFFICULTY])),
         .last_work_block = numbers[LAST_WORK_BLOCK],
-        .registrations_in_block = numbers[IN_BLOCK],
+        .max_neurons = numbers[MAX_NEURONS],
         .max_in_a_block = numbers[MAX_IN_A_BLOCK]};
     return CMILL_OK;
 }

@@ -16,8 +16,16 @@ typedef struct {
     bool exists, allows_pow, is_registered, has_other_owner;
     uint64_t difficulty;      /* clamped to the subnet's minimum and maximum */
     uint64_t last_work_block; /* the last block whose work the hotkey used; 0 for none */
-    uint64_t registrations_in_block, max_in_a_block;
+    uint64_t max_in_a_block, max_neurons;
 } subnet_state;
+
+/* Spaces the channel's requests as public hosts demand. That also happens by itself once a node has
+ * refused a request for coming too soon. */
+void keep_to_public_limit(channel *node);
+
+/* Fetches the version of the chain's runtime. It sets *version to 0 if the node answers that it
+ * will not say. */
+cmill_status fetch_runtime_version(channel *node, uint64_t *version, cmill_error *error);
 
 /* Fetches the number of the chain's latest block. */
 cmill_status fetch_head_number(channel *node, uint64_t *number, cmill_error *error);

@@ -17,6 +17,10 @@
 /* A proof for block W can be submitted in blocks W + 1 to W + 5. */
 enum { PROOF_LIFE_BLOCKS = 5 };
 enum { SUBTENSOR_PALLET = 7, POW_REGISTER_CALL = 152 };
+/* The first of these runtimes has no such call, and the other two are known to have it. */
+enum { RUNTIME_WITHOUT_CALL = 425, FIRST_KNOWN_RUNTIME = 475, LAST_KNOWN_RUNTIME = 497 };
+/* Once mining has begun, an obstacle ends it only if this many readings in a row show one. */
+enum { READINGS_OF_AN_OBSTACLE = 3 };
 
 #define BLOCK_SECONDS 12.0
 /* The time between polls adapts to the chain, within these bounds. A development chain's blocks
@@ -38,6 +42,8 @@ typedef struct {
     server_url url;
     channel node;
 
+    bool has_checked_runtime;
+    unsigned obstacles_in_a_row;
     chain_block head;
     subnet_state subnet;            /* at the head */
     double head_read, poll_seconds; /* when the head was read, and the time between polls */
@@ -49,6 +55,7 @@ typedef struct {
     /* These are valid while the miner holds_unsaved_find. */
     challenge proven;
     cmill_bittensor_find proof;
+    worker *finder;
 } bittensor_miner;
 
 static cmill_status hash_bittensor(worker *device, void *state) {
@@ -73,6 +80,7 @@ static cmill_status hash_bittensor(worker *device, void *state) {
         self->miner->holds_unsaved_find = true;
         self->proven = taken;
         self->proof = find;
+        self->finder = device;
         miner_notify_all(self->miner);
     }
     return CMILL_OK;
@@ -85,13 +93,13 @@ static const char *find_obstacle(const subnet_state *subnet) {
     if (!subnet->allows_pow)
         return "proof-of-work (PoW) registration is off; its owner can turn it on";
     if (subnet->has_other_owner) return "the hotkey belongs to another coldkey";
+    if (subnet->max_neurons == 0) return "its limit of neurons (MaxAllowedUids) is 0";
     return subnet->max_in_a_block ? NULL : "its limit of registrations in a block is 0";
 }
 
-/* Returns the reason why it would accept none for the present block, or NULL. */
+/* Returns the reason why it would accept none for the present block, or NULL. It is no reason that
+ * this block's registrations are used up, since the proof goes into a later one. */
 static const char *find_delay(const bittensor_miner *self) {
-    if (self->subnet.registrations_in_block >= self->subnet.max_in_a_block)
-        return "the block's registrations are used up";
     if (self->head.number == 0) return "the chain has no block to work on yet";
     return self->head.number <= self->subnet.last_work_block
                ? "the hotkey has used this block's work already"
@@ -126,22 +134,60 @@ static void post_challenge(bittensor_miner *self, bool is_new_head) {
          "block %" PRIu64 ", difficulty %" PRIu64, self->head.number, posted->difficulty);
 }
 
+static cmill_status check_runtime(bittensor_miner *self, cmill_error *error) {
+    uint64_t version;
+    TRY(fetch_runtime_version(&self->node, &version, error));
+    self->has_checked_runtime = true;
+    if (version == 0 || (version >= FIRST_KNOWN_RUNTIME && version <= LAST_KNOWN_RUNTIME))
+        return CMILL_OK;
+    if (version <= RUNTIME_WITHOUT_CALL) {
+        cmill_error_format(error,
+                           "%s has runtime %" PRIu64 ", which is too old to have pow_register",
+                           self->url.name, version);
+        miner_check(self->miner, CMILL_ERROR_IO, error);
+        return CMILL_ERROR_IO;
+    }
+    emit(self->miner, EVENT_WARNING, "warning", NULL,
+         "%s has runtime %" PRIu64
+         ", and the encoded call is known to suit only %d to %d; have the "
+         "SDK compose the call from the proof's other fields",
+         self->url.name, version, FIRST_KNOWN_RUNTIME, LAST_KNOWN_RUNTIME);
+    return CMILL_OK;
+}
+
+/* Fails if the subnet takes no proof, and stops the miner once that is certain. */
+static cmill_status check_subnet(bittensor_miner *self, const subnet_state *subnet,
+                                 cmill_error *error) {
+    const char *obstacle = find_obstacle(subnet);
+    self->obstacles_in_a_row = obstacle ? self->obstacles_in_a_row + 1 : 0;
+    if (!obstacle) return CMILL_OK;
+    cmill_error_format(error, "subnet %u takes no proof for this hotkey: %s", self->wanted.netuid,
+                       obstacle);
+    if (self->head_read == 0 || self->obstacles_in_a_row >= READINGS_OF_AN_OBSTACLE)
+        miner_check(self->miner, CMILL_ERROR_IO, error);
+    return CMILL_ERROR_IO;
+}
+
 /* Polls the head, and updates the challenge. That takes one request if the head has not moved. It
  * takes three if the head has moved, if the last full reading is a block's time old, or if
  * `force_refresh` is set. */
 static cmill_status follow_head(bittensor_miner *self, bool force_refresh, cmill_error *error) {
+    if (!self->has_checked_runtime) TRY(check_runtime(self, error));
     const double now = monotonic_seconds(), since = now - self->head_read;
     chain_block head;
+    const double asked = fmax(now, *self->node.quiet_until);
     TRY(fetch_head_number(&self->node, &head.number, error));
+    self->miner->latency = monotonic_seconds() - asked;
     note_server_up(self->miner, self->url.name);
-    if (!force_refresh && self->has_challenge && head.number == self->head.number &&
-        since < BLOCK_SECONDS) {
+    if (!force_refresh && self->head_read > 0 && self->obstacles_in_a_row == 0 &&
+        head.number == self->head.number && since < BLOCK_SECONDS) {
         self->poll_seconds = fmin(1.5 * self->poll_seconds, MAX_POLL_SECONDS);
         return CMILL_OK;
     }
     subnet_state subnet;
     TRY(fetch_block_hash(&self->node, &head, error));
     TRY(fetch_subnet(&self->node, &self->wanted, &head, &subnet, error));
+    TRY(check_subnet(self, &subnet, error));
     /* If blocks were missed, poll as often as they come. */
     if (head.number > self->head.number + 1 && self->head_read > 0)
         self->poll_seconds =
@@ -149,15 +195,9 @@ static cmill_status follow_head(bittensor_miner *self, bool force_refresh, cmill
                  MAX_POLL_SECONDS);
     const bool is_new_head = memcmp(&head, &self->head, sizeof head) != 0;
     self->head = head;
+    self->miner->height = head.number;
     self->head_read = now;
     self->subnet = subnet;
-    const char *obstacle = find_obstacle(&subnet);
-    if (obstacle) {
-        cmill_error_format(error, "subnet %u takes no proof for this hotkey: %s",
-                           self->wanted.netuid, obstacle);
-        miner_check(self->miner, CMILL_ERROR_IO, error);
-        return CMILL_ERROR_IO;
-    }
     post_challenge(self, is_new_head);
     return CMILL_OK;
 }
@@ -187,7 +227,7 @@ static void print_solution(bittensor_miner *self) {
          "solution for netuid %u: work_block %" PRIu64
          ", nonce %s, work %s, call %s; submit it by block %" PRIu64,
          wanted->netuid, block, nonce.text, work.text, call_hex, block + PROOF_LIFE_BLOCKS);
-    self->miner->verdicts[ACCEPTED]++;
+    count_verdict(self->miner, self->finder, ACCEPTED);
     miner_count_solution(self->miner);
 }
 
@@ -221,7 +261,7 @@ static cmill_status report_proof(bittensor_miner *self, cmill_error *error) {
     const char *flaw;
     TRY(recheck_proof(self, &flaw, error));
     if (flaw)
-        emit_verdict(self->miner, STALE,
+        emit_verdict(self->miner, self->finder, STALE,
                      json_pack("{s:I}", "work_block", (json_int_t)self->proven.block.number),
                      "a proof is", flaw);
     else
@@ -246,7 +286,7 @@ static void follow_chain(void *state) {
                                                               : follow_head(self, false, &error);
         if (status == CMILL_OK) {
             failures = 0;
-            due = monotonic_seconds() + self->poll_seconds;
+            due = monotonic_seconds() + fmin(self->poll_seconds, longest_retry_pause(owner));
         } else if (!miner_is_stopping(owner)) {
             if (monotonic_seconds() > self->head_read + PROOF_LIFE_BLOCKS * BLOCK_SECONDS)
                 withdraw_challenge(self);
@@ -266,7 +306,10 @@ static cmill_status open_bittensor(miner *owner, void *state) {
     TRY(read_registration(use, &self->wanted));
     TRY(parse_url(&self->url, "--rpc", option_value(use, "--rpc"), URL_RPC, use->error));
     TRY(draw_random(&self->next_nonce, sizeof self->next_nonce, use->error));
-    return miner_open_channel(owner, &self->node, &self->url, use->error);
+    TRY(miner_open_channel(owner, &self->node, &self->url, use->error));
+    /* A node with TLS on another machine is probably a public one. */
+    if (self->url.is_secure && !self->url.is_loopback) keep_to_public_limit(&self->node);
+    return CMILL_OK;
 }
 
 static void connect_bittensor(void *state) {
@@ -279,6 +322,7 @@ static void close_bittensor(void *state) {
 
 static cmill_status mine(invocation *use) {
     static const mining_plan plan = {.name = "bittensor",
+                                     .timeout = USUAL_TIMEOUT_SECONDS,
                                      .open = open_bittensor,
                                      .connect = connect_bittensor,
                                      .hash = hash_bittensor,
@@ -300,5 +344,7 @@ const command bittensor_mine_command = {
             {0},
         },
     .family_options = miner_options,
+    .aliases = miner_aliases,
+    .takes_card_numbers = true,
     .run = mine,
 };

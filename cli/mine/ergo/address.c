@@ -25,7 +25,7 @@ static bool has_known_form(const uint8_t *address, size_t body_size) {
 cmill_status check_payout_address(const char *login, cmill_error *error) {
     static const char solo[] = "solo:";
     const char *start = login + (strncmp(login, solo, strlen(solo)) == 0 ? strlen(solo) : 0);
-    const size_t length = strcspn(start, "."), span = strspn(start, BASE58_ALPHABET);
+    const size_t length = strcspn(start, WORKER_SEPARATORS), span = strspn(start, BASE58_ALPHABET);
     if (span < length)
         return FAIL_INPUT(error,
                           "character %zu cannot be in an Ergo address, which is base58 (no 0, O, I "

@@ -4,7 +4,10 @@
 
 #include "checkmill/core.h"
 
-/* Fails unless the login, up to its first dot and after any "solo:", is an Ergo address. */
+/* One of these stands between the address and the name of the worker in a login. */
+#define WORKER_SEPARATORS "./"
+
+/* Fails unless the login, up to its worker and after any "solo:", is an Ergo address. */
 cmill_status check_payout_address(const char *login, cmill_error *error);
 
 #endif

@@ -3,8 +3,10 @@
 #include "mine/ergo/dispatcher.h"
 
 #include "format/codec.h"
-#include "mine/events.h"
+#include "mine/status.h"
+#include "os/clock.h"
 #include "os/entropy.h"
+#include "os/memory.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -48,17 +50,39 @@ uint32_t dispatcher_rows(const ergo_dispatcher *self, uint32_t height) {
     return self->rows ? self->rows : cmill_ergo_rows(height);
 }
 
+bool dispatcher_is_too_large(const ergo_dispatcher *self, const worker *device, uint32_t height) {
+    return monotonic_seconds() < device->table.unfit_until &&
+           dispatcher_rows(self, height) >= device->table.unfit_rows;
+}
+
+cmill_status dispatcher_check_room(const ergo_dispatcher *self, uint32_t height,
+                                   cmill_error *error) {
+    const miner *owner = self->miner;
+    bool was_refused = false;
+    for (const worker *each = owner->workers; each < owner->workers + owner->worker_count; each++) {
+        if (each->is_down || !worker_is_needed(each)) continue;
+        if (!dispatcher_is_too_large(self, each, height)) return CMILL_OK;
+        was_refused = true;
+    }
+    if (!was_refused) return CMILL_OK;
+    return FAIL(error, CMILL_ERROR_TOO_LARGE,
+                "its job at height %" PRIu32 " needs a table of %s, which fits on no device",
+                height, cmill_size_text((uint64_t)dispatcher_rows(self, height) * ROW_SIZE).text);
+}
+
 void dispatcher_set_job(ergo_dispatcher *self, const ergo_work *job, bool voids_older) {
     const ergo_work *old = &self->job;
+    const bool has_same_nonces = memcmp(&job->nonces, &old->nonces, sizeof job->nonces) == 0;
     const bool has_same_height_and_nonces =
-        self->has_height && job->height == old->height &&
-        memcmp(&job->nonces, &old->nonces, sizeof job->nonces) == 0;
+        self->has_height && job->height == old->height && has_same_nonces;
     const bool is_same = has_same_height_and_nonces && strcmp(job->id, old->id) == 0 &&
                          memcmp(job->msg, old->msg, sizeof job->msg) == 0;
     if (is_same && self->has_job && memcmp(job->target, old->target, sizeof job->target) == 0)
         return;
     if (!has_same_height_and_nonces || (voids_older && !is_same)) self->generation++;
+    if (!has_same_nonces) self->first_valid_generation = self->generation;
     self->job = *job;
+    self->miner->height = job->height;
     self->has_job = self->has_height = true;
     self->is_used_up = false;
     const double tries = 0x1p256 / u256_to_double(u256_load_be(job->target));
@@ -67,12 +91,16 @@ void dispatcher_set_job(ergo_dispatcher *self, const ergo_work *job, bool voids_
          json_pack("{s:o, s:I, s:s, s:f}", "id", json_escaped(job->id), "height",
                    (json_int_t)job->height, "msg", format_hex_32_bytes(job->msg).text,
                    "tries_per_find", tries),
-         "job %.40s%sat height %" PRIu32 "; a find takes %.3g tries", job->id, *job->id ? " " : "",
-         job->height, tries);
+         "job %.40s%sat height %" PRIu32 "; difficulty %s", job->id, *job->id ? " " : "",
+         job->height, format_scaled(tries, "").text);
 }
 
 void dispatcher_withdraw_job(ergo_dispatcher *self, bool voids_finds) {
-    if (voids_finds) self->generation++;
+    if (voids_finds) {
+        self->generation++;
+        self->first_valid_generation = self->generation;
+        self->sends_late_finds = false;
+    }
     self->has_job = false;
     miner_change_job(self->miner, 0);
 }
@@ -91,9 +119,6 @@ bool dispatcher_claim_nonces(ergo_dispatcher *self, uint64_t tries, cmill_ergo_j
     if (half >= SHARED_RANGE) range.first += self->salt % half;
     *scan = present_scan(self);
     scan->count = claim_nonces(&self->nonces, scan->msg, range, tries, &scan->start);
-    if (scan->count == 0 && !self->is_used_up)
-        emit(self->miner, EVENT_WARNING, "warning", NULL,
-             "every nonce that the pool's prefix leaves has been tried; waiting for the next job");
     self->is_used_up = scan->count == 0;
     return scan->count > 0;
 }
@@ -102,8 +127,10 @@ static void report_verdict(ergo_dispatcher *self, const ergo_find *find, verdict
                            const char *reason) {
     const short_text nonce = format_nonce(find->solution.nonce);
     char what[128];
-    snprintf(what, sizeof what, "nonce %s at height %" PRIu32, nonce.text, find->job.height);
-    emit_verdict(self->miner, outcome,
+    snprintf(what, sizeof what, "nonce %s at height %" PRIu32 "%s%.32s", nonce.text,
+             find->job.height, find->finder ? " from " : "",
+             find->finder ? find->finder->info.id : "");
+    emit_verdict(self->miner, find->finder, outcome,
                  json_pack("{s:o, s:I, s:s, s:s}", "job", json_escaped(find->job.id), "height",
                            (json_int_t)find->job.height, "nonce", nonce.text, "hit",
                            format_hex_32_bytes(find->solution.hit).text),
@@ -146,13 +173,19 @@ static bool record_if_new(ergo_dispatcher *self, const ergo_find *find) {
     return sqlite3_changes(self->sent.database) > 0;
 }
 
+static bool is_job_valid(const ergo_dispatcher *self, const ergo_find *find) {
+    return find->generation == self->generation ||
+           (self->sends_late_finds && find->generation + 1 == self->generation &&
+            find->generation >= self->first_valid_generation);
+}
+
 bool dispatcher_take_find(ergo_dispatcher *self, ergo_find *find) {
     while (self->find_count > 0 && self->miner->failure == CMILL_OK) {
         *find = self->finds[self->first_find];
         self->first_find = (self->first_find + 1) % MAX_WAITING_FINDS;
         self->find_count--;
         miner_notify_all(self->miner);
-        if (find->generation != self->generation)
+        if (!is_job_valid(self, find))
             report_verdict(self, find, STALE, "its job ended before it could be sent");
         else if (memcmp(find->solution.hit, self->job.target, sizeof self->job.target) >= 0)
             report_verdict(self, find, STALE, "the difficulty rose before it could be sent");

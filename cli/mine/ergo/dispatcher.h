@@ -7,12 +7,13 @@
 #include "mine/journal.h"
 #include "mine/workers.h"
 
-enum { MAX_WAITING_FINDS = 1024 };
+enum { MAX_WAITING_FINDS = 1024, ROW_SIZE = 32 };
 
 typedef struct {
     ergo_work job;
     uint64_t generation; /* the dispatcher's when the batch began */
     cmill_ergo_solution solution;
+    worker *finder; /* NULL if an earlier run made the find */
 } ergo_find;
 
 typedef struct {
@@ -28,9 +29,15 @@ typedef struct {
      */
     bool has_height;
     bool is_used_up; /* whether every nonce of the job has been handed out */
+    size_t batches_running;
     ergo_work job;
     /* This advances whenever older jobs become void. A find from an earlier generation is stale. */
     uint64_t generation;
+    /* Some pools still pay for the job before the current one. While `sends_late_finds` is set, its
+     * finds are sent too, unless their generation is below this one, which began with the current
+     * connection and prefix. */
+    uint64_t first_valid_generation;
+    bool sends_late_finds;
 
     /* This is a ring of the finds that wait to be sent. */
     ergo_find finds[MAX_WAITING_FINDS];
@@ -69,6 +76,13 @@ void dispatcher_record_verdict(ergo_dispatcher *self, const ergo_find *find, ver
 /* Looks in the journal for a winner of the current job that an earlier run sent without getting an
  * answer. Returns whether there is one. */
 bool dispatcher_recall_find(ergo_dispatcher *self, ergo_find *find);
+
+/* Returns whether the table for a height has lately failed to fit on the device. */
+bool dispatcher_is_too_large(const ergo_dispatcher *self, const worker *device, uint32_t height);
+
+/* Fails if the table for a height has lately failed to fit on every device that works. */
+cmill_status dispatcher_check_room(const ergo_dispatcher *self, uint32_t height,
+                                   cmill_error *error);
 
 /* Returns the number of rows in the table for a height. */
 uint32_t dispatcher_rows(const ergo_dispatcher *self, uint32_t height);

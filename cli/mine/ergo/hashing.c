@@ -19,15 +19,18 @@ static cmill_status scan_batch(ergo_dispatcher *dispatcher, worker *device, tabl
         worker_idle(device);
         return CMILL_OK;
     }
-    ergo_find find = {.job = dispatcher->job, .generation = dispatcher->generation};
+    ergo_find find = {
+        .job = dispatcher->job, .generation = dispatcher->generation, .finder = device};
     cmill_ergo_solution *solutions;
     size_t count;
     buffer->is_in_use = true;
+    dispatcher->batches_running++;
     worker_begin_batch(device);
     const cmill_status status =
         worker_end_batch(device, cmill_ergo_scan(device->context, buffer->table, &scan, &solutions,
                                                  &count, &device->run, &device->error));
     buffer->is_in_use = false;
+    dispatcher->batches_running--;
     /* The builder may be waiting to reuse this table's memory. */
     if (buffer->height != dispatcher->job.height) miner_notify_all(dispatcher->miner);
     for (size_t i = 0; i < count; i++) {

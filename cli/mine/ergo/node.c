@@ -4,6 +4,7 @@
 #include "mine/events.h"
 #include "mine/miner_channel.h"
 #include "net/http.h"
+#include "net/secrets.h"
 #include "os/clock.h"
 
 #include <math.h>
@@ -22,7 +23,9 @@ cmill_status node_open(ergo_node *self, const char *url, const char *api_key, cm
         if (strpbrk(api_key, "\r\n") || (size_t)length >= sizeof self->key_header)
             return FAIL_INPUT(error, "--api-key is not one line of at most 240 bytes");
     }
-    return miner_open_channel(self->dispatcher->miner, &self->http, &self->url, error);
+    TRY(miner_open_channel(self->dispatcher->miner, &self->http, &self->url, error));
+    if (api_key) channel_keep_secret(&self->http, api_key);
+    return CMILL_OK;
 }
 
 static cmill_status call(ergo_node *self, http_request request, http_reply *reply,
@@ -32,7 +35,14 @@ static cmill_status call(ergo_node *self, http_request request, http_reply *repl
 }
 
 static cmill_status read_candidate(const http_reply *reply, ergo_work *job, cmill_error *error) {
-    TRY(http_require_json(reply, error));
+    if (http_require_json(reply, error) != CMILL_OK)
+        return FAIL_SERVER(error, "%s%s", error->message,
+                           reply->status == HTTP_NOT_FOUND
+                               ? "; is it an Ergo node, with mining = true in its settings?"
+                               : "");
+    if (!json_object_get(reply->json, "h") && json_object_get(reply->json, "height"))
+        return FAIL_SERVER(error, "its candidate is that of a stratum proxy, not of a node; give "
+                                  "the proxy's pool as --pool");
     *job = (ergo_work){.nonces = {0, UINT64_MAX}};
     uint64_t height;
     u256 target;
@@ -66,14 +76,18 @@ static void post_candidate(ergo_node *self, const ergo_work *job) {
 static cmill_status fetch_candidate(ergo_node *self, cmill_error *error) {
     miner *owner = self->dispatcher->miner;
     http_reply reply;
+    const double asked = monotonic_seconds();
     TRY(call(self, (http_request){.path = "/mining/candidate", .grace_seconds = 0.5}, &reply,
              error));
+    owner->latency = monotonic_seconds() - asked;
     ergo_work job;
-    const cmill_status status = read_candidate(&reply, &job, error);
+    cmill_status status = read_candidate(&reply, &job, error);
+    if (status == CMILL_OK) status = dispatcher_check_room(self->dispatcher, job.height, error);
     const bool wants_key = reply.status == HTTP_FORBIDDEN && http_error_message(&reply);
     json_decref(reply.json);
     if (status == CMILL_OK) post_candidate(self, &job);
-    if (wants_key)
+    /* A key that has worked is tried again. */
+    if (wants_key && self->last_candidate == 0 && owner->restarts_in_a_row == 0)
         miner_check(owner,
                     FAIL_SERVER(error, "%s: %s; check --api-key", self->url.name, error->message),
                     error);
@@ -100,6 +114,11 @@ static bool choose_find(ergo_node *self) {
     }
 }
 
+static bool error_mentions(const http_reply *reply, const char *words) {
+    const char *message = http_error_message(reply);
+    return message && mentions(message, words);
+}
+
 /* Submits self->find. The find is kept for another try unless the node itself has accepted or
  * refused it. */
 static cmill_status send_find(ergo_node *self, cmill_error *error) {
@@ -110,10 +129,21 @@ static cmill_status send_find(ergo_node *self, cmill_error *error) {
              (http_request){.path = "/mining/solution", .body = body, .grace_seconds = INFINITY},
              &reply, error));
     const bool is_accepted = reply.status == HTTP_OK;
+    /* A node that is too busy to judge a block in time says so with the status of a refusal. */
+    const bool was_busy = error_mentions(&reply, "timed out") || error_mentions(&reply, "timeout");
+    const bool takes_no_blocks = error_mentions(&reply, "external miner support is inactive");
     const bool is_refused =
-        (reply.status == HTTP_BAD_REQUEST || reply.status == HTTP_SERVER_ERROR) && reply.json;
+        (reply.status == HTTP_BAD_REQUEST || reply.status == HTTP_SERVER_ERROR) && reply.json &&
+        !was_busy;
     const cmill_status status = is_accepted ? CMILL_OK : http_require_json(&reply, error);
     json_decref(reply.json);
+    /* The find stays in the journal as sent, for a run after the node has been set right. */
+    if (takes_no_blocks && !is_accepted && self->dispatcher->miner->verdicts[ACCEPTED] == 0) {
+        cmill_error_format(error, "%s: %s; set useExternalMiner = true in its settings",
+                           self->url.name, error->message);
+        miner_check(self->dispatcher->miner, status, error);
+        return status;
+    }
     if (!is_accepted && !is_refused) return status;
     self->has_find = false;
     self->has_answered = true;
@@ -135,8 +165,9 @@ static double back_off(ergo_node *self, const cmill_error *error) {
     if (miner_is_stopping(owner)) return now + POLL_SECONDS;
     if (now > self->last_candidate + CANDIDATE_LIFE_SECONDS)
         dispatcher_withdraw_job(self->dispatcher, false);
-    return now + note_server_error(owner, self->url.name, error->message,
-                                   backoff_seconds(++self->failures, 0.25, 2));
+    return now + note_server_error(
+                     owner, self->url.name, error->message,
+                     backoff_seconds(++self->failures, 0.25, fmin(longest_retry_pause(owner), 2)));
 }
 
 /* A find is sent even while no candidate can be fetched, but at most once for each poll. */

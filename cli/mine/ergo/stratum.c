@@ -12,7 +12,8 @@
 #include <string.h>
 
 enum { SUBSCRIBE_ID = 1, AUTHORIZE_ID, EXTRANONCE_ID };
-enum { NONCE_BYTES = 8, STALE_JOB_CODE = 21, UNAUTHORIZED_CODE = 24, NO_SUCH_METHOD_CODE = -32601 };
+enum { NONCE_BYTES = 8, NO_SUCH_METHOD_CODE = -32601 };
+enum { STALE_JOB_CODE = 21, UNAUTHORIZED_CODE = 24, NOT_SUBSCRIBED_CODE = 25 };
 
 #define AGENT "checkmill/" CMILL_VERSION
 
@@ -161,11 +162,14 @@ static cmill_status handle_notify(stratum_session *self, const json_t *params, c
 
 static cmill_status handle_difficulty(stratum_session *self, const json_t *params,
                                       cmill_error *error) {
-    if (!self->login->multiplies_target) return CMILL_OK;
     number_buffer buffer;
     const char *text = json_number_text(json_array_get(params, 0), &buffer);
     char *rest = NULL;
     const double difficulty = strtod(text ? text : "none", &rest);
+    if (!self->login->multiplies_target)
+        return difficulty > 0 && difficulty != 1
+                   ? notify_listener(self, (stratum_event){.kind = STRATUM_DIFFICULTY}, error)
+                   : CMILL_OK;
     if (!(difficulty >= 0 && isfinite(difficulty)) || *rest)
         return FAIL_SERVER(error, "its difficulty is not a number of 0 or more");
     self->difficulty = difficulty > 0 ? difficulty : 1; /* 0 means the block's own target. */
@@ -180,6 +184,22 @@ static cmill_status handle_target(stratum_session *self, const json_t *params, c
     return tighten_target(self, error);
 }
 
+/* The parameters are [host, port, seconds to wait], and any of them may be missing. */
+static cmill_status handle_reconnect(const stratum_session *self, const json_t *params,
+                                     cmill_error *error) {
+    const char *host = json_string_value(json_array_get(params, 0));
+    stratum_event event = {.kind = STRATUM_RECONNECT, .text = host ? host : ""};
+    json_read_whole(json_array_get(params, 1), UINT16_MAX, &event.port);
+    json_read_whole(json_array_get(params, 2), UINT32_MAX, &event.wait_seconds);
+    return notify_listener(self, event, error);
+}
+
+static cmill_status send_result(const stratum_session *self, json_t *id, const char *result,
+                                cmill_error *error) {
+    return send_message(self, json_pack("{s:O?, s:s, s:n}", "id", id, "result", result, "error"),
+                        error);
+}
+
 static cmill_status handle_method(stratum_session *self, const char *method, const json_t *message,
                                   cmill_error *error) {
     const json_t *params = json_object_get(message, "params");
@@ -192,9 +212,12 @@ static cmill_status handle_method(stratum_session *self, const char *method, con
     if (strcmp(method, "client.show_message") == 0 && json_is_string(first))
         return notify_listener(
             self, (stratum_event){.kind = STRATUM_NOTICE, .text = json_string_value(first)}, error);
-    /* Any other method is refused. That includes client.reconnect, since a pool may not choose
-     * where the miner connects. */
     json_t *id = json_object_get(message, "id");
+    if (strcmp(method, "mining.ping") == 0) return send_result(self, id, "pong", error);
+    if (strcmp(method, "client.get_version") == 0) return send_result(self, id, AGENT, error);
+    /* The listener ends the session if it follows this request. Otherwise the request is refused,
+     * as any other method is. */
+    if (strcmp(method, "client.reconnect") == 0) TRY(handle_reconnect(self, params, error));
     if (!id || json_is_null(id)) return CMILL_OK;
     return send_message(self,
                         json_pack("{s:O, s:n, s:[i, s, n]}", "id", id, "result", "error",
@@ -210,14 +233,14 @@ typedef struct {
     const char *text;
 } reply_outcome;
 
-/* Reads a reply's result and error. Pools give an error as [code, text], as an object, or as plain
- * text. */
+/* Reads a reply's result and error. Pools give an error as [code, text], as [text], as an object,
+ * or as plain text. */
 static reply_outcome read_outcome(const json_t *message) {
     const json_t *error = json_object_get(message, "error");
     const bool is_list = json_is_array(error);
     const json_t *text = error;
     if (is_list)
-        text = json_array_get(error, 1);
+        text = json_array_get(error, json_array_size(error) > 1 ? 1 : 0);
     else if (json_is_object(error))
         text = json_object_get(error, "message");
     reply_outcome outcome = {.is_error = error && !json_is_null(error) && !json_is_false(error),
@@ -227,6 +250,12 @@ static reply_outcome read_outcome(const json_t *message) {
     json_read_whole(is_list ? json_array_get(error, 0) : json_object_get(error, "code"), UINT64_MAX,
                     &outcome.code);
     return outcome;
+}
+
+/* Not every pool gives a stale share the usual code, so its words count too. */
+static bool says_stale(const reply_outcome *outcome) {
+    return outcome->code == STALE_JOB_CODE || mentions(outcome->text, "stale") ||
+           mentions(outcome->text, "job not found");
 }
 
 static cmill_status handle_subscribed(stratum_session *self, const json_t *message,
@@ -274,10 +303,10 @@ static cmill_status handle_reply(stratum_session *self, const json_t *message, c
                                         .text = outcome.text,
                                         .id = id,
                                         .is_accepted = outcome.is_true,
-                                        .is_stale = outcome.code == STALE_JOB_CODE},
+                                        .is_stale = says_stale(&outcome)},
                         error));
-    return outcome.code == UNAUTHORIZED_CODE ? FAIL_SERVER(error, "it has forgotten the login")
-                                             : CMILL_OK;
+    if (outcome.code != UNAUTHORIZED_CODE && outcome.code != NOT_SUBSCRIBED_CODE) return CMILL_OK;
+    return FAIL_SERVER(error, "it has forgotten the login");
 }
 
 static cmill_status handle_line(stratum_session *self, cmill_error *error) {
@@ -285,6 +314,8 @@ static cmill_status handle_line(stratum_session *self, cmill_error *error) {
     self->line_size = 0;
     while (size > 0 && isspace((unsigned char)self->line[size - 1])) size--;
     if (size == 0) return CMILL_OK;
+    TRY(notify_listener(
+        self, (stratum_event){.kind = STRATUM_LINE, .line = self->line, .line_size = size}, error));
     json_t *message;
     TRY(parse_server_json(self->line, size, &message, error));
     const char *method = json_string_value(json_object_get(message, "method"));

@@ -22,6 +22,9 @@ typedef enum {
     STRATUM_ZERO_TARGET, /* The job's target is zero, so there is none until the next. */
     STRATUM_VERDICT,     /* The pool has answered the share `id`. */
     STRATUM_NOTICE,      /* `text` is for the operator. */
+    STRATUM_LINE,        /* The pool sent `line`, which is about to be parsed. */
+    STRATUM_RECONNECT,   /* The pool asks for a new connection, to the host in `text`. */
+    STRATUM_DIFFICULTY,  /* The pool set a difficulty other than 1, which is not being used. */
 } stratum_event_kind;
 
 typedef struct {
@@ -31,6 +34,9 @@ typedef struct {
     bool voids_older_jobs;
     uint64_t id;
     bool is_accepted, is_stale;
+    const char *line; /* It has no terminator. */
+    size_t line_size;
+    uint64_t port, wait_seconds; /* of a new connection; each is 0 if the pool gave none */
 } stratum_event;
 
 typedef cmill_status stratum_listener(void *state, const stratum_event *event, cmill_error *error);

@@ -4,6 +4,7 @@
 
 #include "framework/progress.h"
 #include "mine/events.h"
+#include "os/clock.h"
 #include "os/resources.h"
 #include "os/thread.h"
 
@@ -19,8 +20,10 @@
 /* A second table is built only if this much memory stays free, or as much again as the table takes
  * if that is less. */
 #define MEMORY_MARGIN (512 * MIB)
+/* A table that did not fit is tried again after this long, since memory may have been freed. */
+#define UNFIT_SECONDS 60.0
 
-enum { ROW_SIZE = 32, MAX_BUILDS_INTERRUPTED = 3 };
+enum { MAX_BUILDS_INTERRUPTED = 3 };
 
 table_buffer *tables_find(table_builder *self, uint32_t height) {
     for (table_buffer *buffer = self->buffers; buffer < self->buffers + COUNT_OF(self->buffers);
@@ -145,8 +148,10 @@ static bool may_build_ahead(table_builder *self, const table_buffer *buffer, uin
 /* Returns the buffer to build in next, and sets *height. Returns NULL if there is nothing to do. */
 static table_buffer *choose_build(table_builder *self, uint32_t *height) {
     if (!self->dispatcher->has_height || self->dispatcher->miner->stopping) return NULL;
+    if (self->device->is_too_hot) return NULL;
     *height = self->dispatcher->job.height;
     const table_buffer *present = tables_find(self, *height);
+    if (!present && dispatcher_is_too_large(self->dispatcher, self->device, *height)) return NULL;
     if (present) {
         ++*height;
         table_buffer *unused = other_buffer(self, present);
@@ -172,6 +177,22 @@ static bool make_room(table_builder *self, table_buffer *failed) {
     return true;
 }
 
+/* Deals with a table that does not fit even alone. If its size comes from the job's height, that is
+ * no fault of the device, which waits for another job. Returns false if --rows set the size. */
+static bool skip_height(table_builder *self, uint32_t height) {
+    worker *device = self->device;
+    if (self->dispatcher->rows) return false;
+    const uint32_t rows = dispatcher_rows(self->dispatcher, height);
+    if (rows != device->table.unfit_rows)
+        emit(device->miner, EVENT_WARNING, "warning", NULL,
+             "%s cannot mine at height %" PRIu32 ": %s", device->info.id, height,
+             self->error.message);
+    device->table.unfit_rows = rows;
+    device->table.unfit_until = monotonic_seconds() + UNFIT_SECONDS;
+    self->lacks_room = false; /* Two tables of another size may still fit. */
+    return true;
+}
+
 static void *keep_building(void *state) {
     table_builder *self = state;
     miner *owner = self->device->miner;
@@ -184,7 +205,9 @@ static void *keep_building(void *state) {
             continue;
         }
         const cmill_status status = build(self, buffer, height);
-        if (status != CMILL_ERROR_TOO_LARGE || !make_room(self, buffer)) self->failure = status;
+        if (status != CMILL_ERROR_TOO_LARGE ||
+            (!make_room(self, buffer) && !skip_height(self, height)))
+            self->failure = status;
         miner_notify_all(owner);
     }
     miner_unlock(owner);

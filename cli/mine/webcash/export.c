@@ -3,7 +3,7 @@
 #include "framework/arguments.h"
 #include "framework/output.h"
 #include "mine/mine_commands.h"
-#include "mine/miner_channel.h"
+#include "mine/output_paths.h"
 #include "mine/run.h"
 #include "mine/webcash/finds.h"
 #include "mine/webcash/server.h"
@@ -21,7 +21,8 @@ typedef struct {
 } listed_coin;
 
 typedef struct {
-    bool asks_server;
+    char folder[PATH_CAPACITY];
+    bool asks_server, lists_unsettled;
     listed_coin *coins;
     coin_query *queries; /* one for each coin */
     size_t count, capacity;
@@ -61,18 +62,20 @@ static cmill_status take_find(void *state, const webcash_find *find, find_damage
         note_damage(list, find->id);
         return CMILL_OK;
     }
-    if (find->state == FIND_SENT || find->state == FIND_ACCEPTED) list->unsettled++;
+    const bool is_unsettled = find->state == FIND_SENT || find->state == FIND_ACCEPTED;
+    if (is_unsettled) list->unsettled++;
+    const bool lists_both = list->asks_server || (list->lists_unsettled && is_unsettled);
     const bool is_replaced = find->state == FIND_REPLACED;
     const listed_coin revealed = {
         .code = find->revealed_code, .find = find->id, .is_damaged = damage.in_revealed_code};
-    if (find->state == FIND_ACCEPTED || (list->asks_server && !is_replaced))
+    if (find->state == FIND_ACCEPTED || (lists_both && !is_replaced))
         TRY(add_coin(list, revealed, &find->revealed, error));
     const listed_coin private = {.code = find->private_code,
                                  .find = find->id,
                                  .is_damaged = damage.in_private_code,
                                  .is_replacement = is_replaced,
                                  .revealed = find->revealed};
-    if (is_replaced || list->asks_server) TRY(add_coin(list, private, &find->private, error));
+    if (is_replaced || lists_both) TRY(add_coin(list, private, &find->private, error));
     return CMILL_OK;
 }
 
@@ -80,8 +83,7 @@ static cmill_status take_find(void *state, const webcash_find *find, find_damage
  * wait for its readers. */
 static cmill_status read_coins(const invocation *use, const char *server, coin_list *list) {
     journal finds = {0};
-    cmill_status status =
-        finds_open_to_read(&finds, option_value(use, "--state"), server, use->error);
+    cmill_status status = finds_open_to_read(&finds, list->folder, server, use->error);
     if (status == CMILL_OK) status = finds_check_all(&finds, take_find, list, use->error);
     journal_close(&finds);
     return status;
@@ -95,7 +97,7 @@ static cmill_status check_all(channel *server, coin_query *queries, size_t total
     size_t done = 0;
     while (done < total) {
         const size_t count = min_u64(COINS_IN_A_CHECK, total - done);
-        const cmill_status status = check_coins(server, queries + done, count, error);
+        const cmill_status status = check_coins(server, queries + done, count, true, error);
         if (status == CMILL_ERROR_MEMORY) return status;
         if (status == CMILL_OK) {
             done += count;
@@ -103,7 +105,9 @@ static cmill_status check_all(channel *server, coin_query *queries, size_t total
             continue;
         }
         failures++;
-        if (failures == TRIES) return cmill_fail_in(error, status, server->url->name);
+        if (failures == TRIES)
+            return FAIL(error, status, "%s: %s; --unsettled in place of --server needs no answer",
+                        server->url->name, error->message);
         channel_pause(server, backoff_seconds(failures, 0.25, 1));
     }
     return CMILL_OK;
@@ -141,8 +145,8 @@ static cmill_status explain_unknown_coins(channel *server, coin_list *list, cmil
 static cmill_status ask_server(invocation *use, const server_url *url, coin_list *list) {
     miner asker;
     channel server = {0};
-    cmill_status status = miner_open(&asker, use, "webcash");
-    if (status == CMILL_OK) status = miner_open_channel(&asker, &server, url, use->error);
+    cmill_status status = miner_open(&asker, use, "webcash", WEBCASH_TIMEOUT_SECONDS);
+    if (status == CMILL_OK) status = open_webcash_channel(&asker, &server, url, use->error);
     if (status == CMILL_OK) status = check_all(&server, list->queries, list->count, use->error);
     if (status == CMILL_OK) status = explain_unknown_coins(&server, list, use->error);
     channel_close(&server);
@@ -183,7 +187,7 @@ static cmill_status report_damage(const invocation *use, const coin_list *list) 
                            list->damaged, list->first_damaged);
     cmill_error_format(&report,
                        "the journal in " PATH_FORMAT ": %s; keep the file, since it may hold coins",
-                       option_value(use, "--state"), report.message);
+                       list->folder, report.message);
     if (!option_value(use, "--skip-damaged"))
         return FAIL_DAMAGED(use->error, "%s, and add --skip-damaged for the other codes",
                             report.message);
@@ -210,16 +214,20 @@ static cmill_status export_into(invocation *use, coin_list *list) {
     const char *server = option_value(use, "--server");
     server_url url;
     list->asks_server = server;
+    list->lists_unsettled = option_value(use, "--unsettled");
+    TRY(read_state_folder(use, "webcash", list->folder));
     if (server) TRY(parse_url(&url, "--server", server, URL_WEB, use->error));
     TRY(read_coins(use, server ? url.identity : NULL, list));
     if (server) TRY(ask_server(use, &url, list));
     keep_good_coins(list);
     TRY(report_damage(use, list));
     warn_of_forgotten_coins(list);
-    if (list->unsettled > 0)
+    if (list->unsettled > 0 && list->lists_unsettled && !server)
+        print_warning("each find that is not settled has two codes here, and at most one is good");
+    else if (list->unsettled > 0)
         print_warning(server ? "a find is not settled, so webcash mine may yet change its code"
                              : "a find is not settled, so its code may be missing or spent; add "
-                               "--server, or let webcash mine finish");
+                               "--server or --unsettled, or let webcash mine finish");
     if (use->json)
         return print_json_with_list(use,
                                     json_pack("{s:I}", "unsettled", (json_int_t)list->unsettled),
@@ -241,13 +249,12 @@ const command webcash_export_command = {
     .summary = "Print the claim codes of mined coins, for a wallet to insert",
     .options =
         (const option[]){
-            {"--state", "DIR", "the folder that webcash mine was given",
-             OPTION_REQUIRED | OPTION_ONCE},
+            {"--state", "DIR", "the folder that webcash mine was given, if any", OPTION_ONCE},
             {"--server", "URL", "print only those still unspent there", OPTION_ONCE},
             {"--skip-damaged", NULL, "leave out damaged codes with a warning, instead of failing",
              0},
-            TIMEOUT_OPTION,
-            CA_FILE_OPTION,
+            {"--unsettled", NULL, "also print both codes of each find that is not settled", 0},
+            CONNECTION_OPTIONS,
             {0},
         },
     .ignores_device = true,

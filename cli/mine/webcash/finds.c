@@ -108,9 +108,9 @@ cmill_status finds_open_to_read(journal *self, const char *folder, const char *s
     return server ? require_server(self, server, error) : CMILL_OK;
 }
 
-cmill_status finds_add(journal *self, const webcash_find *find, cmill_error *error) {
+cmill_status finds_add(journal *self, webcash_find *find, cmill_error *error) {
     const webcash_target *target = &find->terms.target;
-    return journal_run(
+    TRY(journal_run(
         self,
         "INSERT INTO finds (" FIND_COLUMNS ", private_claim) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         SQL_VALUES(SQL_TEXT(state_names[FIND_FOUND]), SQL_NUMBER(target->difficulty),
@@ -118,7 +118,9 @@ cmill_status finds_add(journal *self, const webcash_find *find, cmill_error *err
                    SQL_NUMBER(find->terms.timestamp), SQL_TEXT(find->preimage.text),
                    SQL_TEXT(find->revealed_code.text), SQL_TEXT(find->private_code.text),
                    SQL_TEXT(public_form(&find->private_code).text)),
-        NULL, NULL, error);
+        NULL, NULL, error));
+    find->id = sqlite3_last_insert_rowid(self->database);
+    return CMILL_OK;
 }
 
 cmill_status finds_mark(journal *self, const webcash_find *find, cmill_error *error) {
@@ -184,6 +186,17 @@ cmill_status finds_next_young(journal *self, int64_t since, webcash_find *find,
 cmill_status finds_count(journal *self, find_state state, int64_t *count, cmill_error *error) {
     return journal_number(self, "SELECT count(*) FROM finds WHERE state = ?",
                           SQL_VALUES(SQL_TEXT(state_names[state])), count, error);
+}
+
+static cmill_status add_row(void *balance, sqlite3_stmt *row, cmill_error *error) {
+    (void)error;
+    add_amount(balance, sqlite3_column_int64(row, 0));
+    return CMILL_OK;
+}
+
+cmill_status finds_add_up(journal *self, int64_t *balance, cmill_error *error) {
+    return journal_run(self, "SELECT reward - subsidy FROM finds WHERE state = 'replaced'", NULL,
+                       add_row, balance, error);
 }
 
 typedef struct {

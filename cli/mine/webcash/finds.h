@@ -28,6 +28,10 @@ typedef enum {
     FIND_REFUSED,  /* The server rejected it. */
 } find_state;
 
+/* A find counts as young for this long, since some servers accept a timestamp for only five
+ * minutes. */
+enum { YOUNG_SECONDS = 240 };
+
 typedef struct {
     int64_t id; /* 0 for no find */
     find_state state;
@@ -43,8 +47,8 @@ cmill_status finds_open(journal *self, const char *folder, const char *server, c
 cmill_status finds_open_to_read(journal *self, const char *folder, const char *server,
                                 cmill_error *error);
 
-/* Adds a new find. Call it between journal_begin and journal_commit. */
-cmill_status finds_add(journal *self, const webcash_find *find, cmill_error *error);
+/* Adds a new find, and sets its id. Call it between journal_begin and journal_commit. */
+cmill_status finds_add(journal *self, webcash_find *find, cmill_error *error);
 
 /* Writes the find's state to the journal. */
 cmill_status finds_mark(journal *self, const webcash_find *find, cmill_error *error);
@@ -60,6 +64,9 @@ cmill_status finds_next_young(journal *self, int64_t since, webcash_find *find, 
 
 /* Counts the finds in `state`. */
 cmill_status finds_count(journal *self, find_state state, int64_t *count, cmill_error *error);
+
+/* Adds the worth of the replaced finds to *balance. */
+cmill_status finds_add_up(journal *self, int64_t *balance, cmill_error *error);
 
 typedef cmill_status find_visitor(void *state, const webcash_find *find, cmill_error *error);
 

@@ -1,16 +1,18 @@
 /* Mines Webcash on one device. Each batch makes work units with fresh secrets, scans them, and
- * saves any finds in the journal. */
+ * hands in any finds to be saved. */
 #include "mine/webcash/hashing.h"
 
-#include "mine/events.h"
-#include "mine/webcash/finds.h"
+#include "mine/webcash/backlog.h"
 #include "mine/webcash/target.h"
 #include "os/entropy.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define BATCH_SECONDS 0.5
+/* If the target is easy, a batch is shortened so that it brings about this many finds. */
+#define FINDS_IN_A_BATCH 4.0
 
 enum {
     /* The kernel shares work among the units of a batch. So even a slow device takes this many
@@ -18,9 +20,6 @@ enum {
     MIN_UNITS = 128,
     MAX_UNITS = 32768,
     UNITS_BETWEEN_POLLS = 1024,
-    /* Hashing pauses at this many unreported finds. It is more than a server that takes 6 s over a
-     * report can accept before their timestamps expire. */
-    MAX_BACKLOG = 4096,
     /* Units that were prepared ahead are used only while their timestamp is younger than this. */
     FRESH_TIMESTAMP_SECONDS = 5,
 };
@@ -69,51 +68,50 @@ static bool is_fresh(const unit_batch *batch, const webcash_miner *self) {
            present_terms(self).timestamp - batch->terms.timestamp < FRESH_TIMESTAMP_SECONDS;
 }
 
-/* Adds the batch's finds to the journal, each with the private secret that will replace its
- * coin. */
-static cmill_status add_finds(journal *finds, const unit_batch *batch,
-                              const cmill_webcash_find *results, cmill_error *error) {
+/* Fills in the batch's finds, each with the private secret that will replace its coin. */
+static cmill_status write_finds(webcash_find *find, const unit_batch *batch,
+                                const cmill_webcash_find *results, cmill_error *error) {
     const int64_t amount = kept_amount(&batch->terms.target);
     for (size_t i = 0; i < batch->count; i++) {
         if (!results[i].found) continue;
         uint8_t private_secret[SECRET_SIZE];
         TRY(draw_random(private_secret, sizeof private_secret, error));
-        webcash_find find = {.terms = batch->terms,
-                             .revealed_code = format_secret_claim(amount, batch->secrets[i].kept),
-                             .private_code = format_secret_claim(amount, private_secret)};
-        const size_t size = write_prefix(&find.preimage, &batch->terms, &batch->secrets[i]);
-        memcpy(find.preimage.text + size, results[i].tail, sizeof results[i].tail);
-        TRY(finds_add(finds, &find, error));
+        find->terms = batch->terms;
+        find->revealed_code = format_secret_claim(amount, batch->secrets[i].kept);
+        find->private_code = format_secret_claim(amount, private_secret);
+        const size_t size = write_prefix(&find->preimage, &batch->terms, &batch->secrets[i]);
+        memcpy(find->preimage.text + size, results[i].tail, sizeof results[i].tail);
+        find++;
     }
     return CMILL_OK;
 }
 
-static void save_finds(webcash_miner *self, const worker *device, const unit_batch *batch,
-                       const cmill_webcash_find *results) {
-    int count = 0;
+static void hand_in_finds(webcash_miner *self, worker *device, const unit_batch *batch,
+                          const cmill_webcash_find *results) {
+    size_t count = 0;
     for (size_t i = 0; i < batch->count; i++)
         if (results[i].found) count++;
     if (count == 0) return;
+    unsaved_finds *finds = calloc(1, sizeof *finds + count * sizeof *finds->finds);
     cmill_error error;
-    cmill_status status = journal_begin(&self->finds, &error);
-    if (status == CMILL_OK)
-        status =
-            journal_commit(&self->finds, add_finds(&self->finds, batch, results, &error), &error);
-    if (!miner_check(self->miner, status, &error)) return;
-    const bool had_room = self->backlog < MAX_BACKLOG;
-    self->backlog += count;
-    emit(self->miner, EVENT_INFO, "found",
-         json_pack("{s:s, s:i}", "device", device->info.id, "count", count),
-         "%s made %d find%s, now in the journal", device->info.id, count, count == 1 ? "" : "s");
-    if (had_room && self->backlog >= MAX_BACKLOG)
-        emit(self->miner, EVENT_WARNING, "warning", NULL,
-             "%d finds are waiting for the server, so hashing waits too", MAX_BACKLOG);
+    const cmill_status status = finds ? write_finds(finds->finds, batch, results, &error)
+                                      : FAIL_MEMORY(&error, "the finds");
+    if (status != CMILL_OK) {
+        miner_check(self->miner, status, &error);
+        free(finds);
+        return;
+    }
+    finds->finder = device;
+    finds->target_serial = batch->target_serial;
+    finds->count = count;
+    backlog_add(self, finds);
 }
 
 /* Scans `batch`, and starts to fill `next` meanwhile. */
 static cmill_status scan_batch(webcash_miner *self, worker *device, unit_batch *batch,
                                unit_batch *next, cmill_webcash_find *results) {
-    const uint64_t tries = worker_tries_in(device, BATCH_SECONDS);
+    const uint64_t tries = (uint64_t)fmin((double)worker_tries_in(device, BATCH_SECONDS),
+                                          FINDS_IN_A_BATCH * self->miner->tries_per_find);
     const size_t units =
         min_u64(round_up(divide_up(tries, CMILL_WEBCASH_NONCES), MIN_UNITS), MAX_UNITS);
     if (!is_fresh(batch, self)) start_batch(batch, self, units);
@@ -131,7 +129,7 @@ static cmill_status scan_batch(webcash_miner *self, worker *device, unit_batch *
     if (status == CMILL_OK)
         status = cmill_webcash_scan(device->context, &job, results, &device->run, &device->error);
     TRY(worker_end_batch(device, status));
-    save_finds(self, device, batch, results);
+    hand_in_finds(self, device, batch, results);
     return CMILL_OK;
 }
 
@@ -143,7 +141,7 @@ cmill_status hash_webcash(worker *device, void *state) {
     cmill_status status = CMILL_OK;
     size_t turn = 0;
     while (status == CMILL_OK && worker_may_go_on(device)) {
-        if (has_target(self) && self->backlog < MAX_BACKLOG) {
+        if (has_target(self) && backlog_has_room(self)) {
             status = scan_batch(self, device, &store->batches[turn], &store->batches[1 - turn],
                                 store->results);
             turn = 1 - turn;

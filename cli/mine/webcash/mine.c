@@ -3,12 +3,12 @@
 #include "framework/arguments.h"
 #include "mine/events.h"
 #include "mine/mine_commands.h"
-#include "mine/miner_channel.h"
+#include "mine/output_paths.h"
 #include "mine/run.h"
-#include "mine/webcash/finds.h"
+#include "mine/webcash/backlog.h"
 #include "mine/webcash/hashing.h"
 #include "mine/webcash/queue.h"
-#include "mine/webcash/state.h"
+#include "mine/webcash/server.h"
 #include "mine/webcash/target.h"
 
 static cmill_status open_webcash(miner *owner, void *state) {
@@ -21,10 +21,13 @@ static cmill_status open_webcash(miner *owner, void *state) {
                           "each report says that you accept the server's terms; read them at "
                           "%.400s/terms/text, then add --accept-terms",
                           self->url.identity);
-    TRY(miner_open_channel(owner, &self->polling, &self->url, use->error));
-    TRY(miner_open_channel(owner, &self->settling, &self->url, use->error));
-    TRY(finds_open(&self->finds, option_value(use, "--state"), self->url.identity, use->error));
+    TRY(open_webcash_channel(owner, &self->polling, &self->url, use->error));
+    TRY(open_webcash_channel(owner, &self->settling, &self->url, use->error));
+    self->polling.quiet_until = self->settling.quiet_until;
+    TRY(finds_open(&self->finds, owner->state_folder, self->url.identity, use->error));
     TRY(finds_count(&self->finds, FIND_FOUND, &self->backlog, use->error));
+    TRY(finds_add_up(&self->finds, &self->balance, use->error));
+    publish_figures(self);
     return finds_count(&self->finds, FIND_ACCEPTED, &self->accepted, use->error);
 }
 
@@ -36,6 +39,7 @@ static void connect_webcash(void *state) {
     if (self->finds.was_empty)
         emit(self->miner, EVENT_WARNING, "warning", NULL,
              EMPTY_JOURNAL_FORMAT ". A new journal starts in its place", self->finds.path);
+    miner_spawn(self->miner, save_finds, self);
     miner_spawn(self->miner, settle_finds, self);
     miner_spawn(self->miner, poll_target, self);
 }
@@ -49,9 +53,12 @@ static void close_webcash(void *state) {
 
 static cmill_status mine(invocation *use) {
     static const mining_plan plan = {.name = "webcash",
+                                     .timeout = WEBCASH_TIMEOUT_SECONDS,
+                                     .has_journal = true,
                                      .open = open_webcash,
                                      .connect = connect_webcash,
                                      .hash = hash_webcash,
+                                     .finish = report_unsettled,
                                      .close = close_webcash,
                                      .state_size = sizeof(webcash_miner)};
     return run_miner(use, &plan);
@@ -64,11 +71,12 @@ const command webcash_mine_command = {
         (const option[]){
             {"--server", "URL", "the Webcash server; there is no default",
              OPTION_REQUIRED | OPTION_ONCE},
-            {"--state", "DIR", "the folder of the journal, which holds the coins",
-             OPTION_REQUIRED | OPTION_ONCE},
+            {"--state", "DIR", "the coins' folder" STATE_DEFAULT, OPTION_ONCE},
             {"--accept-terms", NULL, "you accept the terms at URL/terms/text", 0},
             {0},
         },
     .family_options = miner_options,
+    .aliases = miner_aliases,
+    .takes_card_numbers = true,
     .run = mine,
 };

@@ -1,9 +1,12 @@
-/* The thread that settles the journal's finds, one at a time. */
+/* Takes the journal's finds through their settlement, so that none holds up the others. */
 #ifndef CMILL_CLI_MINE_WEBCASH_QUEUE_H
 #define CMILL_CLI_MINE_WEBCASH_QUEUE_H
 
-/* Settles finds until the miner stops, and then reports those that are left. `state` is the
- * webcash_miner. */
+/* This is the thread that settles the finds. `state` is the webcash_miner. */
 void settle_finds(void *state);
+
+/* Tells the operator about the finds that are left in the journal, once the threads have ended. It
+ * fails the miner if an accepted coin still has the secret that its report revealed. */
+void report_unsettled(void *state);
 
 #endif

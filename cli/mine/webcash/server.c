@@ -11,14 +11,17 @@
 
 enum { MAX_DIFFICULTY = 256 };
 
-/* After a stop, the reply to a report is still awaited for this many times --timeout. */
-#define REPORT_GRACE_FACTOR 1.5
+/* After a stop, the reply to a report or a health check is awaited for this many grace units. */
+#define REPLY_GRACE 1.5
 
 #define TERMS "\"legalese\": {\"terms\": true}"
 
-static cmill_status without_secrets(cmill_status status, cmill_error *error) {
-    if (status != CMILL_OK) hide_secrets(error->message);
-    return status;
+double report_timeout(const channel *server) {
+    return fmin(3.5 * server->timeout, server->timeout + 60);
+}
+
+double grace_unit(const channel *server) {
+    return fmin(server->timeout, 25);
 }
 
 static bool read_amount(const json_t *value, int64_t *amount) {
@@ -36,7 +39,7 @@ static bool read_difficulty(const json_t *value, int64_t *difficulty) {
 
 static cmill_status read_target(const http_reply *reply, webcash_target *target,
                                 cmill_error *error) {
-    TRY(without_secrets(http_require_json(reply, error), error));
+    TRY(http_require_json(reply, error));
     if (!read_difficulty(json_object_get(reply->json, "difficulty_target_bits"),
                          &target->difficulty))
         return FAIL_SERVER(error, "its target has no difficulty from 0 to %d", MAX_DIFFICULTY);
@@ -44,6 +47,13 @@ static cmill_status read_target(const http_reply *reply, webcash_target *target,
         !read_amount(json_object_get(reply->json, "mining_subsidy_amount"), &target->subsidy) ||
         target->reward <= target->subsidy)
         return FAIL_SERVER(error, "its target has no reward that is more than the subsidy");
+    return CMILL_OK;
+}
+
+cmill_status open_webcash_channel(miner *owner, channel *server, const server_url *url,
+                                  cmill_error *error) {
+    TRY(miner_open_channel(owner, server, url, error));
+    server->hide_more = hide_secrets;
     return CMILL_OK;
 }
 
@@ -65,12 +75,12 @@ static server_answer classify_reply(const http_reply *reply, cmill_error *error)
                          reply->status == HTTP_TOO_MANY_REQUESTS ||
                          reply->status > HTTP_SERVER_ERROR;
     if (!server_message || is_busy) {
-        if (without_secrets(http_require_json(reply, error), error) == CMILL_OK)
+        if (http_require_json(reply, error) == CMILL_OK)
             cmill_error_format(error, "its reply says neither success nor why not");
-        return UNANSWERED;
+        /* Some servers send every refusal as a page of HTML with this status. */
+        return reply->status == HTTP_SERVER_ERROR ? FAILED : UNANSWERED;
     }
     cmill_error_format(error, "'%.600s'", server_message);
-    hide_secrets(error->message);
     if (strstr(server_message, "new secret")) return REPEATED;
     return reply->status == HTTP_BAD_REQUEST ? REFUSED : FAILED;
 }
@@ -93,12 +103,11 @@ server_answer send_report(channel *server, const char *preimage, int64_t *diffic
     cmill_decimal_encode(work, u256_load_be(hash));
     /* The JSON is written with snprintf, since Jansson cannot write such a long integer. */
     snprintf(body, sizeof body, "{\"preimage\": \"%s\", \"work\": %s, " TERMS "}", preimage, work);
-    const double timeout = server->timeout;
     return post(server,
                 (http_request){.path = "/api/v1/mining_report",
                                .body = body,
-                               .timeout = REPORT_TIMEOUT_FACTOR * timeout,
-                               .grace_seconds = REPORT_GRACE_FACTOR * timeout},
+                               .timeout = report_timeout(server),
+                               .grace_seconds = REPLY_GRACE * grace_unit(server)},
                 difficulty, error);
 }
 
@@ -108,7 +117,9 @@ server_answer send_replacement(channel *server, const char *old_code, const char
     snprintf(body, sizeof body, "{\"webcashes\": [\"%s\"], \"new_webcashes\": [\"%s\"], " TERMS "}",
              old_code, new_code);
     return post(server,
-                (http_request){.path = "/api/v1/replace", .body = body, .grace_seconds = INFINITY},
+                (http_request){.path = "/api/v1/replace",
+                               .body = body,
+                               .grace_seconds = (ACCEPTED_GRACE + 1) * grace_unit(server)},
                 NULL, error);
 }
 
@@ -127,7 +138,7 @@ static const json_t *find_result(json_t *results, const public_claim *wanted) {
 
 static cmill_status read_health(const http_reply *reply, coin_query *coins, size_t count,
                                 cmill_error *error) {
-    TRY(without_secrets(http_require_json(reply, error), error));
+    TRY(http_require_json(reply, error));
     for (coin_query *coin = coins; coin < coins + count; coin++) {
         const json_t *result = find_result(json_object_get(reply->json, "results"), &coin->claim);
         const json_t *spent = json_object_get(result, "spent");
@@ -145,7 +156,8 @@ static cmill_status read_health(const http_reply *reply, coin_query *coins, size
     return CMILL_OK;
 }
 
-cmill_status check_coins(channel *server, coin_query *coins, size_t count, cmill_error *error) {
+cmill_status check_coins(channel *server, coin_query *coins, size_t count, bool is_urgent,
+                         cmill_error *error) {
     if (count == 0) return CMILL_OK;
     json_t *codes = json_array();
     for (size_t i = 0; i < count; i++)
@@ -154,10 +166,12 @@ cmill_status check_coins(channel *server, coin_query *coins, size_t count, cmill
     json_decref(codes);
     if (!body) return FAIL_MEMORY(error, "a health check");
     http_reply reply;
-    cmill_status status = http_call(
-        server,
-        (http_request){.path = "/api/v1/health_check", .body = body, .grace_seconds = INFINITY},
-        &reply, error);
+    cmill_status status =
+        http_call(server,
+                  (http_request){.path = "/api/v1/health_check",
+                                 .body = body,
+                                 .grace_seconds = is_urgent ? REPLY_GRACE * grace_unit(server) : 0},
+                  &reply, error);
     if (status == CMILL_OK) status = read_health(&reply, coins, count, error);
     json_decref(reply.json);
     free(body);

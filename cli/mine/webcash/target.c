@@ -20,6 +20,9 @@
 /* A jump of the server's clock by this much restarts the work, and a difference this large from the
  * local clock gives a warning. */
 #define NOTABLE_SKEW_SECONDS 120.0
+/* A doubted date is checked this soon, unless this many in a row have all disagreed. */
+#define RECHECK_SECONDS 0.25
+enum { MAX_DOUBTED_DATES = 3 };
 
 bool has_target(const webcash_miner *self) {
     return self->target_serial > 0 &&
@@ -34,8 +37,10 @@ bool is_stale(const webcash_miner *self, const webcash_find *find) {
     const webcash_target *then = &find->terms.target, *now = &self->target;
     const double age = (double)present_terms(self).timestamp - (double)find->terms.timestamp;
     return has_target(self) &&
-           (then->difficulty < now->difficulty || then->reward != now->reward ||
-            then->subsidy != now->subsidy || fabs(age) > TIMESTAMP_WINDOW_SECONDS);
+           (then->difficulty < now->difficulty ||
+            (self->refuses_harder_finds && then->difficulty > now->difficulty) ||
+            then->reward != now->reward || then->subsidy != now->subsidy ||
+            fabs(age) > TIMESTAMP_WINDOW_SECONDS);
 }
 
 static void restart_work(webcash_miner *self) {
@@ -46,6 +51,7 @@ static void restart_work(webcash_miner *self) {
 void adopt_target(webcash_miner *self, webcash_target target) {
     if (self->target_serial > 0 && memcmp(&target, &self->target, sizeof target) == 0) return;
     self->target = target;
+    self->refuses_harder_finds = false;
     restart_work(self);
     const amount_text amount = format_amount(kept_amount(&target));
     emit(
@@ -54,32 +60,44 @@ void adopt_target(webcash_miner *self, webcash_target target) {
         "difficulty %" PRId64 "; a find is worth e%s", target.difficulty, amount.text);
 }
 
-/* Sets the offset to the server's clock from the Date header of a reply, or from the local clock if
- * there was none. */
-static void set_clock(webcash_miner *self, time_t date) {
-    const double local = (double)time(NULL), before = self->clock_offset;
-    const double server = date > 0 ? (double)date : local;
-    self->target_fetched = monotonic_seconds();
-    /* The date is rounded down to whole seconds, so half a second is added. */
-    self->clock_offset = server + 0.5 - self->target_fetched;
-    if (fabs(self->clock_offset - before) < NOTABLE_SKEW_SECONDS) return;
+/* Sets the offset to the server's clock from the Date header of a reply. Until a reply has one, the
+ * local clock serves. Returns false if the date is doubted and the work should wait for another. */
+static bool set_clock(webcash_miner *self, time_t date) {
+    /* Both times are rounded down to whole seconds, so half a second is added. */
+    const double local = (double)time(NULL), now = monotonic_seconds() - 0.5;
+    if (self->target_serial == 0) self->clock_offset = local - now;
+    const double offset = date > 0 ? (double)date - now : self->clock_offset;
+    const bool has_jumped = fabs(offset - self->clock_offset) >= NOTABLE_SKEW_SECONDS;
+    const bool is_confirmed =
+        self->doubted_dates > 0 && fabs(offset - self->doubted_offset) < NOTABLE_SKEW_SECONDS;
+    if (has_jumped && !is_confirmed) {
+        self->doubted_offset = offset;
+        self->doubted_dates++;
+        return self->target_serial > 0 || self->doubted_dates >= MAX_DOUBTED_DATES;
+    }
+    self->doubted_dates = 0;
+    self->clock_offset = offset;
+    if (!has_jumped) return true;
     if (self->target_serial > 0) restart_work(self);
-    if (fabs(server - local) >= NOTABLE_SKEW_SECONDS)
+    if (fabs((double)date - local) >= NOTABLE_SKEW_SECONDS)
         emit(self->miner, EVENT_WARNING, "warning", NULL,
              "this machine's clock is %.0f s %s the server's; work takes the server's time",
-             fabs(server - local), server > local ? "behind" : "ahead of");
+             fabs((double)date - local), (double)date > local ? "behind" : "ahead of");
+    return true;
 }
 
 cmill_status refresh_target(webcash_miner *self, channel *server, cmill_error *error) {
     const uint64_t serial = self->target_serial;
+    const double asked = monotonic_seconds();
     webcash_target target;
     time_t date;
     TRY(fetch_target(server, &target, &date, error));
+    self->miner->latency = monotonic_seconds() - asked;
     note_server_up(self->miner, self->url.name);
     /* If the target changed during the request, the other reply that changed it may be the newer
      * one. */
-    if (serial != self->target_serial) return CMILL_OK;
-    set_clock(self, date);
+    if (serial != self->target_serial || !set_clock(self, date)) return CMILL_OK;
+    self->target_fetched = monotonic_seconds();
     adopt_target(self, target);
     miner_notify_all(self->miner);
     return CMILL_OK;
@@ -95,7 +113,10 @@ void poll_target(void *state) {
         if (miner_is_stopping(owner)) break;
         if (status == CMILL_OK) {
             failures = 0;
-            miner_sleep(owner, POLL_SECONDS);
+            const bool is_in_doubt =
+                self->doubted_dates > 0 && self->doubted_dates < MAX_DOUBTED_DATES;
+            miner_sleep(owner,
+                        is_in_doubt ? RECHECK_SECONDS : fmin(POLL_SECONDS, 3 * owner->timeout));
         } else {
             miner_sleep(owner, note_server_down(owner, self->url.name, error.message, &failures));
         }

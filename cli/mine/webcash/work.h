@@ -32,6 +32,11 @@ static inline int64_t kept_amount(const webcash_target *target) {
     return target->reward - target->subsidy;
 }
 
+/* Adds an amount to a total, which stops at the largest number instead of overflowing. */
+static inline void add_amount(int64_t *total, int64_t amount) {
+    if (amount > 0) *total = amount > INT64_MAX - *total ? INT64_MAX : *total + amount;
+}
+
 /* Writes a work unit's base64 prefix, with no terminator, and returns its size. There is room after
  * it for a tail. */
 size_t write_prefix(preimage_text *prefix, const work_terms *terms, const unit_secrets *secrets);

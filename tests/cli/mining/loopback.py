@@ -8,9 +8,12 @@ import ssl
 import subprocess
 import threading
 import time
+import urllib.request
 from contextlib import contextmanager, suppress
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler
+
+from prometheus_client.parser import text_string_to_metric_families
 
 PATIENCE = 60
 
@@ -167,6 +170,9 @@ BAD_REPLIES = {
 }
 
 
+STATUS_PORT = "--api-bind", "127.0.0.1:0"
+
+
 class Miner:
     """A mine command that runs while a test watches its events."""
 
@@ -199,6 +205,20 @@ class Miner:
     def awaits(self, name, words="", count=1):
         wait_until(lambda: len(self.named(name, words)) >= count or not self.readers[0].is_alive())
         return self.named(name, words)[count - 1]
+
+    def fetch(self, path, **how):
+        """Asks the status port of a miner that was given `STATUS_PORT`."""
+        request = urllib.request.Request(self.awaits("listening")["url"] + path, **how)
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(request, timeout=PATIENCE) as reply:
+            return reply.read().decode()
+
+    def status(self):
+        return json.loads(self.fetch("/status"))
+
+    def metrics(self):
+        families = text_string_to_metric_families(self.fetch("/metrics"))
+        return {(s.name, *s.labels.values()): s.value for each in families for s in each.samples}
 
     def end(self, status=0):
         self.process.wait(PATIENCE)

@@ -8,7 +8,7 @@ from loopback import WebServer
 NETUID = 263
 HOTKEY, COLDKEY = bytes(range(32)), bytes(range(32, 64))
 SIZES = {"NetworksAdded": 1, "NetworkPowRegistrationAllowed": 1, "Uids": 2, "Owner": 32}
-SIZES |= {"RegistrationsThisBlock": 2, "MaxRegistrationsPerBlock": 2}
+SIZES |= {"RegistrationsThisBlock": 2, "MaxRegistrationsPerBlock": 2, "MaxAllowedUids": 2}
 
 
 def twox128(name):
@@ -28,6 +28,7 @@ class SubtensorNode(WebServer):
     def __init__(self):
         super().__init__()
         self.head, self.fork = 9_234_811, 0
+        self.runtime = 497
         self.storage = {"NetworksAdded": 1, "NetworkPowRegistrationAllowed": 1}
         self.storage |= {"Difficulty": 3000, "MinDifficulty": 1}
 
@@ -55,6 +56,9 @@ class SubtensorNode(WebServer):
     @staticmethod
     def result(body, value):
         return 200, {"jsonrpc": "2.0", "id": body["id"], "result": value}
+
+    def state_getRuntimeVersion(self, body):
+        return self.result(body, {"specName": "node-subtensor", "specVersion": self.runtime})
 
     def chain_getHeader(self, body):
         return self.result(body, {"number": hex(self.head)})

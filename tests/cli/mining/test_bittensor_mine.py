@@ -1,6 +1,10 @@
 """Tests `bittensor mine` against a Subtensor node on loopback."""
 
+import base64
+import hashlib
+import itertools
 import struct
+import time
 
 import pytest
 from loopback import BAD_REPLIES, Miner, instead, make_certificate, mine
@@ -36,11 +40,11 @@ def check_proof(checkmill, miner, node, block, difficulty=3000):
     assert proof["call"] == struct.pack("<BBHQQ32s32s", *fields).hex()
 
 
-def test_a_proof_takes_six_calls(checkmill, node):
+def test_a_proof_takes_seven_calls(checkmill, node):
     node.storage["Owner"] = int.from_bytes(COLDKEY, "little")
     node.url = node.url.replace("http", "ws")
     check_proof(checkmill, mine(checkmill, *node.command()), node, node.head)
-    assert len(node.requests) == 6
+    assert len(node.requests) == 7
 
 
 def test_wss_is_read_over_https(checkmill, tmp_path):
@@ -77,6 +81,7 @@ def test_difficulty_has_defaults_and_bounds(checkmill, node, stored, difficulty)
         ("Uids", 0, "already registered"),
         ("Owner", 1, "another coldkey"),
         ("MaxRegistrationsPerBlock", 0, "limit"),
+        ("MaxAllowedUids", 0, "MaxAllowedUids"),
     ],
 )
 def test_says_why_no_proof_could_count(checkmill, node, item, value, words):
@@ -117,7 +122,6 @@ def test_a_rise_in_difficulty_voids_a_proof(checkmill, node):
     ("item", "value", "event"),
     [
         ("Difficulty", NEVER, "job"),
-        ("RegistrationsThisBlock", 1, "note"),
         ("LastPowRegistrationBlock", 9_234_811, "note"),
     ],
 )
@@ -145,7 +149,61 @@ def test_a_bad_reply_is_asked_for_again(checkmill, node, method, mishap, words):
     assert words in mine(checkmill, *node.command()).errors
 
 
-def test_a_rate_limit_repeats_only_the_call_that_met_it(checkmill, node):
-    node.once("state_queryStorageAt", instead(429, b""))
+def test_a_rate_limit_repeats_only_the_call_that_met_it_and_spaces_the_rest(checkmill, node):
+    times = []
+
+    def timed(usual):
+        times.append(time.monotonic())
+        return (429, b"") if len(times) == 1 else usual()
+
+    node.once("chain_getBlockHash", lambda usual: usual(), timed, timed)
+    node.once("state_queryStorageAt", lambda usual: usual(), timed)
     mine(checkmill, *node.command())
-    assert len(node.requests) == 7
+    assert len(node.requests) == 8
+    assert [later - earlier >= 1 for earlier, later in itertools.pairwise(times)] == [True, True]
+
+
+def test_a_full_block_does_not_delay_the_proof_for_the_next(checkmill, node):
+    node.storage["RegistrationsThisBlock"] = 1
+    check_proof(checkmill, mine(checkmill, *node.command()), node, node.head)
+
+
+def test_the_runtime_is_checked(checkmill, node):
+    assert mine(checkmill, *node.command()).errors == ""
+    node.once("state_getRuntimeVersion", instead(200, {"error": {"message": "Method not found"}}))
+    assert mine(checkmill, *node.command()).errors == ""
+    node.runtime = 520
+    assert "runtime 520" in mine(checkmill, *node.command()).errors
+    node.runtime = 425
+    assert "too old" in mine(checkmill, *node.command(), status=3).errors
+
+
+def test_one_reading_of_an_empty_chain_does_not_end_the_run(checkmill, node):
+    empty = instead(200, {"result": [{"changes": []}]})
+    node.once("state_queryStorageAt", lambda usual: usual(), empty)
+    assert "no such subnet" in mine(checkmill, *node.command()).errors
+
+
+def blake(*parts):
+    return hashlib.blake2b(b"".join(parts), digest_size=32).digest()
+
+
+@pytest.mark.parametrize(
+    ("prefix", "family", "descriptor"),
+    [
+        ("tao_", b"hashed/v1", b"\1\1" + b"\7" * 32),
+        ("tao_", b"ms/v2", b"\2\1" + bytes(range(192, 256))),
+        ("bth2_", b"ms/v2", b"\2\1" + bytes(range(192, 256))),
+    ],
+    ids=["hashed", "post-quantum", "older prefix"],
+)
+def test_a_receiving_address_stands_for_its_account(checkmill, node, prefix, family, descriptor):
+    body = descriptor + blake(b"bittensor/", family, b"/receiving", descriptor)[:8]
+    address = prefix + base64.urlsafe_b64encode(body).decode().rstrip("=")
+    if family == b"hashed/v1":  # This value is from the tests of bittensor-core.
+        assert address == "tao_AQEHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHB2_GKIFP7N0l"
+    (proof,) = mine(checkmill, *node.command("--coldkey", address)).named("solution")
+    assert proof["coldkey"] == blake(b"bittensor/", family, b"/account", descriptor).hex()
+    mistyped = address[:20] + "x" + address[21:]
+    assert "checksum" in checkmill.refuses(*node.command("--coldkey", mistyped))
+    assert "cut short" in checkmill.refuses(*node.command("--coldkey", address[:-1]))

@@ -175,8 +175,8 @@ def test_a_small_range_is_searched_once_even_across_connections_and_runs(checkmi
     winners = [("0", nonce) for nonce in nonces if pool.job.is_won_by(nonce)]
     with Miner(checkmill, *pool.command()) as miner:
         miner.awaits("accepted", count=len(winners))
-        pool.hang_up()
-        miner.awaits("warning", "every nonce", count=2)
+        miner.awaits("warning", "got the same prefix")
+        assert pool.connections == 2
         assert miner.stop().named("stopped")[0]["devices"][0]["hashes"] == "256"
     with Miner(checkmill, *pool.command()) as miner:
         miner.awaits("warning", "every nonce")
@@ -299,6 +299,7 @@ def test_a_table_that_cannot_fit(checkmill, pool):
         ([23, "Gone", None], "rejected"),
         ({"code": 21, "message": "Gone"}, "stale"),
         ("Gone", "rejected"),
+        (["Gone"], "rejected"),
     ],
 )
 def test_a_share_counts_only_on_true_with_no_error(checkmill, pool, error, event):
@@ -413,7 +414,15 @@ def test_a_login_must_be_refused_by_every_pool_to_end_the_run(checkmill, pool, b
         (("--password", "a\udcff"), "UTF-8"),
         (("--node", "http://127.0.0.1:1"), "not both"),
         (("--pool", "stratum+tcp://127.0.0.1"), "no port"),
-        (("--pool", "127.0.0.1:1"), "stratum+tcp://HOST:PORT"),
+        (("--pool", "http://127.0.0.1:1"), "stratum+tcp://HOST:PORT"),
+        (("--worker", "other"), "keep one"),
+        (("-a", "kawpow"), "autolykos2"),
+        (("--temp-limit", "70:80"), "HIGH:LOW"),
+        (("--api-bind", "127.0.0.1:70000"), "HOST:PORT"),
+        (("--tls-pin", "sha256//abc"), "44 base64"),
+        (("--tls-pin", f"sha256//{'A' * 43}="), "does not use TLS"),
+        (("--proxy", "ftp://127.0.0.1:1"), "socks5h://"),
+        (("--log-file", "a", "--metrics-file", "a"), "also the file of --log-file"),
         (("--pool", "stratum+tcp://127.0.0.1:99999"), "bad host or port"),
         (("--ca-file", "absent.pem"), "absent.pem"),
         (("--seconds", 0), "--seconds"),

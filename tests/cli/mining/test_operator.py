@@ -121,7 +121,9 @@ def test_the_panel_stays_under_the_log_and_leaves_no_trace(checkmill, pool, colu
 
     with checkmill.start(*pool.command(), stdout=theirs, stderr=theirs) as process:
         try:
-            wait_until(lambda: shows(r"0 stale; .* time to a f.*\ncpu +[1-9].* hashes/s  hashing"))
+            device = r"cpu +[1-9].*H/s +0/0/0  hashing"
+            job = "latency -; difficulty 1.13P; height 1800000; none accepted yet"
+            wait_until(lambda: shows(rf"0 stale; .*H/s; time to a f.*\n.*\n{device}.*\n{job}"))
             assert sum(line.startswith("ergo, up ") for line in screen.display) == 1
             process.send_signal(signal.SIGINT)
             wait_until(lambda: shows("stopped after"))

@@ -129,13 +129,17 @@ def test_a_coin_that_was_given_up_for_lost_is_taken_up_again(checkmill, server):
     server.check_all_are_private(checkmill)
 
 
-def test_no_report_follows_an_unanswered_one(checkmill, server):
+def test_a_report_that_stays_unanswered_is_left_for_the_next_run(checkmill, server):
     server.once("mining_report", *[late_gateway_error] * 99)
-    server.once("health_check", *[lose_request] * 999)
+    for route in "health_check", "replace":
+        server.once(route, *[lose_request] * 999)
     with Miner(checkmill, *server.command("--timeout", 0.5)) as miner:
-        miner.awaits("server_error", "asking after")
-        miner.awaits("found", count=2)
-        assert miner.stop().named("unsettled")[0]["unanswered"] == len(server.reports) == 1
+        miner.awaits("server_error", "reporting")
+        assert miner.stop().named("unsettled")[0]["unanswered"] == len(server.reports)
+    assert server.export(checkmill) == []
+    codes = server.export(checkmill, "--unsettled")
+    assert len(codes) == 2 * len(server.reports)
+    server.check_nothing_is_lost(codes[::2])
 
 
 def test_a_replacement_is_tried_until_it_succeeds(checkmill, server):
@@ -177,10 +181,19 @@ def test_a_refusal_is_quoted_without_secrets_and_mining_goes_on(checkmill, serve
         preimage, code = query(checkmill, "SELECT preimage, revealed_code FROM finds")[0]
         return status, {"error": f"no\x1b[2J {code} in {preimage}"}
 
-    server.once("mining_report", *[refuse] * tries)
-    miner = mine(checkmill, *server.command("--solutions", 1))
+    def refuse_the_first(body, usual=server.mining_report):
+        if [(body["preimage"],)] != query(checkmill, "SELECT preimage FROM finds WHERE id = 1"):
+            return usual(body)
+        refused.append(body)
+        return refuse(usual)
+
+    refused, server.mining_report = [], refuse_the_first
+    with Miner(checkmill, *server.command("--timeout", 0.5)) as miner:
+        miner.awaits("rejected")
+        miner.awaits("replaced")
+    assert len(refused) == tries
     (rejected,) = miner.named("rejected")
-    assert rejected["reason"] == "'no\\x1b[2J e185.546875:secret:[hidden] in [hidden]'"
+    assert rejected["reason"] == "'no\\x1b[2J e185.546875:secret:[hidden] in [hidden]=='"
     assert miner.named("replaced")[0]["find"] == 2
     assert query(checkmill, "SELECT state FROM finds WHERE id = 1") == [("refused",)]
 
@@ -211,7 +224,8 @@ def test_hashing_and_export_go_on_during_a_report_and_a_stop_waits_for_it(checkm
     release = hold(server, "mining_report")
     with Miner(checkmill, *server.command()) as miner:
         wait_until(lambda: "mining_report" in server.requests)
-        miner.awaits("found", count=len(miner.named("found")) + 3)
+        miner.awaits("warning", "hashing waits")
+        assert sum(event["count"] for event in miner.named("found")) < 60
         assert server.export(checkmill) == []
         assert "in use" in checkmill.refuses(*server.command())
         miner.process.send_signal(signal.SIGINT)

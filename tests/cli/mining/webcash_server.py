@@ -81,6 +81,9 @@ class WebcashServer(WebServer):
                 results[f"e1.0:public:{name}"] = {"spent": spent, **amount}
         return 200, {"status": "success", "results": results}
 
+    def is_live(self, code):
+        return coin(code)[0] in self.live
+
     def spend(self, code):
         name, _ = coin(code)
         del self.live[name]
