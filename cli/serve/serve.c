@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/process.h"
 #include "os/resource_use.h"
+#include "os/resources.h"
 #include "os/signals.h"
 #include "serve/routes.h"
 
@@ -16,7 +17,8 @@
 /* After a stop signal, the requests in progress have this long to finish. */
 #define STOPPING_SECONDS 10.0
 
-/* At most this many collections stay open. Each holds files, and its centroids in memory. */
+/* At most this many collections stay open. Each holds its centroids in memory, some files, and one
+ * more file for each request that has ever used it at the same time. */
 enum { MAX_OPEN_COLLECTIONS = 256, FILES_PER_COLLECTION = 16 };
 
 static cmill_status read_limits(const invocation *use, http_limits *limits) {
@@ -63,12 +65,15 @@ static cmill_status start(invocation *use, service *self) {
     TRY(read_limits(use, &limits));
     TRY(read_integer(use, "--port", 0, UINT16_MAX, &port));
     TRY(read_access(use, self, &address));
+    uint64_t threads = cmill_usable_cpus("");
+    TRY(read_integer(use, "--threads", 1, CMILL_MAX_THREADS, &threads));
     TRY(cmill_context_require_devices(use->context, use->error));
-    const uint64_t max_open =
-        min_u64(raise_open_file_limit() / FILES_PER_COLLECTION, MAX_OPEN_COLLECTIONS);
+    const uint64_t max_open = min_u64(
+        raise_open_file_limit() / (FILES_PER_COLLECTION + limits.requests), MAX_OPEN_COLLECTIONS);
     const char *root = option_value(use, "--root");
     TRY(catalog_open(&self->catalog, root, use->context, max_u64(max_open, 2), use->error));
     expect_mapped_files(root, NULL);
+    TRY(search_queue_open(&self->searches, threads, use->error));
     TRY(log_open(&self->log, use->json, use->error));
     use->hold_warning = log_warning;
     use->hold_state = self;
@@ -95,7 +100,9 @@ static cmill_status serve(invocation *use) {
     const cmill_status status = start(use, self);
     while (status == CMILL_OK && !pending_stop_signal()) sleep_nanoseconds(50000000);
     atomic_store(&self->is_stopping, true);
-    http_server_stop(self->server, STOPPING_SECONDS);
+    /* A write that is cut off has not been confirmed, and leaves its collection whole. */
+    if (!http_server_stop(self->server, STOPPING_SECONDS)) exit_without_cleanup(0);
+    search_queue_close(self->searches);
     catalog_close(&self->catalog);
     use->hold_warning = NULL;
     if (status == CMILL_OK) log_event(self->log, "stopped", NULL, "stopped");
@@ -125,6 +132,7 @@ const command serve_command = {
             {"--max-requests", "N", "the most requests that are worked on at once (default: 128)",
              0},
             {"--idle-timeout", "S", "close a connection that is silent this long (default: 30)", 0},
+            {"--config", "FILE", "more options, a NAME = VALUE on each line", OPTION_ONCE},
             {0},
         },
     .run = serve,
