@@ -104,6 +104,7 @@ static cmill_status choose_find(webcash_miner *self, webcash_find *find, int64_t
 
 static cmill_status take_from_backlog(webcash_miner *self, webcash_find *find, cmill_error *error) {
     int64_t closed = 0;
+    find->id = 0;
     journal *finds = borrow_journal(self);
     cmill_status status = journal_begin(finds, error);
     if (status == CMILL_OK)
