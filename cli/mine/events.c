@@ -5,9 +5,9 @@
 #include "mine/workers.h"
 #include "os/clock.h"
 #include "os/system_error.h"
+#include "os/terminal.h"
 #include "os/wall_clock.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -143,10 +143,10 @@ uint64_t events_written(const event_queue *queue) {
     return queue->written;
 }
 
-static void note_log_write(miner *self, event_queue *queue, bool failed, int code) {
+static void note_log_write(miner *self, event_queue *queue, int code) {
     const bool was_failing = queue->is_failing;
-    queue->is_failing = failed;
-    if (!failed || was_failing) return;
+    queue->is_failing = code != 0;
+    if (code == 0 || was_failing) return;
     cmill_error error;
     cmill_fail_errno(&error, code, "write", option_value(self->use, "--log-file"));
     emit(self, EVENT_WARNING, "warning", NULL, "--log-file: %s", error.message);
@@ -158,13 +158,12 @@ void events_print(miner *self, event_queue *queue) {
         queue->first = (queue->first + 1) % QUEUE_SIZE;
         queue->count--;
         miner_unlock(self);
-        const bool failed = fprintf(line.stream, "%s\n", line.text) < 0 || fflush(line.stream) != 0;
-        const int code = errno;
+        const int code = write_line_unbuffered(line.stream, line.text);
         free(line.text);
         miner_lock(self);
         queue->written++;
-        if (queue->file) note_log_write(self, queue, failed, code);
-        if (failed && line.stream == stdout) {
+        if (queue->file) note_log_write(self, queue, code);
+        if (code && line.stream == stdout) {
             cmill_error error;
             cmill_fail_errno(&error, code, "write", "events to standard output");
             miner_check(self, CMILL_ERROR_IO, &error);

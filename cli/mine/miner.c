@@ -18,6 +18,7 @@ struct miner_thread {
     void (*task)(void *state);
     void *state;
     os_thread handle;
+    bool has_ended;
     miner_thread *next;
 };
 
@@ -45,10 +46,11 @@ void miner_sleep(miner *self, double seconds) {
 }
 
 static void *run_thread(void *state) {
-    const miner_thread *thread = state;
+    miner_thread *thread = state;
     miner *self = thread->owner;
     miner_lock(self);
     thread->task(thread->state);
+    thread->has_ended = true;
     self->threads_running--;
     miner_notify_all(self);
     miner_unlock(self);
@@ -70,10 +72,14 @@ void miner_spawn(miner *self, void (*task)(void *state), void *state) {
     miner_check(self, FAIL_MEMORY(&error, "a thread"), &error);
 }
 
-void miner_join_all(miner *self) {
-    while (self->threads) {
-        miner_thread *thread = self->threads;
-        self->threads = thread->next;
+void miner_join_ended(miner *self) {
+    for (miner_thread **link = &self->threads; *link;) {
+        miner_thread *thread = *link;
+        if (!thread->has_ended) {
+            link = &thread->next;
+            continue;
+        }
+        *link = thread->next;
         miner_unlock(self);
         thread_join(thread->handle);
         miner_lock(self);

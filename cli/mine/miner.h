@@ -92,8 +92,8 @@ void miner_sleep(miner *self, double seconds);
  * tasks have returned. If the thread cannot be started, the miner fails. */
 void miner_spawn(miner *self, void (*task)(void *state), void *state);
 
-/* Waits for all the threads to end, and frees them. */
-void miner_join_all(miner *self);
+/* Frees the threads whose tasks have returned. Any others stay in self->threads. */
+void miner_join_ended(miner *self);
 
 /* Returns whether the miner is stopping. It first stops the miner if a stop signal has arrived or
  * --seconds has run out. */

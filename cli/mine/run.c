@@ -99,8 +99,7 @@ static void supervise(mining_run *run) {
 static void wait_for_threads(miner *owner) {
     bool said_stopping = false;
     double stuck_seconds = 0;
-    while (owner->threads_running > 0) {
-        if (stuck_seconds > STUCK_SECONDS) return;
+    while (owner->threads_running > 0 && stuck_seconds < STUCK_SECONDS) {
         const double before = monotonic_seconds();
         if (!said_stopping && pending_stop_signal() && before > owner->stopped_at + 1.5) {
             said_stopping = true;
@@ -114,7 +113,7 @@ static void wait_for_threads(miner *owner) {
         if (owner->network_returns != returns || owner->threads_in_network < owner->threads_running)
             stuck_seconds = 0;
     }
-    miner_join_all(owner);
+    miner_join_ended(owner);
 }
 
 /* Reads the options and opens everything. The options come first, so that a mistake in them leaves

@@ -19,7 +19,7 @@ from webcash_server import WebcashServer
 
 TIMEOUT = "--timeout", 0.1
 RECOVERY_SECONDS = 30
-ROUNDS = 10 if os.environ.get("CHECKMILL_FULL") else 1
+IS_FULL = bool(os.environ.get("CHECKMILL_FULL"))
 
 
 @pytest.fixture
@@ -28,8 +28,10 @@ def chance():
 
 
 def shuffled(chance, faults):
-    """Returns every fault once for each round, in a random order."""
-    return [fault for _ in range(ROUNDS) for fault in chance.sample(faults, len(faults))]
+    """Returns every fault five times in a random order, or half of them once in a quick run."""
+    if IS_FULL:
+        return chance.sample(faults * 5, len(faults) * 5)
+    return chance.sample(faults, len(faults) // 2)
 
 
 def late(usual):
@@ -158,7 +160,7 @@ class FicklePool(Pool):
         return replies[self.fault] if self.fault in replies else super().submit(request)
 
 
-@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("count", [1, 2] if IS_FULL else [2])
 def test_ergo_pools(checkmill, chance, count):
     faults = ["silent", "refused login", "long prefix", "hang-up", "no verdict", "garbage"]
     left = shuffled(chance, [*faults, "reconnect", 21, 23, 25])

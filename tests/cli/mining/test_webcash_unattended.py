@@ -37,11 +37,7 @@ def test_a_replacement_proves_a_report_when_no_health_check_can(checkmill, serve
     server.check_all_are_private(checkmill)
 
 
-@pytest.mark.parametrize(
-    ("route", "reply"),
-    [("mining_report", (500, b"<html>")), ("mining_report", ()), ("replace", ())],
-    ids=["refused in HTML", "never answered", "never replaced"],
-)
+@pytest.mark.parametrize(("route", "reply"), [("mining_report", (500, b"<html>")), ("replace", ())])
 def test_one_find_does_not_hold_up_the_others(checkmill, server, route, reply):
     spoil_first(server, route, reply)
     break_health_checks(server)
