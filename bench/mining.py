@@ -9,11 +9,22 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 
 import jobs
 import servers
-from harness import Rate, Words, best_turns, checkmill, command_line, print_table, shown, timed
+from harness import (
+    BUILD,
+    Rate,
+    Words,
+    best_turns,
+    checkmill,
+    command_line,
+    print_table,
+    shown,
+    timed,
+)
 
 SECONDS = 5
 ROWS = 2**20
@@ -28,6 +39,22 @@ def keep_asking(url: str, miner: subprocess.Popen[bytes]) -> None:
         time.sleep(1)
 
 
+@cache
+def hot_card() -> dict[str, str] | None:
+    """Returns an environment with a card whose sensors can be read, if the tests have built one.
+
+    The card is too hot to mine, so it costs only the reading of its sensors.
+    """
+    folder = Path("sys/bus/pci/devices/0000:0a:00.0/hwmon/hwmon0")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, value in ("temp1_input", 95_000), ("power1_average", 10**8), ("pwm1", 255):
+        (folder / name).write_text(f"{value}\n")
+    env = os.environ | {"LD_LIBRARY_PATH": str(BUILD / "tests/faulty"), "CHECKMILL_SYSFS": "sys"}
+    listing = subprocess.check_output(command_line(("devices",)), env=env)
+    cards = {each["id"]: each for each in json.loads(listing)["devices"]}
+    return env if cards.get("opencl:0", {}).get("temperature") == 95 else None
+
+
 def mining_rate(words: Words, threads: int) -> Rate:
     """Returns a function that measures a miner's rate.
 
@@ -39,14 +66,17 @@ def mining_rate(words: Words, threads: int) -> Rate:
 
     def rate() -> float:
         command = command_line((*words, *watched, "--seconds", seconds), threads)
+        command += ["--device", "opencl:0,cpu"] if hot_card() else []
         events = []
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as miner:
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=hot_card()
+        ) as miner:
             for line in miner.stdout or ():
                 events.append(json.loads(line))
                 if events[-1]["event"] == "listening":
                     servers.in_background(partial(keep_asking, events[-1]["url"], miner))
         building = sum(event["seconds"] for event in events if event["event"] == "table")
-        hashes = int(events[-1]["devices"][0]["hashes"])
+        hashes = int(events[-1]["devices"][-1]["hashes"])
         return float(hashes / (hashes / events[-1]["rate"] - building))
 
     return rate
@@ -105,7 +135,7 @@ def switch_times(new_height: bool) -> list[float]:
 
 def main() -> None:
     print_table(
-        "mine beside scan, in hashes a second",
+        f"mine beside scan, in hashes a second, {'with' if hot_card() else 'without'} sensors",
         ["Workload", "Threads", "mine", "scan", "Share"],
         rate_rows(),
     )

@@ -122,7 +122,9 @@ static void print_zsh_option(const command *cmd, const option *each) {
         print_choices(each);
         putchar(')');
     } else if (each->value_name) {
-        printf(":%s:%s", each->value_name, takes_path(each) ? "_files" : " ");
+        putchar(':');
+        print_quoted(each->value_name, ":");
+        printf(":%s", takes_path(each) ? "_files" : " ");
     }
     putchar('\'');
 }

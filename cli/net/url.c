@@ -49,8 +49,7 @@ static const char *const forms[] = {
     [URL_WEB] = "https://HOST[:PORT][/PATH], or http://",
     [URL_RPC] = "https://HOST[:PORT][/PATH], or http://, wss:// or ws://",
     [URL_STRATUM] = "stratum+tcp://HOST:PORT, or stratum+ssl:// for TLS",
-    [URL_PROXY] = "socks5h://[USER:PASSWORD@]HOST:PORT, or socks5://, socks4://, http:// or "
-                  "https://, or the word none",
+    [URL_PROXY] = "socks5h://HOST:PORT, or socks5://, socks4://, http:// or https://, or none",
 };
 
 typedef struct {
