@@ -4,8 +4,8 @@
 #include "framework/arguments.h"
 #include "mine/workers.h"
 #include "os/clock.h"
+#include "os/direct_write.h"
 #include "os/system_error.h"
-#include "os/terminal.h"
 #include "os/wall_clock.h"
 
 #include <inttypes.h>
@@ -158,7 +158,7 @@ void events_print(miner *self, event_queue *queue) {
         queue->first = (queue->first + 1) % QUEUE_SIZE;
         queue->count--;
         miner_unlock(self);
-        const int code = write_line_unbuffered(line.stream, line.text);
+        const int code = write_line_directly(line.stream, line.text);
         free(line.text);
         miner_lock(self);
         queue->written++;

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-/* Writes a line and its end. Nothing may be waiting in the stream's buffer. A failure is ignored.
- */
-void write_line_directly(FILE *stream, const char *line);
+/* Writes a line and its end. Nothing may be waiting in the stream's buffer. Returns 0, or the errno
+ * of a failure. */
+int write_line_directly(FILE *stream, const char *line);
 
 #endif

@@ -1,7 +1,6 @@
 /* Examines and redirects the standard streams, on POSIX systems. */
 #include "os/terminal.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,19 +20,6 @@ void occupy_standard_streams(void) {
 
 bool discard_standard_output(void) {
     return freopen("/dev/null", "w", stdout) != NULL;
-}
-
-int write_line_unbuffered(FILE *stream, char *line) {
-    size_t left = strlen(line);
-    line[left++] = '\n';
-    while (left > 0) {
-        const ssize_t written = write(fileno(stream), line, left);
-        if (written < 0 && errno == EINTR) continue;
-        if (written < 0) return errno;
-        line += written;
-        left -= (size_t)written;
-    }
-    return 0;
 }
 
 bool can_redraw(void) {

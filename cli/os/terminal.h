@@ -3,7 +3,6 @@
 #define CMILL_CLI_OS_TERMINAL_H
 
 #include <stdbool.h>
-#include <stdio.h>
 
 /* Printing this erases the line that the cursor is on, and moves the cursor to its start. */
 #define WIPE_LINE "\r\033[K"
@@ -16,11 +15,6 @@ void occupy_standard_streams(void);
 /* Discards everything that is printed to standard output from here on. Returns false if it
  * cannot. */
 bool discard_standard_output(void);
-
-/* Writes a line and its newline straight to a stream's file, with no buffer. A write that is stuck
- * then holds no lock that an exit might wait for. It overwrites the line's terminator. Returns 0,
- * or the errno of a failure. */
-int write_line_unbuffered(FILE *stream, char *line);
 
 /* Returns whether standard error is a terminal that can move its cursor. */
 bool can_redraw(void);
