@@ -3,6 +3,7 @@
  *     MISHAP="kill N"   SIGKILL at the Nth step: around a sync, unlink, send, rename or pwrite
  *     MISHAP="full N"   SQLite finds the disk full from the Nth sync on
  *     MISHAP="fail N"   the disk is full for the Nth sync, rename or pwrite alone
+ *     MISHAP="hold N"   from the Nth sync on, each waits while there is a file called "hold"
  *     NO_EXCHANGE=1     two names cannot be exchanged, as on NFS
  *
  * Those plans leave out most of SQLite's calls. The next ones count every write, sync, truncation,
@@ -94,6 +95,7 @@ int fsync(int descriptor) {
     if (finds_disk_full("sync", descriptor, NULL)) return -1;
     step(0);
     syncs++;
+    while (is_due("hold", syncs) && access("hold", F_OK) == 0) usleep(1000);
     keep_if_journal(descriptor);
     return fails_now() ? -1 : 0;
 }
