@@ -70,15 +70,38 @@ cmill_status note_option(invocation *use, given_option given) {
     return CMILL_OK;
 }
 
+/* Other miners have these options for what is part of a pool's URL here. */
+static const char *hint_for(const command *cmd, const char *word, size_t length) {
+    static const option ports[] = {{.name = "--port"}, {.name = "-n"}, {0}};
+    static const option tls[] = {{.name = "--tls"}, {.name = "--ssl"}, {0}};
+    if (!find_in(cmd->options, "--pool", strlen("--pool"))) return "";
+    if (find_in(ports, word, length)) return "; write --pool HOST:PORT";
+    if (find_in(tls, word, length))
+        return "; write --pool ssl://HOST:PORT for TLS, or --pool HOST:PORT for none";
+    return "";
+}
+
+/* A value that is joined to its option, as in -pVALUE, is not repeated, since it may be a password.
+ */
+static cmill_status fail_unknown(const invocation *use, const char *word, size_t length) {
+    const command *cmd = use->command;
+    const size_t name_length = min_u64(length, word[1] == '-' ? strcspn(word, " :") : 2);
+    const option *joined = find_option(cmd, word, name_length);
+    if (joined && joined->value_name)
+        return FAIL_INPUT(use->error,
+                          "unknown option '%.*s...'; give %.*s and its value as two words" SEE_HELP,
+                          (int)name_length, word, (int)name_length, word, cmd->name);
+    return FAIL_INPUT(use->error, "unknown option '%.*s'%s" SEE_HELP, (int)min_u64(length, 100),
+                      word, hint_for(cmd, word, length), cmd->name);
+}
+
 /* Parses `--name value`, `--name=value` or a switch at *words, and moves *words past it. */
 static cmill_status take_option(invocation *use, char *const **words) {
     const char *word = *(*words)++;
     if (strcmp(word, "-h") == 0) word = "--help";
     const size_t length = strcspn(word, "=");
     const option *known = find_option(use->command, word, length);
-    if (!known)
-        return FAIL_INPUT(use->error, "unknown option '%.*s'" SEE_HELP, (int)min_u64(length, 100),
-                          word, use->command->name);
+    if (!known) return fail_unknown(use, word, length);
 
     const char *value = word[length] ? word + length + 1 : NULL;
     if (!known->value_name) {

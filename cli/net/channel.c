@@ -136,6 +136,25 @@ static void name_proxy(const channel *self, cmill_error *error) {
     }
 }
 
+/* Returns libcurl's message without secrets. libcurl quotes a proxy that it cannot parse, login and
+ * all, with or without a scheme. If the message was cut short, the login may have lost its @. */
+static cmill_error curl_words(const channel *self, CURLcode code) {
+    const char *text = *self->curl_message ? self->curl_message : libcurl.curl_easy_strerror(code);
+    const char *quote = strchr(text, '\''), *scheme_end = strstr(text, "://");
+    const char *start = scheme_end ? scheme_end + strlen("://") : NULL;
+    if (quote && (!start || quote < start)) start = quote + 1;
+    const char *end = strlen(text) >= CURL_ERROR_SIZE - 2 ? strchr(text, '\0') : strrchr(text, '@');
+    cmill_error words;
+    if (start && end && start < end)
+        cmill_error_format(&words, "%.*s" HIDDEN "%s", (int)(start - text), text, end);
+    else
+        cmill_error_format(&words, "%s", text);
+    char *hidden = channel_hide_secrets(self, words.message);
+    cmill_error_format(&words, "%s", hidden ? hidden : HIDDEN);
+    free(hidden);
+    return words;
+}
+
 /* Turns the result of a transfer into a status and a message. `lacks_memory` says that an
  * allocation really failed during the transfer. */
 static cmill_status describe_result(const channel *self, CURLcode code, bool lacks_memory,
@@ -143,7 +162,8 @@ static cmill_status describe_result(const channel *self, CURLcode code, bool lac
     if (code == CURLE_OK) return CMILL_OK;
     /* Before version 8.6, libcurl gives this code for a server's overlong header too. */
     if (code == CURLE_OUT_OF_MEMORY && lacks_memory) return FAIL_MEMORY(error, "a request");
-    const char *words = *self->curl_message ? self->curl_message : libcurl.curl_easy_strerror(code);
+    const cmill_error from_curl = curl_words(self, code);
+    const char *words = from_curl.message;
     if (code == CURLE_SSL_PINNEDPUBKEYNOTMATCH)
         return FAIL(error, CMILL_ERROR_IO, "its public key is not one that --tls-pin names");
     /* libcurl has one code for an unknown authority and for a wrong name. */

@@ -102,6 +102,17 @@ static const char *describe_url(server_url *url, CURLU *parsed, const url_scheme
     return NULL;
 }
 
+shown_url url_without_path(const char *identity) {
+    const char *scheme_end = strstr(identity, "://");
+    const char *path = strchr(scheme_end ? scheme_end + strlen("://") : identity, '/');
+    shown_url shown;
+    if (path)
+        snprintf(shown.text, sizeof shown.text, "%.*s/...", (int)(path - identity), identity);
+    else
+        snprintf(shown.text, sizeof shown.text, "%s", identity);
+    return shown;
+}
+
 static bool is_plain_ascii(const char *text) {
     while (*text > ' ' && *text < 0x7f) text++;
     return !*text;

@@ -24,6 +24,13 @@ typedef struct {
     bool is_secure, is_loopback;
 } server_url;
 
+typedef struct {
+    char text[320];
+} shown_url;
+
+/* Returns a URL's identity for a message, with "/..." in place of any path. */
+shown_url url_without_path(const char *identity);
+
 /* Parses `text`, which is the value of `option`. The message of a failure names the option but does
  * not repeat the text, which may contain a password. */
 cmill_status parse_url(server_url *url, const char *option, const char *text, url_kind kind,

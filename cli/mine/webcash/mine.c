@@ -20,7 +20,7 @@ static cmill_status open_webcash(miner *owner, void *state) {
         return FAIL_INPUT(use->error,
                           "each report says that you accept the server's terms; read them at "
                           "%.400s/terms/text, then add --accept-terms",
-                          self->url.identity);
+                          url_without_path(self->url.identity).text);
     TRY(open_webcash_channel(owner, &self->polling, &self->url, use->error));
     TRY(open_webcash_channel(owner, &self->settling, &self->url, use->error));
     self->polling.quiet_until = self->settling.quiet_until;
