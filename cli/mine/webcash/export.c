@@ -27,6 +27,7 @@ typedef struct {
     coin_query *queries; /* one for each coin */
     size_t count, capacity;
     size_t unsettled; /* finds that are sent or accepted, but not yet replaced */
+    size_t doubtful;  /* those, and the finds that went stale after they were sent */
     size_t damaged;   /* finds that are left out */
     int64_t first_damaged;
     size_t forgotten; /* replaced finds whose replacement the server has no record of */
@@ -64,7 +65,10 @@ static cmill_status take_find(void *state, const webcash_find *find, find_damage
     }
     const bool is_unsettled = find->state == FIND_SENT || find->state == FIND_ACCEPTED;
     if (is_unsettled) list->unsettled++;
-    const bool lists_both = list->asks_server || (list->lists_unsettled && is_unsettled);
+    /* The miner may have closed such a find although no health check could be had. */
+    const bool is_doubtful = is_unsettled || (find->state == FIND_STALE && find->was_sent);
+    if (is_doubtful) list->doubtful++;
+    const bool lists_both = list->asks_server || (list->lists_unsettled && is_doubtful);
     const bool is_replaced = find->state == FIND_REPLACED;
     const listed_coin revealed = {
         .code = find->revealed_code, .find = find->id, .is_damaged = damage.in_revealed_code};
@@ -222,7 +226,7 @@ static cmill_status export_into(invocation *use, coin_list *list) {
     keep_good_coins(list);
     TRY(report_damage(use, list));
     warn_of_forgotten_coins(list);
-    if (list->unsettled > 0 && list->lists_unsettled && !server)
+    if (list->doubtful > 0 && list->lists_unsettled && !server)
         print_warning("each find that is not settled has two codes here, and at most one is good");
     else if (list->unsettled > 0)
         print_warning(server ? "a find is not settled, so webcash mine may yet change its code"

@@ -3,6 +3,7 @@
 #include "mine/webcash/finds.h"
 
 #include "format/codec.h"
+#include "net/url.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -41,15 +42,33 @@ static const char *const state_names[] = {
 
 #define FIND_COLUMNS                                                                               \
     "state, difficulty, reward, subsidy, timestamp, preimage, revealed_code, private_code"
-enum { ID, STATE, DIFFICULTY, REWARD, SUBSIDY, TIMESTAMP, PREIMAGE, REVEALED, PRIVATE, CLAIM };
-#define SELECT_FINDS "SELECT id, " FIND_COLUMNS ", private_claim FROM finds "
-#define SELECT_FINDS_OF_FORMAT_1 "SELECT id, " FIND_COLUMNS ", NULL FROM finds "
+enum {
+    ID,
+    STATE,
+    DIFFICULTY,
+    REWARD,
+    SUBSIDY,
+    TIMESTAMP,
+    PREIMAGE,
+    REVEALED,
+    PRIVATE,
+    CLAIM,
+    WAS_SENT
+};
+#define SELECT_FINDS "SELECT id, " FIND_COLUMNS ", private_claim, was_sent FROM finds "
+#define SELECT_FINDS_OF_FORMAT_1 "SELECT id, " FIND_COLUMNS ", NULL, was_sent FROM finds "
 
 static cmill_status refuse_server(void *wanted, sqlite3_stmt *row, cmill_error *error) {
+    const shown_url own = url_without_path(column_text(row, 0)), given = url_without_path(wanted);
+    if (strcmp(own.text, given.text) == 0)
+        return FAIL_INPUT(error,
+                          "its finds belong to the server %.200s with another path; give that "
+                          "--server, or another --state",
+                          own.text);
     return FAIL_INPUT(error,
                       "its finds belong to the server %.200s, not %.200s; give that "
                       "--server, or another --state",
-                      column_text(row, 0), (const char *)wanted);
+                      own.text, given.text);
 }
 
 /* Fails if the journal's finds belong to another server. A journal with no finds yet suits any
@@ -151,6 +170,7 @@ static cmill_status read_find(void *into, sqlite3_stmt *row, cmill_error *error)
         state++;
     find->id = sqlite3_column_int64(row, ID);
     find->state = (find_state)state;
+    find->was_sent = sqlite3_column_int64(row, WAS_SENT) != 0;
     find->terms = (work_terms){.target = {.difficulty = sqlite3_column_int64(row, DIFFICULTY),
                                           .reward = sqlite3_column_int64(row, REWARD),
                                           .subsidy = sqlite3_column_int64(row, SUBSIDY)},

@@ -35,6 +35,7 @@ enum { YOUNG_SECONDS = 240 };
 typedef struct {
     int64_t id; /* 0 for no find */
     find_state state;
+    bool was_sent; /* whether it had ever been sent when it was read */
     work_terms terms;
     preimage_text preimage;
     claim_code revealed_code, private_code;

@@ -1,7 +1,8 @@
 /* Chooses which find gets the next turn at the server. A find whose turn fails is tried again soon,
  * before any new one. After a few failures it is "set aside": new finds then go first, and it gets
  * a small share of the time until it is settled. At the start, and periodically, a sweep takes up
- * the finds that the journal has as half done. */
+ * the finds that the journal has as half done. There may be many of those, so the unanswered ones
+ * are all set aside as soon as one fails. */
 #include "mine/webcash/queue.h"
 
 #include "mine/events.h"
@@ -38,6 +39,7 @@ typedef struct open_find {
     settlement work;
     double began, due; /* by the monotonic clock */
     bool is_aside;
+    bool is_resumed; /* whether it was half done already when it was taken from the journal */
     struct open_find *next;
 } open_find;
 
@@ -59,7 +61,8 @@ static cmill_status open_settlement(find_queue *self, const webcash_find *find,
     **end = (open_find){.work = {.shared = self->shared,
                                  .find = *find,
                                  .finder = backlog_remove(self->shared, find->id)},
-                        .began = monotonic_seconds()};
+                        .began = monotonic_seconds(),
+                        .is_resumed = find->state != FIND_FOUND};
     self->shared->unsettled++;
     return CMILL_OK;
 }
@@ -75,19 +78,23 @@ static void close_settlement(find_queue *self, open_find *closed) {
 
 /* Reads the next find to report: the oldest young one, or else the newest. If it always took the
  * oldest, a machine with a backlog would report only finds that are about to expire. A stale find
- * is marked so, and counted in *closed. The caller has borrowed the journal, so this takes the lock
- * whenever it looks at the target. */
+ * is marked so, and counted in *closed. The search ends with *is_unsure set at a find that only
+ * seems stale. The caller has borrowed the journal, so this takes the lock whenever it looks at the
+ * target. */
 static cmill_status choose_find(webcash_miner *self, webcash_find *find, int64_t *closed,
-                                cmill_error *error) {
+                                bool *is_unsure, cmill_error *error) {
     bool is_oldest = true;
     TRY(finds_next(&self->finds, FIND_FOUND, 0, find, error));
     while (find->id) {
         miner_lock(self->miner);
         const int64_t young_since = present_terms(self).timestamp - YOUNG_SECONDS;
         const bool is_void = is_stale(self, find);
+        *is_unsure = !is_void && seems_stale(self, find);
         if (is_void) count_verdict(self->miner, backlog_remove(self, find->id), STALE);
         miner_unlock(self->miner);
-        if (is_void) {
+        if (*is_unsure) {
+            find->id = 0;
+        } else if (is_void) {
             find->state = FIND_STALE;
             TRY(finds_mark(&self->finds, find, error));
             TRY(finds_next(&self->finds, FIND_FOUND, 0, find, error));
@@ -102,15 +109,19 @@ static cmill_status choose_find(webcash_miner *self, webcash_find *find, int64_t
     return CMILL_OK;
 }
 
-static cmill_status take_from_backlog(webcash_miner *self, webcash_find *find, cmill_error *error) {
+static cmill_status take_from_backlog(webcash_miner *self, webcash_find *find, bool *is_unsure,
+                                      cmill_error *error) {
     int64_t closed = 0;
     find->id = 0;
     journal *finds = borrow_journal(self);
     cmill_status status = journal_begin(finds, error);
     if (status == CMILL_OK)
-        status = journal_commit(finds, choose_find(self, find, &closed, error), error);
+        status = journal_commit(finds, choose_find(self, find, &closed, is_unsure, error), error);
     TRY(return_journal(self, status));
-    self->backlog = find->id ? self->backlog - closed - 1 : 0;
+    if (*is_unsure)
+        self->backlog -= closed;
+    else
+        self->backlog = find->id ? self->backlog - closed - 1 : 0;
     if (closed > 0)
         emit(self->miner, EVENT_INFO, "stale", json_pack("{s:I}", "count", (json_int_t)closed),
              "%" PRId64 " unreported find%s stale: the target or the time has moved on", closed,
@@ -185,6 +196,18 @@ static void hold_back_reports(find_queue *self) {
         backoff_seconds(self->lost_in_a_row, 0.25, longest_retry_pause(self->shared->miner));
 }
 
+static void set_aside(find_queue *self, open_find *stuck) {
+    stuck->is_aside = true;
+    if (!stuck->is_resumed) hold_back_reports(self);
+    emit(self->shared->miner, EVENT_WARNING, "set_aside", describe_find(&stuck->work.find),
+         "find %" PRId64 " is set aside, and will be tried again between the others",
+         stuck->work.find.id);
+}
+
+static bool is_old_and_unanswered(const open_find *each) {
+    return each->is_resumed && each->work.find.state == FIND_SENT;
+}
+
 /* Reports a failed turn and sets the time of the next. Returns false instead if the miner is
  * stopping and the find has to be left for the next run. */
 static bool plan_retry(find_queue *self, open_find *failed) {
@@ -206,13 +229,13 @@ static bool plan_retry(find_queue *self, open_find *failed) {
     failed->due = now + note_server_error(
                             owner, self->shared->url.name, reason.message,
                             is_stopping ? fmin(fmin(pause, STOPPING_PAUSE_SECONDS), left) : pause);
-    if (!is_stopping && !failed->is_aside &&
-        (work->failures >= FAILURES_BEFORE_ASIDE || now > failed->began + SECONDS_BEFORE_ASIDE)) {
-        failed->is_aside = true;
-        hold_back_reports(self);
-        emit(owner, EVENT_WARNING, "set_aside", describe_find(&work->find),
-             "find %" PRId64 " is set aside, and will be tried again between the others",
-             work->find.id);
+    if (is_stopping || failed->is_aside) return true;
+    if (is_old_and_unanswered(failed)) {
+        for (open_find *each = self->open; each; each = each->next)
+            if (!each->is_aside && is_old_and_unanswered(each)) set_aside(self, each);
+    } else if (work->failures >= FAILURES_BEFORE_ASIDE ||
+               now > failed->began + SECONDS_BEFORE_ASIDE) {
+        set_aside(self, failed);
     }
     return true;
 }
@@ -240,7 +263,8 @@ static void give_turn(find_queue *self, open_find *chosen) {
              "find %" PRId64 " is not settled; it stays in the journal, for the next run",
              find->id);
     }
-    if (find->state == FIND_REFUSED && !chosen->is_aside) hold_back_reports(self);
+    if (find->state == FIND_REFUSED && !chosen->is_aside && !chosen->is_resumed)
+        hold_back_reports(self);
     if (find->state == FIND_REPLACED) {
         self->lost_in_a_row = 0;
         self->report_due = 0;
@@ -285,7 +309,9 @@ static cmill_status take_step(find_queue *self, cmill_error *error) {
         give_turn(self, aside);
     } else if (can_report(self)) {
         webcash_find find;
-        TRY(take_from_backlog(self->shared, &find, error));
+        bool is_unsure = false;
+        TRY(take_from_backlog(self->shared, &find, &is_unsure, error));
+        if (is_unsure && !confirm_target(self->shared)) hold_back_reports(self);
         if (find.id) TRY(open_settlement(self, &find, error));
     } else {
         miner_wait(owner, 0.1);
@@ -329,10 +355,12 @@ static cmill_status count_unsettled(webcash_miner *self, cmill_error *error) {
              sent, self->backlog);
     /* After a restart the miner takes up the accepted finds first. */
     if (accepted == 0 || restart_is_due(self->miner)) return CMILL_OK;
-    return FAIL_SERVER(error,
-                       "%s has not replaced %" PRId64 " accepted find%s; the secrets are safe "
-                       "in the journal, so run this again soon",
-                       self->url.name, accepted, accepted == 1 ? "" : "s");
+    return FAIL_SERVER(
+        error,
+        "%s has not replaced %" PRId64 " accepted find%s; the secrets are safe "
+        "in the journal, so run this again soon. If that does not help, a reply may have been "
+        "lost, and webcash export --unsettled prints both codes of each find",
+        self->url.name, accepted, accepted == 1 ? "" : "s");
 }
 
 void report_unsettled(void *state) {

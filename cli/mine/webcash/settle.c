@@ -50,6 +50,7 @@ static void conclude(settlement *self, find_state state, verdict outcome, const 
 static void note_replaced(settlement *self) {
     const webcash_find *find = &self->find;
     advance(self, FIND_REPLACED);
+    self->shared->last_replaced = monotonic_seconds();
     add_amount(&self->shared->balance, find->revealed.amount);
     emit(self->shared->miner, EVENT_RESULT, "replaced", describe_find(find),
          "find %" PRId64 " replaced: e%s has a private secret", find->id,
@@ -140,26 +141,54 @@ static server_answer replace(settlement *self) {
     return answer;
 }
 
+/* Counts an answer to the replacement of a stale find, and returns whether the server has now
+ * definitely refused it. A server whose database is down fails every replacement, so failures count
+ * only if it has replaced another coin since they began. */
+static bool is_finally_refused(settlement *self, server_answer answer) {
+    if (answer != FAILED) return answer == REFUSED;
+    if (self->stale_refusals++ == 0) self->first_stale_refusal = monotonic_seconds();
+    return self->stale_refusals >= FAILURES_AS_REFUSAL &&
+           self->shared->last_replaced > self->first_stale_refusal;
+}
+
+/* Tries to replace a find whose report may or may not have been accepted. */
+static void try_replacement(settlement *self) {
+    const webcash_find *find = &self->find;
+    const bool was_past_hope =
+        is_stale(self->shared, find) && monotonic_seconds() >= self->may_arrive_until;
+    cmill_error error;
+    const server_answer answer = send_replacement(&self->shared->settling, find->revealed_code.text,
+                                                  find->private_code.text, &error);
+    if (answer == DONE) {
+        conclude(self, FIND_ACCEPTED, ACCEPTED, NULL);
+        note_replaced(self);
+    } else if (was_past_hope && is_finally_refused(self, answer)) {
+        conclude(self, FIND_STALE, STALE,
+                 "the target or the time has moved on, and the server refuses to replace it; "
+                 "webcash export --unsettled still prints its codes");
+    }
+}
+
 /* Finds out what became of the find, as far as the server will show. */
 static void learn_true_state(settlement *self) {
     const webcash_find *find = &self->find;
+    if (find->state == FIND_SENT && seems_stale(self->shared, find)) confirm_target(self->shared);
     cmill_error error;
     if (ask_server(self, &error) == CMILL_OK || find->state != FIND_SENT) return;
-    if (self->refusals > 0 && !self->is_in_doubt) {
+    if (self->refusals > 0 && !self->is_in_doubt)
         conclude(self, FIND_REFUSED, REJECTED, self->last_error.message);
-    } else if (send_replacement(&self->shared->settling, find->revealed_code.text,
-                                find->private_code.text, &error) == DONE) {
-        conclude(self, FIND_ACCEPTED, ACCEPTED, NULL);
-        note_replaced(self);
-    }
+    else
+        try_replacement(self);
 }
 
 turn_outcome take_turn(settlement *self, bool may_report) {
     const webcash_find *find = &self->find;
-    if (find->state == FIND_FOUND) {
+    const bool is_new = find->state == FIND_FOUND;
+    if (is_new) {
         if (!advance(self, FIND_SENT)) return TURN_HELD;
         may_report = true; /* The journal now says that it was sent. */
-    } else if (!self->has_begun || (find->state == FIND_SENT && !may_report)) {
+    } else if (!self->has_begun ||
+               (find->state == FIND_SENT && (!may_report || seems_stale(self->shared, find)))) {
         if (!self->has_begun) allow_for_late_arrival(self);
         self->is_in_doubt = true;
         learn_true_state(self);
@@ -169,6 +198,12 @@ turn_outcome take_turn(settlement *self, bool may_report) {
         const find_state before = find->state;
         const bool needs_report = before == FIND_SENT;
         if (needs_report && !may_report) return TURN_HELD;
+        if (needs_report && !is_new && seems_stale(self->shared, find)) {
+            cmill_error_format(&self->last_error,
+                               "it is stale, and the server has not said whether it has the coin");
+            self->failures++;
+            return TURN_FAILED;
+        }
         if ((needs_report ? report(self) : replace(self)) == DONE) continue;
         learn_true_state(self);
         if (find->state != before) continue;

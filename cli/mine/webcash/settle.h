@@ -21,6 +21,9 @@ typedef struct {
     bool is_in_doubt;
     /* Until this time, a report that got no answer may still be in the server's queue. */
     double may_arrive_until;
+    /* These count the refused replacements of a stale find, and give the time of the first. */
+    unsigned stale_refusals;
+    double first_stale_refusal;
     bool seemed_taken;      /* whether an earlier check showed only the revealed coin, as spent */
     cmill_error last_error; /* the last answer that was not a success */
 } settlement;
@@ -32,7 +35,7 @@ typedef enum {
 } turn_outcome;
 
 /* Takes a find as far as the server lets it go now. It reports the find only if it `may_report`, or
- * if the find is new. */
+ * if the find is new, and never reports a stale find again. */
 turn_outcome take_turn(settlement *self, bool may_report);
 
 /* Returns the fields that name a find in an event. */

@@ -37,8 +37,10 @@ typedef struct {
 
     webcash_target target;
     uint64_t target_serial; /* counts changes of the work; 0 until there is a target */
-    double target_fetched;  /* when the server last gave its target, by the monotonic clock */
-    double clock_offset;    /* the server's clock minus the monotonic clock */
+    /* This is set once a second reply has given the same target. Until then it voids no find. */
+    bool is_target_confirmed;
+    double target_fetched; /* when the server last gave its target, by the monotonic clock */
+    double clock_offset;   /* the server's clock minus the monotonic clock */
     /* A jump of the server's clock is believed only if the next reply shows it too. */
     double doubted_offset;
     unsigned doubted_dates; /* in a row */
@@ -51,8 +53,9 @@ typedef struct {
     double settling_seconds; /* how long a find has lately taken to settle; 0 before the first */
     double pace_reported;    /* when the operator was last told that hashing waits for the server */
 
-    int64_t balance;   /* the worth of the journal's replaced finds, in 1e-8 webcash */
-    int64_t unsettled; /* the finds that were reported, and have not been settled */
+    double last_replaced; /* when a find was last replaced, by the monotonic clock */
+    int64_t balance;      /* the worth of the journal's replaced finds, in 1e-8 webcash */
+    int64_t unsettled;    /* the finds that were reported, and have not been settled */
     /* This counts the reports that were accepted, including those whose coins an earlier run did
      * not get to replace. */
     int64_t accepted;

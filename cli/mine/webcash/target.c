@@ -33,7 +33,7 @@ work_terms present_terms(const webcash_miner *self) {
     return (work_terms){self->target, (int64_t)(monotonic_seconds() + self->clock_offset)};
 }
 
-bool is_stale(const webcash_miner *self, const webcash_find *find) {
+bool seems_stale(const webcash_miner *self, const webcash_find *find) {
     const webcash_target *then = &find->terms.target, *now = &self->target;
     const double age = (double)present_terms(self).timestamp - (double)find->terms.timestamp;
     return has_target(self) &&
@@ -43,15 +43,23 @@ bool is_stale(const webcash_miner *self, const webcash_find *find) {
             fabs(age) > TIMESTAMP_WINDOW_SECONDS);
 }
 
+bool is_stale(const webcash_miner *self, const webcash_find *find) {
+    return self->is_target_confirmed && seems_stale(self, find);
+}
+
+static bool is_present_target(const webcash_miner *self, webcash_target target) {
+    return self->target_serial > 0 && memcmp(&target, &self->target, sizeof target) == 0;
+}
+
 static void restart_work(webcash_miner *self) {
     self->target_serial++;
     miner_change_job(self->miner, exp2((double)self->target.difficulty));
 }
 
 void adopt_target(webcash_miner *self, webcash_target target) {
-    if (self->target_serial > 0 && memcmp(&target, &self->target, sizeof target) == 0) return;
+    if (is_present_target(self, target)) return;
     self->target = target;
-    self->refuses_harder_finds = false;
+    self->is_target_confirmed = self->refuses_harder_finds = false;
     restart_work(self);
     const amount_text amount = format_amount(kept_amount(&target));
     emit(
@@ -98,9 +106,17 @@ cmill_status refresh_target(webcash_miner *self, channel *server, cmill_error *e
      * one. */
     if (serial != self->target_serial || !set_clock(self, date)) return CMILL_OK;
     self->target_fetched = monotonic_seconds();
+    if (is_present_target(self, target)) self->is_target_confirmed = true;
     adopt_target(self, target);
     miner_notify_all(self->miner);
     return CMILL_OK;
+}
+
+bool confirm_target(webcash_miner *self) {
+    /* If the server is down, the polling thread reports that. */
+    cmill_error ignored;
+    if (!self->is_target_confirmed) refresh_target(self, &self->settling, &ignored);
+    return self->is_target_confirmed;
 }
 
 void poll_target(void *state) {

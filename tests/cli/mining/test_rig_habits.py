@@ -175,6 +175,45 @@ def test_a_proxy_that_fails_is_named_without_its_password(checkmill, pool):
             )
 
 
+@pytest.mark.parametrize(
+    "start",
+    ["http://me:x#sesame", "socks5s://me:sesame", "me:x#sesame", "no://me:" + "sesame" * 60],
+    ids=["syntax", "scheme", "no scheme", "cut short"],
+)
+def test_a_proxy_that_libcurl_cannot_parse_is_quoted_without_its_password(checkmill, pool, start):
+    with closed_port() as address:
+        checkmill.env |= {"http_proxy": f"{start}@{address}", "no_proxy": "", "NO_PROXY": ""}
+        pool.url = address.replace("127.0.0.1", "pool.localhost")
+        with Miner(checkmill, *pool.command()) as miner:
+            assert "sesame" not in str(miner.awaits("server_error", f"names the proxy {address}"))
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        (["-psesame"], "give -p and its value as two words"),
+        (["--password sesame"], "give --password and its value as two words"),
+        (["--port", 5555], "--pool HOST:PORT"),
+        (["--tls", "off"], "--pool ssl://HOST:PORT"),
+    ],
+)
+def test_an_option_in_another_miners_form_gets_a_hint(checkmill, pool, words, hint):
+    message = checkmill.refuses(*pool.command(*words))
+    assert hint in message
+    assert "sesame" not in message
+
+
+def test_a_key_in_a_servers_path_is_not_shown(checkmill):
+    with WebcashServer().running() as server:
+        url, server.url = server.url, server.url + "/sesame"
+        mine(checkmill, *server.command("--solutions", 1))
+        messages = [checkmill.refuses(*(w for w in server.command() if w != "--accept-terms"))]
+        for server.url in url, url + "/sesame2":
+            messages.append(checkmill.refuses(*server.command()))
+    assert all(f"{url}/..." in message and "sesame" not in message for message in messages)
+    assert "another path" in messages[-1]
+
+
 def test_a_stop_is_not_held_up_by_an_unread_output(checkmill, pool):
     with checkmill.start(*pool.command("--json", "--log-file", "log")) as process:
         try:

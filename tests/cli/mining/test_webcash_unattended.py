@@ -1,7 +1,9 @@
 """Tests `webcash mine` against a server that half works, and on a disk that stalls."""
 
 import json
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 from loopback import STATUS_PORT, Miner, instead, lose_reply, lose_request, mine, wait_until
@@ -47,6 +49,86 @@ def test_one_find_does_not_hold_up_the_others(checkmill, server, route, reply):
         assert miner.stop(3 if route == "replace" else None).named("postponed", "find 1 ")
     held = server.export(checkmill, "--unsettled")
     server.check_nothing_is_lost([code for code in held if server.is_live(code)])
+
+
+def leave_unanswered_finds(checkmill, server):
+    """Leaves finds that count as sent but never reached the server, and returns their preimages."""
+    server.once("mining_report", *[lose_request] * 999)
+    with Miner(checkmill, *server.command()) as miner:
+        wait_until(lambda: sum(event["count"] for event in miner.named("found")) >= 6)
+    with (
+        closing(sqlite3.connect(checkmill.folder / "state" / "webcash.sqlite")) as journal,
+        journal,
+    ):
+        journal.execute("DELETE FROM finds WHERE id > 6")
+        journal.execute("UPDATE finds SET state = 'sent', was_sent = 1")
+        return {preimage for (preimage,) in journal.execute("SELECT preimage FROM finds")}
+
+
+def test_stale_unanswered_finds_make_way_and_are_closed_without_a_health_check(checkmill, server):
+    def note(body, usual=server.mining_report):
+        reported.add(body["preimage"])
+        return usual(body)
+
+    old, reported = leave_unanswered_finds(checkmill, server), set()
+    break_health_checks(server)
+    server.mishaps["mining_report"], server.mining_report, server.difficulty = [], note, 17
+    with Miner(checkmill, *server.command("--timeout", 0.1)) as miner:
+        miner.awaits("stale", "refuses to replace", count=len(old))
+        miner.stop(None)
+    assert miner.named("replaced")
+    assert not old & reported
+    until_aside = miner.events[: miner.events.index(miner.named("set_aside")[len(old) - 1])]
+    assert sum("reporting find" in event["message"] for event in until_aside) == 1
+    assert len(server.export(checkmill, "--unsettled")) >= len(server.reports) + 2 * len(old)
+
+
+def test_a_stale_find_stays_open_while_every_replacement_fails(checkmill, server):
+    def rise(usual):
+        usual()
+        server.difficulty = 60
+        return ()
+
+    break_health_checks(server)
+    server.once("mining_report", rise)
+    server.replace = server.health_check
+    with Miner(checkmill, *server.command("--timeout", 0.05)) as miner:
+        miner.awaits("server_error", "find 1: it is stale", count=12)
+        del server.replace
+        miner.awaits("replaced", "find 1 ")
+
+
+def test_a_lost_reply_to_a_replacement_names_the_way_to_the_coin(checkmill, server):
+    break_health_checks(server)
+    server.once("replace", lose_reply)
+    with Miner(checkmill, *server.command("--timeout", 0.2)) as miner:
+        miner.awaits("server_error", "replacing")
+        assert "export --unsettled" in miner.stop(3).errors
+    held = server.export(checkmill, "--unsettled")
+    server.check_nothing_is_lost([code for code in held if server.is_live(code)])
+
+
+@pytest.mark.parametrize(
+    ("route", "wrong"),
+    [
+        ("mining_report", {"difficulty_target": 60}),
+        ("target", {"difficulty_target_bits": 60}),
+        ("target", {"mining_amount": "100"}),
+    ],
+)
+def test_one_wrong_target_voids_nothing(checkmill, server, route, wrong):
+    """The finds of an earlier run wait when the wrong reply comes."""
+    old = leave_unanswered_finds(checkmill, server)
+    with (
+        closing(sqlite3.connect(checkmill.folder / "state" / "webcash.sqlite")) as journal,
+        journal,
+    ):
+        journal.execute("UPDATE finds SET state = 'found', was_sent = 0")
+    server.mishaps.clear()
+    server.once(route, lambda usual: (200, usual()[1] | wrong))
+    miner = mine(checkmill, *server.command("--solutions", len(old)))
+    assert len(miner.named("job")) > 1
+    assert [event["find"] for event in miner.named("replaced")] == [1, 2, 3, 4, 5, 6]
 
 
 def test_a_refusal_in_html_is_believed_in_the_end(checkmill, server):
