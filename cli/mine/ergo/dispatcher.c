@@ -101,7 +101,7 @@ void dispatcher_withdraw_job(ergo_dispatcher *self, bool voids_finds) {
         self->first_valid_generation = self->generation;
         self->sends_late_finds = false;
     }
-    self->has_job = false;
+    self->has_job = self->has_claimed = false;
     miner_change_job(self->miner, 0);
 }
 
@@ -120,6 +120,7 @@ bool dispatcher_claim_nonces(ergo_dispatcher *self, uint64_t tries, cmill_ergo_j
     *scan = present_scan(self);
     scan->count = claim_nonces(&self->nonces, scan->msg, range, tries, &scan->start);
     self->is_used_up = scan->count == 0;
+    if (scan->count > 0) self->has_claimed = true;
     return scan->count > 0;
 }
 

@@ -28,7 +28,8 @@ typedef struct {
     /* This stays set when a job is withdrawn, so that tables are built while the miner reconnects.
      */
     bool has_height;
-    bool is_used_up; /* whether every nonce of the job has been handed out */
+    bool is_used_up;  /* whether every nonce of the job has been handed out */
+    bool has_claimed; /* whether any nonce has been handed out since a job was last withdrawn */
     size_t batches_running;
     ergo_work job;
     /* This advances whenever older jobs become void. A find from an earlier generation is stale. */

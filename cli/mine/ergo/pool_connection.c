@@ -25,7 +25,7 @@ enum { TOO_MANY_UNANSWERED = 3, TOO_MANY_REFUSED = 5 };
 enum { ENOUGH_ACCEPTED = 3 };
 
 /* The miner reconnects for a new prefix at most this often. If the pool gave the same prefix
- * again, it waits for the longer time. */
+ * again, or another that is spent, it waits for the longer time. */
 #define RENEWAL_SECONDS 0.5
 #define SAME_PREFIX_SECONDS 60.0
 
@@ -284,10 +284,11 @@ static bool needs_new_prefix(pool_connection *self) {
     const double now = monotonic_seconds();
     const bool is_same = dispatcher->job.nonces.first == self->spent_nonces.first &&
                          dispatcher->job.nonces.last == self->spent_nonces.last;
-    if (is_same && now < self->renewed + SAME_PREFIX_SECONDS) {
+    if ((is_same || !dispatcher->has_claimed) && now < self->renewed + SAME_PREFIX_SECONDS) {
         if (!self->has_reported_idling)
             emit(dispatcher->miner, EVENT_WARNING, "warning", NULL,
-                 "%s: every nonce has been tried, and a new connection got the same prefix; the "
+                 "%s: every nonce has been tried, and a new connection got the same prefix as an "
+                 "earlier one; the "
                  "devices are idle until the next job",
                  self->url.name);
         self->has_reported_idling = true;
@@ -302,6 +303,7 @@ static bool needs_new_prefix(pool_connection *self) {
     self->has_explained_prefix = true;
     self->spent_nonces = dispatcher->job.nonces;
     self->renewed = now;
+    self->ending = ENDED_FOR_PREFIX;
     return true;
 }
 
@@ -314,12 +316,13 @@ static bool should_stay_connected(pool_connection *self) {
 cmill_status pool_run_connection(pool_connection *self, cmill_error *error) {
     self->is_refusing = self->has_new_job = false;
     self->connected = INFINITY;
+    const bool is_renewal = self->ending == ENDED_FOR_PREFIX;
     self->ending = ENDED_PLAINLY;
-    self->unanswered_in_a_row = self->refused_in_a_row = 0;
+    if (!is_renewal) self->unanswered_in_a_row = self->refused_in_a_row = 0;
     TRY(stream_connect(&self->stream, error));
     self->connected = self->last_received = monotonic_seconds();
     self->last_job = 0;
-    self->reconnects = miner_of(self)->reconnects;
+    if (!is_renewal) self->reconnects = miner_of(self)->reconnects;
     self->next_id = FIRST_SHARE_ID;
     TRY(stratum_begin(&self->session, &self->login, handle_event, self, error));
     while (should_stay_connected(self) && !needs_new_prefix(self)) {

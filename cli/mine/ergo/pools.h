@@ -40,7 +40,8 @@ typedef struct {
     nonce_range spent_nonces;
     double renewed;
 
-    /* The rest describes the current connection. */
+    /* The rest describes the current connection. One that is made only for a new prefix goes on
+     * with the counts of the last. */
     stratum_session session;
     bool is_ready; /* whether it has a job that can be mined */
     /* Jobs that arrive together are noted here, and only the last is passed to the dispatcher. */
@@ -53,7 +54,7 @@ typedef struct {
     unsigned reconnects; /* the miner's count when this connection last looked at it */
     sent_share shares[MAX_UNANSWERED_SHARES];
     /* These say why the connection ended. */
-    enum { ENDED_PLAINLY, ENDED_ON_REQUEST, ENDED_BY_WATCHDOG } ending;
+    enum { ENDED_PLAINLY, ENDED_ON_REQUEST, ENDED_BY_WATCHDOG, ENDED_FOR_PREFIX } ending;
     uint64_t requested_port, requested_wait;
 } pool_connection;
 

@@ -1,5 +1,7 @@
 """Tests `ergo mine` against pools and nodes that half work."""
 
+import itertools
+
 import pytest
 from ergo_servers import ADDRESS, Job, Node, Pool, notice
 from loopback import Miner, instead, mine, wait_until
@@ -72,11 +74,40 @@ def test_a_spent_range_brings_a_new_prefix(checkmill):
     with Counting().running() as pool:
         pool.job = Job(tries=32)
         with Miner(checkmill, *pool.command()) as miner:
-            wait_until(lambda: pool.connections == 3)
+            wait_until(lambda: pool.connections >= 3)
             assert not miner.named("stale") + miner.named("server_error")
     nonces = (f"{prefix:014x}{last:02x}" for prefix in (1, 2) for last in range(256))
     winners = [("0", nonce) for nonce in nonces if pool.job.is_won_by(nonce)]
     assert (pool.shares[: len(winners)], pool.bad_shares) == (winners, [])
+
+
+def test_refusals_are_counted_across_new_prefixes(checkmill, pools):
+    """Each prefix has one winner, so no connection alone reaches the limit."""
+    pool, _ = pools
+    pool.job = Job(tries=256)
+
+    def has_one_winner(prefix):
+        return sum(pool.job.is_won_by(f"{prefix}{last:02x}") for last in range(256)) == 1
+
+    def subscribe(request, usual=pool.subscribe):
+        pool.prefix = next(prefixes)
+        return usual(request)
+
+    prefixes = filter(has_one_winner, (f"{number:014x}" for number in itertools.count()))
+    pool.subscribe, pool.submit = subscribe, refusing([23, "Low difficulty"])
+    with Miner(checkmill, *pool.command()) as miner:
+        miner.awaits("server_error", "refuses share after share")
+
+
+def test_a_pool_that_alternates_spent_prefixes_is_not_asked_again_and_again(checkmill):
+    class Alternating(Pool):
+        def subscribe(self, request):
+            self.prefix = f"{self.connections % 2:014x}"
+            return super().subscribe(request)
+
+    with Alternating().running() as pool, Miner(checkmill, *pool.command()) as miner:
+        miner.awaits("warning", "the devices are idle")
+        assert pool.connections == 3
 
 
 def test_a_reconnect_is_followed_only_to_the_same_host(checkmill, pools):
@@ -125,23 +156,26 @@ def test_a_pool_that_pays_for_a_job_after_its_end_is_sent_those_shares(checkmill
 
 
 def test_the_watchdog_warns_and_then_reconnects(checkmill, pools):
-    """The pool accepts a share of each batch that it answers, so no other limit is reached."""
+    """The pool answers shares in pairs, and accepts one of eight, so no other limit is reached."""
     pool, _ = pools
 
     def pay_for_few(request):
         asked.append(request["id"])
-        if len(asked) < 16:
+        if len(asked) % 2:
             return []
-        replies = [{"id": each, "result": each == asked[-1]} for each in asked]
-        asked.clear()
-        return replies
+        return [
+            {"id": asked[-2], "result": False},
+            {"id": asked[-1], "result": len(asked) % 8 == 0},
+        ]
 
     asked, pool.submit, pool.job = [], pay_for_few, Job(tries=200)
     with Miner(checkmill, *pool.command("--timeout", 0.2)) as miner:
         miner.awaits("server_error", "credits far less")
-    first, second = miner.named("watchdog")[:2]
-    assert (first["reconnects"], second["reconnects"]) == (False, True)
-    assert 0 < second["accepted"] < second["expected"] / 5
+    periods = miner.named("watchdog")
+    assert not periods[0]["reconnects"]
+    assert any(period["reconnects"] for period in periods)
+    assert all(period["accepted"] < period["expected"] / 5 for period in periods)
+    assert sum(period["accepted"] for period in periods) > 0
 
 
 def test_a_block_that_the_node_was_too_busy_for_is_sent_again(checkmill):
