@@ -58,32 +58,43 @@ static void pause_if_hot(worker *card, card_readings readings, const char *part,
     set_paused(card, true, readings, why);
 }
 
-static void check_card(worker *card, const heat_limits *limits) {
-    const card_readings readings = monitor_readings(card->monitor);
-    const bool limits_card = isfinite(limits->card.high);
-    const bool lacks_card = limits_card && isnan(readings.temperature);
-    const bool lacks_memory = isfinite(limits->memory.high) && isnan(readings.memory_temperature);
-    const bool is_blind = limits_card ? lacks_card : lacks_memory;
+/* Records a reading, which may be missing. Returns for how long a sensor that has a limit has been
+ * silent. */
+static double note_reading(struct sensor_history *sensor, double degrees, heat_limit limit) {
     const double now = monotonic_seconds();
-    if (!is_blind) card->last_temperature = now;
-    if (!lacks_card && !lacks_memory) {
-        card->lacks_temperature = false;
-    } else if (!card->lacks_temperature &&
-               (!is_blind || now > card->last_temperature + SILENT_SECONDS)) {
-        card->lacks_temperature = true;
+    if (!isnan(degrees) || !isfinite(limit.high)) sensor->last_read = now;
+    if (degrees >= limit.high) sensor->is_hot = true;
+    if (degrees <= limit.low) sensor->is_hot = false;
+    return now - sensor->last_read;
+}
+
+static void warn_of_silence(worker *card, bool lacks_card, bool lacks_memory) {
+    if ((lacks_card || lacks_memory) && !card->lacks_temperature)
         emit(card->miner, EVENT_WARNING, "warning", NULL,
              "%s gives no %stemperature, so --%stemp-limit does not protect it", card->info.id,
              lacks_card ? "" : "memory ", lacks_card ? "" : "memory-");
-    }
+    card->lacks_temperature = lacks_card || lacks_memory;
+}
+
+static void check_card(worker *card, const heat_limits *limits) {
+    const card_readings readings = monitor_readings(card->monitor);
+    struct sensor_history *own = &card->card_sensor, *memory = &card->memory_sensor;
+    const double own_silence = note_reading(own, readings.temperature, limits->card);
+    const double memory_silence = note_reading(memory, readings.memory_temperature, limits->memory);
+    warn_of_silence(card, own_silence > SILENT_SECONDS, memory_silence > SILENT_SECONDS);
     pause_if_hot(card, readings, "it", readings.temperature, limits->card);
     pause_if_hot(card, readings, "its memory", readings.memory_temperature, limits->memory);
     if (!card->is_too_hot || readings.temperature > limits->card.low ||
         readings.memory_temperature > limits->memory.low)
         return;
-    if (!is_blind)
-        set_paused(card, false, readings, "it has cooled");
-    else if (now > card->last_temperature + BLIND_PAUSE_SECONDS)
-        set_paused(card, false, readings, "its sensor has been silent for a minute");
+    /* A sensor that still counts as hot here has given no reading. */
+    if ((own->is_hot && own_silence < BLIND_PAUSE_SECONDS) ||
+        (memory->is_hot && memory_silence < BLIND_PAUSE_SECONDS))
+        return;
+    set_paused(card, false, readings,
+               own->is_hot || memory->is_hot ? "its sensor has been silent for a minute"
+                                             : "it has cooled");
+    own->is_hot = memory->is_hot = false;
 }
 
 void check_heat(miner *owner, const heat_limits *limits) {
@@ -99,7 +110,7 @@ void start_heat_checks(miner *owner, const heat_limits *limits) {
              "the limits on temperature apply only to cards, and only the CPU is mining");
     const double now = monotonic_seconds();
     for (worker *each = owner->workers; each < owner->workers + owner->worker_count; each++) {
-        each->last_temperature = now;
+        each->card_sensor.last_read = each->memory_sensor.last_read = now;
         monitor_await(each->monitor, now + FIRST_READING_SECONDS);
     }
     check_heat(owner, limits);

@@ -35,9 +35,12 @@ struct worker {
     uint64_t failures;
     double working_since; /* the end of its first good batch since any failure; 0 before that */
 
-    card_monitor *monitor;            /* NULL unless the device is a card with a PCI address */
-    atomic_bool is_too_hot;           /* It may be read without the lock. */
-    double last_temperature;          /* when one was last read, by the monotonic clock */
+    card_monitor *monitor;  /* NULL unless the device is a card with a PCI address */
+    atomic_bool is_too_hot; /* It may be read without the lock. */
+    struct sensor_history {
+        double last_read; /* by the monotonic clock */
+        bool is_hot; /* whether it has reached its limit, and has not been seen to cool since */
+    } card_sensor, memory_sensor;
     bool lacks_temperature;           /* whether the operator has been told that there is none */
     uint64_t verdicts[VERDICT_COUNT]; /* of this device's finds */
 

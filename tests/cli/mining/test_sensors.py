@@ -111,3 +111,16 @@ def test_a_cards_memory_has_a_limit_of_its_own(checkmill, sensors):
         )
         assert miner.stop().events[0]["devices"] == ["opencl:1"]
         assert "no card 2" in checkmill.refuses(*pool.command("--devices", "0,2"), status=3)
+
+
+def test_a_card_stays_paused_when_the_reading_that_paused_it_fails(checkmill, sensors):
+    sensors.nvml(SECOND, 55, 104, 250_000, 33)
+    words = "--temp-limit", 80, "--memory-temp-limit", 100, "--device", 1
+    with Pool().running() as pool, Miner(checkmill, *pool.command(*words)) as miner:
+        miner.awaits("device_paused")
+        sensors.nvml(SECOND, 55, -1, 250_000, 33)
+        told = len(miner.named("warning", "no memory temperature"))
+        miner.awaits("warning", "no memory temperature", count=told + 1)
+        assert not miner.named("device_resumed")
+        sensors.nvml(SECOND, 55, 90, 250_000, 33)
+        miner.awaits("device_resumed", "it has cooled")
