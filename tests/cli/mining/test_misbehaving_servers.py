@@ -7,12 +7,13 @@ work must be credited again within `RECOVERY_SECONDS`. `make test-full` has ten 
 import json
 import os
 import random
+import sqlite3
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 from ergo_servers import Node, Pool, notice
-from loopback import BAD_REPLIES, Miner, instead, lose_reply, wait_until
+from loopback import BAD_REPLIES, Miner, instead, lose_reply, mine, wait_until
 from subtensor_node import SubtensorNode
 from test_bittensor_mine import NEVER, check_proof
 from webcash_server import WebcashServer
@@ -59,17 +60,45 @@ WEB_FAULTS = [
 
 
 def misbehave(server, chance, faults):
-    """Has the faults answer most of the server's requests, and returns those that are left."""
+    """Has the faults answer most of the server's requests, and returns those that are left.
+
+    Every third fault also answers the next three requests to its route.
+    """
     left, honest = shuffled(chance, faults), server.reply
 
     def reply(path, body):
+        route = server.route(path, body)
         with suppress(IndexError):
-            if chance.random() < 0.6:
-                return left.pop()(lambda: honest(path, body))
+            if not server.mishaps.get(route) and chance.random() < 0.6:
+                server.once(route, *[left.pop()] * (1 if len(left) % 3 else 4))
         return honest(path, body)
 
     server.reply = reply
     return left
+
+
+def run_sql(checkmill, name, sql):
+    with (
+        closing(sqlite3.connect(checkmill.folder / "state" / f"{name}.sqlite")) as journal,
+        journal,
+    ):
+        return journal.execute(sql).fetchall()
+
+
+@pytest.fixture
+def forgetful_journal(checkmill):
+    """Makes an Ergo journal that keeps no find, since it would hide a nonce that is tried twice."""
+    with Node().running() as node:
+        mine(checkmill, *node.command("--solutions", 1))
+    forget = "CREATE TRIGGER forget AFTER INSERT ON finds BEGIN DELETE FROM finds; END"
+    run_sql(checkmill, "ergo", forget)
+
+
+def check_no_nonce_repeats(miner):
+    """Each find gets one verdict, whether or not it was sent."""
+    verdicts = miner.named("accepted") + miner.named("rejected") + miner.named("stale")
+    finds = [(event["height"], event["nonce"]) for event in verdicts]
+    assert len(set(finds)) == len(finds)
 
 
 def outlast(miner, left):
@@ -92,6 +121,7 @@ def test_webcash(checkmill, chance):
             before = len(miner.named("replaced"))
             check_recovery(lambda: len(miner.named("replaced")) >= before + 3)
             miner.stop(None)
+        server.mishaps.clear()
         server.check_nothing_is_lost(server.export(checkmill, "--server", server.url))
         # No new work can be found now, so a second run only settles what the first left.
         server.difficulty = 60
@@ -100,18 +130,23 @@ def test_webcash(checkmill, chance):
             wait_until(lambda: len(server.export(checkmill)) == len(server.reports))
             miner.stop()
         server.check_all_are_private(checkmill)
-    assert len({work["webcash"][0] for work in server.reports}) == len(server.reports)
+    finds = run_sql(checkmill, "webcash", "SELECT revealed_code, private_code FROM finds")
+    assert len({code for find in finds for code in find}) == 2 * len(finds)
 
 
+@pytest.mark.usefixtures("forgetful_journal")
 def test_ergo_node(checkmill, chance):
     busy = instead(500, {"error": 500, "detail": "Ask timed out"})
     forbidden = instead(403, {"error": 403, "reason": "invalid.api-key"})
     with Node().running() as node, Miner(checkmill, *node.command(*TIMEOUT)) as miner:
         miner.awaits("accepted")
+        # A refusal leaves the job as it was, so the miner has to go on with other nonces.
+        node.once("solution", *[instead(400, {"error": 400, "detail": "No"})] * 3)
+        miner.awaits("rejected", count=3)
         outlast(miner, misbehave(node, chance, [*WEB_FAULTS, busy, forbidden]))
         before = len(node.blocks)
         check_recovery(lambda: len(node.blocks) >= before + 2)
-    assert len(set(node.blocks)) == len(node.blocks)
+    check_no_nonce_repeats(miner)
 
 
 def test_bittensor(checkmill, chance):
@@ -133,7 +168,7 @@ class FicklePool(Pool):
 
     def __init__(self, faults):
         super().__init__()
-        self.faults, self.fault, self.submitted = faults, None, []
+        self.faults, self.fault = faults, None
 
     def subscribe(self, request):
         self.fault = self.faults.pop() if self.faults else None
@@ -146,7 +181,6 @@ class FicklePool(Pool):
         return super().authorize(request)
 
     def submit(self, request):
-        self.submitted.append(request["params"][4])
         if isinstance(self.fault, int):
             return [{"id": request["id"], "result": None, "error": [self.fault, "No"]}]
         if self.fault == "hang-up":
@@ -161,6 +195,7 @@ class FicklePool(Pool):
 
 
 @pytest.mark.parametrize("count", [1, 2] if IS_FULL else [2])
+@pytest.mark.usefixtures("forgetful_journal")
 def test_ergo_pools(checkmill, chance, count):
     faults = ["silent", "refused login", "long prefix", "hang-up", "no verdict", "garbage"]
     left = shuffled(chance, [*faults, "reconnect", 21, 23, 25])
@@ -176,5 +211,4 @@ def test_ergo_pools(checkmill, chance, count):
             wait_until(lambda: any(pool.fault is None and pool.socket for pool in pools))
             before = len(miner.named("accepted"))
             check_recovery(lambda: len(miner.named("accepted")) >= before + 10)
-    nonces = [nonce for pool in pools for nonce in pool.submitted]
-    assert len(set(nonces)) == len(nonces)
+    check_no_nonce_repeats(miner)
