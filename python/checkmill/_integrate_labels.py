@@ -46,7 +46,8 @@ def of_xarray(data: Any, over: Hashable | None, cumulative: bool, options: dict[
         return xarray.Dataset(
             {name: of_xarray(each, over, cumulative, options) for name, each in arrays.items()}
         )
-    x = None if options.get("dx") is not None else coordinate.values
+    x = coordinate.to_index() if hasattr(coordinate.dtype, "tz") else coordinate.values
+    x = None if options.get("dx") is not None else x
     result = integral(data, x, axis=data.get_axis_num(dimension), cumulative=cumulative, **options)
     # Attributes are dropped, since one such as "units" is not true of the integral.
     if cumulative:

@@ -10,7 +10,7 @@ import numpy as np
 from ._calls import ProgressFunction
 from ._context import DeviceChoice
 from ._float_mode import DefaultFloatMode
-from ._integrate_axis import Axis
+from ._integrate_axis import Axis, zone_of
 from ._integrate_blocks import as_rows, package_of
 from ._integrate_files import from_file
 from ._integrate_operands import Samples
@@ -87,7 +87,8 @@ def integral(
         progress = mode.in_callers_mode(progress) if callable(progress) else progress
         try:
             source = TableSource(y, x, columns) if is_table else ArraySource(y, x, axis)
-            scale = Axis(source.first_x, dx, time_unit)
+            zone = zone_of(getattr(y, "schema_arrow", y.schema).field(x) if is_table and x else x)
+            scale = Axis(source.first_x, dx, time_unit, zone, from_ is not None or to is not None)
             step, gap = scale.length("dx", dx), scale.length("max_gap", max_gap)
             check_step(step)
             job = make_job(rule, 0, 0 if x is not None else step or 1, missing, gap, baseline)
@@ -105,6 +106,9 @@ def integral(
         ends = (0, (source.samples - 1) * job.dx) if x is None else source.ends_of_x()
     span = None
     if scale.origin is None:
-        span = float(ends[0] if start is None else start), float(ends[1] if end is None else end)
+        span = (
+            float(ends[0] if start is None else start + scale.offset),
+            float(ends[1] if end is None else end + scale.offset),
+        )
     values, estimates, omitted = (each[()] for each in sums[:3])
     return Integral(values, estimates, source.samples, source.names, span, omitted, sums.running)

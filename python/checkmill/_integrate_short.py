@@ -37,6 +37,8 @@ def short_integral(
         x_type, dx = TYPE_NUMBERS.get(x.dtype), 0
     if not (y_type and x_type and count <= c.MAX_SHORT_LINE and type(dx) in PLAIN_NUMBERS):
         return None
+    if type(dx) is int and abs(dx) > 2**53:
+        return None
     # Only float32 can go to a GPU, so for other types the environment need not be looked at.
     if device is not None or y_type == c.F32:
         name = device._device if isinstance(device, Context) else device_list(device)

@@ -14,6 +14,8 @@ enum { CHUNK_SAMPLES = 256 };
 typedef struct {
     double x[CHUNK_SAMPLES], y[CHUNK_SAMPLES];
     size_t count;
+    double
+        x_rounding; /* the most by which storing an x can have changed it, relative to its size */
 } sample_chunk;
 
 /* Reads a chunk's x from the piece's `row` on. *origin holds the bits of the line's first x. It is
@@ -22,6 +24,9 @@ static inline void read_x_of_chunk(const line_piece *piece, size_t line, size_t 
                                    uint64_t *origin, sample_chunk *chunk) {
     const size_t count = chunk->count = min_u64(piece->rows - row, CHUNK_SAMPLES);
     const sample_view x = piece->x;
+    chunk->x_rounding = x.data && x.type == CMILL_F32   ? 0x1p-24
+                        : x.data && x.type == CMILL_F16 ? 0x1p-11
+                                                        : 0x1p-52;
     if (!x.data) {
         for (size_t i = 0; i < count; i++) chunk->x[i] = (double)(piece->first_row + row + i);
     } else if (!is_wide_integer(x.type)) {
@@ -49,6 +54,12 @@ static inline void read_chunk(const line_piece *piece, size_t line, size_t row, 
 static inline double origin_of(cmill_type type, uint64_t origin) {
     if (type == CMILL_I64) return (double)(int64_t)origin;
     return type == CMILL_U64 ? (double)origin : 0;
+}
+
+/* Returns what a whole number loses when it is rounded to float64. */
+static inline double rounding_loss(int64_t number) {
+    const int64_t low = number % 4096;
+    return ((double)(number - low) - (double)number) + (double)low;
 }
 
 #endif

@@ -10,7 +10,7 @@
 enum { TIMES_THE_USUAL_STEP = 20 };
 
 static cmill_status place_limit(const file_axis *axis, const char *option, const char *text,
-                                double *limit, cmill_error *error) {
+                                double *limit, double *rest, cmill_error *error) {
     const sample_file *file = axis->file;
     if (!text) {
         *limit -= (double)axis->text_origin;
@@ -19,6 +19,9 @@ static cmill_status place_limit(const file_axis *axis, const char *option, const
     if (file->text && file->request.table.x_count > 0) {
         if (cmill_table_place(file->text, text, limit)) return CMILL_OK;
     } else {
+        char *end;
+        const long long whole = strtoll(text, &end, 10);
+        if (!*end && whole > INT64_MIN && whole < INT64_MAX) *rest = rounding_loss(whole);
         powers_of_ten powers;
         cmill_powers_of_ten_fill(&powers);
         if (cmill_number_read_string(&powers, text, limit)) return CMILL_OK;
@@ -47,8 +50,8 @@ cmill_status cmill_axis_start(file_axis *axis, integral_plan *plan, cmill_error 
     if (options->time_format && !axis->has_times)
         return FAIL_INPUT(error, "--time-format needs a column of text in --x or --x-file");
     plan->x_origin = axis->offset = (double)axis->text_origin;
-    TRY(place_limit(axis, "--from", options->from_text, &plan->from, error));
-    return place_limit(axis, "--to", options->to_text, &plan->to, error);
+    TRY(place_limit(axis, "--from", options->from_text, &plan->from, &plan->from_rest, error));
+    return place_limit(axis, "--to", options->to_text, &plan->to, &plan->to_rest, error);
 }
 
 static int compare_steps(const void *a, const void *b) {
@@ -62,25 +65,31 @@ static void find_usual_step(file_axis *axis) {
     axis->usual_step = axis->first_steps[(axis->step_count - 1) / 2];
 }
 
-/* Notes the step that ends at `row`, if it lies between the limits. */
-static void note_long_step(file_axis *axis, const integral_plan *plan, double x, uint64_t row) {
-    const double direction = x > axis->last_x ? 1 : -1, offset = axis->offset - plan->x_origin;
-    if (direction * (x + offset - plan->from) <= 0 ||
-        direction * (plan->to - (axis->last_x + offset)) <= 0)
+/* Notes the step from `from` to `x` that ends at `row`, if it is the longest between the limits. */
+static void note_long_step(file_axis *axis, const integral_plan *plan, double from, double x,
+                           uint64_t row) {
+    if (fabs(x - from) <= axis->longest_step) return;
+    const double direction = x > from ? 1 : -1, offset = axis->offset - plan->x_origin;
+    if (direction * (x + offset - plan->from) <= 0 || direction * (plan->to - (from + offset)) <= 0)
         return;
-    axis->longest_step = fabs(x - axis->last_x);
+    axis->longest_step = fabs(x - from);
     axis->longest_row = row;
     if (axis->file->text) axis->longest_line = cmill_table_line_of(axis->file->text, row);
 }
 
-/* A step that only continues a steady growth, as in a sweep by decades, is no gap. */
+/* A gap is far longer than the step before it or the one after it. A step that only continues a
+ * steady growth, as in a sweep by decades, is none. */
 static void follow_steps(file_axis *axis, const integral_plan *plan, const sample_chunk *chunk,
                          uint64_t row) {
     for (size_t i = 0; i < chunk->count; i++) {
         const double step = fabs(chunk->x[i] - axis->last_x);
         if (step == 0) continue;
-        if (step > axis->longest_step && step > 12 * axis->last_step)
-            note_long_step(axis, plan, chunk->x[i], row + i);
+        if (step > 12 * axis->last_step)
+            note_long_step(axis, plan, axis->last_x, chunk->x[i], row + i);
+        else if (axis->last_step > 12 * step)
+            note_long_step(axis, plan,
+                           axis->last_x - copysign(axis->last_step, chunk->x[i] - axis->last_x),
+                           axis->last_x, row + i - 1);
         if (axis->step_count < STEPS_KEPT) {
             axis->first_steps[axis->step_count++] = step;
             if (axis->step_count == STEPS_KEPT) find_usual_step(axis);
@@ -97,6 +106,7 @@ static size_t skip_short_steps(file_axis *axis, const line_piece *piece, size_t 
     enum { STRIDE = 8 };
     if (axis->step_count < STEPS_KEPT || piece->x.type != CMILL_F64) return row;
     const double gap = fmax(TIMES_THE_USUAL_STEP * axis->usual_step, axis->longest_step);
+    if (axis->last_step > gap) return row;
     const size_t first = row;
     double last_x = axis->last_x, x;
     for (; row + STRIDE <= piece->rows; row += STRIDE, last_x = x) {
@@ -145,6 +155,12 @@ static void warn_of_gap(file_axis *axis, const integral_plan *plan, api_call *ca
 void cmill_axis_report(file_axis *axis, const integral_plan *plan, api_call *call,
                        cmill_integral *integral) {
     warn_of_gap(axis, plan, call);
+    const cmill_integral_files *options = axis->options;
+    if (options->time_unit > 1 && options->time_format && strcmp(options->time_format, "%s") == 0 &&
+        (options->from_text || options->to_text))
+        cmill_call_warn(
+            call,
+            "the limits are taken as values of x's column, in seconds, and not in the --time-unit");
     if (plan->dx != 0) axis->last_x = (double)(integral->samples - 1) * plan->dx;
     integral->first_x =
         isnan(plan->from) ? axis->first_x + axis->offset : plan->from + plan->x_origin;

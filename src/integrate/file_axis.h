@@ -21,7 +21,7 @@ typedef struct {
 
     double first_steps[STEPS_KEPT]; /* these give the usual step */
     size_t step_count;
-    double usual_step, longest_step; /* the longest is of those far longer than the one before */
+    double usual_step, longest_step; /* the longest is of those far longer than a neighbour */
     uint64_t longest_row, longest_line;
 } file_axis;
 

@@ -120,7 +120,9 @@ static void add_interval(const line_work *work, curve_point *a, curve_point *b, 
     const double straight0 = curve_at(CMILL_RULE_TRAPEZOID, a, b, 0, x0);
     const double straight1 = curve_at(CMILL_RULE_TRAPEZOID, a, b, 0, x1);
     own->trapezoid += TRAPEZOID_PANEL(straight0, straight1, step);
-    own->magnitude += TRAPEZOID_PANEL(fabs(straight0), fabs(straight1), fabs(step));
+    /* The baseline is not known yet, but it begins at this level. */
+    const double level = work->plan->has_baseline ? own->start.y : 0;
+    own->magnitude += TRAPEZOID_PANEL(fabs(straight0 - level), fabs(straight1 - level), fabs(step));
 }
 
 /* ---- Stretches ---- */
@@ -152,7 +154,7 @@ static void add_point(const line_work *work, curve_point point) {
     if (own->held == 0) {
         omit(own, own->first_x, point.x);
         put_running(work, 0, point.row);
-    } else if (is_left_out(work->plan, points[own->held - 1].x, point.x,
+    } else if (is_left_out(work->plan, points[own->held - 1].x, point.x, own->x_rounding,
                            point.row > points[own->held - 1].row + 1)) {
         const curve_point last = end_stretch(work);
         omit(own, last.x, point.x);
@@ -191,6 +193,13 @@ static void start_line(const line_work *work, double x) {
     const double offset = own->offset - plan->x_origin;
     own->from = (plan->from - offset) / x_scale(plan);
     own->to = (plan->to - offset) / x_scale(plan);
+    const cmill_type type = work->piece->x.type;
+    if (work->piece->x.data &&
+        (type == CMILL_I64 || (type == CMILL_U64 && own->origin <= INT64_MAX))) {
+        const double rest = rounding_loss((int64_t)own->origin);
+        if (!isnan(plan->from_rest)) own->from += plan->from_rest - rest;
+        if (!isnan(plan->to_rest)) own->to += plan->to_rest - rest;
+    }
     own->first_x = x;
 }
 
@@ -201,6 +210,7 @@ void cmill_intervals_feed(interval_line *own, const integral_plan *plan, const l
     sample_chunk chunk;
     for (size_t done = 0; done < piece->rows; done += chunk.count) {
         read_chunk(piece, line, done, &own->origin, &chunk);
+        own->x_rounding = chunk.x_rounding;
         for (size_t i = 0; i < chunk.count; i++) {
             const curve_point point = {
                 .x = chunk.x[i], .y = chunk.y[i], .row = piece->first_row + done + i};
@@ -223,8 +233,9 @@ static void check_limits(const line_work *work, uint64_t last_row) {
     const double direction = own->direction < 0 ? -1 : 1, limits[] = {own->from, own->to};
     const double scale = x_scale(work->plan);
     for (size_t i = 0; i < 2 && found->first[BAD_LIMIT] == NO_POSITION; i++) {
-        const bool is_outside = is_after(own->first_x, limits[i], direction) ||
-                                is_after(limits[i], own->last_x, direction);
+        const double slack = direction * own->x_rounding * fabs(limits[i]);
+        const bool is_outside = is_after(own->first_x, limits[i] + slack, direction) ||
+                                is_after(limits[i] - slack, own->last_x, direction);
         if (!is_outside && (i == 0 || !is_after(own->from, own->to, direction))) continue;
         note(work, BAD_LIMIT, last_row);
         found->bad_limit =

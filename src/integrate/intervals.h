@@ -37,6 +37,7 @@ typedef struct {
     double offset;   /* the same as a number */
     double from, to; /* the limits, or NaN */
     double first_x, last_x, direction;
+    double x_rounding; /* as in sample_chunk */
 
     /* `held` points begin the next panel. `before` precedes them in the stretch. */
     curve_point before, points[2];
@@ -90,12 +91,13 @@ static inline bool is_after(double a, double b, double direction) {
 
 /* Tells whether the interval between two samples that are not missing is left out. `skips_rows`
  * says that missing samples lie between them. */
-static inline bool is_left_out(const integral_plan *plan, double from, double to, bool skips_rows) {
+static inline bool is_left_out(const integral_plan *plan, double from, double to, double x_rounding,
+                               bool skips_rows) {
     if (skips_rows && plan->missing == CMILL_MISSING_OMIT) return true;
     if (plan->max_gap == 0) return false;
     /* The step from 0.2 to 0.3 must not count as longer than 0.1. */
     const double limit = plan->max_gap / fabs(x_scale(plan));
-    return fabs(to - from) > limit + 0x1p-52 * (fabs(from) + fabs(to) + limit);
+    return fabs(to - from) > limit + x_rounding * (fabs(from) + fabs(to)) + 0x1p-52 * limit;
 }
 
 #endif

@@ -71,6 +71,8 @@ cmill_status cmill_plan_make(integral_plan *plan, const cmill_context *context,
                             .missing = job->missing,
                             .has_baseline = job->baseline != CMILL_BASELINE_NONE,
                             .max_gap = job->max_gap,
+                            .from_rest = NAN,
+                            .to_rest = NAN,
                             .from = job->from_x ? *job->from_x : NAN,
                             .to = job->to_x ? *job->to_x : NAN,
                             .needs_coarse =

@@ -43,6 +43,9 @@ typedef struct {
     bool has_baseline;
     double max_gap;
     double from, to; /* NaN if there is no such limit */
+    /* For a limit that was written as a whole number, this is what float64 has dropped from it.
+     * Otherwise it is NaN. */
+    double from_rest, to_rest;
     double x_origin; /* what the reader of a file has subtracted from x, and from the limits */
 
     /* These are used only when summing by panels. */

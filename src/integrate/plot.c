@@ -52,9 +52,9 @@ void cmill_plot_feed(plot_line *line, const integral_plan *plan, const sample_ch
             .highest = point,
             .last = point,
             .is_used = true,
-            .follows_gap = line->has_sample
-                               ? is_left_out(plan, line->last_sample_x, point.x, line->skips_rows)
-                               : line->skips_rows && plan->missing};
+            .follows_gap = line->has_sample ? is_left_out(plan, line->last_sample_x, point.x,
+                                                          chunk->x_rounding, line->skips_rows)
+                                            : line->skips_rows && plan->missing};
         merge(bucket_at(line), &one);
         line->last_sample_x = point.x;
         line->has_sample = true;

@@ -200,10 +200,14 @@ cmill_status cmill_columns_pick(const table_request *request, const table_shape 
     return FAIL_INPUT(error, "choose a column with --y; %s", list_columns(width, names).text);
 }
 
-/* Adds up, for each column, its numbers less its cells that are neither numbers nor missing. It
- * looks at the first rows of data, and at later ones for as long as some column has had nothing. */
+typedef struct {
+    uint32_t numbers, words;
+} column_counts;
+
+/* Counts, in each column, the numbers and the cells that are neither numbers nor missing. It looks
+ * at the first rows of data, and at later ones for as long as some column is undecided. */
 static void weigh_columns(const table_preview *preview, const table_shape *shape, row_place start,
-                          text_span *scratch, int32_t *weights) {
+                          text_span *scratch, column_counts *counts) {
     enum { ROWS_TRIED = 64 };
     const uint64_t last_line = preview->request->last_line;
     text_window window = preview->text;
@@ -220,29 +224,37 @@ static void weigh_columns(const table_preview *preview, const table_shape *shape
         for (size_t i = 0; i < shape->width; i++) {
             const text_span cell = cell_at(&row, i);
             if (!cmill_word_is_missing(cell))
-                weights[i] += cmill_cell_is_number(preview->powers, cell) ? 1 : -1;
-            if (weights[i] == 0) is_undecided = true;
+                ++*(cmill_cell_is_number(preview->powers, cell) ? &counts[i].numbers
+                                                                : &counts[i].words);
+            if (counts[i].numbers == counts[i].words) is_undecided = true;
         }
     }
 }
 
 cmill_status cmill_columns_pick_all(const table_preview *preview, const table_shape *shape,
                                     row_place start, text_span *scratch, column_picks *picks,
-                                    cmill_error *error) {
-    int32_t *weights = calloc(shape->width, sizeof *weights);
-    if (!weights) return FAIL_MEMORY(error, "a table of text");
-    weigh_columns(preview, shape, start, scratch, weights);
+                                    cmill_error *warning, cmill_error *error) {
+    column_counts *counts = calloc(shape->width, sizeof *counts);
+    if (!counts) return FAIL_MEMORY(error, "a table of text");
+    weigh_columns(preview, shape, start, scratch, counts);
     for (size_t i = 0; i < shape->width; i++)
-        if (shape->is_numeric[i] && !shape->has_times[i]) weights[i] = 1;
+        if (shape->is_numeric[i] && !shape->has_times[i]) counts[i] = (column_counts){.numbers = 1};
     const column_picks x = *picks;
-    for (size_t i = 0; i < x.count; i++) weights[x.columns[i]] = 0;
+    for (size_t i = 0; i < x.count; i++) counts[x.columns[i]] = (column_counts){.words = 1};
     size_t count = 0;
     for (size_t i = 0; i < shape->width; i++) {
-        if (weights[i] <= 0) continue;
+        if (counts[i].numbers <= counts[i].words) {
+            if (!warning->message[0] && (counts[i].numbers > 0 || counts[i].words == 0))
+                cmill_error_format(warning,
+                                   "--y all leaves out column %zu, which begins with few numbers "
+                                   "or none; name it with --y if you want it",
+                                   i + 1);
+            continue;
+        }
         if (count < CMILL_MAX_Y_COLUMNS) picks->columns[count] = i;
         count++;
     }
-    free(weights);
+    free(counts);
     if (count == 0) return FAIL_INPUT(error, "it has no column of numbers but x");
     if (count > CMILL_MAX_Y_COLUMNS)
         return FAIL_INPUT(error, "it has %zu columns of numbers; choose up to %d with --y", count,

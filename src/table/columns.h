@@ -42,6 +42,6 @@ cmill_status cmill_columns_pick(const table_request *request, const table_shape 
  * row of data. */
 cmill_status cmill_columns_pick_all(const table_preview *preview, const table_shape *shape,
                                     row_place start, text_span *scratch, column_picks *picks,
-                                    cmill_error *error);
+                                    cmill_error *warning, cmill_error *error);
 
 #endif

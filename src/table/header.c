@@ -309,7 +309,7 @@ static cmill_status read_to_the_data(header_scan *scan, text_span *cells, cmill_
 }
 
 /* Tells whether the first row could be the header that pandas writes for nameless columns. That is
- * 0, 1 and so on, and every float below it has a point. */
+ * 0, 1 and so on, and every float below it has a point or an exponent. */
 static bool may_number_the_columns(const header_scan *scan) {
     const table_preview *preview = scan->preview;
     const int delimiter = scan->shape->format.delimiter;
@@ -325,7 +325,9 @@ static bool may_number_the_columns(const header_scan *scan) {
         if (!cmill_preview_split(preview, below[each], delimiter, &row) || row.filled == 0)
             return false;
         for (size_t i = 0; i < row.count; i++)
-            if (!memchr(row.cells[i].text, '.', row.cells[i].size)) return false;
+            if (!memchr(row.cells[i].text, '.', row.cells[i].size) &&
+                !memchr(row.cells[i].text, 'e', row.cells[i].size))
+                return false;
     }
     return true;
 }

@@ -34,9 +34,10 @@ static cmill_status pick_columns(const layout_inputs *inputs, table_layout *layo
     }
     TRY(cmill_columns_pick(preview->request, shape, header.start ? &names : NULL, &layout->picks,
                            lacks_a_name, error));
+    layout->columns_warning.message[0] = '\0';
     if (preview->request->picks_all)
         TRY(cmill_columns_pick_all(preview, shape, layout->top.start, inputs->other_scratch,
-                                   &layout->picks, error));
+                                   &layout->picks, &layout->columns_warning, error));
     for (size_t i = 0; i < layout->picks.count; i++)
         layout->names[i] = cell_at(&names, layout->picks.columns[i]);
     return CMILL_OK;

@@ -22,7 +22,8 @@ typedef struct {
     column_picks picks;
     text_span names[MAX_PICKS]; /* of the picks; they lie in the preview, and may be empty */
     decimal_style decimal;
-    cmill_error comma_warning; /* its message is empty if there is nothing to say */
+    /* The message of each is empty if there is nothing to say. */
+    cmill_error comma_warning, columns_warning;
 } table_layout;
 
 /* Finds the layout of the table whose first MiB is `text`. `scratch` has room for MAX_CELLS cells.

@@ -65,7 +65,8 @@ cmill_status cmill_table_read_end(text_table *table, cmill_error *error) {
                         "line %" PRIu64 ": '%s' is not a sample, so there are " TWO_RUNS,
                         end.first_line, end.first_text.text, LINES_OF(run, end.second_run));
     /* Numbers of another shape are settings or a summary only if they are far fewer. */
-    if (other.rows > 1 && 2 * other.rows >= run.rows && !table->request.last_line) {
+    const bool is_apart = other.last < run.first || other.first > run.last;
+    if (is_apart && other.rows > 1 && 2 * other.rows >= run.rows && !table->request.last_line) {
         const bool is_above = other.first < run.first;
         const line_run upper = is_above ? other : run, lower = is_above ? run : other;
         return FAIL_INPUT(error, "there are " TWO_RUNS, LINES_OF(upper, lower));

@@ -56,13 +56,12 @@ static bool picks_first_column(const column_picks *picks) {
 
 /* JCAMP-DX looks like a table with comments, but a line holds one x and many scaled samples. */
 static cmill_status refuse_jcamp(const text_window *text, cmill_error *error) {
-    const text_span line = cmill_text_trim(rest_of_line(text->at));
-    if (!ascii_starts_with_ignoring_case(line.text, "##TITLE") &&
-        !ascii_starts_with_ignoring_case(line.text, "##JCAMP"))
-        return CMILL_OK;
-    if (!strstr(text->at, "##JCAMP") && !strstr(text->at, "##XYDATA") &&
-        !strstr(text->at, "##XYPOINTS"))
-        return CMILL_OK;
+    const char *label = strstr(text->at, "##");
+    while (label && !ascii_starts_with_ignoring_case(label, "##JCAMP") &&
+           !ascii_starts_with_ignoring_case(label, "##XYDATA=") &&
+           !ascii_starts_with_ignoring_case(label, "##XYPOINTS="))
+        label = strstr(label + 1, "##");
+    if (!label) return CMILL_OK;
     return FAIL_DAMAGED(error, "it is JCAMP-DX, whose lines are not rows of a table; export it as "
                                "CSV, or read it with Python's package jcamp");
 }
@@ -128,9 +127,14 @@ cmill_status cmill_table_open(text_table **opened, byte_stream *bytes, const tab
     table->values =
         (value_reader){.request = &table->request, .powers = &table->powers, .layout = layout};
     cmill_values_prepare(&table->values, table->text.window, table->cells, &bracket_warning);
+    TRY(cmill_stream_blame(bytes,
+                           cmill_values_check_dates(&table->values, table->text.window,
+                                                    table->first_line, table->cells, error),
+                           error));
     cmill_table_warn(table, &layout->top.title_warning);
     cmill_table_warn(table, &layout->top.units_warning);
     cmill_table_warn(table, &layout->comma_warning);
+    cmill_table_warn(table, &layout->columns_warning);
     cmill_table_warn(table, &layout->decimal.warning);
     cmill_table_warn(table, &bracket_warning);
 

@@ -7,7 +7,8 @@
 typedef struct {
     int64_t year, month, day, day_of_year, hour, minute, second;
     bool has_date, has_half_day_clock, is_afternoon;
-    moment time; /* has the fraction and the zone */
+    moment time;      /* has the fraction and the zone */
+    bool is_negative; /* Only the seconds of %s can be. */
 } time_parts;
 
 /* Returns the format that a directive such as %T abbreviates, or NULL. */
@@ -54,6 +55,7 @@ static bool take_field(text_span *rest, char directive, char next, time_parts *p
             parts->has_date = true;
             parts->year = 1970;
             parts->time.kind |= TIME_HAS_ZONE;
+            parts->is_negative = take_any(rest, "-");
         }
         if (!take_number(rest, 1, directive == 's' ? 18 : 2, &parts->second)) return false;
         /* Seconds may have a fraction even if the format does not mention one. */
@@ -99,6 +101,10 @@ bool cmill_time_read_as(text_span text, const char *format, moment *time) {
     time_parts parts = {.year = 1900, .month = 1, .day = 1};
     if (!take_format(&text, format, &parts) || text.size > 0) return false;
     if (parts.has_half_day_clock) parts.hour = parts.hour % 12 + (parts.is_afternoon ? 12 : 0);
+    if (parts.is_negative) {
+        parts.second = -parts.second;
+        parts.time.fraction = -parts.time.fraction;
+    }
     *time = parts.time;
     time->seconds += parts.hour * HOUR + parts.minute * MINUTE + parts.second;
     if (!parts.has_date) return true;

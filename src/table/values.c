@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "table/cell.h"
 #include "table/column_name.h"
+#include "table/time_fields.h"
 #include "table/words.h"
 
 #include <inttypes.h>
@@ -23,17 +24,41 @@ typedef struct {
     char text[160];
 } joined_text;
 
-/* Returns the text of a time. If the date has a column of its own, the two are put in `joined`. */
+/* Tells whether a cell is the AM, the PM or the offset from UTC of the time before it. */
+static bool continues_a_time(const value_reader *reader, size_t column, text_span cell) {
+    bool is_afternoon;
+    text_span rest = cell;
+    if (cmill_take_half_of_day(&rest, &is_afternoon)) return rest.size == 0;
+    const column_picks *picks = &reader->layout->picks;
+    for (size_t i = 0; i < picks->count; i++)
+        if (picks->columns[i] == column) return false;
+    if (!is_by_spaces(reader->layout->shape.format.delimiter) || cell.size < 5 ||
+        (*cell.text != '+' && *cell.text != '-'))
+        return false;
+    const char *minutes = cell.text + cell.size - 2;
+    return (!memcmp(minutes, "00", 2) || !memcmp(minutes, "30", 2) || !memcmp(minutes, "45", 2)) &&
+           cmill_take_zone(&rest, &(moment){0}) && rest.size == 0;
+}
+
+/* Returns the text of a time. If it lies in several cells, they are put together in `joined`. */
 static text_span time_text_of(const value_reader *reader, const text_row *row, size_t pick,
                               joined_text *joined) {
     const text_span clock = picked_cell(reader, row, pick);
-    if (!reader->request->has_date) return clock;
-    const text_span date = picked_cell(reader, row, reader->width);
-    if (date.size + 1 + clock.size > sizeof joined->text) return (text_span){clock.text, 0};
-    memcpy(joined->text, date.text, date.size);
-    joined->text[date.size] = ' ';
-    memcpy(joined->text + date.size + 1, clock.text, clock.size);
-    return (text_span){joined->text, date.size + 1 + clock.size};
+    text_span parts[4];
+    size_t count = 0, size = 0, next = reader->layout->picks.columns[pick] + 1;
+    if (reader->request->has_date) parts[count++] = picked_cell(reader, row, reader->width);
+    parts[count++] = clock;
+    while (count < COUNT_OF(parts) && next < row->filled && !is_digit(*row->cells[next].text) &&
+           memchr(clock.text, ':', clock.size) && continues_a_time(reader, next, row->cells[next]))
+        parts[count++] = row->cells[next++];
+    if (count == 1) return clock;
+    for (size_t i = 0; i < count; i++) {
+        if (size + parts[i].size >= sizeof joined->text) return (text_span){clock.text, 0};
+        memcpy(joined->text + size, parts[i].text, parts[i].size);
+        size += parts[i].size;
+        joined->text[size++] = ' ';
+    }
+    return (text_span){joined->text, size - 1};
 }
 
 static bool read_time(const value_reader *reader, text_span text, moment *time) {
@@ -244,6 +269,51 @@ void cmill_values_prepare(value_reader *reader, text_window preview, text_span *
         if (reader->columns[i].is_bracketed)
             cmill_error_format(warning, "the brackets in column %zu are not taken for a minus",
                                layout->picks.columns[i] + 1);
+}
+
+/* Returns the first column of a row that holds a date and no time of day, or SIZE_MAX. */
+static size_t find_date(const text_row *row) {
+    moment time;
+    for (size_t i = 0; i < row->filled; i++)
+        if (!memchr(row->cells[i].text, ':', row->cells[i].size) &&
+            time_read(row->cells[i], &time) && (time.kind & TIME_HAS_DATE))
+            return i;
+    return SIZE_MAX;
+}
+
+cmill_status cmill_values_check_dates(const value_reader *reader, text_window preview,
+                                      uint64_t first_line, text_span *scratch, cmill_error *error) {
+    if (reader->first_x == reader->width || reader->request->has_date) return CMILL_OK;
+    const table_layout *layout = reader->layout;
+    const uint64_t last_line = reader->request->last_line;
+    preview.at = layout->top.start.start;
+    text_row row = {.cells = scratch};
+    size_t column = SIZE_MAX;
+    text_span first = {0};
+    for (uint64_t line = layout->top.start.line; !last_line || line <= last_line;) {
+        const row_outcome outcome = cmill_row_next(&layout->shape.format, &preview, &line, &row);
+        if (!is_whole_row(outcome)) break;
+        if (outcome == ROW_IS_COMMENT || row.filled == 0 || row.line < first_line) continue;
+        joined_text joined;
+        moment time;
+        if (!read_time(reader, time_text_of(reader, &row, reader->first_x, &joined), &time) ||
+            (time.kind & TIME_HAS_DATE))
+            break;
+        if (column == SIZE_MAX) {
+            column = find_date(&row);
+            if (column == SIZE_MAX) break;
+            first = row.cells[column];
+        }
+        const text_span date = cell_at(&row, column);
+        if (date.size > 0 &&
+            (date.size != first.size || memcmp(date.text, first.text, date.size) != 0))
+            return FAIL_INPUT(
+                error,
+                "line %" PRIu64
+                ": the times of day pass midnight, since the date changes; give --date %zu",
+                row.line, column + 1);
+    }
+    return CMILL_OK;
 }
 
 /* ---- Limits ---- */

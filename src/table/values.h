@@ -30,6 +30,11 @@ typedef struct {
 void cmill_values_prepare(value_reader *reader, text_window preview, text_span *scratch,
                           cmill_error *warning);
 
+/* Fails if x holds times of day, and another column has dates that change within the preview. Rows
+ * above `first_line` do not count. */
+cmill_status cmill_values_check_dates(const value_reader *reader, text_window preview,
+                                      uint64_t first_line, text_span *scratch, cmill_error *error);
+
 /* Reads a row that fits the table, and is not the first. Returns false if a cell is unusual in any
  * way. It changes nothing, so several threads may call it at once. */
 bool cmill_values_read_plain(const value_reader *reader, const text_row *row, double *values);

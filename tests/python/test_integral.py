@@ -143,3 +143,23 @@ def test_arrow_data_are_read_in_batches(tmp_path):
         table["W"], table["t"], missing="bridge", time_unit="min"
     ).value == pytest.approx(2000 / 60)
     assert integrate.trapezoid(pa.chunked_array([[1.0] * 300] * 3)) == 899
+
+
+def test_a_limit_and_x_must_agree_in_having_a_zone():
+    hours = pd.date_range("2024-05-01", periods=25, freq="h", tz="Europe/Berlin")
+    series, options = pd.Series(np.arange(25.0), hours), {"rule": "trapezoid", "time_unit": "h"}
+    assert labelled(series, from_="2024-05-01 08:00+02:00", to=hours[10], **options) == 18
+    table = pa.table({"t": pa.array(hours), "y": series.to_numpy()})
+    for y, x in (series, hours), (series, list(hours.to_pydatetime())), (table, "t"):
+        with pytest.raises(ValueError, match="Europe/Berlin"):
+            integral(y, x, from_="2024-05-01 08:00", **options)
+    with pytest.raises(ValueError, match="x has none"):
+        labelled(series.tz_localize(None), from_=hours[8], **options)
+
+
+@pytest.mark.parametrize("kind", [np.int64, np.uint64])
+def test_limits_on_large_integers_are_exact(kind):
+    first = 1_700_000_000_000_000_077
+    x = (first + np.arange(5)).astype(kind)
+    assert integral(np.ones(5), x, from_=first + 1, to=first + 3).value == 2
+    assert integral(np.ones(5), x[::-1], to=first + 3).value == -1

@@ -81,6 +81,10 @@ def test_a_gap_is_warned_of_unless_it_is_dealt_with(checkmill):
     assert warnings(outages, "--max-gap", 5) == warnings(outages, "--from", 302) == []
     late = [i + 50 * (i > 9000) for i in range(10_000)]
     assert "a gap of 51, where the usual step is 1, ends at line 9003" in warnings(late)[0]
+    assert (
+        "a gap of 142, where the usual step is 1, ends at line 10"
+        in warnings([*range(7), 18, 160, 161])[0]
+    )
     assert warnings([10**i for i in range(8)]) == []
 
 
@@ -125,3 +129,19 @@ def test_a_large_plot_is_small_and_keeps_a_lone_peak(checkmill):
     assert share(min((step.split() for step in steps), key=lambda p: int(p[1]))[0]) == 0.25
     assert sorted(share(each.get("x")) for each in shapes["omitted"]) == [0.5, 0.9]
     assert len(shapes["baseline"]) == len(shapes["area"]) == 1
+
+
+def test_limits_and_gaps_suit_the_type_of_x(checkmill):
+    def value(x, *options):
+        files = checkmill.save("y.npy", np.ones(len(x))), "--x-file", checkmill.save("x.npy", x)
+        return checkmill.json("integrate", *files, "--rule", "trapezoid", *options)["value"]
+
+    first = 1_700_000_000_000_000_077
+    assert value(first + np.arange(5), "--from", first + 1, "--to", first + 3) == 2
+    tenths = np.arange(8, dtype=np.float32) / 10
+    assert value(tenths, "--max-gap", 0.1, "--to", 0.7) == pytest.approx(0.7)
+
+
+def test_a_baseline_does_not_hide_a_value_that_is_far_out(checkmill):
+    table = checkmill.save("t.csv", b"x,y\n0,1000\n0.1,1010\n2,1000\n3,1000\n4,1000\n")
+    assert "--rule" in checkmill.refuses("integrate", table, *XY, "--baseline", "linear")

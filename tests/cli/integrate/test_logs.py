@@ -279,3 +279,53 @@ def test_threads_change_nothing_in_a_table_with_odd_rows(checkmill, rng, line_en
         one, three = (json.loads(checkmill.run(*job, "--threads", n)[0]) for n in (1, 3))
         assert one == three
         assert one["samples"] > 69_900
+
+
+TRAPEZOID = "--rule", "trapezoid"
+
+
+def test_a_last_column_may_stop_early(checkmill):
+    text = "t,a,b\n" + "".join(f"{i},1,{2 if i < 990 else ''}\n" for i in range(1000))
+    assert result(checkmill, text, *TRAPEZOID, *NUMBERED)["value"] == 999
+    got = result(checkmill, text, *TRAPEZOID, "--x", "t", "--y", "b", "--missing", "omit")
+    assert (got["value"], got["omitted"]) == (2 * 989, 10)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("5/13/2024 8:00:00 AM 1\n5/13/2024 5:00:00 PM 1\n", 9 * 3600),
+        ("5/13/2024,8:00:00,am,1\n5/13/2024,5:00:00,pm,1\n", 9 * 3600),
+        ("2024-03-31 01:30:00 +0100 1\n2024-03-31 03:00:00 +0200 1\n", 1800),
+    ],
+)
+def test_the_end_of_a_time_may_have_a_cell_of_its_own(checkmill, text, seconds):
+    assert result(checkmill, text, *TRAPEZOID, "--date", 1, "--x", 2, "--y", 4)["value"] == seconds
+
+
+def test_rising_times_of_day_on_different_days_are_refused(checkmill):
+    text = "Date,t,y\n2024-05-01,08:00:00,1\n2024-05-01,09:00:00,1\n2024-05-02,10:00:00,1\n"
+    assert "line 4: the times of day pass midnight" in refusal(checkmill, text, *NAMED)
+    assert result(checkmill, text, *NAMED, "--last-line", 3)["value"] == 3600
+    assert result(checkmill, text, *NAMED, *TRAPEZOID, "--date", 1)["value"] == 26 * 3600
+
+
+def test_plain_seconds_may_be_negative_and_keep_their_limits(checkmill):
+    options = *NUMBERED, *TRAPEZOID, "--time-format", "%s", "--time-unit", "min"
+    text = "-90.5,1\n-0.5,1\n29.5,1\n"
+    assert result(checkmill, text, *options)["value"] == 2
+    got = result(checkmill, text, *options, "--from", -30.5)
+    assert got["value"] == 1
+    assert "in seconds" in got["warnings"][0]
+
+
+def test_jcamp_is_known_below_other_lines(checkmill):
+    text = "\r\n$$ exported\n##TITLE=a\n##XYDATA=(X++(Y..Y))\n1 5 6\n3 7 8\n5 9 9\n##END=\n"
+    assert "JCAMP-DX" in refusal(checkmill, text, *NUMBERED)
+
+
+def test_all_says_which_column_it_leaves_out(checkmill):
+    text = "t,y,z,note\n" + "".join(f"{i},1,{2 if i < 4 else 'OL'},fine\n" for i in range(10))
+    got = result(checkmill, text, "--x", "t", "--y", "all")
+    assert got["columns"] == ["y"]
+    assert ["leaves out column 3" in each for each in got["warnings"]] == [True]
