@@ -99,8 +99,8 @@ TEST(numbers_have_other_spellings) {
 
 static double seconds_of(const char *text) {
     moment time, epoch;
-    assert_true(cmill_time_read(span_of(text), &time));
-    assert_true(cmill_time_read(span_of("1970-01-01"), &epoch));
+    assert_true(time_read(span_of(text), &time));
+    assert_true(time_read(span_of("1970-01-01"), &epoch));
     return (double)(time.seconds - epoch.seconds) + time.fraction;
 }
 
@@ -127,7 +127,7 @@ TEST(times_agree_with_the_calendar) {
                                          "2024-01-01T10:00+1",
                                          "2024"};
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        assert_false(cmill_time_read(span_of(others[i]), &(moment){0}));
+        assert_false(time_read(span_of(others[i]), &(moment){0}));
 }
 
 static const char *unlabelled_to_utf8(const char *text) {
