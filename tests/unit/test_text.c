@@ -116,14 +116,15 @@ TEST(times_agree_with_the_calendar) {
     assert_true(seconds_of("1970-01-01T05:30:01,25+05:30") == 1.25);
     assert_true(seconds_of("1969-12-31T23:00 -0100") == 0);
     assert_true(seconds_of("1970-02") == 31 * 86400);
+    assert_true(seconds_of("1970-01-01 10:00:00 PM") == 22 * 3600);
+    assert_true(cmill_time_read_in(span_of("01/02/2024"), ANY_ORDER, &(moment){0}).is_ambiguous);
     static const char *const others[] = {"2023-02-29",
                                          "1900-02-29",
                                          "2024-13-01",
-                                         "01/02/2024",
                                          "10:30",
                                          "2024-01-01T",
                                          "2024-01-01 25:00",
-                                         "2024-01-01 10:00:00 PM",
+                                         "2024-01-01 13:00:00 PM",
                                          "2024-01-01T10:00+1",
                                          "2024"};
     for (size_t i = 0; i < COUNT_OF(others); i++)
