@@ -421,13 +421,15 @@ cmill_status cmill_index_read(api_call *call, folder_reading *files, uint32_t fl
         return FAIL_BECAUSE(self.error, CMILL_ERROR_INPUT, CMILL_CAUSE_MISSING,
                             PATH_FORMAT " is not an index: it is no folder with a " METADATA_FILE,
                             folder);
-    if (!cmill_reading_lacks(files, COLLECTION_DATABASE))
-        return FAIL_INPUT(self.error,
-                          PATH_FORMAT " is a collection, not an index; open it as a collection, or "
-                                      "export it",
-                          folder);
     input_file metadata;
     cmill_status status = open_file(&self, &metadata, METADATA_FILE);
+    if (status == CMILL_OK && !cmill_reading_lacks(files, COLLECTION_DATABASE)) {
+        cmill_input_close(&metadata);
+        return FAIL_INPUT(self.error,
+                          PATH_FORMAT
+                          " is a collection, not an index; open it as a collection, or export it",
+                          folder);
+    }
     if (status == CMILL_OK) status = read_metadata(&self, &metadata);
     cmill_input_close(&metadata);
     TRY(report_as_damage(status, self.error));
