@@ -18,9 +18,10 @@ typedef struct {
     const char *columns[MAX_PICKS];
     size_t column_count;
     size_t whole_width;
-    size_t x_count; /* this many of the last columns are x, and may hold times */
-    bool has_date;  /* the very last column is the date of the one before, and counts as x */
-    bool picks_all; /* every other column of numbers is read too, and comes first */
+    size_t x_count;   /* this many of the last columns are x, and may hold times */
+    uint32_t threads; /* if it is more than 1, `pool` helps to parse */
+    bool has_date;    /* the very last column is the date of the one before, and counts as x */
+    bool picks_all;   /* every other column of numbers is read too, and comes first */
 
     bool allows_missing;     /* an empty cell of y, or one such as n/a, is read as NaN */
     const char *time_format; /* NULL for the common spellings */
@@ -35,7 +36,6 @@ typedef struct {
     uint64_t first_line, last_line; /* of the data, counting from 1 */
 
     thread_pool *pool;
-    uint32_t threads; /* if it is more than 1, the pool helps to parse */
 
     cmill_warning_fn warn; /* may be NULL */
     void *warn_user;
