@@ -150,7 +150,7 @@ def test_find_package_for_cpp_and_the_static_library(prefix, tmp_path):
 def test_a_program_without_collections_links_without_sqlite_and_jansson(prefix, tmp_path):
     (archive,) = prefix.rglob("libcheckmill.a")
     libraries = archive, "-lutf8proc", "-lm", "-pthread", "-ldl"
-    for name in EXAMPLES:
+    for name in [each for each in EXAMPLES if each != "collection"]:
         run("cc", f"-I{prefix}/include", ROOT / "examples" / f"{name}.c", *libraries, cwd=tmp_path)
     assert EXAMPLES[name] in run("./a.out", cwd=tmp_path)
 
