@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* A step is a gap if it is more than this many times the usual one. */
-enum { TIMES_THE_USUAL_STEP = 20 };
+#define TIMES_THE_USUAL_STEP 20.0
 
 static cmill_status place_limit(const file_axis *axis, const char *option, const char *text,
                                 double *limit, double *rest, cmill_error *error) {
