@@ -30,8 +30,8 @@ static void double_width(plot_line *line) {
 static plot_bucket *bucket_at(plot_line *line) {
     if (line->distance == 0 || !isfinite(line->distance)) return line->buckets;
     if (line->bucket_width == 0)
-        line->bucket_width = fmax(line->distance / PLOT_BUCKETS, 0x1p-1022);
-    while (line->distance / line->bucket_width >= PLOT_BUCKETS) double_width(line);
+        line->bucket_width = fmax(line->distance / (double)PLOT_BUCKETS, 0x1p-1022);
+    while (line->distance / line->bucket_width >= (double)PLOT_BUCKETS) double_width(line);
     return &line->buckets[(size_t)(line->distance / line->bucket_width)];
 }
 
