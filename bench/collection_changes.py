@@ -31,13 +31,19 @@ CHANGES, PEER_CHANGES = 300, 12
 TENANTS = 100
 
 
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def data_parser(description: str) -> argparse.ArgumentParser:
+    """Returns a parser with the options that choose the documents and the queries."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("collection", type=Path, help="a folder in BEIR's layout")
     parser.add_argument("--split", default="test", help="use qrels/SPLIT.tsv (default: test)")
     parser.add_argument(
         "--tokens", type=Path, help="a folder of encoded tokens, as for bench-index"
     )
+    return parser
+
+
+def parse_options() -> argparse.Namespace:
+    parser = data_parser(__doc__)
     parser.add_argument("--no-peer", action="store_true", help="leave fast-plaid out")
     return parser.parse_args()
 

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 from checkmill import plaid
-from collection_changes import BATCH, TENANTS, variants
+from collection_changes import BATCH, TENANTS, data_parser, variants
 from harness import print_table, timed
 from http_load import Server, as_base64, latencies, posting, serving
 from numpy.typing import NDArray
@@ -34,12 +34,7 @@ WRITER_PAUSE = 0.1
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("collection", type=Path, help="a folder in BEIR's layout")
-    parser.add_argument("--split", default="test", help="use qrels/SPLIT.tsv (default: test)")
-    parser.add_argument(
-        "--tokens", type=Path, help="a folder of encoded tokens, as for bench-index"
-    )
+    parser = data_parser(__doc__)
     parser.add_argument("--minutes", type=int, default=10, help="of mixed load (default: 10)")
     parser.add_argument("--only-load", action="store_true", help="leave the rates out")
     return parser.parse_args()

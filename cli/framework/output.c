@@ -181,3 +181,18 @@ short_text format_json_double(double value) {
         snprintf(json.text, sizeof json.text, "\"%.32s\"", plain.text);
     return json;
 }
+
+char *format_event(const char *name, const char *time, json_t *fields, const char *message) {
+    json_t *event = json_pack("{s:s, s:s}", "event", name, "time", time);
+    if (fields) json_object_update(event, fields);
+    event = with_member(event, "message", json_string(message));
+    char *text = json_dumps(event, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    json_decref(event);
+    return text;
+}
+
+json_t *json_escaped(const char *text) {
+    cmill_error escaped;
+    cmill_error_format(&escaped, "%s", text);
+    return json_string(escaped.message);
+}

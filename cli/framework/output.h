@@ -75,4 +75,10 @@ short_text format_double(double value);
  * ".0" so that it is read as a float. */
 short_text format_json_double(double value);
 
+/* Returns an event as a line of JSON for the caller to free, or NULL if memory ran out. */
+char *format_event(const char *name, const char *time, json_t *fields, const char *message);
+
+/* Returns text from outside as a JSON string, escaped so that it is harmless on a terminal. */
+json_t *json_escaped(const char *text);
+
 #endif

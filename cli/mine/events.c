@@ -56,15 +56,6 @@ static void enqueue(event_queue *queue, event_kind kind, FILE *stream, char *tex
     }
 }
 
-char *format_event(const char *name, const char *time, json_t *fields, const char *message) {
-    json_t *event = json_pack("{s:s, s:s}", "event", name, "time", time);
-    if (fields) json_object_update(event, fields);
-    event = with_member(event, "message", json_string(message));
-    char *text = json_dumps(event, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
-    json_decref(event);
-    return text;
-}
-
 void emit(miner *self, event_kind kind, const char *name, json_t *fields, const char *format, ...) {
     cmill_error formatted;
     va_list arguments;
@@ -88,12 +79,6 @@ void emit(miner *self, event_kind kind, const char *name, json_t *fields, const 
     if (kind == EVENT_WARNING || (!json && is_shown && !is_suppressed))
         enqueue(self->events, kind, kind == EVENT_RESULT ? stdout : stderr, strdup(line));
     miner_notify_all(self);
-}
-
-json_t *json_escaped(const char *text) {
-    cmill_error escaped;
-    cmill_error_format(&escaped, "%s", text);
-    return json_string(escaped.message);
 }
 
 void count_verdict(miner *self, worker *finder, verdict outcome) {

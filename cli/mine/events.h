@@ -39,12 +39,6 @@ double note_server_error(miner *self, const char *server, const char *reason, do
  * count. */
 double note_server_down(miner *self, const char *server, const char *reason, unsigned *failures);
 
-/* Returns an event as a line of JSON for the caller to free, or NULL if memory ran out. */
-char *format_event(const char *name, const char *time, json_t *fields, const char *message);
-
-/* Returns text from outside as a JSON string, escaped so that it is harmless on a terminal. */
-json_t *json_escaped(const char *text);
-
 /* Returns an empty queue, or NULL if memory ran out. Its lines all go to `file`, which it takes
  * over, or to the standard streams if that is NULL. */
 event_queue *events_create(FILE *file);

@@ -90,9 +90,7 @@ cmill_status status_port_start(status_port *self) {
     const http_handlers handlers = {
         .admit = admit, .answer = answer, .refuse = refuse, .state = self};
     TRY(http_server_start(&self->server, listener.handle, limits, handlers, error));
-    snprintf(self->url, sizeof self->url,
-             strchr(listener.address.text, ':') ? "http://[%s]:%u" : "http://%s:%u",
-             listener.address.text, listener.port);
+    snprintf(self->url, sizeof self->url, "%s", listener.url);
     return CMILL_OK;
 }
 

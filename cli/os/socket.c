@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <netdb.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -63,6 +64,9 @@ static bool bind_and_listen(listening_socket *listener, const struct addrinfo *a
         return false;
     listener->port = ntohs(bound.ss_family == AF_INET ? ((struct sockaddr_in *)&bound)->sin_port
                                                       : ((struct sockaddr_in6 *)&bound)->sin6_port);
+    const char *host = listener->address.text;
+    snprintf(listener->url, sizeof listener->url,
+             strchr(host, ':') ? "http://[%s]:%u" : "http://%s:%u", host, listener->port);
     return true;
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     address_text address;
     uint16_t port;
     bool is_loopback;
+    char url[sizeof(address_text) + sizeof "http://[]:65535"];
 } listening_socket;
 
 /* Finds the address that `host` names, and says whether only this machine can reach it. */

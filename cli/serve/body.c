@@ -2,6 +2,7 @@
  * check the rest of the grammar. It checks the matrices in full, since Jansson never sees those. */
 #include "serve/body.h"
 
+#include "base/ascii.h"
 #include "format/codec.h"
 
 #include <math.h>
@@ -80,10 +81,6 @@ static cmill_status make_room(const scanner *self, size_t more) {
     body->floats = floats;
     body->float_capacity = capacity;
     return CMILL_OK;
-}
-
-static bool is_digit(char character) {
-    return character >= '0' && character <= '9';
 }
 
 /* Appends digits to a whole number while it has room, and returns how many it appended. */

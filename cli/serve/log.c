@@ -29,17 +29,10 @@ struct event_log {
 static char *format_line(const event_log *self, const char *name, json_t *fields,
                          const char *message) {
     const time_stamp now = utc_time_stamp();
-    if (!self->json) {
-        char line[sizeof now + sizeof(cmill_error)];
-        snprintf(line, sizeof line, "%s %s", now.text, message);
-        return strdup(line);
-    }
-    json_t *event = json_pack("{s:s, s:s}", "event", name, "time", now.text);
-    if (fields) json_object_update(event, fields);
-    event = with_member(event, "message", json_string(message));
-    char *line = json_dumps(event, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
-    json_decref(event);
-    return line;
+    if (self->json) return format_event(name, now.text, fields, message);
+    char line[sizeof now + sizeof(cmill_error)];
+    snprintf(line, sizeof line, "%s %s", now.text, message);
+    return strdup(line);
 }
 
 void log_event(event_log *log, const char *name, json_t *fields, const char *format, ...) {

@@ -39,27 +39,23 @@ static void reply_row(exchange *self, const cmill_document *document, const json
     reply_json(self, row);
 }
 
-static cmill_status reply_each(exchange *self, const snapshot *view,
-                               const cmill_document *documents, size_t count, const json_t *keys) {
-    const bool have_metadata = count > 0 && documents->metadata;
-    for (size_t i = 0; have_metadata && i < count; i++) {
+/* Appends the rows of up to DOCUMENTS_PER_READ documents, and reads their metadata if they lack it.
+ */
+static cmill_status reply_few(exchange *self, const snapshot *view, const cmill_document *documents,
+                              size_t count, const json_t *keys) {
+    cmill_documents found = {.struct_size = sizeof found};
+    if (!documents->metadata) {
+        cmill_document_id ids[DOCUMENTS_PER_READ];
+        for (size_t i = 0; i < count; i++) ids[i] = documents[i].id;
+        TRY(cmill_transaction_find(view->transaction, ids, count, CMILL_WITH_METADATA, &found,
+                                   &self->run, &self->error));
+        documents = found.items;
+    }
+    for (size_t i = 0; i < count; i++) {
         if (i > 0) reply_bytes(self, ",", 1);
         reply_row(self, &documents[i], keys);
     }
-    for (size_t first = 0; !have_metadata && first < count && !self->is_reply_cut;
-         first += DOCUMENTS_PER_READ) {
-        cmill_document_id ids[DOCUMENTS_PER_READ];
-        const size_t taken = min_u64(DOCUMENTS_PER_READ, count - first);
-        for (size_t i = 0; i < taken; i++) ids[i] = documents[first + i].id;
-        cmill_documents found = {.struct_size = sizeof found};
-        TRY(cmill_transaction_find(view->transaction, ids, taken, CMILL_WITH_METADATA, &found,
-                                   &self->run, &self->error));
-        for (size_t i = 0; i < taken; i++) {
-            if (first + i > 0) reply_bytes(self, ",", 1);
-            reply_row(self, &found.items[i], keys);
-        }
-        cmill_free(found.items);
-    }
+    cmill_free(found.items);
     return CMILL_OK;
 }
 
@@ -77,7 +73,13 @@ cmill_status reply_rows(exchange *self, const snapshot *view, const cmill_docume
     json_t *keys;
     TRY(read_keys(view->transaction, &keys, &self->error));
     reply_bytes(self, "[", 1);
-    const cmill_status status = reply_each(self, view, documents, count, keys);
+    cmill_status status = CMILL_OK;
+    for (size_t first = 0; first < count && status == CMILL_OK && !self->is_reply_cut;
+         first += DOCUMENTS_PER_READ) {
+        if (first > 0) reply_bytes(self, ",", 1);
+        status = reply_few(self, view, documents + first,
+                           min_u64(DOCUMENTS_PER_READ, count - first), keys);
+    }
     reply_bytes(self, "]", 1);
     json_decref(keys);
     return status;

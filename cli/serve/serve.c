@@ -84,10 +84,8 @@ static cmill_status start(invocation *use, service *self) {
     defer_first_stop_signal();
     TRY(http_server_start(&self->server, listener.handle, limits, service_handlers(self),
                           use->error));
-    char url[sizeof address + sizeof "http://[]:65535"];
-    snprintf(url, sizeof url, strchr(address.text, ':') ? "http://[%s]:%u" : "http://%s:%u",
-             address.text, listener.port);
-    log_event(self->log, "listening", json_pack("{s:s}", "url", url), "listening on %s", url);
+    log_event(self->log, "listening", json_pack("{s:s}", "url", listener.url), "listening on %s",
+              listener.url);
     atomic_store(&self->logs_requests, !option_value(use, "--quiet"));
     return CMILL_OK;
 }

@@ -41,15 +41,12 @@ cmill_status get_health(exchange *self) {
         if (!names) return CMILL_ERROR_IO;
         indices = describe_indices(self, names, MAX_DESCRIBED);
     }
-    /* This escapes a path that is not UTF-8. */
-    cmill_error root;
-    cmill_error_format(&root, "%s", is_trusted ? collections->root : "");
     reply_json(self,
-               json_pack("{s:s, s:s, s:I, s:s, s:I, s:o, s:[]}", "status", "healthy", "version",
+               json_pack("{s:s, s:s, s:I, s:o, s:I, s:o, s:[]}", "status", "healthy", "version",
                          cmill_version(), "loaded_indices", (json_int_t)json_array_size(indices),
-                         "index_dir", root.message, "memory_usage_bytes",
-                         (json_int_t)(is_trusted ? resident_bytes() : 0), "indices", indices,
-                         "updates"));
+                         "index_dir", json_escaped(is_trusted ? collections->root : ""),
+                         "memory_usage_bytes", (json_int_t)(is_trusted ? resident_bytes() : 0),
+                         "indices", indices, "updates"));
     return CMILL_OK;
 }
 

@@ -23,4 +23,8 @@ static inline bool ascii_equal_ignoring_case(const char *a, const char *b) {
     return strlen(a) == strlen(b) && ascii_starts_with_ignoring_case(a, b);
 }
 
+static inline bool is_digit(char c) {
+    return (unsigned char)(c - '0') < 10;
+}
+
 #endif

@@ -2,6 +2,7 @@
 #ifndef CMILL_TABLE_NUMBER_TEXT_H
 #define CMILL_TABLE_NUMBER_TEXT_H
 
+#include "base/ascii.h"
 #include "base/u256.h"
 #include "format/text_stream.h"
 
@@ -35,9 +36,5 @@ typedef enum {
  * text_window. */
 number_form cmill_number_read(const powers_of_ten *powers, text_span text, char mark,
                               double *value);
-
-static inline bool is_digit(char c) {
-    return (unsigned char)(c - '0') < 10;
-}
 
 #endif

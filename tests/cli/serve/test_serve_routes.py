@@ -111,6 +111,13 @@ def test_metadata(server):
     assert server.post("/metadata/query", condition="text = 'new'")["document_ids"] == [0, 1]
 
 
+def test_many_hits_each_have_their_own_row(server):
+    server.add(range(12, 40))
+    hits = server.search(3, 40)
+    assert found(hits) == hits["document_ids"]
+    assert sorted(found(hits)) == server.numbers() == list(range(40))
+
+
 def test_keywords_follow_every_change(checkmill):
     with serving(checkmill) as server:
         add_texts(server)
