@@ -44,7 +44,7 @@ add_objects(checkmill_host
   integrate/walk.c integrate/weighted_sum.c integrate/checked_array.c integrate/findings.c
   integrate/comparison.c integrate/file_axis.c integrate/file_trace.c integrate/intervals.c
   integrate/plot.c integrate/plot_svg.c integrate/running_store.c integrate/short_line.c
-  integrate/text_output.c
+  integrate/gaps.c integrate/text_output.c
   assign/assign.c assign/assign_files.c assign/codebook.c assign/find_codes.c assign/gpu_assign.c
   assign/gpu_buffers.c assign/gpu_codebook.c assign/gpu_scoring.c assign/gpu_winner.c assign/groups.c
   assign/assignment.c assign/quantise.c assign/reference.c assign/row_source.c assign/selftest.c

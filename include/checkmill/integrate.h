@@ -52,6 +52,10 @@ enum {
     CMILL_BASELINE_LINEAR = 1
 };
 
+/* With this flag in a job, there is a warning if a step of the first line's x dwarfs the others and
+ * is integrated across. A file gets that warning even without it. */
+#define CMILL_INTEGRAL_WARN_OF_GAP 2
+
 /* How to integrate. */
 typedef struct cmill_integral_job {
     size_t struct_size;
@@ -59,7 +63,7 @@ typedef struct cmill_integral_job {
     int32_t axis; /* 0 is the first, and -1 the last */
     double dx;    /* the step: finite and not zero, with no default; or 0 if x is given */
 
-    /* The rest need the rule SIMPSON, TRAPEZOID, LEFT or RIGHT. Where intervals are left out, the
+    /* These need the rule SIMPSON, TRAPEZOID, LEFT or RIGHT. Where intervals are left out, the
      * rule is applied to each stretch between them. With an even step, the first x is 0. */
     cmill_missing missing;
     cmill_baseline baseline;
@@ -68,6 +72,8 @@ typedef struct cmill_integral_job {
      * its order. An end between two samples is interpolated by the rule's own curve. With limits or
      * a baseline, x must not turn back. */
     const double *from_x, *to_x;
+
+    uint64_t flags; /* CMILL_INTEGRAL_WARN_OF_GAP or 0, with any rule */
 } cmill_integral_job;
 
 /* The outcome of an integration. */
@@ -155,7 +161,7 @@ typedef struct cmill_integrator cmill_integrator;
 
 /* Starts `lines` integrals side by side, at most 128 for CMILL_RULE_ROMBERG. The job's axis must be
  * 0. `running` says whether running integrals are wanted. They are given only for the rules SIMPSON
- * and TRAPEZOID, and only if no member of the job after `dx` is set. */
+ * and TRAPEZOID, and only if the job has no gaps, limits or baseline. */
 CMILL_API cmill_status cmill_integrator_create(cmill_context *context,
                                                const cmill_integral_job *job, uint64_t lines,
                                                bool running, cmill_integrator **integrator,

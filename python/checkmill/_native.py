@@ -34,6 +34,8 @@ CAUSE_UNKNOWN_ID = 11
 CHECKED = ("none", "sample", "all")
 RULES = ("simpson", "simpson13", "simpson38", "trapezoid", "romberg", "left", "right")
 MAX_SHORT_LINE = 65536
+MAX_Y_COLUMNS = 128
+INTEGRAL_WARN_OF_GAP = 2
 # NumPy's names for the cmill_type values, which are numbered from 1.
 TYPES = ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
 F16, F32, F64, BF16 = 1, 2, 3, 12
@@ -131,6 +133,7 @@ IntegralJob = sized(
     max_gap=c_double,
     from_x=POINTER(c_double),
     to_x=POINTER(c_double),
+    flags=c_uint64,
 )
 Integral = sized(
     value=c_double,

@@ -3,6 +3,7 @@
  * whole bands of lines (walk.h). */
 #include "base/sized.h"
 #include "integrate/checked_array.h"
+#include "integrate/gaps.h"
 #include "integrate/shared_lines.h"
 #include "integrate/walk.h"
 
@@ -185,6 +186,17 @@ static cmill_status compare_rules(api_call *call, array_job *self, size_t axis) 
 
 /* ---- The call ---- */
 
+static void warn_of_gap(api_call *call, const array_job *self, size_t axis) {
+    const checked_array *x = &self->x;
+    const line_piece first_line = {
+        .lines = 1,
+        .rows = self->y.shape[axis],
+        .x = {.data = x->data, .type = x->type, .row_stride = x->strides[axis]}};
+    gap_finder gaps = {0};
+    cmill_gaps_feed(&gaps, &self->plan, &first_line);
+    cmill_gaps_warn(&gaps, &self->plan, "", 0, call);
+}
+
 static position_text describe_position(const void *state, finding_kind kind, uint64_t position) {
     (void)kind;
     const checked_array *y = state;
@@ -225,6 +237,7 @@ static cmill_status integrate(api_call *call, const cmill_integral_job *job, con
     if (could_compare && self.found.first[NEGATIVE_WEIGHT] != NO_POSITION)
         TRY(compare_rules(call, &self, axis));
     const cmill_integral outcome = cmill_findings_report(&self.found, call, namer, lines, count);
+    if (self.plan.warns_of_gap && lines > 0) warn_of_gap(call, &self, axis);
     cmill_sized_write(integral, &outcome, sizeof outcome);
     return CMILL_OK;
 }

@@ -3,10 +3,8 @@
 #ifndef CMILL_INTEGRATE_FILE_AXIS_H
 #define CMILL_INTEGRATE_FILE_AXIS_H
 
-#include "integrate/coordinates.h"
+#include "integrate/gaps.h"
 #include "table/sample_file.h"
-
-enum { STEPS_KEPT = 1023 };
 
 typedef struct {
     /* The caller sets these, and zeroes the rest. */
@@ -15,14 +13,9 @@ typedef struct {
 
     bool has_times;
     int64_t text_origin; /* what the reader of text has subtracted from x */
-    uint64_t origin;     /* for read_chunk */
     double offset;       /* all that has been subtracted from x */
-    double first_x, last_x, last_step;
-
-    double first_steps[STEPS_KEPT]; /* these give the usual step */
-    size_t step_count;
-    double usual_step, longest_step; /* the longest is of those far longer than a neighbour */
-    uint64_t longest_row, longest_line;
+    gap_finder gaps;
+    uint64_t gap_line; /* the text line at which the longest gap ends, or 0 */
 } file_axis;
 
 /* Sets the plan's limits in the terms of the x that is read. Call it when the first rows have been

@@ -129,12 +129,17 @@ static cmill_status read_x(file_job *job, line_piece *piece, uint64_t samples) {
     return job->x.count == count ? CMILL_OK : fail_lengths(job, true);
 }
 
-/* Shows the first line of a piece that has just been read to the job's axis. */
-static cmill_status follow_x(file_job *job, const line_piece *piece) {
-    if (piece->position == 0) TRY(cmill_axis_start(&job->x_axis, &job->plan, job->call->error));
+/* Places the limits, if this piece is the first that has been read. */
+static cmill_status start_axis(file_job *job, const line_piece *piece) {
+    return piece->position ? CMILL_OK
+                           : cmill_axis_start(&job->x_axis, &job->plan, job->call->error);
+}
+
+/* Shows the first line of a piece to the job's axis. It is best done after the piece has been
+ * summed, when its x is in the cache. */
+static void follow_x(file_job *job, const line_piece *piece) {
     if (job->x_source != NO_X && piece->position == piece->first_row * job->slab_lines)
         cmill_axis_feed(&job->x_axis, &job->plan, piece);
-    return CMILL_OK;
 }
 
 static sample_view view_of_y(const file_job *job) {
@@ -149,11 +154,12 @@ static sample_view view_of_y(const file_job *job) {
  * memory. */
 static cmill_status integrate_whole_slabs(file_job *job, uint64_t first, uint64_t count) {
     const uint64_t lines = job->slab_lines, slab = job->rows * lines;
-    line_piece piece = {.rows = job->rows, .position = first * slab};
+    line_piece piece = {.lines = lines, .rows = job->rows, .position = first * slab};
     TRY(cmill_samples_read(&job->y, piece.position, count * slab, job->call->error));
     piece.y = view_of_y(job);
     TRY(read_x(job, &piece, count * slab));
-    TRY(follow_x(job, &piece));
+    TRY(start_axis(job, &piece));
+    follow_x(job, &piece);
     const sample_view y = piece.y, x = piece.x;
     const walk_dimension rows = {
         .extent = job->rows, .y_stride = y.row_stride, .x_stride = x.row_stride, .step = lines};
@@ -230,8 +236,9 @@ static cmill_status read_rows(file_job *job, line_piece *piece) {
 static cmill_status integrate_rows(file_job *job, line_piece *piece) {
     TRY(read_rows(job, piece));
     if (piece->rows == 0) return CMILL_OK;
-    TRY(follow_x(job, piece));
+    TRY(start_axis(job, piece));
     cmill_line_set_feed(&job->set, piece);
+    follow_x(job, piece);
     if (job->trace.lines) TRY(cmill_trace_feed(&job->trace, &job->plan, piece));
     TRY(advance(job, piece->rows * piece->lines));
     return write_running(job, piece, finished_rows(&job->plan, piece->first_row + piece->rows));

@@ -70,7 +70,7 @@ static void add_name(text_output *csv, const char *name) {
 /* Writes a row of the CSV. `values` is NULL for zeros. */
 static void add_row(trace_writer *writer, double x, const double *values) {
     const file_axis *axis = writer->axis;
-    const int64_t origin = axis->text_origin ? axis->text_origin : (int64_t)axis->origin;
+    const int64_t origin = axis->text_origin ? axis->text_origin : (int64_t)axis->gaps.origin;
     int64_t whole;
     if (origin > 0 && x == trunc(x) && fabs(x) < 0x1p62 &&
         !__builtin_add_overflow(origin, (int64_t)x, &whole))

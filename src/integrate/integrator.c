@@ -3,6 +3,7 @@
 #include "base/sized.h"
 #include "call/call.h"
 #include "integrate/checked_array.h"
+#include "integrate/gaps.h"
 #include "integrate/line_set.h"
 
 #include <inttypes.h>
@@ -14,6 +15,7 @@ struct cmill_integrator {
     uint64_t lines, rows;
     cmill_type x_type;
     line_set set;
+    gap_finder gaps;
     pages memory;
 };
 
@@ -121,6 +123,7 @@ static cmill_status push(cmill_integrator *integrator, const cmill_array *y, con
     for (size_t row = 0; row < piece.rows; row += rows) {
         const line_piece part = part_of_piece(&piece, row, rows, 0, piece.lines);
         cmill_line_set_feed(&integrator->set, &part);
+        if (plan->warns_of_gap) cmill_gaps_feed(&integrator->gaps, plan, &part);
     }
     integrator->rows += piece.rows;
     integrator->x_type = x_values.type;
@@ -161,6 +164,7 @@ static cmill_status give_results(api_call *call, const cmill_integrator *integra
     const cmill_integral outcome =
         cmill_findings_report(&ended.set.found, call, (position_namer){describe_position, &ended},
                               ended.lines, ended.rows);
+    cmill_gaps_warn(&ended.gaps, &ended.plan, "", 0, call);
     cmill_sized_write(integral, &outcome, sizeof outcome);
     return CMILL_OK;
 }

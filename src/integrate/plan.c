@@ -39,6 +39,9 @@ cmill_status cmill_plan_check_job(const cmill_integral_job *job, bool has_x, boo
     if (job->baseline != CMILL_BASELINE_NONE && job->baseline != CMILL_BASELINE_LINEAR)
         return FAIL_INPUT(error, "baseline is %" PRId32 "; give a CMILL_BASELINE_ value",
                           job->baseline);
+    if (job->flags & ~(uint64_t)CMILL_INTEGRAL_WARN_OF_GAP)
+        return FAIL_INPUT(error,
+                          "a flag of the job is unknown; give CMILL_INTEGRAL_WARN_OF_GAP or 0");
     if (!(job->max_gap >= 0))
         return FAIL_INPUT(error, "the longest gap is %g; give one above 0", job->max_gap);
     if ((job->from_x && !isfinite(*job->from_x)) || (job->to_x && !isfinite(*job->to_x)))
@@ -68,6 +71,7 @@ cmill_status cmill_plan_make(integral_plan *plan, const cmill_context *context,
                             .has_running = has_running,
                             .by_blocks = !has_x && !has_running && lines <= MAX_BLOCK_LINES,
                             .compares = has_x && !takes_any_order(job->rule),
+                            .warns_of_gap = has_x && (job->flags & CMILL_INTEGRAL_WARN_OF_GAP),
                             .missing = job->missing,
                             .has_baseline = job->baseline != CMILL_BASELINE_NONE,
                             .max_gap = job->max_gap,

@@ -37,6 +37,7 @@ typedef struct {
     bool has_running;
     bool by_blocks, by_intervals; /* with neither, by panels */
     bool compares;                /* whether to sum by the trapezoid rule too (comparison.h) */
+    bool warns_of_gap;            /* whether an x in memory is searched for one (gaps.h) */
 
     /* These are used only when summing by intervals. */
     cmill_missing missing;

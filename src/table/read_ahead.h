@@ -1,8 +1,9 @@
-/* Parses a window of text on several threads, ahead of the table's reader.
+/* Parses text on other threads, while the table's reader reads more of it and its caller sums.
  *
- * The window is cut into segments at line ends. Each is parsed as far as its rows are plain. When
- * the reader comes to the very start of a segment, it takes those rows as they are. It reads all
- * other rows itself, so a segment that begins inside a quoted cell is simply never used. */
+ * The work goes in "rounds", one for each window of text. The window is cut into segments at line
+ * ends, and each is parsed as far as its rows are plain. When the reader comes to the very start of
+ * a segment, it takes those rows as they are. It reads all other rows itself, so a segment that
+ * begins inside a quoted cell is simply never used. */
 #ifndef CMILL_TABLE_READ_AHEAD_H
 #define CMILL_TABLE_READ_AHEAD_H
 
@@ -33,14 +34,24 @@ typedef struct read_ahead read_ahead;
 /* The most bytes that reading ahead takes. */
 #define READ_AHEAD_MEMORY (16 * MIB)
 
-/* Returns NULL if memory ran out. Release the result with free. */
+/* Returns NULL if memory ran out. */
 read_ahead *cmill_read_ahead_create(read_ahead_job job);
 
-/* Parses the text of `window`, in place of whatever was parsed before. */
-void cmill_read_ahead_parse(read_ahead *ahead, text_window window);
+/* Waits for the other threads, and frees `ahead`, which may be NULL. */
+void cmill_read_ahead_destroy(read_ahead *ahead);
 
-/* Returns the rows that were parsed from `at` on. There are none unless a segment starts there.
- * `at` must lie in the window that was parsed, and be no earlier than in the last call. */
+/* Starts a round, which must be the first or follow a call of cmill_read_ahead_wait. It fills the
+ * window of `text`, and other threads parse each part as it arrives. They go on after the return.
+ */
+cmill_status cmill_read_ahead_start(read_ahead *ahead, text_stream *text, cmill_error *error);
+
+/* Returns the rows that start at `at`, and helps to parse until they are ready. There are none
+ * unless a segment starts there. `at` must lie in the round's window, and be no earlier than in the
+ * last call. */
 parsed_rows cmill_read_ahead_take(read_ahead *ahead, const char *at);
+
+/* Finishes the round's parsing. Call it before moving the window's text, or changing anything that
+ * the job's function reads. The rows can still be taken afterwards. `ahead` may be NULL. */
+void cmill_read_ahead_wait(read_ahead *ahead);
 
 #endif

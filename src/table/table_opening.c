@@ -150,7 +150,7 @@ cmill_status cmill_table_open(text_table **opened, byte_stream *bytes, const tab
 
 void cmill_table_close(text_table *table) {
     if (!table) return;
-    free(table->ahead);
+    cmill_read_ahead_destroy(table->ahead);
     free(table->name_strings);
     free(table->request_strings);
     cmill_text_close(&table->text);

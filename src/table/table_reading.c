@@ -114,19 +114,18 @@ NEVER_INLINE cmill_status check_midnight(text_table *table, double x, uint64_t i
 
 /* ---- The window ---- */
 
+/* Prepares for the window to drop the text that has been read. */
+static void leave_window(text_table *table) {
+    cmill_read_ahead_wait(table->ahead);
+    table->is_read_ahead = false;
+    if (table->text.window.at > table->text.buffer) table->last_byte = table->text.window.at[-1];
+}
+
 static cmill_status extend_window(text_table *table, cmill_error *error) {
     const pipe_waiter waiter = table->text.bytes->waiter;
     if (table->has_ended && waiter.poll) TRY(waiter.poll(waiter.state));
-    if (table->text.window.at > table->text.buffer) table->last_byte = table->text.window.at[-1];
-    table->ahead_end = NULL;
+    leave_window(table);
     return cmill_text_extend(&table->text, error);
-}
-
-/* Makes the window hold at least `size` bytes, or all that are left. */
-static cmill_status fill_window(text_table *table, ptrdiff_t size, cmill_error *error) {
-    const text_window *window = &table->text.window;
-    while (!window->is_last && window->end - window->at < size) TRY(extend_window(table, error));
-    return CMILL_OK;
 }
 
 ALWAYS_INLINE cmill_status next_row(text_table *table, bool *found, cmill_error *error) {
@@ -199,9 +198,11 @@ static void settle_empty_rows(text_table *table, double *values) {
 /* Judges the current row and the next that is not empty, and leaves the current row as it was. */
 static cmill_status look_ahead(text_table *table, row_kind kinds[2], cmill_error *error) {
     const table_shape *shape = &table->layout.shape;
-    const ptrdiff_t size = table->text.window.at - table->row.start;
+    const ptrdiff_t size = (ptrdiff_t)min_u64(
+        (size_t)(table->text.window.at - table->row.start) + 64 * KIB, MAX_LINE_SIZE);
     rewind_row(table);
-    TRY(fill_window(table, (ptrdiff_t)min_u64((size_t)size + 64 * KIB, MAX_LINE_SIZE), error));
+    const text_window *text = &table->text.window;
+    while (!text->is_last && text->end - text->at < size) TRY(extend_window(table, error));
     text_window window = table->text.window;
     text_row row = {.cells = table->cells};
     kinds[0] = kinds[1] = ROW_OF_TEXT;
@@ -243,6 +244,7 @@ static cmill_status weigh_words(text_table *table, bool *ends_data, cmill_error 
 /* Reads a row that is not plain into `values`. If it is a row of text, it sets *ends_data. */
 NEVER_INLINE cmill_status read_unusual_row(text_table *table, double *values, bool *ends_data,
                                            cmill_error *error) {
+    cmill_read_ahead_wait(table->ahead); /* This row may be the first to show the decimal mark. */
     cmill_status status = fit_row(table, error);
     if (status == CMILL_OK)
         status = cmill_values_read(&table->values, &table->row, table->run.rows, values, error);
@@ -275,13 +277,12 @@ static bool read_plain_row_ahead(const void *table, const text_row *row, double 
     return read_plain_row(table, row, values);
 }
 
-/* Looks for rows that other threads have parsed and that come next. If the window is used up, it
- * is first filled and parsed again. */
+/* Looks for rows that other threads have parsed and that come next. If they have not seen
+ * this window, it first starts them on it. */
 NEVER_INLINE cmill_status find_parsed_rows(text_table *table, cmill_error *error) {
     text_window *window = &table->text.window;
-    if (!table->ahead_end) {
+    if (!table->is_read_ahead) {
         if (window->is_last && window->end - window->at < TEXT_STEP) return CMILL_OK;
-        TRY(fill_window(table, MAX_LINE_SIZE, error));
         if (!table->ahead)
             table->ahead =
                 cmill_read_ahead_create((read_ahead_job){.format = &table->layout.shape.format,
@@ -291,8 +292,9 @@ NEVER_INLINE cmill_status find_parsed_rows(text_table *table, cmill_error *error
                                                          .pool = table->request.pool,
                                                          .threads = table->request.threads});
         if (!table->ahead) return FAIL_MEMORY(error, "reading text on several threads");
-        cmill_read_ahead_parse(table->ahead, *window);
-        table->ahead_end = window->end;
+        leave_window(table);
+        TRY(cmill_read_ahead_start(table->ahead, &table->text, error));
+        table->is_read_ahead = true;
     }
     table->parsed = cmill_read_ahead_take(table->ahead, window->at);
     if (table->parsed.rows > 0) window->at = table->parsed.end;

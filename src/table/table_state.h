@@ -29,9 +29,9 @@ struct text_table {
     uint64_t missing_rows;    /* how many of those stand for missing samples */
     double last_x, last_step; /* kept only for times of day */
 
-    read_ahead *ahead;     /* NULL until it is needed */
-    const char *ahead_end; /* the end of the text that it has parsed, or NULL */
-    parsed_rows parsed;    /* rows that it has parsed, and that come next */
+    read_ahead *ahead;  /* NULL until it is needed */
+    bool is_read_ahead; /* whether its round is for the present window */
+    parsed_rows parsed; /* rows that it has parsed, and that come next */
 
     uint64_t lines[ROWS_REMEMBERED]; /* a ring of the line numbers of the latest rows */
     text_span cells[MAX_CELLS];
