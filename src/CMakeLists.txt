@@ -24,6 +24,7 @@ add_objects(checkmill_host
   table/words.c format/text_stream.c table/time_spellings.c format/unlabelled_text.c os/converter.c
   table/gzip.c table/read_ahead.c table/sound.c table/table_end.c table/table_opening.c
   table/time_fields.c table/time_format.c table/values.c
+  table/time_advice.c table/time_column.c
   gpu/backend.c gpu/backend_list.c call/call.c call/context.c call/call_devices.c call/device_list.c
   call/device_set.c call/per_gpu_task.c call/self_test.c
   gpu/queue.c gpu/queue_thread.c gpu/registry.c gpu/runtime.c gpu/selection.c

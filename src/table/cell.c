@@ -5,16 +5,14 @@
 
 #include <string.h>
 
-bool cmill_cell_is_number(const powers_of_ten *powers, text_span cell) {
+bool cmill_cell_is_number(text_span cell) {
     if (cell_is_bracketed(cell)) cell = (text_span){cell.text + 1, cell.size - 2};
-    double number;
-    return cell.size > 0 && (cmill_number_read(powers, cell, '.', &number) ||
-                             cmill_number_read(powers, cell, ',', &number));
+    return cell.size > 0 && (number_form_of(cell, '.') || number_form_of(cell, ','));
 }
 
-bool cmill_cell_is_value(const powers_of_ten *powers, text_span cell) {
+bool cmill_cell_is_value(text_span cell) {
     moment time;
-    return cell.size > 0 && (cmill_cell_is_number(powers, cell) || time_read(cell, &time));
+    return cell.size > 0 && (cmill_cell_is_number(cell) || time_read(cell, &time));
 }
 
 bool cmill_cell_is_figures(text_span text, const char *others) {

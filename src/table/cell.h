@@ -9,10 +9,10 @@ static inline bool cell_is_bracketed(text_span cell) {
 }
 
 /* Tells whether a cell is a number with either decimal mark. It may stand in round brackets. */
-bool cmill_cell_is_number(const powers_of_ten *powers, text_span cell);
+bool cmill_cell_is_number(text_span cell);
 
 /* Tells whether a cell is a "value": such a number, or a time. */
-bool cmill_cell_is_value(const powers_of_ten *powers, text_span cell);
+bool cmill_cell_is_value(text_span cell);
 
 /* Tells whether the text has a digit, and besides digits has only characters from `others`. */
 bool cmill_cell_is_figures(text_span text, const char *others);

@@ -136,6 +136,18 @@ bool cmill_columns_find_names(const table_request *request, const table_shape *s
 
 /* ---- Picking ---- */
 
+bool cmill_picks_have_values(const column_picks *picks, const text_row *row) {
+    for (size_t i = 0; i < picks->count; i++)
+        if (!cmill_cell_is_value(cell_at(row, picks->columns[i]))) return false;
+    return true;
+}
+
+bool cmill_picks_include(const column_picks *picks, size_t column) {
+    for (size_t i = 0; i < picks->count; i++)
+        if (picks->columns[i] == column) return true;
+    return false;
+}
+
 typedef struct {
     char text[400];
 } column_list;
@@ -200,6 +212,8 @@ cmill_status cmill_columns_pick(const table_request *request, const table_shape 
     return FAIL_INPUT(error, "choose a column with --y; %s", list_columns(width, names).text);
 }
 
+/* ---- Picking every column of numbers ---- */
+
 typedef struct {
     uint32_t numbers, words;
 } column_counts;
@@ -207,36 +221,28 @@ typedef struct {
 /* Counts, in each column, the numbers and the cells that are neither numbers nor missing. It looks
  * at the first rows of data, and at later ones for as long as some column is undecided. */
 static void weigh_columns(const table_preview *preview, const table_shape *shape, row_place start,
-                          text_span *scratch, column_counts *counts) {
+                          column_counts *counts) {
     enum { ROWS_TRIED = 64 };
-    const uint64_t last_line = preview->request->last_line;
-    text_window window = preview->text;
-    window.at = start.start;
-    text_row row = {.cells = scratch};
     bool is_undecided = true;
-    for (uint64_t line = start.line; window.at <= preview->last_rows[0] &&
-                                     (!last_line || line <= last_line) &&
-                                     (is_undecided || line < start.line + ROWS_TRIED);) {
-        const row_outcome outcome = cmill_row_next(&shape->format, &window, &line, &row);
-        if (!is_whole_row(outcome)) return;
-        if (outcome == ROW_IS_COMMENT) continue;
+    for (row_walk walk = walk_from(preview, &shape->format, start);
+         walk.text.at <= preview->last_rows[0] &&
+         (is_undecided || walk.next_line < start.line + ROWS_TRIED) && cmill_walk_rows(&walk);) {
         is_undecided = false;
         for (size_t i = 0; i < shape->width; i++) {
-            const text_span cell = cell_at(&row, i);
+            const text_span cell = cell_at(&walk.row, i);
             if (!cmill_word_is_missing(cell))
-                ++*(cmill_cell_is_number(preview->powers, cell) ? &counts[i].numbers
-                                                                : &counts[i].words);
+                ++*(cmill_cell_is_number(cell) ? &counts[i].numbers : &counts[i].words);
             if (counts[i].numbers == counts[i].words) is_undecided = true;
         }
     }
 }
 
 cmill_status cmill_columns_pick_all(const table_preview *preview, const table_shape *shape,
-                                    row_place start, text_span *scratch, column_picks *picks,
-                                    cmill_error *warning, cmill_error *error) {
+                                    row_place start, column_picks *picks, cmill_error *warning,
+                                    cmill_error *error) {
     column_counts *counts = calloc(shape->width, sizeof *counts);
     if (!counts) return FAIL_MEMORY(error, "a table of text");
-    weigh_columns(preview, shape, start, scratch, counts);
+    weigh_columns(preview, shape, start, counts);
     for (size_t i = 0; i < shape->width; i++)
         if (shape->is_numeric[i] && !shape->has_times[i]) counts[i] = (column_counts){.numbers = 1};
     const column_picks x = *picks;

@@ -4,14 +4,6 @@
 
 #include "table/shape.h"
 
-/* Where a row lies in the preview. */
-typedef struct {
-    const char *start; /* NULL if there is no such row */
-    const char *next;  /* the start of the row below it */
-    uint64_t line, next_line;
-    bool is_comment;
-} row_place;
-
 /* Splits a row into `names` as a header would be split, which need not be as the data are. Returns
  * whether that gave one name for each column. */
 bool cmill_columns_split_header(const table_preview *preview, const table_shape *shape,
@@ -31,6 +23,12 @@ typedef struct {
     size_t count;
 } column_picks;
 
+/* Tells whether a row has a value in each column that is picked. */
+bool cmill_picks_have_values(const column_picks *picks, const text_row *row);
+
+/* Tells whether a column is one of the picks. */
+bool cmill_picks_include(const column_picks *picks, size_t column);
+
 /* Picks the columns that the request asks for. `names` is NULL if the table has no header.
  * *lacks_a_name tells whether a failure is for want of a name, which another delimiter might find.
  */
@@ -41,7 +39,7 @@ cmill_status cmill_columns_pick(const table_request *request, const table_shape 
 /* Puts every column of numbers before the picks, which are the columns of x. `start` is the first
  * row of data. */
 cmill_status cmill_columns_pick_all(const table_preview *preview, const table_shape *shape,
-                                    row_place start, text_span *scratch, column_picks *picks,
-                                    cmill_error *warning, cmill_error *error);
+                                    row_place start, column_picks *picks, cmill_error *warning,
+                                    cmill_error *error);
 
 #endif

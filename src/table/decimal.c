@@ -8,10 +8,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-char cmill_decimal_mark_of(const powers_of_ten *powers, text_span cell) {
-    double value;
-    const number_form point = cmill_number_read(powers, cell, '.', &value);
-    const number_form comma = cmill_number_read(powers, cell, ',', &value);
+char cmill_decimal_mark_of(text_span cell) {
+    const number_form point = number_form_of(cell, '.');
+    const number_form comma = number_form_of(cell, ',');
     if (point == A_NUMBER && comma == NOT_A_NUMBER) return '.';
     return comma == A_NUMBER && point == NOT_A_NUMBER ? ',' : 0;
 }
@@ -33,17 +32,15 @@ static bool has_group_mark(text_span cell, char mark) {
     return mark == '.' ? has(cell, ',') : has(cell, '.') || has(cell, ' ');
 }
 
-static void look_for_proof(const powers_of_ten *powers, text_span cell, decimal_style *style) {
+static void look_for_proof(text_span cell, decimal_style *style) {
     if (style->mark && !has_group_mark(cell, style->mark)) return;
-    const char proved = cmill_decimal_mark_of(powers, cell);
+    const char proved = cmill_decimal_mark_of(cell);
     if (!style->mark) style->mark = proved;
     if (proved && proved == style->mark && has_group_mark(cell, proved)) style->has_groups = true;
 }
 
-static void look_for_hints(const powers_of_ten *powers, text_span cell, uint64_t line,
-                           column_hints *hints) {
-    double value;
-    if (cmill_number_read(powers, cell, ',', &value) == NOT_A_NUMBER) return;
+static void look_for_hints(text_span cell, uint64_t line, column_hints *hints) {
+    if (number_form_of(cell, ',') == NOT_A_NUMBER) return;
     const char last = cell.text[cell.size - 1];
     if (!has(cell, '.')) {
         if (is_digit(last)) hints->has_whole_number = true;
@@ -68,47 +65,41 @@ static void weigh_hints(const column_hints *hints, decimal_style *style) {
 }
 
 /* Returns the first mark that any column of numbers proves in this row, or 0. */
-static char mark_in_any_column(const powers_of_ten *powers, const table_shape *shape,
-                               const text_row *row) {
+static char mark_in_any_column(const table_shape *shape, const text_row *row) {
     char mark = 0;
     for (size_t i = 0; !mark && i < row->filled; i++)
-        if (shape->is_numeric[i]) mark = cmill_decimal_mark_of(powers, row->cells[i]);
+        if (shape->is_numeric[i]) mark = cmill_decimal_mark_of(row->cells[i]);
     return mark;
 }
 
 void cmill_decimal_find(const table_preview *preview, const table_shape *shape,
-                        const column_picks *picks, row_place start, text_span *scratch,
-                        decimal_style *style) {
+                        const column_picks *picks, row_place start, decimal_style *style) {
     const table_request *request = preview->request;
     const int delimiter = shape->format.delimiter;
     /* Semicolons are the custom where the decimal mark is a comma. */
     *style = (decimal_style){.mark = request->decimal,
                              .trusts_point = delimiter != ';',
                              .has_groups = request->decimal != 0};
-    text_window window = preview->text;
-    window.at = start.start;
+
+    const size_t size = (size_t)(preview->text.end - start.start);
     /* Where commas are the delimiter, only a cell in quotes can hold one. */
-    const bool may_have_commas =
-        memchr(window.at, delimiter == ',' ? '"' : ',', (size_t)(window.end - window.at));
+    const bool may_have_commas = memchr(start.start, delimiter == ',' ? '"' : ',', size);
+    const bool has_marks = may_have_commas || memchr(start.start, '.', size);
     if (!style->mark && delimiter == ',' && !may_have_commas) style->mark = '.';
 
     column_hints hints[MAX_PICKS] = {0};
     char mark_elsewhere = 0;
-    text_row row = {.cells = scratch};
-    uint64_t line = start.line;
-    while (!request->last_line || line <= request->last_line) {
-        const bool is_all_known = style->has_groups || (style->mark && !may_have_commas);
-        if (is_all_known) break;
-        const row_outcome outcome = cmill_row_next(&shape->format, &window, &line, &row);
-        if (!is_whole_row(outcome)) break;
-        if (outcome == ROW_IS_COMMENT) continue;
+    row_walk walk = walk_from(preview, &shape->format, start);
+    /* Nothing is left to learn once thousands are proved, or the mark is where there is no comma.
+     */
+    while (has_marks && !style->has_groups && (!style->mark || may_have_commas) &&
+           cmill_walk_rows(&walk)) {
         for (size_t i = 0; i < picks->count; i++) {
-            const text_span cell = cell_at(&row, picks->columns[i]);
-            look_for_proof(preview->powers, cell, style);
-            if (!style->mark) look_for_hints(preview->powers, cell, row.line, &hints[i]);
+            const text_span cell = cell_at(&walk.row, picks->columns[i]);
+            look_for_proof(cell, style);
+            if (!style->mark) look_for_hints(cell, walk.row.line, &hints[i]);
         }
-        if (!style->mark && !mark_elsewhere)
-            mark_elsewhere = mark_in_any_column(preview->powers, shape, &row);
+        if (!style->mark && !mark_elsewhere) mark_elsewhere = mark_in_any_column(shape, &walk.row);
     }
     if (!style->mark) style->mark = mark_elsewhere;
     if (style->mark) return;

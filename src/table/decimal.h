@@ -18,10 +18,9 @@ typedef struct {
 /* Looks through the data in the preview for the decimal mark. The first number in a picked column
  * that proves a mark decides. If there is none, the first in any other column does. */
 void cmill_decimal_find(const table_preview *preview, const table_shape *shape,
-                        const column_picks *picks, row_place start, text_span *scratch,
-                        decimal_style *style);
+                        const column_picks *picks, row_place start, decimal_style *style);
 
 /* Returns the mark that this cell proves, or 0. */
-char cmill_decimal_mark_of(const powers_of_ten *powers, text_span cell);
+char cmill_decimal_mark_of(text_span cell);
 
 #endif

@@ -14,10 +14,10 @@ typedef struct {
     bool joins_lists; /* it leaves a list of numbers in brackets, such as (1 2 3), as one cell */
 } delimiter_score;
 
-static size_t count_flaws(const powers_of_ten *powers, text_span cell) {
+static size_t count_flaws(text_span cell) {
     const char *signs = "\"";
     if (cmill_cell_is_figures(cell, "+-.,;|eE \t"))
-        signs = cmill_cell_is_value(powers, cell) ? " " : ",;| \t";
+        signs = cmill_cell_is_number(cell) ? " " : cmill_cell_is_value(cell) ? "" : ",;| \t";
     size_t flaws = 0;
     for (size_t i = 0; i < cell.size; i++)
         if (cell.text[i] && strchr(signs, cell.text[i])) flaws++;
@@ -29,9 +29,9 @@ static bool is_a_list(text_span cell) {
            cmill_cell_is_figures(cell, "+-.eE ()");
 }
 
-static delimiter_score score(const table_preview *preview, int delimiter, text_span *scratch) {
+static delimiter_score score(const table_preview *preview, int delimiter) {
     delimiter_score result = {.is_even = true};
-    text_row row = {.cells = scratch};
+    text_row row;
     size_t rows_split = 0, last_count = 0;
     for (size_t each = 0; each < preview->last_row_count; each++) {
         if (!cmill_preview_split_values(preview, preview->last_rows[each], delimiter, &row))
@@ -40,7 +40,7 @@ static delimiter_score score(const table_preview *preview, int delimiter, text_s
         rows_split++;
         last_count = row.count;
         for (size_t i = 0; i < row.count; i++) {
-            result.flaws += count_flaws(preview->powers, row.cells[i]);
+            result.flaws += count_flaws(row.cells[i]);
             result.joins_lists |= is_a_list(row.cells[i]);
         }
     }
@@ -50,9 +50,9 @@ static delimiter_score score(const table_preview *preview, int delimiter, text_s
 
 /* Tells whether the tabs could be there only to align the columns. They cannot if some row further
  * up has more filled cells than the last row has words, for then they mark empty cells in it. */
-static bool tabs_only_align(const table_preview *preview, text_span *scratch) {
+static bool tabs_only_align(const table_preview *preview) {
     enum { LINES_TRIED = 256 };
-    text_row row = {.cells = scratch};
+    text_row row;
     const char *last_row = preview->last_rows[0];
     cmill_preview_split(preview, last_row, SPACES, &row);
     const size_t words = row.count;
@@ -67,26 +67,26 @@ static bool tabs_only_align(const table_preview *preview, text_span *scratch) {
     return true;
 }
 
-int cmill_delimiter_choose(const table_preview *preview, text_span *scratch) {
+int cmill_delimiter_choose(const table_preview *preview) {
     /* A tie goes to the earliest of these, which is the least likely to occur inside a cell. */
     static const int characters[] = {';', '|', '\t', ','};
     delimiter_score best = {0};
     int chosen = NO_DELIMITER;
     for (size_t i = 0; i < COUNT_OF(characters); i++) {
-        const delimiter_score each = score(preview, characters[i], scratch);
+        const delimiter_score each = score(preview, characters[i]);
         if (each.divides && (!best.divides || each.flaws < best.flaws)) {
             best = each;
             chosen = characters[i];
         }
     }
-    const delimiter_score spaces = score(preview, SPACES, scratch);
+    const delimiter_score spaces = score(preview, SPACES);
     if (!spaces.divides) return chosen;
     if (chosen == '\t' && best.joins_lists) return SPACES;
     if (chosen == '\t')
-        return !best.is_even && spaces.is_even && tabs_only_align(preview, scratch) ? SPACES : '\t';
+        return !best.is_even && spaces.is_even && tabs_only_align(preview) ? SPACES : '\t';
     /* Of the other characters only the comma can lose to spaces, as it may be a decimal mark. */
     if (best.divides && (chosen != ',' || best.flaws <= spaces.flaws)) return chosen;
-    const delimiter_score wide = score(preview, WIDE_SPACES, scratch);
+    const delimiter_score wide = score(preview, WIDE_SPACES);
     return !spaces.is_even && wide.divides && wide.is_even && !wide.flaws ? WIDE_SPACES : SPACES;
 }
 
@@ -97,9 +97,8 @@ static bool has_two_tabs_together(const char *line) {
     return false;
 }
 
-bool cmill_delimiter_has_uneven_tabs(const table_preview *preview, text_span *scratch) {
+bool cmill_delimiter_has_uneven_tabs(const table_preview *preview) {
     for (size_t i = 0; i < preview->last_row_count; i++)
-        if (has_two_tabs_together(preview->last_rows[i]))
-            return !score(preview, '\t', scratch).is_even;
+        if (has_two_tabs_together(preview->last_rows[i])) return !score(preview, '\t').is_even;
     return false;
 }

@@ -14,7 +14,6 @@
 typedef struct {
     const table_preview *preview;
     const table_shape *shape;
-    text_span *scratch; /* for splitting a row in another way */
     table_top *top;
 
     /* Any of these rows may be absent. */
@@ -22,8 +21,8 @@ typedef struct {
     row_place named_comment; /* the last comment that has them all */
     row_place heading;       /* the last heading, unless settings have followed it */
     row_place comment;       /* the last comment that looks like a header */
-    row_place misfit;        /* a last row of words that has the wrong number of cells */
-    size_t misfit_cells;
+
+    size_t misfit_cells;  /* the cells of the row at top->misfit_line */
     uint64_t heading_end; /* the line below the last heading or row of units */
     size_t headings;      /* how many of those stand together */
     size_t long_rows;     /* rows of text that have several cells */
@@ -34,9 +33,7 @@ typedef struct {
     bool has_samples, is_settled;
     bool is_data_like; /* the run's last row has as many values as the data have */
 
-    /* These are the lines of rows that were passed over, or 0. */
-    uint64_t figures_line, units_line, title_line, digit_lines[2];
-    size_t fitting_settings; /* rows such as "Rate,1000" that stand together just above here */
+    uint64_t digit_lines[2]; /* the first line that has a digit, and the latest */
 } header_scan;
 
 /* ---- Questions about a row ---- */
@@ -47,16 +44,16 @@ static bool asks_for_names(const header_scan *scan) {
 
 /* Tells whether a row can be read as a header. If so, it counts its cells when so read. */
 static bool fits_as_header(const header_scan *scan, row_place place, cell_counts *counts) {
-    text_row names = {.cells = scan->scratch};
+    text_row names;
     if (!cmill_columns_split_header(scan->preview, scan->shape, place, &names)) return false;
-    *counts = cmill_shape_count_cells(scan->shape, scan->preview->powers, &names);
+    *counts = cmill_shape_count_cells(scan->shape, &names);
     return true;
 }
 
 /* Tells whether names were asked for and the row has them all. If so, `found` gets their columns.
  */
 static bool has_the_names(const header_scan *scan, row_place place, size_t found[MAX_PICKS]) {
-    text_row names = {.cells = scan->scratch};
+    text_row names;
     return asks_for_names(scan) &&
            cmill_columns_split_header(scan->preview, scan->shape, place, &names) &&
            cmill_columns_find_names(scan->preview->request, scan->shape, &names, found);
@@ -86,6 +83,10 @@ static bool has_a_lone_number(const char *line) {
     for (const char *at = line, *end = find_line_end(line); at < end; at++)
         if (*at == ' ' && is_digit(at[1])) return true;
     return false;
+}
+
+static bool is_like_data(const header_scan *scan, const row_verdict *row) {
+    return row->fits || row->values >= scan->shape->numeric_count;
 }
 
 static bool has_a_header(const header_scan *scan) {
@@ -129,7 +130,7 @@ static cmill_status note_named_row(header_scan *scan, row_place place, const siz
     scan->named = place;
     scan->heading_end = place.next_line;
     scan->headings = 1;
-    scan->units_line = scan->title_line = scan->fitting_settings = 0;
+    scan->top->units_line = scan->top->title_line = 0;
     scan->top->doubtful = (row_place){0};
     return CMILL_OK;
 }
@@ -146,43 +147,46 @@ static void note_heading(header_scan *scan, row_place place, cell_counts names) 
         (scan->named.start || !line_has_any(scan->heading, " ") || has_a_digit(place))) {
         scan->top->start = place;
     } else if (scan->named.start || (is_below_heading && holds_units)) {
-        if (!scan->units_line) scan->units_line = place.line;
+        if (!scan->top->units_line) scan->top->units_line = place.line;
     } else {
-        scan->title_line = is_below_heading ? scan->heading.line : 0;
-        scan->units_line = 0;
+        scan->top->title_line = is_below_heading ? scan->heading.line : 0;
+        scan->top->units_line = 0;
         scan->heading = place;
     }
 }
 
-static void note_text(header_scan *scan, const row_verdict *row, row_place place) {
+/* Records a row of text that has `cells` cells. */
+static void note_text(header_scan *scan, const row_verdict *row, size_t cells, row_place place) {
+    table_top *top = scan->top;
     drop_run(scan);
-    scan->misfit = (row_place){0};
+    top->misfit_line = 0;
     if (row->filled > 1) scan->long_rows++;
     cell_counts names;
     const bool is_heading = fits_as_header(scan, place, &names) && !names.opens_with_value &&
                             names.words + names.units > names.values + names.failures &&
                             (row->filled > 1 || names.empties == 0) &&
                             !is_a_setting(scan, place.start);
-    const bool is_like_data =
-        !is_heading && (row->fits || row->values >= scan->shape->numeric_count) && row->values > 0;
-    scan->fitting_settings = is_like_data ? scan->fitting_settings + 1 : 0;
-    scan->top->doubtful = is_like_data ? place : (row_place){0};
+    const bool is_doubtful = !is_heading && is_like_data(scan, row) && row->values > 0;
+    top->is_doubtful_alone = !top->doubtful.start;
+    top->doubtful = is_doubtful ? place : (row_place){0};
     if (is_heading) {
         note_heading(scan, place, names);
         return;
     }
-    if (scan->named.start && (row->fits || row->values > 0) && !scan->units_line)
-        scan->units_line = place.line;
-    if (row->filled < 2) return;
+    if (scan->named.start && (row->fits || row->values > 0) && !top->units_line)
+        top->units_line = place.line;
+    /* A heading outlasts a single word, or one row that may be a sample. Any other row shows that
+     * it stood above settings. */
+    if (top->is_doubtful_alone && (row->filled < 2 || (is_doubtful && row->fits))) return;
     scan->heading = (row_place){0};
-    scan->heading_end = scan->title_line = scan->headings = 0;
-    if (!scan->named.start) scan->units_line = 0;
+    scan->heading_end = top->title_line = scan->headings = 0;
+    if (!scan->named.start) top->units_line = 0;
     /* Where spaces are the delimiter, any title has several cells, so it is taken for a faulty
      * header only if names are needed. */
-    if (!row->fits && !is_like_data &&
+    if (row->filled > 1 && !row->fits && !is_doubtful &&
         (is_by_character(scan->shape->format.delimiter) || asks_for_names(scan))) {
-        scan->misfit = place;
-        scan->misfit_cells = row->cells;
+        top->misfit_line = place.line;
+        scan->misfit_cells = cells;
     }
 }
 
@@ -190,12 +194,11 @@ static void note_text(header_scan *scan, const row_verdict *row, row_place place
 static void note_comment(header_scan *scan, row_place place, const char *text) {
     const table_shape *shape = scan->shape;
     /* It could be a row whose label begins with #, as in "#1,5". */
-    text_row row = {.cells = scan->scratch};
-    if (!scan->figures_line && !shape->is_numeric[0] && !scan->preview->request->comment &&
+    text_row row;
+    if (!scan->top->figures_line && !shape->is_numeric[0] && !scan->preview->request->comment &&
         cmill_preview_split(scan->preview, place.start, shape->format.delimiter, &row) &&
-        row.filled == shape->width &&
-        cmill_shape_count_cells(shape, scan->preview->powers, &row).values == shape->numeric_count)
-        scan->figures_line = place.line;
+        cmill_row_judge(shape, &scan->preview->text, &row).is_complete)
+        scan->top->figures_line = place.line;
     note_digits(scan, place);
     row_place after_mark = place;
     while (*text == text[-1]) text++; /* the mark may be repeated, as in "## t y" */
@@ -213,13 +216,19 @@ static void note_comment(header_scan *scan, row_place place, const char *text) {
         scan->named_comment = place;
 }
 
-/* An empty row shows that the text above it was a title. So were any damaged rows, unless a header
- * stands above them. */
+/* An empty row shows that the text above it was a title, and that a doubtful row was a setting. So
+ * were any damaged rows, unless a header stands above them. */
 static void note_empty_row(header_scan *scan) {
+    table_top *top = scan->top;
     if (scan->has_samples) return;
-    scan->misfit = scan->top->doubtful = (row_place){0};
-    scan->fitting_settings = 0;
-    if (!has_a_header(scan)) drop_run(scan);
+    top->misfit_line = 0;
+    top->is_doubtful_alone = false;
+    if (!has_a_header(scan)) {
+        top->doubtful = (row_place){0};
+        drop_run(scan);
+    } else if (top->doubtful.start) {
+        scan->heading = (row_place){0};
+    }
 }
 
 /* ---- Rows that may be data ---- */
@@ -236,7 +245,7 @@ static void note_data(header_scan *scan, const row_verdict *row, row_place place
         top->start = place;
         if (!is_sample && !has_a_header(scan)) top->doubtful = place;
     }
-    scan->is_data_like = row->fits || row->values >= scan->shape->numeric_count;
+    scan->is_data_like = is_like_data(scan, row);
     scan->has_samples |= is_sample;
     if (row->is_complete) scan->complete_rows++;
     const bool is_under_header = row->has_figures && scan->named.start;
@@ -250,7 +259,7 @@ static cmill_status note_row(header_scan *scan, const text_row *row, row_place p
     const table_preview *preview = scan->preview;
     /* Every row that the scan sees lies above a first line that the user gave. */
     const bool may_be_data = !preview->request->first_line;
-    const row_verdict verdict = cmill_row_judge(scan->shape, preview->powers, &preview->text, row);
+    const row_verdict verdict = cmill_row_judge(scan->shape, &preview->text, row);
     size_t found[MAX_PICKS];
     if ((!verdict.is_complete || !may_be_data) && has_the_names(scan, place, found))
         return note_named_row(scan, place, found, error);
@@ -258,12 +267,12 @@ static cmill_status note_row(header_scan *scan, const text_row *row, row_place p
     if (scan->complete_rows > 0 && verdict.fits && verdict.values > 0) scan->is_settled = true;
     if (scan->has_samples && repeats_heading(scan, place)) scan->is_settled = true;
     if (scan->is_settled) return CMILL_OK;
-    if (!scan->figures_line && verdict.has_figures) scan->figures_line = place.line;
+    if (!scan->top->figures_line && verdict.has_figures) scan->top->figures_line = place.line;
     if (may_be_data) cmill_other_runs_note(&scan->top->others, &verdict, place.line);
     if (may_be_data && (verdict.kind != ROW_OF_TEXT || place.start >= preview->last_rows[0]))
         note_data(scan, &verdict, place);
     else if (verdict.kind == ROW_OF_TEXT)
-        note_text(scan, &verdict, place);
+        note_text(scan, &verdict, row->count, place);
     if (may_be_data || verdict.kind == ROW_OF_TEXT) note_digits(scan, place);
     return CMILL_OK;
 }
@@ -279,10 +288,10 @@ static bool has_seen_enough(const header_scan *scan, uint64_t line) {
             line > scan->top->start.line + LINES_PAST_NUMBERS);
 }
 
-static cmill_status read_to_the_data(header_scan *scan, text_span *cells, cmill_error *error) {
+static cmill_status read_to_the_data(header_scan *scan, cmill_error *error) {
     const uint64_t first_line = scan->preview->request->first_line;
     text_window window = scan->preview->text;
-    text_row row = {.cells = cells};
+    text_row row = {.cells = scan->preview->walk_cells};
     for (uint64_t next_line = 1;;) {
         const row_outcome outcome = cmill_row_next(&scan->shape->format, &window, &next_line, &row);
         const row_place place = {.start = row.start,
@@ -308,19 +317,69 @@ static cmill_status read_to_the_data(header_scan *scan, text_span *cells, cmill_
     }
 }
 
+static row_place choose_header(const header_scan *scan) {
+    if (scan->named.start) return scan->named;
+    if (scan->named_comment.start) return scan->named_comment;
+    return scan->heading.start ? scan->heading : scan->comment;
+}
+
+cmill_status cmill_header_find(const table_preview *preview, const table_shape *shape,
+                               table_top *top, bool *lacks_a_name, cmill_error *error) {
+    *top = (table_top){0};
+    header_scan scan = {.preview = preview, .shape = shape, .top = top};
+    TRY(read_to_the_data(&scan, error));
+    top->header = choose_header(&scan);
+    top->has_header_row = has_a_header(&scan);
+    if (top->header.start != scan.heading.start) top->title_line = 0;
+    for (size_t i = 0; i < COUNT_OF(scan.digit_lines); i++) {
+        const uint64_t line = scan.digit_lines[i];
+        if (line && line < top->start.line && line != top->header.line) top->has_settings = true;
+    }
+    /* A row of the wrong length is a faulty header if it stands alone. Among others, it is the last
+     * of the settings. */
+    if (preview->request->first_line || !top->misfit_line || top->has_header_row ||
+        scan.named_comment.start || (scan.long_rows > 1 && !asks_for_names(&scan)))
+        return CMILL_OK;
+    top->header = (row_place){0};
+    *lacks_a_name = asks_for_names(&scan);
+    return FAIL_INPUT(
+        error,
+        "line %" PRIu64 " has %zu cells, but the header on line %" PRIu64
+        " has %zu; mend it, or give --first-line %" PRIu64 " and choose columns by number",
+        top->start.line, shape->width, top->misfit_line, scan.misfit_cells, top->start.line);
+}
+
+cmill_status cmill_header_settle_doubt(const table_preview *preview, const table_shape *shape,
+                                       const column_picks *picks, table_top *top,
+                                       cmill_error *error) {
+    const row_place place = top->doubtful;
+    text_row row;
+    if (!place.start || preview->request->first_line ||
+        !cmill_preview_split(preview, place.start, shape->format.delimiter, &row) ||
+        !cmill_shape_fits(shape, &row) || !cmill_picks_have_values(picks, &row))
+        return CMILL_OK;
+    if (place.start == top->start.start)
+        return FAIL_INPUT(error,
+                          "line %" PRIu64 " could be data, or a header or a setting; give "
+                          "--first-line %" PRIu64 " if it is data, or --first-line %" PRIu64,
+                          place.line, place.line, place.next_line);
+    if (top->has_header_row && top->is_doubtful_alone) top->start = place;
+    return CMILL_OK;
+}
+
+/* ---- Warnings ---- */
+
 /* Tells whether the first row could be the header that pandas writes for nameless columns. That is
  * 0, 1 and so on, and every float below it has a point or an exponent. */
-static bool may_number_the_columns(const header_scan *scan) {
-    const table_preview *preview = scan->preview;
-    const int delimiter = scan->shape->format.delimiter;
-    text_row row = {.cells = scan->scratch};
-    if (!cmill_preview_split(preview, scan->top->start.start, delimiter, &row)) return false;
+static bool may_number_the_columns(const table_preview *preview, int delimiter, row_place first) {
+    text_row row;
+    if (!cmill_preview_split(preview, first.start, delimiter, &row)) return false;
     for (size_t i = 0; i < row.count; i++) {
         char number[24];
         const size_t size = (size_t)snprintf(number, sizeof number, "%zu", i);
         if (row.cells[i].size != size || memcmp(row.cells[i].text, number, size) != 0) return false;
     }
-    const char *const below[] = {scan->top->start.next, preview->last_rows[0]};
+    const char *const below[] = {first.next, preview->last_rows[0]};
     for (size_t each = 0; each < COUNT_OF(below); each++) {
         if (!cmill_preview_split(preview, below[each], delimiter, &row) || row.filled == 0)
             return false;
@@ -332,86 +391,34 @@ static bool may_number_the_columns(const header_scan *scan) {
     return true;
 }
 
-static void write_warnings(const header_scan *scan) {
-    table_top *top = scan->top;
-    uint64_t figures_line = scan->figures_line;
-    if (!figures_line || figures_line >= top->start.line) figures_line = top->doubtful.line;
-    if (!top->header.start && !figures_line) figures_line = scan->misfit.line;
-    if (scan->units_line)
-        cmill_error_format(&top->units_warning,
-                           "line %" PRIu64 " is taken as units or an underline, not as data, which "
-                           "begin at line %" PRIu64,
-                           scan->units_line, top->start.line);
-    if (figures_line && figures_line < top->start.line)
-        cmill_error_format(&top->title_warning,
+void cmill_header_warn_of_rows(const table_preview *preview, const table_shape *shape,
+                               const table_top *top, cmill_error *warning) {
+    uint64_t line = top->figures_line;
+    if (!line || line >= top->start.line) line = top->doubtful.line;
+    if (!line && !top->header.start) line = top->misfit_line;
+    if (line && line < top->start.line)
+        cmill_error_format(warning,
                            "line %" PRIu64 " has %s, but the data are taken to begin at line "
                            "%" PRIu64 "; --first-line and --last-line choose the rows",
-                           figures_line,
-                           figures_line == scan->misfit.line ? "several cells" : "numbers",
+                           line, line == top->misfit_line ? "several cells" : "numbers",
                            top->start.line);
-    else if (scan->title_line && top->header.start == scan->heading.start)
-        cmill_error_format(&top->title_warning,
+    else if (top->title_line)
+        cmill_error_format(warning,
                            "line %" PRIu64 " is taken as a title and line %" PRIu64
                            " as the header; naming a column, or --first-line, makes that sure",
-                           scan->title_line, scan->heading.line);
-    else if (!has_a_header(scan) && may_number_the_columns(scan))
-        cmill_error_format(&top->title_warning,
+                           top->title_line, top->header.line);
+    else if (!top->has_header_row &&
+             may_number_the_columns(preview, shape->format.delimiter, top->start))
+        cmill_error_format(warning,
                            "line %" PRIu64 " is taken as data, though it may number the columns, "
                            "as a header from pandas does; --first-line settles that",
                            top->start.line);
 }
 
-static row_place choose_header(const header_scan *scan) {
-    if (scan->named.start) return scan->named;
-    if (scan->named_comment.start) return scan->named_comment;
-    return scan->heading.start ? scan->heading : scan->comment;
-}
-
-cmill_status cmill_header_find(const table_preview *preview, const table_shape *shape,
-                               text_span *scratch, text_span *other_scratch, table_top *top,
-                               bool *lacks_a_name, cmill_error *error) {
-    *top = (table_top){0};
-    header_scan scan = {.preview = preview, .shape = shape, .scratch = other_scratch, .top = top};
-    TRY(read_to_the_data(&scan, scratch, error));
-    top->header = choose_header(&scan);
-    for (size_t i = 0; i < COUNT_OF(scan.digit_lines); i++) {
-        const uint64_t line = scan.digit_lines[i];
-        if (line && line < top->start.line && line != top->header.line) top->has_settings = true;
-    }
-    if (preview->request->first_line) {
-        top->doubtful = (row_place){0};
-        return CMILL_OK;
-    }
-    /* A row of the wrong length is a faulty header if it stands alone. Among others, it is the last
-     * of the settings. */
-    if (scan.misfit.start && !has_a_header(&scan) && !scan.named_comment.start &&
-        (scan.long_rows == 1 || asks_for_names(&scan))) {
-        top->header = (row_place){0};
-        *lacks_a_name = asks_for_names(&scan);
-        return FAIL_INPUT(
-            error,
-            "line %" PRIu64 " has %zu cells, but the header on line %" PRIu64
-            " has %zu; mend it, or give --first-line %" PRIu64 " and choose columns by number",
-            top->start.line, shape->width, scan.misfit.line, scan.misfit_cells, top->start.line);
-    }
-    write_warnings(&scan);
-    if (scan.fitting_settings > 1) top->doubtful = (row_place){0};
-    return CMILL_OK;
-}
-
-cmill_status cmill_header_check_doubt(const table_preview *preview, const table_shape *shape,
-                                      const column_picks *picks, const table_top *top,
-                                      text_span *scratch, cmill_error *error) {
-    const row_place place = top->doubtful;
-    text_row row = {.cells = scratch};
-    if (!place.start || !cmill_preview_split(preview, place.start, shape->format.delimiter, &row) ||
-        !cmill_shape_fits(shape, preview->powers, &row))
-        return CMILL_OK;
-    for (size_t i = 0; i < picks->count; i++)
-        if (!cmill_cell_is_value(preview->powers, cell_at(&row, picks->columns[i])))
-            return CMILL_OK;
-    return FAIL_INPUT(error,
-                      "line %" PRIu64 " could be data, or a header or a setting; give --first-line "
-                      "%" PRIu64 " if it is data, or --first-line %" PRIu64,
-                      place.line, place.line, place.next_line);
+void cmill_header_warn_of_units(const table_top *top, cmill_error *warning) {
+    if (top->units_line && top->units_line < top->start.line)
+        cmill_error_format(warning,
+                           "line %" PRIu64 " is taken as units or an underline, not as data, which "
+                           "begin at line %" PRIu64,
+                           top->units_line, top->start.line);
 }

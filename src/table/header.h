@@ -12,26 +12,35 @@
 typedef struct {
     row_place header; /* it may be absent, or lie in a comment */
     row_place start;  /* the first row of data */
-    /* This is a row that is not clearly data, but would be read as data if it had a value in each
-     * column that is picked. It may be absent. */
-    row_place doubtful;
     other_runs others;
-    bool has_settings; /* some line above the data, other than the header, has a digit */
+    bool has_header_row; /* some row that is not a comment could be the header */
+    bool has_settings;   /* some line above the data, other than the header, has a digit */
 
-    /* These tell the user what was assumed. The message is empty if there is nothing to say. */
-    cmill_error title_warning, units_warning;
+    /* This is the last row above the samples, if it is like them but not clearly one. */
+    row_place doubtful;
+    bool is_doubtful_alone; /* no other such row stands above it, and no empty row below */
+
+    /* These are the lines of rows that were passed over, or 0. They are the first row with figures,
+     * the first row of units, a heading just above the header, and a last row of words that has the
+     * wrong number of cells. */
+    uint64_t figures_line, units_line, title_line, misfit_line;
 } table_top;
 
-/* Reads the preview from its top down to the data. It needs two separate scratch arrays. It fails
- * if the only row that could be the header has the wrong number of cells, and then sets
- * *lacks_a_name if names were asked for. */
+/* Reads the preview from its top down to the data. It fails if the only row that could be the
+ * header has the wrong number of cells, and then sets *lacks_a_name if names were asked for. */
 cmill_status cmill_header_find(const table_preview *preview, const table_shape *shape,
-                               text_span *scratch, text_span *other_scratch, table_top *top,
-                               bool *lacks_a_name, cmill_error *error);
+                               table_top *top, bool *lacks_a_name, cmill_error *error);
 
-/* Fails if the doubtful row would be read without complaint, as "t,400,500" would with --y 2. */
-cmill_status cmill_header_check_doubt(const table_preview *preview, const table_shape *shape,
-                                      const column_picks *picks, const table_top *top,
-                                      text_span *scratch, cmill_error *error);
+/* Settles what the doubtful row is, if it has a value in each column that is picked. Between a
+ * header and the samples, a row such as "blank,0.2" is a sample with a label. With no header, one
+ * such as "Rate,1000" is a setting, and one such as ",0,1" is an error. */
+cmill_status cmill_header_settle_doubt(const table_preview *preview, const table_shape *shape,
+                                       const column_picks *picks, table_top *top,
+                                       cmill_error *error);
+
+/* These say what has been passed over. Each leaves `warning` alone if there is nothing to say. */
+void cmill_header_warn_of_rows(const table_preview *preview, const table_shape *shape,
+                               const table_top *top, cmill_error *warning);
+void cmill_header_warn_of_units(const table_top *top, cmill_error *warning);
 
 #endif

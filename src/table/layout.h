@@ -21,15 +21,13 @@ typedef struct {
     table_top top;
     column_picks picks;
     text_span names[MAX_PICKS]; /* of the picks; they lie in the preview, and may be empty */
+    bool lacks_a_name;          /* after a failure, whether it was for a name that no header has */
     decimal_style decimal;
     /* The message of each is empty if there is nothing to say. */
     cmill_error comma_warning, columns_warning;
 } table_layout;
 
-/* Finds the layout of the table whose first MiB is `text`. `scratch` has room for MAX_CELLS cells.
- */
-cmill_status cmill_layout_find(const table_request *request, const powers_of_ten *powers,
-                               text_window text, text_span *scratch, table_layout *layout,
-                               cmill_error *error);
+/* Finds the last rows of a preview whose other members are set, and then the table's layout. */
+cmill_status cmill_layout_find(table_preview *preview, table_layout *layout, cmill_error *error);
 
 #endif

@@ -210,7 +210,10 @@ number_form cmill_number_read(const powers_of_ten *powers, text_span text, char 
         return NOT_A_NUMBER;
     number.power -= decimals;
 
-    if (UNLIKELY(is_grouped || digit_count > MAX_DIGITS || !round_quickly(powers, number, value)))
+    if (UNLIKELY(!powers))
+        *value = 0;
+    else if (UNLIKELY(is_grouped || digit_count > MAX_DIGITS ||
+                      !round_quickly(powers, number, value)))
         *value = round_slowly(powers, first, at, number.power);
     /* Signs are hard to predict, so the sign bit is set without a branch. */
     const uint64_t bits = load_le64(value) | (uint64_t)negative << 63;

@@ -37,4 +37,9 @@ typedef enum {
 number_form cmill_number_read(const powers_of_ten *powers, text_span text, char mark,
                               double *value);
 
+/* Tells what cmill_number_read would return, without working out the value. */
+static inline number_form number_form_of(text_span text, char mark) {
+    return cmill_number_read(NULL, text, mark, &(double){0});
+}
+
 #endif

@@ -7,10 +7,9 @@
 
 #include <string.h>
 
-static const int usual_delimiters[] = {';', '|', '\t', ',', SPACES};
-
 static row_outcome split(const table_preview *preview, const char *start, int delimiter,
                          text_row *row) {
+    row->cells = preview->split_cells;
     return cmill_row_split_at(&preview->text, start, delimiter, preview->request->comment, row);
 }
 
@@ -19,13 +18,17 @@ bool cmill_preview_split(const table_preview *preview, const char *start, int de
     return split(preview, start, delimiter, row) == ROW_SPLIT;
 }
 
-bool cmill_preview_split_values(const table_preview *preview, const char *start, int delimiter,
-                                text_row *row) {
-    if (!cmill_preview_split(preview, start, delimiter, row)) return false;
+static bool is_split_with_a_value(const text_row *row, int delimiter) {
     if (delimiter != NO_DELIMITER && row->count < 2) return false;
     for (size_t i = 0; i < row->filled; i++)
-        if (cmill_cell_is_value(preview->powers, row->cells[i])) return true;
+        if (cmill_cell_is_value(row->cells[i])) return true;
     return false;
+}
+
+bool cmill_preview_split_values(const table_preview *preview, const char *start, int delimiter,
+                                text_row *row) {
+    return cmill_preview_split(preview, start, delimiter, row) &&
+           is_split_with_a_value(row, delimiter);
 }
 
 const char *cmill_start_of_line(const text_window *window, uint64_t number) {
@@ -80,24 +83,19 @@ static const char *row_above(const char *line, const char *top) {
 
 /* ---- The last rows ---- */
 
-/* Tells whether a line holds a value under any delimiter that the table could have. */
-static bool has_a_value(const table_preview *preview, const char *line, text_span *scratch) {
-    text_row row = {.cells = scratch};
+/* Tells whether a line holds a value under any delimiter that the table could have. If it does not,
+ * *is_too_wide tells whether one of them gives it too many cells. */
+static bool has_a_value(const table_preview *preview, const char *line, bool *is_too_wide) {
+    static const int delimiters[] = {NO_DELIMITER, ';', '|', '\t', ',', SPACES};
     const int given = preview->request->delimiter;
-    if (cmill_preview_split_values(preview, line, NO_DELIMITER, &row)) return true;
-    if (given) return cmill_preview_split_values(preview, line, given, &row);
-    for (size_t i = 0; i < COUNT_OF(usual_delimiters); i++)
-        if (cmill_preview_split_values(preview, line, usual_delimiters[i], &row)) return true;
-    return false;
-}
-
-/* Tells whether a line has too many cells under any delimiter that the table could have. */
-static bool is_too_wide(const table_preview *preview, const char *line, text_span *scratch) {
-    text_row row = {.cells = scratch};
-    const int given = preview->request->delimiter;
-    if (given) return split(preview, line, given, &row) == ROW_TOO_WIDE;
-    for (size_t i = 0; i < COUNT_OF(usual_delimiters); i++)
-        if (split(preview, line, usual_delimiters[i], &row) == ROW_TOO_WIDE) return true;
+    *is_too_wide = false;
+    for (size_t i = 0; i < (given ? 2 : COUNT_OF(delimiters)); i++) {
+        const int delimiter = given && i > 0 ? given : delimiters[i];
+        text_row row;
+        const row_outcome outcome = split(preview, line, delimiter, &row);
+        if (outcome == ROW_SPLIT && is_split_with_a_value(&row, delimiter)) return true;
+        if (outcome == ROW_TOO_WIDE) *is_too_wide = true;
+    }
     return false;
 }
 
@@ -137,8 +135,7 @@ static bool is_better(const block_of_lines *block, const block_of_lines *best) {
     return block->length > (block->opens_with_numbers || best->length == 1 ? 2 : 8) * best->length;
 }
 
-cmill_status cmill_preview_find_last_rows(table_preview *preview, text_span *scratch,
-                                          cmill_error *error) {
+cmill_status cmill_preview_find_last_rows(table_preview *preview, cmill_error *error) {
     enum { LINES_TRIED = 2048, LONG_ENOUGH = 256 };
     const table_request *request = preview->request;
     const text_window *text = &preview->text;
@@ -153,9 +150,9 @@ cmill_status cmill_preview_find_last_rows(table_preview *preview, text_span *scr
         line = row_above(line, top);
         const char *first = past_punctuation(line);
         if (cmill_row_comment(&format, line) || first == find_line_end(first)) continue;
-        const bool is_valued = has_a_value(preview, line, scratch);
-        if (!is_valued && tried == 0 && is_too_wide(preview, line, scratch))
-            return fail_too_wide(text, line, error);
+        bool is_too_wide;
+        const bool is_valued = has_a_value(preview, line, &is_too_wide);
+        if (!is_valued && tried == 0 && is_too_wide) return fail_too_wide(text, line, error);
         const bool opens_with_number = is_digit(*first);
         if (block.length > 0 && (!is_valued || opens_with_number != block.opens_with_numbers)) {
             if (is_better(&block, &best)) best = block;

@@ -2,9 +2,6 @@
  *
  * The delimiter and the columns are decided by the last few rows of the preview's longest block of
  * numbers, because those are the furthest from any titles and headers.
- *
- * Here and in the files that use a preview, a parameter called `scratch` is room for MAX_CELLS
- * cells. A function splits rows into it for its own use, and leaves nothing there for the caller.
  */
 #ifndef CMILL_TABLE_PREVIEW_H
 #define CMILL_TABLE_PREVIEW_H
@@ -17,19 +14,29 @@ enum { MAX_LAST_ROWS = 5 };
 
 typedef struct {
     const table_request *request;
-    const powers_of_ten *powers;
     text_window text;
+    /* Each of these has room for MAX_CELLS cells. The first holds the current row of a walk, and
+     * the second the row that was last split by itself. */
+    text_span *walk_cells, *split_cells;
 
     /* Where each of the last rows of numbers starts. The very last one comes first. */
     const char *last_rows[MAX_LAST_ROWS];
     size_t last_row_count;
 } table_preview;
 
-/* Finds the last rows of a preview whose other members are set. There may be none. */
-cmill_status cmill_preview_find_last_rows(table_preview *preview, text_span *scratch,
-                                          cmill_error *error);
+/* Where a row lies in the preview. */
+typedef struct {
+    const char *start; /* NULL if there is no such row */
+    const char *next;  /* the start of the row below it */
+    uint64_t line, next_line;
+    bool is_comment;
+} row_place;
 
-/* Splits the row that begins at `start` into `row`. Returns false if it is not a whole row. */
+/* Finds the last rows of a preview whose other members are set. There may be none. */
+cmill_status cmill_preview_find_last_rows(table_preview *preview, cmill_error *error);
+
+/* Splits the row that begins at `start` into `row`, whose cells last until the next such call.
+ * Returns false if it is not a whole row. */
 bool cmill_preview_split(const table_preview *preview, const char *start, int delimiter,
                          text_row *row);
 
@@ -37,6 +44,20 @@ bool cmill_preview_split(const table_preview *preview, const char *start, int de
  * delimiter is NO_DELIMITER, there are at least two cells. */
 bool cmill_preview_split_values(const table_preview *preview, const char *start, int delimiter,
                                 text_row *row);
+
+/* Returns a walk from `start` down to the last line that the request allows. */
+static inline row_walk walk_from(const table_preview *preview, const row_format *format,
+                                 row_place start) {
+    return (row_walk){.format = format,
+                      .text = {start.start, preview->text.end, preview->text.is_last},
+                      .next_line = start.line,
+                      .last_line = preview->request->last_line,
+                      .row.cells = preview->walk_cells};
+}
+
+static inline row_place top_of(const table_preview *preview) {
+    return (row_place){.start = preview->text.at, .line = 1};
+}
 
 /* Returns where the line with this number starts, or the window's end if it has no such line. */
 const char *cmill_start_of_line(const text_window *window, uint64_t number);

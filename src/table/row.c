@@ -256,6 +256,15 @@ row_outcome cmill_row_next(const row_format *format, text_window *window, uint64
     return outcome;
 }
 
+bool cmill_walk_rows(row_walk *walk) {
+    while (!walk->last_line || walk->next_line <= walk->last_line) {
+        walk->outcome = cmill_row_next(walk->format, &walk->text, &walk->next_line, &walk->row);
+        if (!is_whole_row(walk->outcome)) break;
+        if (walk->outcome == ROW_SPLIT && walk->row.filled > 0) return true;
+    }
+    return false;
+}
+
 cmill_status cmill_row_fail(row_outcome outcome, const text_row *row, cmill_error *error) {
     if (outcome == ROW_TOO_WIDE)
         return FAIL_INPUT(error,

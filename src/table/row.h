@@ -72,6 +72,20 @@ static inline bool is_whole_row(row_outcome outcome) {
 row_outcome cmill_row_next(const row_format *format, text_window *window, uint64_t *next_line,
                            text_row *row);
 
+/* Goes through the rows of a window, without moving the window itself. */
+typedef struct {
+    const row_format *format;
+    text_window text; /* what is left */
+    uint64_t next_line;
+    uint64_t last_line; /* the walk ends after this line, unless it is 0 */
+    text_row row;
+    row_outcome outcome; /* of the latest row */
+} row_walk;
+
+/* Moves to the next row that is neither empty nor a comment. Returns false at the end, or at a row
+ * that cannot be split. */
+bool cmill_walk_rows(row_walk *walk);
+
 /* Splits the text at `start`, which lies in `window`, as a row, even if it begins like a comment.
  * It does not set row->line. If it fails, `row` has the cells before the fault. */
 row_outcome cmill_row_split_at(const text_window *window, const char *start, int delimiter,

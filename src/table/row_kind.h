@@ -17,14 +17,13 @@ typedef struct {
     bool fits;        /* its cells lie in the table's columns */
     bool is_complete; /* it also has a value in each column that should have one */
     bool has_figures; /* it is complete or begins with a number, so a reader might call it data */
-    size_t cells;     /* how many it has, counting empty ones */
-    size_t filled;    /* how many are not empty */
+    size_t filled;    /* how many of its cells are not empty */
     size_t values;    /* how many are values, in whichever column */
 } row_verdict;
 
 /* Judges a row that is not empty and lies in `window`. The row's cells serve as scratch. */
-row_verdict cmill_row_judge(const table_shape *shape, const powers_of_ten *powers,
-                            const text_window *window, const text_row *row);
+row_verdict cmill_row_judge(const table_shape *shape, const text_window *window,
+                            const text_row *row);
 
 /* The lines of a run. A zeroed struct is no run. */
 typedef struct {

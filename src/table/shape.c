@@ -23,19 +23,19 @@ static size_t median(const size_t *values, size_t count) {
 
 /* Marks each column that has a value in at least half of the rows. */
 static void find_numeric_columns(const table_preview *preview, const char *const *rows,
-                                 size_t row_count, text_span *scratch, table_shape *shape) {
+                                 size_t row_count, table_shape *shape) {
     uint8_t *value_counts = shape->is_numeric;
     memset(value_counts, 0, sizeof shape->is_numeric);
     memset(shape->has_times, true, shape->width);
     shape->opens_empty = true;
-    text_row row = {.cells = scratch};
+    text_row row;
     for (size_t each = 0; each < row_count; each++) {
         cmill_preview_split(preview, rows[each], shape->format.delimiter, &row);
         if (cell_at(&row, 0).size > 0) shape->opens_empty = false;
         for (size_t i = 0; i < shape->width; i++) {
-            if (!cmill_cell_is_value(preview->powers, cell_at(&row, i))) continue;
+            if (!cmill_cell_is_value(cell_at(&row, i))) continue;
             value_counts[i]++;
-            if (cmill_cell_is_number(preview->powers, row.cells[i])) shape->has_times[i] = false;
+            if (cmill_cell_is_number(row.cells[i])) shape->has_times[i] = false;
         }
     }
     shape->numeric_count = shape->numeric_end = 0;
@@ -47,13 +47,12 @@ static void find_numeric_columns(const table_preview *preview, const char *const
     }
 }
 
-bool cmill_shape_measure(const table_preview *preview, int delimiter, text_span *scratch,
-                         table_shape *shape) {
+bool cmill_shape_measure(const table_preview *preview, int delimiter, table_shape *shape) {
     const char *rows[MAX_LAST_ROWS];
     size_t counts[MAX_LAST_ROWS], filled[MAX_LAST_ROWS], row_count = 0;
     /* A delimiter that the user gave is accepted even if the table has only one column. */
     const bool is_given = delimiter == preview->request->delimiter;
-    text_row row = {.cells = scratch};
+    text_row row;
     for (size_t i = 0; i < preview->last_row_count; i++) {
         const char *start = preview->last_rows[i];
         bool has_values = cmill_preview_split_values(preview, start, delimiter, &row);
@@ -70,7 +69,7 @@ bool cmill_shape_measure(const table_preview *preview, int delimiter, text_span 
     cmill_row_format_make(&shape->format, delimiter, preview->request->comment);
     shape->usual_count = median(counts, row_count);
     shape->width = median(is_by_spaces(delimiter) ? counts : filled, row_count);
-    find_numeric_columns(preview, rows, row_count, scratch, shape);
+    find_numeric_columns(preview, rows, row_count, shape);
     shape->ends_in_words = is_by_spaces(delimiter) && shape->numeric_count == shape->numeric_end &&
                            shape->numeric_count < shape->width;
     return true;
@@ -80,51 +79,49 @@ bool cmill_shape_measure(const table_preview *preview, int delimiter, text_span 
 
 /* Tells whether a row that is too short or too long has its numbers where they belong. If so, no
  * cell before them has been lost or split. */
-static bool has_numbers_in_place(const table_shape *shape, const powers_of_ten *powers,
-                                 const text_row *row) {
+static bool has_numbers_in_place(const table_shape *shape, const text_row *row) {
     if (row->count < shape->numeric_end) return false;
     for (size_t i = 0; i < shape->numeric_end; i++)
-        if (shape->is_numeric[i] && row->cells[i].size > 0 &&
-            !cmill_cell_is_value(powers, row->cells[i]))
+        if (shape->is_numeric[i] && row->cells[i].size > 0 && !cmill_cell_is_value(row->cells[i]))
             return false;
     return true;
 }
 
-bool cmill_shape_fits(const table_shape *shape, const powers_of_ten *powers, const text_row *row) {
+bool cmill_shape_fits(const table_shape *shape, const text_row *row) {
     const int delimiter = shape->format.delimiter;
     /* If there is a cell too many and a number follows the last one that is due, then a comma has
      * split a number in two. */
     if (is_by_character(delimiter) && row->count > max_u64(shape->usual_count, shape->width) &&
-        row->filled > shape->numeric_end &&
-        cmill_cell_is_value(powers, row->cells[shape->numeric_end]))
+        row->filled > shape->numeric_end && cmill_cell_is_value(row->cells[shape->numeric_end]))
         return false;
     if (row->count >= shape->width && row->filled <= shape->width) return true;
-    if (shape->ends_in_words) return has_numbers_in_place(shape, powers, row);
+    if (shape->ends_in_words) return has_numbers_in_place(shape, row);
     if (is_by_spaces(delimiter))
-        return row->count < shape->width && has_numbers_in_place(shape, powers, row);
+        return row->count < shape->width && has_numbers_in_place(shape, row);
     /* Cells that are usually empty may hold a note, but not a value. */
     if (row->filled > shape->usual_count && row->filled > shape->width) return false;
     for (size_t i = shape->width; i < row->filled; i++)
-        if (cmill_cell_is_value(powers, row->cells[i])) return false;
-    return has_numbers_in_place(shape, powers, row);
+        if (cmill_cell_is_value(row->cells[i])) return false;
+    return has_numbers_in_place(shape, row);
 }
 
-bool cmill_shape_split_wide(const table_shape *shape, const text_window *window,
-                            const text_row *row, text_row *wide) {
+bool cmill_shape_fit_row(const table_shape *shape, const text_window *window, text_row *row) {
+    if (cmill_shape_fits(shape, row)) return true;
     if (!is_by_spaces(shape->format.delimiter) || shape->ends_in_words || row->count < shape->width)
         return false;
-    wide->line = row->line;
+    text_row wide = *row;
     const row_outcome outcome =
-        cmill_row_split_at(window, row->start, WIDE_SPACES, shape->format.comment, wide);
-    return outcome == ROW_SPLIT && wide->count == shape->width;
+        cmill_row_split_at(window, row->start, WIDE_SPACES, shape->format.comment, &wide);
+    if (outcome != ROW_SPLIT || wide.count != shape->width) return false;
+    *row = wide;
+    return true;
 }
 
 static bool is_a_dash(text_span cell) {
     return cell.size == 1 && *cell.text == '-';
 }
 
-cell_counts cmill_shape_count_cells(const table_shape *shape, const powers_of_ten *powers,
-                                    const text_row *row) {
+cell_counts cmill_shape_count_cells(const table_shape *shape, const text_row *row) {
     cell_counts counts = {0};
     /* A dash stands for no unit in a row that begins with one, and elsewhere for no sample. */
     const bool opens_with_dash = shape->width > 1 && is_a_dash(cell_at(row, 0));
@@ -132,12 +129,11 @@ cell_counts cmill_shape_count_cells(const table_shape *shape, const powers_of_te
     for (size_t i = 0; i < min_u64(shape->numeric_end, row->filled); i++) {
         if (!shape->is_numeric[i]) continue;
         const text_span cell = cell_at(row, i);
-        if (shape->has_times[i] ? cmill_cell_is_value(powers, cell)
-                                : cmill_cell_is_number(powers, cell))
+        if (shape->has_times[i] ? cmill_cell_is_value(cell) : cmill_cell_is_number(cell))
             counts.values++;
         else if (cmill_word_is_unit(cell) || (opens_with_dash && is_a_dash(cell)))
             counts.units++;
-        else if (cmill_word_is_failed_value(cell) && !cmill_cell_is_value(powers, cell))
+        else if (cmill_word_is_failed_value(cell) && !cmill_cell_is_value(cell))
             counts.failures++;
         else if (cell.size > 0)
             counts.words++;

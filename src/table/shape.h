@@ -22,19 +22,15 @@ typedef struct {
 
 /* Measures the shape that the preview's last rows have under `delimiter`. Returns false, and leaves
  * `shape` alone, if the delimiter splits none of them. */
-bool cmill_shape_measure(const table_preview *preview, int delimiter, text_span *scratch,
-                         table_shape *shape);
+bool cmill_shape_measure(const table_preview *preview, int delimiter, table_shape *shape);
 
 /* Tells whether the cells of a row lie in the table's columns. */
-bool cmill_shape_fits(const table_shape *shape, const powers_of_ten *powers, const text_row *row);
+bool cmill_shape_fits(const table_shape *shape, const text_row *row);
 
-/* Gives a row that does not fit a second chance. If spaces are the delimiter, the row may have too
- * many cells only because one of them, such as New York, holds a single space. Returns true if the
- * row has the table's width when it is split with WIDE_SPACES, and then `wide` is that row.
- *
- * `row` lies in `window`. Its cells are not looked at, so `wide->cells` may be the same array. */
-bool cmill_shape_split_wide(const table_shape *shape, const text_window *window,
-                            const text_row *row, text_row *wide);
+/* Does the same for a row that lies in `window`, but gives it a second chance. If spaces are the
+ * delimiter, it may have too many cells only because one of them, such as New York, holds a single
+ * space. So it is split again with WIDE_SPACES. If it still does not fit, its cells are lost. */
+bool cmill_shape_fit_row(const table_shape *shape, const text_window *window, text_row *row);
 
 /* What a row has in the columns that hold numbers. */
 typedef struct {
@@ -46,7 +42,6 @@ typedef struct {
     bool opens_with_value; /* whether the first such column has a value */
 } cell_counts;
 
-cell_counts cmill_shape_count_cells(const table_shape *shape, const powers_of_ten *powers,
-                                    const text_row *row);
+cell_counts cmill_shape_count_cells(const table_shape *shape, const text_row *row);
 
 #endif

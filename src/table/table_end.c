@@ -28,8 +28,7 @@ static cmill_status read_rest(text_table *table, table_end *end, cmill_error *er
         TRY(cmill_table_next_row(table, &found, error));
         if (!found) return CMILL_OK;
         if (row->filled == 0) continue;
-        const row_verdict verdict =
-            cmill_row_judge(&table->layout.shape, &table->powers, &table->text.window, row);
+        const row_verdict verdict = cmill_row_judge(&table->layout.shape, &table->text.window, row);
         const bool is_first = end->first_line == 0;
         if (is_first) {
             end->first_line = row->line;

@@ -48,12 +48,6 @@ static cmill_status place_first_line(text_table *table, cmill_error *error) {
     return CMILL_OK;
 }
 
-static bool picks_first_column(const column_picks *picks) {
-    for (size_t i = 0; i < picks->count; i++)
-        if (picks->columns[i] == 0) return true;
-    return false;
-}
-
 /* JCAMP-DX looks like a table with comments, but a line holds one x and many scaled samples. */
 static cmill_status refuse_jcamp(const text_window *text, cmill_error *error) {
     const char *label = strstr(text->at, "##");
@@ -90,12 +84,10 @@ static cmill_status keep_names(text_table *table, cmill_error *error) {
 
 /* Finds the layout. The one column of y called "all" stands for every column of numbers, unless the
  * table has a column of that name. */
-static cmill_status find_layout(text_table *table, cmill_error *error) {
+static cmill_status find_layout(text_table *table, table_preview *preview, cmill_error *error) {
     table_request *request = &table->request;
-    const text_window text = table->text.window;
-    TRY(refuse_jcamp(&text, error));
-    const cmill_status status =
-        cmill_layout_find(request, &table->powers, text, table->cells, &table->layout, error);
+    TRY(refuse_jcamp(&preview->text, error));
+    const cmill_status status = cmill_layout_find(preview, &table->layout, error);
     if (!asks_for_all(request) || (status != CMILL_OK && status != CMILL_ERROR_INPUT))
         return status;
     if (status == CMILL_OK && table->layout.shape.is_numeric[table->layout.picks.columns[0]])
@@ -103,7 +95,35 @@ static cmill_status find_layout(text_table *table, cmill_error *error) {
     request->picks_all = true;
     request->column_count--;
     memmove(request->columns, request->columns + 1, request->column_count * sizeof(char *));
-    return cmill_layout_find(request, &table->powers, text, table->cells, &table->layout, error);
+    return cmill_layout_find(preview, &table->layout, error);
+}
+
+/* Learns all that the preview can tell, and warns of what has been assumed. */
+static cmill_status study_preview(text_table *table, table_preview *preview, cmill_error *error) {
+    table_layout *layout = &table->layout;
+    value_reader *values = &table->values;
+    TRY(find_layout(table, preview, error));
+    TRY(keep_names(table, error));
+    cmill_error rows_warning = {0}, units_warning = {0}, bracket_warning = {0}, date_warning = {0};
+    *values =
+        (value_reader){.request = &table->request, .powers = &table->powers, .layout = layout};
+    cmill_values_prepare(values, preview, &bracket_warning);
+    if (values->first_x < values->width)
+        TRY(cmill_times_prepare(&values->times, preview, values->first_x, table->first_line,
+                                &date_warning, error));
+    if (!table->request.first_line) {
+        cmill_header_warn_of_rows(preview, &layout->shape, &layout->top, &rows_warning);
+        cmill_header_warn_of_units(&layout->top, &units_warning);
+    }
+    cmill_error *warnings[] = {&rows_warning,
+                               &units_warning,
+                               &layout->comma_warning,
+                               &layout->columns_warning,
+                               &layout->decimal.warning,
+                               &bracket_warning,
+                               &date_warning};
+    for (size_t i = 0; i < COUNT_OF(warnings); i++) cmill_table_warn(table, warnings[i]);
+    return CMILL_OK;
 }
 
 cmill_status cmill_table_open(text_table **opened, byte_stream *bytes, const table_request *request,
@@ -119,32 +139,23 @@ cmill_status cmill_table_open(text_table **opened, byte_stream *bytes, const tab
         cmill_text_open_as_utf8(&table->text, bytes, request->encoding, error);
     TRY(cmill_stream_blame(bytes, status, error));
     TRY(place_first_line(table, error));
-    TRY(cmill_stream_blame(bytes, find_layout(table, error), error));
-    TRY(keep_names(table, error));
+    table_preview preview = {.request = &table->request,
+                             .text = table->text.window,
+                             .walk_cells = table->cells,
+                             .split_cells = malloc(MAX_CELLS * sizeof(text_span))};
+    if (!preview.split_cells) return FAIL_MEMORY(error, "a table of text");
+    const cmill_status studied = study_preview(table, &preview, error);
+    free(preview.split_cells);
+    TRY(cmill_stream_blame(bytes, studied, error));
 
-    table_layout *layout = &table->layout;
-    cmill_error bracket_warning = {0};
-    table->values =
-        (value_reader){.request = &table->request, .powers = &table->powers, .layout = layout};
-    cmill_values_prepare(&table->values, table->text.window, table->cells, &bracket_warning);
-    TRY(cmill_stream_blame(bytes,
-                           cmill_values_check_dates(&table->values, table->text.window,
-                                                    table->first_line, table->cells, error),
-                           error));
-    cmill_table_warn(table, &layout->top.title_warning);
-    cmill_table_warn(table, &layout->top.units_warning);
-    cmill_table_warn(table, &layout->comma_warning);
-    cmill_table_warn(table, &layout->columns_warning);
-    cmill_table_warn(table, &layout->decimal.warning);
-    cmill_table_warn(table, &bracket_warning);
-
+    const table_layout *layout = &table->layout;
     table->text.window.at = layout->top.start.start;
     table->next_line = layout->top.start.line;
     /* A word in a picked column is noticed anyway, so these checks matter only if there are other
      * columns. They are not made if the user has said where the data end. */
     table->checks_for_summary = !request->last_line && layout->shape.width > layout->picks.count;
-    table->checks_first_cell =
-        layout->shape.is_numeric[0] && !request->last_line && !picks_first_column(&layout->picks);
+    table->checks_first_cell = layout->shape.is_numeric[0] && !request->last_line &&
+                               !cmill_picks_include(&layout->picks, 0);
     return CMILL_OK;
 }
 

@@ -11,29 +11,27 @@
 
 /* ---- Rows that are not what they seem ---- */
 
-/* Tells whether a line, taken alone, has a value in each column that is picked. */
-static bool reads_as_a_row(const text_table *table, const char *line, text_span *scratch) {
+/* Tells whether a line, taken alone, has a value in each column that is picked. It overwrites
+ * the current row's cells. */
+static bool reads_as_a_row(text_table *table, const char *line) {
     const row_format *format = &table->layout.shape.format;
-    const column_picks *picks = &table->layout.picks;
     const char *end = find_line_end(line);
     while (*line == '"') line++;
     const text_window alone = {.at = line, .end = end, .is_last = true};
-    text_row row = {.cells = scratch};
+    text_row row = {.cells = table->cells};
     /* An open quote stops the splitting, but the cells before it are still worth a look. */
     cmill_row_split_at(&alone, line, format->delimiter, format->comment, &row);
-    for (size_t i = 0; i < picks->count; i++)
-        if (!cmill_cell_is_value(&table->powers, cell_at(&row, picks->columns[i]))) return false;
-    return true;
+    return cmill_picks_have_values(&table->layout.picks, &row);
 }
 
 /* Checks a row that spans several lines. Two stray quotes would make one cell of all the rows
- * between them. The row's values have been read, so its cells serve as scratch. */
+ * between them. */
 NEVER_INLINE cmill_status check_long_row(text_table *table, cmill_error *error) {
     const text_row *row = &table->row;
     size_t rows = 0;
     for (const char *line = row->start; line < table->text.window.at;
          line = find_line_end(line) + 1)
-        if (reads_as_a_row(table, line, table->cells)) rows++;
+        if (reads_as_a_row(table, line)) rows++;
     if (rows < 2) return CMILL_OK;
     return FAIL_DAMAGED(error,
                         "line %" PRIu64 ": a quote makes one cell of rows of data, down to line "
@@ -53,7 +51,7 @@ NEVER_INLINE cmill_status check_comment(text_table *table, cmill_error *error) {
         may_be_data = shape->width == 1 && table->run.rows > 0 && hashes >= 3 &&
                       hashes == rest_of_line(row->start).size;
     } else {
-        may_be_data = reads_as_a_row(table, row->start, table->cells);
+        may_be_data = reads_as_a_row(table, row->start);
     }
     if (!may_be_data) return CMILL_OK;
     const int mark_size = row->comment[-1] == '/' ? 2 : 1;
@@ -75,41 +73,19 @@ static const text_span *find_summary(const text_row *row) {
  * "Rate,1000" would pass for data if only its second column is picked. */
 static bool opens_with_a_word(const text_table *table, const text_row *row) {
     return table->checks_first_cell && !is_digit(*row->cells[0].text) &&
-           !cmill_cell_is_value(&table->powers, row->cells[0]);
+           !cmill_cell_is_value(row->cells[0]);
 }
 
-/* Checks a row that has an unusual number of cells. If it fits the table only when it is split at
- * wide spaces, it is replaced by the row that this gives. */
+/* Fails unless the current row's cells lie in the table's columns. */
 static cmill_status fit_row(text_table *table, cmill_error *error) {
     const table_shape *shape = &table->layout.shape;
     text_row *row = &table->row;
-    if (cmill_shape_fits(shape, &table->powers, row)) return CMILL_OK;
-    text_row wide = {.cells = table->cells};
-    if (cmill_shape_split_wide(shape, &table->text.window, row, &wide)) {
-        *row = wide;
-        return CMILL_OK;
-    }
+    if (cmill_shape_fit_row(shape, &table->text.window, row)) return CMILL_OK;
     const size_t count = row->filled > shape->width ? row->filled : row->count;
     return FAIL_ROW(error, table->run.rows,
                     "line %" PRIu64
                     " has %zu cell%s where the table has %zu; mend it, or " CHOOSE_ROWS,
                     row->line, count, count == 1 ? "" : "s", shape->width);
-}
-
-/* Refuses times of day that pass midnight. They would fall by most of a day, or turn back by more
- * than a clock that is being set right does. */
-NEVER_INLINE cmill_status check_midnight(text_table *table, double x, uint64_t index,
-                                         cmill_error *error) {
-    const double hour = 3600 / fmax(table->request.time_unit, 1);
-    const double step = x - table->last_x, last_step = table->last_step;
-    table->last_x = x;
-    if (step != 0) table->last_step = step;
-    if (step > -12 * hour && (step * last_step >= 0 || fmax(fabs(step), fabs(last_step)) <= hour))
-        return CMILL_OK;
-    return FAIL_ROW(error, index,
-                    "line %" PRIu64 ": the times of day seem to pass midnight; name the column of "
-                    "dates with --date, or " CHOOSE_ROWS,
-                    table->lines[index % ROWS_REMEMBERED]);
 }
 
 /* ---- The window ---- */
@@ -203,16 +179,10 @@ static cmill_status look_ahead(text_table *table, row_kind kinds[2], cmill_error
     rewind_row(table);
     const text_window *text = &table->text.window;
     while (!text->is_last && text->end - text->at < size) TRY(extend_window(table, error));
-    text_window window = table->text.window;
-    text_row row = {.cells = table->cells};
+    row_walk walk = {.format = &shape->format, .text = *text, .row.cells = table->cells};
     kinds[0] = kinds[1] = ROW_OF_TEXT;
-    uint64_t line = 0;
-    for (size_t judged = 0; judged < 2;) {
-        const row_outcome outcome = cmill_row_next(&shape->format, &window, &line, &row);
-        if (!is_whole_row(outcome)) break;
-        if (outcome == ROW_SPLIT && row.filled > 0)
-            kinds[judged++] = cmill_row_judge(shape, &table->powers, &window, &row).kind;
-    }
+    for (size_t i = 0; i < 2 && cmill_walk_rows(&walk); i++)
+        kinds[i] = cmill_row_judge(shape, text, &walk.row).kind;
     cmill_row_next(&shape->format, &table->text.window, &table->next_line, &table->row);
     return CMILL_OK;
 }
@@ -265,7 +235,7 @@ NEVER_INLINE cmill_status read_unusual_row(text_table *table, double *values, bo
 ALWAYS_INLINE bool read_plain_row(const text_table *table, const text_row *row, double *values) {
     const table_shape *shape = &table->layout.shape;
     if (UNLIKELY(row->filled != shape->width || row->count != shape->usual_count) &&
-        (row->filled == 0 || !cmill_shape_fits(shape, &table->powers, row)))
+        (row->filled == 0 || !cmill_shape_fits(shape, row)))
         return false;
     if (row->lines > 1 || (table->checks_for_summary && find_summary(row)) ||
         opens_with_a_word(table, row))
@@ -277,11 +247,11 @@ static bool read_plain_row_ahead(const void *table, const text_row *row, double 
     return read_plain_row(table, row, values);
 }
 
-/* Looks for rows that other threads have parsed and that come next. If they have not seen
- * this window, it first starts them on it. */
+/* Looks for rows that other threads have parsed and that come next. If they have not seen this
+ * window, or it has no whole line left, it first starts them on a new round. */
 NEVER_INLINE cmill_status find_parsed_rows(text_table *table, cmill_error *error) {
     text_window *window = &table->text.window;
-    if (!table->is_read_ahead) {
+    if (!table->is_read_ahead || find_line_end(window->at) == window->end) {
         if (window->is_last && window->end - window->at < TEXT_STEP) return CMILL_OK;
         if (!table->ahead)
             table->ahead =
@@ -314,7 +284,13 @@ ALWAYS_INLINE cmill_status count_rows(text_table *table, const double *values, s
     table->run.last = line + rows - 1;
     table->run.rows += rows;
     for (size_t i = 0; UNLIKELY(has_times_of_day) && i < rows; i++)
-        TRY(check_midnight(table, values[(i + 1) * reader->width - 1], first + i, error));
+        if (cmill_times_pass_midnight(&reader->times, &table->midnight,
+                                      values[(i + 1) * reader->width - 1]))
+            return FAIL_ROW(error, first + i,
+                            "line %" PRIu64
+                            ": the times of day seem to pass midnight; name the column of "
+                            "dates with --date, or " CHOOSE_ROWS,
+                            line + i);
     return CMILL_OK;
 }
 

@@ -25,9 +25,9 @@ struct text_table {
     bool has_ended;
     bool checks_for_summary, checks_first_cell, has_warned_of_first_cell, has_warned_of_empty_row;
 
-    uint64_t empty_line;      /* the first empty row since the last sample, or 0 */
-    uint64_t missing_rows;    /* how many of those stand for missing samples */
-    double last_x, last_step; /* kept only for times of day */
+    uint64_t empty_line;   /* the first empty row since the last sample, or 0 */
+    uint64_t missing_rows; /* how many of those stand for missing samples */
+    midnight_watch midnight;
 
     read_ahead *ahead;  /* NULL until it is needed */
     bool is_read_ahead; /* whether its round is for the present window */

@@ -39,6 +39,11 @@ static inline int64_t full_year(int64_t year) {
     return year + (year < 69 ? 2000 : 1900);
 }
 
+/* Tells whether a text begins as a year of the 20th or the 21st century does. */
+static inline bool opens_with_a_century(text_span text) {
+    return text.size >= 4 && (memcmp(text.text, "19", 2) == 0 || memcmp(text.text, "20", 2) == 0);
+}
+
 /* These take an English name, whole or as its first three letters. January is month 1. */
 bool cmill_take_month_name(text_span *rest, int64_t *month);
 bool cmill_take_weekday(text_span *rest);

@@ -1,4 +1,5 @@
 /* Reads the common spellings of dates, times and durations, which need no format. */
+#include "base/util.h"
 #include "table/time_fields.h"
 
 /* A date as it is written. If the order is open, `parts` has its three numbers as they stand. If
@@ -9,24 +10,35 @@ typedef struct {
     bool has_short_year;
 } written_date;
 
-static bool take_month(text_span *rest, int64_t *month, bool *is_named) {
-    *is_named = cmill_take_month_name(rest, month);
-    return *is_named || take_number(rest, 1, 2, month);
+ALWAYS_INLINE bool take_month(text_span *rest, int64_t *month, bool *is_named) {
+    *is_named = !take_number(rest, 1, 2, month);
+    return !*is_named || cmill_take_month_name(rest, month);
 }
 
-/* Takes a date such as 2024-01-31, 2024/1/31, 2024-Jan-31 or 20240131, or a month such as 2024-01.
- */
+/* Takes one of the marks that stand between the numbers of a date. A point may have a space after
+ * it, as in Czech and in Korean. */
+static inline bool take_mark(text_span *rest, const char *marks) {
+    if (!take_any(rest, marks)) return false;
+    if (rest->text[-1] == '.') take_any(rest, " ");
+    return true;
+}
+
+/* Takes a date such as 2024-01-31, 2024/1/31, "2024. 1. 31.", 2024-Jan-31 or 20240131, or a month
+ * such as 2024-01. */
 static bool take_year_first(text_span *rest, written_date *date) {
     int64_t *parts = date->parts;
     if (!take_number(rest, 4, 4, &parts[0]) || rest->size == 0) return false;
     const char mark[] = {*rest->text, '\0'};
-    if (!take_any(rest, "-/."))
+    if (!take_mark(rest, "-/."))
         return take_number(rest, 2, 2, &parts[1]) && take_number(rest, 2, 2, &parts[2]);
     parts[2] = 1;
     if (rest->size == 2 && *mark != '.') return take_number(rest, 2, 2, &parts[1]);
     bool is_named;
-    return take_month(rest, &parts[1], &is_named) && take_any(rest, mark) &&
-           take_number(rest, 1, 2, &parts[2]);
+    if (!take_month(rest, &parts[1], &is_named) || !take_mark(rest, mark) ||
+        !take_number(rest, 1, 2, &parts[2]))
+        return false;
+    if (*mark == '.') take_any(rest, ".");
+    return true;
 }
 
 /* Takes a date such as 31/01/2024, 1/31/24, 31.1.2024, 31-Jan-24 or 31 January 2024. */
@@ -35,8 +47,8 @@ static bool take_year_last(text_span *rest, written_date *date) {
     if (!take_number(rest, 1, 2, &parts[0]) || rest->size == 0) return false;
     const char mark[] = {*rest->text, '\0'};
     bool is_named;
-    if (!take_any(rest, "-/. ") || !take_month(rest, &parts[1], &is_named) ||
-        !take_any(rest, mark) || (*mark == ' ' && !is_named))
+    if (!take_mark(rest, "-/. ") || !take_month(rest, &parts[1], &is_named) ||
+        !take_mark(rest, mark) || (*mark == ' ' && !is_named))
         return false;
     date->has_short_year = !take_number(rest, 4, 4, &parts[2]);
     date->orders =
@@ -89,11 +101,12 @@ static bool take_month_first(text_span *rest, written_date *date, moment *time) 
 
 /* Reads a date and any time of day after it. The time goes to `time`. */
 static bool read_date(text_span text, written_date *date, moment *time) {
-    if (text.size > 0 && !is_digit(*text.text) && cmill_take_weekday(&text)) {
-        take_any(&text, ",");
-        take_spaces(&text);
-    }
     text_span rest = text;
+    if (text.size > 0 && !is_digit(*text.text) && cmill_take_weekday(&rest)) {
+        take_any(&rest, ",");
+        take_spaces(&rest);
+        text = rest;
+    }
     if (!take_year_first(&rest, date)) {
         rest = text;
         if (text.size == 0 || (is_digit(*text.text) ? !take_year_last(&rest, date)
@@ -137,15 +150,16 @@ static bool add_date_in_order(moment *time, const written_date *date, unsigned o
 
 time_reading cmill_time_read_in(text_span text, unsigned orders, moment *time) {
     written_date date = {0};
-    moment clock = {0};
-    *time = clock;
-    if (!read_date(text, &date, &clock))
+    *time = (moment){0};
+    if (!read_date(text, &date, time)) {
+        *time = (moment){0};
         return (time_reading){.orders = read_duration(text, time) ? orders : 0};
+    }
     if (!date.orders) {
-        *time = clock;
         const bool exists = cmill_time_add_date(time, date.parts[0], date.parts[1], date.parts[2]);
         return (time_reading){.orders = exists ? orders : 0};
     }
+    const moment clock = *time;
     time_reading reading = {.has_order = true};
     for (unsigned order = DAY_FIRST; order <= YEAR_FIRST; order *= 2) {
         moment each = clock;

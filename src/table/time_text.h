@@ -43,4 +43,12 @@ cmill_status cmill_time_check_format(const char *format, cmill_error *error);
 /* Reads all of the text by a format that has been checked. Returns false if it does not match. */
 bool cmill_time_read_as(text_span text, const char *format, moment *time);
 
+typedef struct {
+    char text[320];
+} format_list;
+
+/* Lists the formats that fit a text, with its date in one of `orders`. The list is to follow the
+ * option's name in a message, as in " '%d/%m/%Y' or '%m/%d/%Y'". It is empty if none is found. */
+format_list cmill_time_suggest(text_span text, unsigned orders);
+
 #endif

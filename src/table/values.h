@@ -2,8 +2,7 @@
 #ifndef CMILL_TABLE_VALUES_H
 #define CMILL_TABLE_VALUES_H
 
-#include "table/layout.h"
-#include "table/time_text.h"
+#include "table/time_column.h"
 
 typedef enum { NUMBERS, TIMES, LARGE_INTEGERS } column_kind;
 
@@ -21,19 +20,13 @@ typedef struct {
     table_layout *layout;
     size_t width;   /* the values that a row gives; a column of dates gives none of its own */
     size_t first_x; /* the values from here on are x */
-    unsigned date_orders;
+    time_reader times;
     column_state columns[MAX_PICKS];
 } value_reader;
 
 /* Sets up a reader whose first three members are set, from the rows of the table's preview. It
  * writes anything that it assumes to `warning`. */
-void cmill_values_prepare(value_reader *reader, text_window preview, text_span *scratch,
-                          cmill_error *warning);
-
-/* Fails if x holds times of day, and another column has dates that change within the preview. Rows
- * above `first_line` do not count. */
-cmill_status cmill_values_check_dates(const value_reader *reader, text_window preview,
-                                      uint64_t first_line, text_span *scratch, cmill_error *error);
+void cmill_values_prepare(value_reader *reader, const table_preview *preview, cmill_error *warning);
 
 /* Reads a row that fits the table, and is not the first. Returns false if a cell is unusual in any
  * way. It changes nothing, so several threads may call it at once. */

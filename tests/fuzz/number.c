@@ -20,6 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (time_read(span, &time))
         expect(!cmill_number_read(&powers, span, ',', &ignored) || size == 8);
     cmill_time_read_as(span, "%d %b %y %I:%M:%S.%f %p %z", &time);
+    cmill_time_suggest(span, ANY_ORDER);
+    expect(number_form_of(span, '.') == form);
     free(text);
     return 0;
 }

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pty
+import re
 import wave
 from datetime import datetime, timedelta
 
@@ -198,6 +199,53 @@ def test_a_time_in_doubt_is_refused(checkmill, cells, options, words):
 
 
 @pytest.mark.parametrize(
+    ("cell", "formats"),
+    [
+        ("01/02/2024", ["%d/%m/%Y", "%m/%d/%Y"]),
+        ("1.2.2024 9:30", ["%d.%m.%Y %H:%M", "%m.%d.%Y %H:%M"]),
+        ("1-2-2024 9:30:00.5 PM", ["%d-%m-%Y %I:%M:%S.%f %p", "%m-%d-%Y %I:%M:%S.%f %p"]),
+        ("24/01/31 09:30+01:00", ["%d/%m/%y %H:%M%z", "%y/%m/%d %H:%M%z"]),
+        ("10-Jan-24", ["%d-%b-%y", "%y-%b-%d"]),
+        ("10:30", ["%H:%M", "%M:%S"]),
+        ("59:30.25", ["%M:%S.%f"]),
+        ("2024:01:31 09:30:00", ["%Y:%m:%d %H:%M:%S"]),
+        ("2024-123T09h30", ["%Y-%jT%Hh%M"]),
+        ("2024-01-31-09-30-00", ["%Y-%m-%d-%H-%M-%S"]),
+        ("2024年1月31日", ["%Y年%m月%d日"]),
+        ("31 janv. 2024", []),
+    ],
+)
+def test_the_formats_that_are_offered_fit_the_cell(checkmill, cell, formats):
+    text = f"t;y\n{cell};1\n"
+    offer = refusal(checkmill, text, *NAMED).split("give --time-format")[1]
+    assert re.findall("'(.*?)'", offer) == formats
+    for form in formats:
+        assert result(checkmill, text, *NAMED, "--time-format", form)["samples"] == 1
+
+
+@pytest.mark.parametrize("form", ["%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"])
+def test_numbers_that_spell_dates_are_named(checkmill, form):
+    text = log_of(t.strftime(form) for t in TIMES)
+    assert f"--time-format '{form}'" in result(checkmill, text, *NAMED, *TRAPEZOID)["warnings"][0]
+    counter = log_of(20240129 + i for i in range(5))
+    assert result(checkmill, counter, *NAMED)["warnings"] == []
+
+
+def test_a_number_under_the_name_of_a_date_is_warned_of(checkmill):
+    for name, first, is_date in ("Date", 240101, True), ("time", 45300.5, True), ("time", 7, False):
+        text = name + log_of(first + i for i in range(5))[1:]
+        got = result(checkmill, text, *NUMBERED)
+        assert got["value"] == VALUE
+        assert ["may be dates" in each for each in got["warnings"]] == [True] * is_date
+
+
+@pytest.mark.parametrize("form", ["%-d. %-m. %Y", "%Y. %m. %d.", "%Y.%m.%d. %H:%M"])
+def test_the_spaces_in_a_date_are_not_taken_for_the_delimiter(checkmill, form):
+    text = log_of((TIMES[0] + timedelta(days=i)).strftime(form) for i in range(5)).replace(";", ",")
+    assert result(checkmill, text, *NUMBERED, "--time-unit", "d")["value"] == VALUE
+
+
+@pytest.mark.parametrize(
     ("start", "name"),
     [
         (b"\x89HDF\r\n\x1a\n", "HDF5"),
@@ -279,6 +327,16 @@ def test_threads_change_nothing_in_a_table_with_odd_rows(checkmill, rng, line_en
         one, three = (json.loads(checkmill.run(*job, "--threads", n)[0]) for n in (1, 3))
         assert one == three
         assert one["samples"] > 69_900
+
+
+def test_threads_change_nothing_if_a_late_row_shows_the_decimal_mark(checkmill):
+    text = "t;y\n" + "".join(f"{i};{'2' if i < 300_000 else '0,5'}\n" for i in range(500_001))
+    table, pipe = checkmill.save("t.csv", text.encode()), gzip.compress(text.encode(), 1)
+    for threads in 1, 2, 8:
+        job = *NAMED, "--rule", "left", "--threads", threads
+        assert float(checkmill.run("integrate", table, *job)[0]) == 700_000
+        assert float(checkmill.run("integrate", "-", *job, feed=pipe)[0]) == 700_000
+        assert "cut short" in checkmill.run("integrate", "-", *job, feed=pipe[:-99], status=2)[1]
 
 
 TRAPEZOID = "--rule", "trapezoid"

@@ -156,6 +156,12 @@ def test_ordinary_tables_are_read_without_a_word(checkmill, text, options):
         ("3\n0,0\n0.5,0.25\n1,1\n", NUMBERED, "line 1 has numbers"),
         ("t,y\n0,0\n0.5,0.25\n1,1\nTotal,3\n", ("--y", "y", "--dx", 0.5), "line 5 might be data"),
         ("power\n0,00\n0,25\n1,00\n", ("--dx", 0.5), "is taken as one number"),
+        ("Rate,1000\n0,0\n1,0.25\n2,1\n", ("--y", 2, "--dx", 0.5), "line 1 has numbers"),
+        ("t,400\n0,0\n1,0.25\n2,1\n", ("--y", 2, "--dx", 0.5), "line 1 has numbers"),
+        ("Key,Value\nRate,9\n\n0,0\n1,0.25\n2,1\n", ("--y", 2, "--dx", 0.5), "line 2 has numbers"),
+        ("t,y\nRate,9\n0,0\n0.5,0.25\n1,1\n", NAMED, "line 2 has numbers"),
+        ("t,y\nblank,0\n1,0.25\n2,1\n", ("--y", "y", "--dx", 0.5), "line 2 is taken as data"),
+        ("t,y\nblank,0\n1,0.25\n2,1\n", ("--y", 2, "--dx", 0.5), "line 2 is taken as data"),
     ],
 )
 def test_a_judgement_is_told(checkmill, text, options, words):
