@@ -138,17 +138,23 @@ CMILL_API cmill_status cmill_integrate(cmill_context *context, const cmill_integ
 
 #define CMILL_MAX_SHORT_LINE 65536
 
-/* One line of adjacent samples, for cmill_integrate_short. */
+/* A few adjacent samples, for cmill_integrate_short. */
 typedef struct cmill_short_job {
     size_t struct_size;
-    uint64_t count; /* at most CMILL_MAX_SHORT_LINE */
-    double dx;      /* as in cmill_integral_job */
+    uint64_t
+        count; /* the samples in a line; all lines together have at most CMILL_MAX_SHORT_LINE */
+    double dx; /* as in cmill_integral_job */
     cmill_rule rule;
     cmill_type y_type, x_type;
     uint32_t reserved;
+
+    /* These are 0 for one line. For several, y is outer x count x inner samples in C order. */
+    uint64_t outer, inner;
+    uint64_t x_count; /* `count` if all lines share one x, or 0 if x is shaped like y */
+    double *values;   /* gets outer x inner integrals; may be NULL */
 } cmill_short_job;
 
-/* Returns the integral of one short line, with the bits that cmill_integrate gives on the CPU, and
+/* Returns the integral of the last line, with the bits that cmill_integrate gives on the CPU, and
  * at a fraction of the fixed cost. `x` and `running` may be NULL. It returns NaN wherever
  * cmill_integrate would fail or warn, so call that to learn the reason. */
 CMILL_API double cmill_integrate_short(cmill_context *context, const cmill_short_job *job,

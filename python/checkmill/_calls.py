@@ -152,11 +152,13 @@ def long_call(
     *arguments: object,
     progress: ProgressFunction | None,
     keeps_run: bool = False,
+    is_quiet: bool = False,
 ) -> None:
     """Calls a C function that takes a context or a handle first, and a run and an error last.
 
-    It reports progress and warnings, lets Ctrl-C stop the call, records the statistics for
-    `last_run` unless `keeps_run` is set, and raises an exception if the call fails.
+    It reports progress, lets Ctrl-C stop the call, and raises an exception if the call fails. It
+    records the statistics for `last_run` unless `keeps_run` is set, and passes on the warnings that
+    end the call unless `is_quiet` is.
     """
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function, not {type(progress).__name__}")
@@ -178,7 +180,8 @@ def long_call(
             raise raised.pop()
         if status == c.ERROR_DEVICE:
             context.has_failed = True
-        pass_warnings_on()
+        if not is_quiet:
+            pass_warnings_on()
     finally:
         this_thread.warnings.clear()
         callback.close()

@@ -117,7 +117,8 @@ def integrate(
         rule, is_running = RULE_NUMBERS[function]
         result = short_integral(rule, is_running, y, x, dx, axis, device)
         if result is not None:
-            return result[1:] if is_running and initial is None else result
+            is_cut = is_running and initial is None
+            return result[past_first(axis % result.ndim)] if is_cut else result
     if isinstance(initial, np.ndarray) and np.any(getattr(initial, "mask", False)):
         raise ValueError("initial has masked elements; fill them")
     with DefaultFloatMode() as mode:

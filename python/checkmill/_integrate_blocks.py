@@ -83,6 +83,14 @@ def block_shape(value: Any, axis: int, max_lines: int) -> list[int]:
     return block
 
 
+def block_of_all_lines(value: Any, axis: int) -> list[int]:
+    """Chooses blocks that make a single tile."""
+    block = list(shape_of(value))
+    lines = math.prod(block) // block[axis]
+    block[axis] = min(block[axis], max(BLOCK_SAMPLES // lines, 1))
+    return block
+
+
 def tiles(shape: tuple[int, ...], block: list[int], axis: int) -> Iterator[Index]:
     """Yields the index of each tile."""
     steps = [shape[i] if i == axis else size for i, size in enumerate(block)]

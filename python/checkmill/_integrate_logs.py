@@ -1,35 +1,19 @@
 """`checkmill.integrate.integral`, which has the command's abilities for arrays and Arrow tables."""
 
-import tempfile
 from collections.abc import Sequence
 from ctypes import c_double, pointer
 from typing import Any
 
-import numpy as np
-
+from . import _native as c
 from ._calls import ProgressFunction
 from ._context import DeviceChoice
 from ._float_mode import DefaultFloatMode
 from ._integrate_axis import Axis, zone_of
-from ._integrate_blocks import as_rows, package_of
-from ._integrate_files import from_file
-from ._integrate_operands import Samples
+from ._integrate_blocks import package_of
 from ._integrate_options import Baseline, Integral, Missing, Rule, TimeUnit, check_step, make_job
 from ._integrate_scipy import ForSciPy
 from ._integrate_sources import ArraySource, TableSource
 from ._values import Path
-
-
-def draw(plot: Path, y: Samples, x: Samples | None, axis: int, **options: Any) -> None:
-    """Plots arrays. The library plots only files, so they are saved as temporary ones."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name, array in {"y": y, "x": x}.items():
-            if array is not None and array.ndim > 1:
-                np.save(f"{folder}/{name}.npy", np.ascontiguousarray(as_rows(array, axis)))
-            elif array is not None:
-                np.save(f"{folder}/{name}.npy", array)
-        x_file = None if x is None else f"{folder}/x.npy"
-        from_file(f"{folder}/y.npy", x_file=x_file, axis=0, plot=plot, **options)
 
 
 def integral(
@@ -54,8 +38,8 @@ def integral(
     """Integrates real samples that may have gaps, between limits and above a baseline.
 
     The keywords mean what the options of `checkmill integrate` do. Large arrays of h5py, zarr, dask
-    and xarray, and Arrow's data, are read a block at a time. The exceptions are a plot, and running
-    integrals by more than a plain "simpson" or "trapezoid", for which an array is loaded.
+    and xarray, and Arrow's data, are read a block at a time. For a plot, and for running integrals
+    by more than a plain "simpson" or "trapezoid", the blocks pass through temporary files.
 
     Args:
         y: The samples: an array, or an Arrow table, batch reader, dataset or Parquet file. A masked
@@ -73,14 +57,12 @@ def integral(
         to: The x to end at. The limits must lie within the data, and be in its order.
         baseline: "linear" subtracts the straight line between the two ends.
         time_unit: The unit that times become, which is seconds by default.
-        cumulative: Whether to give the running integrals of an array, which start at 0.
-        plot: An SVG file for a picture of what was integrated, for an array of up to 128 lines.
+        cumulative: Whether to give the running integrals, which start at 0.
+        plot: An SVG file for a picture of what was integrated, for up to 128 lines.
     """
     if x is not None and dx is not None:
         raise ValueError("give only one of x and dx")
     is_table = package_of(y) == "pyarrow" and hasattr(y, "schema")
-    if is_table and (cumulative or plot is not None):
-        raise ValueError("running integrals and plots need an array; give one of the columns")
     if columns is not None and not is_table:
         raise ValueError("columns is for Arrow's tables; for a DataFrame, use `labelled`")
     with DefaultFloatMode() as mode:
@@ -92,17 +74,14 @@ def integral(
             step, gap = scale.length("dx", dx), scale.length("max_gap", max_gap)
             check_step(step)
             job = make_job(rule, 0, 0 if x is not None else step or 1, missing, gap, baseline)
+            job.flags = c.INTEGRAL_WARN_OF_GAP
             start, end = scale.place("from_", from_), scale.place("to", to)
             job.from_x, job.to_x = (
                 None if v is None else pointer(c_double(v)) for v in (start, end)
             )
-            sums = source.integrate(job, scale, cumulative, device, progress)
+            sums = source.integrate(job, scale, cumulative, plot, device, progress)
         except ForSciPy as refusal:
             raise refusal.args[0] from None
-        if plot is not None and isinstance(source, ArraySource):
-            same = {"rule": rule, "missing": missing, "max_gap": gap, "baseline": baseline}
-            samples, places = source.load(scale)
-            draw(plot, samples, places, source.axis, dx=step, from_=start, to=end, **same)
         ends = (0, (source.samples - 1) * job.dx) if x is None else source.ends_of_x()
     span = None
     if scale.origin is None:

@@ -17,7 +17,7 @@ from ._integrate_blocks import CHUNKED_PACKAGES, fits_as_x, is_chunked, package_
 from ._integrate_library import described, readable
 from ._integrate_operands import Samples, operand
 from ._integrate_stream import Stream, Sums
-from ._values import address
+from ._values import Path, address
 
 
 def plain_samples(y: Any) -> Samples:
@@ -27,6 +27,11 @@ def plain_samples(y: Any) -> Samples:
     samples = operand("y", y)
     values = np.asarray(samples.values)
     return readable("y", values if samples.mask is None else np.where(samples.mask, np.nan, values))
+
+
+def check_lines(need: str, lines: int) -> None:
+    if lines > c.MAX_Y_COLUMNS:
+        raise ValueError(f"{need} up to {c.MAX_Y_COLUMNS} lines, but there are {lines}; give fewer")
 
 
 class ArraySource:
@@ -59,25 +64,23 @@ class ArraySource:
     def ends_of_x(self) -> tuple[Any, Any]:
         return self.x_at(0).flat[0], self.x_at(self.samples - 1).flat[0]
 
-    def load(self, scale: Axis) -> tuple[Samples, Samples | None]:
-        x = None if self.x is None else readable("x", scale.convert(self.x))
-        return plain_samples(self.y), x
-
     def integrate(
         self,
         job: Any,
         scale: Axis,
         is_running: bool,
+        plot: Path | None,
         device: DeviceChoice,
         progress: ProgressFunction | None,
     ) -> Sums:
         """Runs a cmill_integral_job whose axis is 0."""
-        has_options = job.missing or job.baseline or job.max_gap or job.from_x or job.to_x
-        is_plain = not has_options and c.RULES[job.rule] in ("simpson", "trapezoid")
-        if self.is_chunked and (is_plain or not is_running):
-            stream = Stream(job, scale.convert, math.prod(self.shape), device, progress)
+        if plot is not None:
+            check_lines("a plot needs", math.prod(self.shape) // max(self.samples, 1))
+        if self.is_chunked or (plot is not None and math.prod(self.shape) > 0):
+            stream = Stream(job, scale.convert, math.prod(self.shape), device, progress, plot)
             return stream.integrate_array(self.y, self.x, self.axis, is_running)
-        (y, x), job.axis = self.load(scale), self.axis
+        y, job.axis = self.y, self.axis
+        x = None if self.x is None else readable("x", scale.convert(self.x))
         lines = self.shape[: self.axis] + self.shape[self.axis + 1 :]
         sums = Sums.empty(lines, self.shape if is_running else None)
         buffers = sums.buffers()
@@ -144,14 +147,18 @@ class TableSource:
         job: Any,
         scale: Axis,
         is_running: bool,
+        plot: Path | None,
         device: DeviceChoice,
         progress: ProgressFunction | None,
     ) -> Sums:
-        """Runs a cmill_integral_job whose axis is 0. Running integrals cannot be given."""
-        assert not is_running
-        stream = Stream(job, scale.convert, 0, device, progress)
-        sums = stream.integrate(self.blocks, len(self.names), None, "")
+        """Runs a cmill_integral_job whose axis is 0."""
+        if is_running or plot is not None:
+            check_lines("a table's running integrals or plot need", len(self.names))
+        stream = Stream(job, scale.convert, 0, device, progress, plot)
+        sums = stream.integrate(self.blocks, None, len(self.names), is_running)
         if not self.is_single:
             return sums
         values, estimates, omitted = (each.reshape(()) for each in sums[:3])
-        return Sums(values, estimates, omitted, None)
+        return Sums(
+            values, estimates, omitted, None if sums.running is None else sums.running[:, 0]
+        )

@@ -18,6 +18,14 @@ typedef struct {
         x_rounding; /* the most by which storing an x can have changed it, relative to its size */
 } sample_chunk;
 
+/* Returns how far an x of 64-bit integers lies from the one whose bits are `origin`. */
+static inline double wide_distance(sample_view x, size_t row, size_t line, uint64_t origin) {
+    /* Adding the bias maps signed integers to unsigned ones in the same order. */
+    const uint64_t bias = x.type == CMILL_I64 ? (uint64_t)1 << 63 : 0;
+    const uint64_t from = origin + bias, to = load_le64(sample_at(x, row, line)) + bias;
+    return to >= from ? (double)(to - from) : -(double)(from - to);
+}
+
 /* Reads a chunk's x from the piece's `row` on. *origin holds the bits of the line's first x. It is
  * set when that is read, and must be kept for the line's later chunks. */
 static inline void read_x_of_chunk(const line_piece *piece, size_t line, size_t row,
@@ -33,12 +41,7 @@ static inline void read_x_of_chunk(const line_piece *piece, size_t line, size_t 
         cmill_elements_to_f64(chunk->x, sample_at(x, row, line), x.type, x.row_stride, count);
     } else {
         if (piece->first_row + row == 0) *origin = load_le64(sample_at(x, 0, line));
-        /* Adding the bias maps signed integers to unsigned ones in the same order. */
-        const uint64_t bias = x.type == CMILL_I64 ? (uint64_t)1 << 63 : 0, from = *origin + bias;
-        for (size_t i = 0; i < count; i++) {
-            const uint64_t to = load_le64(sample_at(x, row + i, line)) + bias;
-            chunk->x[i] = to >= from ? (double)(to - from) : -(double)(from - to);
-        }
+        for (size_t i = 0; i < count; i++) chunk->x[i] = wide_distance(x, row + i, line, *origin);
     }
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     /* The digits are in base 2^32, and the first counts units of 2^-1074. Each has 64 bits, so that
      * carries need only be propagated now and then. */
     int64_t digits[EXACT_SUM_DIGITS];
+    uint8_t low, high; /* all digits are 0 but those from `low` up to before `high` */
     uint32_t terms_since_carry;
     double nonfinite; /* the sum of the NaN and infinite terms */
 } exact_sum;

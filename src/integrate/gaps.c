@@ -39,7 +39,7 @@ static void note_long_step(gap_finder *gaps, const integral_plan *plan, double f
 static size_t follow_steps(gap_finder *gaps, const integral_plan *plan, const line_piece *piece) {
     sample_chunk chunk;
     read_x_of_chunk(piece, 0, 0, &gaps->origin, &chunk);
-    if (piece->first_row == 0) gaps->first_x = gaps->last_x = chunk.x[0];
+    if (piece->first_row == 0 && chunk.count > 0) gaps->first_x = gaps->last_x = chunk.x[0];
     const double offset = origin_of(piece->x.type, gaps->origin);
     double last_x = gaps->last_x, last_step = gaps->last_step;
     for (size_t i = 0; i < chunk.count; i++) {
@@ -62,6 +62,17 @@ static size_t follow_steps(gap_finder *gaps, const integral_plan *plan, const li
     return chunk.count;
 }
 
+/* Returns one x of the first line, which is not its first. */
+ALWAYS_INLINE double x_at(sample_view x, size_t row, uint64_t origin) {
+    if (is_wide_integer(x.type)) return wide_distance(x, row, 0, origin);
+    double value;
+    if (x.type == CMILL_F64)
+        memcpy(&value, sample_at(x, row, 0), sizeof value);
+    else
+        cmill_elements_to_f64(&value, sample_at(x, row, 0), x.type, 0, 1);
+    return value;
+}
+
 /* Passes over some of the piece's first rows that could not hold a gap, and returns how many.
  * Samples that together span less than a gap have none between them, if x keeps its direction. So
  * it reads only every so many x, as suits the latest step. */
@@ -71,25 +82,19 @@ static size_t skip_short_steps(gap_finder *gaps, const line_piece *piece) {
     const double gap = fmax(TIMES_THE_USUAL_STEP * gaps->usual_step, gaps->longest_step);
     const size_t stride =
         (size_t)fmin(0.8 * gap / fmax(gaps->usual_step, gaps->last_step), MAX_STRIDE);
-    if (stride < 2 || piece->rows < stride) return 0;
-    line_piece sparse = part_of_piece(piece, stride - 1, piece->rows, 0, 1);
-    sparse.rows = piece->rows / stride;
-    sparse.x.row_stride *= (int64_t)stride;
-    sample_chunk chunk;
+    if (stride < 2) return 0;
+    const sample_view view = piece->x;
     size_t passed = 0;
     double last_x = gaps->last_x;
-    for (; passed < sparse.rows; passed++) {
-        if (passed % CHUNK_SAMPLES == 0) read_x_of_chunk(&sparse, 0, passed, &gaps->origin, &chunk);
-        const double x = chunk.x[passed % CHUNK_SAMPLES];
+    for (; passed + stride <= piece->rows; passed += stride) {
+        const double x = x_at(view, passed + stride - 1, gaps->origin);
         if (!(fabs(x - last_x) <= gap)) break;
         last_x = x;
     }
     if (passed == 0) return 0;
-    const line_piece before_last = part_of_piece(piece, passed * stride - 2, 1, 0, 1);
-    read_x_of_chunk(&before_last, 0, 0, &gaps->origin, &chunk);
-    gaps->last_step = fabs(last_x - chunk.x[0]);
+    gaps->last_step = fabs(last_x - x_at(view, passed - 2, gaps->origin));
     gaps->last_x = last_x;
-    return passed * stride;
+    return passed;
 }
 
 void cmill_gaps_feed(gap_finder *gaps, const integral_plan *plan, const line_piece *piece) {

@@ -1,7 +1,9 @@
 """Tests `integral` and `labelled`, and the reading of arrays that are stored in chunks."""
 
+import itertools
 import tracemalloc
 from datetime import datetime, timedelta
+from functools import partial
 
 import dask.array
 import h5py
@@ -12,7 +14,7 @@ import pyarrow.parquet
 import pytest
 import xarray as xr
 import zarr
-from checkmill import CheckmillWarning, _integrate_blocks, integrate
+from checkmill import CheckmillWarning, _integrate_arrays, _integrate_blocks, integrate
 from checkmill.integrate import integral, labelled
 
 pytestmark = pytest.mark.filterwarnings("error::checkmill.CheckmillWarning")
@@ -35,6 +37,52 @@ def test_a_short_call_has_the_bits_of_the_general_one(rng, count, dtype):
             short, general = function(y, **spacing), function(y, **spacing, progress=id)
             assert type(short) is type(general)
             assert np.array_equal(short, general)
+
+
+@pytest.mark.parametrize("shape", [(3, 11), (1, 2), (130, 5), (2, 5, 3), (4, 400)])
+def test_a_small_array_takes_the_short_call_along_any_axis(rng, monkeypatch, shape):
+    y = rng.standard_normal(shape)
+    for axis in range(-1, len(shape)):
+        x = np.cumsum(rng.uniform(1, 2, shape), axis)
+        spacings = {"dx": 0.3}, {"x": x}, {"x": range(shape[axis])}
+        for name, spacing in itertools.product(set(FIVE) - {"romb"}, spacings):
+            function = partial(getattr(integrate, name), **spacing, axis=axis)
+            general = function(y, progress=id)
+            forms = [y.tolist(), pd.DataFrame(y)] if y.ndim == 2 else []
+            with monkeypatch.context() as patch:
+                patch.delattr(_integrate_arrays, "operand")  # The general path needs it.
+                for form in y, np.asfortranarray(y), *forms:
+                    assert np.array_equal(function(form), general)
+
+
+def test_a_short_call_leaves_masks_and_bad_samples_to_the_general_one():
+    assert integrate.trapezoid([[1, 1, 1], np.ma.array([1, 1, 9], mask=[0, 0, 1])])[1] == 1
+    for y in [[1, 1], [1, np.nan], [1, 1]], pd.Series([1, None], dtype="Float64"):
+        with pytest.warns(CheckmillWarning, match="NaN"):
+            assert np.isnan(integrate.trapezoid(y)).sum() == 1
+
+
+@pytest.mark.parametrize("kind", ["f8", "f4", "i8"])
+@pytest.mark.parametrize("row", [1, 40, 1500, 4999])
+@pytest.mark.usefixtures("small_blocks")
+def test_a_gap_is_warned_of_once(tmp_path, kind, row):
+    x, y = (np.arange(5000) + 99 * (np.arange(5000) >= row)).astype(kind), np.ones((5000, 2))
+    how = {"axis": 0, "rule": "trapezoid"}
+    words = f"^[^/]*a gap of 100, where the usual step is 1, ends at sample {row} "
+    for source, more in (
+        (y, {}),
+        (y, {"plot": tmp_path / "p"}),
+        (zarr.array(y, chunks=(999, 1)), {}),
+    ):
+        with pytest.warns(CheckmillWarning, match=words) as caught:
+            assert integral(source, x, **how, **more).value.tolist() == [5098] * 2
+        assert len(caught) == 1
+    assert integral(y, x, max_gap=5, **how).value[0] == 4998
+    assert (
+        integral(y, x, **how, **({"to": 30} if row > 1 else {"from_": 101, "to": 131})).value[0]
+        == 30
+    )
+    assert integrate.trapezoid(y, x, axis=0)[0] == 5098
 
 
 @pytest.mark.parametrize(
@@ -131,6 +179,39 @@ def test_a_large_dataset_is_never_loaded_whole(tmp_path):
 
 
 @pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize(
+    ("shape", "chunks", "axis"),
+    [((900,), (70,), 0), ((300, 3), (50, 3), 0), ((3, 300), (1, 80), 1), ((400, 9), (200, 4), 1)],
+)
+def test_plots_and_running_integrals_read_only_blocks(
+    rng, tmp_path, monkeypatch, shape, chunks, axis
+):
+    y, x = rng.random(shape), np.cumsum(rng.uniform(1, 2, shape), axis)
+    y[rng.random(shape) < 0.03] = np.nan
+    how = {
+        "axis": axis,
+        "missing": "omit",
+        "baseline": "linear",
+        "from_": 2.5,
+        "cumulative": True,
+    }
+    expected = integral(y, x, **how)
+    plots = [tmp_path / "whole.svg", tmp_path / "blocks.svg"] if len(y) < 400 or axis == 0 else []
+    monkeypatch.setattr(zarr.Array, "__array__", None)  # Loading it whole would fail.
+    stored = zarr.array(y, chunks=chunks), zarr.array(x, chunks=chunks)
+    for plot in None, *plots[1:]:
+        got = integral(*stored, **how, plot=plot)
+        assert np.array_equal(got.running, expected.running)
+        assert np.array_equal(got.value, expected.value)
+    if plots:
+        integral(y, x, **how, plot=plots[0])
+        assert plots[0].read_text() == plots[1].read_text()
+    else:
+        with pytest.raises(ValueError, match="up to 128 lines"):
+            integral(*stored, **how, plot=tmp_path / "p")
+
+
+@pytest.mark.usefixtures("small_blocks")
 def test_arrow_data_are_read_in_batches(tmp_path):
     times = np.arange(1001).astype("M8[s]")
     table = pa.table({"t": times, "W": [2] * 500 + [None] + [2] * 500, "id": ["a"] * 1001})
@@ -142,6 +223,11 @@ def test_arrow_data_are_read_in_batches(tmp_path):
     assert integral(
         table["W"], table["t"], missing="bridge", time_unit="min"
     ).value == pytest.approx(2000 / 60)
+    got = integral(
+        table.to_reader(77), "t", columns="W", missing="omit", cumulative=True, plot=tmp_path / "p"
+    )
+    assert got.running.tolist() == [*range(0, 1000, 2), 998, *range(998, 1998, 2)]
+    assert "integral 1996," in (tmp_path / "p").read_text()
     assert integrate.trapezoid(pa.chunked_array([[1.0] * 300] * 3)) == 899
 
 

@@ -241,6 +241,20 @@ TEST(a_file_that_shrinks_is_an_error) {
     }
 }
 
+TEST(a_short_job_takes_several_lines_and_a_struct_without_them) {
+    const double y[2][3] = {{0, 1, 4}, {1, 1, 1}}, x[] = {0, 2, 4};
+    double values[3];
+    cmill_short_job job = {sizeof job,          .count = 3,          .rule = CMILL_RULE_TRAPEZOID,
+                           .y_type = CMILL_F64, .x_type = CMILL_F64, .outer = 2,
+                           .x_count = 3,        .values = values};
+    assert_true(cmill_integrate_short(alone, &job, y, x, NULL) == 4);
+    assert_true(values[0] == 6 && values[1] == 4);
+    job.outer = CMILL_MAX_SHORT_LINE;
+    assert_true(isnan(cmill_integrate_short(alone, &job, y, x, NULL)));
+    job.struct_size = offsetof(cmill_short_job, outer);
+    assert_true(cmill_integrate_short(alone, &job, y, x, NULL) == 6);
+}
+
 /* ---- Failures ---- */
 
 static bool cancel_after_a_moment(const cmill_progress *progress, void *unused) {
@@ -366,6 +380,7 @@ int main(void) {
         cmocka_unit_test(any_axis_of_a_slice_can_be_integrated),
         cmocka_unit_test(a_file_has_the_bits_of_its_array),
         cmocka_unit_test(a_file_that_shrinks_is_an_error),
+        cmocka_unit_test(a_short_job_takes_several_lines_and_a_struct_without_them),
         cmocka_unit_test(long_lines_can_be_cancelled),
         cmocka_unit_test(bad_jobs_are_refused),
         cmocka_unit_test(gaps_and_limits_give_one_value_whether_pushed_or_whole),
