@@ -59,19 +59,27 @@ def in_memory(y: Samples, x: Samples) -> Iterator[list[str]]:
 
 def on_short_lines(y: Samples) -> Iterator[list[str]]:
     """Yields rows for calls that have only SciPy's arguments, as a program that switched makes."""
-    for function, length in ("simpson", 101), ("trapezoid", 101), ("simpson", 100_001):
-        lines = [y[:length]] * 100
+    jobs: list[tuple[str, str, Any]] = [
+        ("simpson", "101 samples", y[:101]),
+        ("trapezoid", "101 samples", y[:101]),
+        ("simpson", "a list of 101", y[:101].tolist()),
+        ("simpson", "a (3, 11) array", y[:33].reshape(3, 11)),
+        ("simpson", "a (128, 11) array", y[:1408].reshape(128, 11)),
+        ("simpson", "100,001 samples", y[:100_001]),
+    ]
+    for function, name, given in jobs:
+        calls = [given] * 100
         modules = our_integrate, integrate
-        sides = (partial(on_each, getattr(module, function), lines) for module in modules)
-        yield race(f"`{function}`, {length:,} samples a call", length * len(lines), *sides)
+        sides = (partial(on_each, getattr(module, function), calls) for module in modules)
+        yield race(f"`{function}`, {name} a call", np.size(given) * len(calls), *sides)
 
 
-def on_each(function: Callable[[Samples], Any], lines: list[Samples]) -> list[Any]:
+def on_each(function: Callable[[Any], Any], lines: list[Any]) -> list[Any]:
     return [function(line) for line in lines]
 
 
-def value_of(*words: object) -> Any:
-    return checkmill(("integrate", *words))["value"]
+def value_of(*words: object, threads: int = 1) -> Any:
+    return checkmill(("integrate", *words), threads)["value"]
 
 
 def scipy_on_files(function: str, x_file: str | None, out: str | None) -> Any:
@@ -125,7 +133,7 @@ def on_text(rng: np.random.Generator) -> Iterator[list[str]]:
         os.sync()
         every = [word for column in range(columns) for word in ("--y", column + 1)]
         ours = partial(value_of, "t.txt", "--rule", "trapezoid", *every)
-        one, two = (partial(ours, "--threads", threads) for threads in (1, 2))
+        one, two = (partial(ours, threads=threads) for threads in (1, 2))
         best = best_turns({"one": timed(rows * columns, one), "two": timed(rows * columns, two)})
         gain = f"{best['two'] / best['one']:.1f}"
         yield [*race(name, rows * columns, one, partial(by_loadtxt, delimiter)), gain]
