@@ -17,10 +17,13 @@ typedef struct {
 static size_t count_flaws(text_span cell) {
     const char *signs = "\"";
     if (cmill_cell_is_figures(cell, "+-.,;|eE \t"))
-        signs = cmill_cell_is_number(cell) ? " " : cmill_cell_is_value(cell) ? "" : ",;| \t";
+        signs = cmill_cell_is_value(cell) ? " " : ",;| \t";
     size_t flaws = 0;
-    for (size_t i = 0; i < cell.size; i++)
-        if (cell.text[i] && strchr(signs, cell.text[i])) flaws++;
+    for (size_t i = 0; i < cell.size; i++) {
+        /* A space after a point is usual in a date, such as "31. 1. 2024". */
+        const bool is_in_date = i > 0 && cell.text[i] == ' ' && cell.text[i - 1] == '.';
+        if (cell.text[i] && strchr(signs, cell.text[i]) && !is_in_date) flaws++;
+    }
     return flaws;
 }
 

@@ -15,12 +15,18 @@ ALWAYS_INLINE bool take_month(text_span *rest, int64_t *month, bool *is_named) {
     return !*is_named || cmill_take_month_name(rest, month);
 }
 
-/* Takes one of the marks that stand between the numbers of a date. A point may have a space after
- * it, as in Czech and in Korean. */
-static inline bool take_mark(text_span *rest, const char *marks) {
+/* Takes the first mark between the numbers of a date, which is one of `marks`, and gives it in
+ * `taken`. A point may have a space after it, as in Czech and in Korean. */
+static inline bool take_first_mark(text_span *rest, const char *marks, text_span *taken) {
+    taken->text = rest->text;
     if (!take_any(rest, marks)) return false;
-    if (rest->text[-1] == '.') take_any(rest, " ");
+    taken->size = *taken->text == '.' && take_any(rest, " ") ? 2 : 1;
     return true;
+}
+
+static inline bool take_same_mark(text_span *rest, text_span first) {
+    return take_any(rest, (const char[]){*first.text, '\0'}) &&
+           (first.size == 1 || take_any(rest, " "));
 }
 
 /* Takes a date such as 2024-01-31, 2024/1/31, "2024. 1. 31.", 2024-Jan-31 or 20240131, or a month
@@ -28,16 +34,16 @@ static inline bool take_mark(text_span *rest, const char *marks) {
 static bool take_year_first(text_span *rest, written_date *date) {
     int64_t *parts = date->parts;
     if (!take_number(rest, 4, 4, &parts[0]) || rest->size == 0) return false;
-    const char mark[] = {*rest->text, '\0'};
-    if (!take_mark(rest, "-/."))
+    text_span mark;
+    if (!take_first_mark(rest, "-/.", &mark))
         return take_number(rest, 2, 2, &parts[1]) && take_number(rest, 2, 2, &parts[2]);
     parts[2] = 1;
-    if (rest->size == 2 && *mark != '.') return take_number(rest, 2, 2, &parts[1]);
+    if (rest->size == 2 && *mark.text != '.') return take_number(rest, 2, 2, &parts[1]);
     bool is_named;
-    if (!take_month(rest, &parts[1], &is_named) || !take_mark(rest, mark) ||
+    if (!take_month(rest, &parts[1], &is_named) || !take_same_mark(rest, mark) ||
         !take_number(rest, 1, 2, &parts[2]))
         return false;
-    if (*mark == '.') take_any(rest, ".");
+    if (*mark.text == '.') take_any(rest, ".");
     return true;
 }
 
@@ -45,10 +51,10 @@ static bool take_year_first(text_span *rest, written_date *date) {
 static bool take_year_last(text_span *rest, written_date *date) {
     int64_t *parts = date->parts;
     if (!take_number(rest, 1, 2, &parts[0]) || rest->size == 0) return false;
-    const char mark[] = {*rest->text, '\0'};
+    text_span mark;
     bool is_named;
-    if (!take_mark(rest, "-/. ") || !take_month(rest, &parts[1], &is_named) ||
-        !take_mark(rest, mark) || (*mark == ' ' && !is_named))
+    if (!take_first_mark(rest, "-/. ", &mark) || !take_month(rest, &parts[1], &is_named) ||
+        !take_same_mark(rest, mark) || (*mark.text == ' ' && !is_named))
         return false;
     date->has_short_year = !take_number(rest, 4, 4, &parts[2]);
     date->orders =
