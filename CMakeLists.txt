@@ -36,9 +36,6 @@ option(CHECKMILL_REQUIRE_BACK_ENDS "Fail if a back end that is turned on cannot 
 option(CHECKMILL_REMEMBER_PATHS "Also load cuBLAS and wgpu-native from where the build found them" ON)
 option(CHECKMILL_WERROR "Treat warnings as errors" OFF)
 
-if(WIN32)
-  message(FATAL_ERROR "checkmill does not support Windows yet; build it under WSL.")
-endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
 endif()
@@ -62,6 +59,13 @@ add_compile_options(
 
 add_link_options(-fno-fast-math)
 
+# This is the subfolder of src/os/ and cli/os/ that is built.
+set(system posix)
+if(WIN32)
+  set(system windows)
+  include(cmake/Windows.cmake)
+endif()
+
 include(cmake/CpuKernels.cmake)
 include(cmake/GpuRuntimes.cmake)
 include(cmake/TextLibraries.cmake)
@@ -83,7 +87,7 @@ endif()
 if(CHECKMILL_BENCH)
   add_subdirectory(bench)
 endif()
-if(CHECKMILL_TESTS OR (has_cuda AND CHECKMILL_EXAMPLES))
+if(NOT WIN32 AND (CHECKMILL_TESTS OR (has_cuda AND CHECKMILL_EXAMPLES)))
   add_subdirectory(tests/stand_in)
 endif()
 if(CHECKMILL_TESTS)

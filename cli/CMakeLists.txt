@@ -28,7 +28,9 @@ target_link_libraries(checkmill_protocols PUBLIC checkmill_static ${JANSSON_LIBR
 
 # This is the code that checkmill and checkmill-mpi have in common.
 add_library(checkmill_program OBJECT
-  os/file_lookup.c os/process.c os/scratch_folder.c os/signals.c os/terminal.c
+  os/file_lookup.c os/private_file.c os/scratch_folder.c os/signals.c
+  os/${system}/entropy.c os/${system}/file_lookup.c os/${system}/private_file.c
+  os/${system}/process.c os/${system}/signal_calls.c os/${system}/streams.c os/${system}/terminal.c
   framework/arguments.c framework/card_numbers.c framework/command.c framework/config_file.c
   framework/failure.c
   framework/help.c framework/output.c framework/patterns.c framework/program.c
@@ -49,8 +51,7 @@ file(CONFIGURE OUTPUT openapi.c CONTENT "const char openapi_text[] = {${bytes}0}
 
 # These are the rest of checkmill's commands, and the code that only they need.
 add_library(checkmill_commands OBJECT
-  os/direct_write.c os/discarded_folder.c os/entropy.c os/memory_stream.c os/private_file.c
-  os/resource_use.c os/socket.c os/wall_clock.c
+  os/discarded_folder.c os/socket.c os/wall_clock.c os/${system}/resource_use.c
   commands/bench.c commands/bench_index.c commands/bench_jobs.c commands/bittensor.c commands/devices.c commands/ergo.c
   commands/integrate.c commands/integrate_result.c commands/quin.c commands/webcash.c
   commands/collection/add.c commands/collection/edit.c commands/collection/get.c
@@ -85,7 +86,11 @@ add_executable(checkmill main.c)
 set_target_properties(checkmill PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(checkmill PRIVATE checkmill_commands checkmill_program)
 
-if(NOT SKBUILD AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR))
+if(WIN32)
+  enable_language(RC)
+  target_sources(checkmill PRIVATE os/windows/checkmill.rc)
+  target_link_libraries(checkmill_program PUBLIC bcrypt ws2_32)
+elseif(NOT SKBUILD AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR))
   add_executable(checkmill_write_manual manual/completions.c manual/main.c manual/man_page.c)
   target_link_libraries(checkmill_write_manual PRIVATE checkmill_commands checkmill_program)
   set(pages "")

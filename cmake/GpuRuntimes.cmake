@@ -18,7 +18,7 @@ if(CHECKMILL_OPENCL)
 endif()
 
 set(has_webgpu OFF)
-if(CHECKMILL_WEBGPU AND NOT CMAKE_CROSSCOMPILING)
+if(CHECKMILL_WEBGPU AND (WIN32 OR NOT CMAKE_CROSSCOMPILING))
   find_path(WGPU_INCLUDE_DIR wgpu.h HINTS ${conda}/include PATH_SUFFIXES webgpu)
   find_library(WGPU_LIBRARY wgpu_native HINTS ${conda}/lib)
   find_program(GLSLANG glslangValidator HINTS ${conda}/bin)
@@ -42,7 +42,8 @@ if(CHECKMILL_CUDA AND NVCC)
   file(GLOB target_folders ${toolkit}/targets/*/include)
   unset(CUDA_INCLUDE_DIR CACHE) # Search again, in case nvcc has changed.
   unset(CUBLAS_LIBRARY CACHE)
-  find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${target_folders} ${toolkit}/include)
+  find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${target_folders} ${toolkit}/include
+            NO_CMAKE_FIND_ROOT_PATH)
   find_library(CUBLAS_LIBRARY cublas HINTS ${CUDA_INCLUDE_DIR}/../lib ${toolkit}/lib64)
   # Building needs only the headers. The loader then looks the library up by name.
   if(NOT CUBLAS_LIBRARY)

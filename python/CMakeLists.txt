@@ -11,6 +11,10 @@ if(SKBUILD)
   return()
 endif()
 
+if(WIN32) # scripts/package makes its wheel.
+  return()
+endif()
+
 # With this folder of the build on PYTHONPATH, the package works without being installed.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/checkmill)
 file(MAKE_DIRECTORY ${package})

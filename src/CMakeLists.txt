@@ -7,10 +7,17 @@ function(add_objects name)
   set(objects ${objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
 endfunction()
 
-add_objects(checkmill_host
+set(system_sources database_file.c environment.c file_calls.c folder_listing.c library.c memory.c
+  name_calls.c path.c resources.c thread.c)
+if(WIN32)
+  list(APPEND system_sources clock.c opening.c win32.c)
+endif()
+list(TRANSFORM system_sources PREPEND os/${system}/)
+
+add_objects(checkmill_host ${system_sources}
   os/builds.c os/cpu.c base/element.c base/error.c os/float_mode.c os/library.c
-  os/memory.c os/pool.c os/resources.c base/sized.c os/thread.c
-  base/size_text.c os/folder_listing.c os/path.c os/posix_file.c os/system_error.c
+  os/memory.c os/pool.c base/sized.c
+  base/size_text.c os/path.c os/file_writing.c os/system_error.c
   os/new_file.c os/temporary_file.c
   hash/blake2b.c hash/keccak.c hash/sha256.c
   os/byte_stream.c table/column_name.c format/codec.c os/file_cache.c
@@ -140,7 +147,7 @@ add_cpu_kernels(checkmill ${CMAKE_CURRENT_SOURCE_DIR} WORKLOADS ${workloads})
 list(APPEND objects ${kernel_objects})
 
 add_library(checkmill_static STATIC ${objects})
-add_library(checkmill_shared SHARED ${objects})
+add_library(checkmill_shared SHARED ${objects} ${exports_file})
 # The soname stays whatever the version, since the interface only ever grows.
 set_target_properties(checkmill_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME checkmill)
@@ -151,5 +158,5 @@ foreach(library checkmill_static checkmill_shared)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME checkmill)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS} ${text_libraries}
-    ${database_libraries})
+    ${database_libraries} ${system_libraries})
 endforeach()

@@ -1,14 +1,30 @@
 # Builds the tests that are written in C, and lists them for ctest.
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-pkg_check_modules(ORACLES REQUIRED IMPORTED_TARGET libcrypto libsodium)
+if(WIN32)
+  # scripts/setup has put cmocka with the other libraries, and the oracles among conda-forge's.
+  set(conda ${PROJECT_SOURCE_DIR}/.deps/windows-conda/Library)
+  find_library(cmocka cmocka REQUIRED)
+  add_library(oracles INTERFACE)
+  target_include_directories(oracles SYSTEM INTERFACE ${conda}/include)
+  target_link_libraries(oracles INTERFACE ${conda}/lib/libcrypto.lib ${conda}/lib/libsodium.lib)
+  set(oracles oracles)
+else()
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  pkg_check_modules(ORACLES REQUIRED IMPORTED_TARGET libcrypto libsodium)
+  set(cmocka PkgConfig::CMOCKA)
+  set(oracles PkgConfig::ORACLES)
+endif()
 
 set(stand_ins LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/stand-in)
 
 add_library(test_support OBJECT unit/support.c unit/plaid_data.c)
 target_include_directories(test_support PUBLIC ../src ../include)
-target_link_libraries(test_support PUBLIC PkgConfig::CMOCKA Threads::Threads m)
+target_link_libraries(test_support PUBLIC ${cmocka} Threads::Threads m)
+if(WIN32)
+  target_sources(test_support PRIVATE windows/posix_calls.c)
+  target_include_directories(test_support SYSTEM PUBLIC windows/include ${CMAKE_FIND_ROOT_PATH}/include)
+endif()
 
 function(add_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
@@ -27,7 +43,7 @@ function(add_unit_test name)
 endfunction()
 
 add_unit_test(base SOURCES unit/test_base.c LIBRARIES checkmill_static)
-add_unit_test(references SOURCES unit/test_references.c LIBRARIES checkmill_static PkgConfig::ORACLES)
+add_unit_test(references SOURCES unit/test_references.c LIBRARIES checkmill_static ${oracles})
 set(kernel_checks
   unit/kernels/index.c unit/kernels/main.c unit/kernels/assign.c unit/kernels/integrate.c
   unit/kernels/pruned.c unit/kernels/scans.c unit/kernels/search_bytes.c)
@@ -52,13 +68,17 @@ add_unit_test(api_arrays THREADED SOURCES unit/test_api_arrays.c LIBRARIES check
 add_unit_test(api_integrate THREADED SOURCES unit/test_api_integrate.c LIBRARIES checkmill_shared)
 add_unit_test(api_index THREADED SOURCES unit/test_api_index.c LIBRARIES checkmill_static)
 if(has_collections)
+  # The suite must share its SQLite with the library, and the DLL has one of its own.
   add_unit_test(api_collection THREADED SOURCES unit/test_api_collection.c
-    LIBRARIES checkmill_shared checkmill_database ${database_libraries})
+    LIBRARIES checkmill_$<IF:$<BOOL:${WIN32}>,static,shared> checkmill_database ${database_libraries})
 endif()
 add_unit_test(float_mode THREADED SOURCES unit/test_float_mode.c LIBRARIES checkmill_static)
 add_unit_test(text SOURCES unit/test_text.c LIBRARIES checkmill_static checkmill_text)
 if(CHECKMILL_CLI)
   add_unit_test(protocols SOURCES unit/test_protocols.c LIBRARIES checkmill_protocols)
+endif()
+if(CHECKMILL_CLI AND WIN32)
+  add_unit_test(windows SOURCES windows/test_system.c LIBRARIES checkmill_program)
 endif()
 
 add_executable(run_selftest run_selftest.c)
@@ -102,4 +122,11 @@ endif()
 add_subdirectory(gpu)
 if(CHECKMILL_FUZZERS)
   add_subdirectory(fuzz)
+endif()
+
+if(WIN32 AND CHECKMILL_CLI)
+  # The command's tests start this script in place of the command.
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/checkmill
+    CONTENT "#!/bin/sh\nexec '${CMAKE_CROSSCOMPILING_EMULATOR}' '$<TARGET_FILE:checkmill>' \"$@\"\n"
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 endif()

@@ -24,8 +24,14 @@ def pytest_addoption(parser):
     parser.addoption("--build", default=ROOT / "build", type=Path, help="the build folder to test")
 
 
+def is_for_windows(build):
+    return (build / "checkmill.exe").exists()
+
+
 def pytest_configure(config):
-    package = str(config.getoption("--build").resolve() / "python")
+    build = config.getoption("--build").resolve()
+    # A build for Windows has only the command to test. Its tests take the usual build's package.
+    package = str((ROOT / "build" if is_for_windows(build) else build) / "python")
     sys.path.insert(0, package)
     os.environ["PYTHONPATH"] = package
 

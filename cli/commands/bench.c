@@ -6,6 +6,7 @@
 #include "framework/output.h"
 #include "framework/progress.h"
 #include "os/clock.h"
+#include "os/environment.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -83,7 +84,7 @@ static void add_result(json_t **results, const bench_job *job, const measurement
  * job. `more_tuning` is added to $CHECKMILL_TUNING. */
 static cmill_status measure_once(const invocation *use, const bench_job *job,
                                  const char *more_tuning, measurement *taken) {
-    const char *given = getenv("CHECKMILL_TUNING");
+    const char *given = cmill_environment("CHECKMILL_TUNING");
     char tuning[1024];
     snprintf(tuning, sizeof tuning, "%.1000s,%s", given ? given : "", more_tuning);
     cmill_options options = use->settings;

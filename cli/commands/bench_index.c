@@ -3,6 +3,7 @@
 #include "commands/bench_index.h"
 
 #include "base/error.h"
+#include "os/new_file.h"
 #include "os/scratch_folder.h"
 
 #include <stdlib.h>
@@ -50,7 +51,7 @@ cmill_status make_bench_index(cmill_context *context, bench_index *made, cmill_e
     char folder[PATH_CAPACITY];
     TRY(create_scratch_folder(folder, error));
     const cmill_status status = build_and_open(context, made, folder, error);
-    delete_scratch_folder(folder);
+    cmill_delete_flat_folder(folder);
     TRY(status);
 
     fill_tokens(made->elements, (size_t)BENCH_QUERIES * BENCH_LENGTH, UINT64_MAX);

@@ -43,6 +43,7 @@ typedef struct {
     const option_aliases *aliases;      /* ends with an empty entry; may be NULL */
     bool takes_card_numbers;            /* whether --device may be a list such as 0,1 */
     bool ignores_device;                /* whether --device has no effect */
+    bool may_restart;                   /* whether it may call restart_process */
     cmill_status (*run)(invocation *use);
 } command;
 

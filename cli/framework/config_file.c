@@ -2,6 +2,7 @@
 #include "framework/config_file.h"
 
 #include "base/ascii.h"
+#include "base/text_copy.h"
 #include "format/lines.h"
 #include "framework/arguments.h"
 
@@ -126,7 +127,7 @@ static cmill_status take_line(void *state, const char *line, size_t size, cmill_
                           "right file",
                           MAX_LINES, MAX_LINE_LENGTH);
     if (starts_comment(line)) return CMILL_OK;
-    given_option given = {.from_file = strndup(line, size)};
+    given_option given = {.from_file = copy_of_text(line, size)};
     if (!given.from_file) return FAIL_MEMORY(error, "an option");
     cmill_status status = parse_line(reader->use, &given);
     if (status == CMILL_OK && given.value) {

@@ -4,6 +4,7 @@
 #include "format/codec.h"
 #include "framework/progress.h"
 #include "os/signals.h"
+#include "os/streams.h"
 #include "os/system_error.h"
 
 #include <errno.h>
@@ -17,7 +18,7 @@
 static int write_failure;
 
 static void note_write_failure(void) {
-    if (!write_failure) write_failure = errno;
+    if (!write_failure) write_failure = errno_of_write();
     if (write_failure == EPIPE) end_by_broken_pipe();
 }
 

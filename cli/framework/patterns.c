@@ -1,5 +1,5 @@
-/* Expands a pattern one part at a time, where a part is the text between two slashes. Each part is
- * matched in every folder that the parts before it have matched. */
+/* Expands a pattern one part at a time, where a part is the text between two separators. Each part
+ * is matched in every folder that the parts before it have matched. */
 #include "framework/patterns.h"
 
 #include "base/error.h"
@@ -107,13 +107,15 @@ static cmill_status take_matching_names(pattern_part *part, const char *folder, 
                                 &(folder_search){part, folder}, part->error);
 }
 
-/* Copies a pattern so that its brackets match themselves. `to` must have twice the room of
+/* Copies a pattern so that its brackets match themselves. `to` must have three times the room of
  * `from`. */
 static void escape_brackets(char *to, const char *from) {
     for (; *from; from++) {
-        if (*from == '[') *to++ = '\\';
+        const bool is_bracket = *from == '[';
+        if (is_bracket) *to++ = '[';
         if (*from == '\\' && from[1]) *to++ = *from++;
         *to++ = *from;
+        if (is_bracket) *to++ = ']';
     }
     *to = '\0';
 }
@@ -128,18 +130,22 @@ static cmill_status match_in_folder(pattern_part *part, const char *folder) {
     if (!part->is_last && strlen(part->text) < NAME_CAPACITY)
         TRY(take_name(part, folder, part->text));
     if (part->matches.count == before && strchr(part->text, '[')) {
-        char escaped[2 * PATH_CAPACITY];
+        char escaped[3 * PATH_CAPACITY];
         escape_brackets(escaped, part->text);
         TRY(take_matching_names(part, folder, escaped));
     }
     return part->matches.count == before ? take_matching_names(part, folder, part->text) : CMILL_OK;
 }
 
-/* Adds the folder that a pattern starts in, and moves *pattern past any ~ or ~USER. Those are
- * expanded here because the quotes around a pattern keep the shell from doing it. */
+/* Adds the folder that a pattern starts in, and moves *pattern past its root, ~ or ~USER. The
+ * last two are expanded here because the quotes around a pattern keep the shell from doing it. */
 static cmill_status add_first_folder(path_list *list, const char **pattern, cmill_error *error) {
-    if (**pattern != '~') return add_path(list, **pattern == '/' ? "/" : "", "", "", error);
-    const size_t length = strcspn(*pattern, "/");
+    if (**pattern != '~') {
+        char root[PATH_CAPACITY];
+        *pattern += snprintf(root, sizeof root, "%.*s", (int)cmill_root_length(*pattern), *pattern);
+        return add_path(list, root, "", "", error);
+    }
+    const size_t length = strcspn(*pattern, PATH_SEPARATORS);
     char user[PATH_CAPACITY];
     snprintf(user, sizeof user, "%.*s", (int)length - 1, *pattern + 1);
     const char *home = home_folder(user);
@@ -151,15 +157,15 @@ static cmill_status add_first_folder(path_list *list, const char **pattern, cmil
 cmill_status expand_pattern(path_list *list, const char *pattern, cmill_error *error) {
     *list = (path_list){0};
     file_kind kind;
-    if (!strpbrk(pattern, "*?[") || examine_name(pattern, &kind) == 0)
+    if (!strpbrk(pattern + cmill_root_length(pattern), "*?[") || examine_name(pattern, &kind) == 0)
         return add_path(list, pattern, "", "", error);
     if (strlen(pattern) >= PATH_CAPACITY)
         return cmill_fail_errno(error, ENAMETOOLONG, "open", pattern);
 
     const char *rest = pattern;
     TRY(add_first_folder(list, &rest, error));
-    for (rest += strspn(rest, "/"); *rest; rest += strspn(rest, "/")) {
-        const size_t length = strcspn(rest, "/");
+    for (rest += strspn(rest, PATH_SEPARATORS); *rest; rest += strspn(rest, PATH_SEPARATORS)) {
+        const size_t length = strcspn(rest, PATH_SEPARATORS);
         pattern_part part = {.is_last = rest[length] == '\0', .error = error};
         memcpy(part.text, rest, length);
         rest += length;

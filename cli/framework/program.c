@@ -92,6 +92,7 @@ static cmill_status run_command_line(const program *self, invocation *use, char 
         if (option_value(use, "--help")) {
             print_command_help(use->command);
         } else {
+            if (use->command->may_restart) prepare_for_restart();
             TRY(read_config_file(use));
             if (option_value(use, "--json-errors")) report_failures_as_json();
             TRY(check_required(use));
@@ -120,10 +121,11 @@ char *const *program_arguments(void) {
 }
 
 int run_program(const program *self, int argc, char **argv) {
-    arguments = argv;
-    occupy_standard_streams();
+    arguments = unicode_arguments(argv);
+    if (!arguments) return EXIT_FAULT;
+    prepare_standard_streams();
     handle_signals();
-    char *const *words = argc > 0 ? argv + 1 : argv;
+    char *const *words = argc > 0 ? arguments + 1 : arguments;
     choose_failure_form(words);
     const bool prints = !self->start || self->start();
     if (!prints && !discard_standard_output()) return EXIT_FAULT;

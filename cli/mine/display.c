@@ -7,8 +7,8 @@
 #include "mine/panel.h"
 #include "mine/status.h"
 #include "os/clock.h"
-#include "os/memory_stream.h"
 #include "os/signals.h"
+#include "os/streams.h"
 #include "os/system_error.h"
 #include "os/terminal.h"
 
@@ -27,7 +27,7 @@ cmill_status open_log_file(miner *owner) {
     const char *path = option_value(use, "--log-file");
     if (!path) return CMILL_OK;
     TRY(check_output_path(use, "--log-file"));
-    FILE *file = fopen(path, "a");
+    FILE *file = open_to_append(path);
     if (!file)
         return cmill_fail_in(use->error, cmill_fail_errno(use->error, errno, "write", path),
                              "--log-file");

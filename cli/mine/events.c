@@ -4,7 +4,7 @@
 #include "framework/arguments.h"
 #include "mine/workers.h"
 #include "os/clock.h"
-#include "os/direct_write.h"
+#include "os/streams.h"
 #include "os/system_error.h"
 #include "os/wall_clock.h"
 

@@ -2,6 +2,7 @@
  * messages. */
 #include "mine/journal.h"
 
+#include "os/database_file.h"
 #include "os/file_lookup.h"
 #include "os/system_error.h"
 
@@ -177,7 +178,10 @@ static cmill_status read_version(journal *self, const journal_format *format, cm
 /* Opens the file for writing whenever its permissions allow, since only a writer can roll back a
  * write that was interrupted. */
 static cmill_status open_database(journal *self, const journal_format *format, cmill_error *error) {
-    const int code = sqlite3_open_v2(self->path, &self->database, SQLITE_OPEN_READWRITE, NULL);
+    char path[PATH_CAPACITY];
+    if (!cmill_database_path(path, self->path))
+        return cmill_fail_errno(error, errno, "open", self->path);
+    const int code = sqlite3_open_v2(path, &self->database, SQLITE_OPEN_READWRITE, DATABASE_VFS);
     if (code != SQLITE_OK) return fail_in_sqlite(self, code, error);
     sqlite3_extended_result_codes(self->database, 1);
     sqlite3_busy_timeout(self->database, BUSY_MILLISECONDS);
@@ -195,20 +199,33 @@ static cmill_status upgrade(journal *self, const journal_format *format, cmill_e
     return run_script(self, pragmas, error);
 }
 
+/* Where SQLite does not give its file of pending changes the database's permissions, that file is
+ * made private here. SQLite keeps it for as long as the journal is open. */
+static cmill_status protect_changes(const char *folder, const journal_format *format,
+                                    cmill_error *error) {
+    char path[PATH_CAPACITY];
+    private_file file;
+    TRY(name_file(path, folder, format->name, format->changes_extension, error));
+    TRY(open_private(&file, path, error));
+    private_file_close(&file);
+    return CMILL_OK;
+}
+
 cmill_status journal_open(journal *self, const char *folder, const journal_format *format,
                           cmill_error *error) {
     TRY(take_lock(self, folder, format->name, error));
     TRY(name_file(self->path, folder, format->name, "sqlite", error));
     file_kind kind;
     const bool was_there = examine_target(self->path, &kind) == 0;
-    /* The file is made private before SQLite opens it, since SQLite gives the files that it keeps
-     * beside it the same permissions. */
+    /* The file is made private before SQLite opens it, since on POSIX systems SQLite gives the
+     * files that it keeps beside it the same permissions. */
     private_file file;
     TRY(open_private(&file, self->path, error));
     private_file_close(&file);
     TRY(open_database(self, format, error));
     self->was_empty = was_there && self->version == 0;
     TRY(run_script(self, format->durability, error));
+    if (!DATABASE_SHARES_PERMISSIONS) TRY(protect_changes(folder, format, error));
     if (self->version == format->version_count) return CMILL_OK;
     TRY(journal_begin(self, error));
     return journal_commit(self, upgrade(self, format, error), error);

@@ -5,8 +5,8 @@
 #include "mine/events.h"
 #include "mine/status.h"
 #include "os/clock.h"
-#include "os/memory_stream.h"
 #include "os/output_file.h"
+#include "os/streams.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 #include "mine/output_paths.h"
 
 #include "framework/arguments.h"
+#include "os/environment.h"
 #include "os/file_lookup.h"
 #include "os/output_guard.h"
 #include "os/system_error.h"
@@ -13,18 +14,19 @@
 
 cmill_status read_state_folder(const invocation *use, const char *workload,
                                char folder[PATH_CAPACITY]) {
-    const char *given = option_value(use, "--state"), *base = getenv("XDG_STATE_HOME");
+    const char *given = option_value(use, "--state"), *base = cmill_environment("XDG_STATE_HOME");
     int length;
     if (given) {
         length = snprintf(folder, PATH_CAPACITY, "%s", given);
-    } else if (base && *base == '/') { /* The XDG specification says to ignore a relative path. */
+    } else if (base && cmill_root_length(base) >
+                           0) { /* The XDG specification says to ignore a relative path. */
         length = snprintf(folder, PATH_CAPACITY, "%s/checkmill/%s", base, workload);
     } else {
-        const char *home = home_folder("");
-        if (!home || *home != '/')
+        const char *subfolder, *parent = default_state_folder(&subfolder);
+        if (!parent)
             return FAIL_INPUT(use->error,
                               "there is no home folder for the journal; give --state DIR");
-        length = snprintf(folder, PATH_CAPACITY, "%s/.local/state/checkmill/%s", home, workload);
+        length = snprintf(folder, PATH_CAPACITY, "%s%s/checkmill/%s", parent, subfolder, workload);
     }
     if (length < PATH_CAPACITY) return CMILL_OK;
     return cmill_fail_errno(use->error, ENAMETOOLONG, "use", folder);
@@ -44,7 +46,7 @@ cmill_status check_output_path(const invocation *use, const char *name) {
     } others[] = {{"--config", option_value(use, "--config")},
                   {"--ca-file", option_value(use, "--ca-file")},
                   {"--log-file", option_value(use, "--log-file")},
-                  {"$SSL_CERT_FILE", getenv("SSL_CERT_FILE")}};
+                  {"$SSL_CERT_FILE", cmill_environment("SSL_CERT_FILE")}};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         if (others[i].path && strcmp(others[i].name, name) != 0 &&
             is_same_file(path, others[i].path))

@@ -5,6 +5,7 @@
 #include "framework/arguments.h"
 #include "framework/program.h"
 #include "os/clock.h"
+#include "os/environment.h"
 #include "os/file_lookup.h"
 #include "os/process.h"
 #include "os/signals.h"
@@ -21,9 +22,10 @@
 enum { MAX_RESTARTS_IN_A_ROW = 3 };
 
 void restart_resume(miner *self) {
-    char *text = getenv(HANDOVER);
-    if (!text) return;
-    const long intended_process = strtol(text, &text, 10);
+    const char *handover = cmill_environment(HANDOVER);
+    if (!handover) return;
+    char *text;
+    const long intended_process = strtol(handover, &text, 10);
     if (intended_process != process_id()) return;
     self->restarts_in_a_row = (unsigned)strtoul(text, &text, 10);
     self->wanted_solutions = strtoull(text, &text, 10);

@@ -212,7 +212,6 @@ void miner_close(miner *self) {
 
 cmill_status run_miner(invocation *use, const mining_plan *plan) {
     defer_first_stop_signal();
-    note_inherited_files();
     /* Jansson seeds its hash function on first use, so do that before threads can race for it. */
     json_object_seed(0);
     void *state = calloc(1, plan->state_size);

@@ -6,7 +6,7 @@
 #include "mine/metrics.h"
 #include "mine/status.h"
 #include "net/http_server.h"
-#include "os/memory_stream.h"
+#include "os/streams.h"
 
 #include <stdlib.h>
 #include <string.h>

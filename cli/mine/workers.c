@@ -6,6 +6,7 @@
 #include "mine/events.h"
 #include "mine/restart.h"
 #include "os/clock.h"
+#include "os/environment.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -228,7 +229,8 @@ static cmill_status add_worker(miner *owner, cmill_device_info info, const char 
 cmill_status workers_create(miner *owner) {
     const invocation *use = owner->use;
     TRY(cmill_context_require_devices(use->context, use->error));
-    const char *list = use->settings.devices ? use->settings.devices : getenv("CHECKMILL_DEVICE");
+    const char *list =
+        use->settings.devices ? use->settings.devices : cmill_environment("CHECKMILL_DEVICE");
     const bool is_auto = !list || !*list || strcmp(list, "auto") == 0;
     /* Counting the devices would load every GPU runtime, so it is avoided for the CPU alone. */
     const uint32_t count =

@@ -6,6 +6,7 @@
 #include "format/codec.h"
 #include "net/secrets.h"
 #include "os/clock.h"
+#include "os/environment.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -56,9 +57,8 @@ cmill_status channel_open(channel *self, const channel_settings *settings, cmill
     TRY(read_proxy(self, settings->proxy, error));
     channel_keep_url_secrets(self, self->url);
     /* Most programs honour this variable, but libcurl leaves it to its caller. */
-    const char *from_environment = getenv("SSL_CERT_FILE");
-    if (!self->ca_file && !self->pins && from_environment && *from_environment)
-        self->ca_file = from_environment;
+    const char *from_environment = cmill_environment("SSL_CERT_FILE");
+    if (!self->ca_file && !self->pins) self->ca_file = from_environment;
     self->multi = libcurl.curl_multi_init();
     if (!self->multi) return FAIL_MEMORY(error, "a connection");
     /* Do not wait for a name lookup that hangs. An older libcurl refuses this, harmlessly. */
@@ -72,12 +72,18 @@ void channel_close(channel *self) {
     self->multi = NULL;
 }
 
+/* This is CURLSSLOPT_REVOKE_BEST_EFFORT, which headers before version 7.70 lack. */
+#define SSL_REVOKE_BEST_EFFORT (1L << 3)
+
 static cmill_status set_trust(channel *self, cmill_error *error) {
     if (self->pins && SET_OPTION(self, CURLOPT_PINNEDPUBLICKEY, self->pins) != CURLE_OK)
         return FAIL(error, CMILL_ERROR_IO, "this libcurl cannot check --tls-pin");
     const bool checks_certificate = !self->pins || self->ca_file;
     SET_OPTION(self, CURLOPT_SSL_VERIFYPEER, checks_certificate ? 1L : 0L);
     SET_OPTION(self, CURLOPT_SSL_VERIFYHOST, checks_certificate ? 2L : 0L);
+    /* Only Windows asks whether a certificate has been revoked. It is not to refuse one just
+     * because that cannot be found out, as with a pool's own authority. */
+    SET_OPTION(self, CURLOPT_SSL_OPTIONS, SSL_REVOKE_BEST_EFFORT);
     if (self->ca_file) {
         SET_OPTION(self, CURLOPT_CAINFO, self->ca_file);
         SET_OPTION(self, CURLOPT_CAPATH, (const char *)NULL);
@@ -127,8 +133,8 @@ static void name_proxy(const channel *self, cmill_error *error) {
                                      is_secure ? "HTTPS_PROXY" : "http_proxy", "all_proxy",
                                      "ALL_PROXY"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i]);
-        if (!value || !*value) continue;
+        const char *value = cmill_environment(variables[i]);
+        if (!value) continue;
         const char *login_end = strrchr(value, '@');
         cmill_error_reword(error, "%s ($%s names the proxy %.200s, which --proxy none turns off)",
                            error->message, variables[i], login_end ? login_end + 1 : value);

@@ -6,13 +6,7 @@
 curl_api libcurl;
 
 cmill_status load_curl(cmill_error *error) {
-    static const char *const files[] = {
-#ifdef __APPLE__
-        "libcurl.4.dylib",
-#else
-        "libcurl.so.4",
-#endif
-        NULL};
+    static const char *const files[] = {CURL_FILES, NULL};
     static const char *const functions[] = {CURL_FUNCTIONS(FUNCTION_NAME) NULL};
     if (libcurl.curl_global_init) return CMILL_OK;
     void *library = cmill_library_open(files, error);

@@ -105,7 +105,7 @@ cmill_status parse_server_json(const char *text, size_t size, json_t **value, cm
 
 const char *json_number_text(const json_t *value, number_buffer *buffer) {
     if (!json_is_integer(value)) return json_string_value(value);
-    snprintf(buffer->text, sizeof buffer->text, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    snprintf(buffer->text, sizeof buffer->text, "%lld", (long long)json_integer_value(value));
     return buffer->text;
 }
 

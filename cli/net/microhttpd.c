@@ -4,13 +4,7 @@
 microhttpd_api microhttpd;
 
 cmill_status load_microhttpd(cmill_error *error) {
-    static const char *const files[] = {
-#ifdef __APPLE__
-        "libmicrohttpd.12.dylib", "/opt/homebrew/lib/libmicrohttpd.12.dylib",
-#else
-        "libmicrohttpd.so.12",
-#endif
-        NULL};
+    static const char *const files[] = {MICROHTTPD_FILES, NULL};
     static const char *const functions[] = {MICROHTTPD_FUNCTIONS(FUNCTION_NAME) NULL};
     void *library = cmill_library_open(files, error);
     if (library && cmill_library_bind(library, &microhttpd, functions, error) == CMILL_OK)

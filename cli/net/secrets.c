@@ -1,6 +1,7 @@
 /* Records a channel's secrets, and replaces them in text. */
 #include "net/secrets.h"
 
+#include "base/text_copy.h"
 #include "base/util.h"
 
 #include <jansson.h>
@@ -85,7 +86,7 @@ static char *hide_escaped_secrets(const channel *self, const char *text) {
 
 void channel_trace(const channel *self, bool is_sent, const char *heading, const char *bytes,
                    size_t size) {
-    char *text = self->owner.trace ? strndup(bytes ? bytes : "", size) : NULL;
+    char *text = self->owner.trace ? copy_of_text(bytes ? bytes : "", bytes ? size : 0) : NULL;
     if (!text) return;
     char *hidden = hide_escaped_secrets(self, text);
     if (!hidden) hidden = channel_hide_secrets(self, text);

@@ -1,17 +1,16 @@
-/* Renames and deletes folders, on POSIX systems. */
+/* Renames and deletes folders. */
 #include "os/discarded_folder.h"
 
 #include "os/clock.h"
 #include "os/file_lookup.h"
+#include "os/name_calls.h"
 #include "os/new_file.h"
-#include "os/scratch_folder.h"
 #include "os/system_error.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #define PREFIX ".checkmill-deleted-"
 
@@ -21,18 +20,16 @@ cmill_status discard_folder(const char *parent, const char *name, cmill_error *e
     snprintf(hidden_name, sizeof hidden_name, PREFIX "%016" PRIx64,
              fresh_seed() + atomic_fetch_add(&count, 1));
     if (!cmill_join_path(path, parent, name) || !cmill_join_path(hidden, parent, hidden_name) ||
-        rename(path, hidden) != 0)
+        !cmill_fs_rename(path, hidden))
         return cmill_fail_errno(error, errno, "delete", name);
     return cmill_sync_names(parent, error);
 }
 
 static cmill_status delete_one(void *parent, const char *name) {
     char path[PATH_CAPACITY];
-    /* Unlinking fails for a real folder. */
-    if (cmill_join_path(path, parent, name) && unlink(path) != 0) {
-        file_kind kind;
-        if (examine_name(path, &kind) == 0 && kind == FILE_KIND_FOLDER) delete_scratch_folder(path);
-    }
+    /* The first call deletes a link, and fails for a real folder. */
+    if (cmill_join_path(path, parent, name) && !cmill_fs_delete(path))
+        cmill_delete_flat_folder(path);
     return CMILL_OK;
 }
 

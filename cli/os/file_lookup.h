@@ -4,8 +4,7 @@
 #define CMILL_CLI_OS_FILE_LOOKUP_H
 
 #include "checkmill/core.h"
-
-typedef enum { FILE_KIND_REGULAR, FILE_KIND_FOLDER, FILE_KIND_LINK, FILE_KIND_OTHER } file_kind;
+#include "os/file_facts.h"
 
 /* Finds out what `path` is, without following it if it is a symbolic link. Returns 0, or the errno
  * of a failure. */
@@ -18,15 +17,23 @@ int examine_target(const char *path, file_kind *kind);
 /* Returns 0 if this process may read `path`, and otherwise the errno that says why not. */
 int check_readable(const char *path);
 
+/* Returns whether a name matches the shell wildcard `pattern`. As in a shell, only a dot matches a
+ * leading dot. On Windows, case is ignored. */
+bool name_matches(const char *pattern, const char *name);
+
 typedef cmill_status name_visitor(void *state, const char *name);
 
-/* Calls `visit` for each name in `folder` that matches the shell wildcard `pattern`, until a call
- * fails. As in a shell, only a dot matches a leading dot. "." and ".." are never visited. */
+/* Calls `visit` for each name in `folder` that matches `pattern`, until a call fails. "." and ".."
+ * are never visited. */
 cmill_status visit_matching_names(const char *folder, const char *pattern, name_visitor *visit,
                                   void *state, cmill_error *error);
 
 /* Returns the home folder of `user`, or that of the current user if `user` is empty. Returns NULL
  * if there is no such user. The text is valid until the next call. */
 const char *home_folder(const char *user);
+
+/* Finds where this system's programs keep their state for the user. That is the folder returned,
+ * followed by *subfolder. Returns NULL if the user has no such folder. */
+const char *default_state_folder(const char **subfolder);
 
 #endif

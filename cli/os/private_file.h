@@ -4,11 +4,15 @@
 #define CMILL_CLI_OS_PRIVATE_FILE_H
 
 #include "checkmill/core.h"
+#include "os/file_facts.h"
 
 typedef struct {
-    int descriptor;
+    file_handle descriptor;
     bool is_open;
 } private_file;
+
+/* Creates a folder for its owner alone. Returns false, with errno set, if it cannot. */
+bool make_private_folder(const char *path);
 
 /* Creates each missing folder on the way to the file `path`, for its owner alone, and puts the
  * folder's name on disk. It edits `path` while it works, and leaves it cut short if it fails. */

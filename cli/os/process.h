@@ -1,5 +1,5 @@
-/* The process itself: its exit statuses, its id, the CPUs that it may run on, and replacing it with
- * a fresh run of the same program. */
+/* The process itself: its arguments, exit statuses and id, the CPUs that it may run on, and
+ * replacing it with a fresh run of the same program. */
 #ifndef CMILL_CLI_OS_PROCESS_H
 #define CMILL_CLI_OS_PROCESS_H
 
@@ -12,10 +12,15 @@ enum {
     EXIT_SIGNALLED = 128 /* The number of the signal is added to this. */
 };
 
+/* Returns the arguments of `main`, which on Windows are converted to UTF-8. Returns NULL if memory
+ * ran out. */
+char **unicode_arguments(char **arguments);
+
 /* Ends the process without running exit handlers or flushing streams. A signal handler may call
  * it. */
 _Noreturn void exit_without_cleanup(int exit_status);
 
+/* Returns the id of the process that the user started. */
 long process_id(void);
 
 /* Returns a hash of the set of CPUs that this process may run on, so that processes can tell
@@ -23,11 +28,12 @@ long process_id(void);
  * have exactly `expected_count` CPUs. */
 uint64_t hash_of_allowed_cpus(uint32_t expected_count);
 
-/* Records which files are open, since only those are to stay open across restart_process. Call it
- * before the program opens any file of its own or loads a driver. */
-void note_inherited_files(void);
+/* Call this before the program opens any file of its own or loads a driver, if it may later call
+ * restart_process. On POSIX systems it records which files are open, since only those are to stay
+ * open. On Windows it runs the program again as a child process, and returns only in the child. */
+void prepare_for_restart(void);
 
-/* Replaces this process with a fresh run of the same program, which keeps the process id.
+/* Replaces this process with a fresh run of the same program, which has the same process_id.
  * `arguments` start with the program's name and end with NULL. `setting` has the form NAME=VALUE,
  * and is added to the environment in place of any variable of that name.
  *

@@ -4,10 +4,8 @@
 
 #include "os/path.h"
 
-/* Creates a new, private folder among the temporary files, and writes its path. */
+/* Creates a new, private folder among the temporary files, and writes its path. Delete it
+ * with cmill_delete_flat_folder. */
 cmill_status create_scratch_folder(char path[PATH_CAPACITY], cmill_error *error);
-
-/* Deletes a folder that holds only files, as far as it can. */
-void delete_scratch_folder(const char *path);
 
 #endif

@@ -1,4 +1,5 @@
-/* How the command reacts to signals. A "stop signal" is SIGINT (Ctrl-C), SIGTERM or SIGHUP. */
+/* How the command reacts to signals. A "stop signal" is SIGINT (Ctrl-C), SIGTERM or SIGHUP. On
+ * Windows, Ctrl-Break stands for SIGTERM, and the closing of the console for SIGHUP. */
 #ifndef CMILL_CLI_OS_SIGNALS_H
 #define CMILL_CLI_OS_SIGNALS_H
 

@@ -1,17 +1,16 @@
-/* Listens on, examines and ends connections, on POSIX systems. */
+/* Listens on, examines and ends connections. */
 #include "os/socket.h"
 
 #include "base/error.h"
-#include "os/system_error.h"
 
-#include <arpa/inet.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <netdb.h>
+#ifdef _WIN32
+#include "os/windows/socket_calls.h"
+#else
+#include "os/posix/socket_calls.h"
+#endif
+
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 static address_text text_of(const struct sockaddr *address, socklen_t size) {
     address_text name = {""};
@@ -34,31 +33,29 @@ bool is_ip_address(const char *text, bool *is_loopback) {
 
 cmill_status resolve_listening_host(const char *host, address_text *address, bool *is_loopback,
                                     cmill_error *error) {
+    start_sockets();
     struct addrinfo *found;
     const int code =
         getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (code != 0)
         return FAIL_INPUT(error, "cannot listen on " QUOTED_FORMAT ": %s", host,
-                          gai_strerror(code));
+                          describe_lookup_error(code));
     /* A name such as localhost has both kinds of address, and every client can reach IPv4. */
     const struct addrinfo *chosen = found;
     for (const struct addrinfo *each = found->ai_next; each; each = each->ai_next)
         if (each->ai_family == AF_INET && chosen->ai_family != AF_INET) chosen = each;
-    *address = text_of(chosen->ai_addr, chosen->ai_addrlen);
+    *address = text_of(chosen->ai_addr, (socklen_t)chosen->ai_addrlen);
     freeaddrinfo(found);
     *is_loopback = false;
     is_ip_address(address->text, is_loopback);
     return CMILL_OK;
 }
 
-/* Returns false, with errno set, if it fails. */
 static bool bind_and_listen(listening_socket *listener, const struct addrinfo *address) {
-    const int handle = listener->handle;
+    const socket_handle handle = listener->handle;
     struct sockaddr_storage bound = {0};
-    /* Without SO_REUSEADDR, a server could not start again for a minute after it had stopped. */
-    if (handle < 0 || fcntl(handle, F_SETFD, FD_CLOEXEC) != 0 ||
-        setsockopt(handle, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
-        bind(handle, address->ai_addr, address->ai_addrlen) != 0 ||
+    if (handle == NO_SOCKET || !prepare_to_listen(handle) ||
+        bind(handle, address->ai_addr, (socklen_t)address->ai_addrlen) != 0 ||
         listen(handle, SOMAXCONN) != 0 ||
         getsockname(handle, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) != 0)
         return false;
@@ -79,27 +76,26 @@ cmill_status listen_on(listening_socket *listener, const char *host, uint16_t po
     struct addrinfo *found;
     const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
     const int code = getaddrinfo(listener->address.text, service, &hints, &found);
-    if (code != 0) return FAIL_INPUT(error, "cannot listen on %s: %s", shown, gai_strerror(code));
+    if (code != 0)
+        return FAIL_INPUT(error, "cannot listen on %s: %s", shown, describe_lookup_error(code));
     listener->handle = socket(found->ai_family, SOCK_STREAM, 0);
-    const int failure = bind_and_listen(listener, found) ? 0 : errno;
+    const cmill_status status =
+        bind_and_listen(listener, found) ? CMILL_OK : fail_to_listen(shown, error);
     freeaddrinfo(found);
-    if (failure == 0) return CMILL_OK;
-    if (listener->handle >= 0) close(listener->handle);
-    return cmill_fail_errno(error, failure, "listen on", shown);
+    if (status != CMILL_OK && listener->handle != NO_SOCKET) closesocket(listener->handle);
+    return status;
 }
 
 void close_socket(socket_handle handle) {
-    close(handle);
+    closesocket(handle);
 }
 
 void cut_connection(socket_handle handle) {
-    shutdown(handle, SHUT_RDWR);
+    shutdown(handle, BOTH_DIRECTIONS);
 }
 
 bool has_hung_up(socket_handle handle) {
-    char byte;
-    const ssize_t got = recv(handle, &byte, 1, MSG_PEEK | MSG_DONTWAIT);
-    return got == 0 || (got < 0 && errno == ECONNRESET);
+    return is_at_end(handle);
 }
 
 address_text peer_address(socket_handle handle) {

@@ -4,7 +4,11 @@
 
 #include "checkmill/core.h"
 
+#ifdef _WIN32
+typedef uintptr_t socket_handle;
+#else
 typedef int socket_handle;
+#endif
 
 /* This is an IP address as text. */
 typedef struct {

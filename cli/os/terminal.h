@@ -9,8 +9,11 @@
 
 /* Opens a placeholder for each standard stream that is closed. Otherwise the first file opened
  * would take that stream's place, and progress or results would be written into the file. Every
- * write to a placeholder still fails. */
-void occupy_standard_streams(void);
+ * write to a placeholder still fails.
+ *
+ * On Windows, it makes the streams binary, and has the console take UTF-8 and escape sequences
+ * until the process ends. */
+void prepare_standard_streams(void);
 
 /* Discards everything that is printed to standard output from here on. Returns false if it
  * cannot. */
@@ -23,7 +26,9 @@ typedef struct {
     int columns, rows;
 } terminal_size;
 
-/* Returns the size of the terminal on standard error, or 80 by 24 if that is not known. */
+enum { DEFAULT_COLUMNS = 80, DEFAULT_ROWS = 24 };
+
+/* Returns the size of the terminal on standard error, or the default if that is not known. */
 terminal_size measure_terminal(void);
 
 #endif

@@ -2,6 +2,7 @@
  * units are those of the kernel's Documentation/gpu/amdgpu/thermal.rst. */
 #include "sensors/hwmon.h"
 
+#include "os/environment.h"
 #include "os/file_lookup.h"
 #include "os/path.h"
 
@@ -66,10 +67,10 @@ static cmill_status read_folder(void *state, const char *name) {
 }
 
 card_readings read_hwmon(const char *pci) {
-    const char *root = getenv("CHECKMILL_SYSFS");
+    const char *root = cmill_environment("CHECKMILL_SYSFS");
     hwmon_search search = {.readings = NO_READINGS};
     snprintf(search.parent, sizeof search.parent, "%s/bus/pci/devices/%s/hwmon",
-             root && *root ? root : "/sys", pci);
+             root ? root : "/sys", pci);
     cmill_error ignored;
     visit_matching_names(search.parent, "hwmon*", read_folder, &search, &ignored);
     return search.readings;

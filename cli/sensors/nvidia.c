@@ -33,7 +33,7 @@ static struct {
 /* Returns whether NVML can be used. A start that failed is tried again by the next call, since the
  * driver may not have been ready. */
 static bool start_nvml(void) {
-    static const char *const files[] = {"libnvidia-ml.so.1", NULL};
+    static const char *const files[] = {NVML_FILE, NULL};
     static const char *const functions[] = {"nvmlInit_v2",
                                             "nvmlDeviceGetHandleByPciBusId_v2",
                                             "nvmlDeviceGetTemperature",

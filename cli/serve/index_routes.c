@@ -1,6 +1,7 @@
 /* The routes that list, make, describe, configure and delete collections. */
 #include "framework/output.h"
 #include "os/discarded_folder.h"
+#include "os/name_calls.h"
 #include "os/new_file.h"
 #include "serve/handlers.h"
 #include "serve/snapshot.h"
@@ -192,6 +193,7 @@ static cmill_status discard(write_job *job, cmill_transaction *transaction, cmil
     (void)transaction;
     (void)run;
     exchange *client = job->exchange;
+    if (!CAN_RENAME_OPEN_FOLDERS) return CMILL_OK;
     return discard_folder(client->service->catalog.root, client->name, &client->error);
 }
 
@@ -207,6 +209,9 @@ cmill_status delete_index(exchange *self) {
         status = discard_folder(collections->root, self->name, &self->error);
     if (collection) catalog_forget(collections, collection);
     catalog_give(collections, collection);
+    /* Windows needs the collection closed first, and itself refuses while anybody has it open. */
+    if (!CAN_RENAME_OPEN_FOLDERS && collection && status == CMILL_OK)
+        status = discard_folder(collections->root, self->name, &self->error);
     delete_discarded_folders(collections->root);
     mutex_unlock(catalog_name_lock(collections, self->name));
     /* Deleting what is not there succeeds. A folder that is not a collection is never touched. */

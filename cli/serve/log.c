@@ -3,7 +3,7 @@
 
 #include "framework/output.h"
 #include "os/clock.h"
-#include "os/direct_write.h"
+#include "os/streams.h"
 #include "os/thread.h"
 #include "os/wall_clock.h"
 

@@ -62,7 +62,7 @@ static void reply_sizes(exchange *self, const json_t *indices, const char *name,
     reply_metric_heading(self, name, "gauge", help);
     for (size_t i = 0; i < json_array_size(indices); i++) {
         const json_t *each = json_array_get(indices, i);
-        reply_format(self, "%s{index=\"%s\"} %" JSON_INTEGER_FORMAT "\n", name,
+        reply_format(self, "%s{index=\"%s\"} %lld\n", name,
                      json_string_value(json_object_get(each, "name")),
                      json_integer_value(json_object_get(each, key)));
     }

@@ -8,8 +8,14 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE static __attribute__((noinline))
-#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* For MinGW's gcc, plain `printf` means the formats of a C runtime that is older than C99. */
+#ifdef __clang__
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#else
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#endif
 
 /* Put UNROLL before a loop to unroll it fully, or UNROLL_BY to unroll it so many times. */
 #define PRAGMA(text) _Pragma(#text)

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/sized.h"
+#include "os/environment.h"
 #include "os/resources.h"
 
 #include <inttypes.h>
@@ -13,15 +14,9 @@ const char *cmill_version(void) {
     return CMILL_VERSION;
 }
 
-/* Returns the value of an environment variable, or NULL if it is unset or empty. */
-static const char *environment(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static cmill_status choose_isa(cpu_features *features, const char *option, cmill_error *error) {
     *features = cmill_cpu_features();
-    const char *name = option ? option : environment("CHECKMILL_ISA");
+    const char *name = option ? option : cmill_environment("CHECKMILL_ISA");
     if (name && !cmill_cpu_cap_features(features, name))
         return FAIL_INPUT(error,
                           "%sunknown instruction set " QUOTED_FORMAT
@@ -33,13 +28,13 @@ static cmill_status choose_isa(cpu_features *features, const char *option, cmill
 static cmill_status choose_devices(device_selection *selection, const char *option,
                                    cmill_error *error) {
     if (option) return cmill_selection_parse(selection, option, error);
-    const char *list = environment("CHECKMILL_DEVICE");
+    const char *list = cmill_environment("CHECKMILL_DEVICE");
     return cmill_fail_in(error, cmill_selection_parse(selection, list ? list : "auto", error),
                          "CHECKMILL_DEVICE");
 }
 
 static cmill_status choose_tuning(gpu_tuning *tuning, const char *option, cmill_error *error) {
-    const char *list = option ? option : environment("CHECKMILL_TUNING");
+    const char *list = option ? option : cmill_environment("CHECKMILL_TUNING");
     return cmill_fail_in(error, cmill_tuning_parse(tuning, list ? list : "", error),
                          option ? "tuning" : "CHECKMILL_TUNING");
 }

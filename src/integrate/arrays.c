@@ -5,6 +5,7 @@
 #include "integrate/checked_array.h"
 #include "integrate/shared_lines.h"
 #include "integrate/walk.h"
+#include "os/memory.h"
 
 #include <stdlib.h>
 
@@ -143,11 +144,11 @@ static cmill_status walk_all(api_call *call, array_job *self) {
     TRY(cmill_require_budget(call->context, stage.scratch_size, call->error));
     cmill_call_begin_stage(call, stage.name, stage.unit, self->y.count);
     TRY(cmill_call_report(call, 0));
-    line_set *set = aligned_alloc(CACHE_LINE, stage.scratch_size);
+    line_set *set = cmill_aligned_allocate(stage.scratch_size);
     if (!set) return FAIL_MEMORY(call->error, "working buffers");
     const cmill_status status = walk_bands(self, set, 0, 1, (band_progress){.call = call});
     self->found = set->found;
-    free(set);
+    cmill_aligned_free(set);
     call->run.devices = call->devices;
     return status;
 }
@@ -174,12 +175,12 @@ static cmill_status compare_rules(api_call *call, array_job *self, size_t axis) 
     self->plan.compares = true;
     self->plan.has_running = false;
     cmill_walk_arrange(walk);
-    line_set *set = aligned_alloc(CACHE_LINE, carve_set(self, NULL));
+    line_set *set = cmill_aligned_allocate(carve_set(self, NULL));
     if (!set) return FAIL_MEMORY(call->error, "working buffers");
     carve_set(self, set);
     const cmill_status status = cmill_walk_band(walk, set, 0, &(walk_reporter){stay_at_end, call});
     self->found.comparison = set->found.comparison;
-    free(set);
+    cmill_aligned_free(set);
     return status;
 }
 

@@ -12,7 +12,7 @@ cmill_status cmill_store_open(running_store *store, size_t lines, cmill_error *e
     store->blocks = calloc(lines + 1, sizeof(store_block));
     if (!store->blocks) return FAIL_MEMORY(error, "running integrals");
     TRY(cmill_temporary_open(&store->file, cmill_temporary_folder(NULL), error));
-    store->input = (input_file){.path = store->file.path, .descriptor = -1};
+    store->input = (input_file){.path = store->file.path, .descriptor = NO_FILE};
     store->columns = lines + 1;
     return CMILL_OK;
 }

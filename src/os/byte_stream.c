@@ -2,21 +2,15 @@
 #include "os/byte_stream.h"
 
 #include "base/error.h"
-#include "os/posix_file.h"
+#include "os/file_calls.h"
 #include "os/system_error.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { PIPE_POLL_MS = 20 };
 
-/* Reads until *got reaches `size` or the pipe ends. Each read is preceded by a poll. Besides
- * letting the waiter cancel, that waits for a named pipe to get a writer; a read before then would
- * report the end. */
+/* Reads until *got reaches `size` or the pipe ends. */
 static cmill_status read_pipe(byte_stream *stream, uint8_t *to, size_t size, size_t *got,
                               cmill_error *error) {
     while (*got < size && !stream->has_ended) {
@@ -29,9 +23,8 @@ static cmill_status read_pipe(byte_stream *stream, uint8_t *to, size_t size, siz
             stream->has_ended = filtered == 0;
             continue;
         }
-        struct pollfd watch = {.fd = stream->file.descriptor, .events = POLLIN};
-        if (poll(&watch, 1, PIPE_POLL_MS) <= 0) continue;
-        const ssize_t more = read(watch.fd, to + *got, size - *got);
+        const int64_t more =
+            cmill_fs_read_next(stream->file.descriptor, to + *got, size - *got, PIPE_POLL_MS);
         if (more < 0 && errno != EINTR && errno != EAGAIN)
             return cmill_fail_errno(error, errno, "read", stream->file.path);
         if (more > 0) *got += (size_t)more;
@@ -51,21 +44,20 @@ cmill_status cmill_stream_open(byte_stream *stream, const char *path, pipe_waite
     const bool is_stdin = strcmp(path, "-") == 0;
     *stream = (byte_stream){.file.path = is_stdin ? "standard input" : path, .waiter = waiter};
     input_file *file = &stream->file;
-    file->descriptor = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    struct stat facts;
-    if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0)
+    file->descriptor = is_stdin ? cmill_fs_open_standard_input() : cmill_fs_open(path, ACCESS_READ);
+    file_facts facts;
+    if (file->descriptor < 0 || !cmill_fs_describe(file->descriptor, &facts))
         return cmill_fail_errno(error, errno, "open", file->path);
-    if (S_ISDIR(facts.st_mode))
+    if (facts.kind == FILE_KIND_FOLDER)
         return FAIL_INPUT(error, PATH_FORMAT " is a folder; give a file", file->path);
-    file->identity = cmill_facts_from_stat(&facts).identity;
+    file->identity = facts.identity;
     /* Two kinds of regular file are read as pipes: those in /proc and /sys, which claim to be
      * empty, and a standard input that the shell has already read part of. */
     stream->is_regular =
-        S_ISREG(facts.st_mode) && facts.st_size > 0 && lseek(file->descriptor, 0, SEEK_CUR) == 0;
+        facts.kind == FILE_KIND_REGULAR && facts.size > 0 && cmill_fs_is_at_start(file->descriptor);
     if (!stream->is_regular)
         return read_pipe(stream, stream->start, sizeof stream->start, &stream->start_size, error);
-    file->size = (uint64_t)facts.st_size;
+    file->size = facts.size;
     return read_start(stream, error);
 }
 

@@ -1,11 +1,23 @@
-/* The text converter, over POSIX's iconv. */
+/* The text converter, over iconv. */
 #include "os/converter.h"
 
 #include "base/error.h"
 #include "os/system_error.h"
 
 #include <errno.h>
+
+#ifdef _WIN32
+#include "os/windows/iconv.h"
+#else
 #include <iconv.h>
+
+#define ICONV_HINT "; 'iconv -l' lists those that it does"
+
+static cmill_status load_iconv(cmill_error *error) {
+    (void)error;
+    return CMILL_OK;
+}
+#endif
 
 cmill_status cmill_converter_open(text_converter *converter, const char *encoding,
                                   cmill_error *error) {
@@ -13,6 +25,7 @@ cmill_status cmill_converter_open(text_converter *converter, const char *encodin
     /* iconv takes an empty name for the locale's encoding, and the locale must play no part. */
     if (!*encoding)
         return FAIL_INPUT(error, "the name of the encoding is empty; give one such as cp1251");
+    TRY(load_iconv(error));
     iconv_t handle = iconv_open("UTF-8", encoding);
     if ((intptr_t)handle != -1) {
         *converter = (text_converter){.is_open = true, .handle = handle};
@@ -21,8 +34,7 @@ cmill_status cmill_converter_open(text_converter *converter, const char *encodin
     if (errno == ENOMEM) return FAIL_MEMORY(error, "a converter of text");
     if (errno != EINVAL) return cmill_fail_errno(error, errno, "convert from", encoding);
     return FAIL_INPUT(error,
-                      "this system's iconv does not know the encoding " QUOTED_FORMAT
-                      "; 'iconv -l' lists those that it does",
+                      "this system's iconv does not know the encoding " QUOTED_FORMAT ICONV_HINT,
                       encoding);
 }
 

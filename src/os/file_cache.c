@@ -7,16 +7,14 @@
 #include "os/thread.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Threads take their work in order, so together they use only one or two files at a time. */
 enum { CACHED_FILES = 4 };
 
 typedef struct {
-    int descriptor;
+    file_handle descriptor;
     file_access access;
     int users;         /* how many have taken the descriptor and not given it back */
     uint64_t last_use; /* the cache's `uses` when it was last taken, or 0 if the entry is empty */
@@ -43,8 +41,8 @@ void cmill_file_cache_destroy(file_cache *cache) {
     free(cache);
 }
 
-static void close_descriptor(file_cache *cache, int descriptor) {
-    if (close(descriptor) != 0 && errno != EINTR) cache->failure = errno;
+static void close_descriptor(file_cache *cache, file_handle descriptor) {
+    if (!cmill_fs_close(descriptor)) cache->failure = errno;
 }
 
 static void empty_entry(file_cache *cache, cache_entry *entry) {
@@ -52,19 +50,16 @@ static void empty_entry(file_cache *cache, cache_entry *entry) {
     entry->last_use = 0;
 }
 
-static int use_entry(file_cache *cache, cache_entry *entry) {
+static file_handle use_entry(file_cache *cache, cache_entry *entry) {
     cache->uses++;
     entry->last_use = cache->uses;
     entry->users++;
     return entry->descriptor;
 }
 
-/* Returns a descriptor, or -1 with errno set. The caller holds the lock. If every entry is in use,
- * the file is opened but not cached, and is closed when it is given back. */
-static int take_locked(file_cache *cache, const char *path, file_access access) {
-    static const int flags[] = {[ACCESS_READ] = O_RDONLY | O_NONBLOCK | O_NOCTTY,
-                                [ACCESS_WRITE] = O_WRONLY,
-                                [ACCESS_WRITE_OR_CREATE] = O_WRONLY | O_CREAT};
+/* Returns a descriptor, or NO_FILE with errno set. The caller holds the lock. If every entry is in
+ * use, the file is opened but not cached, and is closed when it is given back. */
+static file_handle take_locked(file_cache *cache, const char *path, file_access access) {
     cache_entry *oldest = NULL; /* among those that are not in use */
     for (cache_entry *entry = cache->entries; entry < cache->entries + CACHED_FILES; entry++) {
         if (entry->last_use && entry->access == access && strcmp(entry->path, path) == 0)
@@ -72,7 +67,7 @@ static int take_locked(file_cache *cache, const char *path, file_access access) 
         if (entry->users == 0 && (!oldest || entry->last_use < oldest->last_use)) oldest = entry;
     }
     if (oldest) empty_entry(cache, oldest);
-    const int descriptor = open(path, flags[access] | O_CLOEXEC, 0666);
+    const file_handle descriptor = cmill_fs_open(path, access);
     if (descriptor < 0 || !oldest || strlen(path) >= PATH_CAPACITY) return descriptor;
     *oldest = (cache_entry){.descriptor = descriptor, .access = access};
     memcpy(oldest->path, path, strlen(path) + 1);
@@ -98,7 +93,7 @@ cmill_status cmill_file_cache_take_input(file_cache *cache, const char *path, in
     return status == CMILL_ERROR_MEMORY ? status : CMILL_ERROR_IO;
 }
 
-static cache_entry *find_entry(file_cache *cache, int descriptor) {
+static cache_entry *find_entry(file_cache *cache, file_handle descriptor) {
     for (cache_entry *entry = cache->entries; entry < cache->entries + CACHED_FILES; entry++)
         if (entry->last_use && entry->descriptor == descriptor) return entry;
     return NULL;

@@ -3,6 +3,7 @@
 #ifndef CMILL_OS_FILE_CACHE_H
 #define CMILL_OS_FILE_CACHE_H
 
+#include "os/file_calls.h"
 #include "os/input_file.h"
 
 typedef struct file_cache file_cache;
@@ -12,8 +13,6 @@ file_cache *cmill_file_cache_create(void);
 
 /* Closes the files and frees the cache, which may be NULL. */
 void cmill_file_cache_destroy(file_cache *cache);
-
-typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_WRITE_OR_CREATE } file_access;
 
 /* Gets a handle for the file at `path`, which is opened unless the cache has it open with this
  * access. Returns 0, or the system's error code. Any thread may call it. */

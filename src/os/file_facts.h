@@ -5,8 +5,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The system's handle of an open file or folder. Code outside os/ only passes it on. */
+/* The system's handle of an open file or folder, which is never negative. Code outside os/ only
+ * passes it on. Windows documents that only the low 32 bits of its handles matter. */
 typedef int file_handle;
+enum { NO_FILE = -1 };
+
+/* FILE_KIND_OTHER is a pipe or a device. */
+typedef enum { FILE_KIND_REGULAR, FILE_KIND_FOLDER, FILE_KIND_LINK, FILE_KIND_OTHER } file_kind;
 
 /* Identifies a file, whichever path led to it. */
 typedef struct {
@@ -18,7 +23,7 @@ static inline bool same_file(file_identity a, file_identity b) {
 }
 
 typedef struct {
-    bool is_regular; /* false for a folder, a pipe or a device */
+    file_kind kind;
     uint64_t size;
     file_identity identity;
     /* Both times are in nanoseconds. A program can set `modified` to any time. `status_changed`

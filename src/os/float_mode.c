@@ -12,6 +12,7 @@
 typedef struct {
     bool is_default; /* If so, `environment` is not filled in. */
     fenv_t environment;
+    unsigned sse_control;
 } saved_mode;
 
 _Static_assert(sizeof(saved_mode) <= sizeof(cmill_float_mode), "the public struct must hold ours");
@@ -36,10 +37,25 @@ static void set_default(void) {
 #endif
 }
 
+static void save(saved_mode *mode) {
+    fegetenv(&mode->environment);
+#ifdef __SSE__
+    mode->sse_control = _mm_getcsr();
+#endif
+}
+
+static void restore(const saved_mode *mode) {
+    fesetenv(&mode->environment);
+#ifdef __SSE__
+    /* MinGW-w64's call does not bring back flush-to-zero and denormals-are-zero. */
+    _mm_setcsr(mode->sse_control);
+#endif
+}
+
 void cmill_float_mode_reset(cmill_float_mode *saved) {
     saved_mode current = {.is_default = is_known_default()};
     if (!current.is_default) {
-        fegetenv(&current.environment);
+        save(&current);
         set_default();
     }
     if (saved) memcpy(saved, &current, sizeof current);
@@ -50,7 +66,7 @@ void cmill_float_mode_restore(const cmill_float_mode *saved) {
     saved_mode earlier;
     memcpy(&earlier, saved, sizeof earlier);
     if (!earlier.is_default)
-        fesetenv(&earlier.environment);
+        restore(&earlier);
     else if (!is_known_default())
         set_default();
 }

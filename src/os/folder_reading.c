@@ -1,29 +1,15 @@
 /* Opens the files of a folder through its descriptor, and compares their sizes and times later. */
-#define _GNU_SOURCE /* O_PATH */
 #include "os/folder_reading.h"
 
 #include "base/error.h"
+#include "os/file_calls.h"
 #include "os/folder_listing.h"
-#include "os/posix_file.h"
+#include "os/name_calls.h"
 #include "os/system_error.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-/* Reading a folder's files needs no permission to list it, so it is opened without asking for that
- * permission where the system allows. */
-#if defined(O_PATH)
-#define FOLDER_ACCESS O_PATH
-#elif defined(O_SEARCH)
-#define FOLDER_ACCESS O_SEARCH
-#else
-#define FOLDER_ACCESS O_RDONLY
-#endif
 
 struct opened_entry {
     opened_entry *next;
@@ -33,17 +19,15 @@ struct opened_entry {
 
 cmill_status cmill_reading_start(folder_reading *reading, const char *path, cmill_error *error) {
     *reading = (folder_reading){.path = path};
-    reading->folder = open(path, FOLDER_ACCESS | O_CLOEXEC | O_NONBLOCK);
-    struct stat facts;
-    if (reading->folder < 0 || fstat(reading->folder, &facts) != 0)
+    reading->folder = cmill_fs_open(path, ACCESS_FOLDER);
+    if (reading->folder < 0 || !cmill_fs_describe(reading->folder, &reading->facts))
         return cmill_fail_errno(error, errno, "open", path);
-    reading->facts = cmill_facts_from_stat(&facts);
     return CMILL_OK;
 }
 
 void cmill_reading_end(folder_reading *reading) {
-    if (reading->folder >= 0) close(reading->folder);
-    reading->folder = -1;
+    if (reading->folder >= 0) cmill_fs_close(reading->folder);
+    reading->folder = NO_FILE;
     while (reading->entries) {
         opened_entry *entry = reading->entries;
         reading->entries = entry->next;
@@ -67,7 +51,7 @@ cmill_status cmill_reading_open(folder_reading *reading, input_file *file, const
         return FAIL_MEMORY(error, "the list of files");
     }
     entry->next = reading->entries;
-    entry->facts = (file_facts){.is_regular = true,
+    entry->facts = (file_facts){.kind = FILE_KIND_REGULAR,
                                 .size = file->size,
                                 .identity = file->identity,
                                 .modified = file->modified,
@@ -80,24 +64,26 @@ cmill_status cmill_reading_open(folder_reading *reading, input_file *file, const
 bool cmill_reading_is_locked(const folder_reading *reading, const char *name) {
     input_file lock;
     if (cmill_input_open_in(&lock, reading->folder, name, name, NULL) != CMILL_OK) return false;
-    const bool is_locked = flock(lock.descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    const bool is_locked = cmill_fs_is_locked(lock.descriptor);
     cmill_input_close(&lock);
     return is_locked;
 }
 
-static bool has_changed(file_handle folder, const char *name, const file_facts *before) {
-    file_facts now;
-    if (!cmill_folder_describe_entry(folder, name, &now)) return true;
-    return !same_file(now.identity, before->identity) || now.size != before->size ||
-           now.modified != before->modified || now.status_changed != before->status_changed;
+static bool differ(const file_facts *now, const file_facts *before) {
+    return !same_file(now->identity, before->identity) || now->size != before->size ||
+           now->modified != before->modified || now->status_changed != before->status_changed;
 }
 
 bool cmill_reading_has_changed_file(const folder_reading *reading) {
+    file_facts now;
     for (const opened_entry *entry = reading->entries; entry; entry = entry->next)
-        if (has_changed(reading->folder, entry->name, &entry->facts)) return true;
+        if (!cmill_folder_describe_entry(reading->folder, entry->name, &now) ||
+            differ(&now, &entry->facts))
+            return true;
     return false;
 }
 
 bool cmill_reading_has_changed_folder(const folder_reading *reading) {
-    return has_changed(AT_FDCWD, reading->path, &reading->facts);
+    file_facts now;
+    return !cmill_fs_describe_target(reading->path, &now) || differ(&now, &reading->facts);
 }

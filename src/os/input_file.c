@@ -1,28 +1,20 @@
-/* Opens, reads, digests and maps regular files with POSIX calls. */
+/* Opens, reads, digests and maps regular files. */
 #include "os/input_file.h"
 
 #include "base/digest.h"
 #include "base/error.h"
-#include "os/posix_file.h"
+#include "os/file_calls.h"
 #include "os/system_error.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-/* Larger reads are split, because macOS refuses a read of 2 GiB. */
-#define MAX_READ_SIZE (1024 * MIB)
 
 cmill_status cmill_input_describe(input_file *file, cmill_error *error) {
-    struct stat facts;
-    if (fstat(file->descriptor, &facts) != 0)
+    file_facts found;
+    if (!cmill_fs_describe(file->descriptor, &found))
         return cmill_fail_errno(error, errno, "read", file->path);
-    if (!S_ISREG(facts.st_mode))
+    if (found.kind != FILE_KIND_REGULAR)
         return FAIL_INPUT(error, PATH_FORMAT " is a %s; give a regular file", file->path,
-                          S_ISDIR(facts.st_mode) ? "folder" : "pipe or device");
-    const file_facts found = cmill_facts_from_stat(&facts);
+                          found.kind == FILE_KIND_FOLDER ? "folder" : "pipe or device");
     file->size = found.size;
     file->identity = found.identity;
     file->modified = found.modified;
@@ -30,24 +22,28 @@ cmill_status cmill_input_describe(input_file *file, cmill_error *error) {
     return CMILL_OK;
 }
 
-cmill_status cmill_input_open(input_file *file, const char *path, cmill_error *error) {
-    return cmill_input_open_in(file, AT_FDCWD, path, path, error);
-}
-
-cmill_status cmill_input_open_in(input_file *file, file_handle folder, const char *name,
-                                 const char *path, cmill_error *error) {
-    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-    *file = (input_file){.path = path, .descriptor = openat(folder, name, flags)};
-    if (file->descriptor < 0) return cmill_fail_errno(error, errno, "open", path);
+/* Takes the result of opening `path`. */
+static cmill_status take_opened(input_file *file, file_handle opened, const char *path,
+                                cmill_error *error) {
+    *file = (input_file){.path = path, .descriptor = opened};
+    if (opened < 0) return cmill_fail_errno(error, errno, "open", path);
     const cmill_status status = cmill_input_describe(file, error);
     if (status != CMILL_OK) cmill_input_close(file);
     return status;
 }
 
+cmill_status cmill_input_open(input_file *file, const char *path, cmill_error *error) {
+    return take_opened(file, cmill_fs_open(path, ACCESS_READ), path, error);
+}
+
+cmill_status cmill_input_open_in(input_file *file, file_handle folder, const char *name,
+                                 const char *path, cmill_error *error) {
+    return take_opened(file, cmill_fs_open_in(folder, name), path, error);
+}
+
 void cmill_input_close(input_file *file) {
-    if (file->descriptor >= 0) close(file->descriptor);
-    file->descriptor = -1;
+    if (file->descriptor >= 0) cmill_fs_close(file->descriptor);
+    file->descriptor = NO_FILE;
 }
 
 static cmill_status fail_cut_short(const input_file *file, cmill_error *error) {
@@ -59,8 +55,8 @@ static cmill_status fail_cut_short(const input_file *file, cmill_error *error) {
 cmill_status cmill_input_read(const input_file *file, void *to, uint64_t size, uint64_t offset,
                               cmill_error *error) {
     for (uint64_t done = 0; done < size;) {
-        const ssize_t got = pread(file->descriptor, (char *)to + done,
-                                  min_u64(size - done, MAX_READ_SIZE), (off_t)(offset + done));
+        const int64_t got =
+            cmill_fs_read(file->descriptor, (char *)to + done, size - done, offset + done);
         if (got == 0) return fail_cut_short(file, error);
         if (got > 0) done += (uint64_t)got;
         if (got < 0 && errno != EINTR) return cmill_fail_errno(error, errno, "read", file->path);
@@ -94,11 +90,10 @@ cmill_status cmill_input_check_size(const input_file *file, uint64_t end, cmill_
 
 bool cmill_input_map_lazily(const input_file *file, file_window *window, uint64_t size,
                             uint64_t offset) {
-    /* A mapping must start at a whole page, so it may have some bytes before `offset`. */
-    const uint64_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE);
-    void *base =
-        mmap(NULL, lead + size, PROT_READ, MAP_SHARED, file->descriptor, (off_t)(offset - lead));
-    if (base == MAP_FAILED) return false;
+    /* A mapping cannot start just anywhere, so it may have some bytes before `offset`. */
+    const uint64_t lead = offset % cmill_fs_mapping_step();
+    void *base = cmill_fs_map(file->descriptor, lead + size, offset - lead);
+    if (!base) return false;
     *window = (file_window){(const uint8_t *)base + lead, base, lead + size};
     return true;
 }
@@ -114,6 +109,6 @@ bool cmill_input_map(const input_file *file, file_window *window, uint64_t size,
 }
 
 void cmill_input_unmap(file_window *window) {
-    if (window->base) munmap(window->base, window->size);
+    if (window->base) cmill_fs_unmap(window->base, window->size);
     *window = (file_window){0};
 }

@@ -4,13 +4,18 @@
 #define CMILL_OS_LIBRARY_H
 
 #include "checkmill/core.h"
+#include "os/library_names.h"
 
 /* Tries each of `names`, a list that ends with NULL, and returns the first library that loads. If
- * none does, it returns NULL, and `error` has the system loader's message about the last. */
+ * none does, it returns NULL, and `error` has the system loader's message about the last. The
+ * current folder is never searched on Windows. */
 void *cmill_library_open(const char *const *names, cmill_error *error);
 
 /* Returns the library `name` if the process has loaded it already, and otherwise NULL. */
 void *cmill_library_find_loaded(const char *name);
+
+/* Returns the address of a function of the library, or NULL. */
+void *cmill_library_function(void *library, const char *name);
 
 /* Fills `table`, a struct of function pointers, with the functions that `names` lists in the same
  * order. The list ends with NULL. Fails if the library lacks one of them. */

@@ -1,4 +1,4 @@
-/* Makes large allocations directly from the operating system. */
+/* Makes large allocations directly from the operating system, and aligned ones from the heap. */
 #ifndef CMILL_OS_MEMORY_H
 #define CMILL_OS_MEMORY_H
 
@@ -14,7 +14,8 @@ typedef struct {
 } pages;
 
 /* Allocates at least `size` bytes, and returns false if the system refuses. `huge` asks for huge
- * pages, which save random reads a page walk but are committed 2 MiB at a time. */
+ * pages, which save random reads a page walk but are committed 2 MiB at a time. Only Linux
+ * grants them. */
 bool cmill_pages_allocate(pages *memory, uint64_t size, bool huge);
 
 /* Frees the pages and zeroes the struct. It is harmless on a zeroed struct. */
@@ -26,5 +27,11 @@ void cmill_pages_release(pages *memory);
  * are released, but only once that check has passed. */
 cmill_status cmill_pages_reserve(pages *memory, uint64_t size, const char *what,
                                  cmill_error *error);
+
+/* Returns a block that is aligned to a cache line, or NULL. `size` is a multiple of CACHE_LINE. */
+void *cmill_aligned_allocate(size_t size);
+
+/* Frees such a block, which may be NULL. On Windows, `free` cannot. */
+void cmill_aligned_free(void *block);
 
 #endif

@@ -1,19 +1,18 @@
-/* Creates, writes and syncs files and folders through POSIX. */
+/* Creates, writes and syncs files and folders. */
 #include "os/new_file.h"
 
 #include "base/error.h"
-#include "os/path.h"
-#include "os/posix_file.h"
+#include "os/file_calls.h"
+#include "os/file_writing.h"
+#include "os/folder_listing.h"
+#include "os/name_calls.h"
 #include "os/system_error.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 cmill_status cmill_new_file_open(input_file *file, const char *path, cmill_error *error) {
-    *file = (input_file){.path = path,
-                         .descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)};
+    *file = (input_file){.path = path, .descriptor = cmill_fs_create(path, NULL)};
     return file->descriptor >= 0 ? CMILL_OK : cmill_fail_errno(error, errno, "create", path);
 }
 
@@ -29,39 +28,46 @@ cmill_status cmill_new_file_write(const input_file *file, const void *from, uint
 }
 
 cmill_status cmill_new_file_sync(const input_file *file, cmill_error *error) {
-#ifdef F_FULLFSYNC
-    /* On macOS, fsync leaves the data in the drive's cache. Not every file system has this. */
-    if (fcntl(file->descriptor, F_FULLFSYNC) == 0) return CMILL_OK;
-#endif
-    if (fsync(file->descriptor) == 0) return CMILL_OK;
+    if (cmill_fs_sync_fully(file->descriptor)) return CMILL_OK;
     return cmill_fail_errno(error, errno, "write", file->path);
 }
 
 cmill_status cmill_sync_names(const char *folder, cmill_error *error) {
-    const int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0) return cmill_fail_errno(error, errno, "open", folder);
-    /* EINVAL comes from a file system on which a folder cannot be synced. */
-    const int code = fsync(descriptor) == 0 || errno == EINVAL ? 0 : errno;
-    close(descriptor);
-    return code ? cmill_fail_errno(error, code, "write", folder) : CMILL_OK;
+    return cmill_fs_sync_folder(folder) ? CMILL_OK
+                                        : cmill_fail_errno(error, errno, "write", folder);
 }
 
 void cmill_delete_file(const char *folder, const char *name) {
     char path[PATH_CAPACITY];
-    if (cmill_join_path(path, folder, name)) unlink(path);
+    if (cmill_join_path(path, folder, name)) cmill_fs_delete(path);
+}
+
+static cmill_status delete_entry(void *state, file_handle folder, const char *name,
+                                 cmill_error *error) {
+    (void)folder;
+    (void)error;
+    const char *const *path = state;
+    cmill_delete_file(*path, name);
+    return CMILL_OK;
+}
+
+void cmill_delete_flat_folder(const char *path) {
+    file_facts facts;
+    if (!cmill_fs_describe_name(path, &facts) || facts.kind != FILE_KIND_FOLDER) return;
+    cmill_folder_visit(path, delete_entry, &path, NULL);
+    cmill_fs_delete_folder(path);
 }
 
 cmill_status cmill_make_folders(const char *path, cmill_error *error) {
     char part[PATH_CAPACITY];
     const size_t length = strlen(path);
     if (length >= sizeof part) return cmill_fail_errno(error, ENAMETOOLONG, "create", path);
-    for (size_t end = 1; end <= length; end++) {
-        if (end < length && path[end] != '/') continue;
+    for (size_t end = cmill_root_length(path) + 1; end <= length; end++) {
+        if (end < length && !is_separator(path[end])) continue;
         memcpy(part, path, end);
         part[end] = '\0';
-        struct stat facts;
-        if (stat(part, &facts) == 0) continue;
-        if (mkdir(part, 0777) != 0 && errno != EEXIST)
+        if (cmill_path_exists(part)) continue;
+        if (!cmill_fs_make_folder(part, NULL) && errno != EEXIST)
             return cmill_fail_errno(error, errno, "create", part);
         cmill_sync_folder_of(part);
     }
@@ -69,13 +75,10 @@ cmill_status cmill_make_folders(const char *path, cmill_error *error) {
 }
 
 bool cmill_folder_is_writable(const char *folder) {
-    return access(folder, W_OK) == 0;
+    return cmill_fs_may_add_to(folder);
 }
 
 bool cmill_describe_file(const char *folder, const char *name, file_facts *facts) {
     char path[PATH_CAPACITY];
-    struct stat found;
-    if (!cmill_join_path(path, folder, name) || stat(path, &found) != 0) return false;
-    *facts = cmill_facts_from_stat(&found);
-    return true;
+    return cmill_join_path(path, folder, name) && cmill_fs_describe_target(path, facts);
 }

@@ -24,6 +24,10 @@ cmill_status cmill_sync_names(const char *folder, cmill_error *error);
 /* Deletes the file `name` of a folder, if it can. */
 void cmill_delete_file(const char *folder, const char *name);
 
+/* Deletes a folder and its files, as far as it can. It follows no link, and leaves a folder that
+ * has subfolders. */
+void cmill_delete_flat_folder(const char *path);
+
 /* Creates a folder and those above it, where they are absent, and makes their names durable. */
 cmill_status cmill_make_folders(const char *path, cmill_error *error);
 

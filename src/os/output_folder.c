@@ -5,38 +5,18 @@
  *   new    the folder that is being written
  *   old    the replaced folder, if the system could not exchange the two in one step
  */
-#define _GNU_SOURCE /* renameat2, statx */
 #include "os/output_folder.h"
 
 #include "base/error.h"
+#include "os/file_writing.h"
 #include "os/folder_listing.h"
-#include "os/posix_file.h"
+#include "os/name_calls.h"
+#include "os/new_file.h"
 #include "os/system_error.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-static cmill_status delete_entry(void *state, file_handle folder, const char *name,
-                                 cmill_error *error) {
-    (void)state;
-    (void)error;
-    unlinkat(folder, name, 0);
-    return CMILL_OK;
-}
-
-/* Deletes a folder and its files. It follows no link, and leaves a folder that has subfolders. */
-static void delete_folder(const char *path) {
-    struct stat facts;
-    if (lstat(path, &facts) != 0 || !S_ISDIR(facts.st_mode)) return;
-    cmill_folder_visit(path, delete_entry, NULL, NULL);
-    rmdir(path);
-}
 
 /* ---- Opening ---- */
 
@@ -49,9 +29,9 @@ static bool set_paths(output_folder *folder) {
         errno = ENAMETOOLONG;
         return false;
     }
-    while (length > 1 && trimmed[length - 1] == '/') length--;
+    while (length > cmill_root_length(trimmed) && is_separator(trimmed[length - 1])) length--;
     trimmed[length] = '\0';
-    if (!realpath(trimmed, folder->target) &&
+    if (!cmill_fs_real_path(folder->target, trimmed) &&
         (errno != ENOENT || !cmill_resolve_target(folder->target, trimmed)))
         return false;
 
@@ -68,17 +48,12 @@ static bool set_paths(output_folder *folder) {
            cmill_join_path(folder->lock_path, hidden, "lock");
 }
 
-static bool is_mount_point(const char *path, const struct stat *facts) {
-#ifdef STATX_ATTR_MOUNT_ROOT
-    struct statx more;
-    if (statx(AT_FDCWD, path, 0, 0, &more) == 0 && more.stx_attributes & STATX_ATTR_MOUNT_ROOT)
-        return true;
-#endif
+static bool is_mount_point(const char *path, const file_facts *facts) {
+    if (cmill_fs_is_mount_root(path)) return true;
     /* This test alone would miss a bind mount from the same device. */
-    char parent[PATH_CAPACITY];
-    struct stat above;
-    return cmill_join_path(parent, path, "..") && stat(parent, &above) == 0 &&
-           above.st_dev != facts->st_dev;
+    file_facts above;
+    return cmill_describe_file(path, "..", &above) &&
+           above.identity.device != facts->identity.device;
 }
 
 static cmill_status note_entry(void *has_entries, file_handle folder, const char *name,
@@ -94,16 +69,15 @@ static cmill_status note_entry(void *has_entries, file_handle folder, const char
  * *has_entries to whether it is a folder that is not empty. */
 static cmill_status check_target(const output_folder *folder, bool *has_entries,
                                  cmill_error *error) {
-    struct stat facts, current;
+    file_facts facts, current;
     *has_entries = false;
-    if (stat(folder->target, &facts) != 0)
+    if (!cmill_fs_describe_target(folder->target, &facts))
         return errno == ENOENT ? CMILL_OK : cmill_fail_errno(error, errno, "create", folder->path);
-    if (!S_ISDIR(facts.st_mode))
+    if (facts.kind != FILE_KIND_FOLDER)
         return FAIL_EXISTS(error, PATH_FORMAT " is a file; name a new folder", folder->path);
     TRY(cmill_folder_visit(folder->target, note_entry, has_entries, error));
     if (*has_entries) TRY(folder->check_replaceable(folder->target, folder->check_state, error));
-    if (stat(".", &current) == 0 && current.st_dev == facts.st_dev &&
-        current.st_ino == facts.st_ino)
+    if (cmill_fs_describe_target(".", &current) && same_file(current.identity, facts.identity))
         return FAIL_INPUT(error,
                           PATH_FORMAT " is the current folder, which would be replaced under "
                                       "its user; run this from another",
@@ -113,27 +87,34 @@ static cmill_status check_target(const output_folder *folder, bool *has_entries,
                           PATH_FORMAT " is a mount point, which cannot be replaced in one step; "
                                       "name a new folder inside it",
                           folder->path);
-    if (*has_entries && access(folder->target, W_OK) != 0)
+    if (*has_entries && !cmill_fs_may_add_to(folder->target))
         return cmill_fail_errno(error, errno, "replace", folder->path);
+    if (cmill_fs_folder_is_held(folder->target))
+        return FAIL_BUSY(error,
+                         PATH_FORMAT " has a file open in this or another program, so Windows "
+                                     "cannot replace it; close that, or name another folder",
+                         folder->path);
     return CMILL_OK;
 }
 
 /* Creates the hidden folder if it is not there, and locks it against other writers. */
 static cmill_status take_lock(output_folder *folder, cmill_error *error) {
-    struct stat named, held;
-    if ((mkdir(folder->hidden, 0777) != 0 && errno != EEXIST) || lstat(folder->hidden, &named) != 0)
+    file_facts named, held;
+    if ((!cmill_fs_make_folder(folder->hidden, NULL) && errno != EEXIST) ||
+        !cmill_fs_describe_name(folder->hidden, &named))
         return cmill_fail_errno(error, errno, "create a folder beside", folder->path);
-    if (!S_ISDIR(named.st_mode))
+    if (named.kind != FILE_KIND_FOLDER)
         return FAIL_EXISTS(error, PATH_FORMAT " is in the way; move it", folder->hidden);
-    folder->lock = open(folder->lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    folder->lock = cmill_fs_open(folder->lock_path, ACCESS_LOCK_OR_CREATE);
     if (folder->lock < 0) return cmill_fail_errno(error, errno, "create", folder->lock_path);
     /* If the file system has no locks, a second writer cannot be detected, and this one goes on.
      * The locked file must also still be the one at the path, since its last holder may have
      * deleted it just after it was opened here. */
-    if ((flock(folder->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
-        fstat(folder->lock, &held) != 0 || stat(folder->lock_path, &named) != 0 ||
-        held.st_ino != named.st_ino) {
-        close(folder->lock);
+    if ((!cmill_fs_try_lock(folder->lock) && errno == EWOULDBLOCK) ||
+        !cmill_fs_describe(folder->lock, &held) ||
+        !cmill_fs_describe_target(folder->lock_path, &named) ||
+        !same_file(held.identity, named.identity)) {
+        cmill_fs_close(folder->lock);
         return FAIL_BUSY(error,
                          "another process is writing " PATH_FORMAT
                          "; wait for it, or name another folder",
@@ -147,25 +128,12 @@ static cmill_status take_lock(output_folder *folder, cmill_error *error) {
  * as `fresh` exists, it has not taken the target's place, and `old` is the only copy of the target
  * and is put back. If that fails, both are kept and it returns false. */
 static bool recover_and_clear(const output_folder *folder) {
-    if (access(folder->fresh, F_OK) != 0 && errno == ENOENT)
-        delete_folder(folder->old);
-    else if (rename(folder->old, folder->target) != 0 && errno != ENOENT)
+    if (!cmill_path_exists(folder->fresh) && errno == ENOENT)
+        cmill_delete_flat_folder(folder->old);
+    else if (!cmill_fs_rename(folder->old, folder->target) && errno != ENOENT)
         return false;
-    delete_folder(folder->fresh);
+    cmill_delete_flat_folder(folder->fresh);
     return true;
-}
-
-/* Gives the new folder, while it is still empty, the owner, group and permissions of the target.
- * The calls fail only where the file system has no owners or permissions, or for an owner or group
- * that this process may not give away. */
-static void inherit_access(const output_folder *folder) {
-    struct stat facts;
-    if (stat(folder->target, &facts) != 0) return;
-    const bool has_same_group = chown(folder->fresh, facts.st_uid, facts.st_gid) == 0 ||
-                                chown(folder->fresh, (uid_t)-1, facts.st_gid) == 0;
-    /* If the group could not be kept, the new group gets no more rights than everyone had. */
-    const mode_t kept = has_same_group ? 07777 : (mode_t)(07707 | (facts.st_mode & S_IRWXO) << 3);
-    (void)chmod(folder->fresh, (facts.st_mode & kept) | S_IRWXU);
 }
 
 static cmill_status start(output_folder *folder, const char *path, cmill_error *error) {
@@ -183,7 +151,7 @@ cmill_status cmill_folder_open(output_folder *folder, const char *path,
     bool has_entries;
     /* Unless an earlier run has left something to recover, the target is checked before anything is
      * created, so that a refusal changes nothing on the disk. */
-    if (access(folder->hidden, F_OK) != 0) TRY(check_target(folder, &has_entries, error));
+    if (!cmill_path_exists(folder->hidden)) TRY(check_target(folder, &has_entries, error));
     TRY(take_lock(folder, error));
     if (!recover_and_clear(folder))
         return FAIL_EXISTS(error,
@@ -191,18 +159,17 @@ cmill_status cmill_folder_open(output_folder *folder, const char *path,
                                        "is taken; move it or delete it",
                            folder->old);
     TRY(check_target(folder, &has_entries, error));
-    if (mkdir(folder->fresh, 0777) != 0)
+    if (!cmill_fs_make_folder(folder->fresh, folder->target))
         return errno == EEXIST
                    ? FAIL_EXISTS(error, PATH_FORMAT " is in the way; move it", folder->fresh)
                    : cmill_fail_errno(error, errno, "create", folder->fresh);
-    inherit_access(folder);
     return CMILL_OK;
 }
 
 cmill_status cmill_folder_mark(const output_folder *folder, uint64_t mark, cmill_error *error) {
     TRY(cmill_write_at(folder->lock, folder->lock_path, &mark, sizeof mark, 0, error));
-    return fsync(folder->lock) == 0 ? CMILL_OK
-                                    : cmill_fail_errno(error, errno, "write", folder->lock_path);
+    return cmill_fs_sync(folder->lock) ? CMILL_OK
+                                       : cmill_fail_errno(error, errno, "write", folder->lock_path);
 }
 
 cmill_status cmill_folder_join(output_folder *folder, const char *path, uint64_t mark,
@@ -221,7 +188,7 @@ cmill_status cmill_folder_join(output_folder *folder, const char *path, uint64_t
 
 typedef struct {
     file_cache *cache;
-    int descriptor;
+    file_handle descriptor;
     char shown[PATH_CAPACITY]; /* the path that it will have after the commit, for messages */
 } folder_file;
 
@@ -272,7 +239,7 @@ cmill_status cmill_folder_read(const output_folder *folder, const char *name, vo
 
 void cmill_folder_delete(const output_folder *folder, const char *name) {
     char path[PATH_CAPACITY];
-    if (cmill_join_path(path, folder->fresh, name)) unlink(path);
+    if (cmill_join_path(path, folder->fresh, name)) cmill_fs_delete(path);
 }
 
 cmill_status cmill_folder_flush(const output_folder *folder, cmill_error *error) {
@@ -288,7 +255,7 @@ cmill_status cmill_folder_sync_file(const output_folder *folder, const char *nam
                                     cmill_error *error) {
     folder_file file;
     TRY(open_file(&file, folder, name, ACCESS_WRITE, error));
-    return close_file(&file, fsync(file.descriptor) == 0
+    return close_file(&file, cmill_fs_sync(file.descriptor)
                                  ? CMILL_OK
                                  : cmill_fail_errno(error, errno, "write", file.shown));
 }
@@ -307,36 +274,22 @@ static cmill_status sync_entry(void *state, file_handle parent, const char *name
     return CMILL_OK;
 }
 
-/* Swaps two folders in one atomic step. Returns false if the system or the file system cannot. */
-static bool exchange(const char *a, const char *b) {
-#if defined(RENAME_EXCHANGE)
-    return renameat2(AT_FDCWD, a, AT_FDCWD, b, RENAME_EXCHANGE) == 0;
-#elif defined(RENAME_SWAP)
-    return renamex_np(a, b, RENAME_SWAP) == 0;
-#else
-    (void)a;
-    (void)b;
-    return false;
-#endif
-}
-
 cmill_status cmill_folder_sync(const output_folder *folder, uint64_t *size, cmill_error *error) {
     folder_sync sync = {folder, 0};
     TRY(cmill_folder_visit(folder->fresh, sync_entry, &sync, error));
     *size = sync.size;
-    char inside[PATH_CAPACITY];
-    if (cmill_join_path(inside, folder->fresh, ".")) cmill_sync_folder_of(inside);
+    (void)cmill_fs_sync_folder(folder->fresh);
     return cmill_folder_flush(folder, error);
 }
 
 /* Returns false, with errno set, if the new folder did not take the target's place. */
 static bool put_in_place(const output_folder *folder, bool target_has_entries) {
     if (target_has_entries) {
-        if (exchange(folder->fresh, folder->target)) return true;
-        /* Some file systems, such as NFS, cannot exchange, so the target is moved aside first. */
-        if (rename(folder->target, folder->old) != 0) return false;
+        if (cmill_fs_exchange(folder->fresh, folder->target)) return true;
+        /* Windows and NFS cannot exchange, so the target is moved aside first. */
+        if (!cmill_fs_rename(folder->target, folder->old)) return false;
     }
-    return rename(folder->fresh, folder->target) == 0;
+    return cmill_fs_rename(folder->fresh, folder->target);
 }
 
 cmill_status cmill_folder_commit(output_folder *folder, cmill_error *error) {
@@ -351,7 +304,7 @@ cmill_status cmill_folder_commit(output_folder *folder, cmill_error *error) {
 bool cmill_folder_may_reappear(const char *path) {
     output_folder folder = {.path = path};
     /* `old` is deleted only after the target is back, so looking in this order cannot miss both. */
-    return (set_paths(&folder) && access(folder.old, F_OK) == 0) || access(path, F_OK) == 0;
+    return (set_paths(&folder) && cmill_path_exists(folder.old)) || cmill_path_exists(path);
 }
 
 void cmill_folder_close(output_folder *folder) {
@@ -359,8 +312,8 @@ void cmill_folder_close(output_folder *folder) {
     folder->open_files = NULL;
     if (!folder->is_open) return;
     recover_and_clear(folder);
-    unlink(folder->lock_path);
-    close(folder->lock);
-    rmdir(folder->hidden);
+    cmill_fs_delete(folder->lock_path);
+    cmill_fs_close(folder->lock);
+    cmill_fs_delete_folder(folder->hidden);
     folder->is_open = false;
 }

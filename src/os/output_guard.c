@@ -3,19 +3,18 @@
 
 #include "base/error.h"
 #include "os/input_file.h"
+#include "os/name_calls.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* Fails if `path` is a file that is open for writing. After a replacement, its descriptor would go
  * on writing to the old file, where nobody can read it. An empty file may still be replaced, since
  * `--out /dev/stdout > out.npy` is a way to name a new one. */
 static cmill_status check_not_open_file(const char *path, const char *target, bool names_descriptor,
                                         cmill_error *error) {
-    struct stat facts;
-    if (stat(path, &facts) != 0) return CMILL_OK;
+    file_facts facts;
+    if (!cmill_fs_describe_target(path, &facts)) return CMILL_OK;
     if (names_descriptor && !cmill_paths_are_one_file(target, path))
         return FAIL_INPUT(error,
                           "cannot write " PATH_FORMAT
@@ -23,12 +22,12 @@ static cmill_status check_not_open_file(const char *path, const char *target, bo
                           path);
     for (standard_stream stream = STANDARD_STREAM_OUTPUT; stream <= STANDARD_STREAM_ERROR; stream++)
         if (cmill_path_is_open_as(path, stream) &&
-            (facts.st_size > 0 || fcntl((int)stream, F_GETFL) & O_APPEND))
+            (facts.size > 0 || cmill_fs_is_appending(cmill_fs_standard_handle(stream))))
             return FAIL_EXISTS(error,
                                PATH_FORMAT " is the file that standard %s is added to, and what "
                                            "it holds would be lost; write to another file",
                                path, stream == STANDARD_STREAM_OUTPUT ? "output" : "error");
-    if (!names_descriptor || facts.st_size == 0) return CMILL_OK;
+    if (!names_descriptor || facts.size == 0) return CMILL_OK;
     return FAIL_EXISTS(error,
                        PATH_FORMAT " is the open file " PATH_FORMAT
                                    ", and what it holds would be lost; write to another file",

@@ -1,17 +1,12 @@
-/* Joins, splits, resolves and compares POSIX paths. */
+/* Joins, splits, resolves and compares paths. */
 #include "os/path.h"
 
+#include "os/name_calls.h"
 #include "os/system_error.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-/* Linux itself gives up on a path after following this many links. */
-enum { MAX_LINKS = 40 };
 
 bool cmill_join_path(char path[PATH_CAPACITY], const char *folder, const char *name) {
     if (snprintf(path, PATH_CAPACITY, "%s/%s", folder, name) < PATH_CAPACITY) return true;
@@ -25,45 +20,13 @@ cmill_status cmill_check_path_room(const char *folder, size_t name_size, cmill_e
 }
 
 const char *cmill_split_path(char folder[PATH_CAPACITY], const char *path) {
-    const char *slash = strrchr(path, '/');
-    if (!slash) {
-        snprintf(folder, PATH_CAPACITY, ".");
-        return path;
-    }
-    const int length = slash == path ? 1 : (int)(slash - path); /* The root keeps its slash. */
-    snprintf(folder, PATH_CAPACITY, "%.*s", length, path);
-    return slash + 1;
-}
-
-/* Returns whether this is a folder such as /proc/123/fd, which has a link for each open file of a
- * process. Linux's /dev/fd and /dev/stdout lead there. */
-static bool lists_descriptors(const char *folder) {
-    return strncmp(folder, "/proc/", strlen("/proc/")) == 0 &&
-           strcmp(strrchr(folder, '/'), "/fd") == 0;
-}
-
-bool cmill_follow_links(char target[PATH_CAPACITY], const char *path, bool *names_descriptor) {
-    char folder[PATH_CAPACITY], real_folder[PATH_CAPACITY], link[PATH_CAPACITY],
-        next[PATH_CAPACITY];
-    *names_descriptor = false;
-    /* realpath cannot be given the whole path, since it fails unless the last part exists. */
-    for (int followed = 0; followed < MAX_LINKS; followed++) {
-        const char *name = cmill_split_path(folder, path);
-        if (!*name) {
-            errno = ENOENT;
-            return false;
-        }
-        if (!realpath(folder, real_folder) || !cmill_join_path(target, real_folder, name))
-            return false;
-        const ssize_t length = readlink(target, link, sizeof link - 1);
-        if (length < 0) return true;
-        link[length] = '\0';
-        if (lists_descriptors(real_folder)) *names_descriptor = true;
-        if (!cmill_join_path(next, link[0] == '/' ? "" : real_folder, link)) return false;
-        path = next;
-    }
-    errno = ELOOP;
-    return false;
+    const char *const root_end = path + cmill_root_length(path);
+    const char *name = path + strlen(path);
+    while (name > root_end && !is_separator(name[-1])) name--;
+    /* A root keeps its separator. */
+    const int length = (int)(name - path) - (name > root_end);
+    snprintf(folder, PATH_CAPACITY, "%.*s", length ? length : 1, length ? path : ".");
+    return name;
 }
 
 bool cmill_resolve_target(char target[PATH_CAPACITY], const char *path) {
@@ -71,19 +34,24 @@ bool cmill_resolve_target(char target[PATH_CAPACITY], const char *path) {
     return cmill_follow_links(target, path, &names_descriptor);
 }
 
+bool cmill_path_exists(const char *path) {
+    file_facts facts;
+    return cmill_fs_describe_target(path, &facts);
+}
+
 /* Returns whether `file` is a regular file and `path` leads to it. */
-static bool leads_to(const char *path, const struct stat *file) {
-    struct stat facts;
-    return S_ISREG(file->st_mode) && stat(path, &facts) == 0 && facts.st_dev == file->st_dev &&
-           facts.st_ino == file->st_ino;
+static bool leads_to(const char *path, const file_facts *file) {
+    file_facts facts;
+    return file->kind == FILE_KIND_REGULAR && cmill_fs_describe_target(path, &facts) &&
+           same_file(facts.identity, file->identity);
 }
 
 bool cmill_path_is_open_as(const char *path, standard_stream stream) {
-    struct stat facts;
-    return fstat((int)stream, &facts) == 0 && leads_to(path, &facts);
+    file_facts facts;
+    return cmill_fs_describe(cmill_fs_standard_handle(stream), &facts) && leads_to(path, &facts);
 }
 
 bool cmill_paths_are_one_file(const char *path, const char *other) {
-    struct stat facts;
-    return stat(other, &facts) == 0 && leads_to(path, &facts);
+    file_facts facts;
+    return cmill_fs_describe_target(other, &facts) && leads_to(path, &facts);
 }

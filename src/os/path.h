@@ -3,12 +3,29 @@
 #define CMILL_OS_PATH_H
 
 #include "checkmill/core.h"
+#include "os/file_calls.h"
 
 #include <limits.h>
+#include <string.h>
 
 /* The bytes that the longest path takes, and the longest name within a folder. Both count the
  * terminator. */
+#ifdef _WIN32
+/* A name has up to 255 units of UTF-16, and each may take three bytes of UTF-8. */
+enum { PATH_CAPACITY = 4096, NAME_CAPACITY = 3 * 255 + 1 };
+#define PATH_SEPARATORS "/\\"
+#else
 enum { PATH_CAPACITY = PATH_MAX, NAME_CAPACITY = NAME_MAX + 1 };
+#define PATH_SEPARATORS "/"
+#endif
+
+static inline bool is_separator(char character) {
+    return character && strchr(PATH_SEPARATORS, character);
+}
+
+/* Returns the length of the root that `path` starts with, or 0 if it has none. The root is "/", or
+ * on Windows also a drive or a share, such as "C:/", "C:" or "//server/share/". */
+size_t cmill_root_length(const char *path);
 
 /* Writes the path of `name` in `folder`. Returns false, with errno set, if that is too long. */
 bool cmill_join_path(char path[PATH_CAPACITY], const char *folder, const char *name);
@@ -28,12 +45,8 @@ bool cmill_resolve_target(char target[PATH_CAPACITY], const char *path);
  * for an open file, as /dev/stdout and /dev/fd/3 do. */
 bool cmill_follow_links(char target[PATH_CAPACITY], const char *path, bool *names_descriptor);
 
-/* The values are the streams' POSIX descriptors. */
-typedef enum {
-    STANDARD_STREAM_INPUT,
-    STANDARD_STREAM_OUTPUT,
-    STANDARD_STREAM_ERROR
-} standard_stream;
+/* Returns whether `path` leads to anything. If not, errno says why. */
+bool cmill_path_exists(const char *path);
 
 /* Returns whether `path` leads to a regular file that `stream` has been redirected to or from. */
 bool cmill_path_is_open_as(const char *path, standard_stream stream);

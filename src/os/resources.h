@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-/* In these functions, `root` is put before the paths /proc and /sys. It is "" except in tests. */
+/* In these functions, `root` is put before the paths /proc and /sys. It is "" except in tests,
+ * and plays no part on Windows. */
 
 /* Returns the number of CPUs in the affinity mask, or the cgroup's quota rounded up if that is
  * less. The result is at least 1. */

@@ -2,7 +2,7 @@
 #include "os/spill.h"
 
 #include "base/error.h"
-#include "os/posix_file.h"
+#include "os/file_writing.h"
 
 #include <string.h>
 

@@ -2,21 +2,20 @@
 #include "os/temporary_file.h"
 
 #include "base/error.h"
-#include "os/posix_file.h"
-
-#include <stdlib.h>
-#include <unistd.h>
+#include "os/environment.h"
+#include "os/file_writing.h"
+#include "os/name_calls.h"
 
 const char *cmill_temporary_folder(const char *chosen) {
     if (chosen) return chosen;
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
+    const char *folder = cmill_environment("TMPDIR");
+    return folder ? folder : cmill_fs_temporary_folder();
 }
 
 cmill_status cmill_temporary_check_folder(const char *folder, cmill_error *error) {
-    int descriptor;
+    file_handle descriptor;
     TRY(cmill_open_unnamed(folder, &descriptor, error));
-    close(descriptor);
+    cmill_fs_close(descriptor);
     return CMILL_OK;
 }
 

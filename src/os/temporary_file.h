@@ -5,7 +5,8 @@
 
 #include "os/output_file.h"
 
-/* Returns the folder for temporary files: `chosen` unless that is NULL, else $TMPDIR, else /tmp. */
+/* Returns the folder for temporary files: `chosen` unless that is NULL, else $TMPDIR, else the
+ * system's. */
 const char *cmill_temporary_folder(const char *chosen);
 
 /* Fails unless a temporary file can be created in `folder`. */

@@ -5,16 +5,22 @@
 
 #include "base/util.h"
 
-#include <pthread.h>
 #include <stdbool.h>
 
-typedef pthread_t os_thread;
-typedef pthread_mutex_t os_mutex;
-typedef pthread_cond_t os_condition;
-
-/* Mutexes and conditions are initialised by assigning these, which cannot fail. */
-#define MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
-#define CONDITION_INITIALIZER PTHREAD_COND_INITIALIZER
+/* These define the types os_thread, os_mutex and os_condition, and these functions:
+ *
+ *   thread_join
+ *   mutex_lock, mutex_unlock, mutex_destroy
+ *   mutex_try_lock, which takes the mutex if it is free and returns whether it did
+ *   condition_wait, condition_signal, condition_broadcast, condition_destroy
+ *
+ * Mutexes and conditions are initialised by assigning MUTEX_INITIALIZER and CONDITION_INITIALIZER,
+ * which cannot fail. */
+#ifdef _WIN32
+#include "os/windows/thread.h"
+#else
+#include "os/posix/thread.h"
+#endif
 
 /* Our kernels keep their buffers elsewhere, but a GPU driver runs its compiler on the stack. */
 #define WORKER_STACK_SIZE MIB
@@ -24,43 +30,6 @@ typedef pthread_cond_t os_condition;
  * block every signal but their own faults, so the program's handlers run on the program's threads.
  * It starts in the default floating-point mode. If `thread` is NULL, it is detached. */
 bool cmill_thread_start(os_thread *thread, uint64_t stack_size, void *(*task)(void *), void *state);
-
-static inline void thread_join(os_thread thread) {
-    pthread_join(thread, NULL);
-}
-
-static inline void mutex_lock(os_mutex *mutex) {
-    pthread_mutex_lock(mutex);
-}
-
-static inline void mutex_unlock(os_mutex *mutex) {
-    pthread_mutex_unlock(mutex);
-}
-
-static inline void mutex_destroy(os_mutex *mutex) {
-    pthread_mutex_destroy(mutex);
-}
-
-/* Takes the mutex if it is free, and returns whether it did. */
-static inline bool mutex_try_lock(os_mutex *mutex) {
-    return pthread_mutex_trylock(mutex) == 0;
-}
-
-static inline void condition_signal(os_condition *condition) {
-    pthread_cond_signal(condition);
-}
-
-static inline void condition_broadcast(os_condition *condition) {
-    pthread_cond_broadcast(condition);
-}
-
-static inline void condition_destroy(os_condition *condition) {
-    pthread_cond_destroy(condition);
-}
-
-static inline void condition_wait(os_condition *condition, os_mutex *mutex) {
-    pthread_cond_wait(condition, mutex);
-}
 
 /* Waits like condition_wait, but for at most `seconds`. Returns false if the time ran out. */
 bool cmill_condition_wait_for(os_condition *condition, os_mutex *mutex, double seconds);

@@ -3,12 +3,12 @@
 #include "os/watched_file.h"
 
 #include "base/error.h"
+#include "os/name_calls.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #define DIGESTED_BYTES MIB
 
@@ -33,7 +33,7 @@ cmill_status cmill_watch_start(watched_file **watch, input_file *file, cmill_err
     self->file = *file;
     memcpy(self->path, file->path, path_size);
     self->file.path = self->path;
-    file->descriptor = -1;
+    file->descriptor = NO_FILE;
     atomic_init(&self->harmless_change, file->status_changed);
     return cmill_input_digest(&self->file, DIGESTED_BYTES, &self->digest, error);
 }
@@ -54,12 +54,11 @@ uint64_t cmill_watch_digest(const watched_file *watch) {
 }
 
 void cmill_watch_close_if_scarce(watched_file *watch) {
-    /* A new descriptor gets the lowest free number, so its number says how many were in use. */
-    struct rlimit limit;
-    if (watch->real_path || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
-        (rlim_t)watch->file.descriptor < limit.rlim_cur / 2)
+    char real_path[PATH_CAPACITY];
+    if (watch->real_path || !cmill_fs_handles_are_scarce(watch->file.descriptor) ||
+        !cmill_fs_real_path(real_path, watch->path))
         return;
-    watch->real_path = realpath(watch->path, NULL);
+    watch->real_path = strdup(real_path);
     if (watch->real_path) cmill_input_close(&watch->file);
 }
 
@@ -83,6 +82,16 @@ static cmill_status compare(watched_file *watch, const input_file *now, cmill_er
     return CMILL_OK;
 }
 
+/* NFS gives ESTALE for an open file that another machine has deleted. */
+static bool is_stale(const cmill_error *failure) {
+#ifdef ESTALE
+    return failure->system_error == ESTALE;
+#else
+    (void)failure;
+    return false;
+#endif
+}
+
 cmill_status cmill_watch_check(watched_file *watch, cmill_error *error) {
     input_file now = watch->file;
     cmill_error failure;
@@ -91,8 +100,7 @@ cmill_status cmill_watch_check(watched_file *watch, cmill_error *error) {
     if (status == CMILL_OK) status = compare(watch, &now, &failure);
     if (watch->real_path) cmill_input_close(&now);
     if (status == CMILL_OK) return CMILL_OK;
-    /* NFS gives ESTALE for an open file that another machine has deleted. */
-    if (cmill_error_cause(&failure) == CMILL_CAUSE_MISSING || failure.system_error == ESTALE)
+    if (cmill_error_cause(&failure) == CMILL_CAUSE_MISSING || is_stale(&failure))
         return FAIL_CHANGED(error, PATH_FORMAT " was moved or deleted", watch->path);
     if (error) *error = failure;
     return status;

@@ -201,7 +201,7 @@ static void run_round(scheduler *self, uint64_t devices) {
      * as zeros comes from the heap, whose pages are mapped already. */
     const uint64_t scratch_size = self->threads * round_up(stage->scratch_size, CACHE_LINE);
     void *heap =
-        scratch_size && stage->takes_any_scratch ? aligned_alloc(CACHE_LINE, scratch_size) : NULL;
+        scratch_size && stage->takes_any_scratch ? cmill_aligned_allocate(scratch_size) : NULL;
     pages fresh = {0};
     bool has_memory = self->gpus != NULL;
     if (has_memory && scratch_size && !heap)
@@ -215,7 +215,7 @@ static void run_round(scheduler *self, uint64_t devices) {
                                  &(cmill_error){.message = "out of memory for working buffers"});
     }
     cmill_pages_release(&fresh);
-    free(heap);
+    cmill_aligned_free(heap);
     free(self->gpus);
 }
 

@@ -66,7 +66,7 @@ static cmill_status read_uncompressed(void *source, uint8_t *to, size_t size, si
 }
 
 cmill_status cmill_gzip_open(gzip_reader **opened, byte_stream *bytes, cmill_error *error) {
-    static const char *const libraries[] = {"libz.so.1", "libz.1.dylib", NULL};
+    static const char *const libraries[] = {ZLIB_FILES, NULL};
     static const char *const functions[] = {ZLIB_FUNCTIONS(FUNCTION_NAME) NULL};
     gzip_reader *reader = calloc(1, sizeof *reader);
     *opened = reader;

@@ -3,6 +3,7 @@
 
 #include "base/element.h"
 #include "base/error.h"
+#include "os/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -45,5 +46,5 @@ void cmill_samples_close(sample_file *file) {
     cmill_sound_close(file->sound);
     cmill_gzip_close(file->gzip);
     cmill_stream_close(&file->bytes);
-    free(file->buffer);
+    cmill_aligned_free(file->buffer);
 }

@@ -3,6 +3,7 @@
 
 #include "base/element.h"
 #include "base/error.h"
+#include "os/memory.h"
 #include "os/output_file.h"
 #include "os/temporary_file.h"
 
@@ -27,9 +28,9 @@ uint64_t cmill_samples_memory(const sample_file *file, size_t max_count) {
 
 cmill_status cmill_samples_reserve(sample_file *file, size_t max_count, cmill_error *error) {
     const size_t size = round_up(max_count * cmill_element_size(file->array.type), CACHE_LINE);
-    free(file->buffer);
+    cmill_aligned_free(file->buffer);
     file->buffer =
-        aligned_alloc(CACHE_LINE, size + rows_buffer_size(file, round_up(max_count, CACHE_LINE)));
+        cmill_aligned_allocate(size + rows_buffer_size(file, round_up(max_count, CACHE_LINE)));
     if (!file->buffer) return FAIL_MEMORY(error, "samples");
     file->rows_buffer = file->buffer + size;
     file->count = 0;

@@ -66,8 +66,7 @@ static cmill_status fail(const sound_reader *reader, cmill_error *error) {
 
 cmill_status cmill_sound_open(sound_reader **opened, const input_file *file, sound_facts *facts,
                               cmill_error *error) {
-    static const char *const libraries[] = {"libsndfile.so.1", "libsndfile.1.dylib",
-                                            "/opt/homebrew/lib/libsndfile.1.dylib", NULL};
+    static const char *const libraries[] = {SNDFILE_FILES, NULL};
     static const char *const functions[] = {SNDFILE_FUNCTIONS(FUNCTION_NAME) NULL};
     sound_reader *reader = calloc(1, sizeof *reader);
     *opened = reader;

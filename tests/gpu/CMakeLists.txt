@@ -13,6 +13,9 @@ endfunction()
 
 add_test_program(conformance SOURCES jobs.c test_conformance.c LIBRARIES checkmill_shared)
 add_gpu_suite(opencl COMMAND test_conformance opencl ENVIRONMENT "POCL_DEVICES=pthread pthread")
+if(WIN32) # Wine passes OpenCL on to the host. The other suites need drivers or stand-ins for Linux.
+  return()
+endif()
 add_gpu_suite(webgpu COMMAND test_conformance webgpu)
 find_file(OCLGRIND_DRIVER liboclgrind-rt-icd.so PATHS /usr/lib /usr/local/lib PATH_SUFFIXES oclgrind)
 add_gpu_suite(oclgrind COMMAND test_conformance opencl --simulator LABELS simulator ENVIRONMENT

@@ -132,8 +132,14 @@ HEADER_USERS = {
     "mpi.h": ("cli/mpi/",),
 }
 
-# These headers of ours offer POSIX's own types, so they count as system headers.
-PRIVATE_OS_HEADERS = ("src/os/posix_file.h",)
+# The headers of ours whose paths start so are for the two os/ folders alone.
+PRIVATE_OS_HEADERS = (
+    "src/os/file_writing.h",
+    "src/os/posix/",
+    "src/os/windows/",
+    "cli/os/posix/",
+    "cli/os/windows/",
+)
 
 # The headers of os/ include some system headers, and ISO C's headers declare some POSIX functions,
 # so a file can use POSIX without including anything forbidden. These lists catch the usual cases.
@@ -148,11 +154,12 @@ POSIX_FUNCTIONS = """
     realpath rmdir sched_getaffinity sched_yield select setenv sigaction sigprocmask sleep socket
     stat stpcpy strcasecmp strcasestr strerror_r strncasecmp strptime strsep strsignal strtok_r
     symlink sysconf timegm umask uname unlink unlinkat unsetenv uselocale usleep vasprintf waitpid
-    write
+    write aligned_alloc getenv strndup
 """
 POSIX_NAMES = r"""
     pthread_\w+ PTHREAD_\w+ PATH_MAX NAME_MAX STD(?:IN|OUT|ERR)_FILENO O_(?:RDONLY|WRONLY|RDWR)
     CLOCK_(?:MONOTONIC|REALTIME) ssize_t off_t pid_t mode_t locale_t _(?:GNU|XOPEN|POSIX_C)_SOURCE
+    _WIN32 _WIN64 __MINGW\w+
 """
 
 
@@ -160,7 +167,7 @@ def forbidden_headers(path, text):
     is_in_os = path.startswith(OS_FOLDERS)
     for name, found in includes(path, text):
         if found:
-            allowed = is_in_os or found not in PRIVATE_OS_HEADERS
+            allowed = is_in_os or not found.startswith(PRIVATE_OS_HEADERS)
         elif name in HEADER_USERS:
             allowed = path.startswith(HEADER_USERS[name])
         else:
@@ -189,7 +196,9 @@ def test_only_os_includes_system_headers():
         ("src/gpu/queue.c", "pthread.h"),
         ("src/gpu/queue.c", "cuda.h"),
         ("src/ergo/kernel.c", "immintrin.h"),
-        ("src/format/npy.c", "os/posix_file.h"),
+        ("src/format/npy.c", "os/file_writing.h"),
+        ("cli/mine/run.c", "os/windows/win32.h"),
+        ("src/gpu/queue.c", "windows.h"),
         ("src/os/path.c", "iconv.h"),
         ("src/os/path.c", "jansson.h"),
         ("cli/mine/run.c", "signal.h"),
@@ -212,6 +221,7 @@ def test_only_os_uses_posix():
         "pthread_mutex_t lock;",
         "char path[PATH_MAX];",
         "#define _GNU_SOURCE",
+        "#ifdef _WIN32",
         'puts("/*"); close(file); puts("*/");',
         "if (c == '\"') close(file); else c = '\"';",
     ],
@@ -229,7 +239,7 @@ def test_members_comments_and_strings_are_not_taken_for_posix():
 def test_the_two_os_folders_share_no_header_name():
     """The command includes the headers of both as "os/NAME", so one would hide the other."""
     names = [
-        posixpath.basename(path)
+        path.partition("/")[2]
         for path in SOURCES
         if path.startswith(OS_FOLDERS) and path.endswith(".h")
     ]

@@ -30,7 +30,12 @@ void assert_hex(const uint8_t bytes[32], const char *hex) {
 
 void *allocate(size_t size) {
     void *memory = NULL;
+#ifdef _WIN32
+    memory = malloc(size); /* An aligned block could not be given to `free`. */
+    if (!memory) abort();
+#else
     if (posix_memalign(&memory, CACHE_LINE, size) != 0) abort();
+#endif
     return memset(memory, 0xa5, size);
 }
 

@@ -14,6 +14,10 @@
 
 #include <cmocka.h>
 
+#ifdef _WIN32
+#include "../windows/posix_calls.h"
+#endif
+
 /* Returns CHECKMILL_SEED, or else a fixed number. It prints the seed, so that a failure can be
  * replayed. */
 uint64_t test_seed(void);

@@ -14,7 +14,7 @@ enum { WIDTH = 8, ROWS = 16500 /* enough to be encoded */, READERS = 3, CHANGES 
 static cmill_context *context;
 static cmill_collection *collection;
 static cmill_error *const error = &last_error;
-static char scratch[] = "/tmp/checkmill-test-XXXXXX";
+static char scratch[] = "collection-XXXXXX";
 
 /* Row i lies along axis i % WIDTH. So few different tokens take almost no time to train on. */
 static float rows[ROWS][WIDTH];
@@ -70,8 +70,8 @@ static int set_up(void **state) {
 
 static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
     (void)facts;
-    (void)kind;
-    return place->level > 0 ? remove(path) : 0;
+    if (place->level == 0) return 0;
+    return kind == FTW_DP ? rmdir(path) : unlink(path);
 }
 
 static int tear_down(void **state) {
@@ -517,6 +517,6 @@ int main(void) {
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     cmill_context_destroy(context);
-    rmdir(scratch);
+    if (chdir("..") == 0) rmdir(scratch);
     return failures;
 }

@@ -6,6 +6,8 @@
 #include "index/build/draws.h"
 #include "index/build/thinned_rows.h"
 #include "os/folder_listing.h"
+#include "os/name_calls.h"
+#include "os/new_file.h"
 #include "os/output_file.h"
 #include "os/output_folder.h"
 
@@ -14,7 +16,7 @@
 #include <unistd.h>
 
 static cmill_context *alone, *crowd;
-static char parent[] = "/tmp/checkmill-test-XXXXXX", folder[PATH_MAX];
+static char parent[] = "index-XXXXXX", folder[PATH_CAPACITY];
 
 enum { ROWS = 6000, WIDTH = 16, CENTROIDS = 20, DOCUMENTS = 300, ROW_SIZE = WIDTH / 2 };
 
@@ -217,7 +219,7 @@ TEST(bits_lie_as_in_colbert) {
 }
 
 static void assert_stored(const char *name, const void *expected, size_t size) {
-    char path[PATH_MAX];
+    char path[PATH_CAPACITY];
     assert_true(cmill_join_path(path, folder, name));
     const int file = open(path, O_RDONLY);
     void *stored = allocate(size + 1);
@@ -286,7 +288,9 @@ static cmill_plaid_results search(cmill_context *context, uint32_t flags) {
     assert_ok(cmill_plaid_index_describe(index, &info, &last_error));
     assert_true(info.documents == DOCUMENTS && info.tokens == ROWS && info.centroids == CENTROIDS &&
                 info.width == WIDTH && info.nbits == 4);
-    build(context, NULL, CMILL_OK); /* an open index outlives its files */
+    /* An open index outlives its files, or else keeps the mapped ones from being replaced. */
+    const bool is_held = flags & CMILL_PLAID_MAP && !CAN_RENAME_OPEN_FOLDERS;
+    build(context, NULL, is_held ? CMILL_ERROR_INPUT : CMILL_OK);
 
     cmill_plaid_results results = {.struct_size = sizeof results};
     const cmill_plaid_search_options options = {sizeof options, .top_k = 3, .candidates = 150};
@@ -314,17 +318,17 @@ TEST(each_document_finds_itself_mapped_or_read) {
 static void restore_times(int file, const input_file *before) {
     const struct timespec time = {(time_t)(before->modified / 1000000000),
                                   (long)(before->modified % 1000000000)};
-    input_file now = {before->path, .descriptor = file};
-    assert_ok(cmill_input_describe(&now, &last_error));
+    file_facts now;
+    assert_true(cmill_fs_describe_target(before->path, &now));
     for (const uint64_t start = now.status_changed; now.status_changed == start;) {
         assert_int_equal(futimens(file, (struct timespec[]){time, time}), 0);
-        assert_ok(cmill_input_describe(&now, &last_error));
+        assert_true(cmill_fs_describe_target(before->path, &now));
     }
 }
 
 TEST(an_input_that_is_rewritten_under_its_old_times_is_refused) {
     build(alone, NULL, CMILL_OK);
-    char path[PATH_MAX];
+    char path[PATH_CAPACITY];
     assert_true(cmill_join_path(path, folder, "centroids.npy"));
     npy_rows rows;
     assert_ok(cmill_npy_rows_open(&rows, (const char *[]){path}, 1, &last_error));
@@ -332,7 +336,7 @@ TEST(an_input_that_is_rewritten_under_its_old_times_is_refused) {
     const int file = open(path, O_WRONLY | O_CLOEXEC);
     float row[WIDTH];
 
-    assert_int_equal(fchmod(file, S_IRUSR | S_IWUSR), 0);
+    assert_int_equal(chmod(path, S_IRUSR | S_IWUSR), 0);
     restore_times(file, before);
     assert_ok(cmill_npy_rows_read(&rows, 0, 1, row, NULL, &last_error));
 
@@ -345,17 +349,25 @@ TEST(an_input_that_is_rewritten_under_its_old_times_is_refused) {
     cmill_npy_rows_close(&rows);
 }
 
-static cmill_status delete_file(void *count, int within, const char *name, cmill_error *error) {
+typedef struct {
+    const char *path;
+    size_t count;
+} emptied_folder;
+
+static cmill_status delete_file(void *state, file_handle within, const char *name,
+                                cmill_error *error) {
+    (void)within;
     (void)error;
-    ++*(size_t *)count;
-    unlinkat(within, name, 0);
+    emptied_folder *emptied = state;
+    emptied->count++;
+    cmill_delete_file(emptied->path, name);
     return CMILL_OK;
 }
 
 static size_t empty_folder(const char *path) {
-    size_t count = 0;
-    cmill_folder_visit(path, delete_file, &count, NULL);
-    return count;
+    emptied_folder emptied = {path, 0};
+    cmill_folder_visit(path, delete_file, &emptied, NULL);
+    return emptied.count;
 }
 
 static bool cancel_at_stage(const cmill_progress *progress, void *stages_left) {

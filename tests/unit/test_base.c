@@ -108,6 +108,7 @@ TEST(exact_sum_loses_nothing_between_huge_terms) {
     }
 }
 
+#ifndef _WIN32
 /* This folder stands for the file system's root, and gets a /proc and a /sys of its own. */
 static char root[] = "root-XXXXXX";
 
@@ -163,6 +164,7 @@ TEST(cgroup_limits_are_honoured) {
     assert_int_equal(cmill_available_memory(root), 6000);
     nftw(root, remove_entry, 8, FTW_DEPTH);
 }
+#endif
 
 TEST(outputs_take_their_names_together_or_not_at_all) {
     char folder[] = "outputs-XXXXXX", paths[3][32];
@@ -195,7 +197,9 @@ int main(void) {
         cmocka_unit_test(every_half_converts_exactly),
         cmocka_unit_test(base58_keeps_leading_zeros_and_respects_capacity),
         cmocka_unit_test(exact_sum_loses_nothing_between_huge_terms),
+#ifndef _WIN32
         cmocka_unit_test(cgroup_limits_are_honoured),
+#endif
         cmocka_unit_test(outputs_take_their_names_together_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

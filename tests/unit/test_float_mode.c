@@ -166,12 +166,12 @@ static void *observe(void *mode) {
 
 TEST(a_thread_starts_in_the_default_mode) {
     unsigned mode = FLUSHES;
-    pthread_t thread;
+    os_thread thread;
     set_mode(ROUNDS_UP | FLUSHES);
     assert_true(cmill_thread_start(&thread, WORKER_STACK_SIZE, observe, &mode));
     assert_int_equal(observed_mode(), ROUNDS_UP | FLUSHES);
     set_mode(0);
-    pthread_join(thread, NULL);
+    thread_join(thread);
     assert_int_equal(mode, 0);
 }
 

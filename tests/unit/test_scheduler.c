@@ -105,21 +105,23 @@ TEST(the_budget_limits_the_workers) {
     cmill_context_destroy(context);
 }
 
+static _Thread_local int thread_mark;
+
 typedef struct {
-    pthread_t caller;
+    const int *caller; /* the `thread_mark` of the calling thread */
     bool ran_on_another_thread;
 } thread_watch;
 
 static bool cancel_and_watch(const cmill_progress *progress, void *user) {
     thread_watch *watch = user;
-    if (!pthread_equal(watch->caller, pthread_self())) watch->ran_on_another_thread = true;
+    if (watch->caller != &thread_mark) watch->ran_on_another_thread = true;
     return cancel_once_started(progress, NULL);
 }
 
 TEST(cancellation_comes_from_the_calling_thread_and_leaves_no_gap) {
     cmill_context *context = make_context(THREADS, 0);
     visit_log self = {.microseconds = 3000};
-    thread_watch watch = {.caller = pthread_self()};
+    thread_watch watch = {.caller = &thread_mark};
     cmill_run run = {.struct_size = sizeof run, .progress = cancel_and_watch, .user = &watch};
     assert_fails(run_visits(context, &self, &run, &last_error), CMILL_CANCELLED, "cancelled");
     assert_in_range(count_visited(&self), 1, JOBS * LENGTH - 1);

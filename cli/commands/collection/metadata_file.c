@@ -2,6 +2,7 @@
  * spells it. */
 #include "commands/collection/metadata_file.h"
 
+#include "base/text_copy.h"
 #include "commands/json_lines.h"
 #include "framework/arguments.h"
 
@@ -41,7 +42,7 @@ static cmill_status take_object(void *state, const json_line *item, cmill_error 
         list->items = items;
         list->capacity = capacity;
     }
-    const char *text = is_null ? strdup("{}") : strndup(item->text.text, item->text.size);
+    const char *text = is_null ? strdup("{}") : copy_of_text(item->text.text, item->text.size);
     if (!text) return FAIL_MEMORY(error, "the metadata");
     list->items[list->count++] = text;
     return CMILL_OK;

@@ -3,7 +3,7 @@
 
 #include "commands/escaped_text.h"
 #include "framework/arguments.h"
-#include "os/memory_stream.h"
+#include "os/streams.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -346,5 +346,6 @@ const command bittensor_mine_command = {
     .family_options = miner_options,
     .aliases = miner_aliases,
     .takes_card_numbers = true,
+    .may_restart = true,
     .run = mine,
 };

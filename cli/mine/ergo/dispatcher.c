@@ -38,6 +38,7 @@ static const journal_format format = {.name = "ergo",
                                       .application_id = 0x434d4552, /* "CMER" */
                                       .durability =
                                           "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL",
+                                      .changes_extension = "sqlite-wal",
                                       .versions = versions,
                                       .version_count = COUNT_OF(versions)};
 

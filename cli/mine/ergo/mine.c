@@ -125,5 +125,6 @@ const command ergo_mine_command = {
             {0},
         },
     .takes_card_numbers = true,
+    .may_restart = true,
     .run = mine,
 };

@@ -4,6 +4,7 @@
 
 #include "format/codec.h"
 #include "net/url.h"
+#include "os/database_file.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -28,12 +29,14 @@ static const char *const versions[] = {
 };
 
 /* There is no write-ahead log, so that a backup needs only the one file. */
-static const journal_format format = {
-    .name = "webcash",
-    .application_id = 0x434d5743, /* "CMWC" */
-    .durability = "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON",
-    .versions = versions,
-    .version_count = COUNT_OF(versions)};
+static const journal_format format = {.name = "webcash",
+                                      .application_id = 0x434d5743, /* "CMWC" */
+                                      .durability =
+                                          "PRAGMA journal_mode = " DURABLE_JOURNAL_MODE
+                                          "; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON",
+                                      .changes_extension = "sqlite-journal",
+                                      .versions = versions,
+                                      .version_count = COUNT_OF(versions)};
 
 static const char *const state_names[] = {
     [FIND_FOUND] = "found",       [FIND_SENT] = "sent",   [FIND_ACCEPTED] = "accepted",

@@ -78,5 +78,6 @@ const command webcash_mine_command = {
     .family_options = miner_options,
     .aliases = miner_aliases,
     .takes_card_numbers = true,
+    .may_restart = true,
     .run = mine,
 };

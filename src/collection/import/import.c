@@ -136,7 +136,8 @@ static cmill_status write_segment(importer *self) {
 
 static cmill_status copy_server_settings(importer *self) {
     file_facts facts;
-    if (!cmill_describe_file(self->index_path, SERVER_SETTINGS, &facts) || !facts.is_regular)
+    if (!cmill_describe_file(self->index_path, SERVER_SETTINGS, &facts) ||
+        facts.kind != FILE_KIND_REGULAR)
         return CMILL_OK;
     char path[PATH_CAPACITY];
     cmill_join_path(path, self->index_path, SERVER_SETTINGS);

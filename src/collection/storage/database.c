@@ -2,6 +2,7 @@
 #include "collection/storage/database.h"
 
 #include "os/clock.h"
+#include "os/database_file.h"
 #include "os/system_error.h"
 
 #include <errno.h>
@@ -27,19 +28,19 @@ cmill_status cmill_database_fail(database *self, int code) {
     /* SQLite does not record the system's error when a commit fails. */
     const bool is_writing = code == SQLITE_IOERR_WRITE || code == SQLITE_IOERR_FSYNC ||
                             code == SQLITE_IOERR_TRUNCATE || code == SQLITE_IOERR_SHMSIZE;
-    if (is_writing) return cmill_fail_errno(error, errno ? errno : EIO, "write", self->path);
-    const int system_error = self->handle ? sqlite3_system_errno(self->handle) : 0;
+    if (is_writing)
+        return cmill_fail_errno(error, cmill_database_write_errno(), "write", self->path);
+    const int system_error =
+        cmill_database_errno(self->handle ? sqlite3_system_errno(self->handle) : 0);
     if (code == SQLITE_IOERR_NOMEM) code = SQLITE_NOMEM;
     switch (code & 0xff) {
     case SQLITE_NOMEM: return FAIL_MEMORY(error, "the database");
     case SQLITE_FULL: return cmill_fail_errno(error, ENOSPC, "write", self->path);
     case SQLITE_READONLY:
     case SQLITE_PERM: return cmill_fail_errno(error, EACCES, "write", self->path);
-    case SQLITE_CANTOPEN:
-        return cmill_fail_errno(error, system_error ? system_error : EIO, "open", self->path);
+    case SQLITE_CANTOPEN: return cmill_fail_errno(error, system_error, "open", self->path);
     case SQLITE_IOERR:
-    case SQLITE_PROTOCOL:
-        return cmill_fail_errno(error, system_error ? system_error : EIO, "use", self->path);
+    case SQLITE_PROTOCOL: return cmill_fail_errno(error, system_error, "use", self->path);
     case SQLITE_BUSY:
         if (self->is_cancelled) return CMILL_CANCELLED;
         return FAIL_BUSY(error, "another process is using " PATH_FORMAT "; try again", self->path);
@@ -63,10 +64,13 @@ static cmill_status connect_to_file(database *self, database_mode mode) {
                                 [DATABASE_CREATED] = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
                                 [DATABASE_READ_ONLY] = SQLITE_OPEN_READONLY,
                                 [DATABASE_UNCHANGING] = SQLITE_OPEN_READONLY};
-    char *uri = uri_of(self->path, mode);
+    char path[PATH_CAPACITY];
+    if (!cmill_database_path(path, self->path))
+        return cmill_fail_errno(self->call->error, errno, "open", self->path);
+    char *uri = uri_of(path, mode);
     if (!uri) return cmill_database_fail(self, SQLITE_NOMEM);
-    const int code = sqlite3_open_v2(uri, &self->handle,
-                                     flags[mode] | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
+    const int code = sqlite3_open_v2(
+        uri, &self->handle, flags[mode] | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, DATABASE_VFS);
     sqlite3_free(uri);
     if (code != SQLITE_OK) return cmill_database_fail(self, code);
     sqlite3_extended_result_codes(self->handle, true);

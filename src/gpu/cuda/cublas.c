@@ -35,7 +35,7 @@ static const char *const functions[] = {"cublasCreate_v2",    "cublasDestroy_v2"
 static void *open_library(int major) {
     const char *built = BUILT_CUBLAS_LIBRARY;
     char name[32], path[1024] = "";
-    snprintf(name, sizeof name, "libcublas.so.%d", major);
+    snprintf(name, sizeof name, CUBLAS_FILE_FORMAT, major);
     if (built) snprintf(path, sizeof path, "%s.%d", built, major);
     return cmill_library_open((const char *[]){name, built ? path : NULL, NULL}, NULL);
 }
@@ -61,8 +61,9 @@ cmill_status cmill_cublas_open(cuda_blas **blas, int driver_version, CUstream st
     /* A cuBLAS that is newer than the driver cannot start, and takes hundreds of megabytes to load,
      * so it is not tried. */
     const int newest = driver_version / 1000 < NEWEST_MAJOR ? OLDEST_MAJOR : NEWEST_MAJOR;
-    cmill_error_format(error, "cuBLAS was not found (put libcublas.so.%d%s on the library path)",
-                       OLDEST_MAJOR, newest > OLDEST_MAJOR ? " or .13" : "");
+    cmill_error_format(error,
+                       "cuBLAS was not found (put " CUBLAS_FILE_FORMAT "%s on the library path)",
+                       OLDEST_MAJOR, newest > OLDEST_MAJOR ? ", or its version 13," : "");
     for (int major = newest; major >= OLDEST_MAJOR; major--) {
         void *library = open_library(major);
         if (!library) continue;

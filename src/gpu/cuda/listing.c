@@ -1,6 +1,8 @@
 /* Loads the CUDA driver, and asks it for its devices. */
 #include "gpu/cuda/api.h"
 
+#include "os/gpu_watchdog.h"
+
 #include <stdlib.h>
 
 /* A compute capability is written as 10 * major + minor. */
@@ -21,20 +23,20 @@ static cmill_status add_device(gpu_listing *listing, int ordinal, cmill_error *e
     TRY(CUDA_CALL(cuDeviceGet, &device, ordinal));
     TRY(CUDA_CALL(cuDeviceGetName, name, sizeof name - 1, device));
     TRY(CUDA_CALL(cuDeviceTotalMem, &memory, device));
-    gpu_info info = {.vendor = "NVIDIA",
-                     .vendor_id = NVIDIA,
-                     .memory = memory,
-                     .largest_buffer = memory,
-                     .smallest_group = LARGEST_GROUP,
-                     .largest_group = LARGEST_GROUP,
-                     .max_groups = INT32_MAX / LARGEST_GROUP,
-                     .threads = ATTRIBUTE(MULTIPROCESSOR_COUNT) *
-                                ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR),
-                     .shares_host_memory = ATTRIBUTE(INTEGRATED),
-                     /* A display's watchdog would kill a resident kernel. */
-                     .has_ring = !ATTRIBUTE(KERNEL_EXEC_TIMEOUT),
-                     .has_pointers = true,
-                     .native = (void *)(intptr_t)device};
+    gpu_info info = {
+        .vendor = "NVIDIA",
+        .vendor_id = NVIDIA,
+        .memory = memory,
+        .largest_buffer = memory,
+        .smallest_group = LARGEST_GROUP,
+        .largest_group = LARGEST_GROUP,
+        .max_groups = INT32_MAX / LARGEST_GROUP,
+        .threads = ATTRIBUTE(MULTIPROCESSOR_COUNT) * ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR),
+        .shares_host_memory = ATTRIBUTE(INTEGRATED),
+        /* A watchdog would kill a resident kernel. */
+        .has_ring = !ATTRIBUTE(KERNEL_EXEC_TIMEOUT) && (!HAS_GPU_WATCHDOG || ATTRIBUTE(TCC_DRIVER)),
+        .has_pointers = true,
+        .native = (void *)(intptr_t)device};
     cmill_gpu_set_name(info.name, sizeof info.name, name, sizeof name);
     cmill_gpu_set_pci(&info, ATTRIBUTE(PCI_DOMAIN_ID), ATTRIBUTE(PCI_BUS_ID),
                       ATTRIBUTE(PCI_DEVICE_ID), 0);
@@ -70,7 +72,7 @@ static cmill_status start_driver(gpu_listing *listing) {
     const CUresult code = cu->cuInit(0);
     if (code == CUDA_ERROR_STUB_LIBRARY)
         return FAIL(trouble, CMILL_ERROR_DEVICE,
-                    "libcuda.so.1 is the toolkit's stub; install NVIDIA's driver");
+                    CUDA_FILE " is the toolkit's stub; install NVIDIA's driver");
     if (code == CUDA_ERROR_NO_DEVICE)
         return FAIL(trouble, CMILL_ERROR_DEVICE,
                     "the driver has no device, or CUDA_VISIBLE_DEVICES hides them");
@@ -85,7 +87,7 @@ static cmill_status start_driver(gpu_listing *listing) {
 static cmill_status load_runtime(gpu_listing *listing) {
     static const char *const functions[] = {CUDA_FUNCTIONS(FUNCTION_NAME) NULL};
     cmill_error *trouble = &listing->trouble;
-    void *library = cmill_library_open((const char *[]){"libcuda.so.1", NULL}, trouble);
+    void *library = cmill_library_open((const char *[]){CUDA_FILE, NULL}, trouble);
     if (!library)
         return FAIL(trouble, CMILL_ERROR_DEVICE, "%s; install NVIDIA's driver", trouble->message);
     TRY(check_version(listing, library));

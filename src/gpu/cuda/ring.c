@@ -114,7 +114,7 @@ static cmill_status make_room(cuda_ring *ring, const gpu_kernel *kernel, cmill_e
         TRY(cmill_ring_stop(ring, error));
         if (!ring->was_refused) TRY(note_refusal(ring, load(ring, kernel, &ring->refusal), error));
     }
-    long waited = 0;
+    uint64_t waited = 0;
     while (!ring->was_refused && ring->posted - ring->collected == RING_SLOTS) {
         TRY(cmill_ring_collect(ring, error));
         if (ring->posted - ring->collected == RING_SLOTS) cmill_cuda_back_off(&waited);
@@ -172,7 +172,7 @@ const gpu_launch *cmill_ring_take_back(cuda_ring *ring) {
 cmill_status cmill_ring_stop(cuda_ring *ring, cmill_error *error) {
     if (!ring->may_be_running) return cmill_ring_collect(ring, error);
     publish(&ring->mailbox->stop, 1);
-    long waited = 0;
+    uint64_t waited = 0;
     while (ring->may_be_running) {
         ring->failed = cmill_ring_collect(ring, &ring->failure);
         if (ring->failed) {

@@ -10,9 +10,9 @@
 
 enum { MIN_SLEEP_NS = 20000, MAX_SLEEP_NS = 50000000 };
 
-void cmill_cuda_back_off(long *waited_ns) {
-    const long length = (long)min_u64(MIN_SLEEP_NS + (uint64_t)*waited_ns / 8, MAX_SLEEP_NS);
-    sleep_nanoseconds((uint64_t)length);
+void cmill_cuda_back_off(uint64_t *waited_ns) {
+    const uint64_t length = min_u64(MIN_SLEEP_NS + *waited_ns / 8, MAX_SLEEP_NS);
+    sleep_nanoseconds(length);
     *waited_ns += length;
 }
 
@@ -145,7 +145,7 @@ cmill_status cmill_streams_poll(cuda_streams *streams, bool *passed, cmill_error
 }
 
 cmill_status cmill_streams_drain(cuda_streams *streams, cmill_error *error) {
-    long waited = 0;
+    uint64_t waited = 0;
     for (cuda_stream *stream = streams->each; stream < streams->each + STREAM_COUNT; stream++) {
         if (stream->done == stream->queued) continue;
         CUresult state = streams->cu->cuStreamQuery(stream->handle);

@@ -69,6 +69,6 @@ void cmill_streams_synchronize(const cuda_streams *streams);
 
 /* Sleeps between two polls, for longer the longer the wait has lasted, and adds the time to
  * *waited_ns. We poll because the driver's own waits spin. */
-void cmill_cuda_back_off(long *waited_ns);
+void cmill_cuda_back_off(uint64_t *waited_ns);
 
 #endif

@@ -127,11 +127,7 @@ static void add_platform(gpu_listing *listing, cl_platform_id platform, uint32_t
 }
 
 static cmill_status load_runtime(gpu_listing *listing) {
-#ifdef __APPLE__
-    static const char *const names[] = {"/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
-#else
-    static const char *const names[] = {"libOpenCL.so.1", NULL};
-#endif
+    static const char *const names[] = {OPENCL_FILES, NULL};
     static const char *const functions[] = {OPENCL_FUNCTIONS(FUNCTION_NAME) NULL};
     cmill_error *trouble = &listing->trouble;
     void *library = cmill_library_open(names, trouble);

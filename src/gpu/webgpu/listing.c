@@ -1,5 +1,6 @@
 /* Loads wgpu-native, and asks it for its adapters. */
 #include "gpu/webgpu/api.h"
+#include "os/environment.h"
 #include "os/resources.h"
 
 #include <stdlib.h>
@@ -11,18 +12,13 @@ enum { WGPU_VERSION = 27 };
 #define NATIVE_APIS (WGPUInstanceBackend_Vulkan | WGPUInstanceBackend_Metal)
 
 static void *open_library(cmill_error *error) {
-    const char *chosen = getenv("CHECKMILL_WGPU_LIBRARY");
-    if (chosen && *chosen) return cmill_library_open((const char *[]){chosen, NULL}, error);
+    const char *chosen = cmill_environment("CHECKMILL_WGPU_LIBRARY");
+    if (chosen) return cmill_library_open((const char *[]){chosen, NULL}, error);
     static const char *const names[] = {
 #ifdef BUILT_WGPU_LIBRARY
         BUILT_WGPU_LIBRARY,
 #endif
-#ifdef __APPLE__
-        "libwgpu_native.dylib",
-#else
-        "libwgpu_native.so",
-#endif
-        NULL};
+        WGPU_FILES, NULL};
     return cmill_library_open(names, error);
 }
 

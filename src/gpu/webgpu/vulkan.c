@@ -116,7 +116,7 @@ static bool open_view(vulkan_view *view) {
     static const char *const functions[] = {VULKAN_FUNCTIONS(FUNCTION_NAME) NULL};
     /* Use only the Vulkan loader that wgpu has already loaded, because another might see different
      * drivers. */
-    void *library = cmill_library_find_loaded("libvulkan.so.1");
+    void *library = cmill_library_find_loaded(VULKAN_FILE);
     if (!library || cmill_library_bind(library, &view->api, functions, NULL) != CMILL_OK)
         return false;
     const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,

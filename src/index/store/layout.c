@@ -110,7 +110,8 @@ static cmill_status scan_entry(void *state, file_handle folder, const char *name
     (void)error;
     folder_scan *self = state;
     file_facts facts;
-    const bool is_file = cmill_folder_describe_entry(folder, name, &facts) && facts.is_regular;
+    const bool is_file =
+        cmill_folder_describe_entry(folder, name, &facts) && facts.kind == FILE_KIND_REGULAR;
     if (strcmp(name, METADATA_FILE) == 0) self->has_metadata = true;
     if (is_index_file(name)) self->index_files++;
     if (!is_file ||

@@ -20,6 +20,10 @@ extern char **environ; /* NOLINT(readability-redundant-declaration): not every u
 
 static bool was_inherited[TRACKED_DESCRIPTORS];
 
+char **unicode_arguments(char **arguments) {
+    return arguments;
+}
+
 void exit_without_cleanup(int exit_status) {
     _exit(exit_status);
 }
@@ -40,7 +44,7 @@ uint64_t hash_of_allowed_cpus(uint32_t expected_count) {
     return 0;
 }
 
-void note_inherited_files(void) {
+void prepare_for_restart(void) {
     for (int descriptor = 0; descriptor < TRACKED_DESCRIPTORS; descriptor++)
         was_inherited[descriptor] = fcntl(descriptor, F_GETFD) >= 0;
 }

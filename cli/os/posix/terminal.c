@@ -8,9 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { DEFAULT_COLUMNS = 80, DEFAULT_ROWS = 24 };
-
-void occupy_standard_streams(void) {
+void prepare_standard_streams(void) {
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
         if (fcntl(descriptor, F_GETFD) >= 0) continue;
         /* A file always gets the lowest free descriptor, which is this one. */

@@ -1,7 +1,7 @@
 /* Lists the entries of a folder with readdir. */
 #include "os/folder_listing.h"
 
-#include "os/posix_file.h"
+#include "os/posix/stat_facts.h"
 #include "os/system_error.h"
 
 #include <dirent.h>
@@ -29,7 +29,5 @@ cmill_status cmill_folder_visit(const char *path, entry_visitor *visit, void *st
 
 bool cmill_folder_describe_entry(file_handle folder, const char *name, file_facts *facts) {
     struct stat found;
-    if (fstatat(folder, name, &found, 0) != 0) return false;
-    *facts = cmill_facts_from_stat(&found);
-    return true;
+    return take_facts(facts, fstatat(folder, name, &found, 0), &found);
 }
