@@ -79,6 +79,8 @@ if(CHECKMILL_CLI)
 endif()
 if(CHECKMILL_CLI AND WIN32)
   add_unit_test(windows SOURCES windows/test_system.c LIBRARIES checkmill_program)
+  add_executable(restarter windows/restarter.c)
+  target_link_libraries(restarter PRIVATE checkmill_program)
 endif()
 
 add_executable(run_selftest run_selftest.c)

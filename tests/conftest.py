@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import under_wine
 
 ROOT = Path(__file__).resolve().parents[1]
 # Tests see no GPU unless they ask for one.
@@ -49,12 +50,13 @@ class Checkmill:
     def start(self, *words, **how):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [str(word) for word in (self.binary, *words)]
-        return subprocess.Popen(command, cwd=self.folder, env=self.env, **pipes | how)
+        start = under_wine.Process if is_for_windows(self.binary.parent) else subprocess.Popen
+        return start(command, cwd=self.folder, env=self.env, **pipes | how)
 
     def run(self, *words, status=0, feed=b"", **how):
         with self.start(*words, **how) as process:
             try:
-                out, err = process.communicate(feed, timeout=120)
+                out, err = process.communicate(feed, timeout=int(os.environ.get("TMO",120)))
             finally:
                 process.kill()
         assert process.returncode == status, err.decode(errors="replace")

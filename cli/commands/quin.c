@@ -196,7 +196,7 @@ static cmill_status run_record(invocation *use, void *state, uint64_t index, cmi
 
 /* Checks every record, and then runs them. The output may replace the file of records, but not the
  * file of samples. */
-static cmill_status run_records(invocation *use, const input_file *file, output_file *output) {
+static cmill_status run_records(invocation *use, input_file *file, output_file *output) {
     job_runner runner = {.data = option_value(use, "--data")};
     TRY(read_integer(use, "--size", 1, INT64_MAX, &runner.size));
     TRY(visit_records(use, file, check_record, NULL, NULL));
@@ -212,6 +212,7 @@ static cmill_status run_records(invocation *use, const input_file *file, output_
     use->hold_state = NULL;
     TRY(status);
     warn_of_samples(&runner);
+    cmill_input_close(file); /* Not every file system of Windows can replace an open file. */
     return cmill_outputs_commit(output, 1, use->error);
 }
 

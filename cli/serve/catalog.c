@@ -29,7 +29,8 @@ cmill_status check_collection_name(const char *name, cmill_error *error) {
 cmill_status catalog_open(catalog *self, const char *root, cmill_context *context, size_t max_open,
                           cmill_error *error) {
     *self = (catalog){.context = context, .max_open = max_open, .lock = MUTEX_INITIALIZER};
-    for (size_t i = 0; i < NAME_LOCKS; i++) self->name_locks[i] = (os_mutex)MUTEX_INITIALIZER;
+    for (size_t i = 0; i < NAME_LOCKS; i++)
+        self->name_locks[i] = self->opening_locks[i] = (os_mutex)MUTEX_INITIALIZER;
     if (!*root) return FAIL_INPUT(error, "--root is empty; give a folder");
     TRY(cmill_check_path_room(root, 2 * (size_t)MAX_NAME_BYTES, error));
     TRY(cmill_make_folders(root, error));
@@ -45,6 +46,10 @@ cmill_status catalog_open(catalog *self, const char *root, cmill_context *contex
 
 os_mutex *catalog_name_lock(catalog *self, const char *name) {
     return &self->name_locks[digest_bytes(name, strlen(name), 0) % NAME_LOCKS];
+}
+
+os_mutex *catalog_opening_lock(catalog *self, const char *name) {
+    return &self->opening_locks[catalog_name_lock(self, name) - self->name_locks];
 }
 
 typedef struct {
@@ -161,10 +166,12 @@ cmill_status catalog_take(catalog *self, const char *name, uint32_t nbits, open_
     cmill_join_path(path, self->root, name);
     const cmill_collection_options options = {
         .struct_size = sizeof options, .nbits = nbits, .create = nbits != 0};
+    mutex_lock(catalog_opening_lock(self, name));
     const cmill_status status =
         cmill_collection_open(self->context, path, &options, &fresh->handle, NULL, error);
     if (status == CMILL_OK) *taken = take_listed(self, name, fresh);
     if (*taken != fresh) close_collection(fresh);
+    mutex_unlock(catalog_opening_lock(self, name));
     return status;
 }
 

@@ -36,7 +36,7 @@ typedef struct {
     char root[PATH_CAPACITY];
     cmill_context *context;
     size_t max_open;
-    os_mutex name_locks[NAME_LOCKS];
+    os_mutex name_locks[NAME_LOCKS], opening_locks[NAME_LOCKS];
     os_mutex lock;
     open_collection *open; /* the most recently used first */
 } catalog;
@@ -53,6 +53,10 @@ cmill_status check_collection_name(const char *name, cmill_error *error);
 
 /* Returns the lock to hold while a collection is made or deleted. Few names share one. */
 os_mutex *catalog_name_lock(catalog *self, const char *name);
+
+/* Returns the lock that keeps a collection that is not open from being opened. It is taken after
+ * the name's own lock. */
+os_mutex *catalog_opening_lock(catalog *self, const char *name);
 
 /* Returns a sorted array of the names of the root's folders that may be collections, or NULL. */
 json_t *catalog_names(const catalog *self, cmill_error *error);

@@ -207,11 +207,13 @@ cmill_status delete_index(exchange *self) {
             write_and_wait(&(write_job){.exchange = self, .make = discard, .goes_alone = true});
     else if (!self->code && cmill_error_cause(&self->error) == CMILL_CAUSE_DAMAGED)
         status = discard_folder(collections->root, self->name, &self->error);
+    mutex_lock(catalog_opening_lock(collections, self->name));
     if (collection) catalog_forget(collections, collection);
     catalog_give(collections, collection);
     /* Windows needs the collection closed first, and itself refuses while anybody has it open. */
     if (!CAN_RENAME_OPEN_FOLDERS && collection && status == CMILL_OK)
         status = discard_folder(collections->root, self->name, &self->error);
+    mutex_unlock(catalog_opening_lock(collections, self->name));
     delete_discarded_folders(collections->root);
     mutex_unlock(catalog_name_lock(collections, self->name));
     /* Deleting what is not there succeeds. A folder that is not a collection is never touched. */

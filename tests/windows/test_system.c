@@ -9,6 +9,7 @@
 #include "os/new_file.h"
 #include "os/output_folder.h"
 #include "os/private_file.h"
+#include "os/signals.h"
 #include "os/windows/win32.h"
 
 #include <aclapi.h>
@@ -235,6 +236,28 @@ TEST(a_private_file_and_its_replacement_are_closed_to_others) {
     assert_false(everyone_may_read("fresh"));
 }
 
+/* ---- The console ---- */
+
+/* Starts the thread on which Windows delivers an event, and waits until the event is recorded. */
+static HANDLE deliver(DWORD event, int expected_signal) {
+    FARPROC routine = GetProcAddress(GetModuleHandleA("kernelbase.dll"), "CtrlRoutine");
+    assert_non_null(routine);
+    note_stop_signal(0);
+    HANDLE thread = CreateThread(NULL, 0, (LPTHREAD_START_ROUTINE)(void (*)(void))routine,
+                                 (void *)(uintptr_t)event, 0, NULL);
+    while (!pending_stop_signal()) Sleep(1);
+    assert_int_equal(pending_stop_signal(), expected_signal);
+    return thread;
+}
+
+/* Windows ends the process as soon as the handler of a closing console returns. */
+TEST(console_events_are_stop_signals_and_closing_leaves_time_to_finish) {
+    handle_signals();
+    defer_stop_signals();
+    assert_int_equal(WaitForSingleObject(deliver(CTRL_BREAK_EVENT, 15), INFINITE), WAIT_OBJECT_0);
+    assert_int_equal(WaitForSingleObject(deliver(CTRL_CLOSE_EVENT, 1), 100), WAIT_TIMEOUT);
+}
+
 /* ---- Libraries ---- */
 
 TEST(a_library_is_never_taken_from_the_current_folder) {
@@ -271,6 +294,7 @@ int main(void) {
         cmocka_unit_test(an_empty_pipe_can_be_given_up_and_then_read),
         cmocka_unit_test(a_private_file_and_its_replacement_are_closed_to_others),
         cmocka_unit_test(a_library_is_never_taken_from_the_current_folder),
+        cmocka_unit_test(console_events_are_stop_signals_and_closing_leaves_time_to_finish),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     if (chdir("..") == 0) cmill_delete_flat_folder(scratch);

@@ -83,7 +83,5 @@ bool private_file_restrict(const private_file *file) {
            GetVolumeInformationByHandleW(handle, NULL, 0, NULL, NULL, &abilities, NULL, 0) &&
            abilities & FILE_PERSISTENT_ACLS &&
            has_trusted_owner(handle, permissions.user.token.User.Sid) &&
-           SetSecurityInfo(handle, SE_FILE_OBJECT,
-                           DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION, NULL,
-                           NULL, &permissions.access.list, NULL) == ERROR_SUCCESS;
+           SetKernelObjectSecurity(handle, DACL_SECURITY_INFORMATION, &permissions.descriptor);
 }

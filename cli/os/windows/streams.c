@@ -41,9 +41,9 @@ int write_line_directly(FILE *stream, const char *line) {
     return code;
 }
 
-/* The C runtime turns one of the two errors of a broken pipe into EINVAL. */
+/* The C runtime turns most errors of a broken pipe into EINVAL. */
 int errno_of_write(void) {
-    return _doserrno == ERROR_NO_DATA ? EPIPE : errno;
+    return cmill_errno_of(_doserrno) == EPIPE ? EPIPE : errno;
 }
 
 /* Windows has no stream in memory, but it keeps a temporary file in its cache. */

@@ -163,7 +163,10 @@ int64_t cmill_fs_read_next(file_handle file, void *to, size_t size, int millisec
     if (type == FILE_TYPE_DISK && GetFileSizeEx(handle, &file_size) && file_size.QuadPart == 0)
         return 0;
     DWORD count = 0;
-    if (type == FILE_TYPE_PIPE && PeekNamedPipe(handle, NULL, 0, NULL, &count, NULL) && count == 0)
+    /* Sockets and other systems' pipes have the same type, but fail this call. */
+    const bool is_pipe =
+        type == FILE_TYPE_PIPE && PeekNamedPipe(handle, NULL, 0, NULL, &count, NULL);
+    if (is_pipe && count == 0)
         CreateTimerQueueTimer(&timer, NULL, cancel_read, handle, period, period, WT_EXECUTEDEFAULT);
     SetLastError(0); /* A console's read succeeds on Ctrl-C, and only sets the error. */
     const bool is_read = ReadFile(handle, to, (DWORD)min_u64(size, MAX_TRANSFER), &count, NULL);
@@ -171,7 +174,7 @@ int64_t cmill_fs_read_next(file_handle file, void *to, size_t size, int millisec
     if (timer) DeleteTimerQueueTimer(NULL, timer, INVALID_HANDLE_VALUE);
     if (count > 0 && (is_read || code == ERROR_MORE_DATA)) return count;
     /* A pipe ends with an error. An empty read from one only means that nothing was written. */
-    if (code == ERROR_OPERATION_ABORTED || (is_read && type == FILE_TYPE_PIPE))
+    if (code == ERROR_OPERATION_ABORTED || (is_read && is_pipe))
         errno = EAGAIN;
     else if (is_read || code == ERROR_BROKEN_PIPE || code == ERROR_HANDLE_EOF)
         return 0;

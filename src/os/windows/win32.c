@@ -46,6 +46,7 @@ int cmill_errno_of(DWORD code) {
     case ERROR_TOO_MANY_OPEN_FILES: return EMFILE;
     case ERROR_NOT_SAME_DEVICE: return EXDEV;
     case ERROR_BROKEN_PIPE:
+    case ERROR_PIPE_NOT_CONNECTED:
     case ERROR_NO_DATA: return EPIPE;
     case ERROR_INVALID_HANDLE: return EBADF;
     case ERROR_INVALID_PARAMETER:

@@ -270,7 +270,7 @@ def test_a_coin_spent_by_another_is_not_counted(checkmill, server):
     ("mishap", "words"),
     [
         *BAD_REPLIES.values(),
-        (endless(OK, b"A: b\r\n" * 999), "1 MiB|[Tt]oo large"),
+        (endless(OK, b"A: b\r\n" * 999), "1 MiB|[Tt]oo (large|many)"),
         (instead(200, {"difficulty_target_bits": 257}), "no difficulty"),
         (instead(200, {"difficulty_target_bits": 1, "mining_amount": "1e-9"}), "no reward"),
     ],
