@@ -19,6 +19,8 @@ PARTS = [
     "mining",
     "mining_memory",
 ]
+# This part needs a cross compiler and Wine, so it runs only when it is named.
+ON_REQUEST = ["windows"]
 
 
 def limit_peers(isa: str) -> None:
@@ -41,9 +43,9 @@ def limit_peers(isa: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), help="default: all")
+    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS + ON_REQUEST))
     parts = parser.parse_args().parts or PARTS
-    if unknown := set(parts) - set(PARTS):
+    if unknown := set(parts) - {*PARTS, *ON_REQUEST}:
         parser.error(f"unknown part {unknown.pop()}")
     cpu = checkmill(("devices",))["devices"][0]
     limit_peers(cpu["isa"])

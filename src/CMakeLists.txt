@@ -10,7 +10,7 @@ endfunction()
 set(system_sources database_file.c environment.c file_calls.c folder_listing.c library.c memory.c
   name_calls.c path.c resources.c thread.c)
 if(WIN32)
-  list(APPEND system_sources clock.c opening.c win32.c)
+  list(APPEND system_sources clock.c opening.c printf.c win32.c)
 endif()
 list(TRANSFORM system_sources PREPEND os/${system}/)
 

@@ -56,7 +56,7 @@ class Checkmill:
     def run(self, *words, status=0, feed=b"", **how):
         with self.start(*words, **how) as process:
             try:
-                out, err = process.communicate(feed, timeout=int(os.environ.get("TMO",120)))
+                out, err = process.communicate(feed, timeout=int(os.environ.get("TMO", 120)))
             finally:
                 process.kill()
         assert process.returncode == status, err.decode(errors="replace")

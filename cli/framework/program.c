@@ -121,7 +121,7 @@ char *const *program_arguments(void) {
 }
 
 int run_program(const program *self, int argc, char **argv) {
-    arguments = unicode_arguments(argv);
+    arguments = start_process(argv);
     if (!arguments) return EXIT_FAULT;
     prepare_standard_streams();
     handle_signals();

@@ -18,8 +18,8 @@ cmill_status read_state_folder(const invocation *use, const char *workload,
     int length;
     if (given) {
         length = snprintf(folder, PATH_CAPACITY, "%s", given);
-    } else if (base && cmill_root_length(base) >
-                           0) { /* The XDG specification says to ignore a relative path. */
+    } else if (base && cmill_root_length(base) > 0) {
+        /* The XDG specification says to ignore a relative path. */
         length = snprintf(folder, PATH_CAPACITY, "%s/checkmill/%s", base, workload);
     } else {
         const char *subfolder, *parent = default_state_folder(&subfolder);

@@ -9,6 +9,7 @@
 #include "os/environment.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,7 +102,7 @@ cmill_status channel_prepare(channel *self, const char *path, double timeout, cm
     SET_OPTION(self, CURLOPT_ERRORBUFFER, self->curl_message);
     SET_OPTION(self, CURLOPT_NOSIGNAL, 1L);
     SET_OPTION(self, CURLOPT_USERAGENT, USER_AGENT);
-    SET_OPTION(self, CURLOPT_TIMEOUT_MS, (long)(timeout * 1000) + 1);
+    SET_OPTION(self, CURLOPT_TIMEOUT_MS, (long)fmin(timeout * 1000 + 1, INT32_MAX));
     SET_OPTION(self, CURLOPT_TCP_KEEPALIVE, 1L);
     TRY(set_trust(self, error));
     if (self->proxy_kind != PROXY_FROM_ENVIRONMENT) {

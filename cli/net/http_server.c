@@ -23,8 +23,6 @@
 enum { SPARE_CONNECTIONS = 32 };
 #define SPARE_SECONDS 3.0
 
-#define STACK_SIZE (4 * MIB)
-
 typedef struct connection {
     http_request request; /* This comes first, so that a request's address is its connection's. */
     http_server *server;
@@ -368,15 +366,18 @@ static cmill_status start_threads(http_server *server, socket_handle listener, c
         server->is_watching = false;
         return FAIL_MEMORY(error, "a thread");
     }
+    /* Where cutting a silent connection does not free its thread, libmicrohttpd's limit does. */
+    const unsigned silent_seconds =
+        CUTTING_WAKES_THREADS ? 0 : (unsigned)server->limits.idle_seconds + 2;
     server->daemon = microhttpd.MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_POLL |
             MHD_USE_ITC,
         0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)server->limits.connections + SPARE_CONNECTIONS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)(48 * KIB), MHD_OPTION_THREAD_STACK_SIZE,
-        (size_t)STACK_SIZE, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
-        MHD_OPTION_NOTIFY_COMPLETED, on_request_end, server, MHD_OPTION_UNESCAPE_CALLBACK,
-        leave_encoded, NULL, MHD_OPTION_END);
+        (size_t)CONNECTION_STACK_SIZE, MHD_OPTION_CONNECTION_TIMEOUT, silent_seconds,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED,
+        on_request_end, server, MHD_OPTION_UNESCAPE_CALLBACK, leave_encoded, NULL, MHD_OPTION_END);
     return server->daemon ? CMILL_OK : FAIL(error, CMILL_ERROR_IO, "libmicrohttpd failed to start");
 }
 

@@ -5,6 +5,7 @@
 #include "os/file_lookup.h"
 #include "os/name_calls.h"
 #include "os/new_file.h"
+#include "os/path.h"
 #include "os/system_error.h"
 
 #include <errno.h>

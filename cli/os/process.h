@@ -12,9 +12,10 @@ enum {
     EXIT_SIGNALLED = 128 /* The number of the signal is added to this. */
 };
 
-/* Returns the arguments of `main`, which on Windows are converted to UTF-8. Returns NULL if memory
- * ran out. */
-char **unicode_arguments(char **arguments);
+/* Call this first. It returns the arguments of `main`, or NULL if memory ran out. On Windows, it
+ * converts them to UTF-8, and turns off error dialogs and the search for DLLs in the current
+ * folder. */
+char **start_process(char **arguments);
 
 /* Ends the process without running exit handlers or flushing streams. A signal handler may call
  * it. */

@@ -6,8 +6,14 @@
 
 #ifdef _WIN32
 typedef uintptr_t socket_handle;
+/* A thread that waits on a connection goes on waiting after it is cut, until the peer answers. */
+#define CUTTING_WAKES_THREADS false
+/* libmicrohttpd would commit a size that it is given. With 0, it only reserves the default. */
+#define CONNECTION_STACK_SIZE 0
 #else
 typedef int socket_handle;
+#define CUTTING_WAKES_THREADS true
+#define CONNECTION_STACK_SIZE (4 << 20)
 #endif
 
 /* This is an IP address as text. */

@@ -18,6 +18,7 @@ from ._compat_rows import Table, metadata_rows
 from ._context import context_for
 from ._errors import FileChangedError
 from ._plaid_tokens import Tokens
+from ._system import CAN_RENAME_OPEN_FOLDERS, sync_names
 
 SUBFOLDER, DATABASE = "checkmill", "collection.sqlite"
 DEFAULT_BITS = 4
@@ -63,14 +64,6 @@ def import_files(folder: Path, files: peer.Digests, target: Path) -> None:
             if has_index and peer.is_frozen(folder):
                 transaction.set_property(FROZEN, "true")
             set_source(transaction, files, generation)
-
-
-def sync_names(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 class IndexFolder:
@@ -159,6 +152,11 @@ class IndexFolder:
                     # A change that began before the peer's may have been committed since the check.
                     with old._begin(True) as transaction:
                         self._check_nothing_is_lost(transaction, files)
+                        if CAN_RENAME_OPEN_FOLDERS:
+                            place.rename(replaced)
+                    if not CAN_RENAME_OPEN_FOLDERS:  # It then fails if anyone else has it open.
+                        self.close()
+                        old.close()
                         place.rename(replaced)
                 fresh.rename(place)
                 sync_names(place.parent)

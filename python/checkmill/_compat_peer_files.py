@@ -1,15 +1,14 @@
 """Reads the files that PyLate or fast-plaid, which are called the peers here, left in a folder."""
 
-import fcntl
 import functools
 import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
+from . import _system
 from ._collection_values import Metadata
 
 CENTROIDS, DATABASE, STANFORD_CENTROIDS = "centroids.npy", "metadata.db", "centroids.pt"
@@ -54,15 +53,9 @@ def digests(folder: Path) -> Digests:
     return found
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> AbstractContextManager[None]:
     """Holds the lock that fast-plaid's writers take, and waits for it if need be."""
-    with open(index_folder(folder) / "plaid.lock", "ab") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            fcntl.flock(file, fcntl.LOCK_UN)  # A child that was forked meanwhile has the file too.
+    return _system.locked(index_folder(folder) / "plaid.lock")
 
 
 def is_frozen(folder: Path) -> bool:

@@ -25,6 +25,8 @@ from ctypes import (
 )
 from typing import Any
 
+from ._system import LIBRARY_FILE
+
 OK, CANCELLED = 0, 1
 ERROR_INPUT, ERROR_BUDGET, ERROR_TOO_LARGE, ERROR_MEMORY, ERROR_IO, ERROR_DEVICE = range(2, 8)
 # The CMILL_CAUSE_* that have an exception of their own.
@@ -517,9 +519,8 @@ PROTOTYPES = {
 
 
 def load() -> ctypes.CDLL:
-    name = "libcheckmill.dylib" if sys.platform == "darwin" else "libcheckmill.so"
     # An editable install keeps the package in two folders.
-    paths = [os.path.join(folder, name) for folder in sys.modules[__package__].__path__]
+    paths = [os.path.join(folder, LIBRARY_FILE) for folder in sys.modules[__package__].__path__]
     found = next(filter(os.path.exists, paths), None)
     if found is None:
         raise ImportError(f"{paths[0]} is missing; install checkmill with pip, which builds it")

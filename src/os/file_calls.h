@@ -35,7 +35,8 @@ file_handle cmill_fs_open_device(const char *path);
 file_handle cmill_fs_create(const char *path, const char *model);
 
 /* Creates a file in `folder`, with the permissions of `model` as above, that vanishes when it is
- * closed or the process ends, unless it is given a name first. Not every file system can. */
+ * closed or the process ends, unless it is given a name first. Not every file system can.
+ * `folder` is a real path. */
 file_handle cmill_fs_create_unnamed(const char *folder, const char *model);
 
 /* Gives such a file a name in its folder, and fails with EEXIST if the path is taken. */

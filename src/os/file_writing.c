@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "os/file_calls.h"
 #include "os/name_calls.h"
+#include "os/path.h"
 #include "os/system_error.h"
 
 #include <errno.h>

@@ -9,12 +9,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#ifdef _WIN32
-#define MEMORY_LIMITS "the size of the paging file"
-#else
-#define MEMORY_LIMITS "the process's limits (ulimit -v)"
-#endif
-
 void cmill_free(void *memory) {
     free(memory);
 }

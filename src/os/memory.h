@@ -7,6 +7,13 @@
 #include "base/util.h"
 #include "checkmill/core.h"
 
+/* This is what a user should check when the system refuses memory. */
+#ifdef _WIN32
+#define MEMORY_LIMITS "the size of the paging file"
+#else
+#define MEMORY_LIMITS "the process's limits (ulimit -v)"
+#endif
+
 /* Pages are zeroed memory that is aligned to a page, and costs nothing until it is touched. */
 typedef struct {
     uint8_t *data;

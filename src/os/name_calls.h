@@ -4,7 +4,7 @@
 #define CMILL_OS_NAME_CALLS_H
 
 #include "os/file_facts.h"
-#include "os/path.h"
+#include "os/path_limits.h"
 
 /* ---- Looking ---- */
 

@@ -6,6 +6,7 @@
 #include "os/file_writing.h"
 #include "os/folder_listing.h"
 #include "os/name_calls.h"
+#include "os/path.h"
 #include "os/system_error.h"
 
 #include <errno.h>

@@ -91,8 +91,9 @@ static cmill_status check_target(const output_folder *folder, bool *has_entries,
         return cmill_fail_errno(error, errno, "replace", folder->path);
     if (cmill_fs_folder_is_held(folder->target))
         return FAIL_BUSY(error,
-                         PATH_FORMAT " has a file open in this or another program, so Windows "
-                                     "cannot replace it; close that, or name another folder",
+                         PATH_FORMAT
+                         " or a file in it is open, here or in another program, so Windows cannot "
+                         "replace it; close that, or name another folder",
                          folder->path);
     return CMILL_OK;
 }
@@ -153,7 +154,8 @@ cmill_status cmill_folder_open(output_folder *folder, const char *path,
      * created, so that a refusal changes nothing on the disk. */
     if (!cmill_path_exists(folder->hidden)) TRY(check_target(folder, &has_entries, error));
     TRY(take_lock(folder, error));
-    if (!recover_and_clear(folder))
+    /* Without an exchange, the commit needs the name `old`. */
+    if (!recover_and_clear(folder) || (!CAN_RENAME_OPEN_FOLDERS && cmill_path_exists(folder->old)))
         return FAIL_EXISTS(error,
                            PATH_FORMAT " is what an interrupted run moved aside, and its place "
                                        "is taken; move it or delete it",

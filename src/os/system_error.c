@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #ifdef _WIN32
@@ -54,6 +55,8 @@ cmill_status cmill_fail_errno(cmill_error *error, int code, const char *action, 
     char reason[128] = "unknown error";
 #ifdef _WIN32
     strerror_s(reason, sizeof reason, code);
+    /* The C runtime's words for this code are "Resource device". */
+    if (code == EBUSY) snprintf(reason, sizeof reason, "It is in use");
 #else
     /* GNU's strerror_r returns a pointer and may leave `reason` alone. Storing the result in an int
      * makes the compiler reject that version. */

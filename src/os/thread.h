@@ -17,9 +17,9 @@
  * Mutexes and conditions are initialised by assigning MUTEX_INITIALIZER and CONDITION_INITIALIZER,
  * which cannot fail. */
 #ifdef _WIN32
-#include "os/windows/thread.h"
+#include "os/windows/thread_types.h"
 #else
-#include "os/posix/thread.h"
+#include "os/posix/thread_types.h"
 #endif
 
 /* Our kernels keep their buffers elsewhere, but a GPU driver runs its compiler on the stack. */

@@ -3,6 +3,8 @@
 #include "os/watched_file.h"
 
 #include "base/error.h"
+#include "base/text_copy.h"
+#include "os/file_calls.h"
 #include "os/name_calls.h"
 
 #include <errno.h>
@@ -58,7 +60,7 @@ void cmill_watch_close_if_scarce(watched_file *watch) {
     if (watch->real_path || !cmill_fs_handles_are_scarce(watch->file.descriptor) ||
         !cmill_fs_real_path(real_path, watch->path))
         return;
-    watch->real_path = strdup(real_path);
+    watch->real_path = copy_of_text(real_path, strlen(real_path));
     if (watch->real_path) cmill_input_close(&watch->file);
 }
 

@@ -43,7 +43,7 @@ def test_an_ergo_journal_still_knows_what_was_sent(checkmill, state, keeps_journ
     pool = Pool()
     pool.prefix, pool.job = "27ae27ae27ae01", Job(tries=40)
     with pool.running(), Miner(checkmill, *pool.command()) as miner:
-        miner.awaits("warning", "every nonce")
+        miner.awaits("warning", "got the same prefix")
         # Shares go out in order, so one for a later job shows that no more are on their way.
         pool.send(pool.notify(Job("later", tries=40), clean=False))
         wait_until(lambda: "later" in dict(pool.shares))

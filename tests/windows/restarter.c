@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 int main(int argc, char **argv) {
-    char **arguments = unicode_arguments(argv);
+    char **arguments = start_process(argv);
     prepare_for_restart();
     const char *run = cmill_environment("RUN");
     const int number = run ? *run - '0' : 0;

@@ -107,6 +107,12 @@ TEST(variables_are_utf8) {
     assert_string_equal(value, "Ωμέγα");
 }
 
+TEST(a_tie_is_printed_as_on_other_systems) {
+    char text[16];
+    snprintf(text, sizeof text, "%.2f %.0f", 0.125, 2.5);
+    assert_string_equal(text, "0.12 2");
+}
+
 /* ---- Files that others hold ---- */
 
 TEST(a_file_that_is_held_is_not_replaced) {
@@ -114,7 +120,7 @@ TEST(a_file_that_is_held_is_not_replaced) {
     output_file file;
     assert_ok(cmill_output_open(&file, "held", error));
     HANDLE holder = hold("held");
-    assert_fails(cmill_outputs_commit(&file, 1, error), CMILL_ERROR_IO, "has it open");
+    assert_fails(cmill_outputs_commit(&file, 1, error), CMILL_ERROR_IO, "It is in use; close it");
     cmill_output_close(&file);
     assert_int_equal(cmill_output_open(&file, "held", error), CMILL_ERROR_IO);
     assert_int_equal(cmill_error_cause(error), CMILL_CAUSE_BUSY);
@@ -161,13 +167,33 @@ TEST(a_folder_is_replaced_only_while_none_of_its_files_is_open) {
     assert_ok(write_folder("first"));
     input_file reader;
     assert_ok(cmill_input_open(&reader, "folder/a", error));
-    assert_refused(write_folder("second"), "has a file open");
+    assert_refused(write_folder("second"), "a file in it is open");
     cmill_input_close(&reader);
     assert_holds("folder/a", "first");
     assert_ok(write_folder("third"));
     assert_holds("folder/a", "third");
     assert_false(cmill_path_exists(".folder.checkmill"));
     cmill_delete_flat_folder("folder");
+}
+
+TEST(a_folder_that_is_held_keeps_its_name) {
+    assert_ok(write_folder("first"));
+    input_file reader;
+    assert_ok(cmill_input_open(&reader, "folder/a", error));
+    assert_true(!cmill_fs_rename("folder", "moved") && errno == EBUSY);
+    cmill_input_close(&reader);
+
+    /* This is how Windows holds a program's current folder. */
+    HANDLE shell = CreateFileA("folder", FILE_TRAVERSE, FILE_SHARE_READ | FILE_SHARE_WRITE, NULL,
+                               OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, NULL);
+    output_folder folder;
+    assert_refused(cmill_folder_open(&folder, "folder", allow, NULL, error), "is open");
+    cmill_folder_close(&folder);
+    CloseHandle(shell);
+
+    assert_true(SetFileAttributesA("folder/a", FILE_ATTRIBUTE_READONLY));
+    cmill_delete_flat_folder("folder");
+    assert_false(cmill_path_exists("folder"));
 }
 
 TEST(a_lock_keeps_out_lockers_but_not_readers) {
@@ -278,6 +304,19 @@ TEST(a_library_is_never_taken_from_the_current_folder) {
     FreeLibrary(library);
 }
 
+#ifdef CUDA_STAND_IN
+#include "gpu/cuda/api.h"
+
+TEST(only_a_card_in_compute_only_mode_keeps_a_kernel_resident) {
+    assert_non_null(cmill_library_open((const char *[]){CUDA_STAND_IN, NULL}, error));
+    gpu_listing listing = {0};
+    cmill_cuda_list(&listing);
+    assert_int_equal(listing.count, 2);
+    assert_false(listing.devices[0].has_ring);
+    assert_true(listing.devices[1].has_ring);
+}
+#endif
+
 int main(void) {
     char scratch[] = "system-XXXXXX";
     if (!mkdtemp(scratch) || chdir(scratch) != 0) return 1;
@@ -290,11 +329,16 @@ int main(void) {
         cmocka_unit_test(a_file_that_is_held_is_not_replaced),
         cmocka_unit_test(a_scanner_that_holds_a_file_briefly_is_waited_for),
         cmocka_unit_test(a_folder_is_replaced_only_while_none_of_its_files_is_open),
+        cmocka_unit_test(a_folder_that_is_held_keeps_its_name),
+        cmocka_unit_test(a_tie_is_printed_as_on_other_systems),
         cmocka_unit_test(a_lock_keeps_out_lockers_but_not_readers),
         cmocka_unit_test(an_empty_pipe_can_be_given_up_and_then_read),
         cmocka_unit_test(a_private_file_and_its_replacement_are_closed_to_others),
         cmocka_unit_test(a_library_is_never_taken_from_the_current_folder),
         cmocka_unit_test(console_events_are_stop_signals_and_closing_leaves_time_to_finish),
+#ifdef CUDA_STAND_IN
+        cmocka_unit_test(only_a_card_in_compute_only_mode_keeps_a_kernel_resident),
+#endif
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     if (chdir("..") == 0) cmill_delete_flat_folder(scratch);

@@ -18,6 +18,7 @@ class Process(subprocess.Popen):
 
     def __init__(self, command, env, **how):
         self.mark = uuid.uuid4().hex
+        command = ["NUL" if word == "/dev/null" else word for word in command]
         super().__init__(command, env=env | {"CHECKMILL_TEST_MARK": self.mark}, **how)
 
     def family(self):

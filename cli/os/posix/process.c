@@ -20,7 +20,7 @@ extern char **environ; /* NOLINT(readability-redundant-declaration): not every u
 
 static bool was_inherited[TRACKED_DESCRIPTORS];
 
-char **unicode_arguments(char **arguments) {
+char **start_process(char **arguments) {
     return arguments;
 }
 

@@ -1,4 +1,4 @@
-/* Matches wildcards and finds the user's folders, on Windows. Its own matching has no sets in
+/* Matches wildcards and finds the user's folders, on Windows. Windows' own matching has no sets in
  * brackets, and also matches a file by its short name, so that *.npy would take x.npyold. */
 #include "os/file_lookup.h"
 

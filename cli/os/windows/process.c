@@ -19,16 +19,21 @@
 /* This variable gives the child its parent's id. */
 #define PARENT_VARIABLE "CHECKMILL_PARENT"
 
-enum { REQUEST_SIZE = 512 };
+enum { SETTING_SIZE = 512 };
 
 static DWORD parent_id;
-static char *request; /* the shared memory, which holds restart_process's setting or is empty */
+/* In the child, this is the shared memory. It holds the setting for a restart, or is empty. */
+static char *restart_setting;
 
 /* The C runtime has this function, but MinGW-w64 10 does not declare it. */
 int _configure_wide_argv(int mode); /* NOLINT(bugprone-reserved-identifier) */
 enum { WITHOUT_PATTERNS = 1 };
 
-char **unicode_arguments(char **arguments) {
+char **start_process(char **arguments) {
+    /* A dialog about a missing disk would stop an unattended run. */
+    SetErrorMode(GetErrorMode() | SEM_FAILCRITICALERRORS);
+    /* The DLLs that are loaded later are not to look for others in the current folder either. */
+    SetDllDirectoryW(L"");
     /* The runtime's own patterns are not expanded, since they have no order and no brackets. */
     if (_configure_wide_argv(WITHOUT_PATTERNS) != 0) return NULL;
     wchar_t **wide = *__p___wargv();
@@ -50,7 +55,7 @@ void exit_without_cleanup(int exit_status) {
 }
 
 long process_id(void) {
-    return (long)(request ? parent_id : GetCurrentProcessId());
+    return (long)(restart_setting ? parent_id : GetCurrentProcessId());
 }
 
 uint64_t hash_of_allowed_cpus(uint32_t expected_count) {
@@ -59,13 +64,13 @@ uint64_t hash_of_allowed_cpus(uint32_t expected_count) {
 }
 
 /* Maps the memory that the parent creates and the child opens. Both keep it until they end. */
-static char *map_request(bool is_parent) {
+static char *map_setting(bool is_parent) {
     char name[64];
     snprintf(name, sizeof name, "Local\\checkmill-restart-%lu", parent_id);
     HANDLE memory = is_parent ? CreateFileMappingA(INVALID_HANDLE_VALUE, NULL, PAGE_READWRITE, 0,
-                                                   REQUEST_SIZE, name)
+                                                   SETTING_SIZE, name)
                               : OpenFileMappingA(FILE_MAP_WRITE, FALSE, name);
-    return memory ? MapViewOfFile(memory, FILE_MAP_WRITE, 0, 0, REQUEST_SIZE) : NULL;
+    return memory ? MapViewOfFile(memory, FILE_MAP_WRITE, 0, 0, SETTING_SIZE) : NULL;
 }
 
 /* Puts this process in a job, which its children inherit. When the process ends, for whatever
@@ -104,7 +109,7 @@ static bool run_child(DWORD *exit_status) {
 
 /* Runs children until one ends without asking for another. Ctrl-C reaches every process of the
  * console, so the parent need not pass it on. It returns only if no child could be started. */
-static void run_children(char *asked) {
+static void run_children(char *childs_setting) {
     defer_stop_signals();
     DWORD exit_status;
     bool has_run = run_child(&exit_status);
@@ -112,10 +117,10 @@ static void run_children(char *asked) {
         stop_deferring_signals();
         return;
     }
-    while (has_run && *asked && !pending_stop_signal()) {
-        asked[REQUEST_SIZE - 1] = '\0';
-        _putenv(asked);
-        *asked = '\0';
+    while (has_run && *childs_setting && !pending_stop_signal()) {
+        childs_setting[SETTING_SIZE - 1] = '\0';
+        _putenv(childs_setting);
+        *childs_setting = '\0';
         has_run = run_child(&exit_status);
     }
     if (!has_run)
@@ -127,21 +132,22 @@ void prepare_for_restart(void) {
     const char *parent = cmill_environment(PARENT_VARIABLE);
     if (parent) {
         parent_id = strtoul(parent, NULL, 10);
-        request = map_request(false);
+        restart_setting = map_setting(false);
         return;
     }
     parent_id = GetCurrentProcessId();
-    char id[16], *asked = map_request(true);
+    char id[16], *childs_setting = map_setting(true);
     snprintf(id, sizeof id, "%lu", parent_id);
-    if (asked && end_children_with_this_process() && SetEnvironmentVariableA(PARENT_VARIABLE, id))
-        run_children(asked);
+    if (childs_setting && end_children_with_this_process() &&
+        SetEnvironmentVariableA(PARENT_VARIABLE, id))
+        run_children(childs_setting);
 }
 
 cmill_status restart_process(char *const *arguments, char *setting, cmill_error *error) {
-    if (!request)
+    if (!restart_setting)
         return FAIL(error, CMILL_ERROR_IO,
                     "cannot restart " PATH_FORMAT ", which could not start a second process",
                     arguments[0]);
-    snprintf(request, REQUEST_SIZE, "%s", setting);
+    snprintf(restart_setting, SETTING_SIZE, "%s", setting);
     exit_without_cleanup(0);
 }

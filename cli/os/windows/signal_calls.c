@@ -10,9 +10,10 @@
 /* The exit statuses have the same numbers as on POSIX systems. */
 enum { AS_SIGHUP = 1, AS_SIGINT = 2, AS_SIGPIPE = 13, AS_SIGTERM = 15 };
 
-/* Windows runs this on a thread of its own. When the console is closed or the system shuts down,
- * it ends the process as soon as this returns, or else after about five seconds. The thread
- * therefore stays here, and the command has that long to finish. */
+/* Windows runs this on a thread of its own. When the console is closed, it ends the process as soon
+ * as this returns, or else after about five seconds. The thread therefore stays here, and the
+ * command has that long to finish. A shutdown is the same, except that a process which has loaded
+ * user32.dll, as libcurl does, is ended without an event. */
 static BOOL WINAPI on_console_event(DWORD event) {
     /* Only a service gets this event, and it gets it whoever logs off. */
     if (event == CTRL_LOGOFF_EVENT) return TRUE;
@@ -27,8 +28,6 @@ static BOOL WINAPI on_console_event(DWORD event) {
 
 void handle_signals(void) {
     SetConsoleCtrlHandler(on_console_event, TRUE);
-    /* A dialog about a missing disk would stop an unattended run. */
-    SetErrorMode(GetErrorMode() | SEM_FAILCRITICALERRORS);
 }
 
 static LONG WINAPI on_exception(EXCEPTION_POINTERS *exception) {

@@ -19,10 +19,11 @@ static inline void start_sockets(void) {
     WSAStartup(MAKEWORD(2, 2), &unused);
 }
 
-/* On Windows, SO_REUSEADDR would let another program take the port over. This option forbids it. */
+/* Windows lets a server start again at once without any option. SO_REUSEADDR would let another
+ * program take the port over, and SO_EXCLUSIVEADDRUSE would make a restart wait. */
 static inline bool prepare_to_listen(socket_handle handle) {
-    const BOOL on = TRUE;
-    return setsockopt(handle, SOL_SOCKET, SO_EXCLUSIVEADDRUSE, (const char *)&on, sizeof on) == 0;
+    (void)handle;
+    return true;
 }
 
 static inline cmill_status fail_to_listen(const char *address, cmill_error *error) {

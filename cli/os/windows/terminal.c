@@ -9,15 +9,17 @@
 #include <stdlib.h>
 #include <windows.h>
 
-/* These are the console's settings as they were found. The code page is 0 if there is no console.
- */
+/* These are the console's settings as they were found, or 0 if there is no console. A
+ * setting that was right already is left alone at the end, since it may be the work of another
+ * program in the same pipeline, which will restore it. */
 static UINT earlier_code_page;
 static DWORD earlier_mode;
 static bool understands_escapes;
 
 void restore_console(void) {
-    if (earlier_code_page) SetConsoleOutputCP(earlier_code_page);
-    if (understands_escapes) SetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), earlier_mode);
+    if (earlier_code_page && earlier_code_page != CP_UTF8) SetConsoleOutputCP(earlier_code_page);
+    if (understands_escapes && !(earlier_mode & ENABLE_VIRTUAL_TERMINAL_PROCESSING))
+        SetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), earlier_mode);
 }
 
 /* What is still in the buffer must reach the console while that expects UTF-8. */

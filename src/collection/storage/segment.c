@@ -1,6 +1,7 @@
 /* Opens a segment, and checks everything in it that a reader will use as an offset. */
 #include "collection/storage/segment.h"
 
+#include "os/memory.h"
 #include "os/path.h"
 
 #include <math.h>
@@ -109,9 +110,7 @@ static cmill_status read_file(api_call *call, segment *self, const input_file *f
     TRY(read_directory(self, file, call->error));
     if (!cmill_input_map_lazily(file, &self->file, file->size, 0))
         return FAIL(call->error, CMILL_ERROR_MEMORY,
-                    "cannot map " PATH_FORMAT
-                    " into memory; check the process's limits (ulimit -v)",
-                    self->path);
+                    "cannot map " PATH_FORMAT " into memory; check " MEMORY_LIMITS, self->path);
     return self->header.shape.is_raw ? cmill_segment_check_part(call, self, PART_TOKENS) : CMILL_OK;
 }
 

@@ -56,7 +56,7 @@ bool cmill_fs_reserve(file_handle file, uint64_t size) {
         SetFileInformationByHandle(native_handle(file), FileEndOfFileInfo, &end, sizeof end));
 }
 
-/* Windows starts within seconds by itself. */
+/* Windows itself starts copying written data to the disk within seconds. */
 void cmill_fs_start_sync(file_handle file, uint64_t size) {
     (void)file;
     (void)size;

@@ -113,14 +113,24 @@ bool cmill_fs_sync_folder(const char *path) {
     return is_synced || errno == EINVAL || errno == EACCES || errno == EBADF;
 }
 
+/* What cannot be deleted now is tried again by a later run, so the wait is short. */
+enum { BRIEF_WAIT_MS = 100 };
+
 bool cmill_fs_delete(const char *path) {
     wide_path wide;
     if (!cmill_wide_path(&wide, path)) return false;
-    if (check_call(DeleteFileW(wide.text))) return true;
-    /* Windows counts a link to a folder as a folder. */
+    DWORD waited = 0;
+    do {
+        if (check_call(DeleteFileW(wide.text))) return true;
+    } while (waited < BRIEF_WAIT_MS && cmill_wait_if_busy(&waited));
     file_facts facts;
-    return errno == EACCES && cmill_fs_describe_name(path, &facts) &&
-           facts.kind == FILE_KIND_LINK && cmill_fs_delete_folder(path);
+    if (errno != EACCES || !cmill_fs_describe_name(path, &facts)) return false;
+    /* Windows counts a link to a folder as a folder, and protects a file that is read-only. */
+    if (facts.kind == FILE_KIND_LINK) return cmill_fs_delete_folder(path);
+    return facts.kind == FILE_KIND_REGULAR &&
+           GetFileAttributesW(wide.text) & FILE_ATTRIBUTE_READONLY &&
+           check_call(SetFileAttributesW(wide.text, FILE_ATTRIBUTE_NORMAL) &&
+                      DeleteFileW(wide.text));
 }
 
 bool cmill_fs_delete_folder(const char *path) {
@@ -179,7 +189,9 @@ static cmill_status check_not_open(void *state, file_handle folder, const char *
     return CMILL_OK;
 }
 
+/* The first test finds a program whose current folder this is. */
 bool cmill_fs_folder_is_held(const char *path) {
+    if (!can_open(path, DELETE) && errno == EBUSY) return true;
     DWORD waited = 0;
     do {
         if (cmill_folder_visit(path, check_not_open, &path, NULL) != CMILL_CANCELLED) return false;
@@ -188,21 +200,20 @@ bool cmill_fs_folder_is_held(const char *path) {
     return true;
 }
 
-/* Windows does not replace a folder, even an empty one, so that is deleted first. */
-static bool rename_opened(file_handle file, const char *from, const char *to) {
+/* Fails if a file would replace a folder. Windows does not let a folder replace even an empty one,
+ * so that is deleted here. */
+static bool make_way(const char *from, const char *to, bool is_folder) {
+    if (is_folder)
+        return !cmill_fs_folder_is_held(from) && (cmill_fs_delete_folder(to) || errno == ENOENT);
     file_facts facts;
-    wide_path target;
-    if (!cmill_fs_describe(file, &facts) || !cmill_wide_path(&target, to)) return false;
-    const bool is_folder = facts.kind == FILE_KIND_FOLDER;
-    file_facts in_place;
-    if (!is_folder && cmill_fs_describe_name(to, &in_place) && in_place.kind == FILE_KIND_FOLDER) {
-        errno = EISDIR;
-        return false;
-    }
-    if (is_folder && cmill_fs_folder_is_held(from)) return false;
-    if (is_folder && !cmill_fs_delete_folder(to) && errno != ENOENT) return false;
+    if (!cmill_fs_describe_name(to, &facts) || facts.kind != FILE_KIND_FOLDER) return true;
+    errno = EISDIR;
+    return false;
+}
+
+static bool rename_opened(file_handle file, const wide_path *target, bool is_folder) {
     DWORD waited = 0;
-    while (!cmill_rename_handle(file, &target, !is_folder)) {
+    while (!cmill_rename_handle(file, target, !is_folder)) {
         /* Access is also denied if the target, or a file in the folder, is open or mapped. The
          * callers have created files here, so that is the likelier cause. */
         if (errno == EACCES) errno = EBUSY;
@@ -213,10 +224,15 @@ static bool rename_opened(file_handle file, const char *from, const char *to) {
 
 /* With FILE_FLAG_WRITE_THROUGH, NTFS puts the renaming on the disk before the call returns. */
 bool cmill_fs_rename(const char *from, const char *to) {
-    const file_handle file = open_existing(from, DELETE | FILE_READ_ATTRIBUTES,
-                                           FILE_FLAG_OPEN_REPARSE_POINT | FILE_FLAG_WRITE_THROUGH);
+    file_facts facts;
+    wide_path target;
+    if (!cmill_fs_describe_name(from, &facts) || !cmill_wide_path(&target, to)) return false;
+    const bool is_folder = facts.kind == FILE_KIND_FOLDER;
+    if (!make_way(from, to, is_folder)) return false;
+    const file_handle file =
+        open_existing(from, DELETE, FILE_FLAG_OPEN_REPARSE_POINT | FILE_FLAG_WRITE_THROUGH);
     if (file < 0) return false;
-    const bool is_renamed = rename_opened(file, from, to);
+    const bool is_renamed = rename_opened(file, &target, is_folder);
     CloseHandle(native_handle(file));
     return is_renamed;
 }

@@ -13,17 +13,29 @@
 
 /* ---- Opening ---- */
 
+/* ntdll.dll has this function, but no header declares it. */
+NTSTATUS NTAPI RtlGetLastNtStatus(void);
+
+/* Outside NTFS, a deleted file keeps its name until its last handle is closed. Opening it gives the
+ * error code for a lack of permission, and only the status behind that tells the two apart. */
+static int errno_of_open(NTSTATUS status, DWORD code) {
+    const NTSTATUS delete_pending = (NTSTATUS)0xC0000056;
+    return code == ERROR_ACCESS_DENIED && status == delete_pending ? ENOENT : cmill_errno_of(code);
+}
+
 file_handle cmill_open_wide(const wide_path *path, DWORD access, DWORD creation, DWORD flags,
                             SECURITY_ATTRIBUTES *security) {
     /* Without the first flag, a folder cannot be opened. The others keep the server of a named pipe
      * from acting as this user. */
-    flags |= FILE_FLAG_BACKUP_SEMANTICS | SECURITY_SQOS_PRESENT | SECURITY_ANONYMOUS;
-    HANDLE file;
+    flags |= FILE_FLAG_BACKUP_SEMANTICS;
+    if (cmill_is_device_path(path)) flags |= SECURITY_SQOS_PRESENT | SECURITY_ANONYMOUS;
     DWORD waited = 0;
     do {
-        file = CreateFileW(path->text, access, SHARE_ALL, security, creation, flags, NULL);
-    } while (!check_call(file != INVALID_HANDLE_VALUE) && cmill_wait_if_busy(&waited));
-    return our_handle(file);
+        HANDLE file = CreateFileW(path->text, access, SHARE_ALL, security, creation, flags, NULL);
+        if (file != INVALID_HANDLE_VALUE) return our_handle(file);
+        errno = errno_of_open(RtlGetLastNtStatus(), GetLastError());
+    } while (cmill_wait_if_busy(&waited));
+    return NO_FILE;
 }
 
 /* Windows runs the reads of an ordinary handle one at a time. Those of an "overlapped" handle can
@@ -61,7 +73,7 @@ file_handle cmill_open_relative(file_handle folder, const char *name, DWORD acce
         const NTSTATUS status = NtCreateFile(&file, access | SYNCHRONIZE, &object, &outcome, NULL,
                                              0, SHARE_ALL, FILE_OPEN, 0, NULL, 0);
         if (NT_SUCCESS(status)) return our_handle(file);
-        errno = cmill_errno_of(RtlNtStatusToDosError(status));
+        errno = errno_of_open(status, RtlNtStatusToDosError(status));
     } while (cmill_wait_if_busy(&waited));
     if (errno == EINVAL) errno = ENOTDIR; /* The handle is that of a file. */
     return NO_FILE;
@@ -126,8 +138,14 @@ static bool set_deleted_on_close(file_handle file, bool is_deleted) {
 }
 
 /* Every file has a name on Windows, but one that is marked for deletion goes with its last handle,
- * even if the process is killed. Unlike FILE_FLAG_DELETE_ON_CLOSE, the mark can be taken back. */
+ * even if the process is killed. Unlike FILE_FLAG_DELETE_ON_CLOSE, the mark can be taken back.
+ * Some file servers refuse writes to a marked file, so a share, whose real path starts with two
+ * slashes, gets none. */
 file_handle cmill_fs_create_unnamed(const char *folder, const char *model) {
+    if (strncmp(folder, "//", 2) == 0) {
+        errno = ENOTSUP;
+        return NO_FILE;
+    }
     const file_handle file = create_in(folder, model, 0);
     if (file >= 0) set_deleted_on_close(file, true);
     return file;

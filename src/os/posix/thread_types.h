@@ -1,6 +1,6 @@
 /* The types and small functions of os/thread.h, for POSIX systems. */
-#ifndef CMILL_OS_POSIX_THREAD_H
-#define CMILL_OS_POSIX_THREAD_H
+#ifndef CMILL_OS_POSIX_THREAD_TYPES_H
+#define CMILL_OS_POSIX_THREAD_TYPES_H
 
 #include <pthread.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 /* The types and small functions of os/thread.h, for Windows. They have the layout of Windows' own,
  * whose header would fill every file with its macros. */
-#ifndef CMILL_OS_WINDOWS_THREAD_H
-#define CMILL_OS_WINDOWS_THREAD_H
+#ifndef CMILL_OS_WINDOWS_THREAD_TYPES_H
+#define CMILL_OS_WINDOWS_THREAD_TYPES_H
 
 #include <stdbool.h>
 
