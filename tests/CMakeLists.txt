@@ -1,7 +1,7 @@
 # Builds the tests that are written in C, and lists them for ctest.
 find_package(Threads REQUIRED)
 if(WIN32)
-  # scripts/setup has put cmocka with the other libraries, and the oracles among conda-forge's.
+  # cmocka is among the cross-built libraries, and the oracles are among conda-forge's.
   set(conda ${PROJECT_SOURCE_DIR}/.deps/windows-conda/Library)
   find_library(cmocka cmocka REQUIRED)
   add_library(oracles INTERFACE)

@@ -25,14 +25,14 @@ def pytest_addoption(parser):
     parser.addoption("--build", default=ROOT / "build", type=Path, help="the build folder to test")
 
 
-def is_for_windows(build):
-    return (build / "checkmill.exe").exists()
+def needs_wine(build):
+    return sys.platform != "win32" and (build / "checkmill.exe").exists()
 
 
 def pytest_configure(config):
     build = config.getoption("--build").resolve()
-    # A build for Windows has only the command to test. Its tests take the usual build's package.
-    package = str((ROOT / "build" if is_for_windows(build) else build) / "python")
+    # Under Wine, only the command is tested, and the tests take the usual build's package.
+    package = str((ROOT / "build" if needs_wine(build) else build) / "python")
     sys.path.insert(0, package)
     os.environ["PYTHONPATH"] = package
 
@@ -50,13 +50,13 @@ class Checkmill:
     def start(self, *words, **how):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [str(word) for word in (self.binary, *words)]
-        start = under_wine.Process if is_for_windows(self.binary.parent) else subprocess.Popen
+        start = under_wine.Process if needs_wine(self.binary.parent) else subprocess.Popen
         return start(command, cwd=self.folder, env=self.env, **pipes | how)
 
     def run(self, *words, status=0, feed=b"", **how):
         with self.start(*words, **how) as process:
             try:
-                out, err = process.communicate(feed, timeout=int(os.environ.get("TMO", 120)))
+                out, err = process.communicate(feed, timeout=120)
             finally:
                 process.kill()
         assert process.returncode == status, err.decode(errors="replace")

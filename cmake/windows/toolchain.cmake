@@ -1,5 +1,5 @@
 # The toolchain for x86-64 Windows: Debian's MinGW-w64 gcc, with the libraries that
-# `scripts/setup --windows` installs. Programs run under Wine.
+# scripts/windows-libraries gathers. Programs run under Wine.
 set(CMAKE_SYSTEM_NAME Windows)
 set(CMAKE_SYSTEM_PROCESSOR AMD64)
 set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-win32)

@@ -64,11 +64,9 @@ def short_integral(
         return None
     if type(dx) is int and abs(dx) > 2**53:
         return None
-    # Only float32 can go to a GPU, so for other types the environment need not be looked at.
-    if device is not None or y_type == c.F32:
-        name = device._device if isinstance(device, Context) else device_list(device)
-        if name not in ("auto", "cpu"):
-            return None
+    name = device._device if isinstance(device, Context) else device_list(device)
+    if name not in ("auto", "cpu"):
+        return None
     # The call only reads the context, so the shared one will do even after a fork.
     cpu = shared.get("cpu") if device is None else None
     context = context_for(device or "cpu", auto="cpu") if cpu is None else cpu._handle

@@ -1,6 +1,7 @@
 """Documents for the tests of collections, and an independent reader of a collection's folder."""
 
 import sqlite3
+import sys
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -69,7 +70,9 @@ def check_folder(collection, folder):
     """Asserts that the folder holds only the database and the segments that are in use."""
     others = {path.name for path in folder.iterdir() if path.suffix != ".segment"}
     assert others == {"metadata.json", *(f"collection.sqlite{end}" for end in ("", "-wal", "-shm"))}
-    assert len(segment_files(folder)) == collection.info().segments
+    unused = len(segment_files(folder)) - collection.info().segments
+    # Windows keeps a segment for as long as another handle has it mapped.
+    assert unused == 0 or (unused > 0 and sys.platform == "win32")
 
 
 def run_sql(path, script):

@@ -99,7 +99,8 @@ def test_a_mask_cuts_padding_off_wherever_it_lies(tmp_path, tokens, rng):
         index = plaid.build_index(tmp_path / "b", items, mask=marks, force=True)
         assert contents(tmp_path / "b") == contents(tmp_path / "a")
         assert np.array_equal(index.search(items, mask=marks), expected)
-    assert np.array_equal(index.search(batch[2], mask=mask[2]).scores, expected.scores[2])
+        assert np.array_equal(index.search(batch[2], mask=mask[2]).scores, expected.scores[2])
+        index.close()  # Windows does not replace an index that is mapped.
 
 
 def test_items_may_refill_one_buffer_and_be_batches_of_one(tmp_path, tokens):

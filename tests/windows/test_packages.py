@@ -3,6 +3,7 @@
 import gzip
 import os
 import re
+import shutil
 import subprocess
 import zipfile
 
@@ -23,6 +24,7 @@ OF_WINDOWS = re.compile(
 
 def run(*words, cwd, **variables):
     clean = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    clean.pop("CHECKMILL_REQUIRE_RUNTIMES", None)
     command = [str(word) for word in words]
     how = {"input": "", "capture_output": True, "text": True, "timeout": 900}
     done = subprocess.run(command, cwd=cwd, env=clean | variables, **how)
@@ -84,11 +86,12 @@ def test_the_wheel_under_a_python_for_windows(dist, tmp_path):
     install = "-m", "pip", "install", "--no-index", "--no-deps", "--prefix", "site", wheel
     run(WINE, PYTHON, *install, cwd=tmp_path)
     assert "passed" in run(WINE, "site/Scripts/checkmill.exe", "selftest", cwd=tmp_path)
-    # The tests look for the package in the folder python of a build.
+    # The tests look for the command in a build folder, and for the package in its python/.
     package = (tmp_path / "site/Lib/site-packages").rename(tmp_path / "site/python")
+    shutil.copytree(tmp_path / "site/Scripts", tmp_path / "site", dirs_exist_ok=True)
     variables = {"PYTHONPATH": str(package), "PYTHONUTF8": "1"}
     run(WINE, PYTHON, ROOT / "examples" / "five_workloads.py", cwd=tmp_path, **variables)
-    tests = (ROOT / "tests/windows/python.txt").read_text().splitlines()
-    arguments = [line for line in tests if line and not line.startswith("#")]
+    left_out = (ROOT / "tests/windows/python_left_out.txt").read_text().splitlines()
     options = "-q", "-p", "no:cacheprovider", "--build", tmp_path / "site"
-    run(WINE, PYTHON, "-m", "pytest", *options, *arguments, cwd=ROOT, **variables)
+    options += tuple(line for line in left_out if line.startswith("--"))
+    run(WINE, PYTHON, "-m", "pytest", *options, "tests/python", cwd=ROOT, **variables)

@@ -193,9 +193,12 @@ static cmill_status write_header(segment_writer *self, const uint8_t *file) {
 typedef cmill_status mapped_step(segment_writer *writer, const uint8_t *file);
 
 static cmill_status run_mapped(segment_writer *self, mapped_step *step) {
+    /* The last sections may not have been written yet, and Windows maps nothing beyond the end. */
+    const uint64_t size = section_offset(&self->header.shape, SECTIONS);
+    TRY(cmill_input_describe(&self->file, self->call->error));
+    if (self->file.size < size) TRY(cmill_new_file_reserve(&self->file, size, self->call->error));
     file_window window;
-    if (!cmill_input_map_lazily(&self->file, &window, section_offset(&self->header.shape, SECTIONS),
-                                0))
+    if (!cmill_input_map_lazily(&self->file, &window, size, 0))
         return FAIL_MEMORY(self->call->error, "reading a new segment back");
     const cmill_status status = step(self, window.data);
     cmill_input_unmap(&window);

@@ -6,6 +6,8 @@
 
 enum { STANDARD_SNPRINTF = 0x02, STANDARD_ROUNDING = 0x20 };
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): stdio.h has reserved names */
+
 int vsnprintf(char *restrict to, size_t size, const char *restrict format, va_list values) {
     return __stdio_common_vsprintf(STANDARD_SNPRINTF | STANDARD_ROUNDING, to, size, format, NULL,
                                    values);
@@ -42,3 +44,5 @@ int printf(const char *restrict format, ...) {
     va_end(values);
     return length;
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
