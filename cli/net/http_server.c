@@ -414,7 +414,10 @@ static void wait_for_requests(http_server *server, double seconds) {
 bool http_server_stop(http_server *server, double seconds) {
     if (!server) return true;
     atomic_store(&server->is_stopping, true);
-    const socket_handle listener = microhttpd.MHD_quiesce_daemon(server->daemon);
+    /* Where a listener cannot be cut, new clients would be left waiting. It goes on accepting them
+     * there, and they are told that the server is stopping. */
+    const socket_handle listener =
+        CUTTING_WAKES_THREADS ? microhttpd.MHD_quiesce_daemon(server->daemon) : MHD_INVALID_SOCKET;
     if (listener != MHD_INVALID_SOCKET) cut_connection(listener);
     wait_for_requests(server, seconds);
     atomic_store(&server->is_out_of_time, true);

@@ -32,6 +32,13 @@ cmill_status visit_matching_names(const char *folder, const char *pattern, name_
  * if there is no such user. The text is valid until the next call. */
 const char *home_folder(const char *user);
 
+/* This is how the help names the folder that the next function finds. */
+#ifdef _WIN32
+#define STATE_FOLDER_NAME "%LOCALAPPDATA%"
+#else
+#define STATE_FOLDER_NAME "~/.local/state"
+#endif
+
 /* Finds where this system's programs keep their state for the user. That is the folder returned,
  * followed by *subfolder. Returns NULL if the user has no such folder. */
 const char *default_state_folder(const char **subfolder);

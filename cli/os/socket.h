@@ -6,7 +6,8 @@
 
 #ifdef _WIN32
 typedef uintptr_t socket_handle;
-/* A thread that waits on a connection goes on waiting after it is cut, until the peer answers. */
+/* A thread that waits on a connection goes on waiting after it is cut, until the peer answers,
+ * and a listener cannot be cut at all. */
 #define CUTTING_WAKES_THREADS false
 /* libmicrohttpd would commit a size that it is given. With 0, it only reserves the default. */
 #define CONNECTION_STACK_SIZE 0

@@ -141,8 +141,8 @@ CMILL_API cmill_status cmill_integrate(cmill_context *context, const cmill_integ
 /* A few adjacent samples, for cmill_integrate_short. */
 typedef struct cmill_short_job {
     size_t struct_size;
-    uint64_t
-        count; /* the samples in a line; all lines together have at most CMILL_MAX_SHORT_LINE */
+    /* This is the samples in a line. All lines together have at most CMILL_MAX_SHORT_LINE. */
+    uint64_t count;
     double dx; /* as in cmill_integral_job */
     cmill_rule rule;
     cmill_type y_type, x_type;

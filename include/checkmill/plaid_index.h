@@ -57,7 +57,8 @@ typedef struct cmill_plaid_recipe {
     uint32_t nbits;
     uint32_t rounds; /* the most rounds of k-means; the default is 4 */
     /* The folder for data that does not fit in the memory budget. The files there have no names. By
-     * default a build puts them beside the index, and a single step in TMPDIR, or else in /tmp. */
+     * default a build puts them beside the index, and a single step in TMPDIR, or else in the
+     * system's folder for temporary files. */
     const char *temp;
     /* Gives the same arrays as release 0.1, byte for byte. k-means then compares every token of its
      * sample with every centroid, and the buckets are cut at quantiles. That is slower than the

@@ -47,6 +47,12 @@ static bool take_year_first(text_span *rest, written_date *date) {
     return true;
 }
 
+/* After a day and the name of a month, four digits may also be a time such as 0900, in a log that
+ * gives no year. So they are taken for the year only if that is a likely one. */
+static bool is_likely_year(int64_t year) {
+    return year >= 1800 && year <= 2100;
+}
+
 /* Takes a date such as 31/01/2024, 1/31/24, 31.1.2024, 31-Jan-24 or 31 January 2024. */
 static bool take_year_last(text_span *rest, written_date *date) {
     int64_t *parts = date->parts;
@@ -59,7 +65,8 @@ static bool take_year_last(text_span *rest, written_date *date) {
     date->has_short_year = !take_number(rest, 4, 4, &parts[2]);
     date->orders =
         DAY_FIRST | (is_named ? 0U : MONTH_FIRST) | (date->has_short_year ? YEAR_FIRST : 0U);
-    return !date->has_short_year || take_number(rest, 2, 2, &parts[2]);
+    if (date->has_short_year) return take_number(rest, 2, 2, &parts[2]);
+    return *mark.text != ' ' || is_likely_year(parts[2]);
 }
 
 static void take_spaces(text_span *rest) {
@@ -99,7 +106,7 @@ static bool take_month_first(text_span *rest, written_date *date, moment *time) 
     take_spaces(rest);
     if (!take_number(rest, 1, 2, &date->parts[2]) || !take_any(rest, ", -/")) return false;
     take_spaces(rest);
-    if (take_number(rest, 4, 4, &date->parts[0])) return true;
+    if (take_number(rest, 4, 4, &date->parts[0])) return is_likely_year(date->parts[0]);
     if (!take_clock(rest, true, time)) return false;
     take_spaces(rest);
     return take_number(rest, 4, 4, &date->parts[0]) && rest->size == 0;

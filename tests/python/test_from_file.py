@@ -1,5 +1,6 @@
 """Tests the package's integration of files."""
 
+import os
 import sys
 
 import numpy as np
@@ -15,7 +16,7 @@ def test_columns_agree_with_the_command(checkmill):
     assert (got.value.tolist(), got.samples) == (expected["value"], 3)
     assert np.isnan(got.error_estimate).all()
     assert integrate.from_file(path, x="#1", y="power").value == expected["value"][1]
-    for out in None, checkmill.folder / "out.npy", "/dev/null":
+    for out in None, checkmill.folder / "out.npy", os.devnull:
         one = integrate.from_file(path, x="t", y=["power"], out=out)
         assert one.value.tolist() == expected["value"][1:]
     with pytest.raises(TypeError, match="#1"):

@@ -59,6 +59,7 @@ def test_every_form_of_documents_gives_the_commands_index(checkmill, tokens):
         assert contents(checkmill.folder / "ours") == expected
         for name in "num_documents", "num_tokens", "num_centroids", "width", "nbits", "mean_cosine":
             assert getattr(index, name) == summary[name.removeprefix("num_")]
+        index.close()  # Windows does not replace an index that is mapped.
     assert set(checkmill.listing()) == {"x.npy", "n.npy", "index", "ours"}
 
 

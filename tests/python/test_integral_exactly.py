@@ -52,7 +52,9 @@ def test_arrays_and_files_give_the_exact_value(rule, rng, tmp_path):
         got = integral(y, None if dx else x, axis=0, cumulative=True, **how)
         np.testing.assert_allclose(got.running, running, rtol=0, atol=1e-13, err_msg=str(how))
         np.testing.assert_allclose(got.value, running[-1], rtol=0, atol=1e-13)
-        np.testing.assert_allclose(got.omitted, omitted, rtol=1e-15)
+        # With an even step, a limit is divided by the step, which rounds it.
+        rounding = 2e-16 * abs(x[-1]) if dx and options.keys() & {"from_", "to"} else 0
+        np.testing.assert_allclose(got.omitted, omitted, rtol=1e-15, atol=rounding)
         assert got.span == (options.get("from_", x[0]), options.get("to", x[-1]))
 
         rows = [",".join(map(repr, row)) for row in np.column_stack((x, y)).tolist()]

@@ -233,6 +233,15 @@ def test_numbers_that_spell_dates_are_named(checkmill, form):
     assert result(checkmill, counter, *NAMED)["warnings"] == []
 
 
+@pytest.mark.parametrize("form", ["%b %d %H%M", "%d %b %H%M"])
+def test_a_time_without_a_colon_is_not_taken_for_a_year(checkmill, form):
+    text = log_of(datetime(2024, 1, 27, 9 + hour).strftime(form) for hour in range(5))
+    assert "--time-format" in refusal(checkmill, text, *NAMED)
+    assert (
+        result(checkmill, text, *NAMED, "--time-format", form, "--time-unit", "h")["value"] == VALUE
+    )
+
+
 def test_a_number_under_the_name_of_a_date_is_warned_of(checkmill):
     for name, first, is_date in ("Date", 240101, True), ("time", 45300.5, True), ("time", 7, False):
         text = name + log_of(first + i for i in range(5))[1:]
