@@ -13,8 +13,8 @@ enum {
 };
 
 /* Call this first. It returns the arguments of `main`, or NULL if memory ran out. On Windows, it
- * converts them to UTF-8, and turns off error dialogs and the search for DLLs in the current
- * folder. */
+ * converts them to UTF-8, allows large pages, and turns off error dialogs and the search for DLLs
+ * in the current folder. */
 char **start_process(char **arguments);
 
 /* Ends the process without running exit handlers or flushing streams. A signal handler may call

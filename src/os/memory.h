@@ -21,8 +21,8 @@ typedef struct {
 } pages;
 
 /* Allocates at least `size` bytes, and returns false if the system refuses. `huge` asks for huge
- * pages, which save random reads a page walk but are committed 2 MiB at a time. Only Linux
- * grants them. */
+ * pages, which save random reads a page walk but are committed 2 MiB at a time. The system
+ * may give ordinary pages instead. */
 bool cmill_pages_allocate(pages *memory, uint64_t size, bool huge);
 
 /* Frees the pages and zeroes the struct. It is harmless on a zeroed struct. */

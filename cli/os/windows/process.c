@@ -29,7 +29,19 @@ static char *restart_setting;
 int _configure_wide_argv(int mode); /* NOLINT(bugprone-reserved-identifier) */
 enum { WITHOUT_PATTERNS = 1 };
 
+/* An account that has been given this right still starts each process with it turned off. */
+static void enable_large_pages(void) {
+    HANDLE token;
+    TOKEN_PRIVILEGES wanted = {.PrivilegeCount = 1,
+                               .Privileges[0].Attributes = SE_PRIVILEGE_ENABLED};
+    if (!OpenProcessToken(GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES, &token)) return;
+    if (LookupPrivilegeValueW(NULL, L"SeLockMemoryPrivilege", &wanted.Privileges[0].Luid))
+        AdjustTokenPrivileges(token, FALSE, &wanted, 0, NULL, NULL);
+    CloseHandle(token);
+}
+
 char **start_process(char **arguments) {
+    enable_large_pages();
     /* A dialog about a missing disk would stop an unattended run. */
     SetErrorMode(GetErrorMode() | SEM_FAILCRITICALERRORS);
     /* The DLLs that are loaded later are not to look for others in the current folder either. */
