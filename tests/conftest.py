@@ -50,7 +50,7 @@ class Checkmill:
     def start(self, *words, **how):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [str(word) for word in (self.binary, *words)]
-        start = under_wine.Process if needs_wine(self.binary.parent) else subprocess.Popen
+        start = under_wine.Process if needs_wine(Path(self.binary).parent) else subprocess.Popen
         return start(command, cwd=self.folder, env=self.env, **pipes | how)
 
     def run(self, *words, status=0, feed=b"", **how):

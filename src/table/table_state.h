@@ -20,9 +20,10 @@ struct text_table {
     text_row row;        /* the row that is being read */
     uint64_t first_line; /* rows above this line are left out */
     uint64_t next_line;
-    char last_byte; /* the one before the buffer's first */
     line_run run;   /* the rows that have been read */
+    char last_byte; /* the one before the buffer's first */
     bool has_ended;
+    bool is_read_ahead; /* whether the round of `ahead` is for the present window */
     bool checks_for_summary, checks_first_cell, has_warned_of_first_cell, has_warned_of_empty_row;
 
     uint64_t empty_line;   /* the first empty row since the last sample, or 0 */
@@ -30,7 +31,6 @@ struct text_table {
     midnight_watch midnight;
 
     read_ahead *ahead;  /* NULL until it is needed */
-    bool is_read_ahead; /* whether its round is for the present window */
     parsed_rows parsed; /* rows that it has parsed, and that come next */
 
     uint64_t lines[ROWS_REMEMBERED]; /* a ring of the line numbers of the latest rows */

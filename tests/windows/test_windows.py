@@ -10,6 +10,7 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -200,7 +201,7 @@ def test_a_reader_that_leaves_ends_the_command_quietly(windows):
 
 
 def test_the_state_folder_is_among_the_local_application_data(windows):
-    (local,) = ROOT.glob(".deps/wine/drive_c/users/*/AppData/Local")
+    (local,) = Path(os.environ["WINEPREFIX"]).glob("drive_c/users/*/AppData/Local")
     shutil.rmtree(local / "checkmill", ignore_errors=True)
     with WebcashServer().running() as server:
         words = "webcash", "mine", "--server", server.url, "--accept-terms", "--seconds", 0.01
