@@ -7,7 +7,8 @@ set(helpers base/element.c base/error.c base/size_text.c bittensor/ss58.c
   hash/blake2b.c hash/sha256.c)
 list(TRANSFORM helpers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 file(GLOB formats CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/format/*.c
-  ${PROJECT_SOURCE_DIR}/src/os/*.c ${PROJECT_SOURCE_DIR}/src/table/*.c)
+  ${PROJECT_SOURCE_DIR}/src/os/*.c ${PROJECT_SOURCE_DIR}/src/os/${system}/*.c
+  ${PROJECT_SOURCE_DIR}/src/table/*.c)
 
 add_library(fuzzed_readers OBJECT ${protocols} ${helpers} ${formats})
 # The linter sees these files in their usual targets, and need not check them twice.
