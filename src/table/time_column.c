@@ -127,7 +127,7 @@ void cmill_times_explain(const time_reader *reader, const text_row *row, size_t 
 /* Times that pass midnight fall by most of a day, or turn back by more than a clock that is being
  * set right does. */
 bool cmill_times_pass_midnight(const time_reader *reader, midnight_watch *watch, double x) {
-    const double hour = HOUR / fmax(reader->request->time_unit, 1);
+    const double hour = (double)HOUR / fmax(reader->request->time_unit, 1);
     const double step = x - watch->last_x, last_step = watch->last_step;
     watch->last_x = x;
     if (step != 0) watch->last_step = step;
