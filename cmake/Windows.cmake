@@ -19,7 +19,8 @@ add_link_options(-Wl,--stack,8388608)
 set(system_libraries ntdll advapi32)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# A list keeps the exports out of the object files, which the static library has too.
+# The DLL's exports are listed in a file instead of being marked in the code, because the static
+# library is made from the same object files and must export nothing.
 file(GLOB headers ${PROJECT_SOURCE_DIR}/include/checkmill/*.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
 set(exports "EXPORTS\n")
@@ -33,7 +34,7 @@ set(exports_file ${PROJECT_BINARY_DIR}/checkmill.def)
 file(CONFIGURE OUTPUT ${exports_file} CONTENT "${exports}")
 
 # The libraries that are loaded at run time go where os/windows/library.c looks for them.
-find_path(WINDOWS_LIBRARIES libcurl.dll PATHS /bin DOC "The folder of the DLLs to travel along")
+find_path(WINDOWS_LIBRARIES libcurl.dll PATHS /bin DOC "The folder of the DLLs to ship")
 if(WINDOWS_LIBRARIES)
   file(GLOB run_time_libraries ${WINDOWS_LIBRARIES}/*.dll)
   list(FILTER run_time_libraries EXCLUDE REGEX cmocka)

@@ -12,10 +12,11 @@
 #include <stdbool.h>
 
 typedef struct {
-    const char *name;              /* of the files: NAME.sqlite and NAME.lock */
-    int32_t application_id;        /* marks the file as this kind of journal */
-    const char *durability;        /* the pragmas that say when writes reach the disk */
-    const char *changes_extension; /* of the file of pending changes that those pragmas choose */
+    const char *name;       /* of the files: NAME.sqlite and NAME.lock */
+    int32_t application_id; /* marks the file as this kind of journal */
+    const char *durability; /* the pragmas that say when writes reach the disk */
+    /* With those pragmas, SQLite keeps pending changes in the file NAME.changes_extension. */
+    const char *changes_extension;
     /* versions[i] is the SQL that turns format i into format i + 1, where format 0 is an empty
      * file. Never edit a step that has been released; add another. */
     const char *const *versions;

@@ -82,8 +82,8 @@ static cmill_status set_trust(channel *self, cmill_error *error) {
     const bool checks_certificate = !self->pins || self->ca_file;
     SET_OPTION(self, CURLOPT_SSL_VERIFYPEER, checks_certificate ? 1L : 0L);
     SET_OPTION(self, CURLOPT_SSL_VERIFYHOST, checks_certificate ? 2L : 0L);
-    /* Only Windows asks whether a certificate has been revoked. It is not to refuse one just
-     * because that cannot be found out, as with a pool's own authority. */
+    /* Only on Windows does libcurl check whether a certificate has been revoked. This option
+     * accepts one that cannot be checked, such as one from a pool's own authority. */
     SET_OPTION(self, CURLOPT_SSL_OPTIONS, SSL_REVOKE_BEST_EFFORT);
     if (self->ca_file) {
         SET_OPTION(self, CURLOPT_CAINFO, self->ca_file);

@@ -414,8 +414,8 @@ static void wait_for_requests(http_server *server, double seconds) {
 bool http_server_stop(http_server *server, double seconds) {
     if (!server) return true;
     atomic_store(&server->is_stopping, true);
-    /* Where a listener cannot be cut, new clients would be left waiting. It goes on accepting them
-     * there, and they are told that the server is stopping. */
+    /* On Windows a listener cannot be cut, and new clients would be left waiting. So the server
+     * goes on accepting them there, and tells them that it is stopping. */
     const socket_handle listener =
         CUTTING_WAKES_THREADS ? microhttpd.MHD_quiesce_daemon(server->daemon) : MHD_INVALID_SOCKET;
     if (listener != MHD_INVALID_SOCKET) cut_connection(listener);

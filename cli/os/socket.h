@@ -9,7 +9,8 @@ typedef uintptr_t socket_handle;
 /* A thread that waits on a connection goes on waiting after it is cut, until the peer answers,
  * and a listener cannot be cut at all. */
 #define CUTTING_WAKES_THREADS false
-/* libmicrohttpd would commit a size that it is given. With 0, it only reserves the default. */
+/* Given a size, libmicrohttpd would commit that much memory for each connection's stack. With 0,
+ * it takes the program's default size, which is committed only as it is used. */
 #define CONNECTION_STACK_SIZE 0
 #else
 typedef int socket_handle;

@@ -136,7 +136,7 @@ static void delete_written(cmill_transaction *self, size_t kept) {
 
 /* Deletes a segment that the committed view does not list. One of a later generation is the next
  * writer's. A reader that has the file mapped keeps its contents, and any other starts again. On
- * Windows, such a file may have to stay until a later commit. */
+ * Windows, a mapped file may have to stay until a later commit. */
 static cmill_status delete_if_unlisted(void *state, file_handle folder, const char *name,
                                        cmill_error *error) {
     (void)folder;
@@ -165,7 +165,7 @@ cmill_status cmill_transaction_finish(cmill_transaction *self) {
     cmill_database_reset(self->connection);
     TRY(cmill_database_run(self->connection, "COMMIT", NULL, 0));
     cmill_collection_publish(self->collection, self->view);
-    /* Windows deletes no file that is mapped, as those of the earlier view still are. */
+    /* The earlier view still has the old segments mapped, and Windows cannot delete those. */
     cmill_view_release(self->first_view);
     self->first_view = view_share(self->view);
     cmill_folder_visit(folder, delete_if_unlisted, self, NULL);
